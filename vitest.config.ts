@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+const onRealServices = {
+  globalSetup: ['test/support/start-services.ts'],
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 45_000, interval: 50 } },
+};
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 30_000 } },
+      { test: { name: 'services', include: ['test/services/**/*.test.ts'], ...onRealServices } },
+      { test: { name: 'corpus', include: ['test/corpus/**/*.test.ts'], ...onRealServices } },
+    ],
+  },
+});
