@@ -1,0 +1,178 @@
+import { z } from 'zod';
+import { type HttpReply, type HttpRequest, serve } from '../services/http-server.ts';
+import { contentError } from './limits.ts';
+
+export interface SlackMessage {
+  /** The channel's name. The Web API answers with its id, and `chat.update` takes only that. */
+  channel: string;
+  ts: string;
+  threadTs?: string;
+  text: string;
+  blocks?: unknown[];
+  via: 'api' | 'webhook';
+}
+
+export interface SlackFailure {
+  /** Defaults to 429 with `retryAfter`, and otherwise to the way Slack reports an error code. */
+  status?: number;
+  error?: string;
+  /** Seconds. */
+  retryAfter?: number;
+  /** How many calls to fail. Defaults to all, until the failure is cleared. */
+  times?: number;
+}
+
+export interface StandInSlack {
+  /** For `slackApiUrl` in @slack/web-api. */
+  apiUrl: string;
+  /** Posts to the first channel. */
+  webhookUrl: string;
+  token: string;
+  /** What the channels show: an edit changes its message in place. */
+  messages: SlackMessage[];
+  /** Posts received, refused ones included. Edits are not posts. */
+  readonly attempts: number;
+  /** Fails posts and edits. */
+  failWith(failure: SlackFailure | undefined): void;
+  stop(): Promise<void>;
+}
+
+const webhookPath = '/services/T0000000/B0000000/stand-in';
+
+const callArguments = z.object({
+  token: z.string().optional(),
+  channel: z.string().optional(),
+  ts: z.string().optional(),
+  thread_ts: z.string().optional(),
+  text: z.string().optional(),
+  // A form carries blocks as JSON text.
+  blocks: z.preprocess(
+    (blocks) => (typeof blocks === 'string' ? JSON.parse(blocks) : blocks),
+    z.array(z.unknown()).optional(),
+  ),
+});
+type Arguments = z.infer<typeof callArguments>;
+
+/** Starts a stand-in for one Slack workspace: `auth.test`, `chat.postMessage`, `chat.update` and an incoming webhook. */
+export async function startSlack(options: { token?: string; channels?: string[] } = {}): Promise<StandInSlack> {
+  const { token = 'xoxb-stand-in', channels: names = ['#ml-alerts'] } = options;
+  const channels = names.map((name, index) => ({ name, id: `C${`${index + 1}`.padStart(8, '0')}` }));
+  const messages: SlackMessage[] = [];
+  let attempts = 0;
+  let sequence = 0;
+  let failure: SlackFailure | undefined;
+  let failuresLeft = 0;
+
+  function store(
+    channel: string,
+    { text = '', blocks, thread_ts: threadTs }: Arguments,
+    via: SlackMessage['via'],
+  ): string {
+    const ts = `${Math.floor(Date.now() / 1000)}.${`${++sequence}`.padStart(6, '0')}`;
+    messages.push({ channel, ts, text, via, ...(threadTs && { threadTs }), ...(blocks && { blocks }) });
+    return ts;
+  }
+
+  function postMessage(args: Arguments): HttpReply {
+    const channel = channels.find(({ name, id }) => [id, name, name.replace(/^#/, '')].includes(args.channel ?? ''));
+    if (!channel) return apiError('channel_not_found');
+    const error = contentError(args, 'post');
+    return error ? apiError(error) : apiSuccess({ channel: channel.id, ts: store(channel.name, args, 'api') });
+  }
+
+  function update(args: Arguments): HttpReply {
+    const channel = channels.find(({ id }) => id === args.channel);
+    if (!channel) return apiError('channel_not_found');
+    const message = messages.find(({ ts, channel: name }) => ts === args.ts && name === channel.name);
+    if (!message) return apiError('message_not_found');
+    const error = message.via === 'webhook' ? 'cant_update_message' : contentError(args, 'edit');
+    if (error) return apiError(error);
+    // Text sent without blocks removes the blocks.
+    Object.assign(message, { text: args.text ?? message.text, blocks: args.blocks });
+    return apiSuccess({ channel: channel.id, ts: message.ts, text: message.text });
+  }
+
+  const methods = new Map([
+    [
+      '/api/auth.test',
+      () => apiSuccess({ team: 'Stand-in', team_id: 'T0000000', user_id: 'U0000000', bot_id: 'B0000000' }),
+    ],
+    ['/api/chat.postMessage', postMessage],
+    ['/api/chat.update', update],
+  ]);
+
+  function callApi(request: HttpRequest): HttpReply {
+    const method = methods.get(request.path);
+    if (!method) return apiError('unknown_method');
+    const isJson = request.headers['content-type']?.startsWith('application/json') ?? false;
+    const args = parseArguments(request.body, isJson);
+    if (!args) return apiError(isJson ? 'invalid_json' : 'invalid_arguments');
+    const given = request.headers.authorization?.replace(/^Bearer /, '') ?? (isJson ? undefined : args.token);
+    if (given !== token) return apiError(given ? 'invalid_auth' : 'not_authed');
+    return method(args);
+  }
+
+  function callWebhook(request: HttpRequest): HttpReply {
+    const [channel] = names;
+    if (!channel) return { status: 404, body: 'channel_not_found' };
+    const args = parseArguments(request.body, true);
+    if (!args) return { status: 400, body: 'invalid_payload' };
+    const error = contentError(args, 'post');
+    if (error) return { status: 400, body: error };
+    store(channel, args, 'webhook');
+    return { status: 200, body: 'ok' };
+  }
+
+  const server = await serve((request) => {
+    const isWebhook = request.path === webhookPath;
+    if (isWebhook || request.path === '/api/chat.postMessage') attempts++;
+    if (failure && failuresLeft > 0 && (isWebhook || request.path.startsWith('/api/chat.'))) {
+      failuresLeft--;
+      return failureReply(failure, isWebhook);
+    }
+    if (isWebhook) return callWebhook(request);
+    return request.path.startsWith('/api/') ? callApi(request) : { status: 404, body: 'no_service' };
+  });
+
+  return {
+    apiUrl: `${server.url}/api/`,
+    webhookUrl: `${server.url}${webhookPath}`,
+    token,
+    messages,
+    get attempts() {
+      return attempts;
+    },
+    failWith(next) {
+      failure = next;
+      failuresLeft = next?.times ?? Infinity;
+    },
+    stop: () => server.stop(),
+  };
+}
+
+function parseArguments(body: string, isJson: boolean): Arguments | undefined {
+  try {
+    return callArguments.parse(isJson ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body)));
+  } catch {
+    return undefined;
+  }
+}
+
+function apiSuccess(fields: object): HttpReply {
+  return { status: 200, body: { ok: true, ...fields } };
+}
+
+/** The Web API reports failure with status 200. */
+function apiError(error: string): HttpReply {
+  return { status: 200, body: { ok: false, error } };
+}
+
+function failureReply(failure: SlackFailure, isWebhook: boolean): HttpReply {
+  if (failure.status === 429 || failure.retryAfter !== undefined) {
+    const body = isWebhook ? 'rate_limited' : { ok: false, error: 'ratelimited' };
+    return { status: failure.status ?? 429, headers: { 'retry-after': `${failure.retryAfter ?? 1}` }, body };
+  }
+  const error = failure.error ?? 'internal_error';
+  const reply = isWebhook ? { status: failure.error ? 400 : 500, body: error } : apiError(error);
+  return { ...reply, status: failure.status ?? reply.status };
+}
