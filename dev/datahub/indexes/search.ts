@@ -1,0 +1,28 @@
+import { entityType } from '../model/entities.ts';
+import { valuesAt } from '../model/json.ts';
+import type { ChangeLog } from '../model/records.ts';
+
+export function deletesEntity(event: ChangeLog): boolean {
+  return event.changeType === 'DELETE' && event.aspectName === entityType(event.entityType).keyAspect;
+}
+
+/** Which entities exist, and which of them are soft-deleted. */
+export class SearchIndex {
+  readonly #urnsByType = new Map<string, Set<string>>();
+  readonly #softDeleted = new Set<string>();
+
+  apply(event: ChangeLog): void {
+    const { entityUrn: urn } = event;
+    const urns = this.#urnsByType.get(event.entityType) ?? new Set();
+    this.#urnsByType.set(event.entityType, urns.add(urn));
+    if (deletesEntity(event)) urns.delete(urn);
+    if (deletesEntity(event) || event.aspectName === 'status') {
+      if (valuesAt(event.aspect, ['removed'])[0] === true) this.#softDeleted.add(urn);
+      else this.#softDeleted.delete(urn);
+    }
+  }
+
+  urns(type: string, includeSoftDeleted: boolean): string[] {
+    return [...(this.#urnsByType.get(type) ?? [])].filter((urn) => includeSoftDeleted || !this.#softDeleted.has(urn));
+  }
+}

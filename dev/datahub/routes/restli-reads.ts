@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import type { HttpReply, HttpRequest } from '../../services/http-server.ts';
+import type { Gms } from '../gms.ts';
+import { recordName } from '../model/aspects.ts';
+import { entityType } from '../model/entities.ts';
+import { type Row, systemActor } from '../model/records.ts';
+import { parseUrn } from '../model/urn.ts';
+import { Refusal } from '../refusal.ts';
+import { type Call, errorReply, flag, integer, ok, parseJson, type Route } from './router.ts';
+
+const listUrnsBody = z.object({ entity: z.string(), start: z.int().min(0), count: z.int().min(0) });
+
+export function restliReadRoutes(gms: Gms): Route[] {
+  return [
+    { on: 'GET /entitiesV2/{urn}', handle: (call) => ok(entityResponse(gms, urnInPath(call), call)) },
+    {
+      on: 'GET /entitiesV2',
+      handle(call) {
+        const urns = listParameter(call.request, 'ids') ?? [];
+        const results = Object.fromEntries(urns.map((urn) => [urn, entityResponse(gms, urn, call)]));
+        return ok({ results, statuses: {}, errors: {} });
+      },
+    },
+    { on: 'GET /aspects/{urn}', handle: (call) => getAspect(gms, call) },
+    { on: 'POST /entities?action=listUrns', handle: (call) => listUrns(gms, call) },
+  ];
+}
+
+/** A missing entity is not an error: it gets a key aspect made up from its URN. */
+function entityResponse(gms: Gms, urn: string, { request, query }: Call): object {
+  const { type, key } = parseUrn(urn);
+  const rows = new Map<string, Row>();
+  if (flag(query, 'alwaysIncludeKeyAspect', true)) {
+    rows.set(type.keyAspect, { value: key, systemMetadata: {}, auditStamp: { time: Date.now(), actor: systemActor } });
+  }
+  for (const name of listParameter(request, 'aspects') ?? gms.table.aspectNames(urn)) {
+    const row = gms.table.get(urn, name);
+    if (row) rows.set(name, row);
+  }
+  const aspects = [...rows].map(
+    ([name, { value, auditStamp, systemMetadata }]) =>
+      [name, { name, type: 'VERSIONED', version: 0, value, created: auditStamp, systemMetadata }] as const,
+  );
+  return { entityName: type.name, urn, aspects: Object.fromEntries(aspects) };
+}
+
+function getAspect(gms: Gms, call: Call): HttpReply {
+  const urn = urnInPath(call);
+  const aspect = call.query.get('aspect') ?? '';
+  if (!call.query.has('version')) throw new Refusal('internal', 'No version was given');
+  const asked = integer(call.query.get('version'), 0);
+  // Negative versions count back from the newest archived row.
+  const newestArchived = Number(gms.table.get(urn, aspect)?.systemMetadata.version ?? 1) - 1;
+  const version = asked < 0 ? newestArchived + asked + 1 : asked;
+  const row = gms.table.get(urn, aspect, version);
+  if (!row) return errorReply(call.request, 404, `No ${aspect} of version ${asked} for ${urn}`);
+  return ok({ version, aspect: { [recordName(aspect)]: row.value } });
+}
+
+function listUrns(gms: Gms, { request }: Call): HttpReply {
+  const { entity, start, count } = parseJson(request.body, listUrnsBody);
+  const prefix = `urn:li:${entityType(entity).name}:`;
+  const urns = gms.table
+    .urns()
+    .filter((urn) => urn.startsWith(prefix))
+    .sort();
+  const entities = urns.slice(start, start + count);
+  return ok({ value: { entities, start, count: entities.length, total: urns.length } });
+}
+
+function urnInPath({ params: [urn = ''], request }: Call): string {
+  if (speaksProtocol2(request) && /^[^?]*[(),]/.test(request.path)) throw unescaped(urn);
+  return urn;
+}
+
+/** Reads `name=List(a,b)`, which is split before it is decoded, or without the protocol header `name=a&name=b`. */
+function listParameter(request: HttpRequest, name: string): string[] | undefined {
+  const given = [...request.path.matchAll(new RegExp(`[?&]${name}=([^&]*)`, 'g'))].map(([, value = '']) => value);
+  if (given[0] === undefined) return undefined;
+  if (!speaksProtocol2(request)) return given.map(decodeURIComponent);
+  const elements = /^List\(([^()]*)\)$/.exec(given[0])?.[1];
+  if (elements === undefined) throw unescaped(given[0]);
+  return elements.split(',').filter(Boolean).map(decodeURIComponent);
+}
+
+function speaksProtocol2(request: HttpRequest): boolean {
+  return request.headers['x-restli-protocol-version'] === '2.0.0';
+}
+
+function unescaped(text: string): Refusal {
+  return new Refusal('argument', `Cannot parse ${text}: parentheses and commas in a value must be percent-encoded`);
+}

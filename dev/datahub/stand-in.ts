@@ -1,0 +1,164 @@
+import { serve } from '../services/http-server.ts';
+import { encodeChangeLog } from './changelog/encode.ts';
+import type { Layout } from './changelog/layouts.ts';
+import { type Message, startProducer, type Topics } from './changelog/producer.ts';
+import { type AfterHandling, FrontDoor, type Interceptor, type LoggedRequest } from './front-door.ts';
+import { Gms, type Publish } from './gms.ts';
+import { isTimeseries } from './model/aspects.ts';
+import type { ChangeLog } from './model/records.ts';
+import { typeNameIn } from './model/urn.ts';
+import { openApiReadRoutes } from './routes/openapi-reads.ts';
+import { openApiWriteRoutes } from './routes/openapi-writes.ts';
+import { restliReadRoutes } from './routes/restli-reads.ts';
+import { timeseriesRoute } from './routes/restli-timeseries.ts';
+import { restliWriteRoutes } from './routes/restli-writes.ts';
+import { registryPath, registryRoutes } from './routes/schema-registry.ts';
+import { statusRoutes } from './routes/server-status.ts';
+import { deleteAspect, deleteEntity, restateEverything, rollBack } from './storage/maintenance.ts';
+import { admit, type Admitted, commit } from './storage/writes.ts';
+
+export type { Layout };
+
+export interface DataHubOptions {
+  /** Without brokers there is HTTP only. */
+  brokers?: string[];
+  /** Appended to both default topic names, so that several stand-ins can share a broker. */
+  topicSuffix?: string;
+  partitions?: number;
+  /** Turns authentication on. */
+  token?: string;
+  indexLagMs?: number;
+  layout?: Layout;
+}
+
+export interface AspectRecord {
+  urn: string;
+  aspect: string;
+  value: object;
+}
+
+/** The methods that write are validated like HTTP writes, and resolve once Kafka has acknowledged their events. */
+export interface StandInDataHub {
+  url: string;
+  registryUrl: string;
+  topics: Topics;
+  upsert(urn: string, aspectName: string, value: object, options?: { actor?: string }): Promise<void>;
+  /** Commits record by record, as an ingestion run does, and stops at the first one refused. */
+  upsertAll(records: AspectRecord[]): Promise<void>;
+  hardDelete(urn: string): Promise<void>;
+  deleteAspect(urn: string, aspectName: string): Promise<void>;
+  rollback(urn: string, aspectName: string): Promise<void>;
+  restoreIndices(): Promise<void>;
+  /** The current value, or for a timeseries aspect the newest point indexed so far. */
+  aspect(urn: string, aspectName: string): unknown;
+  /** Resolves once asynchronous writes, indexes and hooks have caught up with what was written before the call. */
+  indexed(): Promise<void>;
+  /** Publishes every message so far again, in order and byte for byte, and returns how many. */
+  replayLog(): Promise<number>;
+  /** Writes made meanwhile commit and are indexed, but their events never reach Kafka. */
+  withoutEvents(writes: () => Promise<void>): Promise<void>;
+  /** An upgrade: new messages take this layout, and the registry serves it under the reused id. */
+  setLayout(layout: Layout): void;
+  requests: LoggedRequest[];
+  /** Runs before each request is handled. It may wait, or return an HTTP status to fail with. */
+  intercept(hook: Interceptor | undefined): void;
+  /** Runs between computing an answer and sending it, so that the answer can go stale. */
+  afterHandling(hook: AfterHandling | undefined): void;
+  stop(): Promise<void>;
+}
+
+const admin = 'urn:li:corpuser:datahub';
+
+/** Starts an empty, in-memory stand-in for DataHub's GMS v1.6 and its internal schema registry. */
+export async function startDataHub(options: DataHubOptions = {}): Promise<StandInDataHub> {
+  const { brokers, topicSuffix = '', partitions = 3, token, indexLagMs = 300 } = options;
+  let { layout = 'D' } = options;
+  const topics = {
+    versioned: `MetadataChangeLog_Versioned_v1${topicSuffix}`,
+    timeseries: `MetadataChangeLog_Timeseries_v1${topicSuffix}`,
+  };
+
+  const producer = brokers && (await startProducer(brokers, topics, partitions));
+  const published: Message[][] = [];
+  const publish: Publish = async (events) => {
+    if (!producer) return;
+    const messages = events.map((event) => ({
+      topic: isTimeseries(event.aspectName) ? topics.timeseries : topics.versioned,
+      key: event.entityUrn,
+      value: encodeChangeLog(event, layout),
+    }));
+    published.push(messages);
+    await producer.send(messages);
+  };
+
+  const gms = new Gms(publish, indexLagMs);
+  const routes = [
+    ...statusRoutes,
+    ...registryRoutes(topics, () => layout),
+    ...openApiReadRoutes(gms),
+    ...openApiWriteRoutes(gms),
+    ...restliReadRoutes(gms),
+    ...restliWriteRoutes(gms),
+    timeseriesRoute(gms),
+  ];
+  const door = new FrontDoor(routes, token);
+  const server = await serve((request) => door.handle(request));
+  let outages = 0;
+
+  return {
+    url: server.url,
+    registryUrl: `${server.url}${registryPath}/`,
+    topics,
+    requests: door.requests,
+    upsert: async (urn, aspect, value, { actor = admin } = {}) => gms.write([upsertOf({ urn, aspect, value })], actor),
+    async upsertAll(records) {
+      const events: ChangeLog[] = [];
+      try {
+        for (const record of records)
+          events.push(...commit(gms.table, [upsertOf(record)], { time: Date.now(), actor: admin }));
+      } finally {
+        await gms.announce(events);
+      }
+    },
+    hardDelete: async (urn) => gms.announce(deleteEntity(gms.table, urn, admin)),
+    deleteAspect: async (urn, aspect) => gms.announce(deleteAspect(gms.table, urn, aspect)),
+    rollback: async (urn, aspect) => gms.announce(rollBack(gms.table, urn, aspect)),
+    restoreIndices: () => gms.announce(restateEverything(gms.table)),
+    aspect: (urn, aspect) => structuredClone(gms.read(urn, aspect)?.value),
+    indexed: () => gms.caughtUp(),
+    async replayLog() {
+      const messages = published.flat();
+      await producer?.send(messages);
+      return messages.length;
+    },
+    async withoutEvents(writes) {
+      outages++;
+      gms.publish = async () => {};
+      try {
+        await writes();
+      } finally {
+        if (--outages === 0) gms.publish = publish;
+      }
+    },
+    setLayout(next) {
+      layout = next;
+    },
+    intercept(hook) {
+      door.interceptor = hook;
+    },
+    afterHandling(hook) {
+      door.afterHandling = hook;
+    },
+    async stop() {
+      await server.stop();
+      gms.stop();
+      await producer?.stop();
+    },
+  };
+}
+
+function upsertOf({ urn, aspect, value }: AspectRecord): Admitted {
+  // Through JSON, as over HTTP: undefined fields vanish, and the caller keeps no hold on what is stored.
+  const sent: unknown = JSON.parse(JSON.stringify(value));
+  return admit({ entityType: typeNameIn(urn) ?? '', urn, aspect, changeType: 'UPSERT', value: sent });
+}
