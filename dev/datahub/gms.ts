@@ -68,7 +68,11 @@ export class Gms {
       for (const index of [this.search, this.graph, this.timeseries]) index.apply(event);
     }
     await Promise.allSettled(
-      events.map(async (event) => this.write(incidentSummaries(this.table, event).map(admit), systemActor, publish)),
+      events
+        .filter((event) => event.aspectName === 'incidentInfo')
+        .map(async (event) =>
+          this.write(incidentSummaries(this.table, event.entityUrn).map(admit), systemActor, publish),
+        ),
     );
   }
 }

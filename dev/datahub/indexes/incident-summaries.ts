@@ -1,20 +1,19 @@
 import { isObject, listOf } from '../model/json.ts';
-import type { ChangeLog, Proposal } from '../model/records.ts';
+import type { Proposal } from '../model/records.ts';
 import { incidentInfo } from '../model/shapes.ts';
 import { typeNameIn } from '../model/urn.ts';
 import type { AspectTable } from '../storage/aspect-table.ts';
 
 const longestSummary = 100;
 
-/** The `incidentsSummary` writes with which GMS's hook follows an event. Deleting an incident causes none. */
-export function incidentSummaries(table: AspectTable, event: ChangeLog): Proposal[] {
-  if (event.aspectName !== 'incidentInfo') return [];
-  const { data: incident } = incidentInfo.safeParse(table.get(event.entityUrn, 'incidentInfo')?.value);
+/** The `incidentsSummary` writes with which GMS's hook follows an incident. Deleting an incident causes none. */
+export function incidentSummaries(table: AspectTable, incidentUrn: string): Proposal[] {
+  const { data: incident } = incidentInfo.safeParse(table.get(incidentUrn, 'incidentInfo')?.value);
   if (!incident) return [];
 
   const isActive = incident.status.state === 'ACTIVE';
   const details = {
-    urn: event.entityUrn,
+    urn: incidentUrn,
     type: incident.customType ?? incident.type,
     createdAt: incident.created.time,
     ...(isActive ? {} : { resolvedAt: incident.status.lastUpdated.time }),
