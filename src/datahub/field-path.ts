@@ -1,0 +1,34 @@
+import { groupBy } from '../support/collections.ts';
+
+/** `[version=2.0].[type=struct].address.[type=string].zip` is `address.zip`. A v1 path stays as it is. */
+export function toV1Path(path: string): string {
+  if (!path.startsWith('[version=')) return path;
+  return path.replace(/\[(?:version|type|key)=(?:[^[\]]|\[[^[\]]*\])*\]\.?/g, '').replace(/\.$/, '');
+}
+
+export function foldPath(path: string): string {
+  return toV1Path(path).toLowerCase();
+}
+
+/** Finds a name among column paths: exactly, else by v1 path, else case-folded. Every equally good match is returned. */
+export class PathMatcher {
+  readonly paths: ReadonlySet<string>;
+  readonly #byFolded: Map<string, string[]>;
+
+  constructor(paths: Iterable<string>) {
+    this.paths = new Set(paths);
+    this.#byFolded = groupBy(this.paths, foldPath);
+  }
+
+  match(name: string): string[] {
+    if (this.paths.has(name)) return [name];
+    const folded = this.matchAllSpellings(name);
+    const sameCase = folded.filter((path) => toV1Path(path) === toV1Path(name));
+    return sameCase.length > 0 ? sameCase : folded;
+  }
+
+  /** For paths that no schema vouches for, where an exact match does not show that the others are different columns. */
+  matchAllSpellings(name: string): string[] {
+    return this.#byFolded.get(foldPath(name)) ?? [];
+  }
+}

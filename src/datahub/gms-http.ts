@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
+import { isRecord } from '../support/collections.ts';
+import { parseJson } from '../support/text.ts';
+
+export interface GmsSettings {
+  url: string;
+  token?: string;
+}
+
+const CONCURRENT_REQUESTS = 8;
+const TIMEOUT_MS = 30_000;
+const RETRY_DELAYS_MS = [200, 1000];
+const LONGEST_RETRY_AFTER_MS = 90_000;
+
+export class GmsError extends SetupError {
+  /** Absent when no answer came. */
+  readonly status?: number;
+  readonly retryAfterMs: number;
+
+  constructor(message: string, status?: number, retryAfterMs = 0) {
+    super(message);
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+
+  get isTransient(): boolean {
+    return this.status === undefined || this.status === 429 || this.status >= 500;
+  }
+}
+
+/** JSON over HTTP to GMS, with bounded concurrency, and every failure worded for an operator. */
+export class GmsHttp {
+  readonly address: string;
+  readonly #settings: GmsSettings;
+  readonly #signal?: AbortSignal;
+  readonly #limit = pLimit(CONCURRENT_REQUESTS);
+
+  constructor(settings: GmsSettings, signal?: AbortSignal) {
+    this.address = withoutCredentials(settings.url);
+    this.#settings = settings;
+    this.#signal = signal;
+  }
+
+  /** Tried again briefly when the failure may pass. */
+  async read(path: string, body?: unknown): Promise<unknown> {
+    for (const delay of RETRY_DELAYS_MS) {
+      try {
+        return await this.send(path, body);
+      } catch (error) {
+        if (!(error instanceof GmsError) || !error.isTransient) throw error;
+        await sleep(Math.max(delay, error.retryAfterMs), undefined, { signal: this.#signal });
+      }
+    }
+    return this.send(path, body);
+  }
+
+  /** Sent once. */
+  send(path: string, body?: unknown): Promise<unknown> {
+    return this.#limit(async () => {
+      const { response, text } = await this.#fetch(path, body);
+      const answer = parseJson(text);
+      if (!response.ok) throw this.#refusal(path, response, answer);
+      if (answer === undefined) throw this.notGms();
+      return answer;
+    });
+  }
+
+  notGms(): GmsError {
+    const hint = "point DATAHUB_GMS_URL at GMS (usually port 8080), or at the UI's address followed by /api/gms";
+    return new GmsError(`${this.address} does not answer like DataHub's GMS; ${hint}.`, 404);
+  }
+
+  async #fetch(path: string, body: unknown): Promise<{ response: Response; text: string }> {
+    const { url, token } = this.#settings;
+    // Not `AbortSignal.any`, which on Node 20 leaks into the long-lived signal and can lose its timeout.
+    const request = new AbortController();
+    const abort = (): void => request.abort(new Error('stopping'));
+    const timer = setTimeout(() => request.abort(new Error(`no answer within ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS);
+    this.#signal?.throwIfAborted();
+    this.#signal?.addEventListener('abort', abort);
+    try {
+      const response = await fetch(url.replace(/\/+$/, '') + path, {
+        method: body === undefined ? 'GET' : 'POST',
+        headers: {
+          Accept: 'application/json',
+          'Content-Type': 'application/json',
+          'X-RestLi-Protocol-Version': '2.0.0',
+          ...(token && { Authorization: `Bearer ${token}` }),
+        },
+        body: body === undefined ? undefined : JSON.stringify(body),
+        signal: request.signal,
+      });
+      return { response, text: await response.text() };
+    } catch (error) {
+      throw new GmsError(`Cannot reach DataHub at ${this.address} (${reasonOf(error)}); check DATAHUB_GMS_URL.`);
+    } finally {
+      clearTimeout(timer);
+      this.#signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  #refusal(path: string, { status, headers }: Response, answer: unknown): GmsError {
+    if (status === 401) {
+      const problem = this.#settings.token ? 'rejected the token; check' : 'needs a token; set';
+      return new GmsError(`DataHub at ${this.address} ${problem} DATAHUB_GMS_TOKEN.`, status);
+    }
+    const said = isRecord(answer) ? (answer['message'] ?? answer['error']) : undefined;
+    const detail = typeof said === 'string' ? ` (${said.split('\n')[0]?.slice(0, 300)})` : '';
+    const advice = status === 403 ? "; the token's user lacks a privilege" : '';
+    const retryAfterMs = Math.min(Number(headers.get('retry-after')) * 1000 || 0, LONGEST_RETRY_AFTER_MS);
+    const route = path.replace(/\/urn%3A.*|\?(?!action).*/, '');
+    return new GmsError(
+      `DataHub at ${this.address} answered ${status} to ${route}${detail}${advice}.`,
+      status,
+      retryAfterMs,
+    );
+  }
+}

@@ -1,0 +1,72 @@
+import { aspectsRead, isTimeseries } from '../facts/aspects.ts';
+import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
+import type { ColumnFact } from '../facts/table-facts.ts';
+import { groupBy } from '../support/collections.ts';
+import { toV1Path } from './field-path.ts';
+import type { Gms, StoredEntity } from './gms.ts';
+import { columnUrn, entityTypeOf } from './urn.ts';
+
+export interface VersionedUpdate extends FactUpdate {
+  version?: string;
+}
+
+/** The newest point by report time may be an ALTER, a backfill or one partition's, so more of them are read. */
+const TIMESERIES_DEPTH = {
+  operation: { sortField: 'lastUpdatedTimestamp', limit: 100 },
+  assertionRunEvent: { sortField: 'timestampMillis', limit: 1000 },
+};
+
+/** All the facts that GMS holds for each URN, those of a table's columns included. Empty for an unknown one. */
+export async function fetchSnapshots(
+  gms: Gms,
+  urns: readonly string[],
+  projection: Projection,
+): Promise<Map<string, VersionedUpdate[]>> {
+  const entities = await getAll(gms, urns);
+  const facts = entities.flatMap((entity) => factsOf(entity, projection));
+  const [columns, points] = await Promise.all([
+    getAll(gms, facts.flatMap(columnUrnsIn)),
+    Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection))),
+  ]);
+  const all = [...facts, ...columns.flatMap((column) => factsOf(column, projection)), ...points.flat()];
+  const byHolder = groupBy(all, (update) => update.holder);
+  return new Map(urns.map((urn) => [urn, byHolder.get(urn) ?? []]));
+}
+
+export function factsOf({ urn, aspects }: StoredEntity, projection: Projection): VersionedUpdate[] {
+  return [...aspects].flatMap(([name, { value, version }]) =>
+    isTimeseries(name) ? [] : projectStored(urn, name, value, projection).map((update) => ({ ...update, version })),
+  );
+}
+
+async function getAll(gms: Gms, urns: readonly string[]): Promise<StoredEntity[]> {
+  // Asked for no aspect that it knows, GMS would return all of them.
+  const byType = [...groupBy(new Set(urns), entityTypeOf)].filter(([type]) => aspectsRead(type).length > 0);
+  return (await Promise.all(byType.map(([type, ofType]) => gms.get(type, ofType, aspectsRead(type))))).flat();
+}
+
+function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
+  const columns = slot === 'schemaMetadata' && Array.isArray(fact) ? (fact as ColumnFact[]) : [];
+  return columns
+    .flatMap(({ path }) => [path, toV1Path(path)])
+    .flatMap((column) => (column ? columnUrn({ dataset, column }) : []));
+}
+
+async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
+  const name = [...aspects.keys()].find(isTimeseries);
+  if (!name) return [];
+  const { sortField, limit } = TIMESERIES_DEPTH[name];
+  const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit);
+  return [aspects.get(name)?.value, ...points]
+    .flatMap((point) => projectStored(urn, name, point, projection))
+    .filter((update) => update.rank !== undefined);
+}
+
+function projectStored(urn: string, name: string, value: unknown, projection: Projection): FactUpdate[] {
+  try {
+    return project(urn, name, value, projection);
+  } catch (error) {
+    if (error instanceof MalformedAspect) return [unreadable(urn, name)];
+    throw error;
+  }
+}

@@ -1,0 +1,147 @@
+import { z } from 'zod';
+import { keyAspectOf } from '../facts/aspects.ts';
+import { chunks, isRecord } from '../support/collections.ts';
+import { parseJson } from '../support/text.ts';
+import { GmsError, GmsHttp, type GmsSettings } from './gms-http.ts';
+
+const BATCH_SIZE = 100;
+const PAGE_SIZE = 500;
+
+export interface StoredAspect {
+  value: unknown;
+  version?: string;
+}
+
+export interface StoredEntity {
+  urn: string;
+  aspects: Map<string, StoredAspect>;
+}
+
+export interface Proposal {
+  entityType: string;
+  entityUrn: string;
+  changeType: 'CREATE' | 'PATCH';
+  aspectName: string;
+  aspect: { contentType: string; value: string };
+}
+
+const storedAspect = z.object({
+  value: z.unknown(),
+  systemMetadata: z.object({ version: z.string().nullish() }).nullish(),
+});
+const entities = z.array(z.looseObject({ urn: z.string() })).transform((items) =>
+  items.map(({ urn, ...fields }): StoredEntity => {
+    const aspects = Object.entries(fields).flatMap(([name, field]): [string, StoredAspect][] => {
+      const { data } = storedAspect.safeParse(field);
+      return data ? [[name, { value: data.value, version: data.systemMetadata?.version ?? undefined }]] : [];
+    });
+    return { urn, aspects: new Map(aspects) };
+  }),
+);
+const scrollId = z.string().nullish();
+const entityPage = z.object({ scrollId, entities: entities.nullish(), totalCount: z.number().nullish() });
+const edgePage = z.object({
+  scrollId,
+  results: z.array(z.object({ source: z.object({ urn: z.string() }) })).nullish(),
+});
+const timeseriesValues = z.object({
+  value: z.object({ values: z.array(z.object({ aspect: z.object({ value: z.string() }) })) }),
+});
+
+/** The few GMS calls that regate makes. */
+export class Gms {
+  readonly #http: GmsHttp;
+
+  constructor(settings: GmsSettings, signal?: AbortSignal) {
+    this.#http = new GmsHttp(settings, signal);
+  }
+
+  /** `/config` shows that this is GMS, but needs no token; only a real read shows that the token is good. */
+  async verify(): Promise<void> {
+    const config = await this.#http.read('/config').catch((error: unknown) => {
+      throw error instanceof GmsError && error.status === 404 ? this.#http.notGms() : error;
+    });
+    if (!isRecord(config) || config['noCode'] !== 'true') throw this.#http.notGms();
+    await this.#read(entityPage, '/openapi/v3/entity/mlModel?count=1&aspects=mlModelKey');
+  }
+
+  /** Current values from SQL. An entity that has none of the aspects is left out. */
+  async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
+    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
+    const path = `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`;
+    const batches = chunks(urns, BATCH_SIZE).map((batch) =>
+      this.#read(
+        entities,
+        path,
+        batch.map((urn) => ({ urn, ...wanted })),
+      ),
+    );
+    return (await Promise.all(batches)).flat();
+  }
+
+  /** Every entity of a type that the search index knows, soft-deleted ones too. The index lags. */
+  async *scroll(
+    type: string,
+    aspects: readonly string[] = [],
+  ): AsyncGenerator<{ entities: StoredEntity[]; total?: number }> {
+    const query = new URLSearchParams({ count: `${PAGE_SIZE}`, systemMetadata: 'true', includeSoftDelete: 'true' });
+    for (const name of [keyAspectOf(type), ...aspects]) query.append('aspects', name);
+    for await (const page of this.#pages(entityPage, `/openapi/v3/entity/${type}`, query)) {
+      yield { entities: page.entities ?? [], total: page.totalCount ?? undefined };
+    }
+  }
+
+  /** The entities that the graph index says point at this one. The index lags, and keeps edges that are gone. */
+  async pointingAt(type: string, urn: string, relationships: readonly string[]): Promise<string[]> {
+    const query = new URLSearchParams({ direction: 'INCOMING', count: `${PAGE_SIZE}` });
+    for (const name of relationships) query.append('relationshipType[]', name);
+    const sources: string[] = [];
+    for await (const page of this.#pages(edgePage, `/openapi/v3/relationship/${type}/${encodeUrn(urn)}`, query)) {
+      sources.push(...(page.results ?? []).map((edge) => edge.source.urn));
+    }
+    return sources;
+  }
+
+  /** The points of a timeseries aspect, greatest `sortField` first. */
+  async timeseries(type: string, urn: string, aspect: string, sortField: string, limit: number): Promise<unknown[]> {
+    const body = { urn, entity: type, aspect, limit, sort: { field: sortField, order: 'DESCENDING' } };
+    const { value } = await this.#read(timeseriesValues, '/aspects?action=getTimeseriesAspectValues', body);
+    // Rest.li sends bytes as one character each.
+    return value.values.map((point) => parseJson(Buffer.from(point.aspect.value, 'latin1').toString('utf8')));
+  }
+
+  /** GMS may skip a proposal and still answer 200, so read back what matters. */
+  async propose(proposals: readonly Proposal[]): Promise<void> {
+    await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
+  }
+
+  /** A short or empty page is not the end; only a missing `scrollId` is. */
+  async *#pages<Page extends { scrollId?: string | null }>(
+    schema: z.ZodType<Page>,
+    path: string,
+    query: URLSearchParams,
+  ): AsyncGenerator<Page> {
+    for (;;) {
+      const page = await this.#read(schema, `${path}?${query.toString()}`);
+      yield page;
+      if (!page.scrollId) return;
+      query.set('scrollId', page.scrollId);
+    }
+  }
+
+  async #read<T>(schema: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
+    const result = schema.safeParse(await this.#http.read(path, body));
+    if (!result.success) throw this.#http.notGms();
+    return result.data;
+  }
+}
+
+function encodeUrn(urn: string): string {
+  return encodeURIComponent(urn).replaceAll('(', '%28').replaceAll(')', '%29');
+}
+
+/** Rest.li reads the value one byte per character, so anything beyond ASCII has to be escaped. */
+export function proposalBody(value: unknown, contentType: string): Proposal['aspect'] {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return { contentType, value: JSON.stringify(value).replace(/[\u007f-\uffff]/g, escape) };
+}

@@ -1,0 +1,132 @@
+import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { FactStore } from '../facts/fact-store.ts';
+import { MalformedAspect, type Projection, project } from '../facts/project.ts';
+import { getOrCreate, isRecord } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { readTextFile } from '../support/text-file.ts';
+import { didYouMean, parseJson } from '../support/text.ts';
+import { applyPatch } from './file-patch.ts';
+import { parseJsonRecords } from './json-records.ts';
+import { entityTypeOf, isUrn } from './urn.ts';
+
+const CHANGE_TYPES = ['UPSERT', 'CREATE', 'CREATE_ENTITY', 'UPDATE', 'DELETE', 'PATCH', 'RESTATE'];
+
+/** Snapshots name an aspect by its record, and this one's two names differ by more than letter case. */
+const ASPECT_BY_RECORD = new Map([['TrainingData', 'mlModelTrainingData']]);
+
+interface Proposal {
+  urn: string;
+  changeType: string;
+  aspectName: string;
+  value: unknown;
+}
+
+/** Reads DataHub metadata files, in order, into a catalog. */
+export async function readMetadataFiles(paths: readonly string[], projection: Projection): Promise<FactStore> {
+  const aspects = new AspectLog(projection);
+  for (const path of paths) {
+    for (const record of parseJsonRecords(path, await readTextFile(path))) {
+      try {
+        aspects.apply(record.value);
+      } catch (error) {
+        if (!(error instanceof MalformedAspect)) throw error;
+        throw new SetupError(`${path}:${record.line()}: ${error.message}.`);
+      }
+    }
+  }
+  return aspects.toFacts();
+}
+
+/** The aspects that a run of records leaves behind. Patches need the aspects themselves, not just their facts. */
+export class AspectLog {
+  readonly #projection: Projection;
+  readonly #entities = new Map<string, Map<string, unknown[]>>();
+
+  constructor(projection: Projection) {
+    this.#projection = projection;
+  }
+
+  apply(record: unknown): void {
+    for (const proposal of proposalsIn(record)) this.#propose(proposal);
+  }
+
+  toFacts(): FactStore {
+    const store = new FactStore();
+    for (const [urn, aspects] of this.#entities) {
+      for (const [name, values] of aspects) {
+        for (const update of values.flatMap((value) => project(urn, name, value, this.#projection))) store.put(update);
+      }
+    }
+    return store;
+  }
+
+  #propose({ urn, changeType, aspectName, value }: Proposal): void {
+    const type = entityTypeOf(urn);
+    const keyAspect = keyAspectOf(type);
+    if (changeType === 'DELETE') {
+      if (aspectName === keyAspect) this.#entities.delete(urn);
+      else this.#entities.get(urn)?.delete(aspectName);
+      return;
+    }
+    if (aspectsRead(type).length === 0 || (changeType === 'CREATE_ENTITY' && this.#entities.has(urn))) return;
+
+    const aspects = getOrCreate(this.#entities, urn, () => new Map([[keyAspect, [{}]]]));
+    if (!aspectsRead(type).includes(aspectName) || (changeType === 'CREATE' && aspects.has(aspectName))) return;
+    const next = changeType === 'PATCH' ? applyPatch(aspects.get(aspectName)?.[0], value) : value;
+    // Checked now, while the error can still name its record.
+    project(urn, aspectName, next, this.#projection);
+    if (isTimeseries(aspectName)) getOrCreate(aspects, aspectName, () => []).push(next);
+    else aspects.set(aspectName, [next]);
+  }
+}
+
+function proposalsIn(record: unknown): Proposal[] {
+  if (isRecord(record) && isRecord(record['proposedSnapshot'])) {
+    return Object.values(record['proposedSnapshot']).flatMap(proposalsInSnapshot);
+  }
+  if (!isRecord(record) || !('entityUrn' in record)) {
+    throw new MalformedAspect('not a DataHub metadata record: expected entityUrn or proposedSnapshot');
+  }
+
+  const urn = requireUrn(record['entityUrn']);
+  const written = record['changeType'] ?? 'UPSERT';
+  const changeType = typeof written === 'string' ? written.trim().toUpperCase() : JSON.stringify(written);
+  if (!CHANGE_TYPES.includes(changeType)) {
+    throw new MalformedAspect(`unknown changeType ${changeType}${didYouMean(changeType, CHANGE_TYPES)}`);
+  }
+  const name = record['aspectName'] ?? (changeType === 'DELETE' ? keyAspectOf(entityTypeOf(urn)) : undefined);
+  if (typeof name !== 'string') throw new MalformedAspect('the record has no aspectName');
+  const aspectName = knownSpelling(urn, name);
+  if (changeType === 'DELETE' || !aspectsRead(entityTypeOf(urn)).includes(aspectName)) {
+    return [{ urn, changeType, aspectName, value: undefined }];
+  }
+
+  const { json, value: text } = isRecord(record['aspect']) ? record['aspect'] : ({} as Record<string, unknown>);
+  const value = json ?? (typeof text === 'string' ? parseJson(text) : text);
+  if (value == null)
+    throw new MalformedAspect(`${aspectName} needs its content as JSON in aspect.json or aspect.value`);
+  return [{ urn, changeType, aspectName, value }];
+}
+
+function proposalsInSnapshot(snapshot: unknown): Proposal[] {
+  if (!isRecord(snapshot) || !Array.isArray(snapshot['aspects'])) {
+    throw new MalformedAspect('a snapshot needs a urn and a list of aspects');
+  }
+  const urn = requireUrn(snapshot['urn']);
+  const aspects = snapshot['aspects'].flatMap((union: unknown) => (isRecord(union) ? Object.entries(union) : []));
+  return [[keyAspectOf(entityTypeOf(urn)), {}] as const, ...aspects].map(([recordName, value]) => {
+    const name = recordName.slice(recordName.lastIndexOf('.') + 1);
+    return { urn, changeType: 'UPSERT', aspectName: knownSpelling(urn, ASPECT_BY_RECORD.get(name) ?? name), value };
+  });
+}
+
+/** Unknown aspects are skipped, so one in the wrong letter case must not be mistaken for unknown. */
+function knownSpelling(urn: string, name: string): string {
+  const wanted = name.trim().toLowerCase();
+  return aspectsRead(entityTypeOf(urn)).find((known) => known.toLowerCase() === wanted) ?? name;
+}
+
+function requireUrn(value: unknown): string {
+  if (typeof value === 'string' && isUrn(value) && value === value.trim()) return value;
+  throw new MalformedAspect(`${JSON.stringify(value)} is not a URN`);
+}

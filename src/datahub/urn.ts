@@ -1,0 +1,105 @@
+const PREFIX = 'urn:li:';
+const PLATFORM_PREFIX = 'urn:li:dataPlatform:';
+const COLUMN_PREFIX = 'urn:li:schemaField:(';
+
+/** DataHub escapes these and nothing else, not even `%`, so a general URL decoder would corrupt names. */
+const ESCAPES: Record<string, string> = { ',': '%2C', '(': '%28', ')': '%29', '\u241f': '%E2%90%9F' };
+const UNESCAPES = Object.fromEntries(Object.entries(ESCAPES).map(([plain, escaped]) => [escaped, plain]));
+
+export interface ColumnRef {
+  dataset: string;
+  column: string;
+}
+
+export function isUrn(text: string): boolean {
+  return /^urn:li:[a-zA-Z]\w*:./s.test(text);
+}
+
+export function entityTypeOf(urn: string): string {
+  return urn.startsWith(PREFIX) ? urn.slice(PREFIX.length, urn.indexOf(':', PREFIX.length)) : '';
+}
+
+export function isDataset(urn: string): boolean {
+  return urn.startsWith('urn:li:dataset:');
+}
+
+export function isModel(urn: string): boolean {
+  return urn.startsWith('urn:li:mlModel:');
+}
+
+/** The parts of the key. Ids may hold colons, so a tuple splits on its outermost commas only. */
+export function keyPartsOf(urn: string): string[] {
+  const id = urn.slice(urn.indexOf(':', PREFIX.length) + 1);
+  if (!id.startsWith('(') || !id.endsWith(')')) return [id];
+  const parts: string[] = [];
+  let depth = 0;
+  let start = 1;
+  for (let i = 1; i < id.length - 1; i++) {
+    if (id[i] === '(') depth++;
+    else if (id[i] === ')') depth--;
+    else if (id[i] === ',' && depth === 0) {
+      parts.push(id.slice(start, i));
+      start = i + 1;
+    }
+  }
+  return [...parts, id.slice(start, -1)];
+}
+
+export function platformOf(urn: string): string | undefined {
+  const [first = ''] = keyPartsOf(urn);
+  return first.startsWith(PLATFORM_PREFIX) ? first.slice(PLATFORM_PREFIX.length) : undefined;
+}
+
+export function environmentOf(urn: string): string | undefined {
+  const parts = keyPartsOf(urn);
+  return parts.length >= 3 && platformOf(urn) !== undefined ? parts.at(-1) : undefined;
+}
+
+/** The name alone: no platform, namespace or environment. */
+export function nameOf(urn: string): string {
+  const parts = keyPartsOf(urn);
+  if (parts.length === 1) return unescapePart(parts[0] ?? '');
+  const hasEnvironment = parts.length >= 3 && (platformOf(urn) !== undefined || entityTypeOf(urn) === 'dataFlow');
+  return unescapePart(parts.slice(1, hasEnvironment ? -1 : undefined).join(','));
+}
+
+export function datasetUrn(platform: string, name: string, environment: string): string {
+  return `urn:li:dataset:(${PLATFORM_PREFIX}${platform},${escapePart(name)},${environment})`;
+}
+
+export function columnUrn({ dataset, column }: ColumnRef): string {
+  return `${COLUMN_PREFIX}${dataset},${escapePart(column)})`;
+}
+
+export function parseColumnUrn(urn: string): ColumnRef | undefined {
+  if (!urn.startsWith(COLUMN_PREFIX)) return undefined;
+  const [dataset, ...path] = keyPartsOf(urn);
+  return dataset && path.length > 0 ? { dataset, column: unescapePart(path.join(',')) } : undefined;
+}
+
+/** A column's table, and any other entity itself. */
+export function tableOrSelf(urn: string): string {
+  return parseColumnUrn(urn)?.dataset ?? urn;
+}
+
+/** The form people read and type: `snowflake:crm.customers#email`, `mlflow:churn_3`, `job nightly_export`. */
+export function shortName(urn: string): string {
+  const column = parseColumnUrn(urn);
+  if (column) return `${shortName(column.dataset)}#${column.column}`;
+  if (!isUrn(urn)) return urn;
+  const platform = platformOf(urn);
+  const environment = environmentOf(urn) ?? 'PROD';
+  if (platform) return `${platform}:${nameOf(urn)}${environment === 'PROD' ? '' : ` (${environment})`}`;
+  const type = entityTypeOf(urn);
+  if (type === 'mlFeature') return `feature ${keyPartsOf(urn).join('.')}`;
+  const noun = { dataJob: 'job ', dataProcessInstance: 'run ', corpuser: '', corpGroup: '' }[type] ?? `${type} `;
+  return `${noun}${nameOf(urn)}`;
+}
+
+function escapePart(text: string): string {
+  return text.replace(/[,()\u241f]/g, (character) => ESCAPES[character] ?? character);
+}
+
+function unescapePart(text: string): string {
+  return text.replace(/%2C|%28|%29|%E2%90%9F/g, (escaped) => UNESCAPES[escaped] ?? escaped);
+}

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { sortedUnique } from '../support/collections.ts';
+
+// Pieces that DataHub's aspects share. An optional field may be absent or null, and both mean the same.
+
+export function optional<T>(schema: z.ZodType<T>): z.ZodType<T | undefined> {
+  return schema.nullish().transform((value) => value ?? undefined);
+}
+
+export function list<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return optional(z.array(item)).transform((items) => items ?? []);
+}
+
+/** The sorted values of one key across a list of records. */
+export function pluck(key: string): z.ZodType<string[]> {
+  return list(z.object({ [key]: z.string() })).transform((items) => sortedUnique(items.map((item) => item[key] ?? '')));
+}
+
+export const text = optional(z.string());
+export const flag = optional(z.boolean());
+export const strings = list(z.string()).transform(sortedUnique);
+export const edges = list(z.object({ destinationUrn: text })).transform((items) =>
+  items.flatMap((edge) => edge.destinationUrn ?? []),
+);
+export const customProperties = optional(z.record(z.string(), text)).transform((map) => map ?? {});
+
+/** Connectors write 0 for a time they do not know. */
+export const stampTime = optional(z.object({ time: optional(z.number()) })).transform(
+  (stamp) => stamp?.time || undefined,
+);

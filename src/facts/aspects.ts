@@ -1,0 +1,101 @@
+import type { z } from 'zod';
+import { governanceFacts } from './governance-facts.ts';
+import { lineageFacts } from './lineage-facts.ts';
+import { modelFacts } from './model-facts.ts';
+import { tableFacts } from './table-facts.ts';
+import { timeseriesFacts } from './timeseries-facts.ts';
+
+/** Each schema checks an aspect and reduces it to its fact: no prose, no audit stamps, lists sorted. */
+export const versionedFacts = { ...lineageFacts, ...modelFacts, ...tableFacts, ...governanceFacts };
+
+type VersionedAspect = keyof typeof versionedFacts;
+export type TimeseriesAspect = keyof typeof timeseriesFacts;
+type Aspect = VersionedAspect | TimeseriesAspect;
+
+/** What is known of one entity, by the name of the aspect it came from. */
+export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof versionedFacts)[Name]> } & {
+  /** The entity exists. */
+  readonly key?: true;
+  /** When a table's data was last written. */
+  readonly operation?: number;
+  /** Our tags as last seen on a model. Only sinks read them, so that our writes cannot sway a verdict. */
+  readonly ownTags?: string[];
+};
+
+const LABELLED = ['status', 'globalTags', 'glossaryTerms'] as const;
+const ASSET = [...LABELLED, 'ownership', 'domains', 'deprecation'] as const;
+
+/** The aspects that rules can read. Everything else in the log is dropped before it is decoded. */
+const READ: Record<string, readonly Aspect[]> = {
+  mlModel: [
+    ...ASSET,
+    'container',
+    'mlModelProperties',
+    'mlModelTrainingData',
+    'versionProperties',
+    'structuredProperties',
+  ],
+  mlModelGroup: [...ASSET, 'container', 'mlModelGroupProperties'],
+  mlFeature: [...ASSET, 'mlFeatureProperties'],
+  mlPrimaryKey: [...ASSET, 'mlPrimaryKeyProperties'],
+  mlFeatureTable: [...ASSET, 'mlFeatureTableProperties'],
+  dataset: [
+    ...ASSET,
+    'container',
+    'datasetProperties',
+    'datasetDeprecation',
+    'schemaMetadata',
+    'editableSchemaMetadata',
+    'upstreamLineage',
+    'siblings',
+    'subTypes',
+    'viewProperties',
+    'logicalParent',
+    'operation',
+  ],
+  schemaField: [...LABELLED, 'deprecation', 'businessAttributes', 'logicalParent'],
+  dataJob: [...ASSET, 'dataJobInfo', 'dataJobInputOutput'],
+  dataFlow: ['status', 'ownership'],
+  dataProcessInstance: [
+    'status',
+    'dataProcessInstanceProperties',
+    'dataProcessInstanceInput',
+    'dataProcessInstanceOutput',
+  ],
+  assertion: ['status', 'assertionInfo', 'assertionRunEvent'],
+  container: [...ASSET, 'container'],
+  domain: ['ownership', 'domainProperties'],
+  tag: ['tagProperties'],
+  glossaryTerm: ['glossaryTermInfo', 'glossaryRelatedTerms'],
+  glossaryNode: ['glossaryNodeInfo'],
+  businessAttribute: ['businessAttributeInfo'],
+  corpuser: ['status', 'corpUserInfo', 'corpUserStatus'],
+  corpGroup: ['status'],
+};
+
+/**
+ * The aspects that point at another entity which cannot be asked about them, by the type that holds them.
+ * The watcher mirrors these for the whole catalog, because DataHub's graph index lags.
+ */
+export const REVERSE_EDGE_ASPECTS: Record<string, VersionedAspect> = {
+  mlModel: 'mlModelProperties',
+  mlFeatureTable: 'mlFeatureTableProperties',
+  dataJob: 'dataJobInputOutput',
+  dataProcessInstance: 'dataProcessInstanceOutput',
+  assertion: 'assertionInfo',
+  dataset: 'siblings',
+};
+
+export function keyAspectOf(entityType: string): string {
+  return entityType === 'corpuser' ? 'corpUserKey' : `${entityType}Key`;
+}
+
+const ASPECTS_BY_TYPE = new Map(Object.entries(READ).map(([type, names]) => [type, [keyAspectOf(type), ...names]]));
+
+export function aspectsRead(entityType: string): readonly string[] {
+  return ASPECTS_BY_TYPE.get(entityType) ?? [];
+}
+
+export function isTimeseries(aspectName: string): aspectName is TimeseriesAspect {
+  return Object.hasOwn(timeseriesFacts, aspectName);
+}

@@ -1,0 +1,70 @@
+import { compareText, getOrCreate, isRecord } from '../support/collections.ts';
+import type { Facts } from './aspects.ts';
+import type { AssertionResult } from './timeseries-facts.ts';
+
+/** Reverse edges, named for what they are to the entity pointed at. */
+export type EdgeKind = 'writers' | 'columnWriters' | 'siblings' | 'assertions' | 'members' | 'featureTables';
+
+/** A kind of edge and its other end. */
+export type Edge = [EdgeKind, string];
+
+/** All that is known of a URN. One that DataHub has never heard of has no facts, but may still be pointed at. */
+export interface Entity {
+  readonly urn: string;
+  readonly facts: Facts;
+  /** The facts of a table's schemaField entities, by field path. */
+  readonly columnFacts: ReadonlyMap<string, Facts>;
+  /** An assertion's latest result, by partition. */
+  readonly assertionResults: ReadonlyMap<string, AssertionResult>;
+  readonly incoming: { readonly [Kind in EdgeKind]?: readonly string[] };
+  /** Aspects that exist but could not be read. */
+  readonly unreadable: readonly string[];
+  /** The watcher once saw this table with upstreams. */
+  readonly hadUpstreams: boolean;
+}
+
+/** A fact's slot is its aspect's name, with the column or partition it is about, if any. */
+export function slotName(name: string, qualifier?: string): string {
+  return qualifier === undefined ? name : `${name}@${qualifier}`;
+}
+
+export function assembleEntity(
+  urn: string,
+  slots: Iterable<[slot: string, fact: unknown]> = [],
+  incomingEdges: Iterable<Edge> = [],
+  hadUpstreams = false,
+): Entity {
+  const facts: Record<string, unknown> = {};
+  const columnFacts = new Map<string, Record<string, unknown>>();
+  const assertionResults = new Map<string, AssertionResult>();
+  const unreadable: string[] = [];
+
+  for (const [slot, fact] of slots) {
+    const at = slot.indexOf('@');
+    const [name, qualifier] = at < 0 ? [slot] : [slot.slice(0, at), slot.slice(at + 1)];
+    if (fact === undefined) continue;
+    if (isRecord(fact) && fact['unreadable']) unreadable.push(slot);
+    else if (qualifier === undefined) facts[name] = fact;
+    else if (name === 'assertionRunEvent') assertionResults.set(qualifier, fact as AssertionResult);
+    else getOrCreate(columnFacts, qualifier, (): Record<string, unknown> => ({}))[name] = fact;
+  }
+
+  const incoming: { [Kind in EdgeKind]?: string[] } = {};
+  for (const [kind, source] of incomingEdges) (incoming[kind] ??= []).push(source);
+  for (const sources of [...Object.values(incoming), unreadable]) sources.sort(compareText);
+
+  return { urn, facts, columnFacts, assertionResults, incoming, unreadable, hadUpstreams };
+}
+
+/** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */
+export function isIngested({ facts }: Entity): boolean {
+  return Object.keys(facts).some((name) => name !== 'key' && name !== 'status' && name !== 'ownTags');
+}
+
+export function exists(entity: Entity): boolean {
+  return entity.facts.key === true || isIngested(entity);
+}
+
+export function isRemoved({ facts }: Entity): boolean {
+  return facts.status === 'removed';
+}

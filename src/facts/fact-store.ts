@@ -1,0 +1,39 @@
+import { isModel } from '../datahub/urn.ts';
+import { compareText, getOrCreate } from '../support/collections.ts';
+import type { CatalogSource } from './catalog.ts';
+import { type Edge, type Entity, assembleEntity } from './entity.ts';
+import type { FactUpdate } from './project.ts';
+
+/** Facts in memory, with their reverse edges. */
+export class FactStore implements CatalogSource {
+  readonly #slots = new Map<string, Map<string, FactUpdate>>();
+  readonly #incoming = new Map<string, Map<string, Edge>>();
+
+  put(update: FactUpdate): void {
+    const slots = getOrCreate(this.#slots, update.holder, () => new Map<string, FactUpdate>());
+    const stored = slots.get(update.slot);
+    if (update.rank !== undefined && update.rank <= (stored?.rank ?? -Infinity)) return;
+    for (const [kind, target] of stored?.edges ?? []) this.#incoming.get(target)?.delete(kind + update.holder);
+    for (const [kind, target] of update.edges) {
+      getOrCreate(this.#incoming, target, () => new Map()).set(kind + update.holder, [kind, update.holder]);
+    }
+    slots.set(update.slot, update);
+  }
+
+  entity(urn: string): Entity {
+    const slots = [...(this.#slots.get(urn)?.values() ?? [])];
+    return assembleEntity(
+      urn,
+      slots.map(({ slot, fact }) => [slot, fact]),
+      this.#incoming.get(urn)?.values(),
+    );
+  }
+
+  load(urns: readonly string[]): Promise<Entity[]> {
+    return Promise.resolve(urns.map((urn) => this.entity(urn)));
+  }
+
+  models(): string[] {
+    return [...this.#slots.keys()].filter(isModel).sort(compareText);
+  }
+}

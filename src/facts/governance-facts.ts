@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { nonEmpty } from '../support/collections.ts';
+import { flag, optional, pluck, strings, text } from './aspect-shapes.ts';
+
+const deprecation = z.object({ deprecated: flag }).transform(({ deprecated }) => deprecated || undefined);
+const present = z.object({}).transform(() => true);
+const tags = z.object({ tags: pluck('tag') }).transform((aspect) => nonEmpty(aspect.tags));
+const terms = z.object({ terms: pluck('urn') }).transform((aspect) => nonEmpty(aspect.terms));
+
+export const governanceFacts = {
+  status: z.object({ removed: flag }).transform(({ removed }) => (removed ? ('removed' as const) : undefined)),
+  deprecation,
+  datasetDeprecation: deprecation,
+
+  globalTags: tags,
+  glossaryTerms: terms,
+  tagProperties: z.object({ name: text }),
+  glossaryTermInfo: z.object({ name: text, parentNode: text }),
+  glossaryNodeInfo: z.object({ name: text, parentNode: text }),
+  glossaryRelatedTerms: z
+    .object({ isRelatedTerms: strings })
+    .transform(({ isRelatedTerms }) => nonEmpty(isRelatedTerms)),
+  businessAttributes: z
+    .object({ businessAttribute: optional(z.object({ businessAttributeUrn: text })) })
+    .transform(({ businessAttribute }) => businessAttribute?.businessAttributeUrn),
+  businessAttributeInfo: z
+    .object({ globalTags: optional(tags), glossaryTerms: optional(terms) })
+    .transform((info) => [...(info.globalTags ?? []), ...(info.glossaryTerms ?? [])]),
+
+  ownership: z.object({ owners: pluck('owner') }).transform(({ owners }) => nonEmpty(owners)),
+  corpUserInfo: z.object({ active: flag }),
+  corpUserStatus: z.object({ status: text }).transform(({ status }) => status),
+  container: z.object({ container: text }).transform(({ container }) => container),
+  domains: z.object({ domains: strings }).transform(({ domains }) => nonEmpty(domains)),
+  domainProperties: z.object({ name: text, parentDomain: text }),
+
+  // Read only to tell an ingested job or run from one that is merely named.
+  dataJobInfo: present,
+  dataProcessInstanceProperties: present,
+};

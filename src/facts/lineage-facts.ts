@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { isDataset, parseColumnUrn } from '../datahub/urn.ts';
+import { compareText, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
+import { edges, list, strings, text } from './aspect-shapes.ts';
+
+/** How one table's columns come from another's. Grouped by table, since a column URN repeats its table's. */
+export interface ColumnLineage {
+  to: string;
+  /** Absent where lineage states that the columns have no source. */
+  from?: string;
+  /** `[column of to, column of from]`. The second is absent where the source is the whole table, or nothing. */
+  pairs: [string, string?][];
+}
+
+const fineGrainedLineages = list(z.object({ upstreamType: text, upstreams: strings, downstreams: strings })).transform(
+  (entries): ColumnLineage[] => {
+    const groups = new Map<string, Omit<ColumnLineage, 'pairs'> & { pairs: Map<string, [string, string?]> }>();
+    for (const { upstreamType, upstreams, downstreams } of entries) {
+      const sources: { dataset?: string; column?: string }[] =
+        upstreams.length === 0 && upstreamType === 'NONE'
+          ? [{}]
+          : upstreams.flatMap((urn) => parseColumnUrn(urn) ?? (isDataset(urn) ? { dataset: urn } : []));
+      for (const target of downstreams.flatMap((urn) => parseColumnUrn(urn) ?? [])) {
+        for (const { dataset: from, column } of sources) {
+          const group = getOrCreate(groups, `${target.dataset}\n${from}`, () => ({
+            to: target.dataset,
+            from,
+            pairs: new Map(),
+          }));
+          const pair: [string, string?] = column === undefined ? [target.column] : [target.column, column];
+          group.pairs.set(pair.join('\n'), pair);
+        }
+      }
+    }
+    return inKeyOrder(groups).map((group) => ({ ...group, pairs: inKeyOrder(group.pairs) }));
+  },
+);
+
+/** Connectors reorder lineage freely; sorted, the same edges give an equal fact. */
+function inKeyOrder<T>(map: Map<string, T>): T[] {
+  return [...map].sort(([a], [b]) => compareText(a, b)).map(([, value]) => value);
+}
+
+export const lineageFacts = {
+  upstreamLineage: z
+    .object({ upstreams: list(z.object({ dataset: z.string(), type: text })), fineGrainedLineages })
+    .transform(({ upstreams, fineGrainedLineages: columns }) => ({
+      upstreams: sortedUnique(upstreams.map((upstream) => upstream.dataset)),
+      copies: sortedUnique(upstreams.filter(({ type }) => type === 'COPY').map((upstream) => upstream.dataset)),
+      columns,
+    })),
+
+  siblings: z.object({ siblings: strings }).transform(({ siblings }) => nonEmpty(siblings)),
+
+  dataJobInputOutput: z
+    .object({
+      inputDatasets: strings,
+      inputDatasetEdges: edges,
+      inputDatasetFields: strings,
+      inputDatajobs: strings,
+      inputDatajobEdges: edges,
+      outputDatasets: strings,
+      outputDatasetEdges: edges,
+      outputDatasetFields: strings,
+      fineGrainedLineages,
+    })
+    .transform((job) => {
+      const inputColumns = job.inputDatasetFields.flatMap((urn) => parseColumnUrn(urn) ?? []);
+      const outputTables = job.outputDatasetFields.flatMap((urn) => parseColumnUrn(urn)?.dataset ?? []);
+      return {
+        inputs: sortedUnique([
+          ...job.inputDatasets,
+          ...job.inputDatasetEdges,
+          ...inputColumns.map((input) => input.dataset),
+          ...job.inputDatajobs,
+          ...job.inputDatajobEdges,
+        ]),
+        inputColumns,
+        outputs: sortedUnique([...job.outputDatasets, ...job.outputDatasetEdges, ...outputTables]),
+        columns: job.fineGrainedLineages,
+      };
+    }),
+
+  dataProcessInstanceInput: z
+    .object({ inputs: strings, inputEdges: edges })
+    .transform((run) => sortedUnique([...run.inputs, ...run.inputEdges])),
+
+  dataProcessInstanceOutput: z
+    .object({ outputs: strings, outputEdges: edges })
+    .transform((run) => sortedUnique([...run.outputs, ...run.outputEdges])),
+
+  logicalParent: z
+    .object({ parent: z.object({ destinationUrn: text }).nullish() })
+    .transform(({ parent }) => parent?.destinationUrn),
+};

@@ -1,0 +1,55 @@
+import { entityTypeOf, keyPartsOf, tableOrSelf } from '../datahub/urn.ts';
+import { sortedUnique } from '../support/collections.ts';
+import type { Catalog } from './catalog.ts';
+import { isRemoved } from './entity.ts';
+import { containersOf, domainsOf } from './labels.ts';
+
+export type OwnerSource = 'own' | 'sibling' | 'group' | 'job' | 'container' | 'domain';
+
+export interface Owners {
+  urns: string[];
+  source: OwnerSource;
+}
+
+export function siblingsOf(catalog: Catalog, urn: string): string[] {
+  const { facts, incoming } = catalog.entity(urn);
+  return sortedUnique([...(facts.siblings ?? []), ...(incoming.siblings ?? [])]);
+}
+
+/** The active owners of an asset, else those of the nearest thing around it. DataHub itself inherits none. */
+export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
+  const urn = tableOrSelf(asset);
+  const { facts, incoming } = catalog.entity(urn);
+  const siblings = siblingsOf(catalog, urn);
+  const groups = [...(facts.mlModelProperties?.groups ?? []), ...(incoming.featureTables ?? [])];
+  const related = [urn, ...siblings, ...groups];
+  const jobs = [urn, ...[urn, ...siblings].flatMap((each) => catalog.entity(each).incoming.writers ?? [])].filter(
+    (each) => entityTypeOf(each) === 'dataJob',
+  );
+
+  // Lazy, so that a model is not subscribed to fallbacks that it did not need.
+  const fallbacks: [OwnerSource, () => string[]][] = [
+    ['own', () => [urn]],
+    ['sibling', () => siblings],
+    ['group', () => groups],
+    ['job', () => [...jobs, ...jobs.flatMap((job) => keyPartsOf(job).slice(0, 1))]],
+    ['container', () => related.flatMap((each) => containersOf(catalog, each))],
+    ['domain', () => related.flatMap((each) => domainsOf(catalog, each))],
+  ];
+  for (const [source, candidates] of fallbacks) {
+    for (const candidate of candidates()) {
+      const entity = catalog.entity(candidate);
+      const urns = (entity.facts.ownership ?? []).filter((owner) => isActive(catalog, owner));
+      if (urns.length > 0 && (source === 'own' || !isRemoved(entity))) return { urns, source };
+    }
+  }
+  return undefined;
+}
+
+/** Connectors name owners that have no entity of their own, so only evidence of departure counts against one. */
+function isActive(catalog: Catalog, owner: string): boolean {
+  const entity = catalog.entity(owner);
+  return (
+    !isRemoved(entity) && entity.facts.corpUserInfo?.active !== false && entity.facts.corpUserStatus !== 'SUSPENDED'
+  );
+}

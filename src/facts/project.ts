@@ -1,0 +1,88 @@
+import type { z } from 'zod';
+import { entityTypeOf, isModel, parseColumnUrn } from '../datahub/urn.ts';
+import { nonEmpty, sortedUnique } from '../support/collections.ts';
+import { type Facts, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
+import { type Edge, type EdgeKind, slotName } from './entity.ts';
+import { isOwnTag } from './own-tags.ts';
+import { isBelievable, timeseriesFacts } from './timeseries-facts.ts';
+
+/** A fact and its place. */
+export interface FactUpdate {
+  /** The entity that holds it. A column's facts are held by its table, so that one read gives all about a table. */
+  holder: string;
+  slot: string;
+  /** Undefined where the aspect says nothing that a rule reads. */
+  fact: unknown;
+  /** The reverse edges that the fact asserts. */
+  edges: Edge[];
+  /** Timeseries only: the point with the highest rank stays. */
+  rank?: number;
+}
+
+export interface Projection {
+  /** The namespace of our own tags. */
+  prefix: string;
+  now: number;
+}
+
+export class MalformedAspect extends Error {}
+
+/** Reduces an aspect to facts. Gives none for an aspect that no rule reads; throws for one of the wrong shape. */
+export function project(urn: string, aspectName: string, value: unknown, { prefix, now }: Projection): FactUpdate[] {
+  const type = entityTypeOf(urn);
+  if (!aspectsRead(type).includes(aspectName)) return [];
+  if (aspectName === keyAspectOf(type)) return type === 'schemaField' ? [] : [place(urn, 'key', true)];
+
+  if (isTimeseries(aspectName)) {
+    const point = parse(aspectName, timeseriesFacts[aspectName], value);
+    if (!point || !isBelievable(point.time, now)) return [];
+    return [
+      { holder: urn, slot: slotName(aspectName, point.partition), fact: point.fact, edges: [], rank: point.rank },
+    ];
+  }
+
+  if (aspectName === 'globalTags') {
+    const tags = parse(aspectName, versionedFacts.globalTags, value) ?? [];
+    const theirs = place(urn, aspectName, nonEmpty(tags.filter((tag) => !isOwnTag(tag, prefix))));
+    const ours = place(urn, 'ownTags', nonEmpty(tags.filter((tag) => isOwnTag(tag, prefix))));
+    return isModel(urn) ? [theirs, ours] : [theirs];
+  }
+
+  const schema: z.ZodType = versionedFacts[aspectName as keyof typeof versionedFacts];
+  return [place(urn, aspectName, parse(aspectName, schema, value))];
+}
+
+/** Stands in for an aspect that DataHub holds but we cannot read, so that its readers report a gap. */
+export function unreadable(urn: string, aspectName: string): FactUpdate {
+  const { dataset: holder, column } = parseColumnUrn(urn) ?? { dataset: urn, column: undefined };
+  return { holder, slot: slotName(aspectName, column), fact: { unreadable: true }, edges: [] };
+}
+
+function parse<T>(aspectName: string, schema: z.ZodType<T>, value: unknown): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const field = [aspectName, ...(issue?.path ?? [])].join('.');
+  throw new MalformedAspect(`${field}: ${issue?.message.replace(/^Invalid input: /, '')}`);
+}
+
+function place(urn: string, name: string, fact: unknown): FactUpdate {
+  const column = parseColumnUrn(urn);
+  if (column) return { holder: column.dataset, slot: slotName(name, column.column), fact, edges: [] };
+  return { holder: urn, slot: name, fact, edges: reverseEdges({ [name]: fact }) };
+}
+
+function reverseEdges(facts: Facts): Edge[] {
+  const job = facts.dataJobInputOutput;
+  const targets: Record<EdgeKind, (string | undefined)[] | undefined> = {
+    writers: job?.outputs ?? facts.dataProcessInstanceOutput,
+    columnWriters: job?.columns.map((lineage) => lineage.to),
+    siblings: facts.siblings,
+    assertions: [facts.assertionInfo?.target],
+    members: facts.mlModelProperties?.groups,
+    featureTables: facts.mlFeatureTableProperties,
+  };
+  return Object.entries(targets).flatMap(([kind, urns = []]) =>
+    sortedUnique(urns.filter((urn) => urn !== undefined)).map((target): Edge => [kind as EdgeKind, target]),
+  );
+}

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { DAY } from '../support/duration.ts';
+import { optional, text } from './aspect-shapes.ts';
+
+export type AssertionResult = 'SUCCESS' | 'ERROR' | 'FAILURE';
+
+/** Timeseries aspects carry no version and arrive in any order, so each point has a rank and the highest stays. */
+export interface Point {
+  fact: number | AssertionResult;
+  rank: number;
+  time: number;
+  partition?: string;
+}
+
+/** Mildest first: of two results at the same instant, the worse one stays. */
+const RESULTS: readonly AssertionResult[] = ['SUCCESS', 'ERROR', 'FAILURE'];
+
+export const timeseriesFacts = {
+  operation: z
+    .object({ operationType: text, lastUpdatedTimestamp: optional(z.number()) })
+    .transform(({ operationType, lastUpdatedTimestamp: time }): Point | undefined =>
+      time && operationType !== 'ALTER' && operationType !== 'DROP' ? { fact: time, rank: time, time } : undefined,
+    ),
+
+  assertionRunEvent: z
+    .object({
+      timestampMillis: z.number(),
+      result: optional(z.object({ type: text })),
+      partitionSpec: optional(z.object({ type: text, partition: text })),
+    })
+    .transform(({ timestampMillis: time, result, partitionSpec }): Point | undefined => {
+      const fact = RESULTS.find((each) => each === result?.type);
+      const isWholeTable = partitionSpec?.type === 'FULL_TABLE' || partitionSpec?.partition === 'FULL_TABLE_SNAPSHOT';
+      const partition = isWholeTable ? '' : (partitionSpec?.partition ?? '');
+      return fact && { fact, rank: time * RESULTS.length + RESULTS.indexOf(fact), time, partition };
+    }),
+};
+
+/** One timestamp in 2099 would keep a table fresh for ever. A day allows for wrong time zones. */
+export function isBelievable(time: number, now: number): boolean {
+  return time <= now + DAY;
+}

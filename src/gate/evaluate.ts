@@ -1,0 +1,120 @@
+import { columnUrn, shortName } from '../datahub/urn.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import type { Entity } from '../facts/entity.ts';
+import type { PolicyDeclaration } from '../lineage/declarations.ts';
+import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import type { Policy } from '../policy/policy.ts';
+import { isInScope } from '../policy/scope.ts';
+import { selects } from '../policy/selector.ts';
+import { RULES } from '../rules/index.ts';
+import { type Clock, type RuleGap, SEVERITIES } from '../rules/rule.ts';
+import { compareText } from '../support/collections.ts';
+import { type Gap, type ModelReport, verdictOf } from './report.ts';
+import { runRule } from './run-rule.ts';
+
+export interface Evaluation {
+  /** Absent for a model that is deleted or out of scope. */
+  report?: ModelReport;
+  /** Every URN that the answer depends on. */
+  reads: string[];
+  /** The datasets for which a newer write would change the answer. */
+  awaitsWrites: string[];
+  /** The datasets first seen with upstreams, to be remembered in case they lose them. */
+  newlyWithUpstreams: string[];
+  /** When the answer would change with no event: by `Clock.now` for waivers, by `Clock.dataAsOf` for data. */
+  changesAt: Clock;
+}
+
+export interface EvaluateOptions {
+  policy: Policy;
+  clock: Clock;
+  /** Judge the model even if the policy's scope leaves it out. */
+  ignoreScope?: boolean;
+}
+
+/** The one engine behind `check` and `watch`. The same facts, policy and clock give the same answer. */
+export async function evaluateModel(
+  source: CatalogSource,
+  model: string,
+  options: EvaluateOptions,
+): Promise<Evaluation> {
+  const { policy, clock, ignoreScope } = options;
+  const reader = new CatalogReader(source);
+  const reads = (): string[] => reader.entitiesRead.map((entity) => entity.urn);
+
+  if (!ignoreScope && !(await reader.settle(() => isInScope(reader, model, policy)))) {
+    return {
+      reads: reads(),
+      awaitsWrites: [],
+      newlyWithUpstreams: [],
+      changesAt: { now: Infinity, dataAsOf: Infinity },
+    };
+  }
+
+  const declared = await reader.settle(() => policyDeclarationOf(reader, model, policy));
+  const lineage = await traceLineage(reader, model, declared, policy.limits);
+  const outcomes = await reader.settle(() => {
+    const waivers = policy.waivers.filter(
+      (waiver) => clock.now < waiver.expires && (!waiver.model || selects(reader, waiver.model, model)),
+    );
+    const unreadable = reader.entitiesRead.flatMap(unreadableGap);
+    return RULES.map((rule) =>
+      runRule(
+        rule,
+        { catalog: reader, model, lineage, policy, clock, waivers },
+        rule.id === 'lineage' ? unreadable : [],
+      ),
+    );
+  });
+
+  const findings = outcomes
+    .flatMap((outcome) => outcome.findings)
+    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || inReadingOrder(a, b));
+  const gaps = outcomes.flatMap((outcome) => outcome.gaps).sort(inReadingOrder);
+  const expiries = [...findings, ...gaps].flatMap(({ waiver }) => (waiver ? Date.parse(waiver.expires) : []));
+
+  return {
+    report: {
+      urn: model,
+      verdict: verdictOf(findings, gaps),
+      rules: Object.fromEntries(outcomes.map(({ rule, status }) => [rule, status])),
+      upstreamDatasets: [...lineage.datasets],
+      assumedSources: lineage.assumedSources.map((table) => table.urn),
+      inputs: lineage.inputs.map(({ dataset, column, origin }) => ({
+        urn: column === undefined ? dataset : columnUrn({ dataset, column }),
+        origin,
+      })),
+      findings,
+      gaps,
+    },
+    reads: reads(),
+    awaitsWrites: outcomes.flatMap((outcome) => outcome.awaitsWrites),
+    newlyWithUpstreams: newlyWithUpstreams(lineage),
+    changesAt: {
+      now: Math.min(...new Set(expiries)),
+      dataAsOf: Math.min(...outcomes.map((outcome) => outcome.changesAt)),
+    },
+  };
+}
+
+function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): PolicyDeclaration {
+  const entries = policy.models.filter((entry) => selects(catalog, entry.match, model));
+  return { inputs: entries.find((entry) => entry.inputs)?.inputs, label: entries.find((entry) => entry.label)?.label };
+}
+
+function unreadableGap({ urn, unreadable }: Entity): RuleGap[] {
+  if (unreadable.length === 0) return [];
+  const message = `DataHub holds ${unreadable.join(', ')} for ${shortName(urn)} in a shape that cannot be read.`;
+  return [{ kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' }];
+}
+
+function newlyWithUpstreams({ covered, tables }: Lineage): string[] {
+  return covered
+    .filter((table) => tables.feedersOf(table).length > 0)
+    .flatMap((table) => table.members.filter((member) => !member.hadUpstreams).map((member) => member.urn));
+}
+
+function inReadingOrder(a: Pick<Gap, 'rule' | 'kind' | 'subject'>, b: typeof a): number {
+  const position = (id: string): number => RULES.findIndex((rule) => rule.id === id);
+  return position(a.rule) - position(b.rule) || compareText(a.kind, b.kind) || compareText(a.subject, b.subject);
+}

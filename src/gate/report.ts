@@ -1,0 +1,65 @@
+import type { Owners } from '../facts/owners.ts';
+import type { InputOrigin } from '../lineage/inputs.ts';
+import type { RuleFinding, RuleGap, Severity } from '../rules/rule.ts';
+
+/** Worst first. */
+export const VERDICTS = ['block', 'unknown', 'warn', 'pass'] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+export type RuleStatus = 'fail' | 'unknown' | 'pass' | 'skipped';
+
+export interface Waivable {
+  waived: boolean;
+  waiver?: { reason: string; by: string; expires: string };
+}
+
+export interface Finding extends RuleFinding, Waivable {
+  rule: string;
+  severity: Severity;
+  /** Unwaived, and at or above `failOn`. */
+  blocking: boolean;
+  /** Of the subject. */
+  owners?: Owners;
+}
+
+export interface Gap extends RuleGap, Waivable {
+  rule: string;
+  /** Its rule is required, so unless waived it makes the verdict `unknown`. */
+  required: boolean;
+  /** The other URNs of the subject's table, if it has any. */
+  siblings?: string[];
+}
+
+/** A model's verdict with its evidence, as `check --format json` prints it. */
+export interface ModelReport {
+  urn: string;
+  verdict: Verdict;
+  rules: Record<string, RuleStatus>;
+  upstreamDatasets: string[];
+  assumedSources: string[];
+  /** Columns, or datasets where all their columns are meant. */
+  inputs: { urn: string; origin: InputOrigin }[];
+  findings: Finding[];
+  gaps: Gap[];
+}
+
+export function verdictOf(findings: readonly Finding[], gaps: readonly Gap[]): Verdict {
+  if (findings.some((finding) => finding.blocking)) return 'block';
+  if (gaps.some((gap) => gap.required && !gap.waived)) return 'unknown';
+  return [...findings, ...gaps].some((each) => !each.waived) ? 'warn' : 'pass';
+}
+
+export function statusOf(findings: readonly Finding[], gaps: readonly Gap[], skipped: boolean): RuleStatus {
+  if (findings.some((finding) => !finding.waived)) return 'fail';
+  if (gaps.some((gap) => !gap.waived)) return 'unknown';
+  return skipped ? 'skipped' : 'pass';
+}
+
+export function worstVerdict(reports: readonly ModelReport[]): Verdict {
+  return VERDICTS.find((verdict) => reports.some((report) => report.verdict === verdict)) ?? 'unknown';
+}
+
+/** What makes a finding or gap the same one. Messages are left out, since they hold times. */
+export function identityOf(item: Finding | Gap): string {
+  return [item.rule, item.kind, item.subject, 'severity' in item ? item.severity : '', item.waived].join(' ');
+}

@@ -1,0 +1,100 @@
+import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
+import { type ColumnRef, parseColumnUrn } from '../datahub/urn.ts';
+import type { Facts } from '../facts/aspects.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import type { Entity } from '../facts/entity.ts';
+import { labelsIn } from '../facts/labels.ts';
+import { getOrCreate, reachable } from '../support/collections.ts';
+
+/** A column's schemaField entities, which may stand under its v2 or its v1 path. */
+export function fieldEntitiesOf(table: Entity, path: string): Facts[] {
+  return [...new Set([path, toV1Path(path)])].flatMap((each) => table.columnFacts.get(each) ?? []);
+}
+
+/** Gathers a column's labels from every place where DataHub keeps them. */
+export class ColumnLabels {
+  readonly #catalog: Catalog;
+  readonly #direct = new Map<string, Map<string, string[]>>();
+  readonly #inherited = new Map<string, Map<string, string[]>>();
+  readonly #matchers = new Map<string, PathMatcher>();
+
+  constructor(catalog: Catalog) {
+    this.#catalog = catalog;
+  }
+
+  of({ dataset, column }: ColumnRef): string[] {
+    return this.inTable(dataset).get(column) ?? [];
+  }
+
+  /** The labels of each labelled column, with those of its logical parent and of the fields it is nested with. */
+  inTable(dataset: string): ReadonlyMap<string, string[]> {
+    return getOrCreate(this.#inherited, dataset, () => {
+      const labels = new Map([...this.#directIn(dataset)].map(([path, own]) => [path, [...own]]));
+      for (const path of this.#matcher(dataset).paths) {
+        add(
+          labels,
+          path,
+          this.#logicalParentsOf({ dataset, column: path }).flatMap(
+            (parent) => this.#directIn(parent.dataset).get(parent.column) ?? [],
+          ),
+        );
+      }
+      return withNesting(labels, this.#matcher(dataset));
+    });
+  }
+
+  #directIn(dataset: string): Map<string, string[]> {
+    return getOrCreate(this.#direct, dataset, () => {
+      const table = this.#catalog.entity(dataset);
+      const labels = new Map<string, string[]>();
+      for (const { path, labels: ingested = [] } of table.facts.schemaMetadata ?? []) {
+        add(labels, path, [
+          ...ingested,
+          ...fieldEntitiesOf(table, path).flatMap((facts) => labelsIn(this.#catalog, facts)),
+        ]);
+      }
+      for (const { path, labels: edited = [] } of table.facts.editableSchemaMetadata ?? []) {
+        const matches = this.#matcher(dataset).match(path);
+        for (const match of matches.length > 0 ? matches : [path]) add(labels, match, edited);
+      }
+      return labels;
+    });
+  }
+
+  #logicalParentsOf({ dataset, column }: ColumnRef): ColumnRef[] {
+    const table = this.#catalog.entity(dataset);
+    const named = fieldEntitiesOf(table, column).flatMap((facts) => parseColumnUrn(facts.logicalParent ?? '') ?? []);
+    const namesake = table.facts.logicalParent ? [{ dataset: table.facts.logicalParent, column }] : [];
+    return (named.length > 0 ? named : namesake).flatMap((parent) =>
+      this.#matcher(parent.dataset)
+        .match(parent.column)
+        .map((path) => ({ dataset: parent.dataset, column: path })),
+    );
+  }
+
+  #matcher(dataset: string): PathMatcher {
+    const paths = (): string[] => (this.#catalog.entity(dataset).facts.schemaMetadata ?? []).map(({ path }) => path);
+    return getOrCreate(this.#matchers, dataset, () => new PathMatcher(paths()));
+  }
+}
+
+function add(labels: Map<string, string[]>, path: string, more: readonly string[]): void {
+  if (more.length > 0) getOrCreate(labels, path, () => []).push(...more);
+}
+
+/**
+ * A struct holds its fields' data and the other way round, so a label on either counts for both.
+ * A dot alone is no proof of nesting: the outer name must be in the schema too.
+ */
+function withNesting(labels: Map<string, string[]>, schema: PathMatcher): Map<string, string[]> {
+  if (labels.size === 0) return labels;
+  const nested = new Map([...labels].map(([path, own]) => [path, [...own]]));
+  const outerName = (name: string): string[] => (name.includes('.') ? [name.slice(0, name.lastIndexOf('.'))] : []);
+  for (const path of schema.paths) {
+    for (const outer of [...reachable(outerName(toV1Path(path)), outerName)].flatMap((name) => schema.match(name))) {
+      add(nested, outer, labels.get(path) ?? []);
+      add(nested, path, labels.get(outer) ?? []);
+    }
+  }
+  return nested;
+}

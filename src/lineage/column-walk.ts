@@ -1,0 +1,170 @@
+import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
+import { getOrCreate, reachable } from '../support/collections.ts';
+import type { Column, ColumnIndex } from './columns.ts';
+import type { Target } from './declarations.ts';
+import type { Input } from './inputs.ts';
+import { type Table, type TableGraph, hasSchema, isComputed } from './tables.ts';
+import { pathToModel } from './walk.ts';
+
+export type ColumnGapKind = 'no-schema' | 'missing-column' | 'no-column-lineage' | 'limit';
+
+export interface ColumnGap {
+  kind: ColumnGapKind;
+  table: Table;
+  columns: Column[];
+}
+
+/** An edge as the catalog spells it, between columns or from a column to the model's side. */
+type Step = { from: ColumnRef } & ({ to: ColumnRef; next: Column } | { input: Input });
+
+/** Every column that a model's inputs descend from, and each place where the trail goes cold. */
+export class ColumnWalk {
+  readonly #tables: TableGraph;
+  readonly #index: ColumnIndex;
+  readonly #steps = new Map<Column, Step>();
+  readonly #downstreams = new Map<Column, Column[]>();
+  readonly #ends = new Set<Column>();
+  readonly #gaps = new Map<string, ColumnGap>();
+  readonly #unmappedWriters = new Map<Table, boolean>();
+
+  constructor(tables: TableGraph, index: ColumnIndex, inputs: readonly Input[], label?: Target) {
+    this.#tables = tables;
+    this.#index = index;
+    const labels = label?.column !== undefined && tables.has(label.dataset) ? index.resolve(label as ColumnRef) : [];
+    // Known inputs first, so that a column that both kinds reach counts as known.
+    this.#walk(
+      inputs.filter(({ origin }) => origin !== 'possible'),
+      labels,
+    );
+    this.#walk(
+      inputs.filter(({ origin }) => origin === 'possible'),
+      [],
+    );
+
+    // Columns that only feed each other never reach a source, and so would escape both a clean end and a gap.
+    const grounded = reachable(this.#ends, (column) => this.downstreamsOf(column));
+    for (const column of this.columns)
+      if (!grounded.has(column)) this.#addGap('no-column-lineage', column.table, column);
+  }
+
+  get columns(): Column[] {
+    return [...this.#steps.keys()];
+  }
+
+  get gaps(): ColumnGap[] {
+    return [...this.#gaps.values()];
+  }
+
+  downstreamsOf(column: Column): readonly Column[] {
+    return this.#downstreams.get(column) ?? [];
+  }
+
+  /** The input that a column flows into, and the way from the column to the model. */
+  trace(column: Column): { input: Input; path: string[] } {
+    const path = [column.urn];
+    const visit = (ref: ColumnRef): void => void (path.at(-1) === columnUrn(ref) || path.push(columnUrn(ref)));
+    for (let step = this.#steps.get(column); step; step = this.#steps.get(step.next)) {
+      visit(step.from);
+      if ('input' in step)
+        return { input: step.input, path: [...path, ...pathToModel(this.#tables.walk, step.input.reader)] };
+      visit(step.to);
+    }
+    throw new Error(`${column.urn} is not on the walk`);
+  }
+
+  #walk(inputs: readonly Input[], labels: readonly Column[]): void {
+    const queue: Column[] = [];
+    const reach = (column: Column, step: Step): void => {
+      if (this.#steps.has(column)) return;
+      this.#steps.set(column, step);
+      queue.push(column);
+    };
+
+    for (const input of inputs) {
+      for (const column of this.#columnsOf(input, labels))
+        reach(column, { from: spelledOn(input.dataset, column), input });
+    }
+    for (const column of queue) {
+      for (const { source, from, to } of this.#sourcesOf(column)) {
+        getOrCreate(this.#downstreams, source, () => []).push(column);
+        reach(source, { from, to, next: column });
+      }
+    }
+  }
+
+  #columnsOf({ dataset, column }: Input, labels: readonly Column[]): Column[] {
+    if (column !== undefined) return this.#index.resolve({ dataset, column });
+    const table = this.#tables.tableOf(dataset);
+    // Without a schema there may be columns that nobody names, here or in the table that a reference stands for.
+    for (const each of this.#tables.behindReferences(table)) if (!hasSchema(each)) this.#addGap('no-schema', each);
+    return this.#index.columnsOf(table).filter((each) => !labels.includes(each));
+  }
+
+  /** Also records the column's gaps. */
+  #sourcesOf(column: Column): { source: Column; from: ColumnRef; to: ColumnRef }[] {
+    const { table } = column;
+    const sources: { source: Column; from: ColumnRef; to: ColumnRef }[] = [];
+    const follow = (ref: ColumnRef, to: ColumnRef): void => {
+      for (const source of this.#index.resolve(ref)) {
+        if (source !== column) sources.push({ source, from: spelledOn(ref.dataset, source), to });
+      }
+    };
+
+    for (const to of column.spellings) {
+      for (const { dataset, column: name } of this.#index.of(to.dataset).sourcesOf(to.column)) {
+        if (dataset === undefined) this.#ends.add(column);
+        else if (!this.#tables.has(dataset)) this.#stop('limit', column);
+        else if (name === undefined) this.#stop('no-column-lineage', column);
+        else follow({ dataset, column: name }, to);
+      }
+    }
+    for (const { urn, facts } of table.members) {
+      for (const original of this.#tables.originalsOf(table)) {
+        if (!facts.upstreamLineage?.copies.includes(original) || this.#index.of(urn).mappedFrom.has(original)) continue;
+        const to = spelledOn(urn, column);
+        follow({ dataset: original, column: to.column }, to);
+      }
+    }
+
+    if (!column.inSchema && !this.#tables.isReference(table)) {
+      this.#addGap(hasSchema(table) ? 'missing-column' : 'no-schema', table, column);
+    }
+    if (sources.length > 0 && this.#hasUnmappedWriter(table)) this.#addGap('no-column-lineage', table, column);
+    if (sources.length === 0 && !this.#ends.has(column)) {
+      if (this.#tables.wasCutAt(table)) this.#stop('limit', column);
+      else if (this.#tables.feedersOf(table).length > 0 || isComputed(table)) this.#stop('no-column-lineage', column);
+      else this.#ends.add(column);
+    }
+    return sources;
+  }
+
+  /** A job with no column lineage may fill any column from its inputs, whatever another writer says about its own. */
+  #hasUnmappedWriter(table: Table): boolean {
+    return getOrCreate(this.#unmappedWriters, table, () => {
+      const mapped = table.members
+        .flatMap(({ urn }) => [...this.#index.of(urn).mappedFrom])
+        .filter((dataset) => this.#tables.has(dataset))
+        .map((dataset) => this.#tables.tableOf(dataset));
+      return this.#tables
+        .writersOf(table)
+        .filter((writer) => !table.members.some(({ incoming }) => incoming.columnWriters?.includes(writer)))
+        .flatMap((writer) => this.#tables.datasetsReadBy(writer))
+        .map((dataset) => this.#tables.tableOf(dataset))
+        .some((input) => input !== table && !mapped.includes(input));
+    });
+  }
+
+  #stop(kind: ColumnGapKind, column: Column): void {
+    this.#ends.add(column);
+    this.#addGap(kind, column.table, column);
+  }
+
+  #addGap(kind: ColumnGapKind, table: Table, column?: Column): void {
+    const gap = getOrCreate(this.#gaps, kind + table.urn, () => ({ kind, table, columns: [] }));
+    if (column && gap.columns.at(-1) !== column) gap.columns.push(column);
+  }
+}
+
+function spelledOn(dataset: string, column: Column): ColumnRef {
+  return column.spellings.find((spelling) => spelling.dataset === dataset) ?? { dataset, column: column.name };
+}

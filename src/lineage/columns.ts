@@ -1,0 +1,101 @@
+import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { compareText, getOrCreate, reachable } from '../support/collections.ts';
+import { DatasetColumns } from './dataset-columns.ts';
+import { type Table, type TableGraph, hasSchema } from './tables.ts';
+
+/** One column, under all its spellings: a column and its namesake on a sibling are the same. */
+export interface Column {
+  /** Its URN on the warehouse's side, where it has one. */
+  urn: string;
+  name: string;
+  table: Table;
+  spellings: ColumnRef[];
+  inSchema: boolean;
+}
+
+/** Resolves the names that lineage and people use to the columns of the tables in a walk. */
+export class ColumnIndex {
+  readonly #catalog: Catalog;
+  readonly #tables: TableGraph;
+  readonly #datasets = new Map<string, DatasetColumns>();
+  readonly #columns = new Map<string, Column>();
+
+  constructor(catalog: Catalog, tables: TableGraph) {
+    this.#catalog = catalog;
+    this.#tables = tables;
+  }
+
+  of(dataset: string): DatasetColumns {
+    return getOrCreate(this.#datasets, dataset, () => new DatasetColumns(this.#catalog, dataset));
+  }
+
+  /** The columns that a name may mean. One that nobody knows is still a column, missing from its schema. */
+  resolve({ dataset, column }: ColumnRef): Column[] {
+    for (const urn of [dataset, ...this.#tables.tableOf(dataset).members.map((member) => member.urn)]) {
+      const paths = this.of(urn).match(column);
+      if (paths.length > 0) return [...new Set(paths.map((path) => this.#column({ dataset: urn, column: path })))];
+    }
+    return [this.#column({ dataset, column })];
+  }
+
+  /** Whether a schema has the name: the table's own or, failing one, that of a table it copies. */
+  knows({ dataset, column }: ColumnRef): boolean {
+    return this.#withOriginals(this.#tables.tableOf(dataset)).some((table) =>
+      this.resolve({ dataset: table.urn, column }).some((each) => each.inSchema),
+    );
+  }
+
+  /** Every column of a table. Without a schema, those that lineage or a table it copies names. */
+  columnsOf(table: Table): Column[] {
+    const columns = this.#withOriginals(table).flatMap((each) =>
+      each.members.flatMap(({ urn }) => {
+        const paths = hasSchema(each) ? this.of(urn).schemaPaths : this.of(urn).strayPaths;
+        return [...paths].flatMap((column) => this.resolve({ dataset: each === table ? urn : table.urn, column }));
+      }),
+    );
+    return [...new Set(columns)];
+  }
+
+  #withOriginals(table: Table): Table[] {
+    const originalsOf = (each: Table): Table[] =>
+      hasSchema(each) ? [] : this.#tables.originalsOf(each).map((original) => this.#tables.tableOf(original));
+    return [...reachable([table], originalsOf)];
+  }
+
+  #column(start: ColumnRef): Column {
+    const known = this.#columns.get(columnUrn(start));
+    if (known) return known;
+
+    const table = this.#tables.tableOf(start.dataset);
+    const found = new Map([[columnUrn(start), start]]);
+    for (const spelling of found.values()) {
+      for (const namesake of this.#namesakes(spelling, table)) found.set(columnUrn(namesake), namesake);
+    }
+    const rank = ({ dataset }: ColumnRef): number => table.members.findIndex((member) => member.urn === dataset);
+    const isInSchema = ({ dataset, column }: ColumnRef): boolean => this.of(dataset).schemaPaths.has(column);
+    const spellings = [...found.values()].sort(
+      (a, b) => rank(a) - rank(b) || Number(isInSchema(b)) - Number(isInSchema(a)) || compareText(a.column, b.column),
+    );
+    const [first = start] = spellings;
+    const column = {
+      urn: columnUrn(first),
+      name: first.column,
+      table,
+      spellings,
+      inSchema: spellings.some(isInSchema),
+    };
+    for (const urn of found.keys()) this.#columns.set(urn, column);
+    return column;
+  }
+
+  /** Only a match that holds both ways counts, so that `Email` and `email` in one table stay two columns. */
+  #namesakes(spelling: ColumnRef, table: Table): ColumnRef[] {
+    return table.members.flatMap(({ urn: dataset }) =>
+      this.of(dataset)
+        .match(spelling.column)
+        .filter((path) => this.of(spelling.dataset).match(path).includes(spelling.column))
+        .map((column) => ({ dataset, column })),
+    );
+  }
+}

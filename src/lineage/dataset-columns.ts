@@ -1,0 +1,61 @@
+import { PathMatcher } from '../datahub/field-path.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { getOrCreate } from '../support/collections.ts';
+
+/** Where a column comes from. No `column`: the whole table. No `dataset` either: lineage says it has no source. */
+export interface ColumnSource {
+  dataset?: string;
+  column?: string;
+}
+
+/** The columns known under one dataset URN, with the lineage into each. */
+export class DatasetColumns {
+  readonly #schema: PathMatcher;
+  /** Named by lineage or labelled in the UI, but missing from the schema. */
+  readonly #strays: PathMatcher;
+  readonly #sources = new Map<string, ColumnSource[]>();
+  /** The datasets that have column lineage into this one. */
+  readonly mappedFrom = new Set<string>();
+
+  constructor(catalog: Catalog, dataset: string) {
+    const { facts, incoming } = catalog.entity(dataset);
+    const lineages = [
+      // A table's own lineage may spell its URN in another case.
+      ...(facts.upstreamLineage?.columns ?? []).filter(({ to }) => to.toLowerCase() === dataset.toLowerCase()),
+      ...(incoming.columnWriters ?? [])
+        .flatMap((job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [])
+        .filter(({ to }) => to === dataset),
+    ];
+
+    this.#schema = new PathMatcher((facts.schemaMetadata ?? []).map(({ path }) => path));
+    const named = [
+      ...lineages.flatMap(({ pairs }) => pairs.map(([column]) => column)),
+      ...(facts.editableSchemaMetadata ?? []).map(({ path }) => path),
+    ];
+    this.#strays = new PathMatcher(named.filter((path) => this.#schema.match(path).length === 0));
+
+    for (const { from, pairs } of lineages) {
+      if (from) this.mappedFrom.add(from);
+      for (const [to, column] of pairs) {
+        for (const path of this.match(to)) getOrCreate(this.#sources, path, () => []).push({ dataset: from, column });
+      }
+    }
+  }
+
+  get schemaPaths(): ReadonlySet<string> {
+    return this.#schema.paths;
+  }
+
+  get strayPaths(): ReadonlySet<string> {
+    return this.#strays.paths;
+  }
+
+  match(name: string): string[] {
+    const inSchema = this.#schema.match(name);
+    return inSchema.length > 0 ? inSchema : this.#strays.matchAllSpellings(name);
+  }
+
+  sourcesOf(path: string): readonly ColumnSource[] {
+    return this.#sources.get(path) ?? [];
+  }
+}

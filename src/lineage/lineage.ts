@@ -1,0 +1,90 @@
+import { isDataset } from '../datahub/urn.ts';
+import type { Catalog, CatalogReader } from '../facts/catalog.ts';
+import { compareText, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
+import { ColumnWalk } from './column-walk.ts';
+import { ColumnIndex } from './columns.ts';
+import { type Declaration, type PolicyDeclaration, declarationOf } from './declarations.ts';
+import { type Input, inputsOf, isFeature } from './inputs.ts';
+import { type Table, TableGraph, isComputed } from './tables.ts';
+import { type Walk, type WalkLimits, pathToModel, walkUpstream } from './walk.ts';
+
+export async function traceLineage(
+  reader: CatalogReader,
+  model: string,
+  declaredByPolicy: PolicyDeclaration,
+  limits: WalkLimits,
+): Promise<Lineage> {
+  const declaration = await reader.settle(() => declarationOf(reader, model, declaredByPolicy));
+  const declaredTables = declaration.inputs?.targets.map((target) => target.dataset) ?? [];
+  const walk = await walkUpstream(reader, model, declaredTables, limits);
+  return reader.settle(() => new Lineage(reader, walk, declaration));
+}
+
+/** What a model depends on, as the rules see it. */
+export class Lineage {
+  readonly declaration: Declaration;
+  readonly tables: TableGraph;
+  readonly inputs: readonly Input[];
+  readonly columns: ColumnWalk;
+  /** The whole table-level closure. */
+  readonly datasets: readonly string[];
+  /** The features, jobs and runs between the model and its data. */
+  readonly links: readonly string[];
+  /** The tables that the model reads itself. */
+  readonly direct: readonly Table[];
+  /** The tables that can affect the model: those on its column paths, and all upstream of where those are not known. */
+  readonly covered: readonly Table[];
+  readonly #consumers = new Map<Table, Table[]>();
+
+  constructor(catalog: Catalog, walk: Walk, declaration: Declaration) {
+    const tables = new TableGraph(catalog, walk);
+    const index = new ColumnIndex(catalog, tables);
+    this.declaration = declaration;
+    this.tables = tables;
+    this.inputs = inputsOf(catalog, tables, index, declaration);
+    this.columns = new ColumnWalk(tables, index, this.inputs, declaration.label);
+    this.datasets = sortedUnique([...walk.upstreams.keys()].filter(isDataset));
+    this.links = tables.linksFrom(walk.model).slice(1);
+
+    const tablesOf = (inputs: readonly Input[]): Table[] => inputs.map(({ dataset }) => tables.tableOf(dataset));
+    const opaque = [
+      ...tablesOf(this.inputs.filter(({ origin }) => origin === 'possible')),
+      ...this.columns.gaps.map((gap) => gap.table),
+    ];
+    this.direct = inUrnOrder(tablesOf(this.inputs).flatMap((table) => tables.behindReferences(table)));
+    this.covered = inUrnOrder([
+      ...tablesOf(this.inputs),
+      ...this.direct,
+      ...this.columns.columns.map((column) => column.table),
+      ...reachable(opaque, (table) => tables.feedersOf(table)),
+    ]);
+    for (const table of this.covered) {
+      for (const feeder of tables.feedersOf(table)) getOrCreate(this.#consumers, feeder, () => []).push(table);
+    }
+  }
+
+  get features(): string[] {
+    return this.links.filter(isFeature);
+  }
+
+  /** Tables with no recorded upstream. One whose lineage was never recorded looks the same, so reports name them. */
+  get assumedSources(): Table[] {
+    const { tables } = this;
+    return this.covered.filter(
+      (table) => tables.feedersOf(table).length === 0 && !isComputed(table) && !tables.wasCutAt(table),
+    );
+  }
+
+  /** The covered tables that a table flows straight into. */
+  consumersOf(table: Table): readonly Table[] {
+    return this.#consumers.get(table) ?? [];
+  }
+
+  pathFrom(urn: string): string[] {
+    return pathToModel(this.tables.walk, urn);
+  }
+}
+
+function inUrnOrder(tables: Table[]): Table[] {
+  return [...new Set(tables)].sort((a, b) => compareText(a.urn, b.urn));
+}

@@ -1,0 +1,118 @@
+import { isDataset, platformOf } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import type { Entity } from '../facts/entity.ts';
+import { siblingsOf } from '../facts/owners.ts';
+import { compareText, getOrCreate, reachable } from '../support/collections.ts';
+import type { Walk } from './walk.ts';
+
+/** One table, under all its URNs: dbt and the warehouse each describe it, as siblings. */
+export interface Table {
+  /** The warehouse's URN. */
+  urn: string;
+  members: Entity[];
+}
+
+/** A walk seen as tables and what feeds them. */
+export class TableGraph {
+  readonly walk: Walk;
+  readonly #catalog: Catalog;
+  readonly #tables = new Map<string, Table>();
+  readonly #feeders = new Map<Table, Table[]>();
+
+  constructor(catalog: Catalog, walk: Walk) {
+    this.#catalog = catalog;
+    this.walk = walk;
+  }
+
+  has(urn: string): boolean {
+    return this.walk.upstreams.has(urn);
+  }
+
+  tableOf(dataset: string): Table {
+    const known = this.#tables.get(dataset);
+    if (known) return known;
+    const urns = reachable([dataset], (urn) => siblingsOf(this.#catalog, urn).filter((each) => this.has(each)));
+    const members = [...urns]
+      .sort((a, b) => Number(isDbt(a)) - Number(isDbt(b)) || compareText(a, b))
+      .map((urn) => this.#catalog.entity(urn));
+    const table = { urn: members[0]?.urn ?? dataset, members };
+    for (const urn of urns) this.#tables.set(urn, table);
+    return table;
+  }
+
+  /** The entity itself, and the features, jobs and runs between it and the nearest tables upstream. */
+  linksFrom(urn: string): string[] {
+    return [...reachable([urn], (each) => this.#upstreamsOf(each).filter((upstream) => !isDataset(upstream)))];
+  }
+
+  /** The datasets that an entity names or is named by, with nothing in between. */
+  datasetsReadBy(urn: string): string[] {
+    return this.#upstreamsOf(urn).filter(isDataset);
+  }
+
+  /** The nearest tables upstream of an entity, through any jobs and runs. */
+  tablesBehind(urn: string): Table[] {
+    const datasets = this.linksFrom(urn).flatMap((link) => this.datasetsReadBy(link));
+    return [...new Set(datasets.map((dataset) => this.tableOf(dataset)))];
+  }
+
+  /** The other tables that flow straight into this one. */
+  feedersOf(table: Table): Table[] {
+    return getOrCreate(this.#feeders, table, () =>
+      [...new Set(table.members.flatMap(({ urn }) => this.tablesBehind(urn)))].filter((feeder) => feeder !== table),
+    );
+  }
+
+  /** The jobs and runs that write a table. */
+  writersOf(table: Table): string[] {
+    return [...new Set(table.members.flatMap(({ incoming }) => incoming.writers ?? []))].filter((urn) => this.has(urn));
+  }
+
+  /** The datasets of other tables that this one is a COPY of. */
+  originalsOf(table: Table): string[] {
+    return table.members
+      .flatMap(({ facts }) => facts.upstreamLineage?.copies ?? [])
+      .filter((original) => this.has(original) && this.tableOf(original) !== table);
+  }
+
+  /** MLflow's record of a logged input. It stands for the real table, and has no owner or writes of its own. */
+  isReference(table: Table): boolean {
+    return platformOf(table.urn) === 'mlflow' && this.originalsOf(table).length > 0;
+  }
+
+  /** The table itself or, for a reference, the tables it stands for. */
+  behindReferences(table: Table): Table[] {
+    const originalsOf = (each: Table): Table[] =>
+      this.isReference(each) ? this.originalsOf(each).map((original) => this.tableOf(original)) : [];
+    return [...reachable([table], originalsOf)].filter((each) => !this.isReference(each));
+  }
+
+  /** A limit hid something that flows into the table. */
+  wasCutAt(table: Table): boolean {
+    const { cut } = this.walk;
+    return cut.size > 0 && table.members.some(({ urn }) => this.linksFrom(urn).some((link) => cut.has(link)));
+  }
+
+  #upstreamsOf(urn: string): readonly string[] {
+    return this.walk.upstreams.get(urn) ?? [];
+  }
+}
+
+function isDbt(dataset: string): boolean {
+  return platformOf(dataset) === 'dbt';
+}
+
+/** A view or a dbt model is computed from something, whether or not its lineage says from what. */
+export function isComputed(table: Table): boolean {
+  return table.members.some(({ urn, facts }) => {
+    const kinds = [...(facts.subTypes ?? []), facts.datasetProperties?.dbtNodeType ?? ''];
+    if (isDbt(urn) && kinds.some((kind) => kind === 'source' || kind === 'seed')) return false;
+    return (
+      facts.viewProperties || kinds.some((kind) => /\bview\b/.test(kind) || (isDbt(urn) && /model|snapshot/.test(kind)))
+    );
+  });
+}
+
+export function hasSchema(table: Table): boolean {
+  return table.members.some(({ facts }) => (facts.schemaMetadata?.length ?? 0) > 0);
+}

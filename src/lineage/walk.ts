@@ -1,0 +1,84 @@
+import { tableOrSelf } from '../datahub/urn.ts';
+import type { Catalog, CatalogReader } from '../facts/catalog.ts';
+import { siblingsOf } from '../facts/owners.ts';
+import { sortedUnique } from '../support/collections.ts';
+import { featureSourcesOf } from './declarations.ts';
+
+export interface WalkLimits {
+  maxDepth: number;
+  maxEntities: number;
+}
+
+/** Everything upstream of a model, at table level. */
+export interface Walk {
+  model: string;
+  /** The edges of each entity reached, the model included. */
+  upstreams: ReadonlyMap<string, readonly string[]>;
+  /** For each entity, the next one on a shortest path to the model. */
+  towardsModel: ReadonlyMap<string, string>;
+  /** The entities with an upstream that a limit left out. */
+  cut: ReadonlySet<string>;
+}
+
+/** Breadth first, so that each level is one batch of reads. */
+export async function walkUpstream(
+  reader: CatalogReader,
+  model: string,
+  declaredTables: readonly string[],
+  { maxDepth, maxEntities }: WalkLimits,
+): Promise<Walk> {
+  const upstreams = new Map<string, string[]>();
+  const towardsModel = new Map<string, string>();
+  const isReached = (urn: string): boolean => urn === model || towardsModel.has(urn);
+  const cut = new Set<string>();
+
+  for (let level = [model], depth = 0; level.length > 0; depth++) {
+    const edges = await reader.settle(() =>
+      level.map((urn) => [urn, upstreamsOf(reader, urn, urn === model ? declaredTables : [])] as const),
+    );
+    level = [];
+    for (const [urn, neighbours] of edges) {
+      for (const neighbour of neighbours.filter((each) => !isReached(each))) {
+        if (depth < maxDepth && towardsModel.size < maxEntities) {
+          towardsModel.set(neighbour, urn);
+          level.push(neighbour);
+        } else cut.add(urn);
+      }
+      upstreams.set(urn, neighbours.filter(isReached));
+    }
+  }
+  return { model, upstreams, towardsModel, cut };
+}
+
+/** The edges that are strong evidence of data flowing into an entity. */
+function upstreamsOf(catalog: Catalog, urn: string, declared: readonly string[]): string[] {
+  const { facts, incoming } = catalog.entity(urn);
+  const feature = featureSourcesOf(catalog, urn);
+  const columnLineage = [
+    ...(facts.upstreamLineage?.columns ?? []),
+    ...(incoming.columnWriters ?? [])
+      .flatMap((job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [])
+      .filter((lineage) => lineage.to === urn),
+  ];
+  return sortedUnique([
+    ...declared,
+    ...(facts.mlModelProperties?.features ?? []),
+    ...(facts.mlModelProperties?.trainingJobs ?? []),
+    ...(facts.mlModelTrainingData ?? []),
+    ...feature.recorded.map(tableOrSelf),
+    ...feature.named,
+    ...(facts.dataProcessInstanceInput ?? []),
+    ...(facts.dataJobInputOutput?.inputs ?? []),
+    ...(facts.upstreamLineage?.upstreams ?? []),
+    ...columnLineage.flatMap((lineage) => lineage.from ?? []),
+    ...(incoming.writers ?? []),
+    ...siblingsOf(catalog, urn),
+  ]).filter((upstream) => upstream !== urn);
+}
+
+/** From an entity to the model, both included. */
+export function pathToModel(walk: Walk, urn: string): string[] {
+  const path: string[] = [];
+  for (let at: string | undefined = urn; at !== undefined; at = walk.towardsModel.get(at)) path.push(at);
+  return path;
+}

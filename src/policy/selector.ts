@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { environmentOf, isUrn, nameOf, platformOf } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { domainsOf, labelsIn, namesOf } from '../facts/labels.ts';
+import { mapping, oneOrMany, word } from '../support/schemas.ts';
+
+const patterns = oneOrMany(word).optional();
+
+const selectorFields = mapping({
+  urn: patterns,
+  name: patterns,
+  platform: patterns,
+  environment: patterns,
+  group: patterns,
+  tag: patterns,
+  term: patterns,
+  domain: patterns,
+  owner: patterns,
+});
+
+/** Every field must match, each by any one of its patterns. */
+export type Selector = z.output<typeof selectorFields>;
+
+/** A bare string is short for `urn` or `name`. An empty selector is refused, since it would match everything. */
+export const selector: z.ZodType<Selector> = z.preprocess(
+  (value) => (typeof value === 'string' ? { [isUrn(value) ? 'urn' : 'name']: value } : value),
+  selectorFields.refine((fields) => Object.keys(fields).length > 0, 'a selector needs a field; use name: "*" for all'),
+);
+
+export function selects(catalog: Catalog, wanted: Selector, urn: string): boolean {
+  const { facts } = catalog.entity(urn);
+  const named = (urns: readonly string[] = []): string[] => urns.flatMap((each) => [each, ...namesOf(catalog, each)]);
+  const labels = (type: string): string[] =>
+    labelsIn(catalog, facts).filter((label) => label.startsWith(`urn:li:${type}:`));
+  const valuesOf: Record<keyof Selector, () => (string | undefined)[]> = {
+    urn: () => [urn],
+    name: () => [...namesOf(catalog, urn), `${platformOf(urn)}:${nameOf(urn)}`],
+    platform: () => [platformOf(urn)],
+    environment: () => [environmentOf(urn)],
+    group: () => named(facts.mlModelProperties?.groups),
+    tag: () => named(labels('tag')),
+    term: () => named(labels('glossaryTerm')),
+    domain: () => named(domainsOf(catalog, urn)),
+    owner: () => (facts.ownership ?? []).flatMap((owner) => [owner, nameOf(owner)]),
+  };
+  return Object.entries(wanted).every(([field, globs]) =>
+    valuesOf[field as keyof Selector]().some((value) => value !== undefined && matchesAny(globs, value)),
+  );
+}
+
+/** `*` stands for any run of characters, and letter case is ignored. */
+export function matchesAny(globs: readonly string[], value: string): boolean {
+  const text = value.toLowerCase();
+  return globs.some((glob) => {
+    const [first = '', ...rest] = glob.toLowerCase().split('*');
+    const last = rest.pop();
+    if (last === undefined) return text === first;
+    let at = text.startsWith(first) ? first.length : -1;
+    for (const part of rest) at = at < 0 || !text.includes(part, at) ? -1 : text.indexOf(part, at) + part.length;
+    return at >= 0 && text.length - last.length >= at && text.endsWith(last);
+  });
+}

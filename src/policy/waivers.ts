@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { foldPath } from '../datahub/field-path.ts';
+import { REFERENCE_FORMS, namesDataset, parseReference } from '../datahub/reference.ts';
+import { isUrn, parseColumnUrn } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { siblingsOf } from '../facts/owners.ts';
+import { mapping, oneOf, word } from '../support/schemas.ts';
+import { parseInstant } from '../support/time.ts';
+import { type Selector, selector } from './selector.ts';
+
+export interface Waiver {
+  rule: string;
+  kind?: string;
+  model?: Selector;
+  subject?: string;
+  reason: string;
+  by: string;
+  /** The first instant at which it no longer holds. */
+  expires: number;
+}
+
+const expiry = word.transform((text, context) => {
+  const instant = parseInstant(text, 'end-of-day');
+  if (instant === undefined) context.addIssue({ code: 'custom', message: 'expected a date such as 2027-03-31' });
+  return instant ?? z.NEVER;
+});
+
+export function waiver(ruleIds: readonly string[]): z.ZodType<Waiver> {
+  return mapping({
+    rule: oneOf(ruleIds),
+    kind: word.optional(),
+    model: selector.optional(),
+    subject: word
+      .refine((text) => isUrn(text) || parseReference(text), `expected a URN, or ${REFERENCE_FORMS}`)
+      .optional(),
+    reason: word,
+    by: word,
+    expires: expiry,
+  });
+}
+
+/** Of the waivers that cover a finding or gap, the one that lasts longest. */
+export function waiverFor(
+  catalog: Catalog,
+  waivers: readonly Waiver[],
+  { rule, kind, subject }: { rule: string; kind: string; subject: string },
+): Waiver | undefined {
+  return waivers
+    .filter((each) => each.rule === rule && (each.kind ?? kind) === kind)
+    .filter((each) => each.subject === undefined || namesSubject(catalog, each.subject, subject))
+    .sort((a, b) => b.expires - a.expires)[0];
+}
+
+function namesSubject(catalog: Catalog, written: string, subject: string): boolean {
+  const reference = parseReference(written);
+  if (!reference) return written === subject;
+  const { dataset, column } = parseColumnUrn(subject) ?? { dataset: subject, column: undefined };
+  return (
+    foldPath(reference.column ?? '') === foldPath(column ?? '') &&
+    [dataset, ...siblingsOf(catalog, dataset)].some((urn) => namesDataset(reference, urn))
+  );
+}

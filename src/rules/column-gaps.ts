@@ -1,0 +1,32 @@
+import { shortName } from '../datahub/urn.ts';
+import type { ColumnGap } from '../lineage/column-walk.ts';
+import { listSome } from '../support/text.ts';
+import type { RuleGap } from './rule.ts';
+
+/** Words for a place where a column walk lost the trail. */
+export function describeColumnGap({ kind, table, columns }: ColumnGap): RuleGap[] {
+  const name = shortName(table.urn);
+  const names = columns.map((column) => column.name);
+  const onTable = (message: string, fix: string): RuleGap[] => [
+    { kind, subject: table.urn, message, fix, columns: names },
+  ];
+  switch (kind) {
+    case 'no-schema':
+      return onTable(`${name} has no schema, so the labels of its columns cannot be read.`, 'Ingest its schema.');
+    case 'no-column-lineage':
+      return onTable(
+        `Column lineage does not say where ${listSome(names)} of ${name} ${columns.length === 1 ? 'comes' : 'come'} from.`,
+        'Switch on column-level lineage in the connector or job that writes this table.',
+      );
+    case 'limit':
+      return onTable(`A limit cut the walk at ${name}.`, 'Raise limits.maxDepth or limits.maxEntities in the policy.');
+    case 'missing-column':
+      return columns.map((column) => ({
+        kind,
+        subject: column.urn,
+        message: `${shortName(column.urn)} is used but missing from its table's schema, so its labels cannot be read.`,
+        fix: 'Ingest the schema again, or correct the lineage or declaration that names this column.',
+        columns: [column.name],
+      }));
+  }
+}

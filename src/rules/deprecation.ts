@@ -1,0 +1,97 @@
+import { entityTypeOf, shortName } from '../datahub/urn.ts';
+import type { Facts } from '../facts/aspects.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { isRemoved } from '../facts/entity.ts';
+import { containersOf } from '../facts/labels.ts';
+import { fieldEntitiesOf } from '../lineage/column-facts.ts';
+import type { Column } from '../lineage/columns.ts';
+import type { Lineage } from '../lineage/lineage.ts';
+import type { Table } from '../lineage/tables.ts';
+import { independentRootCauses } from './offenders.ts';
+import { defineRule } from './rule.ts';
+
+type Kind = 'deprecated' | 'deleted';
+
+const APPLIES: Record<Kind, (facts: Facts) => boolean> = {
+  deprecated: (facts) => facts.deprecation === true || facts.datasetDeprecation === true,
+  deleted: (facts) => facts.status === 'removed',
+};
+
+const FIXES: Record<Kind, string> = {
+  deprecated: 'Move what reads it to its replacement, or ask its owner to lift the deprecation.',
+  deleted: 'Restore it, or take it out of the lineage of what reads it.',
+};
+
+/** Whether something the model depends on is going away, or has gone. */
+export const deprecation = defineRule({
+  id: 'deprecation',
+  severities: { deprecated: 'high', deleted: 'critical' },
+  needsData: true,
+  options: {},
+  evaluate({ catalog, lineage, isWaived }) {
+    const findings = (['deprecated', 'deleted'] as const).flatMap((kind) => {
+      const applies = (urn: string): boolean => APPLIES[kind](catalog.entity(urn).facts);
+      const waived = ({ urn }: { urn: string }): boolean => isWaived(kind, urn);
+      const tables = lineage.covered.filter((table) =>
+        kind === 'deleted' ? isDeleted(lineage, table) : table.members.some(({ urn }) => applies(urn)),
+      );
+      const columns = lineage.columns.columns.filter(
+        (column) => !tables.includes(column.table) && fieldEntitiesOfColumn(catalog, column).some(APPLIES[kind]),
+      );
+      const paths = [
+        ...independentRootCauses(tables, (table) => lineage.consumersOf(table), waived).map(({ urn }) =>
+          lineage.pathFrom(urn),
+        ),
+        ...independentRootCauses(columns, (column) => lineage.columns.downstreamsOf(column), waived).map(
+          (column) => lineage.columns.trace(column).path,
+        ),
+        ...[...lineage.links, ...jobsRelied(lineage, applies)].filter(applies).map((urn) => lineage.pathFrom(urn)),
+        ...(kind === 'deprecated' ? containerPaths(catalog, lineage).filter(([urn = '']) => applies(urn)) : []),
+      ];
+      return paths.map((path) => {
+        const [subject = ''] = path;
+        return {
+          kind,
+          subject,
+          path,
+          message: `${shortName(subject)} is ${kind}, and the model depends on it.`,
+          fix: FIXES[kind],
+        };
+      });
+    });
+    return { findings };
+  },
+});
+
+/** A sibling link outlives a renamed dbt node, so a deleted sibling counts only while something still reads it. */
+function isDeleted({ tables }: Lineage, table: Table): boolean {
+  const isMember = (urn: string): boolean => table.members.some((member) => member.urn === urn);
+  const isRead = (dataset: string): boolean =>
+    [...tables.walk.upstreams].some(([reader, upstreams]) => !isMember(reader) && upstreams.includes(dataset));
+  return table.members.some((member) => isRemoved(member) && (member.urn === table.urn || isRead(member.urn)));
+}
+
+/** A retired job keeps its output edges, so it counts only where no other job has taken over the table. */
+function jobsRelied({ covered, tables }: Lineage, isRetired: (job: string) => boolean): string[] {
+  return covered.flatMap((table) => {
+    const jobs = tables.writersOf(table).filter((writer) => entityTypeOf(writer) === 'dataJob');
+    return jobs.every(isRetired) ? jobs : [];
+  });
+}
+
+function fieldEntitiesOfColumn(catalog: Catalog, { spellings }: Column): Facts[] {
+  return spellings.flatMap(({ dataset, column }) => {
+    const table = catalog.entity(dataset);
+    const entities = isRemoved(table) ? [] : fieldEntitiesOf(table, column);
+    return entities.length > 0 && table.facts.schemaMetadata?.some(({ path }) => path === column) ? entities : [];
+  });
+}
+
+function containerPaths(catalog: Catalog, lineage: Lineage): string[][] {
+  return lineage.covered.flatMap(({ urn }) =>
+    containersOf(catalog, urn).map((_, i, containers) => [
+      ...containers.slice(0, i + 1).reverse(),
+      ...lineage.pathFrom(urn),
+    ]),
+  );
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { entityTypeOf, shortName } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { isIngested } from '../facts/entity.ts';
+import type { Lineage } from '../lineage/lineage.ts';
+import { selector, selects } from '../policy/selector.ts';
+import { oneOrMany } from '../support/schemas.ts';
+import { listSome } from '../support/text.ts';
+import { type RuleGap, defineRule } from './rule.ts';
+
+const DECLARE_INPUTS = 'declare its inputs in the custom property regate.inputs or under models in the policy';
+
+/** Whether the way from the model to its data is all there. */
+export const lineage = defineRule({
+  id: 'lineage',
+  severities: {},
+  needsData: false,
+  options: {
+    sources: oneOrMany(selector).default([]),
+    requireNamedSources: z.boolean().default(false),
+  },
+  evaluate({ catalog, model, lineage: upstream, options }) {
+    const unnamedSources = upstream.assumedSources.filter(
+      ({ members }) =>
+        options.requireNamedSources &&
+        !members.some(({ urn }) => options.sources.some((source) => selects(catalog, source, urn))),
+    );
+    return {
+      gaps: [
+        ...declarationGaps(model, upstream),
+        ...deadEnds(catalog, model, upstream),
+        ...neverIngested(catalog, upstream),
+        ...lostUpstreams(upstream),
+        ...limitGaps(model, upstream),
+        ...unnamedSources.map(({ urn }) => ({
+          kind: 'unnamed-source',
+          subject: urn,
+          message: `${shortName(urn)} has no upstream, and the policy does not name it as a source.`,
+          fix: 'Ingest its lineage or, if data really starts there, add it to rules.lineage.sources.',
+        })),
+      ],
+    };
+  },
+});
+
+function declarationGaps(model: string, { declaration }: Lineage): RuleGap[] {
+  if (declaration.problems.length === 0) return [];
+  return [
+    {
+      kind: 'bad-declaration',
+      subject: model,
+      message: `${listSome(declaration.problems)}.`,
+      fix: 'Write regate.inputs like ["snowflake:db.schema.table#column"] and regate.label like snowflake:db.schema.table#column.',
+    },
+  ];
+}
+
+function deadEnds(catalog: Catalog, model: string, upstream: Lineage): RuleGap[] {
+  const { tables, links } = upstream;
+  if (tables.walk.cut.size > 0) return [];
+  if (upstream.datasets.length === 0) {
+    const missingLink =
+      links.length === 0
+        ? 'it has no features, training run or training data'
+        : `no input dataset is recorded for ${listSome(links.map(shortName))}`;
+    const logInputs = links.some((link) => entityTypeOf(link) === 'dataProcessInstance')
+      ? 'Log the input datasets of its training run'
+      : 'Link it to its features or training data';
+    return [
+      {
+        kind: 'no-data',
+        subject: model,
+        message: `${shortName(model)} reaches no data: ${missingLink}.`,
+        fix: `${logInputs}, or ${DECLARE_INPUTS}.`,
+      },
+    ];
+  }
+  if (upstream.declaration.inputs) return [];
+  return upstream.features
+    .filter((feature) => isIngested(catalog.entity(feature)) && tables.tablesBehind(feature).length === 0)
+    .map((feature) => ({
+      kind: 'no-source',
+      subject: feature,
+      message: `${shortName(feature)} has no source dataset.`,
+      fix: `Record the feature's sources, or ${DECLARE_INPUTS}.`,
+    }));
+}
+
+function neverIngested(catalog: Catalog, upstream: Lineage): RuleGap[] {
+  const links = upstream.links.filter((link) => !isIngested(catalog.entity(link)));
+  const tables = upstream.covered.filter(({ members }) => !members.some(isIngested)).map(({ urn }) => urn);
+  return [...links, ...tables].map((urn) => ({
+    kind: 'never-ingested',
+    subject: urn,
+    message: `${shortName(urn)} is named by ${shortName(upstream.pathFrom(urn)[1] ?? '')}, but was never ingested or has been erased.`,
+    fix: 'Ingest it or, if DataHub knows it under another URN, correct the name.',
+  }));
+}
+
+function lostUpstreams({ covered, tables }: Lineage): RuleGap[] {
+  return covered
+    .filter((table) => table.members.some((member) => member.hadUpstreams))
+    .filter((table) => tables.feedersOf(table).length === 0 && !tables.wasCutAt(table))
+    .map(({ urn }) => ({
+      kind: 'lost-upstreams',
+      subject: urn,
+      message: `${shortName(urn)} had upstream tables and now has none.`,
+      fix: 'Restore its lineage, which another connector may have overwritten, or waive this gap if it is a source now.',
+    }));
+}
+
+function limitGaps(model: string, { tables }: Lineage): RuleGap[] {
+  if (tables.walk.cut.size === 0) return [];
+  return [
+    {
+      kind: 'limit',
+      subject: model,
+      message: `A limit cut the walk at ${listSome([...tables.walk.cut].map(shortName))}.`,
+      fix: 'Raise limits.maxDepth or limits.maxEntities in the policy.',
+    },
+  ];
+}

@@ -1,0 +1,141 @@
+import { shortName } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { containersOf, labelsIn, namesOf, withAncestors } from '../facts/labels.ts';
+import { ColumnLabels } from '../lineage/column-facts.ts';
+import type { Column } from '../lineage/columns.ts';
+import type { Lineage } from '../lineage/lineage.ts';
+import { rootCauses } from '../lineage/root-causes.ts';
+import type { Table } from '../lineage/tables.ts';
+import { matchesAny } from '../policy/selector.ts';
+import { getOrCreate, reachable } from '../support/collections.ts';
+import { oneOrMany, word } from '../support/schemas.ts';
+import { describeColumnGap } from './column-gaps.ts';
+import { isPiiName } from './pii-names.ts';
+import { type RuleFinding, defineRule } from './rule.ts';
+
+type Kind = 'column' | 'possible' | 'table';
+
+/** The display name of the first label that marks personal data. */
+type FindPiiLabel = (labels: readonly string[]) => string | undefined;
+
+/** Whether personal data reaches the model. */
+export const pii = defineRule({
+  id: 'pii',
+  severities: { column: 'critical', possible: 'medium', table: 'low' },
+  needsData: true,
+  options: {
+    labels: oneOrMany(word).default([]),
+    ignoreLabels: oneOrMany(word).default([]),
+  },
+  evaluate({ catalog, lineage, options }) {
+    const findLabel = piiLabelFinder(catalog, options.labels, options.ignoreLabels);
+    const columnLabels = new ColumnLabels(catalog);
+    const inColumns = columnFindings(lineage, columnLabels, findLabel);
+    return {
+      findings: [
+        ...inColumns,
+        ...featureFindings(catalog, lineage, findLabel, inColumns),
+        ...tableFindings(catalog, lineage, columnLabels, findLabel),
+      ],
+      gaps: lineage.columns.gaps.flatMap(describeColumnGap),
+    };
+  },
+});
+
+function piiLabelFinder(catalog: Catalog, extra: string[], ignored: string[]): FindPiiLabel {
+  const known = new Map<string, boolean>();
+  const isListed = (globs: string[], label: string): boolean =>
+    [label, ...namesOf(catalog, label)].some((name) => matchesAny(globs, name));
+  const isPii = (label: string): boolean =>
+    !isListed(ignored, label) &&
+    withAncestors(catalog, label).some(
+      (each) => !isListed(ignored, each) && (isListed(extra, each) || namesOf(catalog, each).some(isPiiName)),
+    );
+  return (labels) => {
+    // Not `find`: looking at every label at once lets their names load in one batch.
+    const [label] = labels.filter((each) => getOrCreate(known, each, () => isPii(each)));
+    return label && namesOf(catalog, label).at(-1);
+  };
+}
+
+function columnFindings(lineage: Lineage, labels: ColumnLabels, findLabel: FindPiiLabel): RuleFinding<Kind>[] {
+  const walk = lineage.columns;
+  const labelOf = (column: Column): string | undefined =>
+    findLabel(column.spellings.flatMap((each) => labels.of(each)));
+  return rootCauses(walk.columns.filter(labelOf), (column) => walk.downstreamsOf(column)).map((column) => {
+    const { input, path } = walk.trace(column);
+    const inputName = shortName(path.findLast((urn) => urn.startsWith('urn:li:schemaField:')) ?? column.urn);
+    const isTheInput = column.table === lineage.tables.tableOf(input.dataset);
+    const finding = { subject: column.urn, path };
+    const labelled = `${shortName(column.urn)} is labelled ${labelOf(column)}`;
+    if (input.origin === 'possible') {
+      return {
+        ...finding,
+        kind: 'possible',
+        message: `${labelled} and ${isTheInput ? 'is in' : 'flows into'} ${shortName(input.dataset)}, which the model reads. The evidence is table-level: its input columns are not known.`,
+        fix: 'Declare the columns that the model reads (regate.inputs, or source_column on a feature) to settle it.',
+      };
+    }
+    const relation = isTheInput ? 'is an input of the model' : `flows into the input ${inputName}`;
+    return {
+      ...finding,
+      kind: 'column',
+      message: `${labelled} and ${relation}${input.origin === 'name' ? ' (matched by name)' : ''}.`,
+      fix: `Remove ${inputName} from the model's inputs, or waive this finding if its use is approved.`,
+    };
+  });
+}
+
+function featureFindings(
+  catalog: Catalog,
+  lineage: Lineage,
+  findLabel: FindPiiLabel,
+  inColumns: RuleFinding<Kind>[],
+): RuleFinding<Kind>[] {
+  const explained = new Set(inColumns.flatMap(({ kind, path }) => (kind === 'column' ? path : [])));
+  return lineage.features.flatMap((feature) => {
+    const label = findLabel(labelsIn(catalog, catalog.entity(feature).facts));
+    if (!label || explained.has(feature)) return [];
+    return {
+      kind: 'column',
+      subject: feature,
+      path: lineage.pathFrom(feature),
+      message: `${shortName(feature)} is labelled ${label} and is an input of the model.`,
+      fix: 'Remove the feature from the model, or waive this finding if its use is approved.',
+    };
+  });
+}
+
+/** Once some column of a labelled table carries the label too, the columns say more than the table does. */
+function tableFindings(
+  catalog: Catalog,
+  lineage: Lineage,
+  labels: ColumnLabels,
+  findLabel: FindPiiLabel,
+): RuleFinding<Kind>[] {
+  const { tables } = lineage;
+  const labelOf = (table: Table): string | undefined =>
+    findLabel(
+      table.members
+        .flatMap(({ urn, facts }) => [urn, facts.logicalParent ?? [], containersOf(catalog, urn)].flat())
+        .flatMap((urn) => labelsIn(catalog, catalog.entity(urn).facts)),
+    );
+  const originalsOf = (table: Table): Table[] => tables.originalsOf(table).map((urn) => tables.tableOf(urn));
+  const copiesOf = (table: Table): Table[] => [
+    ...originalsOf(table),
+    ...lineage.consumersOf(table).filter((consumer) => originalsOf(consumer).includes(table)),
+  ];
+  const hasLabelledColumn = (table: Table): boolean =>
+    table.members.some(({ urn }) => findLabel([...labels.inTable(urn).values()].flat()));
+
+  const offenders = lineage.covered.filter(
+    (table) => labelOf(table) && ![...reachable([table], copiesOf)].some(hasLabelledColumn),
+  );
+  return rootCauses(offenders, (table) => lineage.consumersOf(table)).map((table) => ({
+    kind: 'table',
+    subject: table.urn,
+    path: lineage.pathFrom(table.urn),
+    message: `${shortName(table.urn)} is labelled ${labelOf(table)} as a whole, but none of its columns is.`,
+    fix: 'Label the columns that hold personal data, or take the label off the table.',
+  }));
+}

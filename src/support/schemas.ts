@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { didYouMean } from './text.ts';
+
+/** One of the words, in any letter case. */
+export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
+  return z.unknown().transform((value, context) => {
+    const typed = typeof value === 'string' ? value.trim() : '';
+    const word = words.find((each) => each.toLowerCase() === typed.toLowerCase());
+    if (word !== undefined) return word;
+    const hint = typed ? didYouMean(typed, words) : '';
+    context.addIssue({ code: 'custom', message: `expected one of ${words.join(', ')}${hint}` });
+    return z.NEVER;
+  });
+}
+
+/** A list, which may be written as its only item. */
+export function oneOrMany<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item));
+}
+
+/** A mapping that refuses a key it does not know, and suggests the one that was meant. */
+export function mapping<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<z.core.util.Writeable<Shape>, z.core.$strict> {
+  const known = Object.keys(shape);
+  return z.strictObject(shape, {
+    error: (issue) => {
+      const key = issue.code === 'unrecognized_keys' ? issue.keys[0] : undefined;
+      return key === undefined ? undefined : `unknown key${didYouMean(key, known) || ` (known: ${known.join(', ')})`}`;
+    },
+  });
+}
+
+/** YAML reads `2026` or `1.10` as a number; where a name is wanted, a whole number is taken as written. */
+export const word: z.ZodType<string> = z.preprocess(
+  (value) => (Number.isInteger(value) ? String(value) : value),
+  z.string().trim().min(1, 'must not be empty'),
+);

@@ -1,0 +1,37 @@
+import { closest, distance } from 'fastest-levenshtein';
+
+/** "a, b, c and 4 more" */
+export function listSome(names: readonly string[], most = 3): string {
+  const shown = names.slice(0, most).join(', ');
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** " (did you mean x?)" when a known word is near enough to be a slip of the hand, else nothing. */
+export function didYouMean(typed: string, known: readonly string[]): string {
+  const byLowerCase = new Map(known.map((word) => [word.toLowerCase(), word]));
+  if (byLowerCase.size === 0) return '';
+  const nearest = closest(typed.toLowerCase(), [...byLowerCase.keys()]);
+  const isNear = distance(typed.toLowerCase(), nearest) <= Math.max(2, typed.length / 4);
+  return isNear ? ` (did you mean ${byLowerCase.get(nearest)}?)` : '';
+}
+
+/** Shows control and direction characters as escapes, so that catalog text cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Undefined for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

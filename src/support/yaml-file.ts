@@ -1,0 +1,63 @@
+import { type Document, LineCounter, isMap, isNode, isScalar, parseDocument, visit } from 'yaml';
+import type { z } from 'zod';
+import { SetupError, reasonOf } from './errors.ts';
+import { readTextFile } from './text-file.ts';
+
+export interface YamlFile {
+  path: string;
+  value: unknown;
+  /** Validates the file, and on failure names the line and key at fault. */
+  parse<T>(schema: z.ZodType<T>): T;
+}
+
+export async function readYamlFile(path: string): Promise<YamlFile> {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(await readTextFile(path), { lineCounter, prettyErrors: false, merge: true });
+  const refuse = (offset: number, problem: string): SetupError =>
+    new SetupError(`${path}:${lineCounter.linePos(offset).line}: ${problem.replace(/\.$/, '')}.`);
+
+  const [syntaxError] = document.errors;
+  if (syntaxError?.code === 'MULTIPLE_DOCS') throw refuse(syntaxError.pos[0], 'expected one YAML document, found more');
+  if (syntaxError) throw refuse(syntaxError.pos[0], `not valid YAML: ${syntaxError.message}`);
+
+  let value: unknown;
+  try {
+    value = withoutEmptyKeys(document).toJS() ?? {};
+  } catch (error) {
+    throw new SetupError(`${path}: not valid YAML: ${reasonOf(error)}.`);
+  }
+
+  return {
+    path,
+    value,
+    parse(schema) {
+      const result = schema.safeParse(value, { error: (issue) => (issue.input === undefined ? 'missing' : undefined) });
+      if (result.success) return result.data;
+      // A misspelt key also leaves the right one missing, and the misspelling is the better thing to be told.
+      const { issues } = result.error;
+      const issue = issues.find((each) => each.code === 'unrecognized_keys') ?? issues[0];
+      const keys = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
+      const problem = issue?.message.replace(/^Invalid input: /, '');
+      throw refuse(offsetOf(document, keys), keys.length > 0 ? `${keys.join('.')}: ${problem}` : `${problem}`);
+    },
+  };
+}
+
+/** A top-level section whose entries are all commented out means the same as no section. */
+function withoutEmptyKeys(document: Document): Document {
+  visit(document, {
+    Pair: (_, pair, ancestors) =>
+      ancestors.length === 2 && isScalar(pair.value) && pair.value.value === null ? visit.REMOVE : undefined,
+  });
+  return document;
+}
+
+/** Where the key stands, or the nearest enclosing one if it is missing. */
+function offsetOf(document: Document, keys: PropertyKey[]): number {
+  if (keys.length === 0) return 0;
+  const parent = document.getIn(keys.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find((pair) => isScalar(pair.key) && pair.key.value === keys.at(-1))?.key
+    : document.getIn(keys, true);
+  return isNode(node) && node.range ? node.range[0] : offsetOf(document, keys.slice(0, -1));
+}
