@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { keyAspectOf } from '../facts/aspects.ts';
 import { chunks, isRecord } from '../support/collections.ts';
-import { parseJson } from '../support/text.ts';
+import { parseJson, unicodeEscape } from '../support/text.ts';
 import { GmsError, GmsHttp, type GmsSettings } from './gms-http.ts';
+import { encodeUrn } from './urn.ts';
 
 const BATCH_SIZE = 100;
 const PAGE_SIZE = 500;
@@ -67,15 +68,7 @@ export class Gms {
 
   /** Current values from SQL. An entity that has none of the aspects is left out. */
   async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
-    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
-    const path = `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`;
-    const batches = chunks(urns, BATCH_SIZE).map((batch) =>
-      this.#read(
-        entities,
-        path,
-        batch.map((urn) => ({ urn, ...wanted })),
-      ),
-    );
+    const batches = chunks(urns, BATCH_SIZE).map((batch) => this.#getBatch(type, batch, aspects));
     return (await Promise.all(batches)).flat();
   }
 
@@ -115,6 +108,23 @@ export class Gms {
     await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
   }
 
+  /** One URN that GMS cannot parse fails its whole batch. No entity can have such a URN, so it is left out. */
+  async #getBatch(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
+    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
+    const path = `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`;
+    try {
+      return await this.#read(
+        entities,
+        path,
+        urns.map((urn) => ({ urn, ...wanted })),
+      );
+    } catch (error) {
+      if (!(error instanceof GmsError) || error.status !== 400 || !/urn/i.test(error.message)) throw error;
+      const halves = urns.length > 1 ? chunks(urns, Math.ceil(urns.length / 2)) : [];
+      return (await Promise.all(halves.map((half) => this.#getBatch(type, half, aspects)))).flat();
+    }
+  }
+
   /** A short or empty page is not the end; only a missing `scrollId` is. */
   async *#pages<Page extends { scrollId?: string | null }>(
     schema: z.ZodType<Page>,
@@ -136,12 +146,7 @@ export class Gms {
   }
 }
 
-function encodeUrn(urn: string): string {
-  return encodeURIComponent(urn).replaceAll('(', '%28').replaceAll(')', '%29');
-}
-
 /** Rest.li reads the value one byte per character, so anything beyond ASCII has to be escaped. */
 export function proposalBody(value: unknown, contentType: string): Proposal['aspect'] {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return { contentType, value: JSON.stringify(value).replace(/[\u007f-\uffff]/g, escape) };
+  return { contentType, value: JSON.stringify(value).replace(/[\u007f-\uffff]/g, unicodeEscape) };
 }

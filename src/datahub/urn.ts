@@ -96,6 +96,12 @@ export function shortName(urn: string): string {
   return `${noun}${nameOf(urn)}`;
 }
 
+/** For a URL. `encodeURIComponent` leaves parentheses alone, and throws on half a surrogate pair. */
+export function encodeUrn(urn: string): string {
+  const wellFormed = urn.replace(/\p{Cs}/gu, '\ufffd');
+  return encodeURIComponent(wellFormed).replaceAll('(', '%28').replaceAll(')', '%29');
+}
+
 function escapePart(text: string): string {
   return text.replace(/[,()\u241f]/g, (character) => ESCAPES[character] ?? character);
 }

@@ -62,7 +62,9 @@ export class ColumnWalk {
   /** The input that a column flows into, and the way from the column to the model. */
   trace(column: Column): { input: Input; path: string[] } {
     const path = [column.urn];
-    const visit = (ref: ColumnRef): void => void (path.at(-1) === columnUrn(ref) || path.push(columnUrn(ref)));
+    const visit = (ref: ColumnRef): void => {
+      if (path.at(-1) !== columnUrn(ref)) path.push(columnUrn(ref));
+    };
     for (let step = this.#steps.get(column); step; step = this.#steps.get(step.next)) {
       visit(step.from);
       if ('input' in step)

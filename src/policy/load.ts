@@ -50,7 +50,7 @@ async function readDocument(name: string, folder: string, children: string[]): P
   return merge(await readDocument(parent, dirname(path), [...children, path]), own);
 }
 
-function withRulesSpelledOut({ extends: _, ...document }: PolicyDocument): PolicyDocument {
+function withRulesSpelledOut(document: PolicyDocument): PolicyDocument {
   const written = isRecord(document['rules']) ? document['rules'] : {};
   return {
     ...document,

@@ -21,10 +21,7 @@ export function didYouMean(typed: string, known: readonly string[]): string {
 
 /** Shows control and direction characters as escapes, so that catalog text cannot drive a terminal. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, unicodeEscape);
 }
 
 /** Undefined for text that is not JSON. */
@@ -34,4 +31,8 @@ export function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }

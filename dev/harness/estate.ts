@@ -1,0 +1,104 @@
+// Builders for small catalogs, in the shapes that DataHub's connectors write.
+
+export interface AspectRecord {
+  urn: string;
+  aspect: string;
+  value: object;
+}
+
+const STAMP = { time: 0, actor: 'urn:li:corpuser:ingestion' };
+
+export const PII = 'urn:li:tag:PII';
+export const TEAM = 'urn:li:corpGroup:data-platform';
+
+export const dataset = (name: string, platform = 'snowflake'): string =>
+  `urn:li:dataset:(urn:li:dataPlatform:${platform},${name},PROD)`;
+export const column = (table: string, name: string): string => `urn:li:schemaField:(${table},${name})`;
+export const mlModel = (name: string): string => `urn:li:mlModel:(urn:li:dataPlatform:mlflow,${name},PROD)`;
+export const mlFeature = (name: string): string => `urn:li:mlFeature:(features,${name})`;
+export const dataJob = (name: string): string => `urn:li:dataJob:(urn:li:dataFlow:(airflow,nightly,prod),${name})`;
+
+export function record(urn: string, aspect: string, value: object): AspectRecord {
+  return { urn, aspect, value };
+}
+
+export function owned(urn: string, ...owners: string[]): AspectRecord {
+  return record(urn, 'ownership', { owners: owners.map((owner) => ({ owner, type: 'TECHNICAL_OWNER' })) });
+}
+
+export function tagged(urn: string, ...tags: string[]): AspectRecord {
+  return record(urn, 'globalTags', { tags: tags.map((tag) => ({ tag })) });
+}
+
+/** As the UI records it. */
+export function columnTagged(table: string, fieldPath: string, ...tags: string[]): AspectRecord {
+  const globalTags = { tags: tags.map((tag) => ({ tag })) };
+  return record(table, 'editableSchemaMetadata', { editableSchemaFieldInfo: [{ fieldPath, globalTags }] });
+}
+
+export function deprecated(urn: string, isDeprecated = true): AspectRecord {
+  return record(urn, 'deprecation', { deprecated: isDeprecated, note: '', actor: STAMP.actor });
+}
+
+export function written(table: string, time: number, operationType = 'INSERT'): AspectRecord {
+  return record(table, 'operation', { timestampMillis: Date.now(), lastUpdatedTimestamp: time, operationType });
+}
+
+export function schema(table: string, columns: (string | { fieldPath: string })[]): AspectRecord {
+  return record(table, 'schemaMetadata', {
+    schemaName: 'schema',
+    platform: 'urn:li:dataPlatform:snowflake',
+    version: 0,
+    hash: '',
+    platformSchema: { 'com.linkedin.schema.OtherSchema': { rawSchema: '' } },
+    fields: columns.map((each) => ({
+      type: { type: { 'com.linkedin.schema.StringType': {} } },
+      nativeDataType: 'VARCHAR',
+      ...(typeof each === 'string' ? { fieldPath: each } : each),
+    })),
+  });
+}
+
+/** Each column's sources, as schemaField URNs. */
+export function columnLineage(table: string, sources: Record<string, string[]>): object[] {
+  return Object.entries(sources).map(([name, upstreams]) => ({
+    upstreamType: upstreams.length > 0 ? 'FIELD_SET' : 'NONE',
+    upstreams,
+    downstreamType: 'FIELD',
+    downstreams: [column(table, name)],
+  }));
+}
+
+export function lineage(
+  table: string,
+  from: string[],
+  sources: Record<string, string[]> = {},
+  type = 'TRANSFORMED',
+): AspectRecord {
+  return record(table, 'upstreamLineage', {
+    upstreams: from.map((upstream) => ({ dataset: upstream, type, auditStamp: STAMP })),
+    fineGrainedLineages: columnLineage(table, sources),
+  });
+}
+
+export function job(urn: string, inputs: string[], outputs: string[], more: object = {}): AspectRecord {
+  return record(urn, 'dataJobInputOutput', { inputDatasets: inputs, outputDatasets: outputs, ...more });
+}
+
+/** A table with nothing wrong with it: it has a schema, an owner and a recent write. */
+export function table(urn: string, columns: Parameters<typeof schema>[1], writtenAt = Date.now()): AspectRecord[] {
+  return [schema(urn, columns), owned(urn, TEAM), written(urn, writtenAt)];
+}
+
+export function modelProperties(urn: string, inputs?: string[], more: object = {}): AspectRecord {
+  const customProperties = inputs ? { 'regate.inputs': JSON.stringify(inputs) } : {};
+  return record(urn, 'mlModelProperties', { customProperties, ...more });
+}
+
+export function model(...args: Parameters<typeof modelProperties>): AspectRecord[] {
+  return [modelProperties(...args), owned(args[0], TEAM)];
+}
+
+export function feature(urn: string, sources: string[], customProperties: object = {}): AspectRecord[] {
+  return [record(urn, 'mlFeatureProperties', { sources, customProperties }), owned(urn, TEAM)];
+}

@@ -1,0 +1,138 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { Kafka, logLevel } from 'kafkajs';
+import { stringify } from 'yaml';
+import { encodeUrn } from '../../src/datahub/urn.ts';
+import type { Diff } from '../../src/mirror/verdicts.ts';
+import { type StandInDataHub, startDataHub } from '../datahub/stand-in.ts';
+import { disposable } from '../services/at-exit.ts';
+import { startSlack } from '../slack/stand-in.ts';
+import { type Installation, untilQuiet } from './quiet.ts';
+import { WatcherProcess } from './watcher-process.ts';
+
+export interface StageOptions {
+  brokers: string[];
+  redisUrl: string;
+  prefix?: string;
+  datahub?: Parameters<typeof startDataHub>[0];
+}
+
+export interface WatchOptions {
+  /** Laid over the stage's configuration, section by section. */
+  config?: Record<string, unknown>;
+  policy?: object;
+  args?: string[];
+  variables?: Record<string, string | undefined>;
+}
+
+type Slack = Awaited<ReturnType<typeof startSlack>>;
+
+/** A stand-in DataHub and Slack on real Kafka and Redis, with real watchers to run against them. */
+export class Stage {
+  readonly hub: StandInDataHub;
+  readonly slack: Slack;
+  readonly folder: string;
+  readonly installation: Installation;
+  readonly watchers: WatcherProcess[] = [];
+  readonly #options: StageOptions;
+  readonly #removeFolder: () => void;
+
+  private constructor(options: StageOptions, hub: StandInDataHub, slack: Slack, folder: string) {
+    this.#options = options;
+    this.hub = hub;
+    this.slack = slack;
+    this.folder = folder;
+    const removable = disposable(folder);
+    this.#removeFolder = () => removable.remove();
+    this.installation = {
+      redis: new Redis(options.redisUrl),
+      admin: new Kafka({ brokers: options.brokers, logLevel: logLevel.NOTHING }).admin(),
+      prefix: options.prefix ?? `t${randomBytes(4).toString('hex')}`,
+      topics: Object.values(hub.topics),
+      sinks: [],
+    };
+  }
+
+  static async open(options: StageOptions): Promise<Stage> {
+    const [hub, slack, folder] = await Promise.all([
+      startDataHub({ brokers: options.brokers, ...options.datahub }),
+      startSlack(),
+      mkdtemp(join(tmpdir(), 'regate-')),
+    ]);
+    const stage = new Stage(options, hub, slack, folder);
+    await stage.installation.admin.connect();
+    return stage;
+  }
+
+  /** From every watcher so far. */
+  get diffs(): Diff[] {
+    return this.watchers.flatMap((watcher) => watcher.diffs);
+  }
+
+  /** Everything that has left the watchers: diffs, Slack posts and writes to DataHub. */
+  get outputCount(): number {
+    return this.diffs.length + this.slack.attempts + this.hub.requests.filter((request) => request.write).length;
+  }
+
+  /** The names of an entity's tags, read over HTTP as any client would. */
+  async tagsOf(urn: string): Promise<string[]> {
+    const token = this.#options.datahub?.token;
+    const response = await fetch(`${this.hub.url}/entitiesV2/${encodeUrn(urn)}?aspects=List(globalTags)`, {
+      headers: { 'X-RestLi-Protocol-Version': '2.0.0', ...(token && { Authorization: `Bearer ${token}` }) },
+    });
+    const { aspects } = (await response.json()) as { aspects: { globalTags?: { value: { tags: { tag: string }[] } } } };
+    return (aspects.globalTags?.value.tags ?? []).map(({ tag }) => tag.replace('urn:li:tag:', '')).sort();
+  }
+
+  async watch({ config, policy, args = [], variables }: WatchOptions = {}): Promise<WatcherProcess> {
+    const { hub, slack, installation } = this;
+    const settings = {
+      prefix: installation.prefix,
+      kafka: { topics: hub.topics },
+      writeBack: { mode: 'apply' },
+      slack: { token: slack.token, channel: '#ml-alerts', apiUrl: slack.apiUrl },
+      waits: { worse: '300ms', better: '300ms' },
+      policy: policy && `policy-${this.watchers.length}.yaml`,
+      ...config,
+    };
+    const configFile = join(this.folder, `regate-${this.watchers.length}.yaml`);
+    await writeFile(configFile, stringify(settings));
+    if (settings.policy) await writeFile(join(this.folder, settings.policy), stringify(policy));
+    installation.sinks = [
+      ...(settings.writeBack.mode === 'off' ? [] : ['tags' as const]),
+      ...(settings.slack ? ['slack' as const] : []),
+    ];
+
+    const watcher = new WatcherProcess(['--config', configFile, ...args], {
+      DATAHUB_GMS_URL: hub.url,
+      DATAHUB_GMS_TOKEN: this.#options.datahub?.token,
+      KAFKA_BOOTSTRAP_SERVER: this.#options.brokers.join(','),
+      REDIS_URL: this.#options.redisUrl,
+      ...variables,
+    });
+    this.watchers.push(watcher);
+    return watcher;
+  }
+
+  /** Waits until the latest watcher is up, and nothing is left to read, gate or deliver. */
+  async quiet(): Promise<void> {
+    const watcher = this.watchers.at(-1);
+    const said = (): string => watcher?.logs.map(({ msg }) => msg).join('\n') ?? '';
+    const isUp = (): boolean =>
+      this.watchers.some(({ isRunning, logs }) => isRunning && logs.some(({ msg }) => msg.startsWith('Watching')));
+    const failure = (): string | undefined => (watcher?.isRunning ? undefined : 'The watcher has ended');
+    await untilQuiet(this.installation, isUp, failure).catch((error: Error) => {
+      throw new Error(`${error.message}. It said:\n${said()}`);
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.watchers.map((watcher) => watcher.stop('SIGKILL')));
+    this.installation.redis.disconnect();
+    await Promise.all([this.installation.admin.disconnect(), this.hub.stop(), this.slack.stop()]);
+    this.#removeFolder();
+  }
+}

@@ -1,0 +1,57 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import type { Diff } from '../../src/mirror/verdicts.ts';
+import { parseJson } from '../../src/support/text.ts';
+import { atExit } from '../services/at-exit.ts';
+
+export const REGATE = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
+
+export interface LogLine {
+  level: number;
+  msg: string;
+  [detail: string]: unknown;
+}
+
+/** The built `regate watch`, as a process of its own. */
+export class WatcherProcess {
+  /** Every line of its standard output. */
+  readonly diffs: Diff[] = [];
+  readonly logs: LogLine[] = [];
+  readonly exitCode: Promise<number | null>;
+  readonly #child: ChildProcess;
+  #isRunning = true;
+
+  /** It gets only the given variables, so that a developer's own cannot point it at a real DataHub or Slack. */
+  constructor(args: string[], variables: Record<string, string | undefined>) {
+    const child = spawn(process.execPath, [REGATE, 'watch', ...args], {
+      env: { PATH: process.env['PATH'], DATAHUB_SKIP_CONFIG: 'true', ...variables },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
+    this.#child = child;
+    const forget = atExit(() => child.kill('SIGKILL'));
+    createInterface(child.stdout).on('line', (line) => this.diffs.push(JSON.parse(line) as Diff));
+    createInterface(child.stderr).on('line', (line) =>
+      this.logs.push((parseJson(line) ?? { level: 60, msg: line }) as LogLine),
+    );
+    this.exitCode = once(child, 'close').then(([code]) => {
+      this.#isRunning = false;
+      forget();
+      return code as number | null;
+    });
+  }
+
+  get isRunning(): boolean {
+    return this.#isRunning;
+  }
+
+  get errors(): string[] {
+    return this.logs.filter(({ level }) => level >= 50).map(({ msg }) => msg);
+  }
+
+  stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> {
+    this.#child.kill(signal);
+    return this.exitCode;
+  }
+}

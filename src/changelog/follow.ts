@@ -1,0 +1,120 @@
+import type { Consumer, EachBatchPayload } from 'kafkajs';
+import type { Logger } from 'pino';
+import { applyChanges } from '../mirror/changes.ts';
+import { LogPosition, cursorField } from '../mirror/log-position.ts';
+import type { State } from '../mirror/state.ts';
+import { chunks } from '../support/collections.ts';
+import { SetupError, reasonOf } from '../support/errors.ts';
+import { FailureLog, Fatal, pause } from '../support/loop.ts';
+import { type Interpretation, interpret } from './interpret.ts';
+import type { ChangeLogTopics } from './kafka.ts';
+import type { WriterSchemas } from './registry.ts';
+
+/** Small enough that one script never holds Redis for long. */
+const MESSAGES_PER_SCRIPT = 500;
+const RETRY_AFTER_MS = 1000;
+
+export interface FollowOptions {
+  state: State;
+  topics: ChangeLogTopics;
+  schemas: WriterSchemas;
+  prefix: string;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+/** Applies the change log to the mirror until the signal. Rejects if the consumer crashes. */
+export async function followChangeLog(options: FollowOptions): Promise<void> {
+  const { state, topics, prefix, signal, log } = options;
+  // The cursor in Redis is the truth, so the group only shares out partitions. Named after the state,
+  // it cannot take them from another installation.
+  const consumer = topics.consumer(`${prefix}-${state.epoch.slice(0, 8)}`);
+  const position = new LogPosition(state);
+  const failures = new FailureLog(log);
+
+  let end: (error?: unknown) => void = () => {};
+  const ended = new Promise<unknown>((resolve) => (end = resolve));
+  const stop = (): void => end();
+  signal.addEventListener('abort', stop);
+  consumer.on(consumer.events.CRASH, ({ payload }) => end(new SetupError(reasonOf(payload.error))));
+  consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
+    const assigned = Object.entries(payload.memberAssignment).flatMap(([topic, partitions]) =>
+      partitions.map((partition) => ({ topic, partition })),
+    );
+    Promise.all(assigned.map(async (each) => consumer.seek({ ...each, offset: await position.cursorOf(each) }))).catch(
+      end,
+    );
+  });
+
+  try {
+    await consumer.connect();
+    await consumer.subscribe({ topics: topics.names, fromBeginning: true });
+    await consumer.run({
+      eachBatchAutoResolve: false,
+      eachBatch: async (payload) => {
+        // kafkajs sends none by itself, and a wait for Redis or the registry may outlast the session.
+        const heartbeats = setInterval(() => void payload.heartbeat().catch(() => {}), 1000);
+        try {
+          await applyBatch(payload, consumer, position, options);
+        } catch (error) {
+          if (error instanceof Fatal) end(error);
+          else failures.report('Waiting to apply the change log', error);
+          // What was not resolved is fetched again.
+          await pause(RETRY_AFTER_MS, signal);
+        } finally {
+          clearInterval(heartbeats);
+        }
+      },
+    });
+    const error = signal.aborted ? undefined : await ended;
+    if (error) throw error;
+  } finally {
+    signal.removeEventListener('abort', stop);
+    await consumer.disconnect();
+  }
+}
+
+async function applyBatch(
+  payload: EachBatchPayload,
+  consumer: Consumer,
+  position: LogPosition,
+  { state, schemas, prefix, log, signal }: FollowOptions,
+): Promise<void> {
+  const { topic, partition, messages } = payload.batch;
+  let cursor = await position.cursorOf({ topic, partition });
+  const { fetchedOffset } = payload.batch as unknown as { fetchedOffset: string };
+  if (BigInt(fetchedOffset) > BigInt(cursor)) {
+    // Kafka is ahead of the facts: Redis was rewound, or retention has taken records, which the lag check will find.
+    consumer.seek({ topic, partition, offset: cursor });
+    return pause(100, signal);
+  }
+
+  const firstWanted = BigInt(cursor);
+  for (const some of chunks(
+    messages.filter(({ offset }) => BigInt(offset) >= firstWanted),
+    MESSAGES_PER_SCRIPT,
+  )) {
+    if (!payload.isRunning() || payload.isStale()) return;
+    const projection = { prefix, now: Date.now() };
+    const read: Interpretation[] = [];
+    for (const { offset, key, value } of some) {
+      read.push(await interpret({ topic, partition, offset, key, value }, schemas, projection));
+    }
+
+    const last = some.at(-1)?.offset ?? cursor;
+    const move = { field: cursorField({ topic, partition }), from: cursor, to: `${BigInt(last) + 1n}` };
+    const setAside = read.flatMap((each) => each.setAside ?? []);
+    const outcome = await applyChanges(
+      state,
+      read.flatMap((each) => each.change ?? []),
+      { cursor: move, setAside },
+    );
+    if (outcome === 'cursor-moved') return;
+    cursor = move.to;
+    payload.resolveOffset(last);
+
+    const [first] = setAside;
+    if (first) log.warn({ ...first, count: setAside.length }, `Set aside a record of ${topic}: ${first.reason}.`);
+  }
+  payload.resolveOffset(payload.batch.lastOffset());
+}

@@ -1,0 +1,74 @@
+import { entityTypeOf, isUrn } from '../datahub/urn.ts';
+import { aspectsRead } from '../facts/aspects.ts';
+import { MalformedAspect, type Projection, project } from '../facts/project.ts';
+import type { Change, SetAsideRecord } from '../mirror/changes.ts';
+import { parseJson } from '../support/text.ts';
+import { type ChangeLogRecord, Undecodable, decode, peek } from './decode.ts';
+import type { WriterSchemas } from './registry.ts';
+
+export interface LogMessage {
+  topic: string;
+  partition: number;
+  offset: string;
+  key: Buffer | null;
+  value: Buffer | null;
+}
+
+export interface Interpretation {
+  change?: Change;
+  setAside?: SetAsideRecord;
+}
+
+/** What a Kafka message means for the mirror. Most mean nothing. */
+export async function interpret(
+  { key, value, ...place }: LogMessage,
+  schemas: Pick<WriterSchemas, 'cached' | 'fetch'>,
+  projection: Projection,
+): Promise<Interpretation> {
+  let urn: string | undefined;
+  const urnInKey = (): string | undefined => [key?.toString() ?? ''].find(isUrn);
+  try {
+    const head = peek(value);
+    urn = head.entityUrn ?? urnInKey();
+    if (urn === undefined) throw new Undecodable('it names no entity');
+    const wanted = aspectsRead(entityTypeOf(urn));
+    if (head.aspectName === null ? wanted.length === 0 : !wanted.includes(head.aspectName)) return {};
+    return { change: changeOf(urn, await decode(value as Buffer, schemas), place, projection) };
+  } catch (error) {
+    if (!(error instanceof Undecodable || error instanceof MalformedAspect)) throw error;
+    urn ??= urnInKey();
+    return {
+      setAside: { ...place, urn, reason: error.message },
+      change: urn === undefined ? undefined : { urn, updates: 'doubtful', origin: { urn, ...place } },
+    };
+  }
+}
+
+function changeOf(
+  urn: string,
+  { changeType, aspectName, aspect, systemMetadata, created }: ChangeLogRecord,
+  place: Omit<LogMessage, 'key' | 'value'>,
+  projection: Projection,
+): Change | undefined {
+  const time = created?.time;
+  const change = {
+    urn,
+    time,
+    version: systemMetadata?.version ?? undefined,
+    origin: {
+      urn,
+      aspect: aspectName ?? undefined,
+      changeType,
+      actor: created?.actor,
+      time: time === undefined ? undefined : (new Date(time).toJSON() ?? undefined),
+      ...place,
+    },
+  };
+  // A delete has no version to order it by, and under change data capture its `aspect` is the deleted value.
+  if (changeType === 'DELETE' || !aspect || aspectName === null) return { ...change, updates: 'doubtful' };
+
+  const content = parseJson(aspect.value.toString());
+  if (content === undefined) throw new Undecodable(`its ${aspectName} is not JSON`);
+  const updates = project(urn, aspectName, content, projection);
+  return updates.length > 0 ? { ...change, updates } : undefined;
+}

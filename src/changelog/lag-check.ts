@@ -1,0 +1,43 @@
+import { type LogPosition, cursorField } from '../mirror/log-position.ts';
+import { Fatal } from '../support/loop.ts';
+import type { ChangeLogTopics, PartitionRange } from './kafka.ts';
+
+/** Kafka no longer holds the records that the mirror needs next. kafkajs would skip ahead without a word. */
+export class CursorLost extends Fatal {}
+
+/** Compares the cursor with the ends of the log, to learn up to when the mirror is complete. Idle topics count too. */
+export class LagCheck {
+  readonly #topics: Pick<ChangeLogTopics, 'ranges'>;
+  readonly #position: LogPosition;
+  /** Where the log ended at some instant. It is kept until reached, since a busy log's current end never is. */
+  #goal?: { at: number; ranges: PartitionRange[] };
+
+  constructor(topics: Pick<ChangeLogTopics, 'ranges'>, position: LogPosition) {
+    this.#topics = topics;
+    this.#position = position;
+  }
+
+  /** Returns when to run again. */
+  async run(): Promise<number> {
+    // Read before the log's ends, so that a cursor can be beyond them only if the log was cut back.
+    const { cursors, phase, doubts } = await this.#position.read();
+    const latest = { at: Date.now(), ranges: await this.#topics.ranges() };
+    const cursorOf = (range: PartitionRange): bigint => BigInt(cursors.get(cursorField(range)) ?? 0);
+
+    const lost = latest.ranges.find(
+      (range) => cursorOf(range) < BigInt(range.low) || cursorOf(range) > BigInt(range.high),
+    );
+    if (lost) throw new CursorLost(`Kafka no longer holds offset ${cursorOf(lost)} of ${cursorField(lost)}`);
+
+    this.#goal ??= latest;
+    const reached = [latest, this.#goal].find(({ ranges }) =>
+      ranges.every((range) => cursorOf(range) >= BigInt(range.high)),
+    );
+    if (reached) {
+      this.#goal = latest;
+      await this.#position.markCaughtUp(reached.at);
+      if (phase === 'catching-up' && doubts === 0) await this.#position.markReady();
+    }
+    return phase === 'ready' ? Infinity : Date.now() + 100;
+  }
+}

@@ -1,0 +1,30 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { SetupError } from '../support/errors.ts';
+import { printable } from '../support/text.ts';
+import { VERSION } from '../support/version.ts';
+import { addCheckCommand } from './check.ts';
+import { addWatchCommand } from './watch.ts';
+
+/** Node exits with 1 on a crash, which scripts would read as `block`. */
+const NO_VERDICT = 2;
+
+function fail(error: unknown): void {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : NO_VERDICT);
+  const text =
+    error instanceof SetupError ? printable(error.message) : error instanceof Error ? error.stack : String(error);
+  process.stderr.write(`regate: ${text}\n`, () => process.exit(NO_VERDICT));
+}
+
+process.on('uncaughtException', fail);
+// Reported by the write that failed.
+process.stdout.on('error', () => {});
+
+const program = new Command('regate')
+  .description('Keeps a verdict on every ML model in DataHub, and speaks only when one changes.')
+  .version(VERSION)
+  .exitOverride();
+addWatchCommand(program);
+addCheckCommand(program);
+
+program.parseAsync().then(() => process.exit(), fail);

@@ -1,0 +1,14 @@
+import { InvalidArgumentError } from 'commander';
+import { oneOf } from '../support/schemas.ts';
+
+export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
+  return (text) => {
+    const { data, error } = oneOf(words).safeParse(text);
+    if (data === undefined) throw new InvalidArgumentError(`${error?.issues[0]?.message.replace(/^e/, 'E')}.`);
+    return data;
+  };
+}
+
+export function repeated<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}

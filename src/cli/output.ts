@@ -1,0 +1,10 @@
+import { SetupError } from '../support/errors.ts';
+
+/** Resolves once the text has been handed over, so that nothing is lost at exit or recorded as printed too early. */
+export function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) =>
+    process.stdout.write(text, (error) =>
+      error ? reject(new SetupError(`Cannot write to standard output (${error.message}).`)) : resolve(),
+    ),
+  );
+}

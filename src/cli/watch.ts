@@ -1,0 +1,43 @@
+import type { Command } from 'commander';
+import { readConfiguration, watchSettingsOf } from '../config/config.ts';
+import { SetupError } from '../support/errors.ts';
+import { Progress } from '../support/progress.ts';
+import { choice, repeated } from './options.ts';
+import { print } from './output.ts';
+
+const ROLES = ['consumer', 'gate', 'sinks'] as const;
+
+/** Nothing is lost by leaving sooner: whatever was in flight is still due. */
+const LONGEST_DRAIN_MS = 20_000;
+
+export function addWatchCommand(program: Command): void {
+  program
+    .command('watch')
+    .description("follow DataHub's change log and print a JSON line whenever a verdict changes")
+    .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
+    .option('--role <role>', `run only this part: ${ROLES.join(', ')} (repeatable)`, repeated(choice(ROLES)))
+    .action(async (options: { config?: string; role?: (typeof ROLES)[number][] }) => {
+      const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
+      // Loaded only now, so that `check` does not pay for Kafka, BullMQ and Slack.
+      const [{ pino }, { runWatcher }] = await Promise.all([import('pino'), import('../../workers/watcher.ts')]);
+      const progress: Progress = new Progress(process.stderr, (line) => log.info(line));
+      const log = pino(
+        { level: settings.logLevel, base: undefined, timestamp: pino.stdTimeFunctions.isoTime },
+        progress,
+      );
+
+      const stopping = new AbortController();
+      const gaveUp = new Promise<never>((_, reject) => {
+        const stop = (): void => {
+          stopping.abort();
+          setTimeout(
+            () => reject(new SetupError('Stopped without draining; a service does not answer.')),
+            LONGEST_DRAIN_MS,
+          );
+        };
+        process.once('SIGINT', stop).once('SIGTERM', stop);
+      });
+      const roles = [...new Set(options.role ?? ROLES)];
+      await Promise.race([runWatcher({ settings, roles, log, progress, print, signal: stopping.signal }), gaveUp]);
+    });
+}

@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import type { KafkaSettings } from '../changelog/kafka.ts';
+import type { GmsSettings } from '../datahub/gms-http.ts';
+import { type LoadedPolicy, loadPolicy } from '../policy/load.ts';
+import type { Waits } from '../sinks/hold.ts';
+import type { SlackSettings } from '../sinks/slack/client.ts';
+import { SetupError } from '../support/errors.ts';
+import { readYamlFile } from '../support/yaml-file.ts';
+import { resolveGms } from './gms-settings.ts';
+import { type ConfigFile, type WriteBackMode, configFileSchema, values } from './schema.ts';
+import { type Variables, variable } from './variables.ts';
+
+const DEFAULT_FILE = 'regate.yaml';
+
+/** The configuration file, and the folder that the paths in it start from. */
+export interface Configuration {
+  file: ConfigFile;
+  folder: string;
+  variables: Variables;
+}
+
+export interface WatchSettings {
+  gms: GmsSettings;
+  uiUrl?: string;
+  kafka: KafkaSettings;
+  schemaRegistryUrl: string;
+  /** Without a URL, a private Redis is started in `folder`. */
+  redis: { url?: string; folder: string; server?: string };
+  policy: LoadedPolicy;
+  prefix: string;
+  writeBack: WriteBackMode;
+  slack?: SlackSettings;
+  waits: Waits;
+  logLevel: string;
+}
+
+export async function readConfiguration(givenPath: string | undefined, variables: Variables): Promise<Configuration> {
+  const path = givenPath ?? (variables['REGATE_CONFIG'] || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
+  const file = path === undefined ? configFileSchema.parse({}) : (await readYamlFile(path)).parse(configFileSchema);
+  return { file, folder: dirname(path ?? DEFAULT_FILE), variables };
+}
+
+export function policyOf({ file, folder, variables }: Configuration, givenPath?: string): Promise<LoadedPolicy> {
+  const override = givenPath ?? variable(variables, 'REGATE_POLICY', values.word);
+  return override === undefined ? loadPolicy(file.policy, folder) : loadPolicy(override);
+}
+
+/** A variable wins over the file, and the file over the defaults, which are those of DataHub's quickstart. */
+export async function watchSettingsOf(configuration: Configuration): Promise<WatchSettings> {
+  const { file, folder, variables } = configuration;
+  const text = (name: string): string | undefined => variable(variables, name, values.word);
+  const url = (name: string): string | undefined => variable(variables, name, values.httpUrl);
+  const gms = await resolveGms(file, variables);
+  const stateHome = text('XDG_STATE_HOME') ?? join(variables['HOME'] ?? homedir(), '.local', 'state');
+
+  return {
+    gms,
+    uiUrl: url('DATAHUB_UI_URL') ?? file.datahub.uiUrl,
+    kafka: {
+      brokers: variable(variables, 'KAFKA_BOOTSTRAP_SERVER', values.brokers) ??
+        file.kafka.brokers ?? ['localhost:9092'],
+      groupId: file.kafka.groupId,
+      topics: {
+        versioned:
+          text('METADATA_CHANGE_LOG_VERSIONED_TOPIC_NAME') ??
+          file.kafka.topics.versioned ??
+          'MetadataChangeLog_Versioned_v1',
+        timeseries:
+          text('METADATA_CHANGE_LOG_TIMESERIES_TOPIC_NAME') ??
+          file.kafka.topics.timeseries ??
+          'MetadataChangeLog_Timeseries_v1',
+      },
+    },
+    schemaRegistryUrl:
+      url('SCHEMA_REGISTRY_URL') ??
+      url('KAFKA_SCHEMAREGISTRY_URL') ??
+      file.kafka.schemaRegistryUrl ??
+      `${gms.url.replace(/\/+$/, '')}/schema-registry/api`,
+    redis: {
+      url: variable(variables, 'REDIS_URL', values.redisUrl) ?? file.redis.url,
+      folder: resolve(text('REGATE_STATE_DIR') ?? resolve(folder, file.redis.folder ?? join(stateHome, file.prefix))),
+      server: text('REGATE_REDIS_SERVER') ?? file.redis.server,
+    },
+    policy: await policyOf(configuration),
+    prefix: file.prefix,
+    writeBack: variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run',
+    slack: slackSettingsOf(configuration),
+    waits: file.waits,
+    logLevel: variable(variables, 'REGATE_LOG_LEVEL', values.logLevel) ?? file.logLevel ?? 'info',
+  };
+}
+
+function slackSettingsOf({ file: { slack }, variables }: Configuration): SlackSettings | undefined {
+  const token = variable(variables, 'SLACK_BOT_TOKEN', values.token) ?? slack.token;
+  const channel = variable(variables, 'SLACK_CHANNEL', values.word) ?? slack.channel;
+  const webhookUrl = variable(variables, 'SLACK_WEBHOOK_URL', values.httpUrl) ?? slack.webhookUrl;
+  if (token && channel) return { token, channel, apiUrl: slack.apiUrl };
+  if (webhookUrl) return { webhookUrl };
+  if (token)
+    throw new SetupError('Slack has a bot token but no channel; set SLACK_CHANNEL, or slack.channel in quotes.');
+  if (channel) throw new SetupError('Slack has a channel but no bot token; set SLACK_BOT_TOKEN.');
+  return undefined;
+}

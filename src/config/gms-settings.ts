@@ -1,0 +1,48 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { GmsSettings } from '../datahub/gms-http.ts';
+import { readYamlFile } from '../support/yaml-file.ts';
+import { type ConfigFile, values } from './schema.ts';
+import { type Variables, variable } from './variables.ts';
+
+const QUICKSTART_GMS = 'http://localhost:8080';
+
+const blankAsAbsent = (value: unknown): unknown => value || undefined;
+const datahubEnv = z.object({
+  gms: z
+    .object({
+      server: z.preprocess(blankAsAbsent, values.httpUrl.optional()),
+      token: z.preprocess(blankAsAbsent, values.token.optional()),
+    })
+    .optional(),
+});
+
+/** Finds GMS as DataHub's own CLI does, with the configuration file between its variables and `~/.datahubenv`. */
+export async function resolveGms(file: ConfigFile, variables: Variables): Promise<GmsSettings> {
+  const url = urlFromVariables(variables) ?? file.datahub.url;
+  const token = variable(variables, 'DATAHUB_GMS_TOKEN', values.token) ?? file.datahub.token;
+  // The saved token belongs to the saved server, and is never sent to another.
+  if (url !== undefined) return { url, token };
+
+  const path = join(variables['HOME'] ?? homedir(), '.datahubenv');
+  const isUsed = variables['DATAHUB_SKIP_CONFIG']?.toLowerCase() !== 'true' && existsSync(path);
+  const saved = isUsed ? (await readYamlFile(path)).parse(datahubEnv).gms : undefined;
+  return { url: saved?.server ?? QUICKSTART_GMS, token: token ?? saved?.token };
+}
+
+function urlFromVariables(variables: Variables): string | undefined {
+  const { DATAHUB_GMS_HOST: host, DATAHUB_GMS_PORT: port = '', DATAHUB_GMS_PROTOCOL: protocol } = variables;
+  // Kubernetes sets DATAHUB_GMS_PORT to `tcp://…` for a service named datahub-gms, which is not the port meant here.
+  if (host && /^\d+$/.test(port)) {
+    return variable(
+      { DATAHUB_GMS_HOST: `${protocol || 'http'}://${host}:${port}` },
+      'DATAHUB_GMS_HOST',
+      values.httpUrl,
+    );
+  }
+  return (
+    variable(variables, 'DATAHUB_GMS_URL', values.httpUrl) ?? variable(variables, 'DATAHUB_GMS_HOST', values.httpUrl)
+  );
+}

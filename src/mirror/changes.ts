@@ -1,0 +1,86 @@
+import type { VersionedUpdate } from '../datahub/gms-snapshots.ts';
+import { entityTypeOf, tableOrSelf } from '../datahub/urn.ts';
+import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import type { FactUpdate } from '../facts/project.ts';
+import type { State } from './state.ts';
+
+/** The change in DataHub that woke a model, as diffs name it. */
+export interface ChangeOrigin {
+  urn: string;
+  aspect?: string;
+  changeType?: string;
+  actor?: string;
+  time?: string;
+  topic: string;
+  partition: number;
+  offset: string;
+}
+
+/** What one event, or one aspect met in a scan, says. */
+export interface Change {
+  urn: string;
+  /** `doubtful`: the event only shows that something happened, and GMS must be asked what. */
+  updates: FactUpdate[] | 'doubtful';
+  version?: string;
+  time?: number;
+  origin?: ChangeOrigin;
+}
+
+export interface SetAsideRecord {
+  topic: string;
+  partition: number;
+  offset: string;
+  urn?: string;
+  reason: string;
+}
+
+export interface CursorMove {
+  field: string;
+  from: string;
+  to: string;
+}
+
+/** Stores facts, updates reverse edges, marks their readers due and moves the cursor, in one step. */
+export async function applyChanges(
+  state: State,
+  changes: readonly Change[],
+  { cursor, setAside = [] }: { cursor?: CursorMove; setAside?: readonly SetAsideRecord[] } = {},
+): Promise<'applied' | 'cursor-moved'> {
+  const outcome = await state.script('apply-changes', {
+    now: `${Date.now()}`,
+    cursor,
+    setAside: setAside.map((record) => JSON.stringify(record)),
+    changes: changes.map((change) => ({
+      holder: tableOrSelf(change.urn),
+      everywhere: isMirroredEverywhere(change),
+      doubtful: change.updates === 'doubtful',
+      version: change.version,
+      time: change.time?.toString(),
+      cause: change.origin && JSON.stringify(change.origin),
+      updates: change.updates === 'doubtful' ? [] : change.updates.map(encodeUpdate),
+    })),
+  });
+  return outcome as 'applied' | 'cursor-moved';
+}
+
+/** Has GMS asked about these entities again. */
+export async function doubt(state: State, urns: readonly string[]): Promise<void> {
+  await applyChanges(
+    state,
+    urns.map((urn) => ({ urn, updates: 'doubtful' })),
+  );
+}
+
+/**
+ * Other facts are kept only for entities that some model reads. These cannot be fetched reliably later:
+ * reverse edges come from the graph index and timeseries points from the search index, and both lag.
+ */
+function isMirroredEverywhere({ urn, updates }: Change): boolean {
+  const edgeAspect = REVERSE_EDGE_ASPECTS[entityTypeOf(urn)];
+  if (updates === 'doubtful') return edgeAspect !== undefined;
+  return updates.some((update) => update.rank !== undefined || update.slot === edgeAspect);
+}
+
+export function encodeUpdate({ slot, fact, edges, rank, version }: VersionedUpdate): object {
+  return { slot, fact: JSON.stringify(fact), edges, rank: rank?.toString(), version };
+}

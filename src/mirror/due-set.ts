@@ -1,0 +1,48 @@
+import { chunks } from '../support/collections.ts';
+import type { State } from './state.ts';
+
+export interface Claim {
+  members: string[];
+  leasedUntil: number;
+  /** When the set next needs attention. */
+  nextAt: number;
+}
+
+/** What needs attention, and when. Changes, timers and retries all come down to a time in here. */
+export class DueSet {
+  readonly #state: State;
+  readonly #key: string;
+
+  constructor(state: State, name: 'due' | 'tags:due' | 'slack:due') {
+    this.#state = state;
+    this.#key = state.key(name);
+  }
+
+  /** Never puts off what is already due sooner. */
+  async mark(members: readonly string[], at: number): Promise<void> {
+    for (const some of chunks(members, 1000)) {
+      await this.#state.run([['ZADD', this.#key, 'LT', ...some.flatMap((member) => [at, member])]]);
+    }
+  }
+
+  async claim(most: number, leaseMs: number): Promise<Claim> {
+    const now = Date.now();
+    const leasedUntil = now + leaseMs;
+    const input = { key: this.#key, now: `${now}`, leasedUntil: `${leasedUntil}`, most: `${most}` };
+    const [members, nextAt] = (await this.#state.script('claim-due', input)) as [string[], string];
+    return { members, leasedUntil, nextAt: nextAt === '' ? Infinity : Number(nextAt) };
+  }
+
+  /** `nextAt` gives, in the order of the claim's members, when each should come due again. */
+  async settle({ members, leasedUntil }: Claim, nextAt: readonly number[] = []): Promise<void> {
+    if (members.length === 0) return;
+    await this.#state.script('settle-due', {
+      key: this.#key,
+      leasedUntil: `${leasedUntil}`,
+      members: members.map((member, i) => ({
+        member,
+        nextAt: Number.isFinite(nextAt[i]) ? `${nextAt[i]}` : undefined,
+      })),
+    });
+  }
+}

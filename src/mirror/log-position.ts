@@ -1,0 +1,86 @@
+import { type State, toPairs } from './state.ts';
+
+interface TopicPartition {
+  topic: string;
+  partition: number;
+}
+
+/** `scanning`: reading GMS. `catching-up`: applying what changed meanwhile. Models are gated only when `ready`. */
+export type Phase = 'scanning' | 'catching-up' | 'ready';
+
+export function cursorField({ topic, partition }: TopicPartition): string {
+  return `${topic}/${partition}`;
+}
+
+/** How far the mirror has followed the log. It lives beside the facts, so that the two are lost or rewound together. */
+export class LogPosition {
+  readonly #state: State;
+  readonly #meta: string;
+
+  constructor(state: State) {
+    this.#state = state;
+    this.#meta = state.key('meta');
+  }
+
+  async read(): Promise<{
+    phase?: Phase;
+    source?: string;
+    readyAt: number;
+    doubts: number;
+    cursors: Map<string, string>;
+  }> {
+    const [[phase, source, readyAt], doubts, cursors] = await this.#state.run<[(string | null)[], number, string[]]>([
+      ['HMGET', this.#meta, 'phase', 'source', 'readyAt'],
+      ['HLEN', this.#state.key('refetch')],
+      ['HGETALL', this.#state.key('cursor')],
+    ]);
+    return {
+      phase: (phase ?? undefined) as Phase | undefined,
+      source: source ?? undefined,
+      readyAt: Number(readyAt),
+      doubts,
+      cursors: new Map(toPairs(cursors)),
+    };
+  }
+
+  /** The offset of the next record to apply. */
+  async cursorOf(partition: TopicPartition): Promise<string> {
+    const [offset] = await this.#state.run<[string | null]>([
+      ['HGET', this.#state.key('cursor'), cursorField(partition)],
+    ]);
+    return offset ?? '0';
+  }
+
+  async beginScan(source: string, starts: readonly (TopicPartition & { offset: string })[]): Promise<void> {
+    const cursor = this.#state.key('cursor');
+    await this.#state.run([
+      ['DEL', cursor],
+      ...starts.map((start) => ['HSET', cursor, cursorField(start), start.offset]),
+      ['HSET', this.#meta, 'phase', 'scanning', 'source', source],
+    ]);
+  }
+
+  async endScan(): Promise<void> {
+    await this.#state.run([['HSET', this.#meta, 'phase', 'catching-up']]);
+  }
+
+  async markCaughtUp(at: number): Promise<void> {
+    await this.#state.run([['HSET', this.#meta, 'caughtUpAt', at]]);
+  }
+
+  async markReady(): Promise<void> {
+    await this.#state.run([
+      ['HSET', this.#meta, 'phase', 'ready', 'readyAt', Date.now()],
+      ['PUBLISH', this.#state.key('wake'), 'gate'],
+    ]);
+  }
+
+  /** How many models there are, and how many of them have never been gated. */
+  async modelCounts(): Promise<{ total: number; unchecked: number }> {
+    const [total, unchecked] = await this.#state.run<[number, number]>([
+      ['SCARD', this.#state.key('models')],
+      ['SCARD', this.#state.key('unchecked')],
+    ]);
+    return { total, unchecked };
+  }
+}

@@ -1,0 +1,82 @@
+-- Applies a batch of changes, marks the models that read them due, and moves the cursor.
+--
+-- input.changes   { holder, everywhere, doubtful, version, time, cause, updates }
+-- input.setAside  records that could not be decoded, as JSON
+-- input.cursor    { field, from, to }, absent for changes that did not come from the log
+--
+-- Returns 'applied', or 'cursor-moved' if another consumer or a rewound Redis got there first.
+
+local cursor = input.cursor
+if cursor and (redis.call('HGET', prefix .. 'cursor', cursor.field) or '0') ~= cursor.from then
+  return 'cursor-moved'
+end
+
+local function queue_refetch(change)
+  redis.call('HSETNX', prefix .. 'refetch', change.holder, change.cause or '')
+  announce('refetch')
+end
+
+local function doubt(change, doubted_until)
+  if change.time and tonumber(change.time) > doubted_until then
+    redis.call('HSET', entity_key(change.holder), '#doubt', change.time)
+  end
+  queue_refetch(change)
+end
+
+-- Rollbacks and re-created entities lower the version, so after one a replayed event would look new by version alone.
+local function is_newer(change, slot, doubted_until)
+  local stored = redis.call('HGET', entity_key(change.holder), 'v:' .. slot)
+  local version = tonumber(change.version)
+  return version ~= nil
+    and (not stored or version > (tonumber(stored) or math.huge))
+    and (tonumber(change.time) or 0) > doubted_until
+end
+
+local function apply(change, is_watched)
+  local urn, key = change.holder, entity_key(change.holder)
+  local doubted_until = tonumber(redis.call('HGET', key, '#doubt')) or -1
+  if change.doubtful then
+    redis.call('HINCRBY', key, '#touched', 1)
+    return doubt(change, doubted_until)
+  end
+  for _, update in ipairs(change.updates) do
+    if update.rank then
+      set_point(urn, update, change.cause)
+    else
+      redis.call('HINCRBY', key, '#touched', 1)
+      if is_newer(change, update.slot, doubted_until) then
+        redis.call('HSET', key, 'v:' .. update.slot, change.version)
+        -- A new column may have a schemaField entity that was labelled before we looked.
+        if set_fact(urn, update, change.cause) and update.slot == 'schemaMetadata' and is_watched then
+          queue_refetch(change)
+        end
+      elseif not is_stored(urn, update) then
+        doubt(change, doubted_until)
+      end
+    end
+  end
+end
+
+for _, change in ipairs(input.changes) do
+  -- A new model has read nothing yet, so nothing else would wake it.
+  if string.find(change.holder, '^urn:li:mlModel:') and redis.call('SADD', prefix .. 'models', change.holder) == 1 then
+    redis.call('SADD', prefix .. 'unchecked', change.holder)
+    redis.call('ZADD', prefix .. 'due', 'LT', input.now, change.holder)
+    announce('gate')
+  end
+  local is_watched = redis.call('HEXISTS', entity_key(change.holder), '#load') == 1
+  if is_watched or change.everywhere then
+    apply(change, is_watched)
+  end
+end
+mark_woken_models_due()
+
+for _, record in ipairs(input.setAside or {}) do
+  redis.call('XADD', prefix .. 'set-aside', 'MAXLEN', '~', 10000, '*', 'record', record)
+end
+
+-- Last, because Lua does not roll back: after an error above, the batch is read again.
+if cursor then
+  redis.call('HSET', prefix .. 'cursor', cursor.field, cursor.to)
+end
+return 'applied'

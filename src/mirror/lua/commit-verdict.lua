@@ -1,0 +1,89 @@
+-- Stores a model's verdict, reads and timer, and appends its diff, if nothing that it read has changed.
+--
+-- input.model, policyHash, evaluatedAt
+-- input.revision      of the stored verdict that the diff was made against
+-- input.counter       the stamp counter when the evaluation began
+-- input.stamps        [urn, stamp] of every entity read
+-- input.force         commit over changed reads and leave the model due, so that a hot key cannot starve it
+-- input.reads, awaitsWrites   JSON lists
+-- input.report, diff          JSON; no report for a model out of scope, no diff for an equal verdict
+-- input.isConclusive, newlyWithUpstreams, nextAt
+--
+-- Returns 'committed', 'conflict' (a read changed), 'superseded' (another worker is ahead) or 'policy-changed'.
+
+local model = input.model
+local key = prefix .. 'verdict:' .. model
+local revision, evaluated_at, counter, report =
+  unpack(redis.call('HMGET', key, 'revision', 'evaluatedAt', 'counter', 'report'))
+
+if redis.call('HGET', meta, 'policyHash') ~= input.policyHash then
+  return 'policy-changed'
+end
+if (revision or '0') ~= input.revision or tonumber(evaluated_at or 0) > tonumber(input.evaluatedAt) then
+  return 'superseded'
+end
+
+local is_current = true
+for _, read in ipairs(input.stamps) do
+  if (redis.call('HGET', prefix .. 'entity:' .. read[1], '#stamp') or '0') ~= read[2] then
+    is_current = false
+    break
+  end
+end
+if not is_current and not input.force then
+  return 'conflict'
+end
+if not is_current and tonumber(counter or 0) > tonumber(input.counter) then
+  return 'superseded'
+end
+
+local function subscribe(audience, urns)
+  local stored = redis.call('HGET', key, audience)
+  if stored == urns then
+    return
+  end
+  for _, urn in ipairs(cjson.decode(stored or '[]')) do
+    redis.call('SREM', prefix .. audience .. ':' .. urn, model)
+  end
+  for _, urn in ipairs(cjson.decode(urns)) do
+    redis.call('SADD', prefix .. audience .. ':' .. urn, model)
+  end
+  redis.call('HSET', key, audience, urns)
+end
+subscribe('readers', input.reads)
+subscribe('awaiting-write', input.awaitsWrites)
+
+redis.call('HINCRBY', key, 'revision', 1)
+redis.call('HSET', key, 'evaluatedAt', input.evaluatedAt, 'counter', input.counter, 'policyHash', input.policyHash)
+if input.isConclusive then
+  redis.call('HSET', key, 'wasConclusive', 1)
+end
+if report ~= (input.report or false) then
+  if input.report then
+    redis.call('HSET', key, 'report', input.report)
+  else
+    redis.call('HDEL', key, 'report')
+  end
+  wake_sinks(model)
+end
+if input.diff then
+  redis.call('XADD', prefix .. 'diffs', 'MAXLEN', '~', 100000, '*', 'diff', input.diff)
+end
+redis.call('SREM', prefix .. 'unchecked', model)
+
+if not is_current then
+  redis.call('ZADD', prefix .. 'due', input.now, model)
+  announce('gate')
+  return 'committed'
+end
+for _, urn in ipairs(input.newlyWithUpstreams) do
+  redis.call('SADD', prefix .. 'had-upstreams', urn)
+end
+redis.call('DEL', prefix .. 'causes:' .. model)
+redis.call('HSET', key, 'timerAt', input.nextAt or '')
+if input.nextAt then
+  redis.call('ZADD', prefix .. 'due', input.nextAt, model)
+else
+  redis.call('ZREM', prefix .. 'due', model)
+end
+return 'committed'

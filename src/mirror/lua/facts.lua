@@ -1,0 +1,108 @@
+-- Stands before the scripts that write facts. An entity's hash holds:
+--
+--   f:<slot>            the fact, as JSON
+--   v:<slot>            its aspect's version, or 'gone' once a fetch found it missing
+--   r:<slot>            a timeseries point's rank
+--   o:<slot>            the reverse edges that the fact asserts
+--   i:<kind> <source>   a reverse edge that another entity asserts
+--   #stamp              moves when anything that rules read does; commits check it
+--   #touched            moves on every event and fetch; a fetch that it overtook is dropped
+--   #load               'loading' or 'loaded', once some model has asked for the entity
+--   #doubt              the time of the latest event that could not be trusted
+
+local MOST_CAUSES = 10
+local woken = {}
+
+local function entity_key(urn)
+  return prefix .. 'entity:' .. urn
+end
+
+local function restamp(urn)
+  redis.call('HSET', entity_key(urn), '#stamp', redis.call('HINCRBY', meta, 'counter', 1))
+end
+
+local function wake(audience, urn, cause)
+  restamp(urn)
+  local key = prefix .. audience .. ':' .. urn
+  local causes = woken[key] or {}
+  if cause and causes[#causes] ~= cause and #causes < MOST_CAUSES then
+    causes[#causes + 1] = cause
+  end
+  woken[key] = causes
+end
+
+local function mark_woken_models_due()
+  for key, causes in pairs(woken) do
+    for _, model in ipairs(redis.call('SMEMBERS', key)) do
+      redis.call('ZADD', prefix .. 'due', 'LT', input.now, model)
+      if #causes > 0 then
+        redis.call('RPUSH', prefix .. 'causes:' .. model, unpack(causes))
+        redis.call('LTRIM', prefix .. 'causes:' .. model, -MOST_CAUSES, -1)
+      end
+    end
+  end
+  if next(woken) then
+    announce('gate')
+  end
+end
+
+-- Compared with the stored edges, never with an event's previous value, which rollbacks get wrong.
+local function set_edges(urn, slot, edges, cause)
+  local stored = redis.call('HGET', entity_key(urn), 'o:' .. slot)
+  local obsolete = {}
+  for _, edge in ipairs(stored and cjson.decode(stored) or {}) do
+    obsolete[edge[1] .. ' ' .. edge[2]] = edge
+  end
+  for _, edge in ipairs(edges) do
+    obsolete[edge[1] .. ' ' .. edge[2]] = nil
+    if redis.call('HSET', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. urn, 1) == 1 then
+      wake('readers', edge[2], cause)
+    end
+  end
+  for _, edge in pairs(obsolete) do
+    redis.call('HDEL', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. urn)
+    wake('readers', edge[2], cause)
+  end
+  if #edges > 0 then
+    redis.call('HSET', entity_key(urn), 'o:' .. slot, cjson.encode(edges))
+  elseif stored then
+    redis.call('HDEL', entity_key(urn), 'o:' .. slot)
+  end
+end
+
+local function is_stored(urn, update)
+  return redis.call('HGET', entity_key(urn), 'f:' .. update.slot) == (update.fact or false)
+end
+
+-- Returns whether the fact changed.
+local function set_fact(urn, update, cause)
+  if is_stored(urn, update) then
+    return false
+  end
+  local is_first = false
+  if update.fact then
+    is_first = redis.call('HSET', entity_key(urn), 'f:' .. update.slot, update.fact) == 1
+  else
+    redis.call('HDEL', entity_key(urn), 'f:' .. update.slot)
+  end
+  set_edges(urn, update.slot, update.edges or {}, cause)
+
+  if update.slot == 'ownTags' then
+    wake_sinks(urn)
+  elseif update.slot == 'operation' and update.fact and not is_first then
+    -- A later write cannot fail a model that passes, and that model has a timer at the old deadline.
+    wake('awaiting-write', urn, cause)
+  else
+    wake('readers', urn, cause)
+  end
+  return true
+end
+
+local function set_point(urn, update, cause)
+  local stored = redis.call('HGET', entity_key(urn), 'r:' .. update.slot)
+  if not stored or tonumber(update.rank) > tonumber(stored) then
+    redis.call('HSET', entity_key(urn), 'r:' .. update.slot, update.rank)
+    set_fact(urn, update, cause)
+  end
+end
+

@@ -1,0 +1,25 @@
+-- Stands before every script.
+--
+-- KEYS[1]  the meta hash; all other keys share its prefix, and so its hash tag
+-- ARGV[1]  the epoch that the caller opened
+-- ARGV[2]  the script's input, as JSON
+--
+-- Fails with STATELOST if Redis was wiped or replaced: over an empty mirror everything would read as absent.
+
+local meta = KEYS[1]
+local prefix = string.sub(meta, 1, -#'meta' - 1)
+if redis.call('HGET', meta, 'epoch') ~= ARGV[1] then
+  return redis.error_reply('STATELOST')
+end
+local input = cjson.decode(ARGV[2])
+
+local function announce(topic)
+  redis.call('PUBLISH', prefix .. 'wake', topic)
+end
+
+local function wake_sinks(model)
+  redis.call('ZADD', prefix .. 'tags:due', 'LT', input.now, model)
+  redis.call('ZADD', prefix .. 'slack:due', 'LT', input.now, model)
+  announce('sinks')
+end
+

@@ -1,0 +1,86 @@
+import { diffReports } from '../gate/diff.ts';
+import { type Evaluation, evaluateModel } from '../gate/evaluate.ts';
+import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../policy/load.ts';
+import type { Clock } from '../rules/rule.ts';
+import type { Fetcher } from './fetcher.ts';
+import { MirrorCatalog } from './mirror-catalog.ts';
+import type { State } from './state.ts';
+import { type Diff, type StoredVerdict, commitVerdict, readVerdicts } from './verdicts.ts';
+
+const TRIES_BEFORE_FORCING = 3;
+
+export type RegateOutcome = 'changed' | 'unchanged' | 'left-due';
+
+/** Gates models from the mirror and commits their verdicts. */
+export class Regater {
+  readonly #state: State;
+  readonly #fetcher: Pick<Fetcher, 'load'>;
+  #policy: LoadedPolicy;
+
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, policy: LoadedPolicy) {
+    this.#state = state;
+    this.#fetcher = fetcher;
+    this.#policy = policy;
+  }
+
+  /** The policy of the process that started last is everyone's. */
+  async publishPolicy(): Promise<void> {
+    const { hash, document } = this.#policy;
+    await this.#state.script('publish-policy', { hash, document: JSON.stringify(document), now: `${Date.now()}` });
+  }
+
+  async regate(model: string): Promise<RegateOutcome> {
+    for (let tries = 0; tries <= TRIES_BEFORE_FORCING; tries++) {
+      const [[counter, caughtUpAt, publishedHash]] = await this.#state.run<[(string | null)[]]>([
+        ['HMGET', this.#state.key('meta'), 'counter', 'caughtUpAt', 'policyHash'],
+      ]);
+      if (publishedHash !== this.#policy.hash) await this.#adoptPublishedPolicy();
+      const { policy, hash: policyHash } = this.#policy;
+      const now = Date.now();
+      const clock = { now, dataAsOf: Math.min(now, Number(caughtUpAt)) };
+
+      const catalog = new MirrorCatalog(this.#state, this.#fetcher);
+      const evaluation = await evaluateModel(catalog, model, { policy, clock });
+      // Read after the evaluation, so that the causes include every change that it saw.
+      const [previous] = (await readVerdicts(this.#state, [model])) as [StoredVerdict];
+      const change = diffReports(model, previous.report, evaluation.report);
+      const cause = { kind: causeKindOf(previous, policyHash, now), changes: previous.changes };
+
+      const outcome = await commitVerdict(this.#state, {
+        previous,
+        evaluation,
+        diff: change && { schemaVersion: 1, time: new Date(now).toISOString(), ...change, cause },
+        stamps: catalog.stamps,
+        counter: counter ?? '0',
+        policyHash,
+        evaluatedAt: now,
+        nextAt: timerFor(evaluation, clock),
+        force: tries === TRIES_BEFORE_FORCING,
+      });
+      if (outcome === 'committed') return change ? 'changed' : 'unchanged';
+    }
+    return 'left-due';
+  }
+
+  async #adoptPublishedPolicy(): Promise<void> {
+    const [[hash, document]] = await this.#state.run<[[string, string]]>([
+      ['HMGET', this.#state.key('meta'), 'policyHash', 'policy'],
+    ]);
+    const published = compilePolicy(JSON.parse(document) as PolicyDocument);
+    if (published.hash !== hash) throw new Error('another release of regate has taken over this Redis');
+    this.#policy = published;
+  }
+}
+
+function causeKindOf(previous: StoredVerdict, policyHash: string, now: number): Diff['cause']['kind'] {
+  if (previous.policyHash === undefined) return 'first-check';
+  if (previous.policyHash !== policyHash) return 'policy';
+  if (previous.changes.length > 0) return 'change';
+  return (previous.timerAt ?? Infinity) <= now ? 'time' : 'resync';
+}
+
+/** A deadline that has passed on the wall but not yet in the log is looked at again, less often the longer the lag. */
+function timerFor({ changesAt }: Evaluation, { now, dataAsOf }: Clock): number {
+  const pause = Math.min(Math.max(now - dataAsOf, 500), 60_000);
+  return Math.min(changesAt.now, changesAt.dataAsOf > now ? changesAt.dataAsOf : now + pause);
+}

@@ -1,0 +1,30 @@
+import { factsOf } from '../datahub/gms-snapshots.ts';
+import type { Gms } from '../datahub/gms.ts';
+import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import type { Progress } from '../support/progress.ts';
+import { type Change, applyChanges, doubt } from './changes.ts';
+import type { State } from './state.ts';
+
+/** Finds every model and reverse edge in the catalog, and has all that the mirror already held fetched again. */
+export async function scanCatalog(state: State, gms: Gms, prefix: string, progress: Progress): Promise<void> {
+  // Missing from the listing is not deleted, since search lags; what was known is confirmed by URN.
+  const entityKey = state.key('entity', '');
+  for await (const keys of state.redis.scanStream({ match: `${entityKey}*`, count: 1000 }) as AsyncIterable<string[]>) {
+    await doubt(
+      state,
+      keys.map((key) => key.slice(entityKey.length)),
+    );
+  }
+
+  for (const [type, aspect] of Object.entries(REVERSE_EDGE_ASPECTS)) {
+    let done = 0;
+    for await (const { entities, total } of gms.scroll(type, [aspect])) {
+      const updates = entities.flatMap((entity) => factsOf(entity, { prefix, now: Date.now() }));
+      await applyChanges(
+        state,
+        updates.map((update): Change => ({ urn: update.holder, updates: [update], version: update.version })),
+      );
+      progress.show(`Listing ${type}`, (done += entities.length), total);
+    }
+  }
+}

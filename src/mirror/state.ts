@@ -1,0 +1,126 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import type { Redis } from 'ioredis';
+import { getOrCreate } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { Fatal } from '../support/loop.ts';
+
+/** Raised whenever a key or a fact changes shape. */
+const FORMAT = '1';
+
+/** Each script, with the fragments that stand between the prelude and it. */
+const SCRIPTS = {
+  'apply-changes': ['facts'],
+  'store-snapshots': ['facts'],
+  'commit-verdict': [],
+  'claim-due': [],
+  'settle-due': [],
+  'publish-policy': [],
+  'release-lock': [],
+  'run-commands': [],
+} as const;
+
+export type Command = (string | number)[];
+
+/** Redis no longer holds the state that this process opened. Everything in flight is void. */
+export class StateLost extends Fatal {
+  override readonly message = 'Redis was wiped or replaced';
+}
+
+const sources = new Map<string, { lua: string; sha: string }>();
+
+function sourceOf(name: keyof typeof SCRIPTS): { lua: string; sha: string } {
+  return getOrCreate(sources, name, () => {
+    const { resolve } = createRequire(import.meta.url);
+    const lua = ['prelude', ...SCRIPTS[name], name]
+      .map((part) => readFileSync(resolve(`#lua/${part}.lua`), 'utf8'))
+      .join('');
+    return { lua, sha: createHash('sha1').update(lua).digest('hex') };
+  });
+}
+
+/** One installation's keys in Redis. Every access goes through a script that first checks the epoch. */
+export class State {
+  readonly redis: Redis;
+  readonly epoch: string;
+  readonly #prefix: string;
+
+  private constructor(redis: Redis, prefix: string, epoch: string) {
+    this.redis = redis;
+    this.#prefix = prefix;
+    this.epoch = epoch;
+  }
+
+  static async open(redis: Redis, name: string): Promise<State> {
+    const prefix = `{${name}}:`;
+    const meta = `${prefix}meta`;
+    const replies = await redis
+      .multi()
+      .hsetnx(meta, 'epoch', randomUUID())
+      .hsetnx(meta, 'format', FORMAT)
+      .hmget(meta, 'epoch', 'format')
+      .exec();
+    const [error, fields] = replies?.at(-1) ?? [];
+    if (error) throw error;
+    const [epoch, format] = fields as [string, string];
+    if (format !== FORMAT) {
+      throw new SetupError(
+        `Redis holds regate state in format ${format}, and this release reads format ${FORMAT}; upgrade regate.`,
+      );
+    }
+    return new State(redis, prefix, epoch);
+  }
+
+  key(...parts: string[]): string {
+    return this.#prefix + parts.join(':');
+  }
+
+  /** Numbers that must stay exact go in as strings, since Lua prints large ones rounded. */
+  async script(name: keyof typeof SCRIPTS, input: unknown): Promise<unknown> {
+    const { lua, sha } = sourceOf(name);
+    const args = [1, this.key('meta'), this.epoch, toLuaJson(input)] as const;
+    try {
+      return await this.redis.evalsha(sha, ...args).catch((error: Error) => {
+        if (!error.message.includes('NOSCRIPT')) throw error;
+        return this.redis.eval(lua, ...args);
+      });
+    } catch (error) {
+      throw error instanceof Error && error.message.includes('STATELOST') ? new StateLost() : error;
+    }
+  }
+
+  /** Runs the commands as one atomic step, and gives their replies. */
+  async run<Replies extends unknown[] = unknown[]>(commands: readonly Command[]): Promise<Replies> {
+    return (await this.script(
+      'run-commands',
+      commands.map((command) => command.map(String)),
+    )) as Replies;
+  }
+
+  /** Runs `work` unless another process is at it. The lock lapses, so that a killed holder is not waited for. */
+  async withLock<T>(name: string, lapsesAfterMs: number, work: () => Promise<T>): Promise<T | undefined> {
+    const lock = { key: this.key('lock', name), holder: randomUUID() };
+    const [isTaken] = await this.run([['SET', lock.key, lock.holder, 'NX', 'PX', lapsesAfterMs]]);
+    if (!isTaken) return undefined;
+    try {
+      return await work();
+    } finally {
+      await this.script('release-lock', lock);
+    }
+  }
+}
+
+/** Lua's JSON parser refuses half a surrogate pair, so one in a name would block its partition for good. */
+export function toLuaJson(input: unknown): string {
+  const json = JSON.stringify(input);
+  if (!json.includes('\\ud')) return json;
+  return JSON.stringify(input, (_, value: unknown) =>
+    typeof value === 'string' ? Buffer.from(value).toString() : value,
+  );
+}
+
+/** The reply of HGETALL inside a script. */
+export function toPairs(flat: readonly string[]): [string, string][] {
+  return Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i] ?? '', flat[2 * i + 1] ?? '']);
+}

@@ -1,0 +1,15 @@
+/** How long news is held before it goes out, so that a half-applied ingestion run cancels itself out. */
+export interface Waits {
+  worse: number;
+  better: number;
+}
+
+/** However long changes keep trickling in, the first is held for no more than this many waits. */
+const LONGEST_HOLD = 3;
+
+/** When differences first noticed at these times should go out together. */
+export function releaseTime(noticedAt: readonly number[], wait: number): number {
+  const first = noticedAt.reduce((a, b) => Math.min(a, b), Infinity);
+  const last = noticedAt.reduce((a, b) => Math.max(a, b), first);
+  return Math.min(last + wait, first + LONGEST_HOLD * wait);
+}

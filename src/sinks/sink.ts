@@ -1,0 +1,8 @@
+/** An output. It compares what should be out there with what is, and never replays transitions. */
+export interface Sink {
+  name: string;
+  /** Once per start, since the configuration may have changed. */
+  start?(): Promise<void>;
+  /** Delivers what is due, and returns when it next has work. */
+  deliver(): Promise<number>;
+}

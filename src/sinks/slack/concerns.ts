@@ -1,0 +1,106 @@
+import { createHash } from 'node:crypto';
+import { type Outcome, type Trail, gapsHiding, outcomeOf, trailOf } from '../../gate/diff.ts';
+import type { Gap, ModelReport } from '../../gate/report.ts';
+import type { Severity } from '../../rules/rule.ts';
+
+/** `unchecked`: the finding went with its evidence, which resolves nothing. */
+export type Standing = 'open' | 'unchecked' | 'clear';
+
+export type Ending = Exclude<Outcome, 'no-longer-checkable'> | 'waived';
+
+/** One model's part in one root cause: how it stands, and what Slack was last told. */
+export interface Concern {
+  trail: Trail;
+  /** Absent where the cause is a gap. */
+  severity?: Severity;
+  message: string;
+  fix: string;
+  owners?: string[];
+  standing: Standing;
+  told: Standing;
+  /** When `standing` last moved. */
+  since: number;
+  /** While `unchecked`: what hides the finding. */
+  hiddenBy?: string;
+  /** Once `clear`: how it ended. */
+  ending?: Ending;
+}
+
+type Observation = Omit<Concern, 'told' | 'since'>;
+
+/** Models that share a root cause share its id, which every message about it carries. */
+export function causeId(type: 'finding' | 'gap', { rule, subject }: { rule: string; subject: string }): string {
+  return createHash('sha256').update(`${type} ${rule} ${subject}`).digest('hex').slice(0, 12);
+}
+
+/**
+ * A model's concerns after a new report, by cause. Slack carries blocking findings,
+ * and the gaps of a model that turns `unknown` after having had a verdict.
+ */
+export function concernsAfter(
+  before: ReadonlyMap<string, Concern>,
+  { report, wasConclusive }: { report?: ModelReport; wasConclusive: boolean },
+  now: number,
+): Map<string, Concern> {
+  const observed = new Map<string, Observation>();
+  // Worst first, so that the worst finding on a subject speaks for the others.
+  for (const finding of report?.findings.filter(({ blocking }) => blocking) ?? []) {
+    const { severity, message, fix, owners } = finding;
+    const id = causeId('finding', finding);
+    if (observed.has(id)) continue;
+    observed.set(id, {
+      trail: trailOf(finding, report),
+      severity,
+      message,
+      fix,
+      owners: owners?.urns,
+      standing: 'open',
+    });
+  }
+
+  const explained = new Set<Gap>();
+  for (const [id, concern] of before) {
+    if (observed.has(id) || concern.severity === undefined || concern.told === 'clear') continue;
+    const outcome = outcomeOf(concern.trail, report);
+    if (outcome !== 'no-longer-checkable') {
+      observed.set(id, { ...concern, standing: 'clear', ending: endingOf(concern, outcome, report) });
+    } else if (report) {
+      const gaps = gapsHiding(concern.trail, report);
+      for (const gap of gaps) explained.add(gap);
+      observed.set(id, { ...concern, standing: 'unchecked', hiddenBy: gaps[0]?.message });
+    }
+  }
+
+  const isNews = (gap: Gap): boolean => report?.verdict === 'unknown' && wasConclusive && !explained.has(gap);
+  for (const gap of report?.gaps.filter(({ required, waived }) => required && !waived) ?? []) {
+    const { rule, subject, message, fix } = gap;
+    const id = causeId('gap', gap);
+    // Once told, a gap stays open until it closes, even if a finding has meanwhile made the verdict `block`.
+    if (observed.has(id) || !(isNews(gap) || before.get(id)?.told === 'open')) continue;
+    observed.set(id, { trail: { rule, subject, path: [], blindSpots: [] }, message, fix, standing: 'open' });
+  }
+  for (const [id, concern] of before) {
+    if (observed.has(id) || concern.told === 'clear') continue;
+    observed.set(id, {
+      ...concern,
+      standing: 'clear',
+      ending: endingOf(concern, report ? 'fixed' : 'out-of-scope', report),
+    });
+  }
+
+  return new Map(
+    [...observed].map(([id, observation]) => {
+      const earlier = before.get(id);
+      const since = earlier?.standing === observation.standing ? earlier.since : now;
+      return [id, { ...observation, told: earlier?.told ?? 'clear', since }];
+    }),
+  );
+}
+
+function endingOf({ trail, severity }: Concern, outcome: Ending, report?: ModelReport): Ending {
+  const remarks = (severity === undefined ? report?.gaps : report?.findings) ?? [];
+  const isWaived = remarks.some(
+    ({ rule, subject, waived }) => waived && rule === trail.rule && subject === trail.subject,
+  );
+  return isWaived ? 'waived' : outcome;
+}

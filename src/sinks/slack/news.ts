@@ -1,0 +1,40 @@
+import { compareText, groupBy } from '../../support/collections.ts';
+import { type Waits, releaseTime } from '../hold.ts';
+import type { Concern, Standing } from './concerns.ts';
+import type { Cause } from './ledger.ts';
+
+/** What Slack has not yet been told about some models of one cause. */
+export interface News {
+  cause: Cause;
+  standing: Standing;
+  models: string[];
+  /** The first model's concern, which speaks for all. */
+  sample: Concern;
+  /** How many other models Slack knows to be affected by the cause. */
+  others: number;
+  releaseAt: number;
+}
+
+export function newsOf(cause: Cause, waits: Waits): News[] {
+  const all = [...cause.concerns].sort(([a], [b]) => compareText(a, b));
+  const untold = all.filter(([, { standing, told }]) => standing !== told);
+  return [
+    ...groupBy(untold, ([, { standing, ending }]) => (standing === 'clear' ? ending : standing)).values(),
+  ].flatMap((group) => {
+    const [, sample] = group[0] ?? [];
+    if (!sample) return [];
+    const models = new Set(group.map(([model]) => model));
+    return {
+      cause,
+      standing: sample.standing,
+      models: [...models],
+      sample,
+      others: all.filter(([model, { told }]) => told !== 'clear' && !models.has(model)).length,
+      // Lost evidence waits as long as good news does: a connector that overwrites lineage often puts it back.
+      releaseAt: releaseTime(
+        group.map(([, { since }]) => since),
+        sample.standing === 'open' ? waits.worse : waits.better,
+      ),
+    };
+  });
+}

@@ -1,0 +1,112 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { SetupError, reasonOf } from './errors.ts';
+
+const LONGEST_PAUSE_MS = 1000;
+
+/** An error that no retry can mend. It ends the loop that meets it. */
+export class Fatal extends Error {}
+
+/** Waits, but no longer than until the signal. */
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  await sleep(ms, undefined, { signal }).catch(() => {});
+}
+
+export function backoff(failures: number, longestMs: number): number {
+  return Math.min(500 * 2 ** (failures - 1), longestMs);
+}
+
+/** Cuts a wait short. A ring that comes while nobody waits is kept for the next wait. */
+export class Alarm {
+  #hasRung = false;
+  #endWait?: () => void;
+
+  ring(): void {
+    this.#hasRung = true;
+    this.#endWait?.();
+  }
+
+  async wait(ms: number, signal: AbortSignal): Promise<void> {
+    if (!this.#hasRung && !signal.aborted) {
+      await new Promise<void>((resolve) => {
+        const end = (): void => {
+          clearTimeout(timer);
+          signal.removeEventListener('abort', end);
+          resolve();
+        };
+        const timer = setTimeout(end, ms);
+        signal.addEventListener('abort', end);
+        this.#endWait = end;
+      });
+    }
+    this.#hasRung = false;
+  }
+}
+
+/** Logs a failure once a minute at most, however often it repeats. */
+export class FailureLog {
+  readonly #log: Logger;
+  readonly #loggedAt = new Map<string, number>();
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  report(what: string, error: unknown, details: object = {}): void {
+    const now = Date.now();
+    for (const [message, at] of this.#loggedAt) if (at < now - 60_000) this.#loggedAt.delete(message);
+    const message = `${what}: ${reasonOf(error)}`;
+    if (this.#loggedAt.has(message)) return;
+    this.#loggedAt.set(message, now);
+    this.#log.error(error instanceof SetupError ? details : { ...details, err: error }, message);
+  }
+}
+
+export interface LoopOptions {
+  /** What a failure is logged as. */
+  failure: string;
+  signal: AbortSignal;
+  log: Logger;
+  alarm?: Alarm;
+}
+
+/** Repeats `step` until the signal, or until it returns `done`. Otherwise it returns when it next has work. */
+export async function repeat(options: LoopOptions, step: () => Promise<number | 'done'>): Promise<void> {
+  const { failure, signal, log, alarm = new Alarm() } = options;
+  const failureLog = new FailureLog(log);
+  let failures = 0;
+  while (!signal.aborted) {
+    try {
+      const nextAt = await step();
+      if (nextAt === 'done') return;
+      failures = 0;
+      await alarm.wait(Math.min(Math.max(nextAt - Date.now(), 0), LONGEST_PAUSE_MS), signal);
+    } catch (error) {
+      if (error instanceof Fatal) throw error;
+      if (signal.aborted) return;
+      failureLog.report(failure, error);
+      await pause(backoff(++failures, 10_000), signal);
+    }
+  }
+}
+
+/** Runs tasks side by side. The first to fail stops the others, and is thrown once they have all ended. */
+export async function together(signal: AbortSignal, tasks: ((signal: AbortSignal) => Promise<void>)[]): Promise<void> {
+  const group = new AbortController();
+  const stop = (): void => group.abort();
+  setMaxListeners(0, group.signal);
+  signal.addEventListener('abort', stop);
+  if (signal.aborted) stop();
+  const failures: unknown[] = [];
+  await Promise.all(
+    tasks.map((task) =>
+      task(group.signal).catch((error: unknown) => {
+        failures.push(error);
+        stop();
+      }),
+    ),
+  );
+  signal.removeEventListener('abort', stop);
+  if (failures.length > 0) throw failures[0];
+}

@@ -1,0 +1,67 @@
+import { followChangeLog } from '../src/changelog/follow.ts';
+import type { ChangeLogTopics } from '../src/changelog/kafka.ts';
+import { CursorLost, LagCheck } from '../src/changelog/lag-check.ts';
+import { WriterSchemas } from '../src/changelog/registry.ts';
+import { Gms } from '../src/datahub/gms.ts';
+import { Fetcher } from '../src/mirror/fetcher.ts';
+import { LogPosition } from '../src/mirror/log-position.ts';
+import { scanCatalog } from '../src/mirror/scan.ts';
+import { repeat, together } from '../src/support/loop.ts';
+import type { RoleContext } from './context.ts';
+
+/** Search lags behind the log, so what a scan cannot see yet is taken from this stretch of the log before it. */
+const SEARCH_LAG_ALLOWANCE_MS = 600_000;
+
+/** Keeps the mirror current: scans the catalog when it must, follows the log, and settles doubts with GMS. */
+export async function runConsumer(context: RoleContext, topics: ChangeLogTopics): Promise<void> {
+  const { log, signal } = context;
+  let isCursorLost = false;
+  while (!signal.aborted) {
+    await repeat({ failure: 'Cannot load the catalog, and will try again', log, signal }, async () => {
+      await scanIfNeeded(context, topics, isCursorLost);
+      return 'done';
+    });
+    try {
+      await follow(context, topics);
+    } catch (error) {
+      if (!(error instanceof CursorLost)) throw error;
+      log.error(`${error.message}; loading the catalog again.`);
+      isCursorLost = true;
+    }
+  }
+}
+
+async function scanIfNeeded(context: RoleContext, topics: ChangeLogTopics, isCursorLost: boolean): Promise<void> {
+  const { settings, state, log, progress, signal } = context;
+  const position = new LogPosition(state);
+  const [source, stored] = await Promise.all([topics.open(), position.read()]);
+  const mustBegin = isCursorLost || stored.source !== source;
+  if (!mustBegin && stored.phase !== 'scanning') return;
+
+  log.info('Loading models from DataHub.');
+  // Offsets come first, so that nothing changed during the scan is missed.
+  if (mustBegin) await position.beginScan(source, await topics.offsetsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
+  await scanCatalog(state, new Gms(settings.gms, signal), settings.prefix, progress);
+  await position.endScan();
+}
+
+function follow({ settings, state, wakeups, log, signal: stop }: RoleContext, topics: ChangeLogTopics): Promise<void> {
+  const { prefix } = settings;
+  const schemas = new WriterSchemas(settings.schemaRegistryUrl);
+  const lagCheck = new LagCheck(topics, new LogPosition(state));
+  return together(stop, [
+    (signal) =>
+      repeat({ failure: 'The Kafka consumer stopped, and is being rebuilt', log, signal }, async () => {
+        await followChangeLog({ state, topics, schemas, prefix, log, signal });
+        return 'done';
+      }),
+    (signal) => repeat({ failure: "Cannot read Kafka's offsets", log, signal }, () => lagCheck.run()),
+    (signal) => {
+      const fetcher = new Fetcher(state, new Gms(settings.gms, signal), prefix);
+      const failure = 'Cannot refetch from DataHub, and will try again';
+      return repeat({ failure, log, signal, alarm: wakeups.alarm('refetch') }, async () =>
+        (await fetcher.refetchDoubted()) > 0 ? 0 : Infinity,
+      );
+    },
+  ]);
+}

@@ -1,0 +1,16 @@
+import type { Logger } from 'pino';
+import type { WatchSettings } from '../src/config/config.ts';
+import type { State } from '../src/mirror/state.ts';
+import type { Wakeups } from '../src/mirror/wakeups.ts';
+import type { Progress } from '../src/support/progress.ts';
+
+/** What every role is started with. It runs until the signal, then drains. */
+export interface RoleContext {
+  settings: WatchSettings;
+  state: State;
+  wakeups: Wakeups;
+  log: Logger;
+  progress: Progress;
+  print: (lines: string) => Promise<void>;
+  signal: AbortSignal;
+}
