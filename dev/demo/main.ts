@@ -1,7 +1,6 @@
 import { parseArgs, styleText } from 'node:util';
 import { Stage } from '../harness/stage.ts';
 import { startKafka } from '../services/kafka.ts';
-import { startRedis } from '../services/redis.ts';
 import { type Narrator, tellStory } from './story.ts';
 
 const say: Narrator = {
@@ -12,13 +11,13 @@ const say: Narrator = {
 try {
   const { values } = parseArgs({ options: { json: { type: 'boolean' } } });
   console.log('Starting real Redis and Kafka, and stand-ins for DataHub and Slack.');
-  const [redis, kafka] = await Promise.all([startRedis(), startKafka()]);
-  const stage = await Stage.open({ brokers: kafka.brokers, redisUrl: redis.url, prefix: 'regate' });
+  const kafka = await startKafka();
+  const stage = await Stage.open({ brokers: kafka.brokers });
   const measurements = await tellStory(stage, say);
 
   await Promise.all(stage.watchers.map((watcher) => watcher.stop()));
   await stage.close();
-  await Promise.all([redis.stop(), kafka.stop()]);
+  await kafka.stop();
   console.log('\nAll stopped. README.md says how to point regate at your own DataHub.');
   // npm keeps a `--json` that is not behind `--` for itself, and passes it on as this variable.
   if (values.json || process.env['npm_config_json'] === 'true') console.log(JSON.stringify(measurements));

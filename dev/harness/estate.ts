@@ -40,8 +40,12 @@ export function deprecated(urn: string, isDeprecated = true): AspectRecord {
   return record(urn, 'deprecation', { deprecated: isDeprecated, note: '', actor: STAMP.actor });
 }
 
+let lastReportedAt = 0;
+
 export function written(table: string, time: number, operationType = 'INSERT'): AspectRecord {
-  return record(table, 'operation', { timestampMillis: Date.now(), lastUpdatedTimestamp: time, operationType });
+  // DataHub takes two reports in one millisecond for the same one.
+  lastReportedAt = Math.max(Date.now(), lastReportedAt + 1);
+  return record(table, 'operation', { timestampMillis: lastReportedAt, lastUpdatedTimestamp: time, operationType });
 }
 
 export function schema(table: string, columns: (string | { fieldPath: string })[]): AspectRecord {

@@ -6,28 +6,28 @@ import { cursorField } from '../../src/mirror/log-position.ts';
 /** A model under a lease is due within this time. Anything later is a timer. */
 const LEASE_HORIZON_MS = 31_000;
 
+export const stateKey = (name: string): string => `{regate}:${name}`;
+
 export interface Installation {
   redis: Redis;
   admin: Admin;
-  prefix: string;
   topics: string[];
   /** The sinks that are switched on. */
   sinks: ('tags' | 'slack')[];
 }
 
 /** What a watcher still has to do. Once nothing is left, silence is the watcher's answer and not just its delay. */
-export async function outstandingWork({ redis, admin, prefix, topics, sinks }: Installation): Promise<string[]> {
-  const key = (name: string): string => `{${prefix}}:${name}`;
+export async function outstandingWork({ redis, admin, topics, sinks }: Installation): Promise<string[]> {
   const replies = await redis
     .multi()
-    .hmget(key('meta'), 'phase', 'printedUpTo')
-    .hgetall(key('cursor'))
-    .xrevrange(key('diffs'), '+', '-', 'COUNT', 1)
-    .hlen(key('refetch'))
-    .zcount(key('due'), '-inf', Date.now() + LEASE_HORIZON_MS)
-    .zcard(key('tags:due'))
-    .zcard(key('slack:due'))
-    .zcard(key('slack:pending'))
+    .hmget(stateKey('meta'), 'phase', 'printedUpTo')
+    .hgetall(stateKey('cursor'))
+    .xrevrange(stateKey('diffs'), '+', '-', 'COUNT', 1)
+    .hlen(stateKey('refetch'))
+    .zcount(stateKey('due'), '-inf', Date.now() + LEASE_HORIZON_MS)
+    .zcard(stateKey('tags:due'))
+    .zcard(stateKey('slack:due'))
+    .zcard(stateKey('slack:pending'))
     .exec();
   const [[phase, printedUpTo], cursors, [[lastDiff] = [null]], refetches, due, tags, slackModels, slackCauses] = (
     replies ?? []

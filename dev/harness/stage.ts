@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,14 +8,13 @@ import { encodeUrn } from '../../src/datahub/urn.ts';
 import type { Diff } from '../../src/mirror/verdicts.ts';
 import { type StandInDataHub, startDataHub } from '../datahub/stand-in.ts';
 import { disposable } from '../services/at-exit.ts';
+import { startRedis } from '../services/redis.ts';
 import { startSlack } from '../slack/stand-in.ts';
 import { type Installation, untilQuiet } from './quiet.ts';
 import { WatcherProcess } from './watcher-process.ts';
 
 export interface StageOptions {
   brokers: string[];
-  redisUrl: string;
-  prefix?: string;
   datahub?: Parameters<typeof startDataHub>[0];
 }
 
@@ -29,18 +27,27 @@ export interface WatchOptions {
 }
 
 type Slack = Awaited<ReturnType<typeof startSlack>>;
+type RedisServer = Awaited<ReturnType<typeof startRedis>>;
 
-/** A stand-in DataHub and Slack on real Kafka and Redis, with real watchers to run against them. */
+/** A stand-in DataHub and Slack and a real Redis on a real Kafka, with real watchers to run against them. */
 export class Stage {
   readonly hub: StandInDataHub;
   readonly slack: Slack;
+  readonly redisServer: RedisServer;
   readonly folder: string;
   readonly installation: Installation;
   readonly watchers: WatcherProcess[] = [];
   readonly #options: StageOptions;
   readonly #removeFolder: () => void;
 
-  private constructor(options: StageOptions, hub: StandInDataHub, slack: Slack, folder: string) {
+  private constructor(
+    options: StageOptions,
+    hub: StandInDataHub,
+    slack: Slack,
+    redisServer: RedisServer,
+    folder: string,
+  ) {
+    this.redisServer = redisServer;
     this.#options = options;
     this.hub = hub;
     this.slack = slack;
@@ -48,21 +55,21 @@ export class Stage {
     const removable = disposable(folder);
     this.#removeFolder = () => removable.remove();
     this.installation = {
-      redis: new Redis(options.redisUrl),
+      redis: new Redis(redisServer.url),
       admin: new Kafka({ brokers: options.brokers, logLevel: logLevel.NOTHING }).admin(),
-      prefix: options.prefix ?? `t${randomBytes(4).toString('hex')}`,
       topics: Object.values(hub.topics),
       sinks: [],
     };
   }
 
   static async open(options: StageOptions): Promise<Stage> {
-    const [hub, slack, folder] = await Promise.all([
+    const [hub, slack, redisServer, folder] = await Promise.all([
       startDataHub({ brokers: options.brokers, ...options.datahub }),
       startSlack(),
+      startRedis(),
       mkdtemp(join(tmpdir(), 'regate-')),
     ]);
-    const stage = new Stage(options, hub, slack, folder);
+    const stage = new Stage(options, hub, slack, redisServer, folder);
     await stage.installation.admin.connect();
     return stage;
   }
@@ -90,7 +97,6 @@ export class Stage {
   async watch({ config, policy, args = [], variables }: WatchOptions = {}): Promise<WatcherProcess> {
     const { hub, slack, installation } = this;
     const settings = {
-      prefix: installation.prefix,
       kafka: { topics: hub.topics },
       writeBack: { mode: 'apply' },
       slack: { token: slack.token, channel: '#ml-alerts', apiUrl: slack.apiUrl },
@@ -110,7 +116,7 @@ export class Stage {
       DATAHUB_GMS_URL: hub.url,
       DATAHUB_GMS_TOKEN: this.#options.datahub?.token,
       KAFKA_BOOTSTRAP_SERVER: this.#options.brokers.join(','),
-      REDIS_URL: this.#options.redisUrl,
+      REDIS_URL: this.redisServer.url,
       ...variables,
     });
     this.watchers.push(watcher);
@@ -132,7 +138,12 @@ export class Stage {
   async close(): Promise<void> {
     await Promise.all(this.watchers.map((watcher) => watcher.stop('SIGKILL')));
     this.installation.redis.disconnect();
-    await Promise.all([this.installation.admin.disconnect(), this.hub.stop(), this.slack.stop()]);
+    await Promise.all([
+      this.installation.admin.disconnect(),
+      this.hub.stop(),
+      this.slack.stop(),
+      this.redisServer.stop(),
+    ]);
     this.#removeFolder();
   }
 }

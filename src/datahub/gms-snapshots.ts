@@ -1,4 +1,4 @@
-import { aspectsRead, isTimeseries } from '../facts/aspects.ts';
+import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
 import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy } from '../support/collections.ts';
@@ -54,7 +54,8 @@ function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
 
 async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
   const name = [...aspects.keys()].find(isTimeseries);
-  if (!name) return [];
+  // The index goes on serving an erased entity's points for a while.
+  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
   const { sortField, limit } = TIMESERIES_DEPTH[name];
   const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit);
   return [aspects.get(name)?.value, ...points]

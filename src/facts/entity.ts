@@ -58,7 +58,9 @@ export function assembleEntity(
 
 /** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */
 export function isIngested({ facts }: Entity): boolean {
-  return Object.keys(facts).some((name) => name !== 'key' && name !== 'status' && name !== 'ownTags');
+  // Operations have a topic of their own, so one can arrive after its table was erased.
+  const proveNothing = ['key', 'status', 'ownTags', ...(facts.key ? [] : ['operation'])];
+  return Object.keys(facts).some((name) => !proveNothing.includes(name));
 }
 
 export function exists(entity: Entity): boolean {

@@ -54,6 +54,7 @@ function withRulesSpelledOut(document: PolicyDocument): PolicyDocument {
   const written = isRecord(document['rules']) ? document['rules'] : {};
   return {
     ...document,
+    extends: undefined,
     rules: Object.fromEntries(RULES.map((rule) => [rule.id, expandRuleShorthand(rule, written[rule.id])])),
   };
 }

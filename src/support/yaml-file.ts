@@ -3,6 +3,8 @@ import type { z } from 'zod';
 import { SetupError, reasonOf } from './errors.ts';
 import { readTextFile } from './text-file.ts';
 
+const NO_VALUE = 'has no value (one that starts with # needs quotes)';
+
 export interface YamlFile {
   path: string;
   value: unknown;
@@ -31,7 +33,9 @@ export async function readYamlFile(path: string): Promise<YamlFile> {
     path,
     value,
     parse(schema) {
-      const result = schema.safeParse(value, { error: (issue) => (issue.input === undefined ? 'missing' : undefined) });
+      const result = schema.safeParse(value, {
+        error: ({ input }) => (input === undefined ? 'missing' : input === null ? NO_VALUE : undefined),
+      });
       if (result.success) return result.data;
       // A misspelt key also leaves the right one missing, and the misspelling is the better thing to be told.
       const { issues } = result.error;

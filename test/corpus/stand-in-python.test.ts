@@ -1,58 +1,29 @@
-import { execFile } from 'node:child_process';
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
+import { readFile } from 'node:fs/promises';
 import { afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
 import { type StandInDataHub, startDataHub } from '../../dev/datahub/stand-in.ts';
-import { type DataHubPython, datahubPython } from '../../dev/python/environment.ts';
+import { datahubPython } from '../../dev/python/environment.ts';
+import { corpusFile, showcaseFiles } from '../support/corpus.ts';
+import { scratchFile } from '../support/gate.ts';
+import { datahubTools } from '../support/python.ts';
 
-const corpus = fileURLToPath(new URL('../../../shared/corpus', import.meta.url));
 const token = 'stand-in-token';
 const model = 'urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn,PROD)';
 
-let tools: DataHubPython;
 let hub: StandInDataHub;
-let scratch: string;
+let tools: Awaited<ReturnType<typeof datahubTools>>;
 
-beforeAll(async () => {
-  tools = await datahubPython();
-}, 600_000);
+beforeAll(async () => void (await datahubPython()), 600_000);
 beforeEach(async () => {
   hub = await startDataHub({ token, indexLagMs: 0 });
-  scratch = await mkdtemp(join(tmpdir(), 'regate-python-'));
+  tools = await datahubTools(hub, token);
 });
-afterEach(async () => {
-  await hub.stop();
-  await rm(scratch, { recursive: true });
-});
-
-async function run(program: string, ...args: string[]) {
-  const env = { ...tools.env, DATAHUB_GMS_URL: hub.url, DATAHUB_GMS_TOKEN: token };
-  const { stdout } = await promisify(execFile)(program, args, { env, maxBuffer: 2 ** 28, timeout: 100_000 });
-  await hub.indexed();
-  return stdout;
-}
-
-async function jsonFile(name: string, contents: object) {
-  await writeFile(join(scratch, name), JSON.stringify(contents));
-  return join(scratch, name);
-}
-
-async function ingest(file: string, sinkOptions: object = {}) {
-  const recipe = await jsonFile('recipe.yml', {
-    source: { type: 'file', config: { path: join(corpus, file) } },
-    sink: { type: 'datahub-rest', config: { server: hub.url, token, ...sinkOptions } },
-  });
-  return run(tools.datahub, 'ingest', '-c', recipe);
-}
+afterEach(() => hub.stop());
 
 test('the CLI loads the showcase over OpenAPI, which drops only the aspects open-source DataHub lacks', async () => {
   const dropped = new Set<string>();
-  for (const file of ['01-definitions.json', '02-data.json', '03-context.json']) {
-    await ingest(`showcase-ecommerce/${file}`, { endpoint: 'OPENAPI' });
-    const records = JSON.parse(await readFile(join(corpus, 'showcase-ecommerce', file), 'utf8'));
+  for (const file of showcaseFiles) {
+    await tools.ingest(file, { endpoint: 'OPENAPI' });
+    const records = JSON.parse(await readFile(corpusFile(file), 'utf8'));
     for (const { entityType, entityUrn, aspectName } of records) {
       if (!hub.aspect(entityUrn, aspectName)) dropped.add(`${entityType}.${aspectName}`);
     }
@@ -76,8 +47,8 @@ test('the CLI loads the showcase over OpenAPI, which drops only the aspects open
 test.each(['ASYNC_BATCH', 'SYNC'])(
   'the CLI ingests snapshots and lineage patches over Rest.li in %s mode',
   async (mode) => {
-    await ingest('ml/feast_repository_mces_golden.json', { mode });
-    await ingest('warehouse/patch-lineage.json', { mode });
+    await tools.ingest('ml/feast_repository_mces_golden.json', { mode });
+    await tools.ingest('warehouse/patch-lineage.json', { mode });
 
     const table = (name: string) => `urn:li:dataset:(urn:li:dataPlatform:snowflake,snowflake.db.${name},PROD)`;
     const userId = (name: string) => `urn:li:schemaField:(${table(name)},user_id)`;
@@ -98,9 +69,9 @@ test.each(['ASYNC_BATCH', 'SYNC'])(
 
 test('the CLI puts, gets and deletes', async () => {
   const properties = { description: 'Désabonnement 解約' };
-  const datahub = (command: string, ...args: string[]) => run(tools.datahub, command, '--urn', model, ...args);
+  const datahub = (command: string, ...args: string[]) => tools.datahub(command, '--urn', model, ...args);
 
-  await datahub('put', '-a', 'mlModelProperties', '-d', await jsonFile('aspect.json', properties));
+  await datahub('put', '-a', 'mlModelProperties', '-d', scratchFile('aspect.json', JSON.stringify(properties)));
   expect(JSON.parse(await datahub('get'))).toMatchObject({
     mlModelKey: { name: 'churn' },
     mlModelProperties: properties,
@@ -137,7 +108,7 @@ for proposal in patch.build():
     emitter.emit(proposal)
 print(*[association.tag for association in get_default_graph().get_tags(urn).tags])
 `;
-  expect((await run(tools.python, '-c', script)).trim()).toBe('urn:li:tag:kept urn:li:tag:added');
+  expect((await tools.python('-c', script)).trim()).toBe('urn:li:tag:kept urn:li:tag:added');
   expect(hub.aspect(orders, 'datasetProperties')).toEqual({ customProperties: { 'a/b': 'c' } });
   expect(hub.aspect(orders, 'operation')).toMatchObject({ timestampMillis: 2, lastUpdatedTimestamp: 1 });
   expect(new Set(hub.requests.filter(({ write }) => write).map(({ path }) => path))).toEqual(new Set([writePath]));

@@ -1,20 +1,16 @@
 import type { TestProject } from 'vitest/node';
 import { startKafka } from '../../dev/services/kafka.ts';
-import { startRedis } from '../../dev/services/redis.ts';
+import { findRedisServer } from '../../dev/services/redis.ts';
 
 declare module 'vitest' {
   export interface ProvidedContext {
-    redisUrl: string;
     brokers: string[];
   }
 }
 
-/** One Redis and one Kafka serve the whole run. Tests keep apart by key prefix and topic name. */
+/** One Kafka serves the whole run, and tests keep apart by topic name. Each starts its own Redis, fetched here. */
 export default async function startServices(project: TestProject): Promise<() => Promise<void>> {
-  const [redis, kafka] = await Promise.all([startRedis(), startKafka()]);
-  project.provide('redisUrl', redis.url);
+  const [kafka] = await Promise.all([startKafka(), findRedisServer()]);
   project.provide('brokers', kafka.brokers);
-  return async () => {
-    await Promise.all([redis.stop(), kafka.stop()]);
-  };
+  return () => kafka.stop();
 }

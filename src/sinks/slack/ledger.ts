@@ -61,6 +61,11 @@ export class Ledger {
     return { causes, nextAt: Number(nextAt) };
   }
 
+  async countDue(after: number, until: number): Promise<number> {
+    const [count] = await this.#state.run<[number]>([['ZCOUNT', this.#pending, `(${after}`, until]]);
+    return count;
+  }
+
   async postpone(causes: readonly { id: string; until: number }[]): Promise<void> {
     await this.#state.run(
       causes.map(({ id, until }) =>

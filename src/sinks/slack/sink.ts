@@ -40,8 +40,7 @@ export class SlackSink implements Sink {
   readonly #failureLog: FailureLog;
   #failures = 0;
   #quietUntil = 0;
-  #gatheredAt?: number;
-  #isFirstLoadOver = false;
+  #firstLoadEndedAt?: number;
 
   constructor(options: SlackSinkOptions) {
     this.#options = options;
@@ -84,10 +83,11 @@ export class SlackSink implements Sink {
   }
 
   async #isFirstLoadRunning(): Promise<boolean> {
-    if (this.#isFirstLoadOver) return false;
+    if (this.#firstLoadEndedAt !== undefined) return false;
     const position = new LogPosition(this.#options.state);
     const [{ phase, readyAt }, { unchecked }] = await Promise.all([position.read(), position.modelCounts()]);
-    this.#isFirstLoadOver = phase === 'ready' && (unchecked === 0 || Date.now() > readyAt + LONGEST_FIRST_LOAD_MS);
+    const now = Date.now();
+    if (phase === 'ready' && (unchecked === 0 || now > readyAt + LONGEST_FIRST_LOAD_MS)) this.#firstLoadEndedAt = now;
     // The last verdicts may have come in since this round took note of them.
     return true;
   }
@@ -96,10 +96,7 @@ export class SlackSink implements Sink {
     const { waits, uiUrl, log } = this.#options;
     const now = Date.now();
     const { causes, nextAt } = await this.#ledger.dueCauses(now);
-    if (causes.length === 0) {
-      this.#gatheredAt = undefined;
-      return nextAt;
-    }
+    if (causes.length === 0) return nextAt;
 
     const untold = causes.map((cause) => ({ id: cause.id, items: newsOf(cause, waits) }));
     const releaseOf = (items: News[]): number => Math.min(...items.map((news) => news.releaseAt));
@@ -107,8 +104,12 @@ export class SlackSink implements Sink {
     const released = untold.flatMap(({ items }) => items).filter((news) => news.releaseAt <= now);
     const first = released.find((news) => news.standing === 'open') ?? released[0];
     if (!first) return 0;
-    // Causes that were noticed moments apart come up moments apart, and would each get a message.
-    if (this.#gatheredAt === undefined || now < this.#gatheredAt) return (this.#gatheredAt ??= now + waits.worse / 10);
+
+    // The causes of one burst come up moments apart, and would each get a message.
+    const longestWaiting = released.reduce((earliest, news) => Math.min(earliest, news.releaseAt), now);
+    const gatherUntil = Math.max(longestWaiting, this.#firstLoadEndedAt ?? 0) + waits.worse;
+    const coming = await this.#ledger.countDue(now, gatherUntil);
+    if (coming > 0 && released.length + coming > MOST_SEPARATE_MESSAGES) return now + 100;
 
     const isDigest = released.length > MOST_SEPARATE_MESSAGES;
     const told = isDigest ? released : [first];

@@ -1,0 +1,31 @@
+# Every key is optional, and the values shown are the defaults. A variable, where one is named, wins over this file.
+# Use it with `regate watch --config FILE`, or save it as regate.yaml.
+
+datahub:
+  url: http://localhost:8080 # DATAHUB_GMS_URL; with neither, ~/.datahubenv is read
+  # token: ... # DATAHUB_GMS_TOKEN
+  # uiUrl: http://localhost:9002 # DATAHUB_UI_URL; makes the names in Slack links
+
+kafka:
+  brokers: [localhost:9092] # KAFKA_BOOTSTRAP_SERVER
+  # schemaRegistryUrl: http://localhost:8081 # SCHEMA_REGISTRY_URL; by default the registry inside GMS
+  topics:
+    versioned: MetadataChangeLog_Versioned_v1
+    timeseries: MetadataChangeLog_Timeseries_v1
+
+redis:
+  # url: redis://localhost:6379 # REDIS_URL; with neither, a private Redis is started
+
+policy: default # REGATE_POLICY; default, strict, or a path from this file
+
+writeBack:
+  mode: dry-run # REGATE_WRITE_BACK; off, dry-run or apply
+
+slack:
+  # token: xoxb-... # SLACK_BOT_TOKEN
+  # channel: '#ml-alerts' # SLACK_CHANNEL
+  # webhookUrl: https://hooks.slack.com/services/... # SLACK_WEBHOOK_URL, in place of the two above
+
+waits:
+  worse: 10s
+  better: 60s

@@ -1,0 +1,49 @@
+# Runs the watcher and its Redis beside `datahub docker quickstart`: docker compose up --build
+name: regate
+
+services:
+  watcher:
+    build: .
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 30s
+    depends_on:
+      regate-redis:
+        condition: service_healthy
+    environment:
+      # Not taken from your shell, where they would name localhost. Port 9092 also leads back to localhost.
+      DATAHUB_GMS_URL: http://datahub-gms:8080
+      KAFKA_BOOTSTRAP_SERVER: broker:29092
+      REDIS_URL: redis://regate-redis:6379
+      DATAHUB_UI_URL: ${DATAHUB_UI_URL:-http://localhost:9002}
+      DATAHUB_GMS_TOKEN: ${DATAHUB_GMS_TOKEN:-}
+      # A file is given as the container sees it, such as /etc/regate/policy.yaml for ./config/policy.yaml.
+      REGATE_CONFIG: ${REGATE_CONFIG:-}
+      REGATE_POLICY: ${REGATE_POLICY:-}
+      REGATE_WRITE_BACK: ${REGATE_WRITE_BACK:-}
+      SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}
+      SLACK_CHANNEL: ${SLACK_CHANNEL:-}
+      SLACK_WEBHOOK_URL: ${SLACK_WEBHOOK_URL:-}
+    volumes:
+      - ./config:/etc/regate:ro
+    networks: [default, datahub]
+
+  # It has no password, so it stays off DataHub's network and publishes no port.
+  regate-redis:
+    image: redis:8
+    command: [redis-server, --appendonly, 'yes', --maxmemory-policy, noeviction]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+      interval: 2s
+      retries: 30
+    volumes:
+      - state:/data
+
+volumes:
+  state:
+
+networks:
+  datahub:
+    name: datahub_network
+    external: true

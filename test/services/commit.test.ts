@@ -1,0 +1,153 @@
+import { expect, test } from 'vitest';
+import { type AspectRecord, PII, columnTagged, deprecated, written } from '../../dev/harness/estate.ts';
+import { Gms } from '../../src/datahub/gms.ts';
+import { project } from '../../src/facts/project.ts';
+import { evaluateModel } from '../../src/gate/evaluate.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
+import { applyChanges } from '../../src/mirror/changes.ts';
+import { DueSet } from '../../src/mirror/due-set.ts';
+import { Fetcher } from '../../src/mirror/fetcher.ts';
+import { MirrorCatalog } from '../../src/mirror/mirror-catalog.ts';
+import { Regater } from '../../src/mirror/regate.ts';
+import { State, StateLost } from '../../src/mirror/state.ts';
+import { type Commit, commitVerdict, readVerdicts } from '../../src/mirror/verdicts.ts';
+import { churn, mart, raw } from '../support/gate.ts';
+import { openStage } from '../support/stage.ts';
+
+// The scripts, called step by step, so that each race can be played in the order that hurts.
+
+async function mirror() {
+  const { hub, installation } = await openStage(undefined, { partitions: 1 });
+  const { redis } = installation;
+  const prefix = 'regate';
+  const state = await State.open(redis, prefix);
+  const fetcher = new Fetcher(state, new Gms({ url: hub.url }), prefix);
+  const loaded = await loadPolicy();
+  await new Regater(state, fetcher, loaded).publishPolicy();
+
+  const stored = async () => (await readVerdicts(state, [churn]))[0]!;
+  const evaluate = async () => {
+    const now = Date.now();
+    const counter = (await redis.hget(state.key('meta'), 'counter')) ?? '0';
+    const catalog = new MirrorCatalog(state, fetcher);
+    const evaluation = await evaluateModel(catalog, churn, { policy: loaded.policy, clock: { now, dataAsOf: now } });
+    return async (more: Partial<Commit> = {}) =>
+      commitVerdict(state, {
+        previous: await stored(),
+        evaluation,
+        stamps: catalog.stamps,
+        counter,
+        policyHash: loaded.hash,
+        evaluatedAt: now,
+        nextAt: Infinity,
+        force: false,
+        ...more,
+      });
+  };
+  const event = ({ urn, aspect, value }: AspectRecord, version = '1', options = {}) =>
+    applyChanges(
+      state,
+      [{ urn, version, time: Date.now(), updates: project(urn, aspect, value, { prefix, now: Date.now() }) }],
+      options,
+    );
+  const isDue = async () => (await redis.zscore(state.key('due'), churn)) !== null;
+  return { state, redis, fetcher, stored, evaluate, event, isDue };
+}
+
+test('a commit is refused when a read changed, even though the model was not yet a reader', async () => {
+  const { evaluate, event, isDue } = await mirror();
+  const commit = await evaluate();
+  await event(deprecated(raw));
+  expect(await isDue()).toBe(false);
+  expect(await commit()).toBe('conflict');
+});
+
+test('a forced commit leaves the model due, and never replaces a verdict that began later', async () => {
+  const { evaluate, event, isDue, stored } = await mirror();
+  const [first, zombie] = [await evaluate(), await evaluate()];
+  await event(deprecated(raw));
+  expect(await first({ force: true })).toBe('committed');
+  expect(await isDue()).toBe(true);
+
+  expect(await (await evaluate())()).toBe('committed');
+  expect(await zombie({ force: true, evaluatedAt: Date.now() })).toBe('superseded');
+  expect((await stored()).report?.verdict).toBe('block');
+  expect(await isDue()).toBe(false);
+});
+
+test('a commit is refused when its clock, its policy or the verdict that it was compared with is old', async () => {
+  const { evaluate, stored, state, fetcher } = await mirror();
+  const before = await stored();
+  const commit = await evaluate();
+  expect(await commit()).toBe('committed');
+  expect(await commit({ evaluatedAt: 1 })).toBe('superseded');
+  expect(await commit({ previous: before })).toBe('superseded');
+  await new Regater(state, fetcher, await loadPolicy('strict')).publishPolicy();
+  expect(await commit()).toBe('policy-changed');
+});
+
+test('a worker with an older policy takes up the published one', async () => {
+  const { state, fetcher, stored, redis } = await mirror();
+  await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
+  await new Regater(state, fetcher, await loadPolicy('strict')).publishPolicy();
+  await new Regater(state, fetcher, await loadPolicy()).regate(churn);
+  expect((await stored()).report?.verdict).toBe('unknown');
+});
+
+test('versions compare as numbers, and a lower one is doubted, not applied or dropped', async () => {
+  const { evaluate, event, state, redis } = await mirror();
+  await evaluate();
+  const fact = () => redis.hget(state.key('entity', raw), 'f:deprecation');
+  await event(deprecated(raw, false), '9');
+  await event(deprecated(raw), '10');
+  expect({ fact: await fact(), doubted: await redis.hkeys(state.key('refetch')) }).toEqual({
+    fact: 'true',
+    doubted: [],
+  });
+  await event(deprecated(raw, false), '9');
+  expect({ fact: await fact(), doubted: await redis.hkeys(state.key('refetch')) }).toEqual({
+    fact: 'true',
+    doubted: [raw],
+  });
+});
+
+test('a newer write to a fresh table wakes no one', async () => {
+  const { evaluate, event, isDue } = await mirror();
+  await (
+    await evaluate()
+  )();
+  await event(written(mart, Date.now() + 1000));
+  expect(await isDue()).toBe(false);
+});
+
+test('a batch from a consumer whose cursor has moved is not applied', async () => {
+  const { evaluate, event, isDue } = await mirror();
+  await (
+    await evaluate()
+  )();
+  expect(await event(deprecated(raw), '1', { cursor: { field: 't/0', from: '5', to: '6' } })).toBe('cursor-moved');
+  expect(await isDue()).toBe(false);
+});
+
+test('a name with half a surrogate pair does not block its batch', async () => {
+  const { evaluate, event } = await mirror();
+  await evaluate();
+  expect(await event(columnTagged(raw, '\ud800', PII))).toBe('applied');
+  expect(await event({ urn: raw, aspect: 'siblings', value: { siblings: ['urn:li:dataset:\ud800'] } })).toBe('applied');
+});
+
+test('work that is marked again during its lease stays due', async () => {
+  const due = new DueSet((await mirror()).state, 'tags:due');
+  await due.mark(['a', 'b'], 1);
+  const claim = await due.claim(10, 60_000);
+  expect((await due.claim(10, 60_000)).members).toEqual([]);
+  await due.mark(['b'], 2);
+  await due.settle(claim);
+  expect(await due.claim(10, 1)).toMatchObject({ members: ['b'] });
+});
+
+test('every access fails once the state has been replaced', async () => {
+  const { state, redis, evaluate } = await mirror();
+  await redis.hset(state.key('meta'), 'epoch', 'another');
+  await expect(evaluate()).rejects.toThrow(StateLost);
+});

@@ -1,0 +1,171 @@
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { Kafka, Partitioners, logLevel } from 'kafkajs';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
+import { PII, columnTagged, dataset, deprecated, modelProperties, record, table } from '../../dev/harness/estate.ts';
+import { findRedisServer } from '../../dev/services/redis.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
+import { churn, healthy, raw } from '../support/gate.ts';
+import { change, headlines, openStage, verdicts, watching } from '../support/stage.ts';
+
+const amountIsPii = columnTagged(raw, 'amount', PII);
+
+test('undecodable records are set aside with their offsets, their entities refetched, and the rest goes on', async () => {
+  const stage = await watching(undefined, undefined, { partitions: 1 });
+  const { hub, installation } = stage;
+  await hub.withoutEvents(() => hub.upsertAll([deprecated(raw)]));
+  const framed = (aspect: object) =>
+    encodeChangeLog(
+      { entityType: 'dataset', entityUrn: raw, changeType: 'UPSERT', aspectName: 'globalTags', aspect },
+      'D',
+    );
+  const unknownId = framed({ tags: [] });
+  unknownId.writeInt32BE(9999, 1);
+  const values = [
+    Buffer.from('{"type":"PageViewEvent"}'),
+    null,
+    Buffer.from([0, 0]),
+    Buffer.alloc(40),
+    framed({ tags: [] }).subarray(0, -9),
+    unknownId,
+    framed(Buffer.from('{')),
+    framed({ tags: 7 }),
+  ];
+
+  const producer = new Kafka({ brokers: inject('brokers'), logLevel: logLevel.NOTHING }).producer({
+    createPartitioner: Partitioners.DefaultPartitioner,
+  });
+  await producer.connect();
+  const [sent] = await producer.send({
+    topic: hub.topics.versioned,
+    messages: values.map((value) => ({ key: raw, value })),
+  });
+  await producer.disconnect();
+  await stage.quiet();
+  await change(stage, amountIsPii);
+
+  const setAside = (await installation.redis.xrange(stateKey('set-aside'), '-', '+')).map(([, [, json]]) =>
+    JSON.parse(json!),
+  );
+  expect(setAside).toMatchObject(
+    values.map((_, i) => ({
+      topic: hub.topics.versioned,
+      partition: 0,
+      offset: `${Number(sent?.baseOffset) + i}`,
+      urn: raw,
+    })),
+  );
+  expect(setAside[0].reason).toMatch(/check that the topic/);
+  expect(stage.diffs.slice(1).map(({ findings }) => findings.added[0]?.rule)).toEqual(['deprecation', 'pii']);
+});
+
+test('a registry outage is waited out, and nothing is skipped', async () => {
+  const stage = await openStage([]);
+  await stage.hub.withoutEvents(() => stage.hub.upsertAll(healthy(Date.now())));
+  await stage.hub.indexed();
+  const watcher = await stage.watch();
+  await stage.quiet();
+
+  stage.hub.intercept(({ path }) => (path.includes('/schema-registry/') ? 503 : undefined));
+  await stage.hub.upsertAll([amountIsPii]);
+  await expect.poll(() => stage.hub.requests.filter(({ status }) => status === 503).length).toBeGreaterThan(3);
+  expect(verdicts(stage)).toEqual(['pass']);
+  expect(watcher.errors).toEqual([expect.stringMatching(/Cannot reach the schema registry/)]);
+
+  stage.hub.intercept(undefined);
+  await stage.quiet();
+  expect(verdicts(stage)).toEqual(['pass', 'block']);
+  expect(await stage.installation.redis.xlen(stateKey('set-aside'))).toBe(0);
+});
+
+test('it follows DataHub through an upgrade over every layout, and rereads the old records after it', async () => {
+  const stage = await watching(undefined, undefined, { layout: 'A' });
+  for (const [i, layout] of (['A', 'B', 'C', 'D'] as const).entries()) {
+    stage.hub.setLayout(layout);
+    await change(stage, deprecated(raw, i % 2 === 0));
+  }
+  await stage.watchers[0]?.stop();
+  await stage.hub.replayLog();
+  await stage.watch();
+  await stage.quiet();
+  expect(verdicts(stage)).toEqual(['pass', 'block', 'pass', 'block', 'pass']);
+  expect(await stage.installation.redis.xlen(stateKey('set-aside'))).toBe(0);
+});
+
+test('while GMS is down, a model that needs a new table keeps its verdict', async () => {
+  const next = dataset('next');
+  const stage = await watching([...healthy(Date.now()), ...table(next, ['x']), deprecated(next)]);
+  stage.hub.intercept(({ path }) => (path.includes('/openapi/') ? 503 : undefined));
+  await stage.hub.upsertAll([modelProperties(churn, [next])]);
+  await expect.poll(() => stage.watchers[0]?.errors).toEqual([expect.stringMatching(/^Cannot gate a model.*503/)]);
+  expect(verdicts(stage)).toEqual(['pass']);
+  stage.hub.intercept(undefined);
+  await stage.quiet();
+  expect(verdicts(stage)).toEqual(['pass', 'block']);
+});
+
+test('an aspect that DataHub holds in an unreadable shape is a gap', async () => {
+  const stage = await watching();
+  await change(stage, record(raw, 'editableSchemaMetadata', { editableSchemaFieldInfo: [{ fieldPath: 7 }] }));
+  expect(stage.diffs[1]).toMatchObject({ after: 'unknown', gaps: { added: [{ kind: 'unreadable', subject: raw }] } });
+});
+
+test('after Redis is wiped it rebuilds, and takes no tag away on the way', async () => {
+  const stage = await watching([...healthy(Date.now()), amountIsPii]);
+  const { redis } = stage.installation;
+  const writes = stage.hub.requests.filter(({ write }) => write).length;
+  await redis.flushall();
+  await expect.poll(() => verdicts(stage)).toEqual(['block', 'block']);
+  await stage.quiet();
+  expect(stage.watchers[0]?.errors).toEqual([expect.stringMatching(/^Redis was wiped/)]);
+  expect(stage.hub.requests.filter(({ write }) => write)).toHaveLength(writes);
+});
+
+test('records that retention took before they were read are made up for from GMS', async () => {
+  const stage = await watching();
+  const { admin } = stage.installation;
+  await stage.watchers[0]?.stop();
+  await stage.hub.upsertAll([amountIsPii]);
+  const topic = stage.hub.topics.versioned;
+  await admin.deleteTopicRecords({
+    topic,
+    partitions: (await admin.fetchTopicOffsets(topic))
+      .filter(({ high }) => high !== '0')
+      .map(({ partition, high }) => ({ partition, offset: high })),
+  });
+
+  const watcher = await stage.watch();
+  await stage.quiet();
+  expect(stage.diffs[1]).toMatchObject({ after: 'block', cause: { kind: 'resync' } });
+  expect(watcher.errors).toEqual([expect.stringMatching(/^Kafka no longer holds offset/)]);
+});
+
+test('each role runs as a process of its own', async () => {
+  const stage = await openStage();
+  for (const role of ['consumer', 'gate', 'sinks']) await stage.watch({ args: ['--role', role] });
+  await stage.quiet();
+  await change(stage, amountIsPii);
+  expect(stage.watchers.map(({ diffs }) => diffs.length)).toEqual([0, 0, 2]);
+  expect(headlines(stage)).toHaveLength(1);
+});
+
+test('with no REDIS_URL a private Redis keeps the state across restarts, and ends with the watcher', async () => {
+  const stage = await openStage([...healthy(Date.now()), amountIsPii]);
+  const folder = join(stage.folder, 'state');
+  const variables = { REDIS_URL: undefined, REGATE_STATE_DIR: folder, REGATE_REDIS_SERVER: await findRedisServer() };
+  stage.installation.redis.disconnect();
+  const redis = (stage.installation.redis = new Redis(join(folder, 'redis.sock'), {
+    retryStrategy: () => 50,
+    maxRetriesPerRequest: null,
+  }).on('error', () => {}));
+  onTestFinished(async () => void (await Promise.all(stage.watchers.map((watcher) => watcher.stop()))));
+
+  for (let starts = 0; starts < 2; starts++) {
+    const watcher = await stage.watch({ variables });
+    await stage.quiet();
+    expect(await watcher.stop()).toBe(0);
+    await expect.poll(() => redis.status).not.toBe('ready');
+  }
+  expect({ diffs: stage.diffs.length, messages: headlines(stage).length }).toEqual({ diffs: 1, messages: 1 });
+});

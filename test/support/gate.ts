@@ -1,0 +1,96 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { stringify } from 'yaml';
+import { type AspectRecord, column, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
+import { AspectLog } from '../../src/datahub/metadata-files.ts';
+import { shortName } from '../../src/datahub/urn.ts';
+import { evaluateModel } from '../../src/gate/evaluate.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
+
+export const NOW = Date.parse('2027-01-15T12:00:00Z');
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
+
+export const raw = dataset('raw');
+export const mart = dataset('mart');
+export const churn = mlModel('churn');
+
+/** `churn` reads `mart.spend`, which comes from `raw.amount`. It passes; `email` is there but unused. */
+export function healthy(now = NOW) {
+  return [
+    ...table(raw, ['amount', 'email'], now),
+    ...table(mart, ['spend', 'contact'], now),
+    lineage(mart, [raw], { spend: [column(raw, 'amount')], contact: [column(raw, 'email')] }),
+    ...model(churn, [column(mart, 'spend')]),
+  ];
+}
+
+export function without(records: AspectRecord[], urn: string, ...aspects: string[]) {
+  return records.filter((each) => each.urn !== urn || (aspects.length > 0 && !aspects.includes(each.aspect)));
+}
+
+export function asProposals(records: AspectRecord[]) {
+  return records.map(({ urn, aspect, value }) => ({
+    entityType: urn.split(':')[2],
+    entityUrn: urn,
+    changeType: 'UPSERT',
+    aspectName: aspect,
+    aspect: { json: value },
+  }));
+}
+
+export function catalogOf(records: AspectRecord[], now = NOW) {
+  const log = new AspectLog({ prefix: 'regate', now });
+  for (const proposal of asProposals(records)) log.apply(proposal);
+  return log.toFacts();
+}
+
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'regate-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export function scratchFile(name: string, content: string | Buffer, folder = scratchFolder()) {
+  writeFileSync(join(folder, name), content);
+  return join(folder, name);
+}
+
+export function policyFrom(written?: object) {
+  return loadPolicy(written && scratchFile('policy.yaml', stringify(written)));
+}
+
+export async function evaluate(
+  records: AspectRecord[],
+  policy?: object,
+  { urn = churn, now = NOW, dataAsOf = now } = {},
+) {
+  return evaluateModel(catalogOf(records, now), urn, {
+    policy: (await policyFrom(policy)).policy,
+    clock: { now, dataAsOf },
+  });
+}
+
+export async function gate(...args: Parameters<typeof evaluate>) {
+  return (await evaluate(...args)).report!;
+}
+
+/** One rule's answer, short enough for a table of cases. */
+export async function remarksOf(rule: string, records: AspectRecord[], policy?: object) {
+  const { findings, gaps } = await gate(records, policy);
+  const mark = (waived: boolean) => (waived ? 'waived ' : '');
+  return [
+    ...findings
+      .filter((each) => each.rule === rule)
+      .map((each) => `${mark(each.waived)}${each.severity} ${each.kind} ${shortName(each.subject)}`),
+    ...gaps
+      .filter((each) => each.rule === rule)
+      .map((each) => `${mark(each.waived)}gap ${each.kind} ${shortName(each.subject)}`),
+  ];
+}
+
+export type Case = [name: string, records: AspectRecord[], expected: string[], policy?: object];
+
+export const waiver = (more: object) => ({ reason: 'approved', by: 'privacy', expires: '2027-03-31', ...more });

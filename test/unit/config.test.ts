@@ -1,0 +1,92 @@
+import { expect, test } from 'vitest';
+import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
+import { scratchFile, scratchFolder } from '../support/gate.ts';
+
+async function settings(variables = {}, file = '', datahubenv?: string) {
+  const HOME = scratchFolder();
+  if (datahubenv) scratchFile('.datahubenv', datahubenv, HOME);
+  return watchSettingsOf(await readConfiguration(scratchFile('regate.yaml', file), { HOME, ...variables }));
+}
+
+const saved = 'gms:\n  server: https://saved.example/gms\n  token: saved-token\n';
+
+test("with nothing set, it is DataHub's quickstart and writes nothing", async () => {
+  expect(await settings()).toMatchObject({
+    gms: { url: 'http://localhost:8080', token: undefined },
+    kafka: {
+      brokers: ['localhost:9092'],
+      topics: { versioned: 'MetadataChangeLog_Versioned_v1', timeseries: 'MetadataChangeLog_Timeseries_v1' },
+    },
+    schemaRegistryUrl: 'http://localhost:8080/schema-registry/api',
+    redis: { url: undefined, folder: expect.stringMatching(/\.local\/state\/regate$/) },
+    writeBack: 'dry-run',
+    slack: undefined,
+    waits: { worse: 10_000, better: 60_000 },
+  });
+});
+
+test('the example configuration spells out the defaults', async () => {
+  const HOME = scratchFolder();
+  const example = await watchSettingsOf(await readConfiguration('config/regate.example.yaml', { HOME }));
+  expect(example).toEqual(await settings({ HOME }));
+});
+
+test.for<[string, object, string, object]>([
+  ['~/.datahubenv', {}, '', { url: 'https://saved.example/gms', token: 'saved-token' }],
+  [
+    'the file, without the saved token',
+    {},
+    'datahub: { url: "http://file.example" }',
+    { url: 'http://file.example', token: undefined },
+  ],
+  [
+    'a variable over the file',
+    { DATAHUB_GMS_URL: 'http://env.example', DATAHUB_GMS_TOKEN: 't\n' },
+    'datahub: { url: "http://file.example" }',
+    { url: 'http://env.example', token: 't' },
+  ],
+  [
+    'host and port over the URL, as in the CLI',
+    { DATAHUB_GMS_URL: 'http://env.example', DATAHUB_GMS_HOST: 'gms', DATAHUB_GMS_PORT: '81' },
+    '',
+    { url: 'http://gms:81' },
+  ],
+  [
+    "the URL over Kubernetes' port variable",
+    { DATAHUB_GMS_URL: 'http://env.example', DATAHUB_GMS_HOST: 'gms', DATAHUB_GMS_PORT: 'tcp://gms:8080' },
+    '',
+    { url: 'http://env.example' },
+  ],
+  [
+    'the default when told to skip the saved one',
+    { DATAHUB_SKIP_CONFIG: 'true', DATAHUB_GMS_URL: '' },
+    '',
+    { url: 'http://localhost:8080' },
+  ],
+])('GMS comes from %s', async ([, variables, file, gms]) => {
+  expect((await settings(variables, file, saved)).gms).toEqual(gms);
+});
+
+test('brokers may be a comma list with schemes', async () => {
+  expect((await settings({ KAFKA_BOOTSTRAP_SERVER: 'http://a:9092, SASL_SSL://b:9093' })).kafka.brokers).toEqual([
+    'a:9092',
+    'b:9093',
+  ]);
+});
+
+test.for<[object, string, RegExp]>([
+  [
+    { DATAHUB_GMS_URL: 'localhost:8080' },
+    '',
+    /^DATAHUB_GMS_URL: expected an address that starts with http:\/\/ or https:\/\/\.$/,
+  ],
+  [{ KAFKA_BOOTSTRAP_SERVER: 'broker' }, '', /^KAFKA_BOOTSTRAP_SERVER: expected host:port/],
+  [{ REDIS_URL: 'localhost:6379' }, '', /^REDIS_URL: expected an address that starts with redis:/],
+  [{ DATAHUB_GMS_TOKEN: 'Bearer secret' }, '', /^DATAHUB_GMS_TOKEN: a token cannot hold spaces or line breaks\.$/],
+  [{ SLACK_BOT_TOKEN: 'xoxb-1' }, '', /bot token but no channel/],
+  [{}, 'slack:\n  token: xoxb-1\n  channel: #alerts', /regate\.yaml:3: slack\.channel: .*quotes/],
+  [{}, 'kafka:\n  broker: a:1', /regate\.yaml:2: kafka\.broker: unknown key \(did you mean brokers\?\)/],
+  [{}, 'writeBack:\n  mode: yes', /:2: writeBack\.mode: expected one of off, dry-run, apply/],
+])('%j with %j is refused', async ([variables, file, message]) => {
+  await expect(settings(variables, file)).rejects.toThrow(message);
+});

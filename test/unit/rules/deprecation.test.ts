@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest';
+import {
+  column,
+  dataJob,
+  dataset,
+  deprecated,
+  feature,
+  job,
+  lineage,
+  mlFeature,
+  model,
+  record,
+} from '../../../dev/harness/estate.ts';
+import { type Case, churn, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
+
+const base = healthy();
+const removed = (urn: string) => record(urn, 'status', { removed: true });
+const side = dataset('side');
+const dbtRaw = dataset('raw', 'dbt');
+const withSibling = [...base, record(raw, 'siblings', { siblings: [dbtRaw] })];
+const oldJob = [job(dataJob('old'), [raw], [mart]), removed(dataJob('old'))];
+const spend = mlFeature('spend');
+
+const cases: Case[] = [
+  ['nothing is deprecated', base, []],
+  ['an upstream is deprecated', [...base, deprecated(raw)], ['high deprecated snowflake:raw']],
+  ['a deprecation was lifted', [...base, deprecated(raw, false)], []],
+  [
+    'the older aspect says so',
+    [...base, record(raw, 'datasetDeprecation', { deprecated: true })],
+    ['high deprecated snowflake:raw'],
+  ],
+  ['an upstream is soft-deleted', [...base, removed(raw)], ['critical deleted snowflake:raw']],
+  ['a whole chain is deprecated', [...base, deprecated(raw), deprecated(mart)], ['high deprecated snowflake:raw']],
+  [
+    'a waived upstream does not hide the next',
+    [...base, deprecated(raw), deprecated(mart)],
+    ['high deprecated snowflake:mart', 'waived high deprecated snowflake:raw'],
+    { waivers: [waiver({ rule: 'deprecation', subject: 'snowflake:raw' })] },
+  ],
+  [
+    'a deprecated table feeds no used column',
+    [...base, deprecated(side), lineage(mart, [raw, side], { spend: [column(raw, 'amount')] })],
+    [],
+  ],
+  [
+    'a deprecated table is upstream of a gap',
+    [...base, deprecated(side), lineage(mart, [raw, side])],
+    ['high deprecated snowflake:side'],
+  ],
+  [
+    'a used column is deprecated',
+    [...base, deprecated(column(raw, 'amount'))],
+    ['high deprecated snowflake:raw#amount'],
+  ],
+  ['an unused column is deprecated', [...base, deprecated(column(raw, 'email'))], []],
+  ['the sibling is deprecated', [...withSibling, deprecated(dbtRaw)], ['high deprecated snowflake:raw']],
+  ['a sibling that nothing reads is deleted', [...withSibling, removed(dbtRaw)], []],
+  [
+    'the container is deprecated',
+    [...base, record(raw, 'container', { container: 'urn:li:container:old' }), deprecated('urn:li:container:old')],
+    ['high deprecated container old'],
+  ],
+  [
+    'a feature is deprecated',
+    [...base, ...model(churn, undefined, { mlFeatures: [spend] }), ...feature(spend, [mart]), deprecated(spend)],
+    ['high deprecated feature features.spend'],
+  ],
+  ['the only job that writes a table is deleted', [...base, ...oldJob], ['critical deleted job old']],
+  ['another job has taken over', [...base, ...oldJob, job(dataJob('new'), [raw], [mart])], []],
+  ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
+];
+
+test.for(cases)('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('deprecation', records, policy)).toEqual(expected);
+});

@@ -1,0 +1,133 @@
+import { expect, test } from 'vitest';
+import { column, dataset, lineage, record, tagged, written } from '../../../dev/harness/estate.ts';
+import {
+  type Case,
+  DAY,
+  HOUR,
+  NOW,
+  evaluate,
+  healthy,
+  mart,
+  raw,
+  remarksOf,
+  waiver,
+  without,
+} from '../../support/gate.ts';
+
+const unwritten = without(without(healthy(), mart, 'operation'), raw, 'operation');
+const aged = (martAge: number, rawAge = 0) => [...unwritten, written(mart, NOW - martAge), written(raw, NOW - rawAge)];
+const daily = (more = {}) => ({ rules: { freshness: { maxAge: '24h', ...more } } });
+const dbtMart = dataset('mart', 'dbt');
+const check = 'urn:li:assertion:fresh';
+const asserted = [
+  ...aged(0),
+  record(check, 'assertionInfo', { type: 'FRESHNESS', freshnessAssertion: { entity: raw } }),
+];
+const ran = (type: string, age: number, partition?: string) =>
+  record(check, 'assertionRunEvent', {
+    timestampMillis: NOW - age,
+    result: { type },
+    partitionSpec: partition && { type: 'PARTITION', partition },
+  });
+const failed = ['high assertion snowflake:raw'];
+
+const cases: Case[] = [
+  ['no limit is set and the table is 36 days old', aged(36 * DAY), []],
+  ['no limit is set and it is older', aged(36 * DAY + 1), ['medium dormant snowflake:mart']],
+  ['no limit is set and only an indirect table is old', aged(0, 400 * DAY), []],
+  ['a table is within its limit plus grace', aged(48 * HOUR), [], daily()],
+  ['a table is past them', aged(48 * HOUR + 1), ['high stale snowflake:mart'], daily()],
+  ['there is no grace', aged(25 * HOUR), ['high stale snowflake:mart'], daily({ grace: 0 })],
+  ['a table is stale because its upstream is', aged(5 * DAY, 5 * DAY), ['high stale snowflake:raw'], daily()],
+  [
+    'a waived upstream does not hide a stale table',
+    aged(5 * DAY, 5 * DAY),
+    ['high stale snowflake:mart', 'waived high stale snowflake:raw'],
+    { ...daily(), waivers: [waiver({ rule: 'freshness', subject: raw })] },
+  ],
+  [
+    'a static table is exempt',
+    [...aged(0, 400 * DAY), tagged(raw, 'urn:li:tag:static')],
+    [],
+    daily({ overrides: [{ match: { tag: 'static' }, maxAge: 'never' }] }),
+  ],
+  [
+    'a stale table feeds no used column',
+    [...aged(0), written(dataset('x'), 1), lineage(mart, [raw, dataset('x')], { spend: [column(raw, 'amount')] })],
+    [],
+    daily(),
+  ],
+  ['a backfill is reported after the latest write', [...aged(0), written(mart, NOW - 90 * DAY)], []],
+  [
+    'the latest operation is an ALTER',
+    [...aged(90 * DAY), written(mart, NOW, 'ALTER')],
+    ['medium dormant snowflake:mart'],
+  ],
+  [
+    'a write is dated 2099',
+    [...aged(90 * DAY), written(mart, Date.parse('2099-01-01'))],
+    ['medium dormant snowflake:mart'],
+  ],
+  [
+    'the sibling has the newer write',
+    [...aged(90 * DAY), record(dbtMart, 'siblings', { siblings: [mart] }), written(dbtMart, NOW)],
+    [],
+  ],
+  [
+    'there is only lastModified',
+    [...unwritten, record(mart, 'datasetProperties', { lastModified: { time: NOW } })],
+    [],
+  ],
+  [
+    'an operation overrules a newer lastModified',
+    [...aged(90 * DAY), record(mart, 'datasetProperties', { lastModified: { time: NOW } })],
+    ['medium dormant snowflake:mart'],
+  ],
+  [
+    'the model reads a view: its table is judged',
+    [...aged(90 * DAY, 90 * DAY), record(mart, 'subTypes', { typeNames: ['View'] })],
+    ['medium dormant snowflake:raw'],
+  ],
+  ['nothing records a write', unwritten, ['gap no-writes snowflake:mart']],
+  [
+    'strict has no limit',
+    aged(0),
+    ['gap no-limit snowflake:mart', 'gap no-limit snowflake:raw'],
+    { extends: 'strict' },
+  ],
+
+  ['an assertion never ran', asserted, ['gap no-assertion-result snowflake:raw']],
+  ['an assertion errored', [...asserted, ran('ERROR', 0)], ['gap no-assertion-result snowflake:raw']],
+  ['an assertion recovered', [...asserted, ran('FAILURE', DAY), ran('SUCCESS', 0)], []],
+  ["yesterday's success arrives after today's failure", [...asserted, ran('FAILURE', 0), ran('SUCCESS', DAY)], failed],
+  ['a success and a failure tie', [...asserted, ran('FAILURE', 0), ran('SUCCESS', 0)], failed],
+  ['a run without a result follows a failure', [...asserted, ran('FAILURE', DAY), ran('INIT', 0)], failed],
+  ['one partition fails', [...asserted, ran('FAILURE', DAY, 'eu'), ran('SUCCESS', 0, 'us')], failed],
+  ['a failing assertion was deleted', [...asserted, ran('FAILURE', 0), record(check, 'status', { removed: true })], []],
+  [
+    "dbt's source freshness fails",
+    [
+      ...aged(0),
+      record(check, 'assertionInfo', { type: 'CUSTOM', customAssertion: { type: 'dbt Freshness', entity: raw } }),
+      ran('FAILURE', 0),
+    ],
+    failed,
+  ],
+];
+
+test.for(cases)('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('freshness', records, policy)).toEqual(expected);
+});
+
+test('a fresh table gives the instant at which it will be stale, and a stale one asks to be woken by a write', async () => {
+  expect(await evaluate(aged(HOUR), daily())).toMatchObject({
+    changesAt: { dataAsOf: NOW + 47 * HOUR + 1 },
+    awaitsWrites: [],
+  });
+  expect(await evaluate(aged(5 * DAY), daily())).toMatchObject({ awaitsWrites: [mart] });
+});
+
+test('while the watcher lags, tables do not age', async () => {
+  const { report } = await evaluate(aged(49 * HOUR), daily(), { dataAsOf: NOW - 2 * HOUR });
+  expect(report?.rules.freshness).toBe('pass');
+});

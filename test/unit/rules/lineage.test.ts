@@ -1,0 +1,174 @@
+import { expect, test } from 'vitest';
+import {
+  column,
+  columnLineage,
+  dataJob,
+  dataset,
+  feature,
+  job,
+  lineage,
+  mlFeature,
+  mlModel,
+  model,
+  record,
+  table,
+} from '../../../dev/harness/estate.ts';
+import { type Case, churn, gate, healthy, mart, raw, remarksOf, without } from '../../support/gate.ts';
+
+const base = healthy();
+const run = 'urn:li:dataProcessInstance:run1';
+const spend = mlFeature('spend');
+const reads = (more: object) => model(churn, undefined, more);
+const declares = (text: string) => reads({ customProperties: { 'regate.inputs': text }, mlFeatures: [spend] });
+const badDeclaration = ['gap bad-declaration mlflow:churn'];
+
+const cases: Case[] = [
+  ['all is there', base, []],
+  ['the model names nothing', model(churn), ['gap no-data mlflow:churn']],
+  [
+    'the training run has no inputs',
+    [...reads({ trainingJobs: [run] }), record(run, 'dataProcessInstanceProperties', { name: 'r' })],
+    ['gap no-data mlflow:churn'],
+  ],
+  ['an upstream was never ingested', without(base, raw), ['gap never-ingested snowflake:raw']],
+  [
+    'an upstream has only a status',
+    [...without(base, raw), record(raw, 'status', { removed: false })],
+    ['gap never-ingested snowflake:raw'],
+  ],
+  [
+    'a table that feeds no used column was never ingested',
+    [...base, lineage(mart, [raw, dataset('x')], { spend: [column(raw, 'amount')] })],
+    [],
+  ],
+  [
+    'a feature was never ingested',
+    [...base, ...feature(spend, [mart]), ...reads({ mlFeatures: [spend, mlFeature('x')] })],
+    ['gap never-ingested feature features.x'],
+  ],
+  [
+    'one feature has no source',
+    [
+      ...base,
+      ...feature(spend, [mart]),
+      ...feature(mlFeature('x'), []),
+      ...reads({ mlFeatures: [spend, mlFeature('x')] }),
+    ],
+    ['gap no-source feature features.x'],
+  ],
+  ['the declaration is not JSON', [...base, ...feature(spend, [mart]), ...declares('snowflake:mart')], badDeclaration],
+  ['the declaration names no platform', [...base, ...feature(spend, [mart]), ...declares('["mart"]')], badDeclaration],
+  [
+    'the declaration has a mistyped environment',
+    [...base, ...feature(spend, [mart]), ...declares(JSON.stringify([mart.replace('PROD', 'prd')]))],
+    badDeclaration,
+  ],
+  [
+    'the declaration is JSON-quoted twice',
+    [...base, ...feature(spend, [mart]), ...declares(JSON.stringify('["snowflake:mart"]'))],
+    [],
+  ],
+  ['the walk is too deep', base, ['gap limit mlflow:churn'], { limits: { maxDepth: 1 } }],
+  ['the walk is too wide', base, ['gap limit mlflow:churn'], { limits: { maxEntities: 1 } }],
+  ['strict meets an unnamed source', base, ['gap unnamed-source snowflake:raw'], { extends: 'strict' }],
+  ['strict meets a named source', base, [], { extends: 'strict', rules: { lineage: { sources: ['snowflake:raw'] } } }],
+];
+
+test.for(cases)('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('lineage', records, policy)).toEqual(expected);
+});
+
+const train = dataJob('train');
+const trainedBy = (urn: string) => reads({ trainingJobs: [urn] });
+const readsMart = record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: mart }] });
+const edgeTo = (urn: string) => [{ destinationUrn: urn }];
+
+test.for<[string, ReturnType<typeof record>[], string[]]>([
+  ['training data', [readsMart], [mart]],
+  ['a feature', [...reads({ mlFeatures: [spend] }), ...feature(spend, [mart])], [mart]],
+  [
+    "a run's inputs",
+    [...trainedBy(run), record(run, 'dataProcessInstanceInput', { inputs: [mart], inputEdges: edgeTo(raw) })],
+    [mart, raw],
+  ],
+  [
+    'a run that output the model',
+    [
+      record(run, 'dataProcessInstanceOutput', { outputEdges: edgeTo(churn) }),
+      record(run, 'dataProcessInstanceInput', { inputs: [mart] }),
+    ],
+    [mart],
+  ],
+  [
+    'a run that output a table',
+    [
+      readsMart,
+      record(run, 'dataProcessInstanceOutput', { outputs: [mart] }),
+      record(run, 'dataProcessInstanceInput', { inputs: [raw] }),
+    ],
+    [mart, raw],
+  ],
+  [
+    'a model that a run read',
+    [
+      ...trainedBy(run),
+      record(run, 'dataProcessInstanceInput', { inputs: [mlModel('base')] }),
+      { ...readsMart, urn: mlModel('base') },
+    ],
+    [mart],
+  ],
+  [
+    "a job's input edges and fields",
+    [
+      ...trainedBy(train),
+      job(train, [], [], { inputDatasetEdges: edgeTo(mart), inputDatasetFields: [column(raw, 'a')] }),
+    ],
+    [mart, raw],
+  ],
+  [
+    'an earlier job',
+    [
+      ...trainedBy(train),
+      job(train, [], [], { inputDatajobEdges: edgeTo(dataJob('prep')) }),
+      job(dataJob('prep'), [raw], [mart]),
+    ],
+    [raw],
+  ],
+  [
+    "a job's output fields",
+    [readsMart, job(train, [raw], [], { outputDatasetFields: [column(mart, 'a')] })],
+    [mart, raw],
+  ],
+  [
+    "a job's column lineage alone",
+    [
+      readsMart,
+      job(train, [dataset('x')], [], { fineGrainedLineages: columnLineage(mart, { a: [column(raw, 'a')] }) }),
+    ],
+    [mart, raw],
+  ],
+  ["a table's column lineage alone", [readsMart, lineage(mart, [], { a: [column(raw, 'a')] })], [mart, raw]],
+  ['a sibling link held by the other side', [readsMart, record(raw, 'siblings', { siblings: [mart] })], [mart, raw]],
+  ['a cycle', [readsMart, lineage(mart, [raw]), lineage(raw, [mart])], [mart, raw]],
+  [
+    'nothing for evaluation data or downstream jobs',
+    [
+      ...reads({ downstreamJobs: [train] }),
+      job(train, [raw], []),
+      record(churn, 'mlModelEvaluationData', { evaluationData: [{ dataset: mart }] }),
+    ],
+    [],
+  ],
+])('the walk follows %s', async ([, records, datasets]) => {
+  expect((await gate([...model(churn), ...records])).upstreamDatasets).toEqual(datasets);
+});
+
+test('a chain of 900 tables is walked to its end', async () => {
+  const chain = Array.from({ length: 900 }, (_, i) => dataset(`t${i}`));
+  const report = await gate([
+    ...chain.flatMap((urn) => table(urn, ['x'])),
+    ...chain.slice(1).map((from, i) => lineage(chain[i]!, [from], { x: [column(from, 'x')] })),
+    ...model(churn, [chain[0]!]),
+  ]);
+  expect(report.assumedSources).toEqual([dataset('t899')]);
+});

@@ -1,0 +1,56 @@
+import { expect, test } from 'vitest';
+import { PII, columnTagged, dataset, mlModel, model, table } from '../../dev/harness/estate.ts';
+import { releaseTime } from '../../src/sinks/hold.ts';
+import { concernsAfter } from '../../src/sinks/slack/concerns.ts';
+import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
+import { newsOf } from '../../src/sinks/slack/news.ts';
+import { NOW, churn, gate } from '../support/gate.ts';
+
+async function newsAbout(name: string, models: string[]) {
+  const urn = dataset(name);
+  const report = await gate([...table(urn, [name], NOW), columnTagged(urn, name, PII), ...model(churn, [urn])]);
+  const [[id, concern]] = [...concernsAfter(new Map(), { report, wasConclusive: true }, NOW)] as never as [
+    [string, never],
+  ];
+  return newsOf({ id, concerns: new Map(models.map((each) => [each, concern])) }, { worse: 0, better: 0 })[0]!;
+}
+
+const textsOf = ({ text, blocks = [] }: ReturnType<typeof causeMessage>) => [
+  text,
+  ...blocks.flatMap((block) => ('text' in block ? (block.text as { text: string }).text : [])),
+];
+
+test('a name cannot mention, link or leave its code span', async () => {
+  const name = '<!channel> <https://x|y> ``` & @here';
+  const news = await newsAbout(name, [mlModel(name)]);
+  for (const message of [causeMessage(news), digestMessage([news])]) {
+    expect(textsOf(message).join()).toContain('&lt;!channel&gt;');
+    for (const text of textsOf(message)) expect(text.replace(/^```|```$/g, '')).not.toMatch(/[<>]|``/);
+    expect(JSON.stringify(message.blocks).match(/"mrkdwn"/g)?.length).toBe(
+      JSON.stringify(message.blocks).match(/"verbatim":true/g)?.length,
+    );
+  }
+});
+
+test('hundreds of long names stay within the limits, with a count of what is left out', async () => {
+  const name = '&'.repeat(200);
+  const news = await newsAbout(
+    name,
+    Array.from({ length: 300 }, (_, i) => mlModel(`${i}${name}`)),
+  );
+  for (const message of [causeMessage(news, 'https://hub.example'), digestMessage(Array(300).fill(news))]) {
+    const texts = textsOf(message);
+    expect(Math.max(...texts.map((text) => text.length))).toBeLessThanOrEqual(3000);
+    expect(texts.join('').length).toBeLessThan(12_000);
+    expect(texts.slice(1).join()).toMatch(/and 29\d more/);
+  }
+});
+
+test('with the address of the UI, names are links', async () => {
+  const message = causeMessage(await newsAbout('t', [churn]), 'https://hub.example');
+  expect(textsOf(message)[3]).toMatch(/^• <https:\/\/hub\.example\/mlModels\/urn%3Ali%3AmlModel.*\|mlflow:churn>$/);
+});
+
+test('news waits for its latest change, but no longer than three waits from its first', () => {
+  expect([releaseTime([100], 10), releaseTime([100, 105], 10), releaseTime([100, 190], 10)]).toEqual([110, 115, 130]);
+});
