@@ -1,7 +1,10 @@
 import type { Type } from 'avsc';
 import { isUrn } from '../datahub/urn.ts';
+import { stopAvroAtEndOfBuffer } from './avro-bounds.ts';
 import { HEAD_LAYOUT, KNOWN_LAYOUTS } from './layouts.ts';
 import type { WriterSchemas } from './registry.ts';
+
+stopAvroAtEndOfBuffer();
 
 /** A zero byte, then the schema's id. */
 const FRAME_BYTES = 5;

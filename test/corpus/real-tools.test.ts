@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset, model, table } from '../../dev/harness/estate.ts';
 import { datahubPython } from '../../dev/python/environment.ts';
+import { sortedUnique } from '../../src/support/collections.ts';
 import { regate } from '../support/cli.ts';
 import { corpusFile, expected, orderDetails, showcaseFiles } from '../support/corpus.ts';
 import { asProposals, churn, scratchFile } from '../support/gate.ts';
@@ -12,7 +13,7 @@ import { headlines, watching } from '../support/stage.ts';
 const token = 'stand-in-token';
 const script = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
-beforeAll(async () => void (await datahubPython()), 600_000);
+beforeAll(() => datahubPython(), 600_000);
 
 test(
   'the real CLI loads the showcase, the real SDK adds a model, and the running watcher blocks it',
@@ -31,7 +32,7 @@ test(
     const report = JSON.parse((await stage.installation.redis.hget(`{regate}:verdict:${urn}`, 'report'))!);
     expect(report.upstreamDatasets).toHaveLength(48);
     expect(report.upstreamDatasets).toEqual(
-      [orderDetails, ...expected.showcase_ecommerce.upstream_datasets_of[orderDetails]].sort(),
+      sortedUnique([orderDetails, ...expected.showcase_ecommerce.upstream_datasets_of[orderDetails]]),
     );
     expect(stage.diffs.at(-1)).toMatchObject({ model: urn, after: 'block' });
     const email = stage.diffs.at(-1)?.findings.added.find(({ subject }) => subject.endsWith(',cust_email)'));

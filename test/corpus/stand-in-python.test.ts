@@ -12,7 +12,7 @@ const model = 'urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn,PROD)';
 let hub: StandInDataHub;
 let tools: Awaited<ReturnType<typeof datahubTools>>;
 
-beforeAll(async () => void (await datahubPython()), 600_000);
+beforeAll(() => datahubPython(), 600_000);
 beforeEach(async () => {
   hub = await startDataHub({ token, indexLagMs: 0 });
   tools = await datahubTools(hub, token);

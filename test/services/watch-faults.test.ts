@@ -159,7 +159,9 @@ test('with no REDIS_URL a private Redis keeps the state across restarts, and end
     retryStrategy: () => 50,
     maxRetriesPerRequest: null,
   }).on('error', () => {}));
-  onTestFinished(async () => void (await Promise.all(stage.watchers.map((watcher) => watcher.stop()))));
+  onTestFinished(async () => {
+    await Promise.all(stage.watchers.map((watcher) => watcher.stop()));
+  });
 
   for (let starts = 0; starts < 2; starts++) {
     const watcher = await stage.watch({ variables });

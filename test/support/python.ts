@@ -17,7 +17,7 @@ export async function datahubTools(hub: StandInDataHub, token: string) {
   return {
     python: (...args: string[]) => run(tools.python, args),
     datahub: (...args: string[]) => run(tools.datahub, args),
-    ingest(file: string, sinkOptions: object = {}) {
+    ingest: (file: string, sinkOptions: object = {}) => {
       const recipe = {
         source: { type: 'file', config: { path: corpusFile(file) } },
         sink: { type: 'datahub-rest', config: { server: hub.url, token, ...sinkOptions } },

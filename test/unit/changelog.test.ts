@@ -77,6 +77,15 @@ test('a record cut short anywhere is set aside, and its entity refetched', async
   }
 });
 
+test('a map that claims 10^14 entries is set aside', async () => {
+  const value = encodeChangeLog({ ...minimal, headers: { marker: '' } }, 'D');
+  const endless = Buffer.concat([
+    value.subarray(0, value.indexOf('marker') - 2),
+    avsc.Type.forSchema('long').toBuffer(1e14),
+  ]);
+  expect((await read(endless)).setAside).toBeDefined();
+});
+
 test('no damaged byte makes the consumer throw', async () => {
   const value = encodeChangeLog(full, 'D');
   await fc.assert(
