@@ -13,6 +13,7 @@ import { type ConfigFile, type WriteBackMode, configFileSchema, values } from '.
 import { type Variables, variable } from './variables.ts';
 
 const DEFAULT_FILE = 'regate.yaml';
+const SECTIONS = ['datahub', 'kafka', 'redis', 'writeBack', 'slack', 'waits'];
 
 /** The configuration file, and the folder that the paths in it start from. */
 export interface Configuration {
@@ -38,7 +39,8 @@ export interface WatchSettings {
 
 export async function readConfiguration(givenPath: string | undefined, variables: Variables): Promise<Configuration> {
   const path = givenPath ?? (variables['REGATE_CONFIG'] || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
-  const file = path === undefined ? configFileSchema.parse({}) : (await readYamlFile(path)).parse(configFileSchema);
+  const file =
+    path === undefined ? configFileSchema.parse({}) : (await readYamlFile(path, SECTIONS)).parse(configFileSchema);
   return { file, folder: dirname(path ?? DEFAULT_FILE), variables };
 }
 

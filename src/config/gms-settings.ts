@@ -28,7 +28,7 @@ export async function resolveGms(file: ConfigFile, variables: Variables): Promis
 
   const path = join(variables['HOME'] ?? homedir(), '.datahubenv');
   const isUsed = variables['DATAHUB_SKIP_CONFIG']?.toLowerCase() !== 'true' && existsSync(path);
-  const saved = isUsed ? (await readYamlFile(path)).parse(datahubEnv).gms : undefined;
+  const saved = isUsed ? (await readYamlFile(path, ['gms'])).parse(datahubEnv).gms : undefined;
   return { url: saved?.server ?? QUICKSTART_GMS, token: token ?? saved?.token };
 }
 

@@ -46,16 +46,10 @@ function locateError(text: string): { offset: number; problem: string } {
   }
   const [first] = errors;
   if (!first) return { offset: 0, problem: 'it holds a character that JSON does not allow' };
-  if (
-    first.offset + first.length >= text.trimEnd().length &&
-    printParseErrorCode(first.error) !== 'EndOfFileExpected'
-  ) {
-    return { offset: first.offset, problem: 'its end is wrong, as if it were cut short' };
-  }
-  return {
-    offset: first.offset,
-    problem: printParseErrorCode(first.error)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase(),
-  };
+  const code = printParseErrorCode(first.error);
+  const end = text.trimEnd().length;
+  const isCutShort =
+    first.offset >= end || (first.offset + first.length >= end && /^(UnexpectedEnd|InvalidSymbol)/.test(code));
+  const problem = isCutShort ? 'it ends as if it were cut short' : code.replace(/\B[A-Z]/g, ' $&').toLowerCase();
+  return { offset: first.offset, problem };
 }

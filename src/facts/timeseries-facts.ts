@@ -36,7 +36,10 @@ export const timeseriesFacts = {
     }),
 };
 
+/** Any time in seconds, read as milliseconds, is before this. */
+const EARLIEST_TIME = Date.UTC(1973, 0);
+
 /** One timestamp in 2099 would keep a table fresh for ever. A day allows for wrong time zones. */
 export function isBelievable(time: number, now: number): boolean {
-  return time <= now + DAY;
+  return time >= EARLIEST_TIME && time <= now + DAY;
 }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, resolve } from 'node:path';
 import { RULES } from '../rules/index.ts';
@@ -10,6 +11,7 @@ import { readYamlFile } from '../support/yaml-file.ts';
 import { type Policy, expandRuleShorthand, policySchema } from './policy.ts';
 
 const PACKS = ['default', 'strict'];
+const SECTIONS = ['scope', 'rules', 'models', 'waivers', 'limits'];
 const LISTS = new Set(['models', 'waivers', 'overrides', 'include', 'exclude', 'sources', 'labels', 'ignoreLabels']);
 
 /** A policy as written, with all that it extends merged in. This form is what workers share through Redis. */
@@ -40,10 +42,12 @@ async function readDocument(name: string, folder: string, children: string[]): P
   const path = pack ? createRequire(import.meta.url).resolve(`#packs/${pack}.yaml`) : resolve(folder, name);
   if (children.includes(path)) throw new SetupError(`${path} extends itself, by way of ${children.at(-1)}.`);
 
-  const file = await readYamlFile(path).catch((error: unknown) => {
-    const hint = didYouMean(name, PACKS);
+  const file = await readYamlFile(path, SECTIONS).catch((error: unknown) => {
+    const hint = existsSync(path) ? '' : didYouMean(name, PACKS);
     throw hint ? new SetupError(`There is no policy pack or file named ${name}${hint}.`) : error;
   });
+  // More likely a failed export than a wish for the default pack, which may be the laxer one.
+  if (file.isBlank) throw new SetupError(`${path} is empty; write "extends: default" if the default pack is meant.`);
   const parent = file.parse(policySchema).extends ?? (pack === 'default' ? undefined : 'default');
   const own = withRulesSpelledOut(file.value as PolicyDocument);
   if (parent === undefined) return own;

@@ -1,20 +1,23 @@
-import { type Document, LineCounter, isMap, isNode, isScalar, parseDocument, visit } from 'yaml';
+import { type Document, LineCounter, isMap, isNode, isScalar, parseDocument } from 'yaml';
 import type { z } from 'zod';
+import { isRecord } from './collections.ts';
 import { SetupError, reasonOf } from './errors.ts';
 import { readTextFile } from './text-file.ts';
 
 const NO_VALUE = 'has no value (one that starts with # needs quotes)';
 
 export interface YamlFile {
-  path: string;
+  isBlank: boolean;
   value: unknown;
   /** Validates the file, and on failure names the line and key at fault. */
   parse<T>(schema: z.ZodType<T>): T;
 }
 
-export async function readYamlFile(path: string): Promise<YamlFile> {
+/** `sections` are the top-level keys that may be left empty, as when all their entries are commented out. */
+export async function readYamlFile(path: string, sections: readonly string[] = []): Promise<YamlFile> {
+  const text = (await readTextFile(path)).replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
-  const document = parseDocument(await readTextFile(path), { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const refuse = (offset: number, problem: string): SetupError =>
     new SetupError(`${path}:${lineCounter.linePos(offset).line}: ${problem.replace(/\.$/, '')}.`);
 
@@ -24,13 +27,15 @@ export async function readYamlFile(path: string): Promise<YamlFile> {
 
   let value: unknown;
   try {
-    value = withoutEmptyKeys(document).toJS() ?? {};
+    value = document.toJS() ?? {};
   } catch (error) {
     throw new SetupError(`${path}: not valid YAML: ${reasonOf(error)}.`);
   }
 
+  if (isRecord(value)) for (const key of sections) if (value[key] === null) delete value[key];
+
   return {
-    path,
+    isBlank: text.trim() === '',
     value,
     parse(schema) {
       const result = schema.safeParse(value, {
@@ -45,15 +50,6 @@ export async function readYamlFile(path: string): Promise<YamlFile> {
       throw refuse(offsetOf(document, keys), keys.length > 0 ? `${keys.join('.')}: ${problem}` : `${problem}`);
     },
   };
-}
-
-/** A top-level section whose entries are all commented out means the same as no section. */
-function withoutEmptyKeys(document: Document): Document {
-  visit(document, {
-    Pair: (_, pair, ancestors) =>
-      ancestors.length === 2 && isScalar(pair.value) && pair.value.value === null ? visit.REMOVE : undefined,
-  });
-  return document;
 }
 
 /** Where the key stands, or the nearest enclosing one if it is missing. */

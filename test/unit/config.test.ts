@@ -86,6 +86,7 @@ test.for<[object, string, RegExp]>([
   [{ SLACK_BOT_TOKEN: 'xoxb-1' }, '', /bot token but no channel/],
   [{}, 'slack:\n  token: xoxb-1\n  channel: #alerts', /regate\.yaml:3: slack\.channel: .*quotes/],
   [{}, 'kafka:\n  broker: a:1', /regate\.yaml:2: kafka\.broker: unknown key \(did you mean brokers\?\)/],
+  [{}, 'policy:', /:1: policy: has no value/],
   [{}, 'writeBack:\n  mode: yes', /:2: writeBack\.mode: expected one of off, dry-run, apply/],
 ])('%j with %j is refused', async ([variables, file, message]) => {
   await expect(settings(variables, file)).rejects.toThrow(message);

@@ -118,6 +118,7 @@ const line = (record: object) => `[\n${JSON.stringify(proposals[0])},\n${JSON.st
 test.for<[string, string, RegExp]>([
   ['is empty', ' \n', /in\.json is empty/],
   ['is truncated', pretty.slice(0, 300), /in\.json:\d+: not valid JSON: .*cut short/],
+  ['has a trailing comma', '[\n{},\n]', /in\.json:3: not valid JSON: value expected/],
   ['lacks a comma', '[\n{}\n{}\n,{}]', /in\.json:3: not valid JSON: comma expected/],
   ['has one bad line', `${JSON.stringify(proposals[0])}\n{"entityUrn":\n`, /in\.json:2: not valid JSON/],
   ['is some other JSON', '{"files":[]}', /in\.json:1: not a DataHub metadata record/],

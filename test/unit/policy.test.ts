@@ -5,7 +5,7 @@ import { DAY, scratchFile, scratchFolder } from '../support/gate.ts';
 
 const load = (text: string | Buffer) => loadPolicy(scratchFile('policy.yaml', text));
 
-test('an empty policy is the default pack', async () => {
+test('a policy with only empty sections is the default pack', async () => {
   expect((await load('# nothing yet\nrules:\n')).policy).toEqual({ ...(await loadPolicy()).policy });
 });
 
@@ -54,6 +54,8 @@ test.for<[string, RegExp]>([
   ['waivers:\n  - { rule: pii, by: me, reason: x, expires: 2027-02-30 }', /expires: expected a date/],
   ['models:\n  - match: {}', /:2: models\.0\.match: a selector needs a field/],
   ['models:\n  - { match: a, inputs: [orders] }', /:2: models\.0\.inputs\.0: expected a dataset or schemaField URN/],
+  ['', /policy\.yaml is empty/],
+  ['extends:\rfailOn: low', /:1: extends: has no value/],
   ['failOn: [high', /:1: not valid YAML/],
   ['failOn: high\nfailOn: low', /:2: not valid YAML: Map keys must be unique/],
   ['extends: policy.yaml', /extends itself/],

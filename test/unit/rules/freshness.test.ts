@@ -53,7 +53,11 @@ const cases: Case[] = [
   ],
   [
     'a stale table feeds no used column',
-    [...aged(0), written(dataset('x'), 1), lineage(mart, [raw, dataset('x')], { spend: [column(raw, 'amount')] })],
+    [
+      ...aged(0),
+      written(dataset('x'), NOW - 9 * DAY),
+      lineage(mart, [raw, dataset('x')], { spend: [column(raw, 'amount')] }),
+    ],
     [],
     daily(),
   ],
@@ -88,6 +92,7 @@ const cases: Case[] = [
     [...aged(90 * DAY, 90 * DAY), record(mart, 'subTypes', { typeNames: ['View'] })],
     ['medium dormant snowflake:raw'],
   ],
+  ['a write is dated in seconds', [...unwritten, written(mart, NOW / 1000)], ['gap no-writes snowflake:mart']],
   ['nothing records a write', unwritten, ['gap no-writes snowflake:mart']],
   [
     'strict has no limit',
