@@ -8,6 +8,7 @@ import { getOrCreate, reachable } from '../support/collections.ts';
 
 /** A column's schemaField entities, which may stand under its v2 or its v1 path. */
 export function fieldEntitiesOf(table: Entity, path: string): Facts[] {
+  if (table.columnFacts.size === 0) return [];
   return [...new Set([path, toV1Path(path)])].flatMap((each) => table.columnFacts.get(each) ?? []);
 }
 
@@ -29,6 +30,9 @@ export class ColumnLabels {
   /** The labels of each labelled column, with those of its logical parent and of the fields it is nested with. */
   inTable(dataset: string): ReadonlyMap<string, string[]> {
     return getOrCreate(this.#inherited, dataset, () => {
+      const { facts, columnFacts } = this.#catalog.entity(dataset);
+      // Most tables have no labelled column, and this is asked of every table for every model.
+      if (this.#directIn(dataset).size === 0 && !facts.logicalParent && columnFacts.size === 0) return new Map();
       const labels = new Map([...this.#directIn(dataset)].map(([path, own]) => [path, [...own]]));
       for (const path of this.#matcher(dataset).paths) {
         add(

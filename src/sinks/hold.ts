@@ -4,8 +4,8 @@ export interface Waits {
   better: number;
 }
 
-/** However long changes keep trickling in, the first is held for no more than this many waits. */
-const LONGEST_HOLD = 3;
+/** Verdicts under one table trickle in, and should make one message. The first is held for at most this many waits. */
+const LONGEST_HOLD = 12;
 
 /** When differences first noticed at these times should go out together. */
 export function releaseTime(noticedAt: readonly number[], wait: number): number {

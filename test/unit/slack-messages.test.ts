@@ -51,6 +51,6 @@ test('with the address of the UI, names are links', async () => {
   expect(textsOf(message)[3]).toMatch(/^• <https:\/\/hub\.example\/mlModels\/urn%3Ali%3AmlModel.*\|mlflow:churn>$/);
 });
 
-test('news waits for its latest change, but no longer than three waits from its first', () => {
-  expect([releaseTime([100], 10), releaseTime([100, 105], 10), releaseTime([100, 190], 10)]).toEqual([110, 115, 130]);
+test('news waits for its latest change, but no longer than twelve waits from its first', () => {
+  expect([releaseTime([100], 10), releaseTime([100, 105], 10), releaseTime([100, 290], 10)]).toEqual([110, 115, 220]);
 });
