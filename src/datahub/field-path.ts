@@ -10,6 +10,11 @@ export function foldPath(path: string): string {
   return toV1Path(path).toLowerCase();
 }
 
+/** The paths under which a column's schemaField entity may stand: its own, its v1 path, or that lower-cased by lineage. */
+export function fieldEntityPaths(path: string): string[] {
+  return [...new Set([path, toV1Path(path), foldPath(path)])];
+}
+
 /** Finds a name among column paths: exactly, else by v1 path, else case-folded. Every equally good match is returned. */
 export class PathMatcher {
   readonly paths: ReadonlySet<string>;
@@ -25,6 +30,12 @@ export class PathMatcher {
     const folded = this.matchAllSpellings(name);
     const sameCase = folded.filter((path) => toV1Path(path) === toV1Path(name));
     return sameCase.length > 0 ? sameCase : folded;
+  }
+
+  /** The structs that a field is in. A dot alone is no proof of nesting: the outer name must be known too. */
+  structsAround(path: string): string[] {
+    const parts = toV1Path(path).split('.');
+    return parts.slice(1).flatMap((_, i) => this.match(parts.slice(0, i + 1).join('.')));
   }
 
   /** For paths that no schema vouches for, where an exact match does not show that the others are different columns. */

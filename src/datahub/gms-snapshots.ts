@@ -2,7 +2,7 @@ import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
 import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy } from '../support/collections.ts';
-import { toV1Path } from './field-path.ts';
+import { fieldEntityPaths } from './field-path.ts';
 import type { Gms, StoredEntity } from './gms.ts';
 import { columnUrn, entityTypeOf } from './urn.ts';
 
@@ -48,7 +48,7 @@ async function getAll(gms: Gms, urns: readonly string[]): Promise<StoredEntity[]
 function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
   const columns = slot === 'schemaMetadata' && Array.isArray(fact) ? (fact as ColumnFact[]) : [];
   return columns
-    .flatMap(({ path }) => [path, toV1Path(path)])
+    .flatMap(({ path }) => fieldEntityPaths(path))
     .flatMap((column) => (column ? columnUrn({ dataset, column }) : []));
 }
 

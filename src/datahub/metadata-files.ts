@@ -54,7 +54,14 @@ export class AspectLog {
     const store = new FactStore();
     for (const [urn, aspects] of this.#entities) {
       for (const [name, values] of aspects) {
-        for (const update of values.flatMap((value) => project(urn, name, value, this.#projection))) store.put(update);
+        try {
+          for (const update of values.flatMap((value) => project(urn, name, value, this.#projection)))
+            store.put(update);
+        } catch (error) {
+          throw error instanceof MalformedAspect
+            ? new SetupError(`The patches for ${urn} leave ${error.message}.`)
+            : error;
+        }
       }
     }
     return store;
@@ -73,8 +80,8 @@ export class AspectLog {
     const aspects = getOrCreate(this.#entities, urn, () => new Map([[keyAspect, [{}]]]));
     if (!aspectsRead(type).includes(aspectName) || (changeType === 'CREATE' && aspects.has(aspectName))) return;
     const next = changeType === 'PATCH' ? applyPatch(aspects.get(aspectName)?.[0], value) : value;
-    // Checked now, while the error can still name its record.
-    project(urn, aspectName, next, this.#projection);
+    // Checked now, while the error can name its line. Not after each patch: a table's lineage may come as thousands.
+    if (changeType !== 'PATCH') project(urn, aspectName, next, this.#projection);
     if (isTimeseries(aspectName)) getOrCreate(aspects, aspectName, () => []).push(next);
     else aspects.set(aspectName, [next]);
   }

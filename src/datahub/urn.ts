@@ -63,6 +63,10 @@ export function nameOf(urn: string): string {
   return unescapePart(parts.slice(1, hasEnvironment ? -1 : undefined).join(','));
 }
 
+export function flowOf(job: string): string {
+  return keyPartsOf(job)[0] ?? '';
+}
+
 export function datasetUrn(platform: string, name: string, environment: string): string {
   return `urn:li:dataset:(${PLATFORM_PREFIX}${platform},${escapePart(name)},${environment})`;
 }

@@ -55,7 +55,7 @@ const READ: Record<string, readonly Aspect[]> = {
   ],
   schemaField: [...LABELLED, 'deprecation', 'businessAttributes', 'logicalParent'],
   dataJob: [...ASSET, 'dataJobInfo', 'dataJobInputOutput'],
-  dataFlow: ['status', 'ownership'],
+  dataFlow: ['status', 'ownership', 'deprecation'],
   dataProcessInstance: [
     'status',
     'dataProcessInstanceProperties',

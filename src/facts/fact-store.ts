@@ -8,6 +8,7 @@ import type { FactUpdate } from './project.ts';
 export class FactStore implements CatalogSource {
   readonly #slots = new Map<string, Map<string, FactUpdate>>();
   readonly #incoming = new Map<string, Map<string, Edge>>();
+  readonly #assembled = new Map<string, Entity>();
 
   put(update: FactUpdate): void {
     const slots = getOrCreate(this.#slots, update.holder, () => new Map<string, FactUpdate>());
@@ -18,9 +19,15 @@ export class FactStore implements CatalogSource {
       getOrCreate(this.#incoming, target, () => new Map()).set(kind + update.holder, [kind, update.holder]);
     }
     slots.set(update.slot, update);
+    this.#assembled.delete(update.holder);
+    for (const [, target] of [...(stored?.edges ?? []), ...update.edges]) this.#assembled.delete(target);
   }
 
   entity(urn: string): Entity {
+    return getOrCreate(this.#assembled, urn, () => this.#assemble(urn));
+  }
+
+  #assemble(urn: string): Entity {
     const slots = [...(this.#slots.get(urn)?.values() ?? [])];
     return assembleEntity(
       urn,

@@ -1,4 +1,4 @@
-import { entityTypeOf, keyPartsOf, tableOrSelf } from '../datahub/urn.ts';
+import { entityTypeOf, flowOf, tableOrSelf } from '../datahub/urn.ts';
 import { sortedUnique } from '../support/collections.ts';
 import type { Catalog } from './catalog.ts';
 import { isRemoved } from './entity.ts';
@@ -32,7 +32,7 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
     ['own', () => [urn]],
     ['sibling', () => siblings],
     ['group', () => groups],
-    ['job', () => [...jobs, ...jobs.flatMap((job) => keyPartsOf(job).slice(0, 1))]],
+    ['job', () => [...jobs, ...jobs.map(flowOf)]],
     ['container', () => related.flatMap((each) => containersOf(catalog, each))],
     ['domain', () => related.flatMap((each) => domainsOf(catalog, each))],
   ];

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { compareText, nonEmpty, sortedUnique } from '../support/collections.ts';
-import { customProperties, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
+import { customProperties, flag, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
 
 export interface ColumnFact {
   path: string;
@@ -42,7 +42,7 @@ export const tableFacts = {
     .object({ typeNames: strings })
     .transform(({ typeNames }) => sortedUnique(typeNames.map((name) => name.toLowerCase()))),
 
-  viewProperties: z.object({}).transform(() => true),
+  viewProperties: z.object({ materialized: flag }),
 
   assertionInfo: z
     .object({

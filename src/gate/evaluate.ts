@@ -42,7 +42,7 @@ export async function evaluateModel(
   const reader = new CatalogReader(source);
   const reads = (): string[] => reader.entitiesRead.map((entity) => entity.urn);
 
-  if (!ignoreScope && !(await reader.settle(() => isInScope(reader, model, policy)))) {
+  if (!ignoreScope && !(await isInScope(reader, model, policy))) {
     return {
       reads: reads(),
       awaitsWrites: [],
@@ -51,8 +51,7 @@ export async function evaluateModel(
     };
   }
 
-  const declared = await reader.settle(() => policyDeclarationOf(reader, model, policy));
-  const lineage = await traceLineage(reader, model, declared, policy.limits);
+  const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
   const outcomes = await reader.settle(() => {
     const waivers = policy.waivers.filter(
       (waiver) => clock.now < waiver.expires && (!waiver.model || selects(reader, waiver.model, model)),

@@ -1,15 +1,19 @@
-import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
+import { PathMatcher, fieldEntityPaths } from '../datahub/field-path.ts';
 import { type ColumnRef, parseColumnUrn } from '../datahub/urn.ts';
 import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { labelsIn } from '../facts/labels.ts';
-import { getOrCreate, reachable } from '../support/collections.ts';
+import { getOrCreate } from '../support/collections.ts';
 
-/** A column's schemaField entities, which may stand under its v2 or its v1 path. */
-export function fieldEntitiesOf(table: Entity, path: string): Facts[] {
-  if (table.columnFacts.size === 0) return [];
-  return [...new Set([path, toV1Path(path)])].flatMap((each) => table.columnFacts.get(each) ?? []);
+/** The facts of a column's schemaField entities. */
+export function fieldEntitiesOf({ columnFacts, facts }: Entity, path: string): Facts[] {
+  if (columnFacts.size === 0) return [];
+  const isAnotherColumn = (other: string): boolean =>
+    other !== path && !!facts.schemaMetadata?.some((each) => each.path === other);
+  return fieldEntityPaths(path).flatMap((each) =>
+    columnFacts.has(each) && !isAnotherColumn(each) ? (columnFacts.get(each) ?? []) : [],
+  );
 }
 
 /** Gathers a column's labels from every place where DataHub keeps them. */
@@ -86,16 +90,12 @@ function add(labels: Map<string, string[]>, path: string, more: readonly string[
   if (more.length > 0) getOrCreate(labels, path, () => []).push(...more);
 }
 
-/**
- * A struct holds its fields' data and the other way round, so a label on either counts for both.
- * A dot alone is no proof of nesting: the outer name must be in the schema too.
- */
+/** A struct holds its fields' data, so a label on either counts for both. */
 function withNesting(labels: Map<string, string[]>, schema: PathMatcher): Map<string, string[]> {
   if (labels.size === 0) return labels;
   const nested = new Map([...labels].map(([path, own]) => [path, [...own]]));
-  const outerName = (name: string): string[] => (name.includes('.') ? [name.slice(0, name.lastIndexOf('.'))] : []);
   for (const path of schema.paths) {
-    for (const outer of [...reachable(outerName(toV1Path(path)), outerName)].flatMap((name) => schema.match(name))) {
+    for (const outer of schema.structsAround(path)) {
       add(nested, outer, labels.get(path) ?? []);
       add(nested, path, labels.get(outer) ?? []);
     }

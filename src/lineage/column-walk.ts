@@ -3,7 +3,7 @@ import { getOrCreate, reachable } from '../support/collections.ts';
 import type { Column, ColumnIndex } from './columns.ts';
 import type { Target } from './declarations.ts';
 import type { Input } from './inputs.ts';
-import { type Table, type TableGraph, hasSchema, isComputed } from './tables.ts';
+import { type Table, type TableGraph, hasSchema, isDerived } from './tables.ts';
 import { pathToModel } from './walk.ts';
 
 export type ColumnGapKind = 'no-schema' | 'missing-column' | 'no-column-lineage' | 'limit';
@@ -23,6 +23,8 @@ export class ColumnWalk {
   readonly #index: ColumnIndex;
   readonly #steps = new Map<Column, Step>();
   readonly #downstreams = new Map<Column, Column[]>();
+  readonly #upstreams = new Map<Column, Column[]>();
+  readonly #knownInputs = new Set<Column>();
   readonly #ends = new Set<Column>();
   readonly #gaps = new Map<string, ColumnGap>();
   readonly #unmappedWriters = new Map<Table, boolean>();
@@ -59,6 +61,15 @@ export class ColumnWalk {
     return this.#downstreams.get(column) ?? [];
   }
 
+  upstreamsOf(column: Column): readonly Column[] {
+    return this.#upstreams.get(column) ?? [];
+  }
+
+  /** Every known input that a column is or flows into, nearest first. */
+  knownInputsFedBy(column: Column): Column[] {
+    return [...reachable([column], (each) => this.downstreamsOf(each))].filter((each) => this.#knownInputs.has(each));
+  }
+
   /** The input that a column flows into, and the way from the column to the model. */
   trace(column: Column): { input: Input; path: string[] } {
     const path = [column.urn];
@@ -83,12 +94,15 @@ export class ColumnWalk {
     };
 
     for (const input of inputs) {
-      for (const column of this.#columnsOf(input, labels))
+      for (const column of this.#columnsOf(input, labels)) {
+        if (input.origin !== 'possible') this.#knownInputs.add(column);
         reach(column, { from: spelledOn(input.dataset, column), input });
+      }
     }
     for (const column of queue) {
       for (const { source, from, to } of this.#sourcesOf(column)) {
         getOrCreate(this.#downstreams, source, () => []).push(column);
+        getOrCreate(this.#upstreams, column, () => []).push(source);
         reach(source, { from, to, next: column });
       }
     }
@@ -134,8 +148,12 @@ export class ColumnWalk {
     if (sources.length > 0 && this.#hasUnmappedWriter(table)) this.#addGap('no-column-lineage', table, column);
     if (sources.length === 0 && !this.#ends.has(column)) {
       if (this.#tables.wasCutAt(table)) this.#stop('limit', column);
-      else if (this.#tables.feedersOf(table).length > 0 || isComputed(table)) this.#stop('no-column-lineage', column);
+      else if (this.#tables.feedersOf(table).length > 0 || isDerived(table)) this.#stop('no-column-lineage', column);
       else this.#ends.add(column);
+    }
+    // Last, because lineage for some of a struct's fields does not account for the struct.
+    for (const to of column.spellings) {
+      for (const field of this.#index.of(to.dataset).mappedFieldsOf(to.column)) follow({ ...to, column: field }, to);
     }
     return sources;
   }

@@ -46,6 +46,11 @@ export class ColumnIndex {
     );
   }
 
+  /** A table with no schema to go by is never ruled out. */
+  mayHold(ref: ColumnRef): boolean {
+    return this.knows(ref) || !this.#withOriginals(this.#tables.tableOf(ref.dataset)).some(hasSchema);
+  }
+
   /** Every column of a table. Without a schema, those that lineage or a table it copies names. */
   columnsOf(table: Table): Column[] {
     const columns = this.#withOriginals(table).flatMap((each) =>

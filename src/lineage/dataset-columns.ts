@@ -14,6 +14,7 @@ export class DatasetColumns {
   /** Named by lineage or labelled in the UI, but missing from the schema. */
   readonly #strays: PathMatcher;
   readonly #sources = new Map<string, ColumnSource[]>();
+  readonly #mappedFields = new Map<string, string[]>();
   /** The datasets that have column lineage into this one. */
   readonly mappedFrom = new Set<string>();
 
@@ -40,6 +41,10 @@ export class DatasetColumns {
         for (const path of this.match(to)) getOrCreate(this.#sources, path, () => []).push({ dataset: from, column });
       }
     }
+    for (const path of this.#sources.keys()) {
+      for (const struct of this.#schema.structsAround(path))
+        getOrCreate(this.#mappedFields, struct, () => []).push(path);
+    }
   }
 
   get schemaPaths(): ReadonlySet<string> {
@@ -53,6 +58,11 @@ export class DatasetColumns {
   match(name: string): string[] {
     const inSchema = this.#schema.match(name);
     return inSchema.length > 0 ? inSchema : this.#strays.matchAllSpellings(name);
+  }
+
+  /** The fields of a struct that have lineage of their own. */
+  mappedFieldsOf(path: string): readonly string[] {
+    return this.#mappedFields.get(path) ?? [];
   }
 
   sourcesOf(path: string): readonly ColumnSource[] {

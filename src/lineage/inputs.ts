@@ -1,8 +1,9 @@
-import { entityTypeOf, nameOf, parseColumnUrn, tableOrSelf } from '../datahub/urn.ts';
+import { entityTypeOf, isModel, nameOf, parseColumnUrn, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import { reachable } from '../support/collections.ts';
 import type { ColumnIndex } from './columns.ts';
 import { type Declaration, type Target, featureSourcesOf, signatureOf } from './declarations.ts';
-import { type TableGraph, hasSchema } from './tables.ts';
+import type { TableGraph } from './tables.ts';
 
 /** How an input came to be known. `possible` means only that the model reads its table. */
 export type InputOrigin = 'policy' | 'property' | 'feature' | 'job' | 'name' | 'possible';
@@ -18,31 +19,48 @@ export function isFeature(urn: string): boolean {
   return entityTypeOf(urn) === 'mlFeature' || entityTypeOf(urn) === 'mlPrimaryKey';
 }
 
-export function inputsOf(catalog: Catalog, tables: TableGraph, index: ColumnIndex, declaration: Declaration): Input[] {
+/** A model that was trained from another has that one's inputs too. */
+export function inputsOf(
+  catalog: Catalog,
+  tables: TableGraph,
+  index: ColumnIndex,
+  declared: (model: string) => Declaration,
+): Input[] {
   const { model } = tables.walk;
-  if (declaration.inputs) {
-    const { targets, origin } = declaration.inputs;
-    return targets.filter(({ dataset }) => tables.has(dataset)).map((target) => ({ ...target, origin, reader: model }));
-  }
-  const inputs = tables
-    .linksFrom(model)
-    .flatMap((reader) =>
-      isFeature(reader) ? featureInputs(catalog, tables, index, reader) : tableInputs(catalog, tables, reader),
-    );
+  const declaredInputsOf = (urn: string): Declaration['inputs'] => (isModel(urn) ? declared(urn).inputs : undefined);
+  const readers = [
+    ...reachable([model], (urn) =>
+      declaredInputsOf(urn)
+        ? []
+        : tables.linksInto(urn).filter((link) => !isReachedByItsOutput(catalog, tables, link, urn)),
+    ),
+  ];
+  const trainers = new Set(readers.filter(isModel).flatMap((urn) => tables.linksInto(urn)));
+
+  const inputs = readers.flatMap((reader): Input[] => {
+    const { targets, origin } = declaredInputsOf(reader) ?? {};
+    if (targets && origin)
+      return targets.filter(({ dataset }) => tables.has(dataset)).map((target) => ({ ...target, origin, reader }));
+    if (isFeature(reader)) return featureInputs(catalog, tables, index, reader);
+    return tableInputs(catalog, tables, reader, trainers.has(reader));
+  });
   return narrowedBySignature(inputs, signatureOf(catalog, model), index);
+}
+
+/** An earlier task that hands over a table is followed through that table, which says which of its columns matter. */
+function isReachedByItsOutput(catalog: Catalog, tables: TableGraph, earlier: string, later: string): boolean {
+  const outputs = catalog.entity(earlier).facts.dataJobInputOutput?.outputs ?? [];
+  return !isModel(later) && tables.datasetsReadBy(later).some((dataset) => outputs.includes(dataset));
 }
 
 function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex, reader: string): Input[] {
   const { recorded, named, columns } = featureSourcesOf(catalog, reader);
   const read = tables.datasetsReadBy(reader);
   const datasets = named.length > 0 ? read.filter((dataset) => named.includes(dataset)) : read;
-  // A source with no schema may hold the column too, so it is never ruled out.
-  const mayHold = (dataset: string, column: string): boolean =>
-    index.knows({ dataset, column }) || !hasSchema(tables.tableOf(dataset));
 
   if (columns.length > 0) {
     return columns.flatMap((column) => {
-      const holders = datasets.filter((dataset) => mayHold(dataset, column));
+      const holders = datasets.filter((dataset) => index.mayHold({ dataset, column }));
       return (holders.length > 0 ? holders : datasets).map((dataset) => ({
         dataset,
         column,
@@ -59,25 +77,26 @@ function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex,
     const sourceColumns = sources.flatMap((source) => parseColumnUrn(source) ?? []);
     if (sourceColumns.length > 0) return sourceColumns.map((column) => ({ ...column, origin: 'feature', reader }));
     if (!isNamedSomewhere) return [{ dataset, origin: 'possible', reader }];
-    return mayHold(dataset, name) ? [{ dataset, column: name, origin: 'name', reader }] : [];
+    return index.mayHold({ dataset, column: name }) ? [{ dataset, column: name, origin: 'name', reader }] : [];
   });
 }
 
-function tableInputs(catalog: Catalog, tables: TableGraph, reader: string): Input[] {
+function tableInputs(catalog: Catalog, tables: TableGraph, reader: string, isTrainer: boolean): Input[] {
   const listed = catalog.entity(reader).facts.dataJobInputOutput?.inputColumns ?? [];
   return tables.datasetsReadBy(reader).flatMap((dataset): Input[] => {
     const columns = listed.filter((column) => column.dataset === dataset);
     if (columns.length === 0) return [{ dataset, origin: 'possible', reader }];
-    return columns.map((column) => ({ ...column, origin: 'job', reader }));
+    return columns.map((column) => ({ ...column, origin: isTrainer ? 'job' : 'possible', reader }));
   });
 }
 
 /** A signature name found in a table is an input. The other columns stay possible unless every name was found. */
 function narrowedBySignature(inputs: Input[], signature: string[], index: ColumnIndex): Input[] {
-  const matched = inputs
+  const candidates = inputs
     .filter((input) => input.origin === 'possible')
-    .flatMap((input) => signature.map((column) => ({ ...input, column, origin: 'name' as const })))
-    .filter((input) => index.knows(input));
-  const isComplete = signature.length > 0 && signature.every((name) => matched.some(({ column }) => column === name));
+    .flatMap((input) => signature.map((column) => ({ ...input, column, origin: 'name' as const })));
+  const found = new Set(candidates.filter((input) => index.knows(input)).map(({ column }) => column));
+  const matched = candidates.filter((input) => found.has(input.column) && index.mayHold(input));
+  const isComplete = signature.length > 0 && signature.every((name) => found.has(name));
   return [...matched, ...inputs.filter((input) => !isComplete || input.origin !== 'possible')];
 }

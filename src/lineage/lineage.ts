@@ -1,23 +1,24 @@
-import { isDataset } from '../datahub/urn.ts';
+import { isDataset, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
+import { isIngested } from '../facts/entity.ts';
 import { compareText, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
 import { ColumnIndex } from './columns.ts';
 import { type Declaration, type PolicyDeclaration, declarationOf } from './declarations.ts';
 import { type Input, inputsOf, isFeature } from './inputs.ts';
-import { type Table, TableGraph, isComputed } from './tables.ts';
+import { type Table, TableGraph, isDerived } from './tables.ts';
 import { type Walk, type WalkLimits, pathToModel, walkUpstream } from './walk.ts';
 
 export async function traceLineage(
   reader: CatalogReader,
   model: string,
-  declaredByPolicy: PolicyDeclaration,
+  declaredByPolicy: (model: string) => PolicyDeclaration,
   limits: WalkLimits,
 ): Promise<Lineage> {
-  const declaration = await reader.settle(() => declarationOf(reader, model, declaredByPolicy));
-  const declaredTables = declaration.inputs?.targets.map((target) => target.dataset) ?? [];
-  const walk = await walkUpstream(reader, model, declaredTables, limits);
-  return reader.settle(() => new Lineage(reader, walk, declaration));
+  const declared = (urn: string): Declaration => declarationOf(reader, urn, declaredByPolicy(urn));
+  const tablesOf = (urn: string): string[] => declared(urn).inputs?.targets.map((target) => target.dataset) ?? [];
+  const walk = await walkUpstream(reader, model, tablesOf, limits);
+  return reader.settle(() => new Lineage(reader, walk, declared));
 }
 
 /** What a model depends on, as the rules see it. */
@@ -36,13 +37,13 @@ export class Lineage {
   readonly covered: readonly Table[];
   readonly #consumers = new Map<Table, Table[]>();
 
-  constructor(catalog: Catalog, walk: Walk, declaration: Declaration) {
+  constructor(catalog: Catalog, walk: Walk, declared: (model: string) => Declaration) {
     const tables = new TableGraph(catalog, walk);
     const index = new ColumnIndex(catalog, tables);
-    this.declaration = declaration;
+    this.declaration = declared(walk.model);
     this.tables = tables;
-    this.inputs = inputsOf(catalog, tables, index, declaration);
-    this.columns = new ColumnWalk(tables, index, this.inputs, declaration.label);
+    this.inputs = inputsOf(catalog, tables, index, declared);
+    this.columns = new ColumnWalk(tables, index, this.inputs, this.declaration.label);
     this.datasets = sortedUnique([...walk.upstreams.keys()].filter(isDataset));
     this.links = tables.linksFrom(walk.model).slice(1);
 
@@ -71,7 +72,11 @@ export class Lineage {
   get assumedSources(): Table[] {
     const { tables } = this;
     return this.covered.filter(
-      (table) => tables.feedersOf(table).length === 0 && !isComputed(table) && !tables.wasCutAt(table),
+      (table) =>
+        tables.feedersOf(table).length === 0 &&
+        !isDerived(table) &&
+        table.members.some(isIngested) &&
+        !tables.wasCutAt(table),
     );
   }
 
@@ -80,8 +85,14 @@ export class Lineage {
     return this.#consumers.get(table) ?? [];
   }
 
+  /** To the model. For a table on a column path it follows that path, since a shorter one may carry no used column. */
   pathFrom(urn: string): string[] {
-    return pathToModel(this.tables.walk, urn);
+    const shortest = pathToModel(this.tables.walk, urn);
+    const column = this.columns.columns.find(({ table, urn: own }) => table.urn === urn && tableOrSelf(own) === urn);
+    if (!column) return shortest;
+    const byColumn = [...new Set(this.columns.trace(column).path.map(tableOrSelf))];
+    // Where both pass the same tables, the table walk's path is the fuller one: it names the jobs too.
+    return shortest.filter(isDataset).join() === byColumn.filter(isDataset).join() ? shortest : byColumn;
   }
 }
 

@@ -42,7 +42,12 @@ export class TableGraph {
 
   /** The entity itself, and the features, jobs and runs between it and the nearest tables upstream. */
   linksFrom(urn: string): string[] {
-    return [...reachable([urn], (each) => this.#upstreamsOf(each).filter((upstream) => !isDataset(upstream)))];
+    return [...reachable([urn], (each) => this.linksInto(each))];
+  }
+
+  /** The features, jobs, runs and models that flow straight into an entity. */
+  linksInto(urn: string): string[] {
+    return this.#upstreamsOf(urn).filter((upstream) => !isDataset(upstream));
   }
 
   /** The datasets that an entity names or is named by, with nothing in between. */
@@ -80,6 +85,11 @@ export class TableGraph {
     return platformOf(table.urn) === 'mlflow' && this.originalsOf(table).length > 0;
   }
 
+  /** A logged input that DataHub could not tie to a real table, as for a local file or a data frame. */
+  isUnresolvedReference(table: Table): boolean {
+    return platformOf(table.urn) === 'mlflow' && this.feedersOf(table).length === 0;
+  }
+
   /** The table itself or, for a reference, the tables it stands for. */
   behindReferences(table: Table): Table[] {
     const originalsOf = (each: Table): Table[] =>
@@ -102,8 +112,9 @@ function isDbt(dataset: string): boolean {
   return platformOf(dataset) === 'dbt';
 }
 
-/** A view or a dbt model is computed from something, whether or not its lineage says from what. */
-export function isComputed(table: Table): boolean {
+/** A view, a dbt model or a logged input comes from something, whether or not its lineage says from what. */
+export function isDerived(table: Table): boolean {
+  if (platformOf(table.urn) === 'mlflow') return true;
   return table.members.some(({ urn, facts }) => {
     const kinds = [...(facts.subTypes ?? []), facts.datasetProperties?.dbtNodeType ?? ''];
     if (isDbt(urn) && kinds.some((kind) => kind === 'source' || kind === 'seed')) return false;

@@ -1,4 +1,4 @@
-import { tableOrSelf } from '../datahub/urn.ts';
+import { isModel, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import { siblingsOf } from '../facts/owners.ts';
 import { sortedUnique } from '../support/collections.ts';
@@ -24,7 +24,7 @@ export interface Walk {
 export async function walkUpstream(
   reader: CatalogReader,
   model: string,
-  declaredTables: readonly string[],
+  declaredTablesOf: (model: string) => readonly string[],
   { maxDepth, maxEntities }: WalkLimits,
 ): Promise<Walk> {
   const upstreams = new Map<string, string[]>();
@@ -34,7 +34,7 @@ export async function walkUpstream(
 
   for (let level = [model], depth = 0; level.length > 0; depth++) {
     const edges = await reader.settle(() =>
-      level.map((urn) => [urn, upstreamsOf(reader, urn, urn === model ? declaredTables : [])] as const),
+      level.map((urn) => [urn, upstreamsOf(reader, urn, isModel(urn) ? declaredTablesOf(urn) : [])] as const),
     );
     level = [];
     for (const [urn, neighbours] of edges) {

@@ -1,5 +1,5 @@
 import { nameOf } from '../datahub/urn.ts';
-import type { Catalog } from '../facts/catalog.ts';
+import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import { type Entity, exists, isRemoved } from '../facts/entity.ts';
 import { compareText } from '../support/collections.ts';
 import type { Policy } from './policy.ts';
@@ -11,14 +11,21 @@ const ARCHIVED_STAGE = 'urn:li:tag:mlflow_archived';
 const byNumbersInName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The serving versions, each group's newest and models with no group; never deleted or archived ones. */
-export function isInScope(catalog: Catalog, urn: string, { scope }: Policy): boolean {
+export async function isInScope(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {
+  const answer = await reader.settle(() => scopeOf(reader, urn, policy));
+  if (typeof answer === 'boolean') return answer;
+  for (const group of answer.ifNewestOf) if (await isNewestOf(reader, group, reader.entity(urn))) return true;
+  return false;
+}
+
+function scopeOf(catalog: Catalog, urn: string, { scope }: Policy): boolean | { ifNewestOf: string[] } {
   const model = catalog.entity(urn);
   if (!isLive(model)) return false;
   if (scope.exclude.some((each) => selects(catalog, each, urn))) return false;
   if (scope.include.length > 0 && !scope.include.some((each) => selects(catalog, each, urn))) return false;
   const groups = model.facts.mlModelProperties?.groups ?? [];
   if (scope.versions === 'all' || groups.length === 0 || isServing(model)) return true;
-  return groups.some((group) => isNewestOf(catalog, group, model));
+  return { ifNewestOf: groups };
 }
 
 function isLive(model: Entity): boolean {
@@ -33,9 +40,16 @@ function isServing({ facts }: Entity): boolean {
   );
 }
 
-function isNewestOf(catalog: Catalog, group: string, model: Entity): boolean {
-  const members = (catalog.entity(group).incoming.members ?? []).map((urn) => catalog.entity(urn));
-  return !members.some((other) => isLive(other) && compareVersions(other, model) > 0);
+/** Asks the likeliest few first, so that an old version need not read, and be woken by, every other one. */
+async function isNewestOf(reader: CatalogReader, group: string, model: Entity): Promise<boolean> {
+  const members = await reader.settle(() => reader.entity(group).incoming.members ?? []);
+  const isNewer = (other: Entity): boolean => isLive(other) && compareVersions(other, model) > 0;
+  // Among names that differ only in their number, the longest come last.
+  const likeliest = members.toSorted((a, b) => a.length - b.length).slice(-3);
+  for (const candidates of [likeliest, members]) {
+    if (await reader.settle(() => candidates.map((urn) => reader.entity(urn)).some(isNewer))) return false;
+  }
+  return true;
 }
 
 /** One order for all, whichever parts are recorded: with none, some version must still come out newest. */

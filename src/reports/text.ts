@@ -32,12 +32,16 @@ export function textReport({ models }: CheckResult, { colour, full }: { colour: 
 
 function modelLines(model: ModelReport, paint: Paint, most: number): string[] {
   const rules = Object.entries(model.rules).map(([rule, status]) => `${rule} ${status}`);
+  // Every rule about data repeats that there is none; once is enough.
+  const gaps = model.gaps.filter(
+    (gap) => gap.kind !== 'no-data' || gap === model.gaps.find(({ kind }) => kind === 'no-data'),
+  );
   const sources = model.assumedSources.map(shortName);
   return [
     `${paint(COLOURS[model.verdict], model.verdict.toUpperCase())}  ${paint('bold', shortName(model.urn))}`,
     paint('dim', `  ${plural(model.upstreamDatasets.length, 'upstream dataset')} · ${rules.join(' · ')}`),
     ...folded(model.findings, most, paint, (finding) => findingLines(finding, paint)),
-    ...folded(model.gaps, most, paint, (gap) => gapLines(gap, paint)),
+    ...folded(gaps, most, paint, (gap) => gapLines(gap, paint)),
     ...(sources.length > 0
       ? ['', paint('dim', `  Taken as sources, having no recorded upstream: ${listSome(sources, most)}`)]
       : []),

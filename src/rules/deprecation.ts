@@ -1,4 +1,4 @@
-import { entityTypeOf, shortName } from '../datahub/urn.ts';
+import { entityTypeOf, flowOf, shortName } from '../datahub/urn.ts';
 import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
@@ -46,7 +46,7 @@ export const deprecation = defineRule({
           (column) => lineage.columns.trace(column).path,
         ),
         ...[...lineage.links, ...jobsRelied(lineage, applies)].filter(applies).map((urn) => lineage.pathFrom(urn)),
-        ...(kind === 'deprecated' ? containerPaths(catalog, lineage).filter(([urn = '']) => applies(urn)) : []),
+        ...(kind === 'deprecated' ? enclosurePaths(catalog, lineage) : []),
       ];
       return paths.map((path) => {
         const [subject = ''] = path;
@@ -87,11 +87,19 @@ function fieldEntitiesOfColumn(catalog: Catalog, { spellings }: Column): Facts[]
   });
 }
 
-function containerPaths(catalog: Catalog, lineage: Lineage): string[][] {
-  return lineage.covered.flatMap(({ urn }) =>
-    containersOf(catalog, urn).map((_, i, containers) => [
-      ...containers.slice(0, i + 1).reverse(),
-      ...lineage.pathFrom(urn),
-    ]),
+/** Deprecating a container, a feature table or a flow deprecates what is in it. */
+function enclosurePaths(catalog: Catalog, lineage: Lineage): string[][] {
+  const isRetired = (urn: string): boolean =>
+    Object.values(APPLIES).some((applies) => applies(catalog.entity(urn).facts));
+  const jobs = jobsRelied(lineage, (job) => isRetired(job) || isRetired(flowOf(job)));
+  const enclosuresOf = (urn: string): string[][] => {
+    if (entityTypeOf(urn) === 'dataJob') return [[flowOf(urn)]];
+    const containers = containersOf(catalog, urn).map((_, i, all) => all.slice(0, i + 1).reverse());
+    return [...containers, ...(catalog.entity(urn).incoming.featureTables ?? []).map((table) => [table])];
+  };
+  return [...lineage.covered.map(({ urn }) => urn), ...lineage.links, ...jobs].flatMap((urn) =>
+    enclosuresOf(urn)
+      .filter(([outermost = '']) => APPLIES.deprecated(catalog.entity(outermost).facts))
+      .map((enclosures) => [...enclosures, ...lineage.pathFrom(urn)]),
   );
 }

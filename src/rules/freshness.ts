@@ -2,12 +2,10 @@ import { shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import { isBelievable } from '../facts/timeseries-facts.ts';
-import type { Lineage } from '../lineage/lineage.ts';
 import type { Table } from '../lineage/tables.ts';
-import { selector, selects } from '../policy/selector.ts';
-import { groupBy, reachable } from '../support/collections.ts';
-import { DAY, duration, formatDuration } from '../support/duration.ts';
-import { mapping, oneOrMany } from '../support/schemas.ts';
+import { groupBy } from '../support/collections.ts';
+import { formatDuration } from '../support/duration.ts';
+import { limitFinder, limitOptions } from './freshness-limits.ts';
 import { independentRootCauses } from './offenders.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
@@ -25,19 +23,14 @@ export const freshness = defineRule({
   id: 'freshness',
   severities: { stale: 'high', assertion: 'high', dormant: 'medium' },
   needsData: true,
-  options: {
-    maxAge: duration('never').optional(),
-    overrides: oneOrMany(mapping({ match: selector, maxAge: duration('never') })).default([]),
-    withoutLimit: duration('never', 'gap').default(35 * DAY),
-    grace: duration().default(DAY),
-  },
+  options: limitOptions,
   evaluate({ catalog, lineage, options, clock, isWaived }) {
     const offences: Offence[] = [];
     const gaps: RuleGap[] = [];
     const awaitsWrites: string[] = [];
     let changesAt = Infinity;
     let skipped = true;
-    const direct = storedTablesBehind(lineage, lineage.direct);
+    const limitOf = limitFinder(catalog, lineage, options);
 
     for (const table of lineage.covered.filter((each) => !lineage.tables.isReference(each))) {
       const name = shortName(table.urn);
@@ -45,15 +38,8 @@ export const freshness = defineRule({
       offences.push(...failedAssertions(table, assertions));
       gaps.push(...assertionGaps(table, assertions));
       if (assertions.length > 0) skipped = false;
-      if (isPlainView(lineage, table)) continue;
 
-      const override = options.overrides.find(({ match }) =>
-        table.members.some(({ urn }) => selects(catalog, match, urn)),
-      );
-      const ownLimit = override?.maxAge ?? options.maxAge;
-      // A freshness assertion is a limit too, set in the catalog by those who know the table.
-      if (ownLimit === undefined && assertions.length > 0) continue;
-      const limit = ownLimit ?? (direct.has(table) || options.withoutLimit === 'gap' ? options.withoutLimit : 'never');
+      const { limit, isFallback } = limitOf(table);
       if (limit === 'never') continue;
       skipped = false;
       if (limit === 'gap') {
@@ -80,7 +66,7 @@ export const freshness = defineRule({
       } else {
         offences.push({
           table,
-          kind: ownLimit === undefined ? 'dormant' : 'stale',
+          kind: isFallback ? 'dormant' : 'stale',
           message: `${name} was last written at ${new Date(lastWrite).toISOString()}; its limit is ${formatDuration(limit)} plus ${formatDuration(options.grace)} of grace.`,
           fix: 'Repair the job that writes it, or give it a longer limit under rules.freshness.overrides.',
         });
@@ -110,15 +96,6 @@ function lastWriteOf({ members }: Table, now: number): number | undefined {
     latest(members.map(({ facts }) => facts.operation)) ??
     latest(members.map(({ facts }) => facts.datasetProperties?.lastModified))
   );
-}
-
-/** A view stores nothing, and its `lastModified` dates its definition. The tables under it are judged in its place. */
-function isPlainView({ tables }: Lineage, table: Table): boolean {
-  return table.members[0]?.facts.subTypes?.includes('view') === true && tables.feedersOf(table).length > 0;
-}
-
-function storedTablesBehind(lineage: Lineage, tables: readonly Table[]): Set<Table> {
-  return reachable(tables, (table) => (isPlainView(lineage, table) ? lineage.tables.feedersOf(table) : []));
 }
 
 function freshnessAssertionsOf(catalog: Catalog, table: Table): Entity[] {

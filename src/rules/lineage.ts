@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { entityTypeOf, shortName } from '../datahub/urn.ts';
+import { entityTypeOf, isModel, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isIngested } from '../facts/entity.ts';
 import type { Lineage } from '../lineage/lineage.ts';
@@ -8,7 +8,7 @@ import { oneOrMany } from '../support/schemas.ts';
 import { listSome } from '../support/text.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
-const DECLARE_INPUTS = 'declare its inputs in the custom property regate.inputs or under models in the policy';
+const DECLARE_INPUTS = "declare the model's inputs in its custom property regate.inputs or in the policy";
 
 /** Whether the way from the model to its data is all there. */
 export const lineage = defineRule({
@@ -30,6 +30,7 @@ export const lineage = defineRule({
         ...declarationGaps(model, upstream),
         ...deadEnds(catalog, model, upstream),
         ...neverIngested(catalog, upstream),
+        ...unresolvedReferences(upstream),
         ...lostUpstreams(upstream),
         ...limitGaps(model, upstream),
         ...unnamedSources.map(({ urn }) => ({
@@ -76,13 +77,15 @@ function deadEnds(catalog: Catalog, model: string, upstream: Lineage): RuleGap[]
     ];
   }
   if (upstream.declaration.inputs) return [];
-  return upstream.features
-    .filter((feature) => isIngested(catalog.entity(feature)) && tables.tablesBehind(feature).length === 0)
-    .map((feature) => ({
+  // A run with no inputs is ordinary where features or training data name the data. Otherwise it hides a share of it.
+  const trainers = upstream.features.length + tables.datasetsReadBy(model).length === 0 ? tables.linksInto(model) : [];
+  return [...new Set([...upstream.features, ...trainers, ...links.filter(isModel)])]
+    .filter((link) => isIngested(catalog.entity(link)) && tables.tablesBehind(link).length === 0)
+    .map((link) => ({
       kind: 'no-source',
-      subject: feature,
-      message: `${shortName(feature)} has no source dataset.`,
-      fix: `Record the feature's sources, or ${DECLARE_INPUTS}.`,
+      subject: link,
+      message: `No dataset is recorded behind ${shortName(link)}.`,
+      fix: `Record what it reads, or ${DECLARE_INPUTS}.`,
     }));
 }
 
@@ -95,6 +98,17 @@ function neverIngested(catalog: Catalog, upstream: Lineage): RuleGap[] {
     message: `${shortName(urn)} is named by ${shortName(upstream.pathFrom(urn)[1] ?? '')}, but was never ingested or has been erased.`,
     fix: 'Ingest it or, if DataHub knows it under another URN, correct the name.',
   }));
+}
+
+function unresolvedReferences({ covered, tables }: Lineage): RuleGap[] {
+  return covered
+    .filter((table) => tables.isUnresolvedReference(table) && table.members.some(isIngested) && !tables.wasCutAt(table))
+    .map(({ urn }) => ({
+      kind: 'unresolved-reference',
+      subject: urn,
+      message: `${shortName(urn)} is MLflow's record of a logged input, and is tied to no table in the catalog.`,
+      fix: `Log the input under its table's name and source, or ${DECLARE_INPUTS}.`,
+    }));
 }
 
 function lostUpstreams({ covered, tables }: Lineage): RuleGap[] {

@@ -12,7 +12,7 @@ export const ownership = defineRule({
   options: { tables: oneOf(['direct', 'all']).default('direct') },
   evaluate({ catalog, model, lineage, options }) {
     const tables = (options.tables === 'all' ? lineage.covered : lineage.direct).filter(
-      (table) => !lineage.tables.isReference(table),
+      (table) => !lineage.tables.isReference(table) && !lineage.tables.isUnresolvedReference(table),
     );
     // What was never ingested or is deleted has its own gap or finding, and giving it an owner would fix nothing.
     const assets = [...lineage.features.map((urn) => ({ urn, members: [catalog.entity(urn)] })), ...tables]

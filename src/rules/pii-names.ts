@@ -1,23 +1,23 @@
 const PII_WORDS = new Set(['pii', 'phi']);
-const NEGATIONS_BEFORE = new Set(['non', 'not', 'no', 'without']);
-const NEGATIONS_AFTER = new Set(['false', 'free', 'no', 'none']);
+const NEGATION_BEFORE = /(^| )(non|not|not a|no|without)$/;
+/** Only as the whole rest of the name: `PII Free` denies, `PII Free Text` does not. */
+const NEGATION_AFTER = /^(false|free|no|none|0)$/;
+const SENSITIVE_ALONE = /(^|[:./])\s*sensitive\s*(:\s*(true|yes)\s*)?$/i;
 
-/** Splits at punctuation and camelCase: `PIIData` and `pii_data` are both `pii`, `data`. */
+/** Splits at punctuation, camelCase and digits: `PIIData` and `pii_data` are both `pii`, `data`. */
 function wordsOf(name: string): string[] {
-  return name
-    .replace(/(\p{Ll}|\d)(\p{Lu})/gu, '$1 $2')
-    .replace(/(\p{Lu})(\p{Lu}\p{Ll})/gu, '$1 $2')
-    .toLowerCase()
-    .split(/[^\p{L}\d]+/u)
-    .filter(Boolean);
+  const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/(\p{Lu})(\p{Lu}\p{Ll})/gu, '$1 $2');
+  return spaced.toLowerCase().match(/\p{L}+|\d+/gu) ?? [];
 }
 
-/** Whether the name of a tag or term says "personal data". */
-export function isPiiName(name: string): boolean {
+/**
+ * Whether the name of a tag or term says "personal data", denies it, or is silent.
+ * The last mention decides, since namespaces come first: `PII.NonPII` denies.
+ */
+export function piiClaimOf(name: string): boolean | undefined {
+  if (SENSITIVE_ALONE.test(name)) return true;
   const words = wordsOf(name);
-  const saysPii = words.some(
-    (word, i) =>
-      PII_WORDS.has(word) && !NEGATIONS_BEFORE.has(words[i - 1] ?? '') && !NEGATIONS_AFTER.has(words[i + 1] ?? ''),
-  );
-  return saysPii || /(^|[:./])\s*sensitive\s*(:\s*(true|yes)\s*)?$/i.test(name);
+  const at = words.findLastIndex((word) => PII_WORDS.has(word));
+  if (at < 0) return undefined;
+  return !NEGATION_BEFORE.test(words.slice(0, at).join(' ')) && !NEGATION_AFTER.test(words.slice(at + 1).join(' '));
 }

@@ -2,6 +2,7 @@ import { shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { containersOf, labelsIn, namesOf, withAncestors } from '../facts/labels.ts';
 import { ColumnLabels } from '../lineage/column-facts.ts';
+import type { ColumnWalk } from '../lineage/column-walk.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
@@ -9,8 +10,9 @@ import type { Table } from '../lineage/tables.ts';
 import { matchesAny } from '../policy/selector.ts';
 import { getOrCreate, reachable } from '../support/collections.ts';
 import { oneOrMany, word } from '../support/schemas.ts';
+import { listSome } from '../support/text.ts';
 import { describeColumnGap } from './column-gaps.ts';
-import { isPiiName } from './pii-names.ts';
+import { piiClaimOf } from './pii-names.ts';
 import { type RuleFinding, defineRule } from './rule.ts';
 
 type Kind = 'column' | 'possible' | 'table';
@@ -27,10 +29,10 @@ export const pii = defineRule({
     labels: oneOrMany(word).default([]),
     ignoreLabels: oneOrMany(word).default([]),
   },
-  evaluate({ catalog, lineage, options }) {
+  evaluate({ catalog, lineage, options, isWaived }) {
     const findLabel = piiLabelFinder(catalog, options.labels, options.ignoreLabels);
     const columnLabels = new ColumnLabels(catalog);
-    const inColumns = columnFindings(lineage, columnLabels, findLabel);
+    const inColumns = columnFindings(lineage, columnLabels, findLabel, isWaived);
     return {
       findings: [
         ...inColumns,
@@ -46,10 +48,13 @@ function piiLabelFinder(catalog: Catalog, extra: string[], ignored: string[]): F
   const known = new Map<string, boolean>();
   const isListed = (globs: string[], label: string): boolean =>
     [label, ...namesOf(catalog, label)].some((name) => matchesAny(globs, name));
+  const saysOf = (label: string): (boolean | undefined)[] => namesOf(catalog, label).map(piiClaimOf);
+  // A term that denies being PII may well stand under a node that is named for PII.
   const isPii = (label: string): boolean =>
     !isListed(ignored, label) &&
+    (isListed(extra, label) || !saysOf(label).includes(false)) &&
     withAncestors(catalog, label).some(
-      (each) => !isListed(ignored, each) && (isListed(extra, each) || namesOf(catalog, each).some(isPiiName)),
+      (each) => !isListed(ignored, each) && (isListed(extra, each) || saysOf(each).includes(true)),
     );
   return (labels) => {
     // Not `find`: looking at every label at once lets their names load in one batch.
@@ -58,15 +63,43 @@ function piiLabelFinder(catalog: Catalog, extra: string[], ignored: string[]): F
   };
 }
 
-function columnFindings(lineage: Lineage, labels: ColumnLabels, findLabel: FindPiiLabel): RuleFinding<Kind>[] {
+/** The furthest labelled columns upstream. A waiver of one covers its copies, but not a column that mixes in other data. */
+function rootColumns(walk: ColumnWalk, labelled: Column[], isWaived: (column: Column) => boolean): Column[] {
+  const downstreamsOf = (column: Column): readonly Column[] => walk.downstreamsOf(column);
+  const roots = rootCauses(labelled, downstreamsOf);
+  const waived = roots.filter(isWaived);
+  if (waived.length === 0) return roots;
+
+  const covered = new Set(waived);
+  for (const column of covered) {
+    for (const next of downstreamsOf(column))
+      if (walk.upstreamsOf(next).every((source) => covered.has(source))) covered.add(next);
+  }
+  return [
+    ...waived,
+    ...rootColumns(
+      walk,
+      labelled.filter((column) => !covered.has(column)),
+      isWaived,
+    ),
+  ];
+}
+
+function columnFindings(
+  lineage: Lineage,
+  labels: ColumnLabels,
+  findLabel: FindPiiLabel,
+  isWaived: (kind: Kind, subject: string) => boolean,
+): RuleFinding<Kind>[] {
   const walk = lineage.columns;
   const labelOf = (column: Column): string | undefined =>
     findLabel(column.spellings.flatMap((each) => labels.of(each)));
-  return rootCauses(walk.columns.filter(labelOf), (column) => walk.downstreamsOf(column)).map((column) => {
+  const isColumnWaived = (column: Column): boolean =>
+    isWaived(walk.trace(column).input.origin === 'possible' ? 'possible' : 'column', column.urn);
+  return rootColumns(walk, walk.columns.filter(labelOf), isColumnWaived).map((column) => {
     const { input, path } = walk.trace(column);
-    const inputName = shortName(path.findLast((urn) => urn.startsWith('urn:li:schemaField:')) ?? column.urn);
-    const isTheInput = column.table === lineage.tables.tableOf(input.dataset);
     const finding = { subject: column.urn, path };
+    const isTheInput = column.table === lineage.tables.tableOf(input.dataset);
     const labelled = `${shortName(column.urn)} is labelled ${labelOf(column)}`;
     if (input.origin === 'possible') {
       return {
@@ -76,12 +109,17 @@ function columnFindings(lineage: Lineage, labels: ColumnLabels, findLabel: FindP
         fix: 'Declare the columns that the model reads (regate.inputs, or source_column on a feature) to settle it.',
       };
     }
-    const relation = isTheInput ? 'is an input of the model' : `flows into the input ${inputName}`;
+    const inputs = walk.knownInputsFedBy(column);
+    const names = listSome(inputs.map(({ urn }) => shortName(urn)));
+    const relation =
+      inputs[0] === column
+        ? 'is an input of the model'
+        : `flows into the ${inputs.length > 1 ? 'inputs' : 'input'} ${names}`;
     return {
       ...finding,
       kind: 'column',
       message: `${labelled} and ${relation}${input.origin === 'name' ? ' (matched by name)' : ''}.`,
-      fix: `Remove ${inputName} from the model's inputs, or waive this finding if its use is approved.`,
+      fix: `Remove ${names} from the model's inputs, or waive this finding if its use is approved.`,
     };
   });
 }

@@ -72,7 +72,7 @@ describe('the showcase', () => {
     '$why',
     async (path) => {
       const last = path.columns.at(-1)!;
-      const { columns } = await traceLineage(new CatalogReader(store), modelReading(last), {}, policy.limits);
+      const { columns } = await traceLineage(new CatalogReader(store), modelReading(last), () => ({}), policy.limits);
       const reached = columns.columns.flatMap(({ spellings }) => spellings.map(columnUrn));
       expect(reached.sort()).toEqual([...new Set([...path.columns, ...path.all_upstream_columns_of_last])].sort());
     },

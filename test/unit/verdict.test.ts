@@ -89,7 +89,7 @@ describe('the verdict', () => {
     const context = {
       catalog: reader,
       model: churn,
-      lineage: await traceLineage(reader, churn, {}, policy.limits),
+      lineage: await traceLineage(reader, churn, () => ({}), policy.limits),
       policy,
       clock: { now: NOW, dataAsOf: NOW },
       waivers: [],

@@ -10,8 +10,9 @@ import {
   mlFeature,
   model,
   record,
+  table,
 } from '../../../dev/harness/estate.ts';
-import { type Case, churn, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
+import { type Case, churn, gate, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
 
 const base = healthy();
 const removed = (urn: string) => record(urn, 'status', { removed: true });
@@ -20,6 +21,8 @@ const dbtRaw = dataset('raw', 'dbt');
 const withSibling = [...base, record(raw, 'siblings', { siblings: [dbtRaw] })];
 const oldJob = [job(dataJob('old'), [raw], [mart]), removed(dataJob('old'))];
 const spend = mlFeature('spend');
+
+const featureTable = 'urn:li:mlFeatureTable:(urn:li:dataPlatform:feast,customers)';
 
 const cases: Case[] = [
   ['nothing is deprecated', base, []],
@@ -68,9 +71,34 @@ const cases: Case[] = [
   ],
   ['the only job that writes a table is deleted', [...base, ...oldJob], ['critical deleted job old']],
   ['another job has taken over', [...base, ...oldJob, job(dataJob('new'), [raw], [mart])], []],
+  [
+    'the flow of its only job is deprecated',
+    [...base, job(dataJob('build'), [raw], [mart]), deprecated('urn:li:dataFlow:(airflow,nightly,prod)')],
+    ['high deprecated dataFlow nightly'],
+  ],
+  [
+    'a feature table is deprecated',
+    [
+      ...base,
+      ...model(churn, undefined, { mlFeatures: [spend] }),
+      ...feature(spend, [mart]),
+      record(featureTable, 'mlFeatureTableProperties', { mlFeatures: [spend] }),
+      deprecated(featureTable),
+    ],
+    ['high deprecated feast:customers'],
+  ],
   ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {
   expect(await remarksOf('deprecation', records, policy)).toEqual(expected);
+});
+
+test("a table's path is the one that the used column takes, not a shorter one", async () => {
+  const detour = [
+    ...table(side, ['x']),
+    lineage(side, [raw], { x: [column(raw, 'amount')] }),
+    lineage(mart, [raw, side], { spend: [column(side, 'x')] }),
+  ];
+  expect((await gate([...base, ...detour, deprecated(raw)])).findings[0]?.path).toEqual([raw, side, mart, churn]);
 });

@@ -93,6 +93,31 @@ const cases: Case[] = [
     ['medium dormant snowflake:raw'],
   ],
   ['a write is dated in seconds', [...unwritten, written(mart, NOW / 1000)], ['gap no-writes snowflake:mart']],
+  [
+    'a view has a limit of its own',
+    [...aged(0, 5 * DAY), record(mart, 'subTypes', { typeNames: ['View'] })],
+    ['high stale snowflake:raw'],
+    { rules: { freshness: { overrides: [{ match: 'mart', maxAge: '1h' }] } } },
+  ],
+  [
+    'a materialised view is old',
+    [
+      ...aged(5 * DAY),
+      record(mart, 'subTypes', { typeNames: ['View'] }),
+      record(mart, 'viewProperties', { materialized: true }),
+    ],
+    ['high stale snowflake:mart'],
+    daily(),
+  ],
+  [
+    'an assertion last passed long ago',
+    [
+      ...aged(400 * DAY),
+      record(check, 'assertionInfo', { type: 'FRESHNESS', freshnessAssertion: { entity: mart } }),
+      ran('SUCCESS', 400 * DAY),
+    ],
+    ['medium dormant snowflake:mart'],
+  ],
   ['nothing records a write', unwritten, ['gap no-writes snowflake:mart']],
   [
     'strict has no limit',

@@ -68,6 +68,25 @@ const cases: Case[] = [
     [...base, ...feature(spend, [mart]), ...declares(JSON.stringify('["snowflake:mart"]'))],
     [],
   ],
+  [
+    'one of two training runs has no inputs',
+    [
+      ...base,
+      ...reads({ trainingJobs: [run, `${run}b`] }),
+      record(run, 'dataProcessInstanceInput', { inputs: [mart] }),
+      record(`${run}b`, 'dataProcessInstanceInput', { inputs: [] }),
+    ],
+    ['gap no-source run run1b'],
+  ],
+  [
+    'a logged input is tied to no table',
+    [
+      ...reads({ trainingJobs: [run] }),
+      record(run, 'dataProcessInstanceInput', { inputs: [dataset('frame', 'mlflow')] }),
+      ...table(dataset('frame', 'mlflow'), ['x']),
+    ],
+    ['gap unresolved-reference mlflow:frame'],
+  ],
   ['the walk is too deep', base, ['gap limit mlflow:churn'], { limits: { maxDepth: 1 } }],
   ['the walk is too wide', base, ['gap limit mlflow:churn'], { limits: { maxEntities: 1 } }],
   ['strict meets an unnamed source', base, ['gap unnamed-source snowflake:raw'], { extends: 'strict' }],

@@ -10,13 +10,14 @@ import {
   job,
   lineage,
   mlFeature,
+  mlModel,
   model,
   record,
   schema,
   table,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { isPiiName } from '../../../src/rules/pii-names.ts';
+import { piiClaimOf } from '../../../src/rules/pii-names.ts';
 import { type Case, churn, gate, healthy, mart, raw, remarksOf, waiver, without } from '../../support/gate.ts';
 
 const base = healthy();
@@ -316,6 +317,99 @@ const cases: Case[] = [
     [...base, lineage(raw, [mart], { amount: [column(mart, 'spend')] })],
     ['gap no-column-lineage snowflake:mart', 'gap no-column-lineage snowflake:raw'],
   ],
+  [
+    'a term denies it under a PII node',
+    [
+      ...base,
+      amountHasTerm,
+      record(term, 'glossaryTermInfo', { name: 'Non-PII', parentNode: 'urn:li:glossaryNode:PII' }),
+    ],
+    [],
+  ],
+  [
+    'the schemaField entity is spelled in lower case',
+    [...base, schema(raw, ['AMOUNT']), tagged(column(raw, 'amount'), PII)],
+    ['critical column snowflake:raw#AMOUNT'],
+  ],
+  [
+    'the lower-case entity is another column',
+    [
+      ...base,
+      schema(raw, ['Amount', 'amount']),
+      tagged(column(raw, 'amount'), PII),
+      lineage(mart, [raw], { spend: [column(raw, 'Amount')] }),
+    ],
+    [],
+  ],
+  [
+    'a field of the input struct has lineage of its own',
+    [
+      ...base,
+      emailIsPii,
+      schema(mart, ['spend', 'spend.payer']),
+      lineage(mart, [raw], { spend: [column(raw, 'amount')], 'spend.payer': [column(raw, 'email')] }),
+    ],
+    ['critical column snowflake:raw#email'],
+  ],
+  [
+    'a signature name may also be in a table with no schema',
+    [
+      ...base,
+      ...reads({ trainingJobs: [run], customProperties: { 'signature.inputs': '[{"name":"spend"}]' } }),
+      record(run, 'dataProcessInstanceInput', { inputs: [mart, dataset('b')] }),
+    ],
+    ['gap no-schema snowflake:b'],
+  ],
+  [
+    'the model was trained from one that declares its inputs',
+    [
+      ...base,
+      amountIsPii,
+      ...reads({ trainingJobs: [run] }),
+      record(run, 'dataProcessInstanceInput', { inputs: [mlModel('parent')] }),
+      ...model(mlModel('parent'), [column(mart, 'spend')]),
+    ],
+    found,
+  ],
+  [
+    'an earlier task reads PII and hands over a table without it',
+    [
+      ...base,
+      emailIsPii,
+      ...reads({ trainingJobs: [dataJob('train')] }),
+      job(dataJob('train'), [], [], { inputDatasetFields: [column(mart, 'spend')], inputDatajobs: [dataJob('etl')] }),
+      job(dataJob('etl'), [], [mart], { inputDatasetFields: [column(raw, 'email')] }),
+    ],
+    [],
+  ],
+  [
+    'an earlier task reads PII and hands over nothing known',
+    [
+      ...base,
+      emailIsPii,
+      ...reads({ trainingJobs: [dataJob('train')] }),
+      job(dataJob('train'), [], [], { inputDatajobs: [dataJob('etl')] }),
+      job(dataJob('etl'), [], [], { inputDatasetFields: [column(raw, 'email')] }),
+    ],
+    ['medium possible snowflake:raw#email'],
+  ],
+  [
+    'a waived column has a labelled copy',
+    [...base, amountIsPii, columnTagged(mart, 'spend', PII)],
+    [`waived ${found[0]}`],
+    { waivers: [waiver({ rule: 'pii', subject: 'snowflake:raw#amount' })] },
+  ],
+  [
+    'a labelled column mixes a waived one with other data',
+    [
+      ...base,
+      amountIsPii,
+      columnTagged(mart, 'spend', PII),
+      lineage(mart, [raw], { spend: [column(raw, 'amount'), column(raw, 'email')] }),
+    ],
+    ['critical column snowflake:mart#spend', `waived ${found[0]}`],
+    { waivers: [waiver({ rule: 'pii', subject: 'snowflake:raw#amount' })] },
+  ],
   ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
   [
     'a waiver names the column on its sibling',
@@ -342,11 +436,22 @@ test('the path runs from the subject to the model, through the sibling that the 
   ]);
 });
 
+test('the fix names every input that the column flows into', async () => {
+  const both = lineage(mart, [raw], { spend: [column(raw, 'amount')], contact: [column(raw, 'amount')] });
+  const { findings } = await gate([...base, amountIsPii, both, ...model(churn, [mart])]);
+  expect(findings.map(({ fix }) => fix)).toEqual([
+    expect.stringMatching(/^Remove snowflake:mart#contact, snowflake:mart#spend /),
+  ]);
+});
+
 describe('label names', () => {
   test.for([
     'PII',
     'PII_Data',
     'PIIData',
+    'PII1',
+    'PII Free Text',
+    'pii_no_masking',
     'containsPii',
     'b2fd91.PII_Data',
     'db.schema.security:pii',
@@ -357,11 +462,15 @@ describe('label names', () => {
     'Classification.Sensitive',
     'non-sensitive pii',
   ])('%s is PII', (name) => {
-    expect(isPiiName(name)).toBe(true);
+    expect(piiClaimOf(name)).toBe(true);
   });
   test.for([
     'non-pii',
     'NonPII',
+    'PII.NonPII',
+    'pii.pii:false',
+    'pii:0',
+    'not-a-pii',
     'no_pii',
     'Not PII',
     'pii:false',
@@ -374,6 +483,6 @@ describe('label names', () => {
     'graphic',
     'happiiness',
   ])('%s is not', (name) => {
-    expect(isPiiName(name)).toBe(false);
+    expect(piiClaimOf(name)).not.toBe(true);
   });
 });
