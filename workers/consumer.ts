@@ -6,7 +6,7 @@ import { Gms } from '../src/datahub/gms.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
 import { scanCatalog } from '../src/mirror/scan.ts';
-import { repeat, together } from '../src/support/loop.ts';
+import { FailureLog, repeat, together } from '../src/support/loop.ts';
 import type { RoleContext } from './context.ts';
 
 /** Search lags behind the log, so what a scan cannot see yet is taken from this stretch of the log before it. */
@@ -59,9 +59,12 @@ function follow({ settings, state, wakeups, log, signal: stop }: RoleContext, to
     (signal) => {
       const fetcher = new Fetcher(state, new Gms(settings.gms, signal), prefix);
       const failure = 'Cannot refetch from DataHub, and will try again';
-      return repeat({ failure, log, signal, alarm: wakeups.alarm('refetch') }, async () =>
-        (await fetcher.refetchDoubted()) > 0 ? 0 : Infinity,
-      );
+      const failures = new FailureLog(log);
+      return repeat({ failure, log, signal, alarm: wakeups.alarm('refetch') }, async () => {
+        const { isDrained, refusals } = await fetcher.refetchDoubted();
+        for (const [urn, error] of refusals) failures.report(failure, error, { urn });
+        return isDrained ? Infinity : 0;
+      });
     },
   ]);
 }

@@ -6,6 +6,7 @@ import type { State } from '../mirror/state.ts';
 import { chunks } from '../support/collections.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
 import { FailureLog, Fatal, pause } from '../support/loop.ts';
+import { Assignment } from './assignment.ts';
 import { type Interpretation, interpret } from './interpret.ts';
 import type { ChangeLogTopics } from './kafka.ts';
 import type { WriterSchemas } from './registry.ts';
@@ -13,6 +14,7 @@ import type { WriterSchemas } from './registry.ts';
 /** Small enough that one script never holds Redis for long. */
 const MESSAGES_PER_SCRIPT = 500;
 const RETRY_AFTER_MS = 1000;
+const ALIGN_EVERY_MS = 3000;
 
 export interface FollowOptions {
   state: State;
@@ -37,13 +39,12 @@ export async function followChangeLog(options: FollowOptions): Promise<void> {
   const stop = (): void => end();
   signal.addEventListener('abort', stop);
   consumer.on(consumer.events.CRASH, ({ payload }) => end(new SetupError(reasonOf(payload.error))));
+  const assignment = new Assignment(consumer, position);
+  const align = (): void => void assignment.alignWithCursors().catch(end);
+  const alignment = setInterval(align, ALIGN_EVERY_MS);
   consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
-    const assigned = Object.entries(payload.memberAssignment).flatMap(([topic, partitions]) =>
-      partitions.map((partition) => ({ topic, partition })),
-    );
-    Promise.all(assigned.map(async (each) => consumer.seek({ ...each, offset: await position.cursorOf(each) }))).catch(
-      end,
-    );
+    assignment.replace(payload.memberAssignment);
+    align();
   });
 
   try {
@@ -55,7 +56,7 @@ export async function followChangeLog(options: FollowOptions): Promise<void> {
         // kafkajs sends none by itself, and a wait for Redis or the registry may outlast the session.
         const heartbeats = setInterval(() => void payload.heartbeat().catch(() => {}), 1000);
         try {
-          await applyBatch(payload, consumer, position, options);
+          await applyBatch(payload, { consumer, position, assignment }, options);
         } catch (error) {
           if (error instanceof Fatal) end(error);
           else failures.report('Waiting to apply the change log', error);
@@ -69,6 +70,7 @@ export async function followChangeLog(options: FollowOptions): Promise<void> {
     const error = signal.aborted ? undefined : await ended;
     if (error) throw error;
   } finally {
+    clearInterval(alignment);
     signal.removeEventListener('abort', stop);
     await consumer.disconnect();
   }
@@ -76,8 +78,7 @@ export async function followChangeLog(options: FollowOptions): Promise<void> {
 
 async function applyBatch(
   payload: EachBatchPayload,
-  consumer: Consumer,
-  position: LogPosition,
+  { consumer, position, assignment }: { consumer: Consumer; position: LogPosition; assignment: Assignment },
   { state, schemas, prefix, log, signal }: FollowOptions,
 ): Promise<void> {
   const { topic, partition, messages } = payload.batch;
@@ -111,6 +112,7 @@ async function applyBatch(
     );
     if (outcome === 'cursor-moved') return;
     cursor = move.to;
+    assignment.noteApplied({ topic, partition }, cursor);
     payload.resolveOffset(last);
 
     const [first] = setAside;

@@ -1,5 +1,5 @@
-import { entityTypeOf, isUrn } from '../datahub/urn.ts';
-import { aspectsRead } from '../facts/aspects.ts';
+import { entityTypeOf, isUrn, tableOrSelf } from '../datahub/urn.ts';
+import { aspectsRead, keyAspectOf } from '../facts/aspects.ts';
 import { MalformedAspect, type Projection, project } from '../facts/project.ts';
 import type { Change, SetAsideRecord } from '../mirror/changes.ts';
 import { parseJson } from '../support/text.ts';
@@ -65,7 +65,10 @@ function changeOf(
     },
   };
   // A delete has no version to order it by, and under change data capture its `aspect` is the deleted value.
-  if (changeType === 'DELETE' || !aspect || aspectName === null) return { ...change, updates: 'doubtful' };
+  if (changeType === 'DELETE' || !aspect || aspectName === null) {
+    const erases = changeType === 'DELETE' && aspectName === keyAspectOf(entityTypeOf(urn)) && tableOrSelf(urn) === urn;
+    return { ...change, updates: 'doubtful', erases };
+  }
 
   const content = parseJson(aspect.value.toString());
   if (content === undefined) throw new Undecodable(`its ${aspectName} is not JSON`);

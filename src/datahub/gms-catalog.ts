@@ -35,7 +35,8 @@ export class GmsCatalog implements CatalogSource {
   static async open(gms: Gms, projection: Projection): Promise<GmsCatalog> {
     const catalog = new GmsCatalog(gms, projection);
     await gms.verify();
-    await Promise.all(LISTED_TYPES.map((type) => catalog.#list(type)));
+    const listed = Object.entries(REVERSE_EDGE_ASPECTS).filter(([type]) => LISTED_TYPES.includes(type));
+    await Promise.all(listed.map(([type, aspect]) => catalog.#list(type, aspect)));
     return catalog;
   }
 
@@ -48,8 +49,8 @@ export class GmsCatalog implements CatalogSource {
     return this.#store.load(urns);
   }
 
-  async #list(type: string): Promise<void> {
-    for await (const { entities } of this.#gms.scroll(type, [REVERSE_EDGE_ASPECTS[type] ?? []].flat())) {
+  async #list(type: string, aspect: string): Promise<void> {
+    for await (const { entities } of this.#gms.list(type, aspect)) {
       for (const update of entities.flatMap((entity) => factsOf(entity, this.#projection))) this.#store.put(update);
     }
   }
@@ -62,9 +63,8 @@ export class GmsCatalog implements CatalogSource {
 
   /** The index only names candidates. An edge counts if the stored aspect of its source still asserts it. */
   async #fetchIncoming(urn: string): Promise<null> {
-    const type = entityTypeOf(urn);
-    const relationships = RELATIONSHIPS[type];
-    const sources = relationships ? await this.#gms.pointingAt(type, urn, relationships) : [];
+    const relationships = RELATIONSHIPS[entityTypeOf(urn)];
+    const sources = relationships ? await this.#gms.pointingAt(urn, relationships) : [];
     await Promise.all(sources.map((source) => this.#snapshots.load(source)));
     return null;
   }

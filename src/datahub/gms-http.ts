@@ -18,11 +18,19 @@ export class GmsError extends SetupError {
   /** Absent when no answer came. */
   readonly status?: number;
   readonly retryAfterMs: number;
+  /** The server's own words. */
+  readonly said: string;
 
-  constructor(message: string, status?: number, retryAfterMs = 0) {
+  constructor(message: string, status?: number, retryAfterMs = 0, said = '') {
     super(message);
+    this.said = said;
     this.status = status;
     this.retryAfterMs = retryAfterMs;
+  }
+
+  /** GMS is up, and one entity of a batch is enough to make it answer this way. */
+  get mayBeOneEntity(): boolean {
+    return this.status === 400 || this.status === 403 || this.status === 500;
   }
 
   get isTransient(): boolean {
@@ -115,6 +123,7 @@ export class GmsHttp {
       `DataHub at ${this.address} answered ${status} to ${route}${detail}${advice}.`,
       status,
       retryAfterMs,
+      detail,
     );
   }
 }

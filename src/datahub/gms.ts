@@ -7,6 +7,8 @@ import { encodeUrn } from './urn.ts';
 
 const BATCH_SIZE = 100;
 const PAGE_SIZE = 500;
+/** Pages by offset overlap, so that an entity erased in between does not make the next one slip through. */
+const PAGE_OVERLAP = 50;
 
 export interface StoredAspect {
   value: unknown;
@@ -16,6 +18,11 @@ export interface StoredAspect {
 export interface StoredEntity {
   urn: string;
   aspects: Map<string, StoredAspect>;
+}
+
+export interface EntityPage {
+  entities: StoredEntity[];
+  total?: number;
 }
 
 export interface Proposal {
@@ -39,12 +46,13 @@ const entities = z.array(z.looseObject({ urn: z.string() })).transform((items) =
     return { urn, aspects: new Map(aspects) };
   }),
 );
-const scrollId = z.string().nullish();
-const entityPage = z.object({ scrollId, entities: entities.nullish(), totalCount: z.number().nullish() });
-const edgePage = z.object({
-  scrollId,
-  results: z.array(z.object({ source: z.object({ urn: z.string() }) })).nullish(),
+const entityPage = z.object({
+  scrollId: z.string().nullish(),
+  entities: entities.nullish(),
+  totalCount: z.number().nullish(),
 });
+const urnPage = z.object({ value: z.object({ entities: z.array(z.string()), total: z.number() }) });
+const edgePage = z.object({ total: z.number(), relationships: z.array(z.object({ entity: z.string() })) });
 const timeseriesValues = z.object({
   value: z.object({ values: z.array(z.object({ aspect: z.object({ value: z.string() }) })) }),
 });
@@ -72,27 +80,25 @@ export class Gms {
     return (await Promise.all(batches)).flat();
   }
 
-  /** Every entity of a type that the search index knows, soft-deleted ones too. The index lags. */
-  async *scroll(
-    type: string,
-    aspects: readonly string[] = [],
-  ): AsyncGenerator<{ entities: StoredEntity[]; total?: number }> {
-    const query = new URLSearchParams({ count: `${PAGE_SIZE}`, systemMetadata: 'true', includeSoftDelete: 'true' });
-    for (const name of [keyAspectOf(type), ...aspects]) query.append('aspects', name);
-    for await (const page of this.#pages(entityPage, `/openapi/v3/entity/${type}`, query)) {
-      yield { entities: page.entities ?? [], total: page.totalCount ?? undefined };
-    }
+  /** Every entity of a type, soft-deleted ones too. Pages may repeat an entity. */
+  list(type: string, aspect: string): AsyncGenerator<EntityPage> {
+    const aspects = [keyAspectOf(type), aspect];
+    // Search shows only the latest version of a model, which need not be the one that is serving.
+    return type === 'mlModel' ? this.#listStored(type, aspects) : this.#scroll(type, aspects);
   }
 
-  /** The entities that the graph index says point at this one. The index lags, and keeps edges that are gone. */
-  async pointingAt(type: string, urn: string, relationships: readonly string[]): Promise<string[]> {
-    const query = new URLSearchParams({ direction: 'INCOMING', count: `${PAGE_SIZE}` });
-    for (const name of relationships) query.append('relationshipType[]', name);
+  /**
+   * The entities that the graph index says point at this one. The index lags, and keeps edges that are gone.
+   * Over Rest.li, because the OpenAPI route confuses the two directions from v1.4 on.
+   */
+  async pointingAt(urn: string, relationships: readonly string[]): Promise<string[]> {
+    const query = `urn=${encodeUrn(urn)}&direction=INCOMING&types=List(${relationships.join(',')})&count=${PAGE_SIZE}`;
     const sources: string[] = [];
-    for await (const page of this.#pages(edgePage, `/openapi/v3/relationship/${type}/${encodeUrn(urn)}`, query)) {
-      sources.push(...(page.results ?? []).map((edge) => edge.source.urn));
+    for (let start = 0; ; start += PAGE_SIZE) {
+      const page = await this.#read(edgePage, `/relationships?${query}&start=${start}`);
+      sources.push(...page.relationships.map((edge) => edge.entity));
+      if (start + PAGE_SIZE >= page.total) return sources;
     }
-    return sources;
   }
 
   /** The points of a timeseries aspect, greatest `sortField` first. */
@@ -119,21 +125,31 @@ export class Gms {
         urns.map((urn) => ({ urn, ...wanted })),
       );
     } catch (error) {
-      if (!(error instanceof GmsError) || error.status !== 400 || !/urn/i.test(error.message)) throw error;
+      if (!(error instanceof GmsError) || error.status !== 400 || !/\burn\b/i.test(error.said)) throw error;
       const halves = urns.length > 1 ? chunks(urns, Math.ceil(urns.length / 2)) : [];
       return (await Promise.all(halves.map((half) => this.#getBatch(type, half, aspects)))).flat();
     }
   }
 
-  /** A short or empty page is not the end; only a missing `scrollId` is. */
-  async *#pages<Page extends { scrollId?: string | null }>(
-    schema: z.ZodType<Page>,
-    path: string,
-    query: URLSearchParams,
-  ): AsyncGenerator<Page> {
+  async *#listStored(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
+    for (let start = 0; ; start += PAGE_SIZE - PAGE_OVERLAP) {
+      const { value } = await this.#read(urnPage, '/entities?action=listUrns', {
+        entity: type,
+        start,
+        count: PAGE_SIZE,
+      });
+      yield { entities: await this.get(type, value.entities, aspects), total: value.total };
+      if (start + PAGE_SIZE >= value.total) return;
+    }
+  }
+
+  /** From the search index, which lags. A short or empty page is not the end; only a missing `scrollId` is. */
+  async *#scroll(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
+    const query = new URLSearchParams({ count: `${PAGE_SIZE}`, systemMetadata: 'true', includeSoftDelete: 'true' });
+    for (const name of aspects) query.append('aspects', name);
     for (;;) {
-      const page = await this.#read(schema, `${path}?${query.toString()}`);
-      yield page;
+      const page = await this.#read(entityPage, `/openapi/v3/entity/${type}?${query.toString()}`);
+      yield { entities: page.entities ?? [], total: page.totalCount ?? undefined };
       if (!page.scrollId) return;
       query.set('scrollId', page.scrollId);
     }

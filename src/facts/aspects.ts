@@ -16,6 +16,8 @@ type Aspect = VersionedAspect | TimeseriesAspect;
 export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof versionedFacts)[Name]> } & {
   /** The entity exists. */
   readonly key?: true;
+  /** GMS does not let the watcher read the entity, so its other facts are missing or out of date. */
+  readonly forbidden?: true;
   /** When a table's data was last written. */
   readonly operation?: number;
   /** Our tags as last seen on a model. Only sinks read them, so that our writes cannot sway a verdict. */

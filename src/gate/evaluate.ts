@@ -101,7 +101,11 @@ function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): P
   return { inputs: entries.find((entry) => entry.inputs)?.inputs, label: entries.find((entry) => entry.label)?.label };
 }
 
-function unreadableGap({ urn, unreadable }: Entity): RuleGap[] {
+function unreadableGap({ urn, facts, unreadable }: Entity): RuleGap[] {
+  if (facts.forbidden) {
+    const fix = "Give the token's user the privileges VIEW_ENTITY_PAGE and GET_TIMESERIES_ASPECT_PRIVILEGE on it.";
+    return [{ kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${shortName(urn)}.`, fix }];
+  }
   if (unreadable.length === 0) return [];
   const message = `DataHub holds ${unreadable.join(', ')} for ${shortName(urn)} in a shape that cannot be read.`;
   return [{ kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' }];

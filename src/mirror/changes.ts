@@ -21,6 +21,8 @@ export interface Change {
   urn: string;
   /** `doubtful`: the event only shows that something happened, and GMS must be asked what. */
   updates: FactUpdate[] | 'doubtful';
+  /** It is a hard delete of the whole entity. */
+  erases?: boolean;
   version?: string;
   time?: number;
   origin?: ChangeOrigin;
@@ -54,6 +56,7 @@ export async function applyChanges(
       holder: tableOrSelf(change.urn),
       everywhere: isMirroredEverywhere(change),
       doubtful: change.updates === 'doubtful',
+      erases: change.erases,
       version: change.version,
       time: change.time?.toString(),
       cause: change.origin && JSON.stringify(change.origin),

@@ -1,14 +1,20 @@
 import DataLoader from 'dataloader';
 import { type VersionedUpdate, factsOf, fetchSnapshots } from '../datahub/gms-snapshots.ts';
+import { GmsError } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import type { Projection } from '../facts/project.ts';
-import { groupBy } from '../support/collections.ts';
-import { encodeUpdate } from './changes.ts';
+import { chunks, groupBy } from '../support/collections.ts';
+import { doubt, encodeUpdate } from './changes.ts';
+import { DueSet } from './due-set.ts';
 import type { State } from './state.ts';
 
 const BATCH_SIZE = 100;
+const ASK_AGAIN_AFTER_MS = 60_000;
+
+/** The entities that GMS refused, when it answered for the rest. */
+type Refusals = Map<string, GmsError>;
 
 /** Brings entities from GMS into the mirror. An entity that an event overtakes meanwhile is left for the next try. */
 export class Fetcher {
@@ -33,22 +39,56 @@ export class Fetcher {
     await Promise.all(urns.map((urn) => this.#loader.load(urn)));
   }
 
-  /** Settles a batch of doubts. Returns how many it took up. */
-  async refetchDoubted(): Promise<number> {
+  /** Settles a batch of doubts. Returns whether there may be more, and what GMS said of any that it refused. */
+  async refetchDoubted(): Promise<{ isDrained: boolean; refusals: Refusals }> {
+    const postponed = new DueSet(this.#state, 'refetch:later');
+    const claim = await postponed.claim(BATCH_SIZE, ASK_AGAIN_AFTER_MS);
+    if (claim.members.length > 0) await doubt(this.#state, claim.members);
+    await postponed.settle(claim);
+
     const [urns] = await this.#state.run<[string[]]>([['HRANDFIELD', this.#state.key('refetch'), BATCH_SIZE]]);
-    if (urns.length > 0) await this.#fetch(urns);
-    return urns.length;
+    const refusals: Refusals = urns.length > 0 ? await this.#fetchApart(urns) : new Map();
+    await this.#markRefused(refusals);
+    return { isDrained: urns.length === 0, refusals };
   }
 
-  async #loadBatch(urns: readonly string[]): Promise<null[]> {
+  async #loadBatch(urns: readonly string[]): Promise<(Error | null)[]> {
     try {
       // The mark comes before the request, so that an event arriving in between is not dropped as unwatched.
       await this.#state.run(urns.map((urn) => ['HSETNX', this.#state.key('entity', urn), '#load', 'loading']));
-      await this.#fetch(urns);
-      return urns.map(() => null);
+      const refusals = await this.#fetchApart(urns);
+      await this.#markRefused(new Map([...refusals].filter(([, error]) => error.status === 403)));
+      return urns.map((urn) => (refusals.get(urn)?.status === 403 ? null : (refusals.get(urn) ?? null)));
     } finally {
       for (const urn of urns) this.#loader.clear(urn);
     }
+  }
+
+  /** One entity can fail its whole batch, and must not hold up the others. */
+  async #fetchApart(urns: readonly string[]): Promise<Refusals> {
+    try {
+      await this.#fetch(urns);
+      return new Map();
+    } catch (error) {
+      if (!(error instanceof GmsError) || !error.mayBeOneEntity) throw error;
+      if (urns.length === 1) return new Map(urns.map((urn) => [urn, error]));
+      const halves = await Promise.all(chunks(urns, Math.ceil(urns.length / 2)).map((half) => this.#fetchApart(half)));
+      return new Map(halves.flatMap((half) => [...half]));
+    }
+  }
+
+  /** They are asked about again later. Meanwhile one that we may not read is a gap; a failure changes no verdict. */
+  async #markRefused(refusals: Refusals): Promise<void> {
+    if (refusals.size === 0) return;
+    const now = Date.now();
+    await this.#state.script('postpone-refused', {
+      now: `${now}`,
+      askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`,
+      refused: [...refusals].map(([holder, { status }]) => ({
+        holder,
+        mark: status === 403 ? encodeUpdate({ holder, slot: 'forbidden', fact: true, edges: [] }) : undefined,
+      })),
+    });
   }
 
   async #fetch(urns: readonly string[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { type State, toPairs } from './state.ts';
 
-interface TopicPartition {
+export interface TopicPartition {
   topic: string;
   partition: number;
 }

@@ -18,13 +18,13 @@ export async function scanCatalog(state: State, gms: Gms, prefix: string, progre
 
   for (const [type, aspect] of Object.entries(REVERSE_EDGE_ASPECTS)) {
     let done = 0;
-    for await (const { entities, total } of gms.scroll(type, [aspect])) {
+    for await (const { entities, total } of gms.list(type, aspect)) {
       const updates = entities.flatMap((entity) => factsOf(entity, { prefix, now: Date.now() }));
       await applyChanges(
         state,
         updates.map((update): Change => ({ urn: update.holder, updates: [update], version: update.version })),
       );
-      progress.show(`Listing ${type}`, (done += entities.length), total);
+      progress.show(`Listing ${type}`, Math.min((done += entities.length), total ?? Infinity), total);
     }
   }
 }

@@ -13,6 +13,7 @@ const FORMAT = '1';
 const SCRIPTS = {
   'apply-changes': ['facts'],
   'store-snapshots': ['facts'],
+  'postpone-refused': ['facts'],
   'commit-verdict': [],
   'claim-due': [],
   'settle-due': [],

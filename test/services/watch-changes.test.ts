@@ -19,6 +19,7 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
+import { regate } from '../support/cli.ts';
 import { DAY, churn, healthy, mart, raw, waiver, without } from '../support/gate.ts';
 import { change, expectSilence, headlines, holdAnswer, openStage, verdicts, watching } from '../support/stage.ts';
 
@@ -179,6 +180,34 @@ test('the first start finds what is no longer in the log', async () => {
   await stage.watch();
   await stage.quiet();
   expect(stage.diffs[0]?.findings.added.map(({ kind }) => kind)).toEqual(['column', 'deprecated', 'dormant']);
+});
+
+test('a serving version is found behind a newer one, which is all that search shows, on any page', async () => {
+  const groups = ['urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)'];
+  const version = (n: number) => [
+    modelProperties(mlModel(`churn_${n}`), [mart], { groups }),
+    record(mlModel(`churn_${n}`), 'versionProperties', {
+      versionSet: 'urn:li:versionSet:(churn,mlModel)',
+      version: {},
+      sortId: `${n}`,
+      aliases: n === 1590 ? [{ versionTag: 'champion' }] : [],
+    }),
+  ];
+  const stage = await openStage([]);
+  await stage.hub.withoutEvents(() =>
+    stage.hub.upsertAll([
+      ...without(base(), churn),
+      ...Array.from({ length: 600 }, (_, i) => version(1000 + i)).flat(),
+    ]),
+  );
+  await stage.hub.indexed();
+  await stage.watch();
+  await stage.quiet();
+
+  const inScope = [mlModel('churn_1590'), mlModel('churn_1599')];
+  const { stdout } = await regate(['check', '--all', '--format', 'json'], { DATAHUB_GMS_URL: stage.hub.url });
+  expect(stage.diffs.map(({ model: urn }) => urn).sort()).toEqual(inScope);
+  expect(JSON.parse(stdout).models).toMatchObject(inScope.map((urn) => ({ urn })));
 });
 
 test('a table goes stale with no event at all, and a write clears it', async () => {

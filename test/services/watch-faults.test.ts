@@ -3,11 +3,22 @@ import { Redis } from 'ioredis';
 import { Kafka, Partitioners, logLevel } from 'kafkajs';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
-import { PII, columnTagged, dataset, deprecated, modelProperties, record, table } from '../../dev/harness/estate.ts';
+import {
+  PII,
+  columnTagged,
+  dataset,
+  deprecated,
+  mlModel,
+  model,
+  modelProperties,
+  record,
+  table,
+} from '../../dev/harness/estate.ts';
 import { findRedisServer } from '../../dev/services/redis.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
+import { regate } from '../support/cli.ts';
 import { churn, healthy, raw } from '../support/gate.ts';
-import { change, headlines, openStage, verdicts, watching } from '../support/stage.ts';
+import { change, expectSilence, headlines, openStage, verdicts, watching } from '../support/stage.ts';
 
 const amountIsPii = columnTagged(raw, 'amount', PII);
 
@@ -170,4 +181,66 @@ test('with no REDIS_URL a private Redis keeps the state across restarts, and end
     await expect.poll(() => redis.status).not.toBe('ready');
   }
   expect({ diffs: stage.diffs.length, messages: headlines(stage).length }).toEqual({ diffs: 1, messages: 1 });
+});
+
+test('a table that the token may not read is a gap, and holds up nothing else', async () => {
+  const [secret, open, other] = [dataset('secret'), dataset('open'), mlModel('other')];
+  const stage = await watching([...healthy(Date.now()), amountIsPii, ...table(secret, ['x']), ...table(open, ['x'])]);
+  const lastVerdicts = () => Object.fromEntries(stage.diffs.map(({ model: urn, after }) => [urn, after]));
+  stage.hub.intercept(({ body }) => (body.includes(secret) ? 403 : undefined));
+  await change(stage, ...model(other, [secret, open]));
+  expect(stage.diffs.at(-1)?.gaps.added).toContainEqual(
+    expect.objectContaining({ kind: 'forbidden', subject: secret }),
+  );
+
+  await Promise.all([
+    stage.hub.deleteAspect(secret, 'ownership'),
+    stage.hub.deleteAspect(raw, 'editableSchemaMetadata'),
+  ]);
+  await stage.quiet();
+  expect(lastVerdicts()).toEqual({ [churn]: 'pass', [other]: 'unknown' });
+
+  stage.hub.intercept(undefined);
+  await stage.installation.redis.zadd(stateKey('refetch:later'), 'XX', 0, secret);
+  await expect.poll(lastVerdicts).toEqual({ [churn]: 'pass', [other]: 'warn' });
+});
+
+test('a Redis that loses its last writes is brought up to date, though the log is idle', async () => {
+  const stage = await watching(undefined, { config: { writeBack: { mode: 'off' }, slack: undefined } });
+  const { redis } = stage.installation;
+  const keys = (await redis.keys(stateKey('*'))).filter((key) => !/queue|lock/.test(key));
+  const dumps = await Promise.all(keys.map((key) => redis.dumpBuffer(key)));
+  await change(stage, amountIsPii);
+
+  await redis.multi(keys.map((key, i) => ['restore', key, 0, dumps[i], 'REPLACE'])).exec();
+  await expect.poll(() => verdicts(stage)).toEqual(['pass', 'block', 'block']);
+});
+
+test('an assertion that was erased and made again while the watcher was away loses its old results', async () => {
+  const urn = 'urn:li:assertion:fresh';
+  const defined = record(urn, 'assertionInfo', { type: 'FRESHNESS', freshnessAssertion: { entity: raw } });
+  const ran = (type: string, partition: string) =>
+    record(urn, 'assertionRunEvent', {
+      timestampMillis: Date.now(),
+      runId: partition,
+      asserteeUrn: raw,
+      assertionUrn: urn,
+      status: 'COMPLETE',
+      result: { type },
+      partitionSpec: { type: 'PARTITION', partition },
+    });
+  const stage = await watching([...healthy(Date.now()), defined, ran('FAILURE', 'eu')]);
+  expect((await regate(['check', 'churn'], { DATAHUB_GMS_URL: stage.hub.url })).stdout).toContain(
+    'freshness/assertion',
+  );
+
+  await stage.watchers[0]?.stop();
+  await stage.hub.hardDelete(urn);
+  await stage.hub.indexed();
+  await stage.hub.upsertAll([defined, ran('SUCCESS', 'us')]);
+  await stage.hub.indexed();
+  await stage.watch();
+  await stage.quiet();
+  expect([verdicts(stage)[0], verdicts(stage).at(-1)]).toEqual(['block', 'pass']);
+  await expectSilence(stage, () => stage.hub.replayLog());
 });

@@ -12,7 +12,7 @@ import {
   tagged,
 } from '../../dev/harness/estate.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
-import { change, expectSilence, headlines, holdAnswer, verdicts, watching } from '../support/stage.ts';
+import { change, expectSilence, headlines, holdAnswer, openStage, verdicts, watching } from '../support/stage.ts';
 
 const amountIsPii = columnTagged(raw, 'amount', PII);
 const base = () => healthy(Date.now());
@@ -143,4 +143,27 @@ test('two installations with different prefixes share a catalog and a Redis, and
   await expect.poll(() => stage.tagsOf(churn)).toEqual([...ours, 'trial:risk:pii']);
   await stage.quiet();
   expect(stage.watchers.map(({ diffs }) => diffs.map(({ after }) => after))).toEqual([['block'], ['warn']]);
+});
+
+test('our tags from before a wipe come off a model that is now out of scope', async () => {
+  const stale = tagged(churn, ...ours.map((name) => `urn:li:tag:${name}`));
+  const stage = await watching([...base(), stale], {
+    policy: { scope: { exclude: [{ group: 'x' }, { domain: 'x' }, { owner: '*' }] } },
+  });
+  expect({ tags: await stage.tagsOf(churn), diffs: stage.diffs }).toEqual({ tags: [], diffs: [] });
+});
+
+test('tags that are written and wiped while the consumer is away come back', async () => {
+  const stage = await openStage([...base(), amountIsPii]);
+  const consumer = await stage.watch({ args: ['--role', 'consumer'] });
+  await stage.watch({ args: ['--role', 'gate'] });
+  await expect.poll(() => stage.watchers[1]?.logs.at(-1)?.msg).toMatch(/^Watching/);
+  await consumer.stop();
+  await stage.watch({ args: ['--role', 'sinks'] });
+  await expect.poll(() => stage.watchers[2]?.logs.map(({ msg }) => msg)).toContain('Wrote tags.');
+  await stage.hub.upsertAll([tagged(churn, 'urn:li:tag:team-a')]);
+
+  await stage.watch({ args: ['--role', 'consumer'] });
+  await stage.quiet();
+  expect(await stage.tagsOf(churn)).toEqual([...ours, 'team-a']);
 });

@@ -6,16 +6,23 @@ export function deletesEntity(event: ChangeLog): boolean {
   return event.changeType === 'DELETE' && event.aspectName === entityType(event.entityType).keyAspect;
 }
 
-/** Which entities exist, and which of them are soft-deleted. */
+/** Which entities exist, and which of them are soft-deleted. Of a version set, search shows only the latest. */
 export class SearchIndex {
   readonly #urnsByType = new Map<string, Set<string>>();
   readonly #softDeleted = new Set<string>();
+  readonly #versions = new Map<string, { set: unknown; sortId: string }>();
 
   apply(event: ChangeLog): void {
     const { entityUrn: urn } = event;
     const urns = this.#urnsByType.get(event.entityType) ?? new Set();
     this.#urnsByType.set(event.entityType, urns.add(urn));
     if (deletesEntity(event)) urns.delete(urn);
+    if (deletesEntity(event) || event.aspectName === 'versionProperties') {
+      const [set] = valuesAt(event.aspect, ['versionSet']);
+      const [sortId] = valuesAt(event.aspect, ['sortId']);
+      if (set && typeof sortId === 'string') this.#versions.set(urn, { set, sortId });
+      else this.#versions.delete(urn);
+    }
     if (deletesEntity(event) || event.aspectName === 'status') {
       if (valuesAt(event.aspect, ['removed'])[0] === true) this.#softDeleted.add(urn);
       else this.#softDeleted.delete(urn);
@@ -23,6 +30,13 @@ export class SearchIndex {
   }
 
   urns(type: string, includeSoftDeleted: boolean): string[] {
-    return [...(this.#urnsByType.get(type) ?? [])].filter((urn) => includeSoftDeleted || !this.#softDeleted.has(urn));
+    return [...(this.#urnsByType.get(type) ?? [])].filter(
+      (urn) => (includeSoftDeleted || !this.#softDeleted.has(urn)) && !this.#isSuperseded(urn),
+    );
+  }
+
+  #isSuperseded(urn: string): boolean {
+    const own = this.#versions.get(urn);
+    return !!own && [...this.#versions.values()].some(({ set, sortId }) => set === own.set && sortId > own.sortId);
   }
 }

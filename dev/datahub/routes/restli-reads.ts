@@ -22,6 +22,7 @@ export function restliReadRoutes(gms: Gms): Route[] {
       },
     },
     { on: 'GET /aspects/{urn}', handle: (call) => getAspect(gms, call) },
+    { on: 'GET /relationships', handle: (call) => relationships(gms, call) },
     { on: 'POST /entities?action=listUrns', handle: (call) => listUrns(gms, call) },
   ];
 }
@@ -66,6 +67,20 @@ function listUrns(gms: Gms, { request }: Call): HttpReply {
     .sort();
   const entities = urns.slice(start, start + count);
   return ok({ value: { entities, start, count: entities.length, total: urns.length } });
+}
+
+function relationships(gms: Gms, { request, query }: Call): HttpReply {
+  const [urn, direction, types] = [query.get('urn'), query.get('direction'), listParameter(request, 'types')];
+  if (!urn || !direction || !types) throw new Refusal('argument', 'urn, direction and types are required');
+  if (speaksProtocol2(request) && /[?&]urn=[^&]*[(),]/.test(request.path)) throw unescaped(urn);
+  const [start, count] = [integer(query.get('start'), 0), integer(query.get('count'), 100)];
+  if (start + count > 10_000) throw new Refusal('internal', 'Result window is too large');
+
+  const [near, far] =
+    direction === 'INCOMING' ? (['destination', 'source'] as const) : (['source', 'destination'] as const);
+  const edges = gms.graph.edges(urn, near).filter((edge) => types.includes(edge.relationship));
+  const page = edges.slice(start, start + count).map((edge) => ({ type: edge.relationship, entity: edge[far] }));
+  return ok({ start, count: page.length, total: edges.length, relationships: page });
 }
 
 function urnInPath({ params: [urn = ''], request }: Call): string {

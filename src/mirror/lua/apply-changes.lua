@@ -1,6 +1,6 @@
 -- Applies a batch of changes, marks the models that read them due, and moves the cursor.
 --
--- input.changes   { holder, everywhere, doubtful, version, time, cause, updates }
+-- input.changes   { holder, everywhere, doubtful, erases, version, time, cause, updates }
 -- input.setAside  records that could not be decoded, as JSON
 -- input.cursor    { field, from, to }, absent for changes that did not come from the log
 --
@@ -35,13 +35,20 @@ end
 local function apply(change, is_watched)
   local urn, key = change.holder, entity_key(change.holder)
   local doubted_until = tonumber(redis.call('HGET', key, '#doubt')) or -1
+  local erased_at = tonumber(redis.call('HGET', key, '#erased')) or -1
+  local time = change.time or input.now
+  if change.erases and tonumber(time) > erased_at then
+    redis.call('HSET', key, '#erased', time)
+  end
   if change.doubtful then
     redis.call('HINCRBY', key, '#touched', 1)
     return doubt(change, doubted_until)
   end
   for _, update in ipairs(change.updates) do
     if update.rank then
-      set_point(urn, update, change.cause)
+      if tonumber(time) > erased_at then
+        set_point(urn, update, time, change.cause)
+      end
     else
       redis.call('HINCRBY', key, '#touched', 1)
       if is_newer(change, update.slot, doubted_until) then
@@ -59,7 +66,7 @@ end
 
 for _, change in ipairs(input.changes) do
   -- A new model has read nothing yet, so nothing else would wake it.
-  if string.find(change.holder, '^urn:li:mlModel:') and redis.call('SADD', prefix .. 'models', change.holder) == 1 then
+  if is_model(change.holder) and redis.call('SADD', prefix .. 'models', change.holder) == 1 then
     redis.call('SADD', prefix .. 'unchecked', change.holder)
     redis.call('ZADD', prefix .. 'due', 'LT', input.now, change.holder)
     announce('gate')

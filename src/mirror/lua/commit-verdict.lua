@@ -58,7 +58,8 @@ redis.call('HSET', key, 'evaluatedAt', input.evaluatedAt, 'counter', input.count
 if input.isConclusive then
   redis.call('HSET', key, 'wasConclusive', 1)
 end
-if report ~= (input.report or false) then
+-- A model that is out of scope from the start may still carry our tags from before a wipe.
+if not revision or report ~= (input.report or false) then
   if input.report then
     redis.call('HSET', key, 'report', input.report)
   else

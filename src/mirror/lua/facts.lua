@@ -2,19 +2,24 @@
 --
 --   f:<slot>            the fact, as JSON
 --   v:<slot>            its aspect's version, or 'gone' once a fetch found it missing
---   r:<slot>            a timeseries point's rank
+--   r:<slot>, t:<slot>  a timeseries point's rank, and when it was written or fetched
 --   o:<slot>            the reverse edges that the fact asserts
 --   i:<kind> <source>   a reverse edge that another entity asserts
 --   #stamp              moves when anything that rules read does; commits check it
 --   #touched            moves on every event and fetch; a fetch that it overtook is dropped
 --   #load               'loading' or 'loaded', once some model has asked for the entity
 --   #doubt              the time of the latest event that could not be trusted
+--   #erased             the time of the latest hard delete; points from before it belong to another entity
 
 local MOST_CAUSES = 10
 local woken = {}
 
 local function entity_key(urn)
   return prefix .. 'entity:' .. urn
+end
+
+local function is_model(urn)
+  return string.find(urn, '^urn:li:mlModel:') ~= nil
 end
 
 local function restamp(urn)
@@ -98,10 +103,10 @@ local function set_fact(urn, update, cause)
   return true
 end
 
-local function set_point(urn, update, cause)
+local function set_point(urn, update, written_at, cause)
   local stored = redis.call('HGET', entity_key(urn), 'r:' .. update.slot)
   if not stored or tonumber(update.rank) > tonumber(stored) then
-    redis.call('HSET', entity_key(urn), 'r:' .. update.slot, update.rank)
+    redis.call('HSET', entity_key(urn), 'r:' .. update.slot, update.rank, 't:' .. update.slot, written_at)
     set_fact(urn, update, cause)
   end
 end

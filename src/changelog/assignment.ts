@@ -1,0 +1,39 @@
+import type { Consumer } from 'kafkajs';
+import { type LogPosition, type TopicPartition, cursorField } from '../mirror/log-position.ts';
+
+/** Keeps a consumer's place in its partitions at the cursor in Redis, whatever Kafka has on record for the group. */
+export class Assignment {
+  readonly #consumer: Pick<Consumer, 'seek'>;
+  readonly #position: LogPosition;
+  /** Where the consumer stands in each partition. Absent until it has been put anywhere. */
+  #places = new Map<string, { partition: TopicPartition; offset?: string }>();
+
+  constructor(consumer: Pick<Consumer, 'seek'>, position: LogPosition) {
+    this.#consumer = consumer;
+    this.#position = position;
+  }
+
+  replace(partitionsByTopic: Record<string, number[]>): void {
+    const assigned = Object.entries(partitionsByTopic).flatMap(([topic, numbers]) =>
+      numbers.map((partition) => ({ topic, partition })),
+    );
+    this.#places = new Map(assigned.map((partition) => [cursorField(partition), { partition }]));
+  }
+
+  noteApplied(partition: TopicPartition, nextOffset: string): void {
+    const place = this.#places.get(cursorField(partition));
+    if (place) place.offset = nextOffset;
+  }
+
+  /** Also run on a timer: if Redis loses its last second while a partition is idle, no batch would show it. */
+  async alignWithCursors(): Promise<void> {
+    const before = [...this.#places.values()].map((place) => ({ place, offset: place.offset }));
+    const { cursors } = await this.#position.read();
+    for (const { place, offset } of before) {
+      const cursor = cursors.get(cursorField(place.partition)) ?? '0';
+      if (offset !== undefined && BigInt(cursor) >= BigInt(offset)) continue;
+      this.#consumer.seek({ ...place.partition, offset: cursor });
+      place.offset = cursor;
+    }
+  }
+}

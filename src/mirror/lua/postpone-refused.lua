@@ -1,0 +1,16 @@
+-- Takes entities that GMS refused out of the way of the others, until it is time to ask again.
+--
+-- input.refused     { holder, mark }; the mark is a fact that its readers report, and the next good fetch removes
+-- input.askAgainAt
+
+for _, each in ipairs(input.refused) do
+  local key = entity_key(each.holder)
+  redis.call('HDEL', prefix .. 'refetch', each.holder)
+  redis.call('ZADD', prefix .. 'refetch:later', input.askAgainAt, each.holder)
+  if each.mark and redis.call('HEXISTS', key, '#load') == 1 then
+    redis.call('HSET', key, '#load', 'loaded', 'v:' .. each.mark.slot, 'unknown')
+    set_fact(each.holder, each.mark)
+  end
+end
+mark_woken_models_due()
+return 'postponed'
