@@ -3,7 +3,7 @@ import { systemActor } from './model/records.ts';
 import { errorReply, findRoute, type Match, type Route } from './routes/router.ts';
 
 /** Whose token it is. With authentication off, every caller is the system actor. */
-export const tokenActor = 'urn:li:corpuser:service-account';
+const tokenActor = 'urn:li:corpuser:service-account';
 
 export type SeenRequest = Pick<HttpRequest, 'method' | 'path' | 'body'>;
 export type Interceptor = (request: SeenRequest) => number | void | Promise<number | void>;

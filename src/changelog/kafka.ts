@@ -102,7 +102,7 @@ export class ChangeLogTopics {
       sessionTimeout: 15_000,
       heartbeatInterval: 2000,
       // kafkajs restarts after some crashes and silently stays down after others, so the caller rebuilds after all.
-      retry: { retries: 3, restartOnFailure: () => Promise.resolve(false) },
+      retry: { retries: 6, restartOnFailure: () => Promise.resolve(false) },
     });
   }
 

@@ -37,7 +37,15 @@ export function addWatchCommand(program: Command): void {
         };
         process.once('SIGINT', stop).once('SIGTERM', stop);
       });
+      const printDiffs = (lines: string): Promise<void> => {
+        // On a terminal they would follow the bar on its line. It is drawn again in a moment.
+        progress.end();
+        return print(lines);
+      };
       const roles = [...new Set(options.role ?? ROLES)];
-      await Promise.race([runWatcher({ settings, roles, log, progress, print, signal: stopping.signal }), gaveUp]);
+      await Promise.race([
+        runWatcher({ settings, roles, log, progress, print: printDiffs, signal: stopping.signal }),
+        gaveUp,
+      ]);
     });
 }

@@ -3,7 +3,7 @@ import { DEFAULT_PREFIX } from '../facts/own-tags.ts';
 import { duration } from '../support/duration.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
 
-export const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
+const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
 export type WriteBackMode = (typeof WRITE_BACK_MODES)[number];
 
 function address(...schemes: string[]): z.ZodType<string> {

@@ -90,7 +90,10 @@ export class Lineage {
     const shortest = pathToModel(this.tables.walk, urn);
     const column = this.columns.columns.find(({ table, urn: own }) => table.urn === urn && tableOrSelf(own) === urn);
     if (!column) return shortest;
-    const byColumn = [...new Set(this.columns.trace(column).path.map(tableOrSelf))];
+    const byColumn = this.columns
+      .trace(column)
+      .path.map(tableOrSelf)
+      .filter((hop, i, hops) => hop !== hops[i - 1]);
     // Where both pass the same tables, the table walk's path is the fuller one: it names the jobs too.
     return shortest.filter(isDataset).join() === byColumn.filter(isDataset).join() ? shortest : byColumn;
   }

@@ -5,7 +5,7 @@ const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|[smhdw])$/i;
 
 export const DAY = UNITS.d;
 
-export function parseDuration(text: string): number | undefined {
+function parseDuration(text: string): number | undefined {
   const [, amount, unit] = DURATION.exec(text.trim()) ?? [];
   return unit === undefined ? undefined : Math.round(Number(amount) * UNITS[unit.toLowerCase() as keyof typeof UNITS]);
 }

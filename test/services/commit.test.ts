@@ -111,6 +111,18 @@ test('versions compare as numbers, and a lower one is doubted, not applied or dr
   });
 });
 
+test('after a delete, an event from before it is doubted whatever its version', async () => {
+  const { evaluate, state, redis, fetcher } = await mirror();
+  await evaluate();
+  await applyChanges(state, [{ urn: raw, time: 2000, updates: 'doubtful' }]);
+  await fetcher.refetchDoubted();
+
+  const updates = project(raw, 'deprecation', { deprecated: true }, { prefix: 'regate', now: 0 });
+  await applyChanges(state, [{ urn: raw, time: 1000, version: '7', updates }]);
+  expect(await redis.hget(state.key('entity', raw), 'f:deprecation')).toBeNull();
+  expect(await redis.hkeys(state.key('refetch'))).toEqual([raw]);
+});
+
 test('a newer write to a fresh table wakes no one', async () => {
   const { evaluate, event, isDue } = await mirror();
   await (

@@ -244,3 +244,19 @@ test('an assertion that was erased and made again while the watcher was away los
   expect([verdicts(stage)[0], verdicts(stage).at(-1)]).toEqual(['block', 'pass']);
   await expectSilence(stage, () => stage.hub.replayLog());
 });
+
+test('when Redis drops its connections and forgets its scripts, the watcher carries on', async () => {
+  const stage = await watching();
+  const { redis } = stage.installation;
+  await redis
+    .multi()
+    .script('FLUSH')
+    .call('CLIENT', 'KILL', 'TYPE', 'normal')
+    .call('CLIENT', 'KILL', 'TYPE', 'pubsub')
+    .exec();
+  await change(stage, amountIsPii);
+  expect({ verdicts: verdicts(stage), messages: headlines(stage).length }).toEqual({
+    verdicts: ['pass', 'block'],
+    messages: 1,
+  });
+});

@@ -29,7 +29,7 @@ export interface Concern {
 type Observation = Omit<Concern, 'told' | 'since'>;
 
 /** Models that share a root cause share its id, which every message about it carries. */
-export function causeId(type: 'finding' | 'gap', { rule, subject }: { rule: string; subject: string }): string {
+function causeId(type: 'finding' | 'gap', { rule, subject }: { rule: string; subject: string }): string {
   return createHash('sha256').update(`${type} ${rule} ${subject}`).digest('hex').slice(0, 12);
 }
 

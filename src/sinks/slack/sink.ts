@@ -59,9 +59,12 @@ export class SlackSink implements Sink {
 
   async deliver(): Promise<number> {
     const round = async (): Promise<number> => {
+      // Asked first, so that the load's last verdicts are among those noted below.
+      const isLoading = this.#firstLoadEndedAt === undefined && (await this.#isFirstLoadRunning());
       if (await this.#takeNoteOfVerdicts()) return 0;
-      if (Date.now() < this.#quietUntil) return this.#quietUntil;
-      return (await this.#isFirstLoadRunning()) ? Date.now() + 200 : this.#sendNext();
+      if (isLoading) return Infinity;
+      this.#firstLoadEndedAt ??= Date.now();
+      return Date.now() < this.#quietUntil ? this.#quietUntil : this.#sendNext();
     };
     return (await this.#options.state.withLock('slack', LOCK_MS, round)) ?? Infinity;
   }
@@ -83,13 +86,9 @@ export class SlackSink implements Sink {
   }
 
   async #isFirstLoadRunning(): Promise<boolean> {
-    if (this.#firstLoadEndedAt !== undefined) return false;
     const position = new LogPosition(this.#options.state);
     const [{ phase, readyAt }, { unchecked }] = await Promise.all([position.read(), position.modelCounts()]);
-    const now = Date.now();
-    if (phase === 'ready' && (unchecked === 0 || now > readyAt + LONGEST_FIRST_LOAD_MS)) this.#firstLoadEndedAt = now;
-    // The last verdicts may have come in since this round took note of them.
-    return true;
+    return phase !== 'ready' || (unchecked > 0 && Date.now() < readyAt + LONGEST_FIRST_LOAD_MS);
   }
 
   async #sendNext(): Promise<number> {
