@@ -4,6 +4,9 @@ import type { State } from '../src/mirror/state.ts';
 import type { Wakeups } from '../src/mirror/wakeups.ts';
 import type { Progress } from '../src/support/progress.ts';
 
+export const ROLES = ['consumer', 'gate', 'sinks'] as const;
+export type Role = (typeof ROLES)[number];
+
 /** What every role is started with. It runs until the signal, then drains. */
 export interface RoleContext {
   settings: WatchSettings;

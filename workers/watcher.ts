@@ -8,12 +8,12 @@ import { Wakeups } from '../src/mirror/wakeups.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
 import { together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
-import type { RoleContext } from './context.ts';
+import type { Role, RoleContext } from './context.ts';
 import { runGate } from './gate.ts';
 import { runSinks } from './sinks.ts';
 
 export interface WatcherOptions extends Omit<RoleContext, 'state' | 'wakeups'> {
-  roles: readonly ('consumer' | 'gate' | 'sinks')[];
+  roles: readonly Role[];
 }
 
 /** Checks each connection, then runs the roles until the signal. */

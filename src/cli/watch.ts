@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
+import { ROLES, type Role } from '../../workers/context.ts';
 import { readConfiguration, watchSettingsOf } from '../config/config.ts';
 import { SetupError } from '../support/errors.ts';
 import { Progress } from '../support/progress.ts';
 import { choice, repeated } from './options.ts';
 import { print } from './output.ts';
-
-const ROLES = ['consumer', 'gate', 'sinks'] as const;
 
 /** Nothing is lost by leaving sooner: whatever was in flight is still due. */
 const LONGEST_DRAIN_MS = 20_000;
@@ -16,7 +15,7 @@ export function addWatchCommand(program: Command): void {
     .description("follow DataHub's change log and print a JSON line whenever a verdict changes")
     .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
     .option('--role <role>', `run only this part: ${ROLES.join(', ')} (repeatable)`, repeated(choice(ROLES)))
-    .action(async (options: { config?: string; role?: (typeof ROLES)[number][] }) => {
+    .action(async (options: { config?: string; role?: Role[] }) => {
       const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
       // Loaded only now, so that `check` does not pay for Kafka, BullMQ and Slack.
       const [{ pino }, { runWatcher }] = await Promise.all([import('pino'), import('../../workers/watcher.ts')]);

@@ -1,6 +1,6 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { FactStore } from '../facts/fact-store.ts';
-import { MalformedAspect, type Projection, project } from '../facts/project.ts';
+import { type FactUpdate, MalformedAspect, type Projection, project } from '../facts/project.ts';
 import { getOrCreate, isRecord } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { readTextFile } from '../support/text-file.ts';
@@ -19,6 +19,12 @@ interface Proposal {
   changeType: string;
   aspectName: string;
   value: unknown;
+}
+
+interface HeldAspect {
+  value: unknown;
+  /** Absent after a patch: a table's lineage may come as thousands, and only the last result is projected. */
+  updates?: FactUpdate[];
 }
 
 /** Reads DataHub metadata files, in order, into a catalog. */
@@ -40,7 +46,7 @@ export async function readMetadataFiles(paths: readonly string[], projection: Pr
 /** The aspects that a run of records leaves behind. Patches need the aspects themselves, not just their facts. */
 export class AspectLog {
   readonly #projection: Projection;
-  readonly #entities = new Map<string, Map<string, unknown[]>>();
+  readonly #entities = new Map<string, Map<string, HeldAspect[]>>();
 
   constructor(projection: Projection) {
     this.#projection = projection;
@@ -53,10 +59,10 @@ export class AspectLog {
   toFacts(): FactStore {
     const store = new FactStore();
     for (const [urn, aspects] of this.#entities) {
-      for (const [name, values] of aspects) {
+      for (const [name, held] of aspects) {
         try {
-          for (const update of values.flatMap((value) => project(urn, name, value, this.#projection)))
-            store.put(update);
+          const all = held.flatMap(({ value, updates }) => updates ?? project(urn, name, value, this.#projection));
+          for (const update of all) store.put(update);
         } catch (error) {
           throw error instanceof MalformedAspect
             ? new SetupError(`The patches for ${urn} leave ${error.message}.`)
@@ -77,11 +83,13 @@ export class AspectLog {
     }
     if (aspectsRead(type).length === 0 || (changeType === 'CREATE_ENTITY' && this.#entities.has(urn))) return;
 
-    const aspects = getOrCreate(this.#entities, urn, () => new Map([[keyAspect, [{}]]]));
+    const aspects = getOrCreate(this.#entities, urn, () => new Map([[keyAspect, [{ value: {} }]]]));
     if (!aspectsRead(type).includes(aspectName) || (changeType === 'CREATE' && aspects.has(aspectName))) return;
-    const next = changeType === 'PATCH' ? applyPatch(aspects.get(aspectName)?.[0], value) : value;
-    // Checked now, while the error can name its line. Not after each patch: a table's lineage may come as thousands.
-    if (changeType !== 'PATCH') project(urn, aspectName, next, this.#projection);
+    // Projected now, while an error can still name its line.
+    const next: HeldAspect =
+      changeType === 'PATCH'
+        ? { value: applyPatch(aspects.get(aspectName)?.[0]?.value, value) }
+        : { value, updates: project(urn, aspectName, value, this.#projection) };
     if (isTimeseries(aspectName)) getOrCreate(aspects, aspectName, () => []).push(next);
     else aspects.set(aspectName, [next]);
   }

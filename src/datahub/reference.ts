@@ -1,4 +1,4 @@
-import { datasetUrn, environmentOf, isDataset, keyPartsOf, nameOf, parseColumnUrn, platformOf } from './urn.ts';
+import { datasetUrn, environmentOf, isDataset, keyPartsOf, nameOf, platformOf, splitColumnUrn } from './urn.ts';
 
 /** A table or column as people write it: a URN, `platform:name` or `platform:name#column`. */
 export interface Reference {
@@ -16,7 +16,7 @@ export const REFERENCE_FORMS = 'a dataset or schemaField URN, platform:name or p
 export function parseReference(written: string): Reference | undefined {
   const text = written.trim();
   if (/^urn:/i.test(text)) {
-    const { dataset, column } = parseColumnUrn(text) ?? { dataset: text, column: undefined };
+    const { dataset, column } = splitColumnUrn(text);
     const platform = isWellFormed(dataset) ? platformOf(dataset) : undefined;
     return platform ? { platform, name: nameOf(dataset), column, urn: dataset } : undefined;
   }
@@ -24,7 +24,7 @@ export function parseReference(written: string): Reference | undefined {
   return platform && name ? { platform, name: name.trim(), column: column?.trim() } : undefined;
 }
 
-/** GMS refuses a whole batch over one URN that it cannot parse, so a mistyped one must never be sent. */
+/** A mistyped URN would otherwise be reported as a table that was never ingested, not as the typing error it is. */
 function isWellFormed(dataset: string): boolean {
   const [, name, ...rest] = keyPartsOf(dataset);
   return isDataset(dataset) && !!name && rest.length === 1 && ENVIRONMENTS.includes(environmentOf(dataset) ?? '');

@@ -81,9 +81,14 @@ export function parseColumnUrn(urn: string): ColumnRef | undefined {
   return dataset && path.length > 0 ? { dataset, column: unescapePart(path.join(',')) } : undefined;
 }
 
+/** A column's table and name, and any other entity itself with no column. */
+export function splitColumnUrn(urn: string): { dataset: string; column?: string } {
+  return parseColumnUrn(urn) ?? { dataset: urn };
+}
+
 /** A column's table, and any other entity itself. */
 export function tableOrSelf(urn: string): string {
-  return parseColumnUrn(urn)?.dataset ?? urn;
+  return splitColumnUrn(urn).dataset;
 }
 
 /** The form people read and type: `snowflake:crm.customers#email`, `mlflow:churn_3`, `job nightly_export`. */

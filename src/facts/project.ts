@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { entityTypeOf, isModel, parseColumnUrn } from '../datahub/urn.ts';
+import { entityTypeOf, isModel, parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
 import { nonEmpty, sortedUnique } from '../support/collections.ts';
 import { type Facts, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
@@ -54,7 +54,7 @@ export function project(urn: string, aspectName: string, value: unknown, { prefi
 
 /** Stands in for an aspect that DataHub holds but we cannot read, so that its readers report a gap. */
 export function unreadable(urn: string, aspectName: string): FactUpdate {
-  const { dataset: holder, column } = parseColumnUrn(urn) ?? { dataset: urn, column: undefined };
+  const { dataset: holder, column } = splitColumnUrn(urn);
   return { holder, slot: slotName(aspectName, column), fact: { unreadable: true }, edges: [] };
 }
 

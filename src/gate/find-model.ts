@@ -1,15 +1,14 @@
 import { isModel, isUrn, nameOf, platformOf, shortName } from '../datahub/urn.ts';
-import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import type { CatalogSource } from '../facts/catalog.ts';
 import { exists, isRemoved } from '../facts/entity.ts';
 import { SetupError } from '../support/errors.ts';
 import { didYouMean, listSome } from '../support/text.ts';
 
 /** The model that a URN or an unambiguous name means. A deleted model has no verdict to give. */
 export async function findModel(source: CatalogSource, known: readonly string[], written: string): Promise<string> {
-  const reader = new CatalogReader(source);
   if (isUrn(written) && !isModel(written)) throw new SetupError(`${written} is not a model's URN.`);
   const matches = isUrn(written) ? [written] : named(known, written);
-  const entities = await reader.settle(() => matches.map((urn) => reader.entity(urn)).filter(exists));
+  const entities = (await source.load(matches)).filter(exists);
   const [model, ...others] = entities.filter((entity) => !isRemoved(entity)).map((entity) => entity.urn);
 
   if (model && others.length > 0)

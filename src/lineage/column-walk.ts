@@ -134,10 +134,10 @@ export class ColumnWalk {
         else follow({ dataset, column: name }, to);
       }
     }
-    for (const { urn, facts } of table.members) {
-      for (const original of this.#tables.originalsOf(table)) {
-        if (!facts.upstreamLineage?.copies.includes(original) || this.#index.of(urn).mappedFrom.has(original)) continue;
-        const to = spelledOn(urn, column);
+    for (const member of table.members) {
+      for (const original of this.#tables.copiedBy(member)) {
+        if (this.#index.of(member.urn).mappedFrom.has(original)) continue;
+        const to = spelledOn(member.urn, column);
         follow({ dataset: original, column: to.column }, to);
       }
     }

@@ -63,8 +63,7 @@ export class ColumnIndex {
   }
 
   #withOriginals(table: Table): Table[] {
-    const originalsOf = (each: Table): Table[] =>
-      hasSchema(each) ? [] : this.#tables.originalsOf(each).map((original) => this.#tables.tableOf(original));
+    const originalsOf = (each: Table): Table[] => (hasSchema(each) ? [] : this.#tables.originalsOf(each));
     return [...reachable([table], originalsOf)];
   }
 

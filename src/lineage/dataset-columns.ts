@@ -1,6 +1,7 @@
 import { PathMatcher } from '../datahub/field-path.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { getOrCreate } from '../support/collections.ts';
+import { jobLineageInto } from './walk.ts';
 
 /** Where a column comes from. No `column`: the whole table. No `dataset` either: lineage says it has no source. */
 export interface ColumnSource {
@@ -19,13 +20,11 @@ export class DatasetColumns {
   readonly mappedFrom = new Set<string>();
 
   constructor(catalog: Catalog, dataset: string) {
-    const { facts, incoming } = catalog.entity(dataset);
+    const { facts } = catalog.entity(dataset);
     const lineages = [
       // A table's own lineage may spell its URN in another case.
       ...(facts.upstreamLineage?.columns ?? []).filter(({ to }) => to.toLowerCase() === dataset.toLowerCase()),
-      ...(incoming.columnWriters ?? [])
-        .flatMap((job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [])
-        .filter(({ to }) => to === dataset),
+      ...jobLineageInto(catalog, dataset),
     ];
 
     this.#schema = new PathMatcher((facts.schemaMetadata ?? []).map(({ path }) => path));

@@ -73,11 +73,15 @@ export class TableGraph {
     return [...new Set(table.members.flatMap(({ incoming }) => incoming.writers ?? []))].filter((urn) => this.has(urn));
   }
 
-  /** The datasets of other tables that this one is a COPY of. */
-  originalsOf(table: Table): string[] {
-    return table.members
-      .flatMap(({ facts }) => facts.upstreamLineage?.copies ?? [])
-      .filter((original) => this.has(original) && this.tableOf(original) !== table);
+  /** The datasets of other tables that one URN of a table is a COPY of. */
+  copiedBy({ urn, facts }: Entity): string[] {
+    const copies = facts.upstreamLineage?.copies ?? [];
+    return copies.filter((original) => this.has(original) && this.tableOf(original) !== this.tableOf(urn));
+  }
+
+  /** The other tables that this one is a COPY of. */
+  originalsOf(table: Table): Table[] {
+    return table.members.flatMap((member) => this.copiedBy(member)).map((original) => this.tableOf(original));
   }
 
   /** MLflow's record of a logged input. It stands for the real table, and has no owner or writes of its own. */
@@ -92,8 +96,7 @@ export class TableGraph {
 
   /** The table itself or, for a reference, the tables it stands for. */
   behindReferences(table: Table): Table[] {
-    const originalsOf = (each: Table): Table[] =>
-      this.isReference(each) ? this.originalsOf(each).map((original) => this.tableOf(original)) : [];
+    const originalsOf = (each: Table): Table[] => (this.isReference(each) ? this.originalsOf(each) : []);
     return [...reachable([table], originalsOf)].filter((each) => !this.isReference(each));
   }
 

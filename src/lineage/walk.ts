@@ -1,5 +1,6 @@
 import { isModel, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
+import type { ColumnLineage } from '../facts/lineage-facts.ts';
 import { siblingsOf } from '../facts/owners.ts';
 import { sortedUnique } from '../support/collections.ts';
 import { featureSourcesOf } from './declarations.ts';
@@ -54,12 +55,7 @@ export async function walkUpstream(
 function upstreamsOf(catalog: Catalog, urn: string, declared: readonly string[]): string[] {
   const { facts, incoming } = catalog.entity(urn);
   const feature = featureSourcesOf(catalog, urn);
-  const columnLineage = [
-    ...(facts.upstreamLineage?.columns ?? []),
-    ...(incoming.columnWriters ?? [])
-      .flatMap((job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [])
-      .filter((lineage) => lineage.to === urn),
-  ];
+  const columnLineage = [...(facts.upstreamLineage?.columns ?? []), ...jobLineageInto(catalog, urn)];
   return sortedUnique([
     ...declared,
     ...(facts.mlModelProperties?.features ?? []),
@@ -74,6 +70,13 @@ function upstreamsOf(catalog: Catalog, urn: string, declared: readonly string[])
     ...(incoming.writers ?? []),
     ...siblingsOf(catalog, urn),
   ]).filter((upstream) => upstream !== urn);
+}
+
+/** The column lineage into a table that is stored on the jobs that write it. */
+export function jobLineageInto(catalog: Catalog, dataset: string): ColumnLineage[] {
+  return (catalog.entity(dataset).incoming.columnWriters ?? [])
+    .flatMap((job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [])
+    .filter(({ to }) => to === dataset);
 }
 
 /** From an entity to the model, both included. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { foldPath } from '../datahub/field-path.ts';
 import { REFERENCE_FORMS, namesDataset, parseReference } from '../datahub/reference.ts';
-import { isUrn, parseColumnUrn } from '../datahub/urn.ts';
+import { isUrn, splitColumnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { siblingsOf } from '../facts/owners.ts';
 import { mapping, oneOf, word } from '../support/schemas.ts';
@@ -54,7 +54,7 @@ export function waiverFor(
 function namesSubject(catalog: Catalog, written: string, subject: string): boolean {
   const reference = parseReference(written);
   if (!reference) return written === subject;
-  const { dataset, column } = parseColumnUrn(subject) ?? { dataset: subject, column: undefined };
+  const { dataset, column } = splitColumnUrn(subject);
   return (
     foldPath(reference.column ?? '') === foldPath(column ?? '') &&
     [dataset, ...siblingsOf(catalog, dataset)].some((urn) => namesDataset(reference, urn))

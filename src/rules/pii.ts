@@ -158,10 +158,9 @@ function tableFindings(
         .flatMap(({ urn, facts }) => [urn, facts.logicalParent ?? [], containersOf(catalog, urn)].flat())
         .flatMap((urn) => labelsIn(catalog, catalog.entity(urn).facts)),
     );
-  const originalsOf = (table: Table): Table[] => tables.originalsOf(table).map((urn) => tables.tableOf(urn));
   const copiesOf = (table: Table): Table[] => [
-    ...originalsOf(table),
-    ...lineage.consumersOf(table).filter((consumer) => originalsOf(consumer).includes(table)),
+    ...tables.originalsOf(table),
+    ...lineage.consumersOf(table).filter((consumer) => tables.originalsOf(consumer).includes(table)),
   ];
   const hasLabelledColumn = (table: Table): boolean =>
     table.members.some(({ urn }) => findLabel([...labels.inTable(urn).values()].flat()));

@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset, model, table } from '../../dev/harness/estate.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
 import { datahubPython } from '../../dev/python/environment.ts';
 import { sortedUnique } from '../../src/support/collections.ts';
 import { regate } from '../support/cli.ts';
@@ -29,7 +30,7 @@ test(
     const urn = (await python(script('add_model.py'), orderDetails)).trim();
     await stage.quiet();
 
-    const report = JSON.parse((await stage.installation.redis.hget(`{regate}:verdict:${urn}`, 'report'))!);
+    const report = JSON.parse((await stage.installation.redis.hget(stateKey(`verdict:${urn}`), 'report'))!);
     expect(report.upstreamDatasets).toHaveLength(48);
     expect(report.upstreamDatasets).toEqual(
       sortedUnique([orderDetails, ...expected.showcase_ecommerce.upstream_datasets_of[orderDetails]]),

@@ -2,7 +2,7 @@
 --
 -- input.snapshots  { holder, touched, isWhole, updates }; unless whole, it covers only the slots mirrored everywhere
 --
--- Returns the URNs that an event or another fetch overtook. Those are left as they were.
+-- An entity that an event or another fetch overtook is left as it was: still doubted, or still not loaded.
 
 local function store(snapshot)
   local urn, key = snapshot.holder, entity_key(snapshot.holder)
@@ -50,14 +50,11 @@ local function store(snapshot)
   redis.call('HDEL', prefix .. 'refetch', urn)
 end
 
-local overtaken = {}
 for _, snapshot in ipairs(input.snapshots) do
   local touched, load = unpack(redis.call('HMGET', entity_key(snapshot.holder), '#touched', '#load'))
   if (touched or '0') == snapshot.touched and (snapshot.isWhole or not load) then
     store(snapshot)
-  else
-    overtaken[#overtaken + 1] = snapshot.holder
   end
 end
 mark_woken_models_due()
-return overtaken
+return 'stored'
