@@ -1,11 +1,14 @@
 import { Gms } from '../src/datahub/gms.ts';
+import { SchemaVersions } from '../src/datahub/schema-versions.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
 import { Regater } from '../src/mirror/regate.ts';
+import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
 import { plural } from '../src/support/text.ts';
 import type { RoleContext } from './context.ts';
+import { followPolicy } from './policy.ts';
 
 const RETRY_AFTER_MS = 3000;
 
@@ -14,7 +17,9 @@ export async function runGate(context: RoleContext): Promise<void> {
   const { settings, state, wakeups, log, signal: stop } = context;
   const position = new LogPosition(state);
   const failures = new FailureLog(log);
-  const regater = new Regater(state, new Fetcher(state, new Gms(settings.gms, stop), settings.prefix), settings.policy);
+  const gms = new Gms(settings.gms, stop);
+  const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
+  const regater = new Regater(state, new Fetcher(state, gms, settings.prefix), baselines, settings.policy.current);
   await regater.publishPolicy();
 
   const gate = async (model: string): Promise<void> => {
@@ -37,6 +42,7 @@ export async function runGate(context: RoleContext): Promise<void> {
         repeat({ failure: 'Cannot queue models', log, signal, alarm: wakeups.alarm('gate') }, async () =>
           (await position.read()).phase === 'ready' ? queue.dispatch() : Infinity,
         ),
+      (signal) => followPolicy({ ...context, signal }, regater),
       (signal) => showFirstLoad({ ...context, signal }, position),
     ]);
   } finally {

@@ -1,8 +1,8 @@
 # Nothing is assumed: any gap makes the verdict unknown.
 extends: default
+requireAllRules: true
 rules:
   lineage: { requireNamedSources: true }
-  pii: { required: true, severity: { possible: high } }
-  freshness: { required: true, withoutLimit: gap }
-  ownership: { required: true, tables: all }
-  deprecation: { required: true }
+  pii: { severity: { possible: high } }
+  freshness: { withoutLimit: gap }
+  ownership: { tables: all }

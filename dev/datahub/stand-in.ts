@@ -43,8 +43,8 @@ export interface StandInDataHub {
   registryUrl: string;
   topics: Topics;
   upsert(urn: string, aspectName: string, value: object, options?: { actor?: string }): Promise<void>;
-  /** Commits record by record, as an ingestion run does, and stops at the first one refused. */
-  upsertAll(records: AspectRecord[]): Promise<void>;
+  /** Commits record by record, as an ingestion run does, and stops at the first one refused. `at` backdates the run. */
+  upsertAll(records: AspectRecord[], options?: { at?: number }): Promise<void>;
   hardDelete(urn: string): Promise<void>;
   deleteAspect(urn: string, aspectName: string): Promise<void>;
   rollback(urn: string, aspectName: string): Promise<void>;
@@ -111,11 +111,11 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     topics,
     requests: door.requests,
     upsert: async (urn, aspect, value, { actor = admin } = {}) => gms.write([upsertOf({ urn, aspect, value })], actor),
-    async upsertAll(records) {
+    async upsertAll(records, { at } = {}) {
       const events: ChangeLog[] = [];
       try {
         for (const record of records)
-          events.push(...commit(gms.table, [upsertOf(record)], { time: Date.now(), actor: admin }));
+          events.push(...commit(gms.table, [upsertOf(record)], { time: at ?? Date.now(), actor: admin }));
       } finally {
         await gms.announce(events);
       }

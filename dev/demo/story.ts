@@ -1,7 +1,7 @@
 import { shortName } from '../../src/datahub/urn.ts';
 import type { Diff } from '../../src/mirror/verdicts.ts';
 import { plural } from '../../src/support/text.ts';
-import { type AspectRecord, PII, columnTagged } from '../harness/estate.ts';
+import { type AspectRecord, INGESTED_AT, PII, columnTagged } from '../harness/estate.ts';
 import type { Stage } from '../harness/stage.ts';
 import { customers, estate, models } from './estate.ts';
 
@@ -43,7 +43,7 @@ export async function tellStory(stage: Stage, say: Narrator): Promise<Measuremen
     hub.upsert(change.urn, change.aspect, change.value, { actor: 'urn:li:corpuser:data-steward' });
 
   say.chapter('1. The watcher loads three models. All is quiet.');
-  await hub.upsertAll(estate);
+  await hub.upsertAll(estate, { at: INGESTED_AT });
   await hub.indexed();
   await stage.watch({ config: { waits: { worse: '1s', better: '1s' } } });
   const first = await showNews();

@@ -11,12 +11,18 @@ const STAMP = { time: 0, actor: 'urn:li:corpuser:ingestion' };
 export const PII = 'urn:li:tag:PII';
 export const TEAM = 'urn:li:corpGroup:data-platform';
 
+/** When the models here were trained, and when their tables were first ingested. */
+export const TRAINED_AT = Date.UTC(2025, 5, 2);
+export const INGESTED_AT = Date.UTC(2025, 5, 1);
+
 export const dataset = (name: string, platform = 'snowflake'): string =>
   `urn:li:dataset:(urn:li:dataPlatform:${platform},${name},PROD)`;
 export const column = (table: string, name: string): string => `urn:li:schemaField:(${table},${name})`;
 export const mlModel = (name: string): string => `urn:li:mlModel:(urn:li:dataPlatform:mlflow,${name},PROD)`;
 export const mlFeature = (name: string): string => `urn:li:mlFeature:(features,${name})`;
 export const dataJob = (name: string): string => `urn:li:dataJob:(urn:li:dataFlow:(airflow,nightly,prod),${name})`;
+
+export const outcomes = dataset('outcomes');
 
 export function record(urn: string, aspect: string, value: object): AspectRecord {
   return { urn, aspect, value };
@@ -48,7 +54,10 @@ export function written(table: string, time: number, operationType = 'INSERT'): 
   return record(table, 'operation', { timestampMillis: lastReportedAt, lastUpdatedTimestamp: time, operationType });
 }
 
-export function schema(table: string, columns: (string | { fieldPath: string })[]): AspectRecord {
+export function schema(
+  table: string,
+  columns: (string | { fieldPath: string; [more: string]: unknown })[],
+): AspectRecord {
   return record(table, 'schemaMetadata', {
     schemaName: 'schema',
     platform: 'urn:li:dataPlatform:snowflake',
@@ -94,13 +103,18 @@ export function table(urn: string, columns: Parameters<typeof schema>[1], writte
   return [schema(urn, columns), owned(urn, TEAM), written(urn, writtenAt)];
 }
 
-export function modelProperties(urn: string, inputs?: string[], more: object = {}): AspectRecord {
-  const customProperties = inputs ? { 'regate.inputs': JSON.stringify(inputs) } : {};
-  return record(urn, 'mlModelProperties', { customProperties, ...more });
+export function modelProperties(urn: string, inputs?: string[], more: Record<string, unknown> = {}): AspectRecord {
+  const customProperties = {
+    'regate.label': column(outcomes, 'churned'),
+    'regate.inputs': inputs && JSON.stringify(inputs),
+    ...(more['customProperties'] as object | undefined),
+  };
+  return record(urn, 'mlModelProperties', { created: { time: TRAINED_AT }, ...more, customProperties });
 }
 
+/** A model with an owner, a training time, and a label in a table of its own. */
 export function model(...args: Parameters<typeof modelProperties>): AspectRecord[] {
-  return [modelProperties(...args), owned(args[0], TEAM)];
+  return [schema(outcomes, ['churned']), modelProperties(...args), owned(args[0], TEAM)];
 }
 
 export function feature(urn: string, sources: string[], customProperties: object = {}): AspectRecord[] {

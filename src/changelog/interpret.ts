@@ -1,6 +1,6 @@
 import { entityTypeOf, isUrn, tableOrSelf } from '../datahub/urn.ts';
 import { aspectsRead, keyAspectOf } from '../facts/aspects.ts';
-import { MalformedAspect, type Projection, project } from '../facts/project.ts';
+import { MalformedAspect, type Projection, dated, project } from '../facts/project.ts';
 import type { Change, SetAsideRecord } from '../mirror/changes.ts';
 import { parseJson } from '../support/text.ts';
 import { type ChangeLogRecord, Undecodable, decode, peek } from './decode.ts';
@@ -72,6 +72,6 @@ function changeOf(
 
   const content = parseJson(aspect.value.toString());
   if (content === undefined) throw new Undecodable(`its ${aspectName} is not JSON`);
-  const updates = project(urn, aspectName, content, projection);
+  const updates = dated(project(urn, aspectName, content, projection), time);
   return updates.length > 0 ? { ...change, updates } : undefined;
 }

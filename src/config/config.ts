@@ -3,7 +3,8 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { KafkaSettings } from '../changelog/kafka.ts';
 import type { GmsSettings } from '../datahub/gms-http.ts';
-import { type LoadedPolicy, loadPolicy } from '../policy/load.ts';
+import { FollowedPolicy } from '../policy/follow.ts';
+import { type FileListener, type LoadedPolicy, loadPolicy } from '../policy/load.ts';
 import type { Waits } from '../sinks/hold.ts';
 import type { SlackSettings } from '../sinks/slack/client.ts';
 import { SetupError } from '../support/errors.ts';
@@ -29,7 +30,7 @@ export interface WatchSettings {
   schemaRegistryUrl: string;
   /** Without a URL, a private Redis is started in `folder`. */
   redis: { url?: string; folder: string; server?: string };
-  policy: LoadedPolicy;
+  policy: FollowedPolicy;
   prefix: string;
   writeBack: WriteBackMode;
   slack?: SlackSettings;
@@ -44,9 +45,13 @@ export async function readConfiguration(givenPath: string | undefined, variables
   return { file, folder: dirname(path ?? DEFAULT_FILE), variables };
 }
 
-export function policyOf({ file, folder, variables }: Configuration, givenPath?: string): Promise<LoadedPolicy> {
+export function policyOf(
+  { file, folder, variables }: Configuration,
+  givenPath?: string,
+  onFile?: FileListener,
+): Promise<LoadedPolicy> {
   const override = givenPath ?? variable(variables, 'REGATE_POLICY', values.word);
-  return override === undefined ? loadPolicy(file.policy, folder) : loadPolicy(override);
+  return override === undefined ? loadPolicy(file.policy, folder, onFile) : loadPolicy(override, '.', onFile);
 }
 
 /** A variable wins over the file, and the file over the defaults, which are those of DataHub's quickstart. */
@@ -85,7 +90,7 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
       folder: resolve(text('REGATE_STATE_DIR') ?? resolve(folder, file.redis.folder ?? join(stateHome, file.prefix))),
       server: text('REGATE_REDIS_SERVER') ?? file.redis.server,
     },
-    policy: await policyOf(configuration),
+    policy: await FollowedPolicy.open((onFile) => policyOf(configuration, undefined, onFile)),
     prefix: file.prefix,
     writeBack: variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run',
     slack: slackSettingsOf(configuration),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DEFAULT_PREFIX } from '../facts/own-tags.ts';
+import { DEFAULT_PREFIX } from '../facts/own-writes.ts';
 import { duration } from '../support/duration.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
 

@@ -1,15 +1,17 @@
 import DataLoader from 'dataloader';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import type { Projection } from '../facts/project.ts';
 import { factsOf, fetchSnapshots } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
+import { SchemaVersions } from './schema-versions.ts';
 import { entityTypeOf } from './urn.ts';
 
-/** Listed in full: the graph has no edge to a table that a job names only in its column lineage. */
-const LISTED_TYPES = ['mlModel', 'mlFeatureTable', 'dataJob'];
+/** Listed in full: the graph has no edge for a job's column lineage or an endpoint's ARN, and incidents sit on anything. */
+const LISTED_TYPES = ['mlModel', 'mlModelDeployment', 'mlFeatureTable', 'dataJob', 'incident'];
 
 /** Too many to list, so the graph index is asked which of them point at an entity. */
 const RELATIONSHIPS: Partial<Record<string, string[]>> = {
@@ -19,9 +21,10 @@ const RELATIONSHIPS: Partial<Record<string, string[]>> = {
 
 /** A live GMS as a catalog, for one run of `check`. Each entity is fetched once, however many models read it. */
 export class GmsCatalog implements CatalogSource {
+  readonly baselines: Baselines;
   readonly #gms: Gms;
   readonly #projection: Projection;
-  readonly #store = new FactStore();
+  readonly #store: FactStore;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
     Promise.all(urns.map((urn) => this.#fetchIncoming(urn))),
@@ -30,6 +33,13 @@ export class GmsCatalog implements CatalogSource {
   private constructor(gms: Gms, projection: Projection) {
     this.#gms = gms;
     this.#projection = projection;
+    const versions = new SchemaVersions(gms, { cache: true });
+    this.baselines = {
+      schemaAt: (dataset, time) => versions.at(dataset, time),
+      // Only a watcher was there to see them.
+      firstSettings: () => Promise.resolve(undefined),
+    };
+    this.#store = new FactStore(this.baselines);
   }
 
   static async open(gms: Gms, projection: Projection): Promise<GmsCatalog> {

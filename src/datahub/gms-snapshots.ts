@@ -34,8 +34,10 @@ export async function fetchSnapshots(
 }
 
 export function factsOf({ urn, aspects }: StoredEntity, projection: Projection): VersionedUpdate[] {
-  return [...aspects].flatMap(([name, { value, version }]) =>
-    isTimeseries(name) ? [] : projectStored(urn, name, value, projection).map((update) => ({ ...update, version })),
+  return [...aspects].flatMap(([name, { value, version, recordedAt }]) =>
+    isTimeseries(name)
+      ? []
+      : projectStored(urn, name, value, projection).map((update) => ({ ...update, version, recordedAt })),
   );
 }
 

@@ -13,6 +13,8 @@ const PAGE_OVERLAP = 50;
 export interface StoredAspect {
   value: unknown;
   version?: string;
+  /** When this value began. */
+  recordedAt?: number;
 }
 
 export interface StoredEntity {
@@ -36,12 +38,15 @@ export interface Proposal {
 const storedAspect = z.object({
   value: z.unknown(),
   systemMetadata: z.object({ version: z.string().nullish() }).nullish(),
+  auditStamp: z.object({ time: z.number().nullish() }).nullish(),
 });
 const entities = z.array(z.looseObject({ urn: z.string() })).transform((items) =>
   items.map(({ urn, ...fields }): StoredEntity => {
     const aspects = Object.entries(fields).flatMap(([name, field]): [string, StoredAspect][] => {
       const { data } = storedAspect.safeParse(field);
-      return data ? [[name, { value: data.value, version: data.systemMetadata?.version ?? undefined }]] : [];
+      if (!data) return [];
+      const version = data.systemMetadata?.version ?? undefined;
+      return [[name, { value: data.value, version, recordedAt: data.auditStamp?.time ?? undefined }]];
     });
     return { urn, aspects: new Map(aspects) };
   }),
@@ -75,9 +80,21 @@ export class Gms {
   }
 
   /** Current values from SQL. An entity that has none of the aspects is left out. */
-  async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
-    const batches = chunks(urns, BATCH_SIZE).map((batch) => this.#getBatch(type, batch, aspects));
-    return (await Promise.all(batches)).flat();
+  get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
+    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
+    return this.#getAll(
+      type,
+      urns.map((urn) => ({ urn, ...wanted })),
+    );
+  }
+
+  /** One version of an aspect for each URN, where GMS still has it. Version 0 is the current one. */
+  getVersions(type: string, aspect: string, versions: ReadonlyMap<string, number>): Promise<StoredEntity[]> {
+    const wanted = (version: number): object => (version ? { headers: { 'If-Version-Match': `${version}` } } : {});
+    return this.#getAll(
+      type,
+      [...versions].map(([urn, version]) => ({ urn, [aspect]: wanted(version) })),
+    );
   }
 
   /** Every entity of a type, soft-deleted ones too. Pages may repeat an entity. */
@@ -114,20 +131,18 @@ export class Gms {
     await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
   }
 
+  async #getAll(type: string, requests: readonly object[]): Promise<StoredEntity[]> {
+    return (await Promise.all(chunks(requests, BATCH_SIZE).map((batch) => this.#getBatch(type, batch)))).flat();
+  }
+
   /** One URN that GMS cannot parse fails its whole batch. No entity can have such a URN, so it is left out. */
-  async #getBatch(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
-    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
-    const path = `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`;
+  async #getBatch(type: string, requests: readonly object[]): Promise<StoredEntity[]> {
     try {
-      return await this.#read(
-        entities,
-        path,
-        urns.map((urn) => ({ urn, ...wanted })),
-      );
+      return await this.#read(entities, `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`, requests);
     } catch (error) {
       if (!(error instanceof GmsError) || error.status !== 400 || !/\burn\b/i.test(error.said)) throw error;
-      const halves = urns.length > 1 ? chunks(urns, Math.ceil(urns.length / 2)) : [];
-      return (await Promise.all(halves.map((half) => this.#getBatch(type, half, aspects)))).flat();
+      const halves = requests.length > 1 ? chunks(requests, Math.ceil(requests.length / 2)) : [];
+      return (await Promise.all(halves.map((half) => this.#getBatch(type, half)))).flat();
     }
   }
 

@@ -1,18 +1,26 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { FactStore } from '../facts/fact-store.ts';
-import { type FactUpdate, MalformedAspect, type Projection, project } from '../facts/project.ts';
+import { type FactUpdate, MalformedAspect, type Projection, dated, project } from '../facts/project.ts';
 import { getOrCreate, isRecord } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { readTextFile } from '../support/text-file.ts';
 import { didYouMean, parseJson } from '../support/text.ts';
+import { FileBaselines } from './file-baselines.ts';
 import { applyPatch } from './file-patch.ts';
 import { parseJsonRecords } from './json-records.ts';
 import { entityTypeOf, isUrn } from './urn.ts';
 
 const CHANGE_TYPES = ['UPSERT', 'CREATE', 'CREATE_ENTITY', 'UPDATE', 'DELETE', 'PATCH', 'RESTATE'];
 
-/** Snapshots name an aspect by its record, and this one's two names differ by more than letter case. */
-const ASPECT_BY_RECORD = new Map([['TrainingData', 'mlModelTrainingData']]);
+/** Snapshots name an aspect by its record, and these records lack the start of their aspect's name. */
+const MODEL_CARD_RECORDS = [
+  'TrainingData',
+  'EvaluationData',
+  'Metrics',
+  'QuantitativeAnalyses',
+  'EthicalConsiderations',
+  'CaveatsAndRecommendations',
+];
 
 interface Proposal {
   urn: string;
@@ -23,6 +31,7 @@ interface Proposal {
 
 interface HeldAspect {
   value: unknown;
+  recordedAt?: number;
   /** Absent after a patch: a table's lineage may come as thousands, and only the last result is projected. */
   updates?: FactUpdate[];
 }
@@ -47,21 +56,24 @@ export async function readMetadataFiles(paths: readonly string[], projection: Pr
 export class AspectLog {
   readonly #projection: Projection;
   readonly #entities = new Map<string, Map<string, HeldAspect[]>>();
+  readonly #baselines = new FileBaselines();
 
   constructor(projection: Projection) {
     this.#projection = projection;
   }
 
   apply(record: unknown): void {
-    for (const proposal of proposalsIn(record)) this.#propose(proposal);
+    for (const proposal of proposalsIn(record)) this.#propose(proposal, dateOf(record));
   }
 
   toFacts(): FactStore {
-    const store = new FactStore();
+    const store = new FactStore(this.#baselines);
     for (const [urn, aspects] of this.#entities) {
       for (const [name, held] of aspects) {
         try {
-          const all = held.flatMap(({ value, updates }) => updates ?? project(urn, name, value, this.#projection));
+          const all = held.flatMap(({ value, updates, recordedAt }) =>
+            dated(updates ?? project(urn, name, value, this.#projection), recordedAt),
+          );
           for (const update of all) store.put(update);
         } catch (error) {
           throw error instanceof MalformedAspect
@@ -73,7 +85,7 @@ export class AspectLog {
     return store;
   }
 
-  #propose({ urn, changeType, aspectName, value }: Proposal): void {
+  #propose({ urn, changeType, aspectName, value }: Proposal, recordedAt?: number): void {
     const type = entityTypeOf(urn);
     const keyAspect = keyAspectOf(type);
     if (changeType === 'DELETE') {
@@ -85,14 +97,26 @@ export class AspectLog {
 
     const aspects = getOrCreate(this.#entities, urn, () => new Map([[keyAspect, [{ value: {} }]]]));
     if (!aspectsRead(type).includes(aspectName) || (changeType === 'CREATE' && aspects.has(aspectName))) return;
+    const content = changeType === 'PATCH' ? applyPatch(aspects.get(aspectName)?.[0]?.value, value) : value;
     // Projected now, while an error can still name its line.
-    const next: HeldAspect =
-      changeType === 'PATCH'
-        ? { value: applyPatch(aspects.get(aspectName)?.[0]?.value, value) }
-        : { value, updates: project(urn, aspectName, value, this.#projection) };
+    const isDeferred = changeType === 'PATCH' && !FileBaselines.follows(aspectName);
+    const updates = isDeferred ? undefined : project(urn, aspectName, content, this.#projection);
+    for (const update of dated(updates ?? [], recordedAt)) this.#baselines.note(update);
+    const next = { value: content, updates, recordedAt };
     if (isTimeseries(aspectName)) getOrCreate(aspects, aspectName, () => []).push(next);
     else aspects.set(aspectName, [next]);
   }
+}
+
+/** A change log record has an audit stamp, which says more than when the value was last seen. */
+function dateOf(record: unknown): number | undefined {
+  const { created, systemMetadata } = isRecord(record) ? record : ({} as Record<string, unknown>);
+  const time = (isRecord(created) && created['time']) || (isRecord(systemMetadata) && systemMetadata['lastObserved']);
+  if (!time) return undefined;
+  // Taken as undated, a schema that changed after training would pass for the one before it.
+  if (!Number.isSafeInteger(Number(time)) || Number.isNaN(new Date(Number(time)).getTime()))
+    throw new MalformedAspect(`the record's time, ${JSON.stringify(time)}, is not a number of milliseconds`);
+  return Number(time);
 }
 
 function proposalsIn(record: unknown): Proposal[] {
@@ -131,7 +155,12 @@ function proposalsInSnapshot(snapshot: unknown): Proposal[] {
   const aspects = snapshot['aspects'].flatMap((union: unknown) => (isRecord(union) ? Object.entries(union) : []));
   return [[keyAspectOf(entityTypeOf(urn)), {}] as const, ...aspects].map(([recordName, value]) => {
     const name = recordName.slice(recordName.lastIndexOf('.') + 1);
-    return { urn, changeType: 'UPSERT', aspectName: knownSpelling(urn, ASPECT_BY_RECORD.get(name) ?? name), value };
+    return {
+      urn,
+      changeType: 'UPSERT',
+      aspectName: knownSpelling(urn, MODEL_CARD_RECORDS.includes(name) ? `mlModel${name}` : name),
+      value,
+    };
   });
 }
 

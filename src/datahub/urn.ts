@@ -71,6 +71,11 @@ export function datasetUrn(platform: string, name: string, environment: string):
   return `urn:li:dataset:(${PLATFORM_PREFIX}${platform},${escapePart(name)},${environment})`;
 }
 
+/** The entity of the same type, platform and environment under another name. */
+export function renamed(urn: string, name: string): string {
+  return `urn:li:${entityTypeOf(urn)}:(${keyPartsOf(urn)[0]},${escapePart(name)},${environmentOf(urn)})`;
+}
+
 export function columnUrn({ dataset, column }: ColumnRef): string {
   return `${COLUMN_PREFIX}${dataset},${escapePart(column)})`;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { sortedUnique } from '../support/collections.ts';
+import { compareText, sortedUnique } from '../support/collections.ts';
 
 // Pieces that DataHub's aspects share. An optional field may be absent or null, and both mean the same.
 
@@ -23,6 +23,12 @@ export const edges = list(z.object({ destinationUrn: text })).transform((items) 
   items.flatMap((edge) => edge.destinationUrn ?? []),
 );
 export const customProperties = optional(z.record(z.string(), text)).transform((map) => map ?? {});
+
+/** A property that is blank says nothing, and counts as absent. */
+export function filledIn(properties: Record<string, string | undefined>): Record<string, string> | undefined {
+  const filled = Object.entries(properties).filter((entry): entry is [string, string] => !!entry[1]?.trim());
+  return filled.length > 0 ? Object.fromEntries(filled.sort(([a], [b]) => compareText(a, b))) : undefined;
+}
 
 /** Connectors write 0 for a time they do not know. */
 export const stampTime = optional(z.object({ time: optional(z.number()) })).transform(

@@ -2,11 +2,12 @@ import type { z } from 'zod';
 import { governanceFacts } from './governance-facts.ts';
 import { lineageFacts } from './lineage-facts.ts';
 import { modelFacts } from './model-facts.ts';
+import { qualityFacts } from './quality-facts.ts';
 import { tableFacts } from './table-facts.ts';
 import { timeseriesFacts } from './timeseries-facts.ts';
 
 /** Each schema checks an aspect and reduces it to its fact: no prose, no audit stamps, lists sorted. */
-export const versionedFacts = { ...lineageFacts, ...modelFacts, ...tableFacts, ...governanceFacts };
+export const versionedFacts = { ...lineageFacts, ...modelFacts, ...tableFacts, ...qualityFacts, ...governanceFacts };
 
 type VersionedAspect = keyof typeof versionedFacts;
 export type TimeseriesAspect = keyof typeof timeseriesFacts;
@@ -36,9 +37,19 @@ const READ: Record<string, readonly Aspect[]> = {
     'mlModelTrainingData',
     'versionProperties',
     'structuredProperties',
+    'editableMlModelProperties',
+    'intendedUse',
+    'mlModelEvaluationData',
+    'mlModelMetrics',
+    'mlModelFactorPrompts',
+    'mlModelQuantitativeAnalyses',
+    'mlModelEthicalConsiderations',
+    'mlModelCaveatsAndRecommendations',
+    'sourceCode',
   ],
+  mlModelDeployment: ['status', 'globalTags', 'ownership', 'container', 'mlModelDeploymentProperties'],
   mlModelGroup: [...ASSET, 'container', 'mlModelGroupProperties'],
-  mlFeature: [...ASSET, 'mlFeatureProperties'],
+  mlFeature: [...ASSET, 'mlFeatureProperties', 'structuredProperties'],
   mlPrimaryKey: [...ASSET, 'mlPrimaryKeyProperties'],
   mlFeatureTable: [...ASSET, 'mlFeatureTableProperties'],
   dataset: [
@@ -53,6 +64,7 @@ const READ: Record<string, readonly Aspect[]> = {
     'subTypes',
     'viewProperties',
     'logicalParent',
+    'structuredProperties',
     'operation',
   ],
   schemaField: [...LABELLED, 'deprecation', 'businessAttributes', 'logicalParent'],
@@ -63,8 +75,10 @@ const READ: Record<string, readonly Aspect[]> = {
     'dataProcessInstanceProperties',
     'dataProcessInstanceInput',
     'dataProcessInstanceOutput',
+    'mlTrainingRunProperties',
   ],
   assertion: ['status', 'assertionInfo', 'assertionRunEvent'],
+  incident: ['incidentInfo'],
   container: [...ASSET, 'container'],
   domain: ['ownership', 'domainProperties'],
   tag: ['tagProperties'],
@@ -84,7 +98,9 @@ export const REVERSE_EDGE_ASPECTS: Record<string, VersionedAspect> = {
   mlFeatureTable: 'mlFeatureTableProperties',
   dataJob: 'dataJobInputOutput',
   dataProcessInstance: 'dataProcessInstanceOutput',
+  mlModelDeployment: 'mlModelDeploymentProperties',
   assertion: 'assertionInfo',
+  incident: 'incidentInfo',
   dataset: 'siblings',
 };
 

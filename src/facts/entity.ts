@@ -3,7 +3,8 @@ import type { Facts } from './aspects.ts';
 import type { AssertionResult } from './timeseries-facts.ts';
 
 /** Reverse edges, named for what they are to the entity pointed at. */
-export type EdgeKind = 'writers' | 'columnWriters' | 'siblings' | 'assertions' | 'members' | 'featureTables';
+export type EdgeKind =
+  'writers' | 'columnWriters' | 'siblings' | 'assertions' | 'incidents' | 'endpoints' | 'members' | 'featureTables';
 
 /** A kind of edge and its other end. */
 export type Edge = [EdgeKind, string];
@@ -19,6 +20,8 @@ export interface Entity {
   readonly incoming: { readonly [Kind in EdgeKind]?: readonly string[] };
   /** Aspects that exist but could not be read. */
   readonly unreadable: readonly string[];
+  /** When DataHub recorded each fact, by slot, where it says. */
+  readonly recordedAt: ReadonlyMap<string, number>;
   /** The watcher once saw this table with upstreams. */
   readonly hadUpstreams: boolean;
 }
@@ -28,9 +31,11 @@ export function slotName(name: string, qualifier?: string): string {
   return qualifier === undefined ? name : `${name}@${qualifier}`;
 }
 
+export type StoredFact = [slot: string, fact: unknown, recordedAt?: number];
+
 export function assembleEntity(
   urn: string,
-  slots: Iterable<[slot: string, fact: unknown]> = [],
+  slots: Iterable<StoredFact> = [],
   incomingEdges: Iterable<Edge> = [],
   hadUpstreams = false,
 ): Entity {
@@ -38,12 +43,14 @@ export function assembleEntity(
   const columnFacts = new Map<string, Record<string, unknown>>();
   const assertionResults = new Map<string, AssertionResult>();
   const unreadable: string[] = [];
+  const recordedAt = new Map<string, number>();
 
-  for (const [slot, fact] of slots) {
+  for (const [slot, fact, time] of slots) {
     const at = slot.indexOf('@');
     const [name, qualifier] = at < 0 ? [slot] : [slot.slice(0, at), slot.slice(at + 1)];
     if (fact === undefined) continue;
-    if (isRecord(fact) && fact['unreadable']) unreadable.push(slot);
+    if (time !== undefined) recordedAt.set(slot, time);
+    if (isRecord(fact) && fact['unreadable'] === true) unreadable.push(slot);
     else if (qualifier === undefined) facts[name] = fact;
     else if (name === 'assertionRunEvent') assertionResults.set(qualifier, fact as AssertionResult);
     else getOrCreate(columnFacts, qualifier, (): Record<string, unknown> => ({}))[name] = fact;
@@ -53,7 +60,7 @@ export function assembleEntity(
   for (const [kind, source] of incomingEdges) (incoming[kind] ??= []).push(source);
   for (const sources of [...Object.values(incoming), unreadable]) sources.sort(compareText);
 
-  return { urn, facts, columnFacts, assertionResults, incoming, unreadable, hadUpstreams };
+  return { urn, facts, columnFacts, assertionResults, incoming, unreadable, recordedAt, hadUpstreams };
 }
 
 /** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */

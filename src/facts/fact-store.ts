@@ -1,14 +1,20 @@
 import { isModel } from '../datahub/urn.ts';
 import { compareText, getOrCreate } from '../support/collections.ts';
+import type { Baselines } from './baselines.ts';
 import type { CatalogSource } from './catalog.ts';
 import { type Edge, type Entity, assembleEntity } from './entity.ts';
 import type { FactUpdate } from './project.ts';
 
 /** Facts in memory, with their reverse edges. */
 export class FactStore implements CatalogSource {
+  readonly baselines: Baselines;
   readonly #slots = new Map<string, Map<string, FactUpdate>>();
   readonly #incoming = new Map<string, Map<string, Edge>>();
   readonly #assembled = new Map<string, Entity>();
+
+  constructor(baselines: Baselines) {
+    this.baselines = baselines;
+  }
 
   put(update: FactUpdate): void {
     const slots = getOrCreate(this.#slots, update.holder, () => new Map<string, FactUpdate>());
@@ -31,7 +37,7 @@ export class FactStore implements CatalogSource {
     const slots = [...(this.#slots.get(urn)?.values() ?? [])];
     return assembleEntity(
       urn,
-      slots.map(({ slot, fact }) => [slot, fact]),
+      slots.map(({ slot, fact, recordedAt }) => [slot, fact, recordedAt]),
       this.#incoming.get(urn)?.values(),
     );
   }

@@ -3,7 +3,6 @@ import { nonEmpty } from '../support/collections.ts';
 import { flag, optional, pluck, strings, text } from './aspect-shapes.ts';
 
 const deprecation = z.object({ deprecated: flag }).transform(({ deprecated }) => deprecated || undefined);
-const present = z.object({}).transform(() => true);
 const tags = z.object({ tags: pluck('tag') }).transform((aspect) => nonEmpty(aspect.tags));
 const terms = z.object({ terms: pluck('urn') }).transform((aspect) => nonEmpty(aspect.terms));
 
@@ -33,8 +32,4 @@ export const governanceFacts = {
   container: z.object({ container: text }).transform(({ container }) => container),
   domains: z.object({ domains: strings }).transform(({ domains }) => nonEmpty(domains)),
   domainProperties: z.object({ name: text, parentDomain: text }),
-
-  // Read only to tell an ingested job or run from one that is merely named.
-  dataJobInfo: present,
-  dataProcessInstanceProperties: present,
 };

@@ -1,45 +1,96 @@
 import { z } from 'zod';
-import { nonEmpty } from '../support/collections.ts';
-import { customProperties, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
+import { nameOf } from '../datahub/urn.ts';
+import { isRecord, nonEmpty } from '../support/collections.ts';
+import { parseInstant } from '../support/time.ts';
+import { customProperties, filledIn, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
 
-const DECLARATION_PROPERTY = 'urn:li:structuredProperty:regate.';
+/** Values stay text: whether one that is no number matters is for the rule to say. */
+const metrics = list(z.object({ name: z.string(), value: optional(z.union([z.string(), z.number()])) })).transform(
+  (all) => filledIn(Object.fromEntries(all.map(({ name, value }) => [name, value?.toString()]))),
+);
+
+function hasContent(value: unknown): boolean {
+  if (typeof value === 'string') return value.trim() !== '';
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasContent);
+}
+
+/** Of a part of the model card, only whether anything is written in it. */
+const cardPart = z.looseObject({}).transform((aspect) => hasContent(aspect) || undefined);
+const description = text.transform((written) => hasContent(written) || undefined);
+
+/** A structured property's values are unions: `{ "string": "x" }`, `{ "double": 1.5 }`. */
+function textOf(union: unknown): string[] {
+  const [value] = isRecord(union) ? Object.values(union) : [union];
+  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
+}
 
 export const modelFacts = {
   mlModelProperties: z
     .object({
       name: text,
+      description,
       customProperties,
       mlFeatures: strings,
       trainingJobs: strings,
       groups: strings,
       deployments: strings,
+      trainingMetrics: metrics,
       created: stampTime,
       date: optional(z.number()),
     })
     .transform((model) => ({
       name: model.name,
+      isDescribed: model.description,
       features: model.mlFeatures,
       trainingJobs: model.trainingJobs,
       groups: model.groups,
       deployments: model.deployments,
-      created: model.created ?? (model.date || undefined),
-      // Kept as written: a declaration that does not parse is the model's gap, not an unreadable aspect.
+      metrics: model.trainingMetrics,
+      created: model.created,
+      date: model.date || undefined,
+      // Kept as written, blanks too: a declaration that does not parse is the model's gap, not an unreadable aspect.
       declaredInputs: model.customProperties['regate.inputs'],
       declaredLabel: model.customProperties['regate.label'],
-      signature: model.customProperties['signature.inputs'],
+      properties: filledIn(model.customProperties),
     })),
 
   structuredProperties: z
     .object({ properties: list(z.object({ propertyUrn: z.string(), values: list(z.unknown()) })) })
-    .transform(({ properties }) => {
-      const valuesOf = (name: string): string[] =>
+    .transform(({ properties }) =>
+      nonEmpty(
         properties
-          .filter((property) => property.propertyUrn === DECLARATION_PROPERTY + name)
-          .flatMap((property) => property.values)
-          .flatMap((value) => (typeof value === 'string' ? value : ((value as { string?: string })?.string ?? [])));
-      const declared = { inputs: nonEmpty(valuesOf('inputs')), label: valuesOf('label')[0] };
-      return declared.inputs || declared.label ? declared : undefined;
-    }),
+          .map(({ propertyUrn, values }) => ({ name: nameOf(propertyUrn), values: values.flatMap(textOf) }))
+          .filter(({ values }) => values.length > 0),
+      ),
+    ),
+
+  dataProcessInstanceProperties: z.object({ created: stampTime }).transform((run) => ({ startedAt: run.created })),
+
+  dataJobInfo: z.object({ customProperties }).transform((job) => ({
+    trainingStartedAt: parseInstant(job.customProperties['TrainingStartTime'] ?? '', 'start-of-day') || undefined,
+  })),
+
+  mlTrainingRunProperties: z
+    .object({ trainingMetrics: metrics })
+    .transform((run) => ({ metrics: run.trainingMetrics })),
+
+  mlModelDeploymentProperties: z
+    .object({ customProperties, status: text, version: optional(z.object({ versionTag: text })) })
+    .transform((deployment) => ({
+      status: deployment.status,
+      version: deployment.version?.versionTag,
+      properties: filledIn(deployment.customProperties),
+    })),
+
+  editableMlModelProperties: cardPart,
+  intendedUse: cardPart,
+  mlModelEvaluationData: cardPart,
+  mlModelMetrics: cardPart,
+  mlModelFactorPrompts: cardPart,
+  mlModelQuantitativeAnalyses: cardPart,
+  mlModelEthicalConsiderations: cardPart,
+  mlModelCaveatsAndRecommendations: cardPart,
+  sourceCode: cardPart,
 
   mlModelTrainingData: z.object({ trainingData: pluck('dataset') }).transform(({ trainingData }) => trainingData),
 
@@ -47,17 +98,21 @@ export const modelFacts = {
     .object({ sortId: text, aliases: list(z.object({ versionTag: text })) })
     .transform(({ sortId, aliases }) => ({ sortId, aliases: aliases.flatMap((alias) => alias.versionTag ?? []) })),
 
-  mlModelGroupProperties: z.object({ name: text }),
+  mlModelGroupProperties: z
+    .object({ name: text, description })
+    .transform((group) => ({ name: group.name, isDescribed: group.description })),
 
   mlFeatureProperties: z.object({ sources: strings, customProperties }).transform((feature) => ({
     sources: feature.sources,
-    sourceColumn: feature.customProperties['source_column'],
-    sourceDataset: feature.customProperties['source_dataset'],
+    properties: filledIn(feature.customProperties),
   })),
 
   mlPrimaryKeyProperties: z.object({ sources: strings }),
 
   mlFeatureTableProperties: z
-    .object({ mlFeatures: strings, mlPrimaryKeys: strings })
-    .transform((table) => [...table.mlFeatures, ...table.mlPrimaryKeys]),
+    .object({ mlFeatures: strings, mlPrimaryKeys: strings, customProperties })
+    .transform((table) => ({
+      members: [...table.mlFeatures, ...table.mlPrimaryKeys],
+      properties: filledIn(table.customProperties),
+    })),
 };

@@ -13,7 +13,11 @@ export interface Owners {
 
 export function siblingsOf(catalog: Catalog, urn: string): string[] {
   const { facts, incoming } = catalog.entity(urn);
-  return sortedUnique([...(facts.siblings ?? []), ...(incoming.siblings ?? [])]);
+  return sortedUnique([
+    ...(facts.siblings ?? []),
+    ...(incoming.siblings ?? []),
+    ...catalog.aliasesOf(urn).map((alias) => alias.urn),
+  ]);
 }
 
 /** The active owners of an asset, else those of the nearest thing around it. DataHub itself inherits none. */

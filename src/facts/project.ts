@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { entityTypeOf, isModel, parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
+import { entityTypeOf, isModel, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } from '../datahub/urn.ts';
 import { nonEmpty, sortedUnique } from '../support/collections.ts';
 import { type Facts, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
-import { isOwnTag } from './own-tags.ts';
+import { isOwnIncident, isOwnTag } from './own-writes.ts';
 import { isBelievable, timeseriesFacts } from './timeseries-facts.ts';
 
 /** A fact and its place. */
@@ -17,6 +17,8 @@ export interface FactUpdate {
   edges: Edge[];
   /** Timeseries only: the point with the highest rank stays. */
   rank?: number;
+  /** When DataHub recorded it, or a point's own time. Kept beside the fact, so that a new stamp wakes nobody. */
+  recordedAt?: number;
 }
 
 export interface Projection {
@@ -36,10 +38,10 @@ export function project(urn: string, aspectName: string, value: unknown, { prefi
   if (isTimeseries(aspectName)) {
     const point = parse(aspectName, timeseriesFacts[aspectName], value);
     if (!point || !isBelievable(point.time, now)) return [];
-    return [
-      { holder: urn, slot: slotName(aspectName, point.partition), fact: point.fact, edges: [], rank: point.rank },
-    ];
+    const { fact, rank, time, partition } = point;
+    return [{ holder: urn, slot: slotName(aspectName, partition), fact, edges: [], rank, recordedAt: time }];
   }
+  if (isOwnIncident(urn, prefix)) return [];
 
   if (aspectName === 'globalTags') {
     const tags = parse(aspectName, versionedFacts.globalTags, value) ?? [];
@@ -50,6 +52,11 @@ export function project(urn: string, aspectName: string, value: unknown, { prefi
 
   const schema: z.ZodType = versionedFacts[aspectName as keyof typeof versionedFacts];
   return [place(urn, aspectName, parse(aspectName, schema, value))];
+}
+
+/** A point keeps its own time. */
+export function dated<T extends FactUpdate>(updates: T[], recordedAt: number | undefined): T[] {
+  return updates.map((update) => ({ ...update, recordedAt: update.recordedAt ?? (recordedAt || undefined) }));
 }
 
 /** Stands in for an aspect that DataHub holds but we cannot read, so that its readers report a gap. */
@@ -69,18 +76,26 @@ function parse<T>(aspectName: string, schema: z.ZodType<T>, value: unknown): T {
 function place(urn: string, name: string, fact: unknown): FactUpdate {
   const column = parseColumnUrn(urn);
   if (column) return { holder: column.dataset, slot: slotName(name, column.column), fact, edges: [] };
-  return { holder: urn, slot: name, fact, edges: reverseEdges({ [name]: fact }) };
+  return { holder: urn, slot: name, fact, edges: reverseEdges(urn, { [name]: fact }) };
 }
 
-function reverseEdges(facts: Facts): Edge[] {
+/** SageMaker's models name an endpoint by its ARN, while the endpoint is written under its name. */
+function arnLinkOf(deployment: string, facts: Facts): string | undefined {
+  const arn = facts.mlModelDeploymentProperties?.properties?.['EndpointArn'];
+  return arn && renamed(deployment, arn);
+}
+
+function reverseEdges(urn: string, facts: Facts): Edge[] {
   const job = facts.dataJobInputOutput;
   const targets: Record<EdgeKind, (string | undefined)[] | undefined> = {
     writers: job?.outputs ?? facts.dataProcessInstanceOutput,
     columnWriters: job?.columns.map((lineage) => lineage.to),
     siblings: facts.siblings,
     assertions: [facts.assertionInfo?.target],
+    incidents: facts.incidentInfo?.entities.map(tableOrSelf),
+    endpoints: [arnLinkOf(urn, facts)],
     members: facts.mlModelProperties?.groups,
-    featureTables: facts.mlFeatureTableProperties,
+    featureTables: facts.mlFeatureTableProperties?.members,
   };
   return Object.entries(targets).flatMap(([kind, urns = []]) =>
     sortedUnique(urns.filter((urn) => urn !== undefined)).map((target): Edge => [kind as EdgeKind, target]),

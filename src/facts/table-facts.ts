@@ -1,38 +1,69 @@
 import { z } from 'zod';
-import { compareText, nonEmpty, sortedUnique } from '../support/collections.ts';
-import { customProperties, flag, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
+import { foldPath } from '../datahub/field-path.ts';
+import { compareText, isRecord, nonEmpty, sortedUnique } from '../support/collections.ts';
+import { customProperties, filledIn, flag, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
 
-export interface ColumnFact {
+/** What a schema says of a column, apart from its labels. */
+export interface ColumnShape {
   path: string;
+  /** DataHub's class of type, such as `number` or `record`. */
+  type?: string;
+  nativeType?: string;
+  nullable?: true;
+}
+
+export interface ColumnFact extends ColumnShape {
   /** URNs of its tags and glossary terms. */
   labels?: string[];
+  isKey?: true;
 }
+
+/** A union's only key names its type: `com.linkedin.schema.NumberType`. NullType is what connectors write for "unknown". */
+const typeClass = optional(z.object({ type: z.unknown().optional() })).transform((holder) => {
+  const [key = ''] = isRecord(holder?.type) ? Object.keys(holder.type) : [];
+  const name = key
+    .slice(key.lastIndexOf('.') + 1)
+    .toLowerCase()
+    .replace(/type$/, '');
+  return name === '' || name === 'null' ? undefined : name;
+});
 
 const columns = list(
   z.object({
     fieldPath: z.string(),
+    type: typeClass,
+    nativeDataType: text,
+    nullable: flag,
+    isPartOfKey: flag,
     globalTags: optional(z.object({ tags: pluck('tag') })),
     glossaryTerms: optional(z.object({ terms: pluck('urn') })),
   }),
 ).transform((fields): ColumnFact[] =>
   fields
-    .map(({ fieldPath, globalTags, glossaryTerms }) => ({
-      path: fieldPath,
-      labels: nonEmpty([...(globalTags?.tags ?? []), ...(glossaryTerms?.terms ?? [])]),
+    .map((field) => ({
+      path: field.fieldPath,
+      type: field.type,
+      nativeType: field.nativeDataType?.trim() || undefined,
+      nullable: field.nullable || undefined,
+      isKey: field.isPartOfKey || undefined,
+      labels: nonEmpty([...(field.globalTags?.tags ?? []), ...(field.glossaryTerms?.terms ?? [])]),
     }))
     .sort((a, b) => compareText(a.path, b.path)),
 );
-
-const assertionTarget = optional(z.object({ dataset: text, entity: text, type: text }));
 
 export const tableFacts = {
   datasetProperties: z.object({ lastModified: stampTime, tags: strings, customProperties }).transform((table) => ({
     lastModified: table.lastModified,
     tags: nonEmpty(table.tags),
     dbtNodeType: table.customProperties['node_type'],
+    // Without their values, which hold row counts and the like, and would wake every reader at each ingestion.
+    propertyNames: nonEmpty(Object.keys(filledIn(table.customProperties) ?? {})),
   })),
 
-  schemaMetadata: z.object({ fields: columns }).transform(({ fields }) => fields),
+  schemaMetadata: z.object({ fields: columns, primaryKeys: strings }).transform(({ fields, primaryKeys }) => {
+    const keys = new Set(primaryKeys.map(foldPath));
+    return fields.map((field): ColumnFact => (keys.has(foldPath(field.path)) ? { ...field, isKey: true } : field));
+  }),
 
   editableSchemaMetadata: z
     .object({ editableSchemaFieldInfo: columns })
@@ -43,21 +74,4 @@ export const tableFacts = {
     .transform(({ typeNames }) => sortedUnique(typeNames.map((name) => name.toLowerCase()))),
 
   viewProperties: z.object({ materialized: flag }),
-
-  assertionInfo: z
-    .object({
-      type: text,
-      datasetAssertion: assertionTarget,
-      freshnessAssertion: assertionTarget,
-      volumeAssertion: assertionTarget,
-      sqlAssertion: assertionTarget,
-      fieldAssertion: assertionTarget,
-      schemaAssertion: assertionTarget,
-      customAssertion: assertionTarget,
-    })
-    .transform(({ type, ...targets }) => ({
-      target: Object.values(targets).flatMap((target) => target?.dataset ?? target?.entity ?? [])[0],
-      // dbt's source freshness arrives as a CUSTOM assertion named "dbt Freshness".
-      checksFreshness: type === 'FRESHNESS' || /freshness/i.test(targets.customAssertion?.type ?? ''),
-    })),
 };

@@ -47,7 +47,8 @@ export interface Trail extends Pick<Finding, 'rule' | 'subject' | 'path'> {
   blindSpots: string[];
 }
 
-export function trailOf({ rule, subject, path }: Finding, report?: ModelReport): Trail {
+export function trailOf({ rule, subject, ...ways }: Finding, report?: ModelReport): Trail {
+  const path = [...ways.path, ...(ways.labelPath ?? [])];
   return { rule, subject, path, blindSpots: (report?.gaps ?? []).flatMap((gap) => blindSpotsOf(gap, rule, path)) };
 }
 

@@ -3,13 +3,14 @@ import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalo
 import type { Entity } from '../facts/entity.ts';
 import type { PolicyDeclaration } from '../lineage/declarations.ts';
 import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import { trainingTimeOf } from '../lineage/training-time.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isInScope } from '../policy/scope.ts';
 import { selects } from '../policy/selector.ts';
-import { RULES } from '../rules/index.ts';
-import { type Clock, type RuleGap, SEVERITIES } from '../rules/rule.ts';
+import { lineage as lineageRule } from '../rules/lineage.ts';
+import { type Clock, type Remark, type RuleGap, SEVERITIES } from '../rules/rule.ts';
 import { compareText } from '../support/collections.ts';
-import { type Gap, type ModelReport, verdictOf } from './report.ts';
+import { type ModelReport, verdictOf } from './report.ts';
 import { runRule } from './run-rule.ts';
 
 export interface Evaluation {
@@ -39,7 +40,7 @@ export async function evaluateModel(
   options: EvaluateOptions,
 ): Promise<Evaluation> {
   const { policy, clock, ignoreScope } = options;
-  const reader = new CatalogReader(source);
+  const reader = new CatalogReader(source, policy.aliases);
   const reads = (): string[] => reader.entitiesRead.map((entity) => entity.urn);
 
   if (!ignoreScope && !(await isInScope(reader, model, policy))) {
@@ -52,24 +53,23 @@ export async function evaluateModel(
   }
 
   const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
-  const outcomes = await reader.settle(() => {
-    const waivers = policy.waivers.filter(
-      (waiver) => clock.now < waiver.expires && (!waiver.model || selects(reader, waiver.model, model)),
-    );
-    const unreadable = reader.entitiesRead.flatMap(unreadableGap);
-    return RULES.map((rule) =>
-      runRule(
-        rule,
-        { catalog: reader, model, lineage, policy, clock, waivers },
-        rule.id === 'lineage' ? unreadable : [],
-      ),
-    );
-  });
+  const { waivers, trained } = await reader.settle(() => ({
+    waivers: policy.waivers.filter((waiver) => !waiver.model || selects(reader, waiver.model, model)),
+    trained: trainingTimeOf(reader, model, clock.now),
+  }));
+  const context = { catalog: reader, model, lineage, policy, clock, waivers };
+  const others = policy.ruleSet.filter((rule) => rule !== lineageRule);
+  const ofOthers = await reader.settleAll(others.map((rule) => () => runRule(rule, context)));
+  // Last, because it also answers for whatever the others could not read.
+  const ofLineage = await reader.settle(() =>
+    runRule(lineageRule, context, reader.entitiesRead.flatMap(unreadableGap)),
+  );
+  const outcomes = [ofLineage, ...ofOthers];
 
   const findings = outcomes
-    .flatMap((outcome) => outcome.findings)
-    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || inReadingOrder(a, b));
-  const gaps = outcomes.flatMap((outcome) => outcome.gaps).sort(inReadingOrder);
+    .flatMap((outcome) => outcome.findings.sort(inReadingOrder))
+    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+  const gaps = outcomes.flatMap((outcome) => outcome.gaps.sort(inReadingOrder));
   const expiries = [...findings, ...gaps].flatMap(({ waiver }) => (waiver ? Date.parse(waiver.expires) : []));
 
   return {
@@ -83,6 +83,8 @@ export async function evaluateModel(
         urn: column === undefined ? dataset : columnUrn({ dataset, column }),
         origin,
       })),
+      label: lineage.label && columnUrn(lineage.label.declared),
+      trained: trained && { at: new Date(trained.time).toISOString(), source: trained.source },
       findings,
       gaps,
     },
@@ -98,7 +100,11 @@ export async function evaluateModel(
 
 function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): PolicyDeclaration {
   const entries = policy.models.filter((entry) => selects(catalog, entry.match, model));
-  return { inputs: entries.find((entry) => entry.inputs)?.inputs, label: entries.find((entry) => entry.label)?.label };
+  return {
+    inputs: entries.find((entry) => entry.inputs)?.inputs,
+    label: entries.find((entry) => entry.label)?.label,
+    deployment: entries.find((entry) => entry.deployment)?.deployment,
+  };
 }
 
 function unreadableGap({ urn, facts, unreadable }: Entity): RuleGap[] {
@@ -111,13 +117,13 @@ function unreadableGap({ urn, facts, unreadable }: Entity): RuleGap[] {
   return [{ kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' }];
 }
 
-function newlyWithUpstreams({ covered, tables }: Lineage): string[] {
-  return covered
-    .filter((table) => tables.feedersOf(table).length > 0)
-    .flatMap((table) => table.members.filter((member) => !member.hadUpstreams).map((member) => member.urn));
+function newlyWithUpstreams({ covered, tables, label }: Lineage): string[] {
+  return [
+    ...covered.filter((table) => tables.feedersOf(table).length > 0),
+    ...(label?.tablesOnPaths.filter((table) => label.tables.feedersOf(table).length > 0) ?? []),
+  ].flatMap((table) => table.members.filter((member) => !member.hadUpstreams).map((member) => member.urn));
 }
 
-function inReadingOrder(a: Pick<Gap, 'rule' | 'kind' | 'subject'>, b: typeof a): number {
-  const position = (id: string): number => RULES.findIndex((rule) => rule.id === id);
-  return position(a.rule) - position(b.rule) || compareText(a.kind, b.kind) || compareText(a.subject, b.subject);
+function inReadingOrder(a: Remark, b: Remark): number {
+  return compareText(a.kind, b.kind) || compareText(a.subject, b.subject);
 }

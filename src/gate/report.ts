@@ -1,5 +1,6 @@
 import type { Owners } from '../facts/owners.ts';
 import type { InputOrigin } from '../lineage/inputs.ts';
+import type { TimeSource } from '../lineage/training-time.ts';
 import type { RuleFinding, RuleGap, Severity } from '../rules/rule.ts';
 
 /** Worst first. */
@@ -8,16 +9,27 @@ export type Verdict = (typeof VERDICTS)[number];
 
 export type RuleStatus = 'fail' | 'unknown' | 'pass' | 'skipped';
 
-export interface Waivable {
-  waived: boolean;
-  waiver?: { reason: string; by: string; expires: string };
+export interface CitedWaiver {
+  id: string;
+  reason: string;
+  by: string;
+  expires: string;
 }
 
-export interface Finding extends RuleFinding, Waivable {
+export interface Waivable {
+  waived: boolean;
+  waiver?: CitedWaiver;
+  /** The one that would cover it, had it not expired. */
+  expiredWaiver?: CitedWaiver;
+}
+
+export interface Finding extends Omit<RuleFinding, 'evidenceAt'>, Waivable {
   rule: string;
   severity: Severity;
   /** Unwaived, and at or above `failOn`. */
   blocking: boolean;
+  /** When the evidence was recorded, in ISO 8601. Null where the catalog does not say. */
+  evidenceTime: string | null;
   /** Of the subject. */
   owners?: Owners;
 }
@@ -39,6 +51,10 @@ export interface ModelReport {
   assumedSources: string[];
   /** Columns, or datasets where all their columns are meant. */
   inputs: { urn: string; origin: InputOrigin }[];
+  /** The declared label's column. */
+  label?: string;
+  /** The training time that schemas were compared with, and where it came from. */
+  trained?: { at: string; source: TimeSource };
   findings: Finding[];
   gaps: Gap[];
 }

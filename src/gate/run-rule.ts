@@ -3,7 +3,9 @@ import type { Catalog } from '../facts/catalog.ts';
 import { ownersOf, siblingsOf } from '../facts/owners.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Policy } from '../policy/policy.ts';
+import { RuleSettings } from '../policy/rule-settings.ts';
 import { type Waiver, waiverFor } from '../policy/waivers.ts';
+import { BUILT_IN_RULES } from '../rules/index.ts';
 import {
   type Clock,
   type Remark,
@@ -15,7 +17,8 @@ import {
 } from '../rules/rule.ts';
 import { groupBy, nonEmpty } from '../support/collections.ts';
 import { reasonOf } from '../support/errors.ts';
-import { type Finding, type Gap, type RuleStatus, type Waivable, statusOf } from './report.ts';
+import { evidenceTimeOf } from './evidence-time.ts';
+import { type CitedWaiver, type Finding, type Gap, type RuleStatus, type Waivable, statusOf } from './report.ts';
 
 export interface ModelContext {
   catalog: Catalog;
@@ -23,7 +26,7 @@ export interface ModelContext {
   lineage: Lineage;
   policy: Policy;
   clock: Clock;
-  /** Those in force for this model. */
+  /** Those that select this model, expired ones too. */
   waivers: readonly Waiver[];
 }
 
@@ -39,45 +42,50 @@ export interface RuleOutcome {
 /** Runs a rule and applies the policy to what it says: severities, waivers, and whether it is required. */
 export function runRule(rule: Rule, context: ModelContext, knownGaps: RuleGap[] = []): RuleOutcome {
   const { catalog, model, lineage, policy, clock, waivers } = context;
-  const settings = policy.rules[rule.id];
-  if (!settings?.enabled) {
-    return { rule: rule.id, status: 'skipped', findings: [], gaps: [], awaitsWrites: [], changesAt: Infinity };
-  }
-
+  const settings = new RuleSettings(catalog, model, rule, policy);
   const waiverState = (kind: string, subject: string): Waivable => {
     const waiver = waiverFor(catalog, waivers, { rule: rule.id, kind, subject });
     if (!waiver) return { waived: false };
-    return {
-      waived: true,
-      waiver: { reason: waiver.reason, by: waiver.by, expires: new Date(waiver.expires).toISOString() },
-    };
+    return clock.now < waiver.expires
+      ? { waived: true, waiver: cite(waiver) }
+      : { waived: false, expiredWaiver: cite(waiver) };
   };
-  const isWaived = (kind: string, subject: string): boolean => waiverState(kind, subject).waived;
-  const result = attempt(rule, { catalog, model, lineage, options: settings, clock, isWaived });
+  // What could not be read is a gap for every rule, so the known gaps stand even if their own rule is off.
+  const result: RuleResult = settings.isEnabled
+    ? attempt(rule, {
+        catalog,
+        model,
+        lineage,
+        clock,
+        options: settings.options,
+        overridesFor: (asset) => settings.overridesFor(asset),
+        isWaived: (kind, subject) => waiverState(kind, subject).waived,
+        severityOf: (kind, subject) => settings.severityOf(kind, subject),
+      })
+    : { skipped: true };
 
-  const findings = distinct(result.findings ?? []).map(({ kind, subject, message, fix, path }): Finding => {
-    const severity = settings.severity[kind] ?? rule.severities[kind] ?? 'high';
+  const findings = distinct(result.findings ?? []).map(({ kind, evidenceAt, ...finding }): Finding => {
+    const { subject } = finding;
+    const severity = settings.severityOf(kind, subject);
     const state = waiverState(kind, subject);
-    const blocking = !state.waived && isAtLeast(severity, policy.failOn);
+    const time = evidenceAt ?? evidenceTimeOf(catalog, subject, rule.evidence);
     return {
       rule: rule.id,
       kind,
       severity,
       ...state,
-      blocking,
-      subject,
-      message,
-      fix,
-      path,
+      blocking: !state.waived && isAtLeast(severity, policy.failOn),
+      ...finding,
+      evidenceTime: time === undefined ? null : new Date(time).toJSON(),
       owners: ownersOf(catalog, subject),
     };
   });
-  const noData = rule.needsData && lineage.datasets.length === 0 ? [noDataGap(model)] : [];
+  const noData = settings.isEnabled && rule.needsData && lineage.datasets.length === 0 ? [noDataGap(model)] : [];
   const gaps = distinct([...(result.gaps ?? []), ...noData, ...knownGaps]).map(({ kind, ...gap }): Gap => ({
     rule: rule.id,
     kind,
     ...waiverState(kind, gap.subject),
-    required: settings.required,
+    required: settings.isRequiredFor(gap.subject) ?? rule.isRequired?.(lineage) ?? false,
     ...gap,
     siblings: nonEmpty(siblingsOf(catalog, tableOrSelf(gap.subject))),
   }));
@@ -92,13 +100,18 @@ export function runRule(rule: Rule, context: ModelContext, knownGaps: RuleGap[] 
   };
 }
 
+export function cite({ id, reason, by, expires }: Waiver): CitedWaiver {
+  return { id, reason, by, expires: new Date(expires).toISOString() };
+}
+
 /** A rule that throws has checked nothing. That is a gap on this model, and the other rules go on. */
 function attempt(rule: Rule, context: RuleContext<Record<string, unknown>>): RuleResult {
   try {
     return rule.evaluate(context);
   } catch (error) {
     const message = `The rule ${rule.id} failed: ${reasonOf(error)}.`;
-    return { gaps: [{ kind: 'rule-error', subject: context.model, message, fix: 'Report this as a bug in regate.' }] };
+    const fix = BUILT_IN_RULES.includes(rule) ? 'Report this as a bug in regate.' : 'Correct the custom rule.';
+    return { gaps: [{ kind: 'rule-error', subject: context.model, message, fix }] };
   }
 }
 

@@ -27,8 +27,8 @@ export class ColumnLabels {
     this.#catalog = catalog;
   }
 
-  of({ dataset, column }: ColumnRef): string[] {
-    return this.inTable(dataset).get(column) ?? [];
+  of({ spellings }: { spellings: readonly ColumnRef[] }): string[] {
+    return spellings.flatMap(({ dataset, column }) => this.inTable(dataset).get(column) ?? []);
   }
 
   /** The labels of each labelled column, with those of its logical parent and of the fields it is nested with. */

@@ -1,8 +1,7 @@
 import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
 import { getOrCreate, reachable } from '../support/collections.ts';
 import type { Column, ColumnIndex } from './columns.ts';
-import type { Target } from './declarations.ts';
-import type { Input } from './inputs.ts';
+import { type Input, isKnown } from './inputs.ts';
 import { type Table, type TableGraph, hasSchema, isDerived } from './tables.ts';
 import { pathToModel } from './walk.ts';
 
@@ -29,19 +28,13 @@ export class ColumnWalk {
   readonly #gaps = new Map<string, ColumnGap>();
   readonly #unmappedWriters = new Map<Table, boolean>();
 
-  constructor(tables: TableGraph, index: ColumnIndex, inputs: readonly Input[], label?: Target) {
+  /** `isLabel` says which columns a declared table does not stand for. */
+  constructor(tables: TableGraph, index: ColumnIndex, inputs: readonly Input[], isLabel?: (column: Column) => boolean) {
     this.#tables = tables;
     this.#index = index;
-    const labels = label?.column !== undefined && tables.has(label.dataset) ? index.resolve(label as ColumnRef) : [];
     // Known inputs first, so that a column that both kinds reach counts as known.
-    this.#walk(
-      inputs.filter(({ origin }) => origin !== 'possible'),
-      labels,
-    );
-    this.#walk(
-      inputs.filter(({ origin }) => origin === 'possible'),
-      [],
-    );
+    this.#walk(inputs.filter(isKnown), isLabel);
+    this.#walk(inputs.filter((input) => !isKnown(input)));
 
     // Columns that only feed each other never reach a source, and so would escape both a clean end and a gap.
     const grounded = reachable(this.#ends, (column) => this.downstreamsOf(column));
@@ -53,8 +46,17 @@ export class ColumnWalk {
     return [...this.#steps.keys()];
   }
 
+  /** The columns that the known inputs stand for. */
+  get knownInputs(): Column[] {
+    return [...this.#knownInputs];
+  }
+
   get gaps(): ColumnGap[] {
     return [...this.#gaps.values()];
+  }
+
+  has(column: Column): boolean {
+    return this.#steps.has(column);
   }
 
   downstreamsOf(column: Column): readonly Column[] {
@@ -85,7 +87,7 @@ export class ColumnWalk {
     throw new Error(`${column.urn} is not on the walk`);
   }
 
-  #walk(inputs: readonly Input[], labels: readonly Column[]): void {
+  #walk(inputs: readonly Input[], isLabel?: (column: Column) => boolean): void {
     const queue: Column[] = [];
     const reach = (column: Column, step: Step): void => {
       if (this.#steps.has(column)) return;
@@ -94,8 +96,8 @@ export class ColumnWalk {
     };
 
     for (const input of inputs) {
-      for (const column of this.#columnsOf(input, labels)) {
-        if (input.origin !== 'possible') this.#knownInputs.add(column);
+      for (const column of this.#columnsOf(input, isLabel)) {
+        if (isKnown(input)) this.#knownInputs.add(column);
         reach(column, { from: spelledOn(input.dataset, column), input });
       }
     }
@@ -108,12 +110,12 @@ export class ColumnWalk {
     }
   }
 
-  #columnsOf({ dataset, column }: Input, labels: readonly Column[]): Column[] {
+  #columnsOf({ dataset, column }: Input, isLabel?: (column: Column) => boolean): Column[] {
     if (column !== undefined) return this.#index.resolve({ dataset, column });
     const table = this.#tables.tableOf(dataset);
     // Without a schema there may be columns that nobody names, here or in the table that a reference stands for.
     for (const each of this.#tables.behindReferences(table)) if (!hasSchema(each)) this.#addGap('no-schema', each);
-    return this.#index.columnsOf(table).filter((each) => !labels.includes(each));
+    return this.#index.columnsOf(table).filter((each) => !isLabel?.(each));
   }
 
   /** Also records the column's gaps. */

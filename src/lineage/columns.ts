@@ -1,3 +1,4 @@
+import { foldPath, toV1Path } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { compareText, getOrCreate, reachable } from '../support/collections.ts';
@@ -12,6 +13,13 @@ export interface Column {
   table: Table;
   spellings: ColumnRef[];
   inSchema: boolean;
+}
+
+const KEY_NAME = /(^|[._])id$/i;
+
+/** The same for one column in two walks, even where no schema settles its spelling. */
+export function identityOfColumn({ urn, table, name, inSchema }: Column): string {
+  return inSchema ? urn : `${table.urn} ${foldPath(name)}`;
 }
 
 /** Resolves the names that lineage and people use to the columns of the tables in a walk. */
@@ -60,6 +68,30 @@ export class ColumnIndex {
       }),
     );
     return [...new Set(columns)];
+  }
+
+  /** The structs that a column is in, and the fields that it holds. */
+  nestedWith({ spellings }: Column): Column[] {
+    return spellings.flatMap(({ dataset, column }) =>
+      this.of(dataset)
+        .nestedWith(column)
+        .flatMap((path) => this.resolve({ dataset, column: path })),
+    );
+  }
+
+  /** The column itself or, on MLflow's record of a logged input, its namesakes in the real tables. */
+  behindReferences(column: Column): Column[] {
+    return this.#tables
+      .behindReferences(column.table)
+      .flatMap((table) =>
+        table === column.table ? column : this.resolve({ dataset: table.urn, column: column.name }),
+      );
+  }
+
+  isKey({ name, spellings }: Column): boolean {
+    return (
+      KEY_NAME.test(toV1Path(name)) || spellings.some(({ dataset, column }) => this.of(dataset).keyPaths.has(column))
+    );
   }
 
   #withOriginals(table: Table): Table[] {

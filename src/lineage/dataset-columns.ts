@@ -18,6 +18,7 @@ export class DatasetColumns {
   readonly #mappedFields = new Map<string, string[]>();
   /** The datasets that have column lineage into this one. */
   readonly mappedFrom = new Set<string>();
+  readonly keyPaths: ReadonlySet<string>;
 
   constructor(catalog: Catalog, dataset: string) {
     const { facts } = catalog.entity(dataset);
@@ -28,6 +29,7 @@ export class DatasetColumns {
     ];
 
     this.#schema = new PathMatcher((facts.schemaMetadata ?? []).map(({ path }) => path));
+    this.keyPaths = new Set(facts.schemaMetadata?.filter(({ isKey }) => isKey).map(({ path }) => path));
     const named = [
       ...lineages.flatMap(({ pairs }) => pairs.map(([column]) => column)),
       ...(facts.editableSchemaMetadata ?? []).map(({ path }) => path),
@@ -57,6 +59,11 @@ export class DatasetColumns {
   match(name: string): string[] {
     const inSchema = this.#schema.match(name);
     return inSchema.length > 0 ? inSchema : this.#strays.matchAllSpellings(name);
+  }
+
+  nestedWith(path: string): string[] {
+    const inside = [...this.#schema.paths].filter((each) => this.#schema.structsAround(each).includes(path));
+    return [...this.#schema.structsAround(path), ...inside];
   }
 
   /** The fields of a struct that have lineage of their own. */

@@ -15,6 +15,10 @@ export interface Input extends Target {
   reader: string;
 }
 
+export function isKnown({ origin }: Input): boolean {
+  return origin !== 'possible';
+}
+
 export function isFeature(urn: string): boolean {
   return entityTypeOf(urn) === 'mlFeature' || entityTypeOf(urn) === 'mlPrimaryKey';
 }

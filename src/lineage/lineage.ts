@@ -1,12 +1,12 @@
-import { isDataset, tableOrSelf } from '../datahub/urn.ts';
+import { type ColumnRef, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
-import { isIngested } from '../facts/entity.ts';
 import { compareText, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
-import { ColumnIndex } from './columns.ts';
+import { type Column, ColumnIndex } from './columns.ts';
 import { type Declaration, type PolicyDeclaration, declarationOf } from './declarations.ts';
-import { type Input, inputsOf, isFeature } from './inputs.ts';
-import { type Table, TableGraph, isDerived } from './tables.ts';
+import { type Input, inputsOf, isFeature, isKnown } from './inputs.ts';
+import { LabelTrace } from './label.ts';
+import { type Table, TableGraph, hasSchema } from './tables.ts';
 import { type Walk, type WalkLimits, pathToModel, walkUpstream } from './walk.ts';
 
 export async function traceLineage(
@@ -18,7 +18,9 @@ export async function traceLineage(
   const declared = (urn: string): Declaration => declarationOf(reader, urn, declaredByPolicy(urn));
   const tablesOf = (urn: string): string[] => declared(urn).inputs?.targets.map((target) => target.dataset) ?? [];
   const walk = await walkUpstream(reader, model, tablesOf, limits);
-  return reader.settle(() => new Lineage(reader, walk, declared));
+  const { label } = await reader.settle(() => declared(model));
+  const labelWalk = label && (await walkUpstream(reader, label.dataset, tablesOf, limits));
+  return reader.settle(() => new Lineage(reader, walk, declared, labelWalk));
 }
 
 /** What a model depends on, as the rules see it. */
@@ -26,7 +28,10 @@ export class Lineage {
   readonly declaration: Declaration;
   readonly tables: TableGraph;
   readonly inputs: readonly Input[];
+  readonly index: ColumnIndex;
   readonly columns: ColumnWalk;
+  /** Absent while no label is declared. */
+  readonly label?: LabelTrace;
   /** The whole table-level closure. */
   readonly datasets: readonly string[];
   /** The features, jobs and runs between the model and its data. */
@@ -35,29 +40,38 @@ export class Lineage {
   readonly direct: readonly Table[];
   /** The tables that can affect the model: those on its column paths, and all upstream of where those are not known. */
   readonly covered: readonly Table[];
+  readonly #opaque: ReadonlySet<Table>;
   readonly #consumers = new Map<Table, Table[]>();
 
-  constructor(catalog: Catalog, walk: Walk, declared: (model: string) => Declaration) {
+  constructor(catalog: Catalog, walk: Walk, declared: (model: string) => Declaration, labelWalk?: Walk) {
     const tables = new TableGraph(catalog, walk);
     const index = new ColumnIndex(catalog, tables);
     this.declaration = declared(walk.model);
     this.tables = tables;
     this.inputs = inputsOf(catalog, tables, index, declared);
-    this.columns = new ColumnWalk(tables, index, this.inputs, this.declaration.label);
+    this.index = index;
+    this.label = labelWalk && this.declaration.label && new LabelTrace(catalog, labelWalk, this.declaration.label);
+    this.columns = this.#walk(this.inputs);
     this.datasets = sortedUnique([...walk.upstreams.keys()].filter(isDataset));
     this.links = tables.linksFrom(walk.model).slice(1);
 
     const tablesOf = (inputs: readonly Input[]): Table[] => inputs.map(({ dataset }) => tables.tableOf(dataset));
-    const opaque = [
-      ...tablesOf(this.inputs.filter(({ origin }) => origin === 'possible')),
-      ...this.columns.gaps.map((gap) => gap.table),
-    ];
+    const feedersOf = (table: Table): Table[] => tables.feedersOf(table);
+    const unsure = this.columns.gaps.map((gap) => gap.table);
+    this.#opaque = reachable(
+      [
+        ...tablesOf(this.inputs.filter((input) => !isKnown(input))),
+        ...unsure.flatMap(feedersOf),
+        ...unsure.filter((table) => !hasSchema(table)),
+      ],
+      feedersOf,
+    );
     this.direct = inUrnOrder(tablesOf(this.inputs).flatMap((table) => tables.behindReferences(table)));
     this.covered = inUrnOrder([
       ...tablesOf(this.inputs),
       ...this.direct,
       ...this.columns.columns.map((column) => column.table),
-      ...reachable(opaque, (table) => tables.feedersOf(table)),
+      ...this.#opaque,
     ]);
     for (const table of this.covered) {
       for (const feeder of tables.feedersOf(table)) getOrCreate(this.#consumers, feeder, () => []).push(table);
@@ -68,16 +82,30 @@ export class Lineage {
     return this.links.filter(isFeature);
   }
 
-  /** Tables with no recorded upstream. One whose lineage was never recorded looks the same, so reports name them. */
+  /** Where the walks of the inputs and of the label end. */
   get assumedSources(): Table[] {
-    const { tables } = this;
-    return this.covered.filter(
-      (table) =>
-        tables.feedersOf(table).length === 0 &&
-        !isDerived(table) &&
-        table.members.some(isIngested) &&
-        !tables.wasCutAt(table),
-    );
+    const ends = [
+      ...this.covered.filter((table) => this.tables.isAssumedSource(table)),
+      ...(this.label?.assumedSources ?? []),
+    ];
+    return inUrnOrder([...new Map(ends.map((table) => [table.urn, table])).values()]);
+  }
+
+  /** The column walk from some of the inputs alone. */
+  columnsFrom(inputs: readonly Input[]): ColumnWalk {
+    return inputs.length === this.inputs.length ? this.columns : this.#walk(inputs);
+  }
+
+  /** Whether a column is on a path to the model, or in a table whose used columns are not known. */
+  mayUse(ref: ColumnRef): boolean {
+    const columns = this.index.resolve(ref).flatMap((column) => [column, ...this.index.nestedWith(column)]);
+    return this.#opaque.has(this.tables.tableOf(ref.dataset)) || columns.some((column) => this.columns.has(column));
+  }
+
+  /** Whether a column is the label, holds it, or is a part of it. */
+  isLabel(column: Column): boolean {
+    const { label } = this;
+    return label !== undefined && [column, ...this.index.behindReferences(column)].some((each) => label.is(each));
   }
 
   /** The covered tables that a table flows straight into. */
@@ -96,6 +124,10 @@ export class Lineage {
       .filter((hop, i, hops) => hop !== hops[i - 1]);
     // Where both pass the same tables, the table walk's path is the fuller one: it names the jobs too.
     return shortest.filter(isDataset).join() === byColumn.filter(isDataset).join() ? shortest : byColumn;
+  }
+
+  #walk(inputs: readonly Input[]): ColumnWalk {
+    return new ColumnWalk(this.tables, this.index, inputs, (column) => this.isLabel(column));
   }
 }
 

@@ -1,6 +1,6 @@
 import { isDataset, platformOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import type { Entity } from '../facts/entity.ts';
+import { type Entity, isIngested } from '../facts/entity.ts';
 import { siblingsOf } from '../facts/owners.ts';
 import { compareText, getOrCreate, reachable } from '../support/collections.ts';
 import type { Walk } from './walk.ts';
@@ -32,8 +32,10 @@ export class TableGraph {
     const known = this.#tables.get(dataset);
     if (known) return known;
     const urns = reachable([dataset], (urn) => siblingsOf(this.#catalog, urn).filter((each) => this.has(each)));
+    const rank = (urn: string): number =>
+      this.#catalog.aliasesOf(urn).some((alias) => alias.isPreferred) ? 2 : Number(isDbt(urn));
     const members = [...urns]
-      .sort((a, b) => Number(isDbt(a)) - Number(isDbt(b)) || compareText(a, b))
+      .sort((a, b) => rank(a) - rank(b) || compareText(a, b))
       .map((urn) => this.#catalog.entity(urn));
     const table = { urn: members[0]?.urn ?? dataset, members };
     for (const urn of urns) this.#tables.set(urn, table);
@@ -98,6 +100,20 @@ export class TableGraph {
   behindReferences(table: Table): Table[] {
     const originalsOf = (each: Table): Table[] => (this.isReference(each) ? this.originalsOf(each) : []);
     return [...reachable([table], originalsOf)].filter((each) => !this.isReference(each));
+  }
+
+  /** The watcher once saw the table with upstreams, and it now has none. */
+  hasLostUpstreams(table: Table): boolean {
+    return (
+      table.members.some((member) => member.hadUpstreams) && this.feedersOf(table).length === 0 && !this.wasCutAt(table)
+    );
+  }
+
+  /** It has no recorded upstream. A table whose lineage was never recorded looks the same, so reports name these. */
+  isAssumedSource(table: Table): boolean {
+    return (
+      this.feedersOf(table).length === 0 && !isDerived(table) && table.members.some(isIngested) && !this.wasCutAt(table)
+    );
   }
 
   /** A limit hid something that flows into the table. */

@@ -84,6 +84,13 @@ function isMirroredEverywhere({ urn, updates }: Change): boolean {
   return updates.some((update) => update.rank !== undefined || update.slot === edgeAspect);
 }
 
-export function encodeUpdate({ slot, fact, edges, rank, version }: VersionedUpdate): object {
-  return { slot, fact: JSON.stringify(fact), edges, rank: rank?.toString(), version };
+export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: VersionedUpdate): object {
+  return {
+    slot,
+    fact: JSON.stringify(fact),
+    edges,
+    rank: rank?.toString(),
+    version,
+    recordedAt: recordedAt?.toString(),
+  };
 }

@@ -1,5 +1,6 @@
+import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
-import { type Edge, type EdgeKind, type Entity, assembleEntity } from '../facts/entity.ts';
+import { type Edge, type EdgeKind, type Entity, type StoredFact, assembleEntity } from '../facts/entity.ts';
 import { chunks } from '../support/collections.ts';
 import type { Fetcher } from './fetcher.ts';
 import { type State, toPairs } from './state.ts';
@@ -9,10 +10,12 @@ const MOST_FETCHES = 5;
 /** The mirror as a catalog, for one evaluation. It notes the stamp of each entity it hands out, for the commit to check. */
 export class MirrorCatalog implements CatalogSource {
   readonly stamps = new Map<string, string>();
+  readonly baselines: Baselines;
   readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
 
-  constructor(state: State, fetcher: Pick<Fetcher, 'load'>) {
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines) {
+    this.baselines = baselines;
     this.#state = state;
     this.#fetcher = fetcher;
   }
@@ -42,11 +45,12 @@ export class MirrorCatalog implements CatalogSource {
       if (fields.get('#load') !== 'loaded') return [];
       this.stamps.set(urn, fields.get('#stamp') ?? '0');
 
-      const slots: [string, unknown][] = [];
+      const slots: StoredFact[] = [];
       const incoming: Edge[] = [];
       for (const [field, value] of fields) {
         const space = field.indexOf(' ');
-        if (field.startsWith('f:')) slots.push([field.slice(2), JSON.parse(value)]);
+        const slot = field.slice(2);
+        if (field.startsWith('f:')) slots.push([slot, JSON.parse(value), Number(fields.get(`s:${slot}`)) || undefined]);
         else if (field.startsWith('i:')) incoming.push([field.slice(2, space) as EdgeKind, field.slice(space + 1)]);
       }
       return assembleEntity(urn, slots, incoming, hadUpstreams[i] === 1);

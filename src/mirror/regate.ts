@@ -1,3 +1,4 @@
+import type { Baselines } from '../facts/baselines.ts';
 import { diffReports } from '../gate/diff.ts';
 import { type Evaluation, evaluateModel } from '../gate/evaluate.ts';
 import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../policy/load.ts';
@@ -15,18 +16,21 @@ export type RegateOutcome = 'changed' | 'unchanged' | 'left-due';
 export class Regater {
   readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
+  readonly #baselines: Baselines;
   #policy: LoadedPolicy;
 
-  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, policy: LoadedPolicy) {
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines, policy: LoadedPolicy) {
+    this.#baselines = baselines;
     this.#state = state;
     this.#fetcher = fetcher;
     this.#policy = policy;
   }
 
-  /** The policy of the process that started last is everyone's. */
-  async publishPolicy(): Promise<void> {
-    const { hash, document } = this.#policy;
+  /** The policy that was published last is everyone's. */
+  async publishPolicy(policy = this.#policy): Promise<void> {
+    const { hash, document } = policy;
     await this.#state.script('publish-policy', { hash, document: JSON.stringify(document), now: `${Date.now()}` });
+    this.#policy = policy;
   }
 
   async regate(model: string): Promise<RegateOutcome> {
@@ -39,7 +43,7 @@ export class Regater {
       const now = Date.now();
       const clock = { now, dataAsOf: Math.min(now, Number(caughtUpAt)) };
 
-      const catalog = new MirrorCatalog(this.#state, this.#fetcher);
+      const catalog = new MirrorCatalog(this.#state, this.#fetcher, this.#baselines);
       const evaluation = await evaluateModel(catalog, model, { policy, clock });
       // Read after the evaluation, so that the causes include every change that it saw.
       const [previous] = (await readVerdicts(this.#state, [model])) as [StoredVerdict];
@@ -66,7 +70,7 @@ export class Regater {
     const [[hash, document]] = await this.#state.run<[[string, string]]>([
       ['HMGET', this.#state.key('meta'), 'policyHash', 'policy'],
     ]);
-    const published = compilePolicy(JSON.parse(document) as PolicyDocument);
+    const published = await compilePolicy(JSON.parse(document) as PolicyDocument);
     if (published.hash !== hash) throw new Error('another release of regate has taken over this Redis');
     this.#policy = published;
   }

@@ -1,75 +1,117 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, resolve } from 'node:path';
-import { RULES } from '../rules/index.ts';
+import { z } from 'zod';
+import { BUILT_IN_RULES } from '../rules/index.ts';
+import type { Rule } from '../rules/rule.ts';
 import { isRecord } from '../support/collections.ts';
+import { digestOf } from '../support/digest.ts';
 import { SetupError } from '../support/errors.ts';
+import { word } from '../support/schemas.ts';
 import { didYouMean } from '../support/text.ts';
 import { VERSION } from '../support/version.ts';
 import { readYamlFile } from '../support/yaml-file.ts';
-import { type Policy, expandRuleShorthand, policySchema } from './policy.ts';
+import { type CustomRule, customRules, customRulesOfAFile, ruleOf } from './custom-rules.ts';
+import { merge } from './merge.ts';
+import { type Policy, policySchema } from './policy.ts';
+import { digestOfModule, importRuleModule } from './rule-modules.ts';
+import { expandRuleShorthand } from './rule-schema.ts';
 
 const PACKS = ['default', 'strict'];
-const SECTIONS = ['scope', 'rules', 'models', 'waivers', 'limits'];
-const LISTS = new Set(['models', 'waivers', 'overrides', 'include', 'exclude', 'sources', 'labels', 'ignoreLabels']);
+const SECTIONS = ['scope', 'rules', 'customRules', 'models', 'aliases', 'waivers', 'limits'];
 
 /** A policy as written, with all that it extends merged in. This form is what workers share through Redis. */
-export type PolicyDocument = Record<string, unknown>;
+export interface PolicyDocument {
+  written: Record<string, unknown>;
+  /** The digest of each rule module, by its rule's id. */
+  modules: Record<string, string>;
+}
 
 export interface LoadedPolicy {
   policy: Policy;
   document: PolicyDocument;
-  /** Covers the release too, since new rule code can change verdicts just as a new policy can. */
+  /** Covers the release and the rule modules too, since new rule code can change verdicts just as a new policy can. */
   hash: string;
 }
 
-export function compilePolicy(document: PolicyDocument): LoadedPolicy {
-  const hash = createHash('sha256')
-    .update(JSON.stringify([VERSION, document]))
-    .digest('hex')
-    .slice(0, 16);
-  return { policy: policySchema.parse(document), document, hash };
+/** Told of each file before it is read. */
+export type FileListener = (path: string) => void;
+
+export async function compilePolicy(document: PolicyDocument): Promise<LoadedPolicy> {
+  const { written, modules } = document;
+  const custom = customRulesIn(written);
+  const ruleSet = [...BUILT_IN_RULES];
+  for (const rule of custom)
+    ruleSet.push(
+      ruleOf(rule, rule.module === undefined ? undefined : await importRuleModule(rule.module, modules[rule.id])),
+    );
+  // Where a module lies is left out, so that one policy has one hash in every checkout.
+  const portable = { ...written, customRules: custom.map((rule) => ({ ...rule, module: modules[rule.id] })) };
+  return {
+    policy: { ...policySchema(ruleSet).parse(written), ruleSet },
+    document,
+    hash: digestOf([VERSION, portable]).slice(0, 16),
+  };
 }
 
 /** Loads a pack by name, or a file whose path is relative to `folder`. */
-export async function loadPolicy(name = 'default', folder = '.'): Promise<LoadedPolicy> {
-  return compilePolicy(await readDocument(name, folder, []));
+export async function loadPolicy(
+  name = 'default',
+  folder = '.',
+  onFile: FileListener = () => {},
+): Promise<LoadedPolicy> {
+  const written = await readWritten(name, folder, [], onFile);
+  const modules: Record<string, string> = {};
+  for (const { id, module } of customRulesIn(written)) {
+    if (module === undefined) continue;
+    onFile(module);
+    modules[id] = await digestOfModule(module);
+  }
+  return compilePolicy({ written, modules });
 }
 
-async function readDocument(name: string, folder: string, children: string[]): Promise<PolicyDocument> {
+async function readWritten(
+  name: string,
+  folder: string,
+  children: string[],
+  onFile: FileListener,
+): Promise<Record<string, unknown>> {
   const pack = PACKS.find((each) => each === name.toLowerCase());
   const path = pack ? createRequire(import.meta.url).resolve(`#packs/${pack}.yaml`) : resolve(folder, name);
   if (children.includes(path)) throw new SetupError(`${path} extends itself, by way of ${children.at(-1)}.`);
 
+  onFile(path);
   const file = await readYamlFile(path, SECTIONS).catch((error: unknown) => {
     const hint = existsSync(path) ? '' : didYouMean(name, PACKS);
     throw hint ? new SetupError(`There is no policy pack or file named ${name}${hint}.`) : error;
   });
   // More likely a failed export than a wish for the default pack, which may be the laxer one.
-  if (file.isBlank) throw new SetupError(`${path} is empty; write "extends: default" if the default pack is meant.`);
-  const parent = file.parse(policySchema).extends ?? (pack === 'default' ? undefined : 'default');
-  const own = withRulesSpelledOut(file.value as PolicyDocument);
-  if (parent === undefined) return own;
-  return merge(await readDocument(parent, dirname(path), [...children, path]), own);
+  if (file.text.trim() === '')
+    throw new SetupError(`${path} is empty; write "extends: default" if the default pack is meant.`);
+
+  const parent =
+    file.parse(z.looseObject({ extends: word.optional() })).extends ?? (pack === 'default' ? undefined : 'default');
+  const inherited = parent === undefined ? {} : await readWritten(parent, dirname(path), [...children, path], onFile);
+  const own = file
+    .parse(customRulesOfAFile)
+    .customRules.map((rule) => ({ ...rule, module: rule.module && resolve(dirname(path), rule.module) }));
+  const rules = [
+    ...BUILT_IN_RULES,
+    ...customRulesIn(merge(inherited, { customRules: own })).map((rule) => ruleOf(rule)),
+  ];
+  file.parse(policySchema(rules));
+
+  const value = file.value as Record<string, unknown>;
+  return merge(inherited, { ...value, extends: undefined, customRules: own, rules: spelledOut(rules, value['rules']) });
 }
 
-function withRulesSpelledOut(document: PolicyDocument): PolicyDocument {
-  const written = isRecord(document['rules']) ? document['rules'] : {};
-  return {
-    ...document,
-    extends: undefined,
-    rules: Object.fromEntries(RULES.map((rule) => [rule.id, expandRuleShorthand(rule, written[rule.id])])),
-  };
+/** Of two with one id, the extending file's comes first and wins. */
+function customRulesIn(written: Record<string, unknown>): CustomRule[] {
+  const all = customRules.parse(written['customRules']);
+  return all.filter((rule) => rule === all.find(({ id }) => id === rule.id));
 }
 
-/** Mappings merge key by key. Lists add up, the child's entries first, because the first match wins. */
-function merge(parent: PolicyDocument, child: PolicyDocument): PolicyDocument {
-  const merged = { ...parent };
-  for (const [key, value] of Object.entries(child)) {
-    const inherited = parent[key];
-    if (LISTS.has(key)) merged[key] = [value, inherited ?? []].flat();
-    else merged[key] = isRecord(inherited) && isRecord(value) ? merge(inherited, value) : value;
-  }
-  return merged;
+function spelledOut(rules: readonly Rule[], written: unknown): Record<string, unknown> {
+  const byId = new Map(Object.entries(isRecord(written) ? written : {}));
+  return Object.fromEntries(rules.map((rule) => [rule.id, expandRuleShorthand(rule, byId.get(rule.id))]));
 }

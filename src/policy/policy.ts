@@ -1,20 +1,12 @@
 import { z } from 'zod';
 import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/reference.ts';
-import { RULES } from '../rules/index.ts';
-import { type Rule, SEVERITIES, type Severity } from '../rules/rule.ts';
+import { BUILT_IN_RULES } from '../rules/index.ts';
+import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
+import { customRules } from './custom-rules.ts';
+import { ruleSchema, severity } from './rule-schema.ts';
 import { selector } from './selector.ts';
 import { waiver } from './waivers.ts';
-
-export interface RuleSettings {
-  enabled: boolean;
-  required: boolean;
-  /** By kind of finding, where it differs from the rule's own. */
-  severity: Partial<Record<string, Severity>>;
-  [option: string]: unknown;
-}
-
-const severity = oneOf(SEVERITIES);
 
 const reference = z.string().transform((text, context): Reference => {
   const parsed = parseReference(text);
@@ -22,38 +14,21 @@ const reference = z.string().transform((text, context): Reference => {
   return parsed ?? z.NEVER;
 });
 
-/** Spells out `pii: off` and `severity: high`, so that a file and the one it extends merge key by key. */
-export function expandRuleShorthand(rule: Rule, written: unknown): unknown {
-  const toggle = typeof written === 'string' ? { on: true, off: false }[written.toLowerCase()] : written;
-  if (typeof toggle === 'boolean') return { enabled: toggle };
-  const all: unknown = (written as { severity?: unknown } | undefined)?.severity;
-  if (typeof all !== 'string') return written ?? {};
-  return {
-    ...(written as object),
-    severity: Object.fromEntries(Object.keys(rule.severities).map((kind) => [kind, all])),
-  };
-}
+const starsIn = ({ name }: Reference): number => name.split('*').length - 1;
+const aliasedTable = reference
+  .refine((table) => table.column === undefined, 'an alias names a table, not a column')
+  .refine((table) => starsIn(table) <= (table.urn ? 0 : 1), 'only platform:name may hold a *, and only one');
 
-function settingsOf(rule: Rule): z.ZodType<RuleSettings> {
-  const byKind = Object.fromEntries(Object.keys(rule.severities).map((kind) => [kind, severity.optional()]));
-  const settings = mapping({
-    ...rule.options,
-    enabled: z.boolean().default(true),
-    required: z.boolean().default(false),
-    severity: mapping(byKind).default({}),
-  });
-  return z.preprocess((written) => expandRuleShorthand(rule, written), settings).prefault({});
-}
-
-export const policySchema = mapping({
+const common = {
   extends: word.optional(),
   failOn: severity.default('high'),
+  requireAllRules: z.boolean().default(false),
   scope: mapping({
     versions: oneOf(['current', 'all']).default('current'),
     include: oneOrMany(selector).default([]),
     exclude: oneOrMany(selector).default([]),
   }).prefault({}),
-  rules: mapping(Object.fromEntries(RULES.map((rule) => [rule.id, settingsOf(rule)]))).prefault({}),
+  customRules,
   models: oneOrMany(
     mapping({
       match: selector,
@@ -61,13 +36,44 @@ export const policySchema = mapping({
       inputs: oneOrMany(reference)
         .refine((inputs) => inputs.length > 0, 'must not be empty')
         .optional(),
+      deployment: z
+        .record(z.string(), z.json())
+        .refine((settings) => Object.keys(settings).length > 0, 'must not be empty')
+        .optional(),
     }),
   ).default([]),
-  waivers: oneOrMany(waiver(RULES.map((rule) => rule.id))).default([]),
+  aliases: oneOrMany(
+    mapping({ from: aliasedTable, to: aliasedTable }).refine(
+      ({ from, to }) => starsIn(from) === starsIn(to),
+      'a * must stand in both from and to',
+    ),
+  ).default([]),
   limits: mapping({
     maxDepth: z.int().positive().default(1000),
     maxEntities: z.int().positive().default(50_000),
   }).prefault({}),
-});
+};
 
-export type Policy = z.output<typeof policySchema>;
+/** Built once, since every file of a policy is checked against them. */
+const BUILT_IN_SCHEMAS = new Map(BUILT_IN_RULES.map((rule) => [rule, ruleSchema(rule)]));
+
+type Written = z.output<z.ZodObject<typeof common>> & {
+  rules: Partial<Record<string, z.output<ReturnType<typeof ruleSchema>>>>;
+  waivers: z.output<ReturnType<typeof waiver>>[];
+};
+
+export type Policy = Written & {
+  /** The built-in rules, then the policy's own. */
+  ruleSet: readonly Rule[];
+};
+
+/** Which rules there are depends on the policy itself, so its custom rules are read first. */
+export function policySchema(rules: readonly Rule[]): z.ZodType<Written> {
+  return mapping({
+    ...common,
+    rules: mapping(
+      Object.fromEntries(rules.map((rule) => [rule.id, BUILT_IN_SCHEMAS.get(rule) ?? ruleSchema(rule)])),
+    ).prefault({}),
+    waivers: oneOrMany(waiver(rules)).default([]),
+  });
+}

@@ -1,14 +1,8 @@
-import { nameOf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
-import { type Entity, exists, isRemoved } from '../facts/entity.ts';
-import { compareText } from '../support/collections.ts';
+import type { Entity } from '../facts/entity.ts';
+import { compareVersions, isLive, isServing } from '../facts/versions.ts';
 import type { Policy } from './policy.ts';
 import { selects } from './selector.ts';
-
-const SERVING_STAGES = ['urn:li:tag:mlflow_production', 'urn:li:tag:mlflow_staging'];
-const ARCHIVED_STAGE = 'urn:li:tag:mlflow_archived';
-
-const byNumbersInName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** The serving versions, each group's newest and models with no group; never deleted or archived ones. */
 export async function isInScope(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {
@@ -28,18 +22,6 @@ function scopeOf(catalog: Catalog, urn: string, { scope }: Policy): boolean | { 
   return { ifNewestOf: groups };
 }
 
-function isLive(model: Entity): boolean {
-  return exists(model) && !isRemoved(model) && !model.facts.globalTags?.includes(ARCHIVED_STAGE);
-}
-
-function isServing({ facts }: Entity): boolean {
-  return (
-    (facts.versionProperties?.aliases.length ?? 0) > 0 ||
-    (facts.mlModelProperties?.deployments.length ?? 0) > 0 ||
-    SERVING_STAGES.some((stage) => facts.globalTags?.includes(stage))
-  );
-}
-
 /** Asks the likeliest few first, so that an old version need not read, and be woken by, every other one. */
 async function isNewestOf(reader: CatalogReader, group: string, model: Entity): Promise<boolean> {
   const members = await reader.settle(() => reader.entity(group).incoming.members ?? []);
@@ -50,14 +32,4 @@ async function isNewestOf(reader: CatalogReader, group: string, model: Entity): 
     if (await reader.settle(() => candidates.map((urn) => reader.entity(urn)).some(isNewer))) return false;
   }
   return true;
-}
-
-/** One order for all, whichever parts are recorded: with none, some version must still come out newest. */
-function compareVersions(a: Entity, b: Entity): number {
-  return (
-    compareText(a.facts.versionProperties?.sortId ?? '', b.facts.versionProperties?.sortId ?? '') ||
-    (a.facts.mlModelProperties?.created ?? 0) - (b.facts.mlModelProperties?.created ?? 0) ||
-    byNumbersInName(nameOf(a.urn), nameOf(b.urn)) ||
-    compareText(a.urn, b.urn)
-  );
 }

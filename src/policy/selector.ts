@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { environmentOf, isUrn, nameOf, platformOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { domainsOf, labelsIn, namesOf } from '../facts/labels.ts';
-import { mapping, oneOrMany, word } from '../support/schemas.ts';
+import { mapping, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 
 const patterns = oneOrMany(word).optional();
 
@@ -22,9 +22,15 @@ const selectorFields = mapping({
 export type Selector = z.output<typeof selectorFields>;
 
 /** A bare string is short for `urn` or `name`. An empty selector is refused, since it would match everything. */
-export const selector: z.ZodType<Selector> = z.preprocess(
-  (value) => (typeof value === 'string' ? { [isUrn(value) ? 'urn' : 'name']: value } : value),
-  selectorFields.refine((fields) => Object.keys(fields).length > 0, 'a selector needs a field; use name: "*" for all'),
+export const selector: z.ZodType<Selector> = writtenAs(
+  z.preprocess(
+    (value) => (typeof value === 'string' ? { [isUrn(value) ? 'urn' : 'name']: value } : value),
+    selectorFields.refine(
+      (fields) => Object.keys(fields).length > 0,
+      'a selector needs a field; use name: "*" for all',
+    ),
+  ),
+  () => z.union([selectorFields, z.string()]),
 );
 
 export function selects(catalog: Catalog, wanted: Selector, urn: string): boolean {

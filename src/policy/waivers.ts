@@ -4,11 +4,15 @@ import { REFERENCE_FORMS, namesDataset, parseReference } from '../datahub/refere
 import { isUrn, splitColumnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { siblingsOf } from '../facts/owners.ts';
+import { type Rule, kindsOf } from '../rules/rule.ts';
+import { digestOf } from '../support/digest.ts';
 import { mapping, oneOf, word } from '../support/schemas.ts';
 import { parseInstant } from '../support/time.ts';
 import { type Selector, selector } from './selector.ts';
 
 export interface Waiver {
+  /** Follows from what it says, so it stays when others are added. */
+  id: string;
   rule: string;
   kind?: string;
   model?: Selector;
@@ -25,9 +29,9 @@ const expiry = word.transform((text, context) => {
   return instant ?? z.NEVER;
 });
 
-export function waiver(ruleIds: readonly string[]): z.ZodType<Waiver> {
-  return mapping({
-    rule: oneOf(ruleIds),
+export function waiver(rules: readonly Rule[]): z.ZodType<Waiver> {
+  const written = mapping({
+    rule: oneOf(rules.map((rule) => rule.id)),
     kind: word.optional(),
     model: selector.optional(),
     subject: word
@@ -36,6 +40,12 @@ export function waiver(ruleIds: readonly string[]): z.ZodType<Waiver> {
     reason: word,
     by: word,
     expires: expiry,
+  });
+  return written.transform((fields, context) => {
+    const kinds = rules.filter((rule) => rule.id === fields.rule).flatMap(kindsOf);
+    const { data: kind, error } = oneOf(kinds).optional().safeParse(fields.kind);
+    if (error) context.addIssue({ code: 'custom', path: ['kind'], message: error.issues[0]?.message ?? '' });
+    return { ...fields, kind, id: digestOf({ ...fields, kind }).slice(0, 8) };
   });
 }
 

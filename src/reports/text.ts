@@ -1,82 +1,138 @@
 import { styleText } from 'node:util';
 import { shortName } from '../datahub/urn.ts';
-import { type Finding, type Gap, type ModelReport, VERDICTS, type Verdict } from '../gate/report.ts';
+import type { CheckReport } from '../gate/check-models.ts';
+import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome, plural, printable } from '../support/text.ts';
-import type { CheckResult } from './json.ts';
+import {
+  type Cause,
+  type GapGroup,
+  baselineNote,
+  causesOf,
+  describeEvidence,
+  describeLink,
+  describeModel,
+  describeRules,
+  foldCauses,
+  foldGaps,
+  nextStep,
+  policyNotes,
+  shortPath,
+  tally,
+  worstFirst,
+} from './digest.ts';
 
 type Style = Parameters<typeof styleText>[0];
-type Paint = (style: Style, text: string) => string;
+
+interface View {
+  /** Every piece of text passes through here, so none from the catalog can carry a terminal escape. */
+  paint: (text: string, style?: Style) => string;
+  full: boolean;
+}
 
 const COLOURS: Record<Verdict, Style> = { block: 'red', unknown: 'magenta', warn: 'yellow', pass: 'green' };
 
-/** Of findings or gaps of one kind, this many are spelled out. */
+/** Past this many models, the report goes by root cause and no longer by model. */
+const MOST_MODELS_IN_DETAIL = 3;
 const MOST_OF_A_KIND = 3;
+const MOST_HOPS = 6;
+const MOST_LISTED = 8;
 
-export function textReport({ models }: CheckResult, { colour, full }: { colour: boolean; full: boolean }): string {
-  // Every piece of text passes through here, so none from the catalog can carry a terminal escape.
-  const paint: Paint = (style, text) =>
-    colour ? styleText(style, printable(text), { validateStream: false }) : printable(text);
-  const worstFirst = models.toSorted((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
-  const counts = [...groupBy(worstFirst, (model) => model.verdict)].map(([verdict, all]) => `${all.length} ${verdict}`);
-  return [
-    ...worstFirst.flatMap((model) => [...modelLines(model, paint, full ? Infinity : MOST_OF_A_KIND), '']),
-    `${plural(models.length, 'model')}: ${counts.join(', ')}.`,
-    paint(
-      'dim',
-      "The watcher's baselines were not consulted: a table that has lost its upstreams looks like a source.",
-    ),
-    '',
-  ].join('\n');
+export function textReport(report: CheckReport, { colour, full }: { colour: boolean; full: boolean }): string {
+  const paint: View['paint'] = (text, style) =>
+    colour && style ? styleText(style, printable(text), { validateStream: false }) : printable(text);
+  const view = { paint, full };
+  const { models } = report;
+  const isByModel = full || models.length <= MOST_MODELS_IN_DETAIL;
+  const sections = [
+    ...(isByModel ? worstFirst(models).flatMap((model) => modelSections(model, view)) : fleetSections(models, view)),
+    models.length > 1 ? coverageLines(report, view) : [],
+    limited(policyNotes(report), view).map((note) => paint(note, 'yellow')),
+    [
+      `${tally(models)}.${isByModel ? '' : ' Name one to see its report, or pass --full for all.'}`,
+      ...baselineNote(report).map((note) => paint(note, 'dim')),
+    ],
+  ];
+  return `${sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n')}\n`;
 }
 
-function modelLines(model: ModelReport, paint: Paint, most: number): string[] {
-  const rules = Object.entries(model.rules).map(([rule, status]) => `${rule} ${status}`);
-  // Every rule about data repeats that there is none; once is enough.
-  const gaps = model.gaps.filter(
-    (gap) => gap.kind !== 'no-data' || gap === model.gaps.find(({ kind }) => kind === 'no-data'),
-  );
-  const sources = model.assumedSources.map(shortName);
+function modelSections(model: ModelReport, view: View): string[][] {
+  const { paint, full } = view;
+  const sources = listSome(model.assumedSources.map(shortName), full ? Infinity : MOST_OF_A_KIND);
   return [
-    `${paint(COLOURS[model.verdict], model.verdict.toUpperCase())}  ${paint('bold', shortName(model.urn))}`,
-    paint('dim', `  ${plural(model.upstreamDatasets.length, 'upstream dataset')} · ${rules.join(' · ')}`),
-    ...folded(model.findings, most, paint, (finding) => findingLines(finding, paint)),
-    ...folded(gaps, most, paint, (gap) => gapLines(gap, paint)),
-    ...(sources.length > 0
-      ? ['', paint('dim', `  Taken as sources, having no recorded upstream: ${listSome(sources, most)}`)]
-      : []),
+    [
+      `${paint(model.verdict.toUpperCase(), COLOURS[model.verdict])}  ${paint(shortName(model.urn), 'bold')}`,
+      paint(`  ${describeModel(model)}`, 'dim'),
+      paint(`  ${describeRules(model)}`, 'dim'),
+    ],
+    ...causeSections(causesOf([model]), view, false),
+    foldGaps(model.gaps, full).flatMap((group) => gapLines(group, view)),
+    sources ? [paint(`  Taken as sources, having no recorded upstream: ${sources}`, 'dim')] : [],
   ];
 }
 
-function folded<T extends Finding | Gap>(
-  items: T[],
-  most: number,
-  paint: Paint,
-  linesOf: (item: T) => string[],
-): string[] {
-  return [...groupBy(items, ({ rule, kind, waived }) => `${rule} ${kind} ${waived}`).values()].flatMap((ofKind) => {
-    const rest = ofKind.slice(most).map(({ subject }) => shortName(subject));
-    const more = paint('dim', `  and ${rest.length} more like these (--full shows them): ${listSome(rest)}`);
-    return [...ofKind.slice(0, most).flatMap((item) => ['', ...linesOf(item)]), ...(rest.length > 0 ? ['', more] : [])];
+function fleetSections(models: readonly ModelReport[], view: View): string[][] {
+  const byVerdict = [...groupBy(worstFirst(models), ({ verdict }) => verdict)].map(([verdict, alike]) => {
+    const names = listSome(
+      alike.map(({ urn }) => shortName(urn)),
+      MOST_LISTED,
+    );
+    return `${view.paint(verdict.toUpperCase().padEnd(7), COLOURS[verdict])}  ${view.paint(names)}`;
   });
+  return [byVerdict, ...causeSections(causesOf(models), view, true)];
 }
 
-function findingLines(finding: Finding, paint: Paint): string[] {
-  const { severity, rule, kind, blocking, waived, path, owners } = finding;
-  const via = owners && owners.source !== 'own' ? ` (of its ${owners.source})` : '';
+function causeSections(causes: Cause[], view: View, withModels: boolean): string[][] {
+  return foldCauses(causes, view.full ? Infinity : MOST_OF_A_KIND).flatMap(({ shown, rest }) => [
+    ...shown.map((cause) => causeLines(cause, view, withModels)),
+    rest.length > 0
+      ? [view.paint(`  and ${rest.length} more like these (--full shows them): ${listSome(rest)}`, 'dim')]
+      : [],
+  ]);
+}
+
+function causeLines({ finding, models }: Cause, { paint, full }: View, withModels: boolean): string[] {
+  const { severity, rule, kind, blocking, waived, path } = finding;
+  const hops = path.length > 1 ? shortPath(path, full ? Infinity : MOST_HOPS) : [];
   return [
-    `  ${paint(waived ? 'dim' : blocking ? 'red' : 'yellow', `${severity} ${rule}/${kind}`)}  ${printable(finding.message)}`,
-    ...(path.length > 1 ? path.map((urn, i) => paint('dim', `      ${i === 0 ? ' ' : '→'} ${shortName(urn)}`)) : []),
-    ...(owners ? [printable(`    Owner: ${listSome(owners.urns.map(shortName))}${via}`)] : []),
-    nextStep(finding),
+    `  ${paint(`${severity} ${rule}/${kind}`, waived ? 'dim' : blocking ? 'red' : 'yellow')}  ${paint(finding.message)}`,
+    ...(withModels
+      ? [paint(`    ${plural(models.length, 'model')}: ${listSome(models.map(shortName))}`)]
+      : hops.map((hop, i) => paint(`      ${i === 0 ? ' ' : '→'} ${hop}`, 'dim'))),
+    paint(`    ${describeEvidence(finding)}`),
+    paint(`    ${nextStep(finding)}`),
   ];
 }
 
-function gapLines(gap: Gap, paint: Paint): string[] {
-  const label = paint(gap.required && !gap.waived ? 'magenta' : 'dim', `not checked ${gap.rule}/${gap.kind}`);
-  return [`  ${label}  ${printable(gap.message)}`, nextStep(gap)];
+function gapLines({ first, rules, isRequired, others }: GapGroup, { paint }: View): string[] {
+  const label = paint(`not checked ${listSome(rules, 2, ',')}/${first.kind}`, isRequired ? 'magenta' : 'dim');
+  return [
+    `  ${label}  ${paint(first.message)}`,
+    ...(others.length > 0 ? [paint(`    The same for ${listSome(others)}.`, 'dim')] : []),
+    paint(`    ${nextStep(first)}`),
+  ];
 }
 
-function nextStep({ waiver, fix }: Finding | Gap): string {
-  return printable(waiver ? `    Waived by ${waiver.by} until ${waiver.expires}: ${waiver.reason}` : `    Fix: ${fix}`);
+function coverageLines({ coverage }: CheckReport, { paint, full }: View): string[] {
+  if (coverage.length === 0) return [];
+  const shown = full ? coverage : coverage.slice(0, MOST_LISTED);
+  return [
+    paint('Missing links, by the models that they leave unchecked:', 'bold'),
+    ...shown.flatMap((link, i) => [
+      paint(`  ${describeLink(link)}`, link.unknown > 0 ? 'magenta' : undefined),
+      ...(link.fix === shown[i + 1]?.fix ? [] : [paint(`    Fix: ${link.fix}`, 'dim')]),
+    ]),
+    ...(shown.length < coverage.length ? [paint(`  and ${coverage.length - shown.length} more`, 'dim')] : []),
+  ];
+}
+
+function limited(lines: string[], { full }: View): string[] {
+  if (full || lines.length <= MOST_LISTED) return lines;
+  return [
+    ...lines.slice(0, MOST_LISTED),
+    `and ${lines.length - MOST_LISTED} more notes on the policy (--full shows them)`,
+  ];
 }

@@ -1,13 +1,16 @@
 import { shortName } from '../datahub/urn.ts';
-import type { ColumnGap } from '../lineage/column-walk.ts';
+import type { ColumnGap, ColumnGapKind } from '../lineage/column-walk.ts';
+import type { Table } from '../lineage/tables.ts';
 import { listSome } from '../support/text.ts';
 import type { RuleGap } from './rule.ts';
 
+export const COLUMN_GAPS = ['no-column-lineage', 'no-schema', 'missing-column', 'limit'] as const;
+
 /** Words for a place where a column walk lost the trail. */
-export function describeColumnGap({ kind, table, columns }: ColumnGap): RuleGap[] {
+export function describeColumnGap({ kind, table, columns }: ColumnGap): RuleGap<ColumnGapKind>[] {
   const name = shortName(table.urn);
   const names = columns.map((column) => column.name);
-  const onTable = (message: string, fix: string): RuleGap[] => [
+  const onTable = (message: string, fix: string): RuleGap<ColumnGapKind>[] => [
     { kind, subject: table.urn, message, fix, columns: names },
   ];
   switch (kind) {
@@ -29,4 +32,13 @@ export function describeColumnGap({ kind, table, columns }: ColumnGap): RuleGap[
         columns: [column.name],
       }));
   }
+}
+
+export function lostUpstreamsGap({ urn }: Table): RuleGap<'lost-upstreams'> {
+  return {
+    kind: 'lost-upstreams',
+    subject: urn,
+    message: `${shortName(urn)} had upstream tables and now has none.`,
+    fix: 'Restore its lineage, which another connector may have overwritten, or waive this gap if it is a source now.',
+  };
 }

@@ -7,7 +7,7 @@ import { fieldEntitiesOf } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Table } from '../lineage/tables.ts';
-import { independentRootCauses } from './offenders.ts';
+import { independentRootCauses, weigh } from './offenders.ts';
 import { defineRule } from './rule.ts';
 
 type Kind = 'deprecated' | 'deleted';
@@ -26,12 +26,15 @@ const FIXES: Record<Kind, string> = {
 export const deprecation = defineRule({
   id: 'deprecation',
   severities: { deprecated: 'high', deleted: 'critical' },
+  gaps: [],
+  evidence: ['deprecation', 'datasetDeprecation', 'status'],
   needsData: true,
   options: {},
-  evaluate({ catalog, lineage, isWaived }) {
+  evaluate(context) {
+    const { catalog, lineage } = context;
     const findings = (['deprecated', 'deleted'] as const).flatMap((kind) => {
       const applies = (urn: string): boolean => APPLIES[kind](catalog.entity(urn).facts);
-      const waived = ({ urn }: { urn: string }): boolean => isWaived(kind, urn);
+      const weightOf = ({ urn }: { urn: string }): string => weigh(context, kind, urn);
       const tables = lineage.covered.filter((table) =>
         kind === 'deleted' ? isDeleted(lineage, table) : table.members.some(({ urn }) => applies(urn)),
       );
@@ -39,10 +42,10 @@ export const deprecation = defineRule({
         (column) => !tables.includes(column.table) && fieldEntitiesOfColumn(catalog, column).some(APPLIES[kind]),
       );
       const paths = [
-        ...independentRootCauses(tables, (table) => lineage.consumersOf(table), waived).map(({ urn }) =>
+        ...independentRootCauses(tables, (table) => lineage.consumersOf(table), weightOf).map(({ urn }) =>
           lineage.pathFrom(urn),
         ),
-        ...independentRootCauses(columns, (column) => lineage.columns.downstreamsOf(column), waived).map(
+        ...independentRootCauses(columns, (column) => lineage.columns.downstreamsOf(column), weightOf).map(
           (column) => lineage.columns.trace(column).path,
         ),
         ...[...lineage.links, ...jobsRelied(lineage, applies)].filter(applies).map((urn) => lineage.pathFrom(urn)),

@@ -1,45 +1,40 @@
 import { shortName } from '../datahub/urn.ts';
-import type { Catalog } from '../facts/catalog.ts';
-import { type Entity, isRemoved } from '../facts/entity.ts';
 import { isBelievable } from '../facts/timeseries-facts.ts';
 import type { Table } from '../lineage/tables.ts';
-import { groupBy } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
+import { assertionsOf, failuresOf, unansweredOf } from './assertion-results.ts';
 import { limitFinder, limitOptions } from './freshness-limits.ts';
-import { independentRootCauses } from './offenders.ts';
+import { type TableOffence, furthestUpstream } from './offenders.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
-type Kind = 'stale' | 'dormant' | 'assertion';
-
-interface Offence {
-  table: Table;
-  kind: Kind;
-  message: string;
-  fix: string;
-}
+const GAPS = ['no-writes', 'no-assertion-result', 'no-limit'] as const;
 
 /** Whether the tables are still being written. */
 export const freshness = defineRule({
   id: 'freshness',
   severities: { stale: 'high', assertion: 'high', dormant: 'medium' },
+  gaps: GAPS,
   needsData: true,
   options: limitOptions,
-  evaluate({ catalog, lineage, options, clock, isWaived }) {
-    const offences: Offence[] = [];
-    const gaps: RuleGap[] = [];
+  evaluate(context) {
+    const { catalog, lineage, clock } = context;
+    const offences: TableOffence<'stale' | 'dormant' | 'assertion'>[] = [];
+    const gaps: RuleGap<(typeof GAPS)[number]>[] = [];
     const awaitsWrites: string[] = [];
     let changesAt = Infinity;
     let skipped = true;
-    const limitOf = limitFinder(catalog, lineage, options);
+    const limitOf = limitFinder(context);
 
     for (const table of lineage.covered.filter((each) => !lineage.tables.isReference(each))) {
       const name = shortName(table.urn);
-      const assertions = freshnessAssertionsOf(catalog, table);
-      offences.push(...failedAssertions(table, assertions));
-      gaps.push(...assertionGaps(table, assertions));
+      const assertions = assertionsOf(catalog, table).filter(({ facts }) => facts.assertionInfo?.checksFreshness);
+      const failure = failuresOf(table, assertions, 'freshness assertion');
+      const rerun = 'Repair the job that writes it, then run the assertion again.';
+      if (failure) offences.push({ ...failure, table, kind: 'assertion', fix: rerun });
+      gaps.push(...unansweredOf(table, assertions, 'freshness assertion'));
       if (assertions.length > 0) skipped = false;
 
-      const { limit, isFallback } = limitOf(table);
+      const { limit, isFallback, grace } = limitOf(table);
       if (limit === 'never') continue;
       skipped = false;
       if (limit === 'gap') {
@@ -49,7 +44,7 @@ export const freshness = defineRule({
       }
 
       const lastWrite = lastWriteOf(table, clock.now);
-      const deadline = lastWrite === undefined ? undefined : lastWrite + limit + options.grace;
+      const deadline = lastWrite === undefined ? undefined : lastWrite + limit + grace;
       if (deadline !== undefined && clock.dataAsOf <= deadline) {
         changesAt = Math.min(changesAt, deadline + 1);
         continue;
@@ -67,23 +62,14 @@ export const freshness = defineRule({
         offences.push({
           table,
           kind: isFallback ? 'dormant' : 'stale',
-          message: `${name} was last written at ${new Date(lastWrite).toISOString()}; its limit is ${formatDuration(limit)} plus ${formatDuration(options.grace)} of grace.`,
+          evidenceAt: lastWrite,
+          message: `${name} was last written at ${new Date(lastWrite).toISOString()}; its limit is ${formatDuration(limit)} plus ${formatDuration(grace)} of grace.`,
           fix: 'Repair the job that writes it, or give it a longer limit under rules.freshness.overrides.',
         });
       }
     }
 
-    const findings = [...groupBy(offences, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
-      const roots = independentRootCauses(
-        ofKind.map(({ table }) => table),
-        (table) => lineage.consumersOf(table),
-        (table) => isWaived(kind, table.urn),
-      );
-      return ofKind
-        .filter(({ table }) => roots.includes(table))
-        .map(({ table, ...offence }) => ({ ...offence, subject: table.urn, path: lineage.pathFrom(table.urn) }));
-    });
-    return { findings, gaps, skipped, awaitsWrites, changesAt };
+    return { findings: furthestUpstream(context, offences), gaps, skipped, awaitsWrites, changesAt };
   },
 });
 
@@ -96,30 +82,4 @@ function lastWriteOf({ members }: Table, now: number): number | undefined {
     latest(members.map(({ facts }) => facts.operation)) ??
     latest(members.map(({ facts }) => facts.datasetProperties?.lastModified))
   );
-}
-
-function freshnessAssertionsOf(catalog: Catalog, table: Table): Entity[] {
-  return table.members
-    .flatMap(({ incoming }) => incoming.assertions ?? [])
-    .map((urn) => catalog.entity(urn))
-    .filter((assertion) => assertion.facts.assertionInfo?.checksFreshness && !isRemoved(assertion));
-}
-
-function failedAssertions(table: Table, assertions: Entity[]): Offence[] {
-  const failed = assertions.find(({ assertionResults }) => [...assertionResults.values()].includes('FAILURE'));
-  if (!failed) return [];
-  const message = `The latest run of the freshness ${shortName(failed.urn)} on ${shortName(table.urn)} failed.`;
-  return [{ table, kind: 'assertion', message, fix: 'Repair the job that writes it, then run the assertion again.' }];
-}
-
-function assertionGaps(table: Table, assertions: Entity[]): RuleGap[] {
-  return assertions.flatMap(({ urn, assertionResults }) => {
-    if (assertionResults.size > 0 && ![...assertionResults.values()].includes('ERROR')) return [];
-    return {
-      kind: 'no-assertion-result',
-      subject: table.urn,
-      message: `The freshness ${shortName(urn)} on ${shortName(table.urn)} ${assertionResults.size > 0 ? 'ended in an error' : 'never ran'}.`,
-      fix: 'Run the assertion and ingest its result.',
-    };
-  });
 }

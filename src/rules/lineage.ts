@@ -1,12 +1,28 @@
 import { z } from 'zod';
-import { entityTypeOf, isModel, shortName } from '../datahub/urn.ts';
+import { entityTypeOf, isDataset, isModel, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isIngested } from '../facts/entity.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { selector, selects } from '../policy/selector.ts';
 import { oneOrMany } from '../support/schemas.ts';
 import { listSome } from '../support/text.ts';
+import { lostUpstreamsGap } from './column-gaps.ts';
 import { type RuleGap, defineRule } from './rule.ts';
+
+const GAPS = [
+  'no-data',
+  'no-source',
+  'never-ingested',
+  'unresolved-reference',
+  'lost-upstreams',
+  'bad-declaration',
+  'limit',
+  'unnamed-source',
+  // The engine adds these two, since they concern what any rule reads.
+  'unreadable',
+  'forbidden',
+] as const;
+type Gap = RuleGap<(typeof GAPS)[number]>;
 
 const DECLARE_INPUTS = "declare the model's inputs in its custom property regate.inputs or in the policy";
 
@@ -14,6 +30,7 @@ const DECLARE_INPUTS = "declare the model's inputs in its custom property regate
 export const lineage = defineRule({
   id: 'lineage',
   severities: {},
+  gaps: GAPS,
   needsData: false,
   options: {
     sources: oneOrMany(selector).default([]),
@@ -31,9 +48,9 @@ export const lineage = defineRule({
         ...deadEnds(catalog, model, upstream),
         ...neverIngested(catalog, upstream),
         ...unresolvedReferences(upstream),
-        ...lostUpstreams(upstream),
+        ...upstream.covered.filter((table) => upstream.tables.hasLostUpstreams(table)).map(lostUpstreamsGap),
         ...limitGaps(model, upstream),
-        ...unnamedSources.map(({ urn }) => ({
+        ...unnamedSources.map(({ urn }): Gap => ({
           kind: 'unnamed-source',
           subject: urn,
           message: `${shortName(urn)} has no upstream, and the policy does not name it as a source.`,
@@ -44,7 +61,7 @@ export const lineage = defineRule({
   },
 });
 
-function declarationGaps(model: string, { declaration }: Lineage): RuleGap[] {
+function declarationGaps(model: string, { declaration }: Lineage): Gap[] {
   if (declaration.problems.length === 0) return [];
   return [
     {
@@ -56,7 +73,7 @@ function declarationGaps(model: string, { declaration }: Lineage): RuleGap[] {
   ];
 }
 
-function deadEnds(catalog: Catalog, model: string, upstream: Lineage): RuleGap[] {
+function deadEnds(catalog: Catalog, model: string, upstream: Lineage): Gap[] {
   const { tables, links } = upstream;
   if (tables.walk.cut.size > 0) return [];
   if (upstream.datasets.length === 0) {
@@ -89,41 +106,29 @@ function deadEnds(catalog: Catalog, model: string, upstream: Lineage): RuleGap[]
     }));
 }
 
-function neverIngested(catalog: Catalog, upstream: Lineage): RuleGap[] {
+function neverIngested(catalog: Catalog, upstream: Lineage): Gap[] {
   const links = upstream.links.filter((link) => !isIngested(catalog.entity(link)));
   const tables = upstream.covered.filter(({ members }) => !members.some(isIngested)).map(({ urn }) => urn);
   return [...links, ...tables].map((urn) => ({
     kind: 'never-ingested',
     subject: urn,
     message: `${shortName(urn)} is named by ${shortName(upstream.pathFrom(urn)[1] ?? '')}, but was never ingested or has been erased.`,
-    fix: 'Ingest it or, if DataHub knows it under another URN, correct the name.',
+    fix: `Ingest it or, if DataHub knows it under another URN, ${isDataset(urn) ? 'add that to aliases in the policy' : 'correct the name'}.`,
   }));
 }
 
-function unresolvedReferences({ covered, tables }: Lineage): RuleGap[] {
+function unresolvedReferences({ covered, tables }: Lineage): Gap[] {
   return covered
     .filter((table) => tables.isUnresolvedReference(table) && table.members.some(isIngested) && !tables.wasCutAt(table))
     .map(({ urn }) => ({
       kind: 'unresolved-reference',
       subject: urn,
       message: `${shortName(urn)} is MLflow's record of a logged input, and is tied to no table in the catalog.`,
-      fix: `Log the input under its table's name and source, or ${DECLARE_INPUTS}.`,
+      fix: `Log the input under its table's name and source, name that table under aliases in the policy, or ${DECLARE_INPUTS}.`,
     }));
 }
 
-function lostUpstreams({ covered, tables }: Lineage): RuleGap[] {
-  return covered
-    .filter((table) => table.members.some((member) => member.hadUpstreams))
-    .filter((table) => tables.feedersOf(table).length === 0 && !tables.wasCutAt(table))
-    .map(({ urn }) => ({
-      kind: 'lost-upstreams',
-      subject: urn,
-      message: `${shortName(urn)} had upstream tables and now has none.`,
-      fix: 'Restore its lineage, which another connector may have overwritten, or waive this gap if it is a source now.',
-    }));
-}
-
-function limitGaps(model: string, { tables }: Lineage): RuleGap[] {
+function limitGaps(model: string, { tables }: Lineage): Gap[] {
   if (tables.walk.cut.size === 0) return [];
   return [
     {

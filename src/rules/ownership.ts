@@ -8,6 +8,8 @@ import { defineRule } from './rule.ts';
 export const ownership = defineRule({
   id: 'ownership',
   severities: { 'no-owner': 'medium' },
+  gaps: [],
+  evidence: ['ownership'],
   needsData: false,
   options: { tables: oneOf(['direct', 'all']).default('direct') },
   evaluate({ catalog, model, lineage, options }) {

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 
@@ -19,9 +20,13 @@ export interface RuleContext<Options> {
   catalog: Catalog;
   model: string;
   lineage: Lineage;
+  /** With the overrides that select the model laid over them. */
   options: Options;
+  /** What the overrides that select an asset itself say. */
+  overridesFor: (asset: string) => Partial<Options>;
   clock: Clock;
   isWaived: (kind: string, subject: string) => boolean;
+  severityOf: (kind: string, subject: string) => Severity;
 }
 
 export interface Remark {
@@ -32,7 +37,8 @@ export interface Remark {
 }
 
 /** Something that could not be checked, and how to make it checkable. */
-export interface RuleGap extends Remark {
+export interface RuleGap<Kind extends string = string> extends Remark {
+  kind: Kind;
   /** For a gap in a column walk, the columns of the subject that it concerns. */
   columns?: string[];
 }
@@ -41,11 +47,15 @@ export interface RuleGap extends Remark {
 export interface RuleFinding<Kind extends string = string> extends Remark {
   kind: Kind;
   path: string[];
+  /** For leakage, the way from the subject to the label. */
+  labelPath?: string[];
+  /** When it came about, where the rule knows better than the stamps of its `evidence` aspects. */
+  evidenceAt?: number;
 }
 
-export interface RuleResult<Kind extends string = string> {
+export interface RuleResult<Kind extends string = string, GapKind extends string = string> {
   findings?: RuleFinding<Kind>[];
-  gaps?: RuleGap[];
+  gaps?: RuleGap<GapKind>[];
   /** There was nothing to judge. */
   skipped?: boolean;
   /** The `dataAsOf` at which the answer would change with no event at all. */
@@ -55,16 +65,37 @@ export interface RuleResult<Kind extends string = string> {
 }
 
 /** A pure function of the catalog, its options and the clock. */
-export interface Rule<Shape extends z.ZodRawShape = z.ZodRawShape, Kind extends string = string> {
+export interface Rule<
+  Shape extends z.ZodRawShape = z.ZodRawShape,
+  Kind extends string = string,
+  GapKind extends string = string,
+> {
   id: string;
   /** The default severity of each kind of finding. */
   severities: Record<Kind, Severity>;
+  /** Its kinds of gap, besides those that any rule can have. */
+  gaps: readonly GapKind[];
+  /** The aspects of a subject whose stamps date a finding. */
+  evidence?: readonly (keyof Facts)[];
   options: Shape;
   /** The rule is about data, and so is `unknown` for a model that reaches none. */
   needsData: boolean;
-  evaluate(context: RuleContext<z.output<z.ZodObject<Shape>>>): RuleResult<NoInfer<Kind>>;
+  /** It is off until the policy names it. */
+  isOptIn?: boolean;
+  /** Whether its gaps make the verdict `unknown`, where the policy does not say. */
+  isRequired?(lineage: Lineage): boolean;
+  evaluate(context: RuleContext<z.output<z.ZodObject<Shape>>>): RuleResult<NoInfer<Kind>, NoInfer<GapKind>>;
 }
 
-export function defineRule<Shape extends z.ZodRawShape, Kind extends string = never>(rule: Rule<Shape, Kind>): Rule {
+/** Every kind of finding and gap that a rule can give. */
+export function kindsOf(rule: Rule): string[] {
+  return [
+    ...new Set([...Object.keys(rule.severities), ...rule.gaps, ...(rule.needsData ? ['no-data'] : []), 'rule-error']),
+  ];
+}
+
+export function defineRule<Shape extends z.ZodRawShape, Kind extends string = never, GapKind extends string = never>(
+  rule: Rule<Shape, Kind, GapKind>,
+): Rule {
   return rule as unknown as Rule;
 }

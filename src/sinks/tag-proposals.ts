@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { type Proposal, proposalBody } from '../datahub/gms.ts';
 import { entityTypeOf, nameOf } from '../datahub/urn.ts';
 import { list, optional, text } from '../facts/aspect-shapes.ts';
-import { ownTag } from '../facts/own-tags.ts';
+import { ownTag } from '../facts/own-writes.ts';
 import type { ModelReport } from '../gate/report.ts';
 
 export interface TagChange {

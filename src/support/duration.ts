@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { writtenAs } from './schemas.ts';
 
 const UNITS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const DURATION = /^(\d+(?:\.\d+)?)\s*(ms|[smhdw])$/i;
@@ -17,7 +18,7 @@ export function formatDuration(ms: number): string {
 
 /** A duration such as `90s` or `24h` in milliseconds, or one of the given words. A bare number has no unit, so is refused. */
 export function duration<const Word extends string = never>(...words: Word[]): z.ZodType<number | NoInfer<Word>> {
-  return z.unknown().transform((value, context) => {
+  const schema = z.unknown().transform((value, context) => {
     const text = typeof value === 'string' || typeof value === 'number' ? String(value) : '';
     const parsed = text === '0' ? 0 : (words.find((word) => word === text.trim().toLowerCase()) ?? parseDuration(text));
     if (parsed !== undefined) return parsed;
@@ -25,4 +26,5 @@ export function duration<const Word extends string = never>(...words: Word[]): z
     context.addIssue({ code: 'custom', message: `expected a duration such as 90s, 24h or 7d${alternatives}` });
     return z.NEVER;
   });
+  return writtenAs(schema, () => z.union([z.string().regex(DURATION), z.literal([0, ...words])]));
 }

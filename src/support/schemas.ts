@@ -1,9 +1,17 @@
 import { z } from 'zod';
 import { didYouMean } from './text.ts';
 
+/** What people write for the schemas whose own input says nothing. The JSON Schema for editors is made from these. */
+export const writtenForms = new WeakMap<object, () => z.ZodType>();
+
+export function writtenAs<Schema extends z.ZodType>(schema: Schema, form: () => z.ZodType): Schema {
+  writtenForms.set(schema, form);
+  return schema;
+}
+
 /** One of the words, in any letter case. */
 export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
-  return z.unknown().transform((value, context) => {
+  const schema = z.unknown().transform((value, context) => {
     const typed = typeof value === 'string' ? value.trim() : '';
     const word = words.find((each) => each.toLowerCase() === typed.toLowerCase());
     if (word !== undefined) return word;
@@ -11,11 +19,16 @@ export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodT
     context.addIssue({ code: 'custom', message: `expected one of ${words.join(', ')}${hint}` });
     return z.NEVER;
   });
+  return writtenAs(schema, () => z.enum(words));
 }
 
 /** A list, which may be written as its only item. */
 export function oneOrMany<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item));
+  const schema = z.preprocess(
+    (value) => (value === undefined || Array.isArray(value) ? value : [value]),
+    z.array(item),
+  );
+  return writtenAs(schema, () => z.union([z.array(item), item]));
 }
 
 /** A mapping that refuses a key it does not know, and suggests the one that was meant. */
@@ -32,7 +45,10 @@ export function mapping<Shape extends z.ZodRawShape>(
 }
 
 /** YAML reads `2026` or `1.10` as a number; where a name is wanted, a whole number is taken as written. */
-export const word: z.ZodType<string> = z.preprocess(
-  (value) => (Number.isInteger(value) ? String(value) : value),
-  z.string().trim().min(1, 'must not be empty'),
+export const word: z.ZodType<string> = writtenAs(
+  z.preprocess(
+    (value) => (Number.isInteger(value) ? String(value) : value),
+    z.string().trim().min(1, 'must not be empty'),
+  ),
+  () => z.union([z.string().min(1), z.int()]),
 );

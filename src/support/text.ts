@@ -1,8 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
 
 /** "a, b, c and 4 more" */
-export function listSome(names: readonly string[], most = 3): string {
-  const shown = names.slice(0, most).join(', ');
+export function listSome(names: readonly string[], most = 3, separator = ', '): string {
+  const shown = names.slice(0, most).join(separator);
   return names.length > most ? `${shown} and ${names.length - most} more` : shown;
 }
 
@@ -35,4 +35,10 @@ export function parseJson(text: string): unknown {
 
 export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Splits at punctuation, camelCase and digits: `PIIData` and `pii_data` are both `pii`, `data`. */
+export function wordsOf(name: string): string[] {
+  const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/(\p{Lu})(\p{Lu}\p{Ll})/gu, '$1 $2');
+  return spaced.toLowerCase().match(/\p{L}+|\d+/gu) ?? [];
 }

@@ -11,3 +11,8 @@ export function parseInstant(written: string, bareDate: 'start-of-day' | 'end-of
   if (!isoDateTime.safeParse(text).success) return undefined;
   return Date.parse(/Z$|[+-]\d\d:\d\d$/.test(text) ? text : `${text}Z`);
 }
+
+/** To the minute, for messages: `2027-03-31 12:00 UTC`. */
+export function formatInstant(time: number): string {
+  return `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}

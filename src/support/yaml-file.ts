@@ -7,7 +7,7 @@ import { readTextFile } from './text-file.ts';
 const NO_VALUE = 'has no value (one that starts with # needs quotes)';
 
 export interface YamlFile {
-  isBlank: boolean;
+  text: string;
   value: unknown;
   /** Validates the file, and on failure names the line and key at fault. */
   parse<T>(schema: z.ZodType<T>): T;
@@ -35,7 +35,7 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
   if (isRecord(value)) for (const key of sections) if (value[key] === null) delete value[key];
 
   return {
-    isBlank: text.trim() === '',
+    text,
     value,
     parse(schema) {
       const result = schema.safeParse(value, {

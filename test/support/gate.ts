@@ -27,17 +27,25 @@ export function healthy(now = NOW) {
   ];
 }
 
+export const noLabel = { customProperties: { 'regate.label': undefined } };
+export const labelled = (label: string) => ({ customProperties: { 'regate.label': label } });
+
 export function without(records: AspectRecord[], urn: string, ...aspects: string[]) {
   return records.filter((each) => each.urn !== urn || (aspects.length > 0 && !aspects.includes(each.aspect)));
 }
 
-export function asProposals(records: AspectRecord[]) {
-  return records.map(({ urn, aspect, value }) => ({
+/** As if an ingestion had seen them at that time. */
+export const observed = (lastObserved: number, ...records: AspectRecord[]) =>
+  records.map((each) => ({ ...each, lastObserved }));
+
+export function asProposals(records: (AspectRecord & { lastObserved?: number })[]) {
+  return records.map(({ urn, aspect, value, lastObserved }) => ({
     entityType: urn.split(':')[2],
     entityUrn: urn,
     changeType: 'UPSERT',
     aspectName: aspect,
     aspect: { json: value },
+    ...(lastObserved !== undefined && { systemMetadata: { lastObserved } }),
   }));
 }
 
@@ -58,8 +66,10 @@ export function scratchFile(name: string, content: string | Buffer, folder = scr
   return join(folder, name);
 }
 
+const defaultPolicy = loadPolicy();
+
 export function policyFrom(written?: object) {
-  return loadPolicy(written && scratchFile('policy.yaml', stringify(written)));
+  return written ? loadPolicy(scratchFile('policy.yaml', stringify(written))) : defaultPolicy;
 }
 
 export async function evaluate(

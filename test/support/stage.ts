@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, inject, onTestFinished } from 'vitest';
-import type { AspectRecord } from '../../dev/harness/estate.ts';
+import { type AspectRecord, INGESTED_AT } from '../../dev/harness/estate.ts';
 import { Stage, type StageOptions, type WatchOptions } from '../../dev/harness/stage.ts';
 import { healthy } from './gate.ts';
 
@@ -10,7 +10,7 @@ export async function openStage(records: AspectRecord[] = healthy(Date.now()), d
     datahub: { topicSuffix: `_${randomBytes(4).toString('hex')}`, indexLagMs: 100, ...datahub },
   });
   onTestFinished(() => stage.close());
-  await stage.hub.upsertAll(records);
+  await stage.hub.upsertAll(records, { at: INGESTED_AT });
   await stage.hub.indexed();
   return stage;
 }

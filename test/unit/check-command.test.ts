@@ -61,7 +61,7 @@ test('JSON has the documented keys', async () => {
         verdict: 'block',
         rules: { lineage: 'pass', pii: 'fail' },
         upstreamDatasets: [mart, raw],
-        assumedSources: [raw],
+        assumedSources: [dataset('outcomes'), raw],
         findings: [
           {
             rule: 'pii',

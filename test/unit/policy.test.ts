@@ -28,7 +28,7 @@ test('a file extends another: mappings merge, and its own list entries come firs
     ),
   );
   expect(policy.rules.freshness).toMatchObject({
-    required: true,
+    withoutLimit: 'gap',
     maxAge: DAY,
     overrides: [{ maxAge: 'never' }, { maxAge: 2 * DAY }],
   });
@@ -46,7 +46,7 @@ test('encoding and letter case in values change nothing', async () => {
 test.for<[string, RegExp]>([
   ['failOn: high\nfailon: low', /policy\.yaml:2: failon: unknown key \(did you mean failOn\?\)/],
   ['rules:\n  pii: {}\n  freshnes: {}', /:3: rules\.freshnes: unknown key \(did you mean freshness\?\)/],
-  ['rules:\n  leakage: {}', /:2: rules\.leakage: unknown key \(known: lineage, pii/],
+  ['rules:\n  fairness: {}', /:2: rules\.fairness: unknown key \(known: lineage, pii/],
   ['failOn: hgih', /:1: failOn: expected one of low, medium, high, critical \(did you mean high\?\)/],
   ['rules:\n  freshness:\n    maxAge: 24', /:3: rules\.freshness\.maxAge: expected a duration such as/],
   ['waivers:\n  - { rule: pii, by: me, expires: 2027-01-01 }', /:2: waivers\.0\.reason: missing/],

@@ -28,6 +28,7 @@ import {
   gate,
   healthy,
   mart,
+  noLabel,
   policyFrom,
   raw,
   waiver,
@@ -36,6 +37,7 @@ import {
 
 const base = healthy();
 const blocked = [...base, columnTagged(raw, 'amount', PII)];
+const unlabelled = model(churn, undefined, noLabel);
 const tableLineageOnly = lineage(mart, [raw]);
 
 describe('the verdict', () => {
@@ -43,8 +45,11 @@ describe('the verdict', () => {
     ['all evidence, no finding', base, 'pass'],
     ['a finding below failOn', without(base, churn, 'ownership'), 'warn'],
     ['the same at failOn', without(base, churn, 'ownership'), 'block', { failOn: 'medium' }],
-    ['a gap of an optional rule', [...base, tableLineageOnly], 'warn'],
+    ['a gap of an optional rule', [...base, tableLineageOnly], 'warn', { rules: { leakage: { required: false } } }],
     ['a gap of a required rule', [...base, tableLineageOnly], 'unknown', { rules: { pii: { required: true } } }],
+    ['a gap of leakage, with a label', [...base, tableLineageOnly], 'unknown'],
+    ['a gap of leakage, with no label', [...base, ...model(churn, [mart], noLabel)], 'warn'],
+    ['the same under strict', [...base, ...model(churn, [mart], noLabel)], 'unknown', { requireAllRules: true }],
     ['a finding beside a required gap', [...without(base, raw), deprecated(mart)], 'block'],
     ['a waived finding', blocked, 'pass', { waivers: [waiver({ rule: 'pii' })] }],
     ['a waiver for another model', blocked, 'block', { waivers: [waiver({ rule: 'pii', model: 'other' })] }],
@@ -57,7 +62,7 @@ describe('the verdict', () => {
     ['an expired waiver', blocked, 'block', { waivers: [waiver({ rule: 'pii', expires: '2027-01-14' })] }],
     ['a rule that is off', blocked, 'pass', { rules: { pii: 'off' } }],
     ['a lowered severity', blocked, 'warn', { rules: { pii: { severity: 'low' } } }],
-    ['no data, with lineage off', model(churn), 'warn', { rules: { lineage: false } }],
+    ['no data, with lineage off', unlabelled, 'warn', { rules: { lineage: false } }],
   ])('for %s', async ([, records, verdict, policy]) => {
     expect((await gate(records, policy)).verdict).toBe(verdict);
   });
@@ -66,9 +71,16 @@ describe('the verdict', () => {
     expect((await gate(model(churn))).rules).toEqual({
       lineage: 'unknown',
       pii: 'unknown',
+      leakage: 'unknown',
+      'schema-drift': 'unknown',
       freshness: 'unknown',
+      assertions: 'unknown',
       ownership: 'pass',
       deprecation: 'unknown',
+      incidents: 'unknown',
+      performance: 'skipped',
+      'deployment-drift': 'skipped',
+      'model-card': 'skipped',
     });
   });
 

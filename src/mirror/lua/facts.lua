@@ -2,6 +2,7 @@
 --
 --   f:<slot>            the fact, as JSON
 --   v:<slot>            its aspect's version, or 'gone' once a fetch found it missing
+--   s:<slot>            when DataHub recorded it; no change of this alone wakes a reader
 --   r:<slot>, t:<slot>  a timeseries point's rank, and when it was written or fetched
 --   o:<slot>            the reverse edges that the fact asserts
 --   i:<kind> <source>   a reverse edge that another entity asserts
@@ -81,6 +82,11 @@ end
 
 -- Returns whether the fact changed.
 local function set_fact(urn, update, cause)
+  if update.fact and update.recordedAt then
+    redis.call('HSET', entity_key(urn), 's:' .. update.slot, update.recordedAt)
+  else
+    redis.call('HDEL', entity_key(urn), 's:' .. update.slot)
+  end
   if is_stored(urn, update) then
     return false
   end

@@ -89,8 +89,18 @@ const cases: Case[] = [
   ],
   ['the walk is too deep', base, ['gap limit mlflow:churn'], { limits: { maxDepth: 1 } }],
   ['the walk is too wide', base, ['gap limit mlflow:churn'], { limits: { maxEntities: 1 } }],
-  ['strict meets an unnamed source', base, ['gap unnamed-source snowflake:raw'], { extends: 'strict' }],
-  ['strict meets a named source', base, [], { extends: 'strict', rules: { lineage: { sources: ['snowflake:raw'] } } }],
+  [
+    'strict meets an unnamed source',
+    base,
+    ['gap unnamed-source snowflake:outcomes', 'gap unnamed-source snowflake:raw'],
+    { extends: 'strict' },
+  ],
+  [
+    'strict meets a named source',
+    base,
+    [],
+    { extends: 'strict', rules: { lineage: { sources: ['snowflake:raw', 'outcomes'] } } },
+  ],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {
@@ -189,5 +199,5 @@ test('a chain of 900 tables is walked to its end', async () => {
     ...chain.slice(1).map((from, i) => lineage(chain[i]!, [from], { x: [column(from, 'x')] })),
     ...model(churn, [chain[0]!]),
   ]);
-  expect(report.assumedSources).toEqual([dataset('t899')]);
+  expect(report.assumedSources).toEqual([dataset('outcomes'), dataset('t899')]);
 });

@@ -12,3 +12,8 @@ export function isOwnTag(tag: string, prefix: string): boolean {
     tag === ownTag('blocked', prefix) || tag === ownTag('unverified', prefix) || tag.startsWith(ownTag('risk:', prefix))
   );
 }
+
+/** Were they read, an incident that we raised would keep its own model blocked for ever. */
+export function isOwnIncident(urn: string, prefix: string): boolean {
+  return urn.startsWith(`urn:li:incident:${prefix}-`);
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
+import { nonEmpty, sortedUnique } from '../support/collections.ts';
+import { optional, stampTime, strings, text } from './aspect-shapes.ts';
+
+const LONGEST_TITLE = 120;
+
+const checkedField = optional(z.object({ field: optional(z.object({ path: text })) }));
+
+const assertionDetails = optional(
+  z.object({
+    dataset: text,
+    entity: text,
+    type: text,
+    nativeType: text,
+    fields: strings,
+    field: text,
+    fieldValuesAssertion: checkedField,
+    fieldMetricAssertion: checkedField,
+  }),
+);
+
+function titleOf(...candidates: (string | undefined)[]): string | undefined {
+  const title = candidates
+    .find((each) => each?.trim())
+    ?.trim()
+    .replace(/\s+/g, ' ');
+  return title && title.length > LONGEST_TITLE ? `${Array.from(title).slice(0, LONGEST_TITLE).join('')}…` : title;
+}
+
+export const qualityFacts = {
+  assertionInfo: z
+    .object({
+      type: text,
+      description: text,
+      datasetAssertion: assertionDetails,
+      freshnessAssertion: assertionDetails,
+      volumeAssertion: assertionDetails,
+      sqlAssertion: assertionDetails,
+      fieldAssertion: assertionDetails,
+      schemaAssertion: assertionDetails,
+      customAssertion: assertionDetails,
+    })
+    .transform(({ type, description, ...kinds }) => {
+      const details = Object.values(kinds).find((each) => each?.dataset ?? each?.entity);
+      const target = details && splitColumnUrn(details.dataset ?? details.entity ?? '');
+      const columns = [
+        target?.column,
+        ...[...(details?.fields ?? []), details?.field ?? ''].map((urn) => parseColumnUrn(urn)?.column),
+        (details?.fieldValuesAssertion ?? details?.fieldMetricAssertion)?.field?.path,
+      ];
+      return {
+        target: target?.dataset,
+        columns: nonEmpty(sortedUnique(columns.filter((column) => column !== undefined))),
+        title: titleOf(details?.nativeType, description, kinds.customAssertion?.type),
+        // dbt's source freshness arrives as a CUSTOM assertion named "dbt Freshness".
+        checksFreshness: type?.toUpperCase() === 'FRESHNESS' || /freshness/i.test(kinds.customAssertion?.type ?? ''),
+      };
+    }),
+
+  incidentInfo: z
+    .object({
+      title: text,
+      entities: strings,
+      priority: optional(z.number()),
+      status: optional(z.object({ state: text })),
+      startedAt: optional(z.number()),
+      created: stampTime,
+    })
+    .transform(({ title, entities, priority, status, startedAt, created }) =>
+      status?.state?.toUpperCase() === 'RESOLVED'
+        ? undefined
+        : { entities, priority, title: titleOf(title), startedAt: startedAt || created },
+    ),
+};

@@ -1,0 +1,91 @@
+import pLimit from 'p-limit';
+import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import type { Policy } from '../policy/policy.ts';
+import { type Selector, selects } from '../policy/selector.ts';
+import type { Severity } from '../rules/rule.ts';
+import { SetupError } from '../support/errors.ts';
+import { plural } from '../support/text.ts';
+import { type MissingLink, missingLinks } from './coverage.ts';
+import { evaluateModel } from './evaluate.ts';
+import { findModel } from './find-model.ts';
+import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
+import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
+
+const CONCURRENT_MODELS = 16;
+
+/** What `check --format json` prints. */
+export interface CheckReport {
+  schemaVersion: 1;
+  source: 'live' | 'files' | 'watcher';
+  /** The instant that freshness and waivers were judged at. */
+  checkedAt: string;
+  /** Whether a watcher's memory took part. */
+  baselinesConsulted: boolean;
+  policyHash: string;
+  failOn: Severity;
+  /** The worst of the models'. */
+  verdict: Verdict;
+  models: ModelReport[];
+  coverage: MissingLink[];
+  waivers: WaiverReview;
+  /** The `match` of each entry under the policy's `models` that selects no model in the catalog. */
+  unmatchedDeclarations: Selector[];
+}
+
+export interface CheckRequest {
+  catalog: CatalogSource & { models(): string[] };
+  source: CheckReport['source'];
+  policy: Policy;
+  policyHash: string;
+  names: readonly string[];
+  all: boolean;
+  now: number;
+  onProgress?: (done: number, total: number) => void;
+}
+
+export async function checkModels(request: CheckRequest): Promise<CheckReport> {
+  const { catalog, source, policy, policyHash, names, all, now, onProgress } = request;
+  const known = catalog.models();
+  const named = await Promise.all(names.map((name) => findModel(catalog, known, name)));
+  const urns = [...new Set([...named, ...(all ? known : [])])];
+  const clock = { now, dataAsOf: now };
+  const limit = pLimit(CONCURRENT_MODELS);
+  let done = 0;
+  const reports = await limit
+    .map(urns, async (urn) => {
+      const { report } = await evaluateModel(catalog, urn, { policy, clock, ignoreScope: named.includes(urn) });
+      onProgress?.(++done, urns.length);
+      return report;
+    })
+    .finally(() => limit.clearQueue());
+
+  const models = reports.filter((report) => report !== undefined);
+  if (models.length === 0) {
+    throw new SetupError(
+      known.length === 0
+        ? 'There is no model to check.'
+        : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}).`,
+    );
+  }
+  return {
+    schemaVersion: 1,
+    source,
+    checkedAt: new Date(now).toISOString(),
+    baselinesConsulted: false,
+    policyHash,
+    failOn: policy.failOn,
+    verdict: worstVerdict(models),
+    models,
+    coverage: missingLinks(models),
+    waivers: reviewWaivers(policy.waivers, now, all ? models : undefined),
+    unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
+  };
+}
+
+/** A slip in `match` would otherwise leave a model undeclared without a word. */
+function unmatchedDeclarations(source: CatalogSource, known: string[], policy: Policy): Promise<Selector[]> {
+  const reader = new CatalogReader(source);
+  return reader.settle(() =>
+    policy.models.map(({ match }) => match).filter((match) => !known.some((urn) => selects(reader, match, urn))),
+  );
+}

@@ -1,0 +1,92 @@
+import { PathMatcher } from '../datahub/field-path.ts';
+import { type ColumnRef, columnUrn, nameOf } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { groupBy, reachable } from '../support/collections.ts';
+import type { ColumnWalk } from './column-walk.ts';
+import type { Column } from './columns.ts';
+import { signatureOf } from './declarations.ts';
+import { type Input, isFeature, isKnown } from './inputs.ts';
+import type { Lineage } from './lineage.ts';
+import type { Table } from './tables.ts';
+import { pathToModel } from './walk.ts';
+
+/** A column that the model is known to use, with the way from there to the model; or one that it may use. */
+export type Use = { column: Column; subject: string; way: string[] } | 'possible';
+
+/** Which columns of an earlier schema some inputs use. A dropped column is in no schema now, so walks alone cannot say. */
+export class Usage {
+  readonly known: ColumnWalk;
+  /** Every real table that can affect the inputs. */
+  readonly tables: readonly Table[];
+  readonly #lineage: Lineage;
+  readonly #signature: string[];
+  readonly #knownColumns: Map<Table, Column[]>;
+  readonly #possibleColumns: Map<Table, Column[]>;
+  /** The inputs that stand for a whole table. */
+  readonly #wholeReads = new Map<Table, Input[]>();
+  readonly #upstreamOfAGap: Set<Table>;
+
+  constructor(catalog: Catalog, lineage: Lineage, inputs: readonly Input[]) {
+    const { tables } = lineage;
+    const all = lineage.columnsFrom(inputs);
+    this.known = inputs.every(isKnown) ? all : lineage.columnsFrom(inputs.filter(isKnown));
+    this.#lineage = lineage;
+    this.#signature = signatureOf(catalog, tables.walk.model);
+    this.#knownColumns = groupBy(this.known.columns, ({ table }) => table);
+    this.#possibleColumns = groupBy(all.columns, ({ table }) => table);
+    for (const input of inputs.filter(({ column }) => column === undefined)) {
+      const read = tables.tableOf(input.dataset);
+      // A logged input with a schema of its own lists the columns that were read, and the walk follows those.
+      if (tables.isReference(read) && read.members.some(({ facts }) => facts.schemaMetadata?.length)) continue;
+      for (const table of tables.behindReferences(read))
+        this.#wholeReads.set(table, [...(this.#wholeReads.get(table) ?? []), input]);
+    }
+    const feedersOf = (table: Table): Table[] => tables.feedersOf(table);
+    this.#upstreamOfAGap = reachable(
+      all.gaps.flatMap(({ table }) => feedersOf(table)),
+      feedersOf,
+    );
+    this.tables = [
+      ...new Set([...this.#wholeReads.keys(), ...this.#possibleColumns.keys(), ...this.#upstreamOfAGap]),
+    ].filter((table) => !tables.isReference(table));
+  }
+
+  /** How each of the columns that a dataset once had is used, if at all. */
+  of(dataset: string, paths: readonly string[]): (path: string) => Use | undefined {
+    const table = this.#lineage.tables.tableOf(dataset);
+    const schema = new PathMatcher(paths);
+    const byPath = (columns: Column[] = []): Map<string, Column> =>
+      new Map(
+        columns.flatMap((column) =>
+          column.spellings.flatMap((each) => schema.match(each.column)).map((path) => [path, column]),
+        ),
+      );
+    const [known, possible] = [byPath(this.#knownColumns.get(table)), byPath(this.#possibleColumns.get(table))];
+    const reads = this.#wholeReads.get(table) ?? [];
+
+    return (path) => {
+      const withStructs = [path, ...schema.structsAround(path)];
+      const [walked] = withStructs.flatMap((each) => known.get(each) ?? []);
+      if (walked) return this.#useOf({ dataset, column: path }, this.known.trace(walked).path);
+      const named = reads.find((input) => this.#names(input, { dataset, column: path }, schema));
+      if (named) return this.#useOf({ dataset, column: path }, pathToModel(this.#lineage.tables.walk, named.reader));
+      const mayBeUsed = reads.some((input) => !isKnown(input)) || this.#upstreamOfAGap.has(table);
+      return mayBeUsed || withStructs.some((each) => possible.has(each)) ? 'possible' : undefined;
+    };
+  }
+
+  /** A declared table meant every column but the label. A feature or signature was matched by name while the column was there. */
+  #names(input: Input, ref: ColumnRef, schema: PathMatcher): boolean {
+    if (isKnown(input)) return !this.#lineage.index.resolve(ref).some((column) => this.#lineage.isLabel(column));
+    const names = isFeature(input.reader) ? [nameOf(input.reader), ...this.#signature] : this.#signature;
+    return names.some((name) => schema.match(name).includes(ref.column));
+  }
+
+  #useOf(ref: ColumnRef, onwards: string[]): Use {
+    const [column] = this.#lineage.index.resolve(ref) as [Column];
+    // Once the warehouse has dropped a column, only its sibling may still have a URN for it.
+    const isOnlyOnSibling = ref.dataset === column.table.urn && column.spellings[0]?.dataset !== ref.dataset;
+    const subject = isOnlyOnSibling ? columnUrn(ref) : column.urn;
+    return { column, subject, way: [subject, ...onwards.slice(onwards.indexOf(subject) + 1)] };
+  }
+}

@@ -1,0 +1,124 @@
+import { shortName } from '../datahub/urn.ts';
+import type { CheckReport } from '../gate/check-models.ts';
+import type { ModelReport, Verdict } from '../gate/report.ts';
+import { groupBy } from '../support/collections.ts';
+import { listSome, plural } from '../support/text.ts';
+import { formatInstant } from '../support/time.ts';
+import {
+  type Cause,
+  baselineNote,
+  causesOf,
+  describeEvidence,
+  describeLink,
+  describeModel,
+  describeRules,
+  foldGaps,
+  nextStep,
+  policyNotes,
+  shortPath,
+  tally,
+  worstFirst,
+} from './digest.ts';
+import { asCode, asMarkdown } from './markdown-text.ts';
+
+/** Lets a workflow find its earlier comment and edit that. */
+const MARKER = '<!-- regate-report -->';
+/** GitHub refuses a comment of more than 65,536 characters. No report has more than six lists. */
+const LONGEST_LIST = 10_000;
+const MOST_LISTED = 20;
+const MOST_HOPS = 8;
+
+const SIGNS: Record<Verdict, string> = { block: '⛔', unknown: '❔', warn: '⚠️', pass: '✅' };
+
+/** A comment for a pull request: what blocks is in the open, and the rest is folded. */
+export function markdownReport(report: CheckReport, { full }: { full: boolean }): string {
+  const { models, verdict, coverage } = report;
+  const list = (items: string[]): string => listOf(items, full);
+  const open = (title: string, items: string[]): string[] => (items.length > 0 ? [`### ${title}`, list(items)] : []);
+  const folded = (title: string, items: string[]): string[] =>
+    items.length > 0 ? [`<details><summary>${title} (${items.length})</summary>`, list(items), '</details>'] : [];
+
+  const causes = causesOf(models);
+  const findings = (applies: (cause: Cause) => boolean): string[] =>
+    causes.filter(applies).map((cause) => causeItem(cause, models.length > 1));
+  const [only] = models.length === 1 ? models : [];
+  const gaps = only
+    ? gapItems(only, full)
+    : coverage.map((link) => `${asMarkdown(describeLink(link))}\n  - Fix: ${asMarkdown(link.fix)}`);
+
+  const footer = `Checked at ${formatInstant(Date.parse(report.checkedAt))} under policy ${asCode(report.policyHash)}; ${report.failOn} and above blocks.`;
+  const blocks = [
+    MARKER,
+    `## ${SIGNS[verdict]} regate: ${verdict}`,
+    ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
+    ...open(
+      'Blocking',
+      findings(({ finding }) => finding.blocking),
+    ),
+    ...(verdict === 'unknown' ? open : folded)('Could not be checked', gaps),
+    ...(verdict === 'warn' ? open : folded)(
+      'Other findings',
+      findings(({ finding }) => !finding.blocking && !finding.waived),
+    ),
+    ...folded(
+      'Waived',
+      findings(({ finding }) => finding.waived),
+    ),
+    ...folded('Notes on the policy', policyNotes(report).map(asMarkdown)),
+    `<sub>${[footer, ...baselineNote(report)].join(' ')}</sub>`,
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+function listOf(items: string[], full: boolean): string {
+  let length = 0;
+  const shown = full
+    ? items
+    : items.slice(0, MOST_LISTED).filter((item) => (length += item.length + 3) <= LONGEST_LIST);
+  const rest = shown.length < items.length ? [`and ${items.length - shown.length} more, which \`--full\` shows`] : [];
+  return [...shown, ...rest].map((item) => `- ${item}`).join('\n');
+}
+
+function modelSummary(model: ModelReport): string[] {
+  const sources = model.assumedSources.map((urn) => asCode(shortName(urn)));
+  return [
+    `${asCode(shortName(model.urn))}: ${asMarkdown(describeModel(model))}`,
+    asMarkdown(describeRules(model)),
+    ...(sources.length > 0 ? [`Taken as sources, having no recorded upstream: ${listSome(sources)}`] : []),
+  ];
+}
+
+function verdictItems(models: readonly ModelReport[], full: boolean): string[] {
+  return [...groupBy(worstFirst(models), ({ verdict }) => verdict)].map(([verdict, alike]) => {
+    const names = alike.map(({ urn }) => asCode(shortName(urn)));
+    return `${SIGNS[verdict]} **${verdict}**: ${listSome(names, full ? Infinity : MOST_LISTED)}`;
+  });
+}
+
+function causeItem({ finding, models }: Cause, withModels: boolean): string {
+  const { severity, rule, kind, message, path } = finding;
+  return [
+    `**${severity}** ${asCode(`${rule}/${kind}`)} ${asMarkdown(message)}`,
+    ...(withModels
+      ? [
+          `${plural(models.length, 'model')}: ${listSome(
+            models.map((urn) => asCode(shortName(urn))),
+            5,
+          )}`,
+        ]
+      : []),
+    ...(path.length > 1 ? [`Path: ${shortPath(path, MOST_HOPS).map(asCode).join(' → ')}`] : []),
+    asMarkdown(describeEvidence(finding)),
+    asMarkdown(nextStep(finding)),
+  ].join('\n  - ');
+}
+
+function gapItems(model: ModelReport, full: boolean): string[] {
+  return foldGaps(model.gaps, full).map(({ first, rules, isRequired, others }) =>
+    [
+      `${isRequired ? '**required** ' : ''}${asCode(`${rules.join(',')}/${first.kind}`)} ${asMarkdown(first.message)}`,
+      ...(others.length > 0 ? [`The same for ${listSome(others.map(asCode))}.`] : []),
+      asMarkdown(nextStep(first)),
+    ].join('\n  - '),
+  );
+}

@@ -1,0 +1,61 @@
+import { nameOf, shortName } from '../datahub/urn.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { type Entity, isRemoved, slotName } from '../facts/entity.ts';
+import type { AssertionResult } from '../facts/timeseries-facts.ts';
+import type { Table } from '../lineage/tables.ts';
+import { listSome } from '../support/text.ts';
+import type { RuleGap } from './rule.ts';
+
+export function assertionsOf(catalog: Catalog, table: Table): Entity[] {
+  return table.members
+    .flatMap(({ incoming }) => incoming.assertions ?? [])
+    .map((urn) => catalog.entity(urn))
+    .filter((assertion) => !isRemoved(assertion));
+}
+
+/** Words for those of a table's assertions whose latest run failed, in any partition. */
+export function failuresOf(
+  table: Table,
+  assertions: readonly Entity[],
+  noun: string,
+): { message: string; evidenceAt?: number } | undefined {
+  const failed = assertions.filter((assertion) => partitionsWith('FAILURE', assertion).length > 0);
+  if (failed.length === 0) return undefined;
+  const times = failed.flatMap((assertion) =>
+    partitionsWith('FAILURE', assertion).flatMap(
+      (each) => assertion.recordedAt.get(slotName('assertionRunEvent', each)) ?? [],
+    ),
+  );
+  const names = failed.map((assertion) => {
+    const partitions = partitionsWith('FAILURE', assertion).filter(Boolean);
+    return titleOf(assertion) + (partitions.length > 0 ? ` (partition ${listSome(partitions)})` : '');
+  });
+  return {
+    message: `The latest run of the ${noun}${failed.length > 1 ? 's' : ''} ${listSome(names)} on ${shortName(table.urn)} failed.`,
+    evidenceAt: times.reduce<number | undefined>((latest, time) => Math.max(latest ?? time, time), undefined),
+  };
+}
+
+export function unansweredOf(
+  table: Table,
+  assertions: readonly Entity[],
+  noun: string,
+): RuleGap<'no-assertion-result'>[] {
+  const states = assertions.flatMap((assertion) => {
+    if (assertion.assertionResults.size === 0) return `${titleOf(assertion)} never ran`;
+    return partitionsWith('ERROR', assertion).length > 0 ? `${titleOf(assertion)} ended in an error` : [];
+  });
+  if (states.length === 0) return [];
+  const message = `On ${shortName(table.urn)}, the ${noun} ${listSome(states)}.`;
+  return [
+    { kind: 'no-assertion-result', subject: table.urn, message, fix: 'Run the assertion and ingest its result.' },
+  ];
+}
+
+function partitionsWith(result: AssertionResult, { assertionResults }: Entity): string[] {
+  return [...assertionResults].flatMap(([partition, each]) => (each === result ? partition : [])).sort();
+}
+
+function titleOf({ urn, facts }: Entity): string {
+  return facts.assertionInfo?.title ?? nameOf(urn);
+}

@@ -1,0 +1,158 @@
+import { columnUrn, shortName } from '../datahub/urn.ts';
+import type { ColumnWalk } from '../lineage/column-walk.ts';
+import type { Column } from '../lineage/columns.ts';
+import { isFeature, isKnown } from '../lineage/inputs.ts';
+import type { LabelTrace } from '../lineage/label.ts';
+import type { Lineage } from '../lineage/lineage.ts';
+import { rootCauses } from '../lineage/root-causes.ts';
+import type { Table } from '../lineage/tables.ts';
+import { reachable, sortedUnique } from '../support/collections.ts';
+import { listSome } from '../support/text.ts';
+import { COLUMN_GAPS, describeColumnGap, lostUpstreamsGap } from './column-gaps.ts';
+import { describeFlow } from './flow.ts';
+import { LABEL_EVIDENCE, labelFinder, labelOptions } from './label-finder.ts';
+import { outcomeClaimOf } from './label-names.ts';
+import { LabelledData } from './labelled-data.ts';
+import { rootColumns } from './offenders.ts';
+import { type RuleFinding, type RuleGap, defineRule } from './rule.ts';
+
+const GAPS = ['no-label', 'possible-inputs', 'lost-upstreams', ...COLUMN_GAPS] as const;
+type Gap = RuleGap<(typeof GAPS)[number]>;
+type Finding = RuleFinding<'direct' | 'forbidden' | 'label-source' | 'shared-ancestor'>;
+
+/** Whether lineage shows an input that gives the answer away. */
+export const leakage = defineRule({
+  id: 'leakage',
+  severities: { direct: 'critical', forbidden: 'critical', 'label-source': 'high', 'shared-ancestor': 'medium' },
+  gaps: GAPS,
+  evidence: [...LABEL_EVIDENCE, 'upstreamLineage'],
+  needsData: true,
+  isRequired: (lineage) => lineage.label !== undefined,
+  options: labelOptions,
+  evaluate(context) {
+    const { catalog, model, lineage, options, isWaived } = context;
+    if (lineage.datasets.length === 0) return {};
+    const walk = lineage.columnsFrom(lineage.inputs.filter(isKnown));
+    const outcomes = new LabelledData(context, labelFinder(catalog, outcomeClaimOf, options));
+
+    const labels = walk.columns.filter((column) => lineage.label?.is(column));
+    const flowingFrom = (columns: Column[]): Set<Column> => reachable(columns, (each) => walk.downstreamsOf(each));
+    const forbidden = walk.columns.filter((column) => outcomes.onColumn(column));
+    const leaks: Finding[] = [
+      ...directLeaks(walk, labels),
+      // The label is often marked `is_target` itself, and that is the same leak.
+      ...rootColumns(walk, forbidden, ({ urn }) => isWaived('forbidden', urn))
+        .filter((column) => !labels.includes(column))
+        .map((column) => outcomes.columnFinding('forbidden', walk, column)),
+      ...outcomes.tableFindings('forbidden', tablesSurelyUsed(lineage, walk)),
+    ];
+    const tainted = flowingFrom([
+      ...labels,
+      ...forbidden.filter(({ urn }) => !isWaived('forbidden', urn)),
+      ...walk.columns.filter(
+        ({ table }) => leaks.some(({ subject }) => subject === table.urn) && !isWaived('forbidden', table.urn),
+      ),
+    ]);
+    const others = walk.knownInputs.filter((input) => !tainted.has(input) && !lineage.index.isKey(input));
+
+    return {
+      findings: [
+        ...leaks,
+        ...outcomes.featureFindings('forbidden', leaks),
+        ...(lineage.label ? kinship(lineage, lineage.label, walk, others) : []),
+      ],
+      gaps: [
+        ...labelGaps(model, lineage),
+        ...possibleInputGaps(model, lineage, outcomes, walk),
+        ...[...walk.gaps, ...(lineage.label?.columns.gaps ?? [])].flatMap(describeColumnGap),
+      ],
+    };
+  },
+});
+
+function directLeaks(walk: ColumnWalk, labels: Column[]): Finding[] {
+  return rootCauses(labels, (column) => walk.downstreamsOf(column)).map((label) => {
+    const { relation, inputs } = describeFlow(walk, label);
+    return {
+      kind: 'direct',
+      subject: label.urn,
+      path: walk.trace(label).path,
+      message: `The label ${shortName(label.urn)} ${relation}.`,
+      fix: `Remove ${inputs} from the model's inputs, or waive this finding if only earlier values of the label are used.`,
+    };
+  });
+}
+
+/** Whichever column a feature is, it comes from its source. A run may read a table for its label alone. */
+function tablesSurelyUsed({ inputs, tables }: Lineage, walk: ColumnWalk): Set<Table> {
+  const read = inputs.filter((input) => isKnown(input) || isFeature(input.reader));
+  return new Set([
+    ...read.flatMap(({ dataset }) => tables.behindReferences(tables.tableOf(dataset))),
+    ...walk.columns.map((column) => column.table),
+  ]);
+}
+
+/** The inputs that the label is computed from, and the columns that it shares with the rest. Keys join, and give nothing away. */
+function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk, inputs: Column[]): Finding[] {
+  const sources = inputs.filter((input) => label.descendsFrom(input));
+  const rest = new Set(inputs.filter((input) => !label.descendsFrom(input)));
+  const shared = [...reachable(rest, (column) => walk.upstreamsOf(column))].filter(
+    (column) => label.descendsFrom(column) && !index.isKey(column),
+  );
+  const labelName = shortName(columnUrn(label.declared));
+  return [
+    ...sources.map((input): Finding => ({
+      kind: 'label-source',
+      subject: input.urn,
+      path: walk.trace(input).path,
+      labelPath: label.pathFrom(input),
+      message: `The label ${labelName} is computed from ${shortName(input.urn)}, which ${describeFlow(walk, input).relation}.`,
+      fix: `Remove ${shortName(input.urn)} from the model's inputs, or waive this finding if the model sees only its value from before the outcome.`,
+    })),
+    ...rootCauses(shared, (column) => walk.downstreamsOf(column)).map((ancestor): Finding => {
+      const fed = walk.knownInputsFedBy(ancestor).filter((input) => rest.has(input));
+      const names = listSome(fed.map(({ urn }) => shortName(urn)));
+      return {
+        kind: 'shared-ancestor',
+        subject: ancestor.urn,
+        path: walk.trace(ancestor).path,
+        labelPath: label.pathFrom(ancestor),
+        message: `The label ${labelName} and the ${fed.length > 1 ? 'inputs' : 'input'} ${names} ${fed.length > 1 ? 'all' : 'both'} descend from ${shortName(ancestor.urn)}.`,
+        fix: `Check that ${names} can hold only what is known before the outcome. If so, waive this finding.`,
+      };
+    }),
+  ];
+}
+
+function labelGaps(model: string, { label }: Lineage): Gap[] {
+  if (label) return label.tablesOnPaths.filter((table) => label.tables.hasLostUpstreams(table)).map(lostUpstreamsGap);
+  const fix = 'Name the column that it predicts in its custom property regate.label, or under models in the policy.';
+  return [{ kind: 'no-label', subject: model, message: `${shortName(model)} has no declared label.`, fix }];
+}
+
+/** Names what would be a leak if the model did read it. The label itself is no suspect: training has to read it. */
+function possibleInputGaps(model: string, lineage: Lineage, outcomes: LabelledData, known: ColumnWalk): Gap[] {
+  const possible = lineage.inputs.filter((input) => !isKnown(input));
+  if (possible.length === 0) return [];
+  const walk = lineage.columns;
+  const sources = walk.columns.filter(
+    (column) => lineage.label?.is(column) || outcomes.onColumn(column) || outcomes.onTable(column.table),
+  );
+  const read = new Set(possible.map(({ dataset }) => lineage.tables.tableOf(dataset)));
+  const suspects = [...reachable(sources, (column) => walk.downstreamsOf(column))]
+    .filter((column) => read.has(column.table) && !lineage.isLabel(column) && !known.knownInputs.includes(column))
+    .map(({ urn }) => shortName(urn));
+  const tables = listSome(sortedUnique([...read].map(({ urn }) => shortName(urn))));
+  const warning =
+    suspects.length > 0
+      ? ` ${listSome(sortedUnique(suspects))} would leak the outcome if it did read ${suspects.length > 1 ? 'them' : 'it'}.`
+      : '';
+  return [
+    {
+      kind: 'possible-inputs',
+      subject: model,
+      message: `Nothing says which columns of ${tables} the model reads.${warning}`,
+      fix: 'Declare the columns that it reads (regate.inputs, or source_column on a feature).',
+    },
+  ];
+}

@@ -1,0 +1,169 @@
+import { z } from 'zod';
+import { shortName } from '../datahub/urn.ts';
+import type { Facts } from '../facts/aspects.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { trainersOf } from '../lineage/training-time.ts';
+import { groupBy } from '../support/collections.ts';
+import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
+import { listSome } from '../support/text.ts';
+import { directionOf } from './metric-directions.ts';
+import { defineRule } from './rule.ts';
+import { olderServingVersion } from './serving-version.ts';
+
+const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction'] as const;
+type Kind = 'regression' | 'bound' | (typeof GAPS)[number];
+
+const PERCENTAGE = /^\d+(\.\d+)?\s*%$/;
+const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+/** 0.91 - 0.90 is a little more than 0.01 in floating point. */
+const ROUNDING = 1e-12;
+
+const tolerance = writtenAs(
+  z.custom<number | string>(
+    (value) => (typeof value === 'number' ? value >= 0 : typeof value === 'string' && PERCENTAGE.test(value)),
+    'expected a number that is not negative, or a percentage such as 2%',
+  ),
+  () => z.union([z.number().nonnegative(), z.string().regex(PERCENTAGE)]),
+);
+
+const metricSettings = mapping({
+  better: oneOf(['higher', 'lower']).optional(),
+  tolerance: tolerance.optional(),
+  min: z.number().optional(),
+  max: z.number().optional(),
+});
+type MetricSettings = z.output<typeof metricSettings>;
+
+interface Reading {
+  model: string;
+  written?: string;
+}
+
+const FIXES: Record<Kind, string> = {
+  regression: 'Keep the serving version, or waive this finding if the loss is accepted.',
+  bound: 'Train a version that meets the bound, or change it under rules.performance.metrics.',
+  'missing-metric': 'Log the metric in the training run, and ingest the model again.',
+  'unparsable-metric': 'Log the metric as a plain number, and ingest the model again.',
+  'unknown-direction': 'Set better: higher or better: lower for it under rules.performance.metrics.',
+};
+
+/** Whether a new version is worse than the one that is serving, or any version worse than a fixed bound. */
+export const performance = defineRule({
+  id: 'performance',
+  severities: { regression: 'high', bound: 'high' },
+  gaps: GAPS,
+  evidence: ['mlModelProperties'],
+  needsData: false,
+  options: {
+    metrics: z.record(z.string(), metricSettings).default({}),
+    tolerance: tolerance.default('1%'),
+    otherMetrics: oneOf(['compare', 'ignore']).default('compare'),
+    productionAliases: oneOrMany(word).default([]),
+  },
+  evaluate({ catalog, model, options }) {
+    const aliases = ['champion', 'production', 'prod', 'live', ...options.productionAliases];
+    const serving = olderServingVersion(catalog, model, aliases)?.urn;
+    const [own, theirs] = [
+      metricsOf(catalog, model),
+      serving ? metricsOf(catalog, serving) : new Map<string, Metric>(),
+    ];
+    const named = new Map(
+      Object.entries(options.metrics).map(([name, settings]) => [name.toLowerCase(), { name, ...settings }]),
+    );
+
+    const comparable =
+      options.otherMetrics === 'compare'
+        ? [...theirs].filter(([key, { name }]) => !named.has(key) && directionOf(name))
+        : [];
+    const shared = comparable.filter(([key]) => own.has(key));
+    // Metrics come and go between versions. Only with none in common is there nothing to go by.
+    const others = shared.length > 0 || named.size > 0 ? shared : comparable;
+
+    const judged = [...named, ...others].filter(
+      ([, settings]) => serving !== undefined || 'min' in settings || 'max' in settings,
+    );
+    const remarks = judged.flatMap(([key, settings]) =>
+      judge(
+        { tolerance: options.tolerance, ...settings },
+        { model, written: own.get(key)?.written },
+        serving === undefined ? undefined : { model: serving, written: theirs.get(key)?.written },
+      ),
+    );
+    const worded = [...groupBy(remarks, ([kind]) => kind)].map(([kind, alike]) => ({
+      kind,
+      subject: model,
+      message: `${listSome(
+        alike.map(([, words]) => words),
+        5,
+        '; ',
+      )}.`,
+      fix: FIXES[kind],
+    }));
+    return {
+      findings: worded.flatMap(({ kind, ...rest }) =>
+        kind === 'regression' || kind === 'bound' ? { kind, ...rest, path: [model] } : [],
+      ),
+      gaps: worded.flatMap(({ kind, ...rest }) => (kind === 'regression' || kind === 'bound' ? [] : { kind, ...rest })),
+      skipped: judged.length === 0,
+    };
+  },
+});
+
+interface Metric {
+  name: string;
+  written: string;
+}
+
+/** By lower-cased name. Vertex AI writes them on the run alone. */
+function metricsOf(catalog: Catalog, model: string): Map<string, Metric> {
+  const startOf = (run: Facts): number => run.dataProcessInstanceProperties?.startedAt ?? 0;
+  const runs = trainersOf(catalog, model)
+    .map(({ facts }) => facts)
+    .sort((a, b) => startOf(a) - startOf(b));
+  const all = [...runs.map((run) => run.mlTrainingRunProperties), catalog.entity(model).facts.mlModelProperties];
+  return new Map(
+    all
+      .flatMap((each) => Object.entries(each?.metrics ?? {}))
+      .map(([name, written]) => [name.toLowerCase(), { name, written }]),
+  );
+}
+
+function judge(metric: MetricSettings & { name: string }, own: Reading, serving?: Reading): [Kind, string][] {
+  const { name, min = -Infinity, max = Infinity, tolerance: allowed = 0 } = metric;
+  const remarks: [Kind, string][] = [];
+  const valueOf = ({ model, written }: Reading): number | undefined => {
+    if (written !== undefined && NUMBER.test(written.trim()) && Number.isFinite(Number(written)))
+      return Number(written);
+    if (written === undefined) remarks.push(['missing-metric', `${shortName(model)} has no metric ${name}`]);
+    else
+      remarks.push([
+        'unparsable-metric',
+        `${name} of ${shortName(model)} is ${JSON.stringify(written)}, which is not a number`,
+      ]);
+    return undefined;
+  };
+
+  const value = valueOf(own);
+  if (value !== undefined && (value < min || value > max)) {
+    remarks.push([
+      'bound',
+      `${name} is ${value}, ${value < min ? `below the minimum of ${min}` : `above the maximum of ${max}`}`,
+    ]);
+  }
+  if (!serving) return remarks;
+
+  const better = metric.better ?? directionOf(name);
+  const isBounded = metric.min !== undefined || metric.max !== undefined;
+  if (!better)
+    return isBounded ? remarks : [...remarks, ['unknown-direction', `Nothing says whether a higher ${name} is better`]];
+  const before = valueOf(serving);
+  if (value === undefined || before === undefined) return remarks;
+  const margin = typeof allowed === 'number' ? allowed : (Math.abs(before) * parseFloat(allowed)) / 100;
+  if ((better === 'higher' ? before - value : value - before) > margin + ROUNDING * Math.abs(before)) {
+    remarks.push([
+      'regression',
+      `${name} is ${value}, against ${before} for the serving version ${shortName(serving.model)} (tolerance ${allowed})`,
+    ]);
+  }
+  return remarks;
+}

@@ -1,0 +1,58 @@
+import { reviewWaivers } from '../src/gate/waiver-review.ts';
+import { LogPosition } from '../src/mirror/log-position.ts';
+import type { Regater } from '../src/mirror/regate.ts';
+import type { State } from '../src/mirror/state.ts';
+import { allModels, readVerdicts } from '../src/mirror/verdicts.ts';
+import type { ModelReport } from '../src/gate/report.ts';
+import { describeWaivers } from '../src/reports/digest.ts';
+import { chunks } from '../src/support/collections.ts';
+import { FailureLog, repeat } from '../src/support/loop.ts';
+import type { RoleContext } from './context.ts';
+
+const POLL_EVERY_MS = 500;
+const RETRY_REVIEW_AFTER_MS = 2000;
+
+/** Publishes the policy whenever its files change, and says which of its waivers are expired or unused. */
+export function followPolicy({ settings, state, log, signal }: RoleContext, regater: Regater): Promise<void> {
+  const { policy: files } = settings;
+  const refusals = new FailureLog(log);
+  let publishedHash = files.current.hash;
+  let reviewAt = 0;
+
+  return repeat({ failure: 'Cannot publish the policy', log, signal }, async () => {
+    await files.poll();
+    const { current, problem } = files;
+    if (problem) refusals.report('The changed policy is refused, and the one before it stays in force', problem);
+    if (current.hash !== publishedHash) {
+      await regater.publishPolicy(current);
+      log.info({ policyHash: current.hash }, 'The policy has changed; gating every model again.');
+      publishedHash = current.hash;
+      reviewAt = 0;
+    }
+
+    const now = Date.now();
+    const { waivers } = current.policy;
+    if (waivers.length > 0 && reviewAt <= now) {
+      const reports = await reportsUnder(state, current.hash);
+      if (reports) for (const note of describeWaivers(reviewWaivers(waivers, now, reports))) log.warn(note);
+      const expiries = waivers.map(({ expires }) => expires).filter((expires) => expires > now);
+      reviewAt = reports ? Math.min(...expiries) : now + RETRY_REVIEW_AFTER_MS;
+    }
+    return now + POLL_EVERY_MS;
+  });
+}
+
+/** Undefined until every model has been gated under that policy. */
+async function reportsUnder(state: State, policyHash: string): Promise<ModelReport[] | undefined> {
+  if ((await new LogPosition(state).read()).phase !== 'ready') return undefined;
+  const reports: ModelReport[] = [];
+  for (const models of chunks(await allModels(state), 100)) {
+    const verdicts = await readVerdicts(state, models);
+    if (verdicts.some((verdict) => verdict.policyHash !== policyHash)) return undefined;
+    const waived = verdicts
+      .flatMap(({ report }) => report ?? [])
+      .filter(({ findings, gaps }) => [...findings, ...gaps].some((each) => each.waived));
+    reports.push(...waived);
+  }
+  return reports;
+}
