@@ -52,8 +52,8 @@ function follow({ settings, state, wakeups, log, signal: stop }: RoleContext, to
   return together(stop, [
     (signal) =>
       repeat({ failure: 'The Kafka consumer stopped, and is being rebuilt', log, signal }, async () => {
-        await followChangeLog({ state, topics, schemas, prefix, log, signal });
-        return 'done';
+        const outcome = await followChangeLog({ state, topics, schemas, prefix, log, signal });
+        return outcome === 'stopped' ? 'done' : Infinity;
       }),
     (signal) => repeat({ failure: "Cannot read Kafka's offsets", log, signal }, () => lagCheck.run()),
     (signal) => {

@@ -19,6 +19,8 @@ export const dataset = (name: string, platform = 'snowflake'): string =>
   `urn:li:dataset:(urn:li:dataPlatform:${platform},${name},PROD)`;
 export const column = (table: string, name: string): string => `urn:li:schemaField:(${table},${name})`;
 export const mlModel = (name: string): string => `urn:li:mlModel:(urn:li:dataPlatform:mlflow,${name},PROD)`;
+export const deployment = (name: string): string =>
+  `urn:li:mlModelDeployment:(urn:li:dataPlatform:sagemaker,${name},PROD)`;
 export const mlFeature = (name: string): string => `urn:li:mlFeature:(features,${name})`;
 export const dataJob = (name: string): string => `urn:li:dataJob:(urn:li:dataFlow:(airflow,nightly,prod),${name})`;
 
@@ -119,4 +121,37 @@ export function model(...args: Parameters<typeof modelProperties>): AspectRecord
 
 export function feature(urn: string, sources: string[], customProperties: object = {}): AspectRecord[] {
   return [record(urn, 'mlFeatureProperties', { sources, customProperties }), owned(urn, TEAM)];
+}
+
+export function assertion(urn: string, table: string, more: object = {}): AspectRecord {
+  const datasetAssertion = { dataset: table, scope: 'DATASET_ROWS', operator: '_NATIVE_', ...more };
+  return record(urn, 'assertionInfo', { type: 'DATASET', datasetAssertion });
+}
+
+export function assertionRun(urn: string, table: string, type: string, time: number, partition?: string): AspectRecord {
+  return record(urn, 'assertionRunEvent', {
+    timestampMillis: time,
+    runId: `${time}`,
+    assertionUrn: urn,
+    asserteeUrn: table,
+    status: 'COMPLETE',
+    result: { type },
+    partitionSpec: partition && { type: 'PARTITION', partition },
+  });
+}
+
+export function incident(
+  id: string,
+  entities: string[],
+  { state = 'ACTIVE', ...more }: Record<string, unknown> = {},
+): AspectRecord {
+  const status = { state, lastUpdated: STAMP };
+  return record(`urn:li:incident:${id}`, 'incidentInfo', {
+    type: 'OPERATIONAL',
+    entities,
+    priority: 1,
+    status,
+    created: STAMP,
+    ...more,
+  });
 }

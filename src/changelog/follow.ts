@@ -26,7 +26,7 @@ export interface FollowOptions {
 }
 
 /** Applies the change log to the mirror until the signal. Rejects if the consumer crashes. */
-export async function followChangeLog(options: FollowOptions): Promise<void> {
+export async function followChangeLog(options: FollowOptions): Promise<'stopped' | 'coordinator-loading'> {
   const { state, topics, prefix, signal, log } = options;
   // The cursor in Redis is the truth, so the group only shares out partitions. Named after the state,
   // it cannot take them from another installation.
@@ -68,7 +68,10 @@ export async function followChangeLog(options: FollowOptions): Promise<void> {
       },
     });
     const error = signal.aborted ? undefined : await ended;
+    // A broker that has just started says so to the first group that joins, and kafkajs takes that for a crash.
+    if (error && reasonOf(error).startsWith('The coordinator is loading')) return 'coordinator-loading';
     if (error) throw error;
+    return 'stopped';
   } finally {
     clearInterval(alignment);
     signal.removeEventListener('abort', stop);

@@ -25,6 +25,7 @@ export class ColumnWalk {
   readonly #upstreams = new Map<Column, Column[]>();
   readonly #knownInputs = new Set<Column>();
   readonly #ends = new Set<Column>();
+  readonly #otherNames = new Map<Column, Set<string>>();
   readonly #gaps = new Map<string, ColumnGap>();
   readonly #unmappedWriters = new Map<Table, boolean>();
 
@@ -57,6 +58,11 @@ export class ColumnWalk {
 
   has(column: Column): boolean {
     return this.#steps.has(column);
+  }
+
+  /** Its spellings, and the names that were taken to mean it. One of those may once have been a column of its own. */
+  namesOf(column: Column): string[] {
+    return [...column.spellings.map((each) => each.column), ...(this.#otherNames.get(column) ?? [])];
   }
 
   downstreamsOf(column: Column): readonly Column[] {
@@ -110,8 +116,15 @@ export class ColumnWalk {
     }
   }
 
+  #resolve(ref: ColumnRef): Column[] {
+    const columns = this.#index.resolve(ref);
+    for (const column of columns)
+      if (column.name !== ref.column) getOrCreate(this.#otherNames, column, () => new Set()).add(ref.column);
+    return columns;
+  }
+
   #columnsOf({ dataset, column }: Input, isLabel?: (column: Column) => boolean): Column[] {
-    if (column !== undefined) return this.#index.resolve({ dataset, column });
+    if (column !== undefined) return this.#resolve({ dataset, column });
     const table = this.#tables.tableOf(dataset);
     // Without a schema there may be columns that nobody names, here or in the table that a reference stands for.
     for (const each of this.#tables.behindReferences(table)) if (!hasSchema(each)) this.#addGap('no-schema', each);
@@ -123,7 +136,7 @@ export class ColumnWalk {
     const { table } = column;
     const sources: { source: Column; from: ColumnRef; to: ColumnRef }[] = [];
     const follow = (ref: ColumnRef, to: ColumnRef): void => {
-      for (const source of this.#index.resolve(ref)) {
+      for (const source of this.#resolve(ref)) {
         if (source !== column) sources.push({ source, from: spelledOn(ref.dataset, source), to });
       }
     };

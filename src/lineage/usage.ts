@@ -1,7 +1,7 @@
 import { PathMatcher } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn, nameOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { groupBy, reachable } from '../support/collections.ts';
+import { reachable } from '../support/collections.ts';
 import type { ColumnWalk } from './column-walk.ts';
 import type { Column } from './columns.ts';
 import { signatureOf } from './declarations.ts';
@@ -20,8 +20,7 @@ export class Usage {
   readonly tables: readonly Table[];
   readonly #lineage: Lineage;
   readonly #signature: string[];
-  readonly #knownColumns: Map<Table, Column[]>;
-  readonly #possibleColumns: Map<Table, Column[]>;
+  readonly #all: ColumnWalk;
   /** The inputs that stand for a whole table. */
   readonly #wholeReads = new Map<Table, Input[]>();
   readonly #upstreamOfAGap: Set<Table>;
@@ -32,8 +31,7 @@ export class Usage {
     this.known = inputs.every(isKnown) ? all : lineage.columnsFrom(inputs.filter(isKnown));
     this.#lineage = lineage;
     this.#signature = signatureOf(catalog, tables.walk.model);
-    this.#knownColumns = groupBy(this.known.columns, ({ table }) => table);
-    this.#possibleColumns = groupBy(all.columns, ({ table }) => table);
+    this.#all = all;
     for (const input of inputs.filter(({ column }) => column === undefined)) {
       const read = tables.tableOf(input.dataset);
       // A logged input with a schema of its own lists the columns that were read, and the walk follows those.
@@ -47,29 +45,29 @@ export class Usage {
       feedersOf,
     );
     this.tables = [
-      ...new Set([...this.#wholeReads.keys(), ...this.#possibleColumns.keys(), ...this.#upstreamOfAGap]),
+      ...new Set([...this.#wholeReads.keys(), ...all.columns.map(({ table }) => table), ...this.#upstreamOfAGap]),
     ].filter((table) => !tables.isReference(table));
   }
 
   /** How each of the columns that a dataset once had is used, if at all. */
-  of(dataset: string, paths: readonly string[]): (path: string) => Use | undefined {
+  of(dataset: string, paths: readonly string[]): (path: string, isGone: boolean) => Use | undefined {
     const table = this.#lineage.tables.tableOf(dataset);
     const schema = new PathMatcher(paths);
-    const byPath = (columns: Column[] = []): Map<string, Column> =>
-      new Map(
-        columns.flatMap((column) =>
-          column.spellings.flatMap((each) => schema.match(each.column)).map((path) => [path, column]),
-        ),
-      );
-    const [known, possible] = [byPath(this.#knownColumns.get(table)), byPath(this.#possibleColumns.get(table))];
+    const byPath = (walk: ColumnWalk): Map<string, Column> => {
+      const pathsOf = (column: Column): string[] => walk.namesOf(column).flatMap((name) => schema.match(name));
+      const columns = walk.columns.filter((column) => column.table === table);
+      return new Map(columns.flatMap((column) => pathsOf(column).map((path) => [path, column])));
+    };
+    const [known, possible] = [byPath(this.known), byPath(this.#all)];
     const reads = this.#wholeReads.get(table) ?? [];
 
-    return (path) => {
+    return (path, isGone) => {
       const withStructs = [path, ...schema.structsAround(path)];
       const [walked] = withStructs.flatMap((each) => known.get(each) ?? []);
-      if (walked) return this.#useOf({ dataset, column: path }, this.known.trace(walked).path);
+      if (walked) return this.#useOf({ dataset, column: path }, isGone, this.known.trace(walked).path);
       const named = reads.find((input) => this.#names(input, { dataset, column: path }, schema));
-      if (named) return this.#useOf({ dataset, column: path }, pathToModel(this.#lineage.tables.walk, named.reader));
+      if (named)
+        return this.#useOf({ dataset, column: path }, isGone, pathToModel(this.#lineage.tables.walk, named.reader));
       const mayBeUsed = reads.some((input) => !isKnown(input)) || this.#upstreamOfAGap.has(table);
       return mayBeUsed || withStructs.some((each) => possible.has(each)) ? 'possible' : undefined;
     };
@@ -82,11 +80,10 @@ export class Usage {
     return names.some((name) => schema.match(name).includes(ref.column));
   }
 
-  #useOf(ref: ColumnRef, onwards: string[]): Use {
+  #useOf(ref: ColumnRef, isGone: boolean, onwards: string[]): Use {
     const [column] = this.#lineage.index.resolve(ref) as [Column];
-    // Once the warehouse has dropped a column, only its sibling may still have a URN for it.
-    const isOnlyOnSibling = ref.dataset === column.table.urn && column.spellings[0]?.dataset !== ref.dataset;
-    const subject = isOnlyOnSibling ? columnUrn(ref) : column.urn;
+    // A dropped column's name may now lead only to its namesake on a sibling, or to a column in another case.
+    const subject = isGone && ref.dataset === column.table.urn ? columnUrn(ref) : column.urn;
     return { column, subject, way: [subject, ...onwards.slice(onwards.indexOf(subject) + 1)] };
   }
 }

@@ -35,7 +35,7 @@ const customRule = mapping({
     .refine(({ tag, term, property }) => tag ?? term ?? property, 'expected tag, term or property')
     .optional(),
   module: word.optional(),
-  options: z.record(z.string(), z.json()).optional(),
+  options: z.record(z.string(), z.unknown()).optional(),
 })
   .refine(
     (rule) => [rule.forbid, rule.require, rule.module].filter(Boolean).length === 1,

@@ -20,15 +20,20 @@ const aliasedTable = reference
   .refine((table) => starsIn(table) <= (table.urn ? 0 : 1), 'only platform:name may hold a *, and only one');
 
 const common = {
-  extends: word.optional(),
-  failOn: severity.default('high'),
-  requireAllRules: z.boolean().default(false),
+  extends: word.optional().describe('The pack default or strict, or the path of another policy.'),
+  failOn: severity.default('high').describe('The lowest severity that blocks.'),
+  requireAllRules: z
+    .boolean()
+    .default(false)
+    .describe('Any gap makes the verdict unknown, unless its rule says otherwise.'),
   scope: mapping({
     versions: oneOf(['current', 'all']).default('current'),
     include: oneOrMany(selector).default([]),
     exclude: oneOrMany(selector).default([]),
-  }).prefault({}),
-  customRules,
+  })
+    .prefault({})
+    .describe('Which models are gated.'),
+  customRules: customRules.describe('Rules of your own, in YAML or JavaScript.'),
   models: oneOrMany(
     mapping({
       match: selector,
@@ -37,17 +42,21 @@ const common = {
         .refine((inputs) => inputs.length > 0, 'must not be empty')
         .optional(),
       deployment: z
-        .record(z.string(), z.json())
+        .record(z.string(), z.unknown())
         .refine((settings) => Object.keys(settings).length > 0, 'must not be empty')
         .optional(),
     }),
-  ).default([]),
+  )
+    .default([])
+    .describe('The inputs, label and deployment settings of models.'),
   aliases: oneOrMany(
     mapping({ from: aliasedTable, to: aliasedTable }).refine(
       ({ from, to }) => starsIn(from) === starsIn(to),
       'a * must stand in both from and to',
     ),
-  ).default([]),
+  )
+    .default([])
+    .describe('Tables that two connectors name differently.'),
   limits: mapping({
     maxDepth: z.int().positive().default(1000),
     maxEntities: z.int().positive().default(50_000),
@@ -74,6 +83,6 @@ export function policySchema(rules: readonly Rule[]): z.ZodType<Written> {
     rules: mapping(
       Object.fromEntries(rules.map((rule) => [rule.id, BUILT_IN_SCHEMAS.get(rule) ?? ruleSchema(rule)])),
     ).prefault({}),
-    waivers: oneOrMany(waiver(rules)).default([]),
+    waivers: oneOrMany(waiver(rules)).default([]).describe('Findings and gaps that are accepted for a time.'),
   });
 }

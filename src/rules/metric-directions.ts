@@ -3,7 +3,7 @@ import { wordsOf } from '../support/text.ts';
 export type Direction = 'higher' | 'lower';
 
 const HIGHER =
-  /\b(acc|accuracy|auc|aucpr|auroc|auprc|prauc|rocauc|au roc|au prc|f 1|f 2|fbeta|f score|precision|recall|sensitivity|specificity|r 2|r squared|explained variance|mcc|matthews|kappa|gini|ndcg|mrr|map|iou|dice|jaccard|bleu|rouge|rougel|silhouette|hit rate)\b/;
+  /\b(acc|accuracy|auc|aucpr|auroc|auprc|prauc|rocauc|au roc|au prc|f 1|f 2|fbeta|f score|precision|recall|sensitivity|specificity|r 2|r squared|explained variance|mcc|matthews|kappa|gini|ndcg|mrr|m ?ap|iou|dice|jaccard|bleu|rouge|rougel|silhouette|hit rate)\b/;
 const LOWER =
   /\b(loss|logloss|mlogloss|error|err|mse|rmse|msle|rmsle|mae|mape|smape|wape|mase|brier|perplexity|cross entropy|crossentropy|deviance|wer|cer|fpr|fnr|false positive rate|false negative rate)\b/;
 /** These make a number about a metric, or a setting of one, rather than the metric. */

@@ -80,7 +80,7 @@ function driftSince(
         baseline.columns.map(({ path }) => path),
       );
       return changes.flatMap((change): Drift[] => {
-        const use = useOf(change.path);
+        const use = useOf(change.path, change.kind === 'dropped' || change.kind === 'renamed');
         return use ? [{ ...change, use, table, evidenceAt: member.recordedAt.get('schemaMetadata') }] : [];
       });
     });

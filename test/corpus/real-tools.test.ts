@@ -1,12 +1,12 @@
 import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
-import { PII, column, columnTagged, dataset, model, table } from '../../dev/harness/estate.ts';
+import { PII, column, columnTagged, dataset, model, modelProperties, table } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { datahubPython } from '../../dev/python/environment.ts';
 import { sortedUnique } from '../../src/support/collections.ts';
 import { regate } from '../support/cli.ts';
 import { corpusFile, expected, orderDetails, showcaseFiles } from '../support/corpus.ts';
-import { asProposals, churn, scratchFile } from '../support/gate.ts';
+import { asProposals, churn, scratchFile, noLabel, undated } from '../support/gate.ts';
 import { produceWithJava } from '../support/java-producer.ts';
 import { datahubTools } from '../support/python.ts';
 import { headlines, watching } from '../support/stage.ts';
@@ -48,7 +48,10 @@ test(
     );
 
     // One engine: the mirror, a live GMS and the files all give the same report.
-    const modelFile = scratchFile('model.json', JSON.stringify(asProposals(model(urn, [orderDetails]).slice(0, 1))));
+    const modelFile = scratchFile(
+      'model.json',
+      JSON.stringify(asProposals([modelProperties(urn, [orderDetails], { ...noLabel, created: undefined })])),
+    );
     const live = await regate(['check', urn, '--format', 'json'], {
       DATAHUB_GMS_URL: stage.hub.url,
       DATAHUB_GMS_TOKEN: token,
@@ -60,9 +63,9 @@ test(
       'json',
       ...[...showcaseFiles.map(corpusFile), modelFile].flatMap((file) => ['--from', file]),
     ]);
-    expect([live, files].map(({ code, stdout }) => [code, JSON.parse(stdout).models])).toEqual([
-      [1, [report]],
-      [1, [report]],
+    expect([live, files].map(({ code, stdout }) => [code, JSON.parse(stdout).models.map(undated)])).toEqual([
+      [1, [undated(report)]],
+      [1, [undated(report)]],
     ]);
     expect(stage.watchers[0]?.errors).toEqual([]);
   },

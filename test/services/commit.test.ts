@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { type AspectRecord, PII, columnTagged, deprecated, written } from '../../dev/harness/estate.ts';
 import { Gms } from '../../src/datahub/gms.ts';
+import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
 import { project } from '../../src/facts/project.ts';
 import { evaluateModel } from '../../src/gate/evaluate.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
@@ -10,6 +11,7 @@ import { Fetcher } from '../../src/mirror/fetcher.ts';
 import { MirrorCatalog } from '../../src/mirror/mirror-catalog.ts';
 import { Regater } from '../../src/mirror/regate.ts';
 import { State, StateLost } from '../../src/mirror/state.ts';
+import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
 import { type Commit, commitVerdict, readVerdicts } from '../../src/mirror/verdicts.ts';
 import { churn, mart, raw } from '../support/gate.ts';
 import { openStage } from '../support/stage.ts';
@@ -23,13 +25,14 @@ async function mirror() {
   const state = await State.open(redis, prefix);
   const fetcher = new Fetcher(state, new Gms({ url: hub.url }), prefix);
   const loaded = await loadPolicy();
-  await new Regater(state, fetcher, loaded).publishPolicy();
+  const baselines = new StoredBaselines(state, new SchemaVersions(new Gms({ url: hub.url }), { cache: false }));
+  await new Regater(state, fetcher, baselines, loaded).publishPolicy();
 
   const stored = async () => (await readVerdicts(state, [churn]))[0]!;
   const evaluate = async () => {
     const now = Date.now();
     const counter = (await redis.hget(state.key('meta'), 'counter')) ?? '0';
-    const catalog = new MirrorCatalog(state, fetcher);
+    const catalog = new MirrorCatalog(state, fetcher, baselines);
     const evaluation = await evaluateModel(catalog, churn, { policy: loaded.policy, clock: { now, dataAsOf: now } });
     return async (more: Partial<Commit> = {}) =>
       commitVerdict(state, {
@@ -51,7 +54,7 @@ async function mirror() {
       options,
     );
   const isDue = async () => (await redis.zscore(state.key('due'), churn)) !== null;
-  return { state, redis, fetcher, stored, evaluate, event, isDue };
+  return { state, redis, fetcher, baselines, stored, evaluate, event, isDue };
 }
 
 test('a commit is refused when a read changed, even though the model was not yet a reader', async () => {
@@ -82,15 +85,15 @@ test('a commit is refused when its clock, its policy or the verdict that it was 
   expect(await commit()).toBe('committed');
   expect(await commit({ evaluatedAt: 1 })).toBe('superseded');
   expect(await commit({ previous: before })).toBe('superseded');
-  await new Regater(state, fetcher, await loadPolicy('strict')).publishPolicy();
+  await new Regater(state, fetcher, baselines, await loadPolicy('strict')).publishPolicy();
   expect(await commit()).toBe('policy-changed');
 });
 
 test('a worker with an older policy takes up the published one', async () => {
-  const { state, fetcher, stored, redis } = await mirror();
+  const { state, fetcher, baselines, stored, redis } = await mirror();
   await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
-  await new Regater(state, fetcher, await loadPolicy('strict')).publishPolicy();
-  await new Regater(state, fetcher, await loadPolicy()).regate(churn);
+  await new Regater(state, fetcher, baselines, await loadPolicy('strict')).publishPolicy();
+  await new Regater(state, fetcher, baselines, await loadPolicy()).regate(churn);
   expect((await stored()).report?.verdict).toBe('unknown');
 });
 

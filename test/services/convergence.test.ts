@@ -3,12 +3,15 @@ import { expect, test } from 'vitest';
 import {
   PII,
   TEAM,
+  assertion,
+  assertionRun,
   column,
   columnLineage,
   columnTagged,
   dataJob,
   dataset,
   deprecated,
+  incident,
   job,
   lineage,
   mlModel,
@@ -25,25 +28,38 @@ import type { ModelReport } from '../../src/gate/report.ts';
 import { wantedTags } from '../../src/sinks/tag-proposals.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
-import { DAY } from '../support/gate.ts';
+import { DAY, labelled, undated } from '../support/gate.ts';
 import { watching } from '../support/stage.ts';
 
 const tables = Array.from({ length: 6 }, (_, i) => dataset(`t${i}`));
 const models = Array.from({ length: 5 }, (_, i) => mlModel(`m${i}`));
+const group = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,m,PROD)';
+const PRODUCTION = 'urn:li:tag:mlflow_production';
+let lastRunAt = Date.now() - DAY;
 const step = fc.record({
-  action: fc.nat(12),
+  action: fc.nat(16),
   a: fc.nat(5),
   b: fc.nat(5),
   name: fc.constantFrom('x', 'y'),
   on: fc.boolean(),
 });
 
-function act({ hub }: Stage, { action, a, b, name, on }: typeof step extends fc.Arbitrary<infer T> ? T : never) {
+function act(
+  { hub }: Stage,
+  keepsSchemaHistory: boolean,
+  { action, a, b, name, on }: typeof step extends fc.Arbitrary<infer T> ? T : never,
+) {
   const [to, from, urn] = [tables[a]!, tables[b]!, models[a % 5]!];
   const copies = { x: [column(from, name)], y: [column(from, 'y')] };
-  const aspect = ['editableSchemaMetadata', 'deprecation', 'schemaMetadata', 'ownership', 'status', 'upstreamLineage'][
-    b
-  ]!;
+  const aspect = [
+    'editableSchemaMetadata',
+    'deprecation',
+    keepsSchemaHistory ? 'ownership' : 'schemaMetadata',
+    'ownership',
+    'status',
+    'upstreamLineage',
+  ][b]!;
+  const check = `urn:li:assertion:${name}`;
   const write = (...records: ReturnType<typeof record>[]) => hub.upsertAll(records);
   return [
     () => write(columnTagged(to, name, ...(on ? [PII] : []))),
@@ -59,16 +75,24 @@ function act({ hub }: Stage, { action, a, b, name, on }: typeof step extends fc.
     () => (hub.aspect(to, aspect) ? hub.deleteAspect(to, aspect) : undefined),
     () => (hub.aspect(dataJob(name), 'dataJobKey') && on ? hub.hardDelete(dataJob(name)) : undefined),
     () => (on && b < 2 ? hub.replayLog() : undefined),
+    () => write(incident(name, [on ? to : column(to, name)], { priority: b, state: b < 4 ? 'ACTIVE' : 'RESOLVED' })),
+    () => write(assertion(check, to), assertionRun(check, to, on ? 'FAILURE' : 'SUCCESS', ++lastRunAt)),
+    () => write(...model(urn, [column(to, 'x')], labelled(column(from, name)))),
+    () =>
+      write(
+        ...model(urn, [to], { groups: [group], trainingMetrics: [{ name: 'auc', value: `0.${b + 1}` }] }),
+        tagged(urn, ...(on ? [PRODUCTION] : [])),
+      ),
   ][action]!();
 }
 
-/** The one thing that the watcher knows and a from-scratch check does not. */
-const withoutBaselines = ({ urn, findings, gaps, upstreamDatasets }: ModelReport) => ({
-  urn,
-  findings,
-  upstreamDatasets,
-  gaps: gaps.filter(({ kind }) => kind !== 'lost-upstreams'),
-});
+/** What only the watcher knows: which tables had upstreams, and schemas whose versions DataHub has lost. */
+function comparable(report: ModelReport, keepsSchemaHistory: boolean) {
+  const { urn, findings, gaps, upstreamDatasets } = undated(report);
+  const isShared = ({ rule, kind }: { rule: string; kind: string }) =>
+    kind !== 'lost-upstreams' && (keepsSchemaHistory || rule !== 'schema-drift');
+  return { urn, upstreamDatasets, findings: findings.filter(isShared), gaps: gaps.filter(isShared) };
+}
 
 test.for([1, 2, 3])(
   'after random writes, rollbacks, deletes and replays, it agrees with a from-scratch check (seed %i)',
@@ -78,9 +102,11 @@ test.for([1, 2, 3])(
       ...models.flatMap((urn, i) => model(urn, [tables[i]!])),
     ]);
     const { redis } = stage.installation;
+    const keepsSchemaHistory = seed !== 1;
+    const withoutBaselines = (report: ModelReport) => comparable(report, keepsSchemaHistory);
 
-    for (const steps of fc.sample(fc.array(step, { minLength: 40, maxLength: 40 }), { seed, numRuns: 3 })) {
-      for (const each of steps) await act(stage, each);
+    for (const steps of fc.sample(fc.array(step, { minLength: 50, maxLength: 50 }), { seed, numRuns: 3 })) {
+      for (const each of steps) await act(stage, keepsSchemaHistory, each);
       await stage.hub.indexed();
       await stage.quiet();
 
@@ -94,7 +120,7 @@ test.for([1, 2, 3])(
 
       for (const [i, urn] of models.entries()) {
         const wanted = wantedTags(stored[i] ?? undefined, 'regate').map((tag) => tag.replace('urn:li:tag:', ''));
-        expect((await stage.tagsOf(urn)).filter((tag) => tag !== 'gold')).toEqual(wanted.sort());
+        expect((await stage.tagsOf(urn)).filter((tag) => tag.startsWith('regate:'))).toEqual(wanted.sort());
         expect(stage.diffs.findLast((diff) => diff.model === urn)?.after).toBe(stored[i]?.verdict ?? null);
       }
     }

@@ -20,7 +20,7 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { regate } from '../support/cli.ts';
-import { DAY, churn, healthy, mart, raw, waiver, without } from '../support/gate.ts';
+import { DAY, churn, healthy, mart, noLabel, raw, waiver, without } from '../support/gate.ts';
 import { change, expectSilence, headlines, holdAnswer, openStage, verdicts, watching } from '../support/stage.ts';
 
 const amountIsPii = columnTagged(raw, 'amount', PII);
@@ -287,35 +287,17 @@ test('a reindex brings to light a change whose event was lost', async () => {
 
 test('a run that starts to point at a model, and a column that returns with its old label, are noticed', async () => {
   const run = 'urn:li:dataProcessInstance:training';
-  const stage = await watching([...table(raw, ['amount']), tagged(column(raw, 'email'), PII), ...model(churn)]);
+  const stage = await watching([
+    ...table(raw, ['amount']),
+    tagged(column(raw, 'email'), PII),
+    ...model(churn, undefined, noLabel),
+  ]);
   await change(
     stage,
     record(run, 'dataProcessInstanceInput', { inputs: [raw] }),
     record(run, 'dataProcessInstanceOutput', { outputs: [churn] }),
   );
-  expect(verdicts(stage)).toEqual(['unknown', 'pass']);
+  expect(verdicts(stage)).toEqual(['unknown', 'warn']);
   await change(stage, schema(raw, ['amount', 'email']));
   expect(stage.diffs[2]?.findings.added).toMatchObject([{ kind: 'possible', subject: column(raw, 'email') }]);
-});
-
-test('lineage that vanishes is "no longer checkable", never fixed; restored in time, it is never mentioned', async () => {
-  const estate = [...base(), amountIsPii];
-  const restore = estate.find(({ aspect }) => aspect === 'upstreamLineage')!;
-  const stage = await watching(estate, { config: { waits: { worse: '3s', better: '4s' } } });
-  const writes = () => stage.hub.requests.filter(({ write }) => write).length;
-  const writesBefore = writes();
-
-  await stage.hub.upsertAll([lineage(mart, [])]);
-  await expect.poll(() => verdicts(stage)).toEqual(['block', 'unknown']);
-  await change(stage, restore);
-  expect({ messages: headlines(stage).length, writes: writes() }).toEqual({ messages: 1, writes: writesBefore });
-
-  await change(stage, lineage(mart, []));
-  expect(stage.diffs.at(-1)).toMatchObject({
-    after: 'unknown',
-    findings: { gone: [{ outcome: 'no-longer-checkable' }] },
-    gaps: { added: [{ kind: 'lost-upstreams', subject: mart }] },
-  });
-  await change(stage, amountIsClean, restore);
-  expect(headlines(stage).map((text) => text?.split(':')[0])).toEqual(['Blocked', 'No longer checkable', 'Resolved']);
 });

@@ -4,6 +4,7 @@ import { Kafka, Partitioners, logLevel } from 'kafkajs';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import {
+  INGESTED_AT,
   PII,
   columnTagged,
   dataset,
@@ -73,7 +74,7 @@ test('undecodable records are set aside with their offsets, their entities refet
 
 test('a registry outage is waited out, and nothing is skipped', async () => {
   const stage = await openStage([]);
-  await stage.hub.withoutEvents(() => stage.hub.upsertAll(healthy(Date.now())));
+  await stage.hub.withoutEvents(() => stage.hub.upsertAll(healthy(Date.now()), { at: INGESTED_AT }));
   await stage.hub.indexed();
   const watcher = await stage.watch();
   await stage.quiet();

@@ -7,6 +7,7 @@ import { type AspectRecord, column, dataset, lineage, mlModel, model, table } fr
 import { AspectLog } from '../../src/datahub/metadata-files.ts';
 import { shortName } from '../../src/datahub/urn.ts';
 import { evaluateModel } from '../../src/gate/evaluate.ts';
+import type { ModelReport } from '../../src/gate/report.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
 
 export const NOW = Date.parse('2027-01-15T12:00:00Z');
@@ -104,3 +105,9 @@ export async function remarksOf(rule: string, records: AspectRecord[], policy?: 
 export type Case = [name: string, records: AspectRecord[], expected: string[], policy?: object];
 
 export const waiver = (more: object) => ({ reason: 'approved', by: 'privacy', expires: '2027-03-31', ...more });
+
+/** Each source has its own stamps: files say when a record was observed, GMS when it was stored. */
+export const undated = (report: ModelReport) => ({
+  ...report,
+  findings: report.findings.map((each) => ({ ...each, evidenceTime: null })),
+});

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { expect, inject, onTestFinished } from 'vitest';
 import { type AspectRecord, INGESTED_AT } from '../../dev/harness/estate.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage, type StageOptions, type WatchOptions } from '../../dev/harness/stage.ts';
+import type { ModelReport } from '../../src/gate/report.ts';
 import { healthy } from './gate.ts';
 
 export async function openStage(records: AspectRecord[] = healthy(Date.now()), datahub: StageOptions['datahub'] = {}) {
@@ -53,4 +55,8 @@ export function holdAnswer(stage: Stage, matches: (request: { path: string; body
   });
   onTestFinished(() => release());
   return { held, release: () => release() };
+}
+
+export async function reportOf(stage: Stage, model: string): Promise<ModelReport> {
+  return JSON.parse((await stage.installation.redis.hget(stateKey(`verdict:${model}`), 'report'))!);
 }

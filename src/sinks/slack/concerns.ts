@@ -28,9 +28,12 @@ export interface Concern {
 
 type Observation = Omit<Concern, 'told' | 'since'>;
 
-/** Models that share a root cause share its id, which every message about it carries. */
+/** Models that share a root cause share its id, which every message about it carries. One missing link is a gap of several rules. */
 function causeId(type: 'finding' | 'gap', { rule, subject }: { rule: string; subject: string }): string {
-  return createHash('sha256').update(`${type} ${rule} ${subject}`).digest('hex').slice(0, 12);
+  return createHash('sha256')
+    .update(`${type} ${type === 'gap' ? '' : rule} ${subject}`)
+    .digest('hex')
+    .slice(0, 12);
 }
 
 /**

@@ -1,0 +1,147 @@
+import { expect, test } from 'vitest';
+import {
+  assertion,
+  assertionRun,
+  column,
+  dataset,
+  lineage,
+  model,
+  record,
+  table,
+} from '../../../dev/harness/estate.ts';
+import { type Case, HOUR, NOW, churn, gate, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
+
+const base = healthy();
+const [first, second] = ['urn:li:assertion:first', 'urn:li:assertion:second'];
+const failing = (target: string, urn = first, more = {}) => [
+  assertion(urn, target, more),
+  assertionRun(urn, target, 'FAILURE', NOW),
+];
+const runs = (...results: [type: string, hoursAgo: number, partition?: string][]) => [
+  ...base,
+  assertion(first, raw),
+  ...results.map(([type, hoursAgo, partition]) => assertionRun(first, raw, type, NOW - hoursAgo * HOUR, partition)),
+];
+const ofKind = (key: string, details: object) => [
+  ...base,
+  record(first, 'assertionInfo', { type: 'X', [key]: details }),
+  assertionRun(first, raw, 'FAILURE', NOW),
+];
+const other = dataset('other');
+const dbtRaw = dataset('raw', 'dbt');
+const onlyUsed = { rules: { assertions: { columns: 'used' } } };
+const onEmail = { fields: [column(raw, 'email')] };
+
+const FAILED = 'high failed snowflake:raw';
+const UNANSWERED = 'gap no-assertion-result snowflake:raw';
+
+const fires: Case[] = [
+  ['the latest run failed', runs(['SUCCESS', 2], ['FAILURE', 1]), [FAILED]],
+  ['an older success is backfilled', runs(['FAILURE', 1], ['SUCCESS', 2]), [FAILED]],
+  ['a success ties with it', runs(['FAILURE', 1], ['SUCCESS', 1]), [FAILED]],
+  ['a later run has only started', runs(['FAILURE', 2], ['INIT', 1]), [FAILED]],
+  ['another partition has succeeded since', runs(['FAILURE', 2, 'monday'], ['SUCCESS', 1, 'tuesday']), [FAILED]],
+  [
+    'one partition failed and another errored',
+    runs(['FAILURE', 2, 'monday'], ['ERROR', 1, 'tuesday']),
+    [FAILED, UNANSWERED],
+  ],
+  ['two on one table fail', [...base, ...failing(raw), ...failing(raw, second)], [FAILED]],
+  ['one fails downstream too', [...base, ...failing(raw), ...failing(mart, second)], [FAILED]],
+  [
+    'the one upstream is waived',
+    [...base, ...failing(raw), ...failing(mart, second)],
+    ['high failed snowflake:mart', `waived ${FAILED}`],
+    { waivers: [waiver({ rule: 'assertions', subject: 'snowflake:raw' })] },
+  ],
+  [
+    'the one upstream counts for less',
+    [...base, ...failing(raw), ...failing(mart, second)],
+    ['high failed snowflake:mart', 'low failed snowflake:raw'],
+    { rules: { assertions: { overrides: { match: 'raw', severity: 'low' } } } },
+  ],
+  [
+    'it is on the dbt sibling',
+    [...base, record(dbtRaw, 'siblings', { siblings: [raw] }), ...failing(dbtRaw)],
+    [FAILED],
+  ],
+  ...['volumeAssertion', 'sqlAssertion', 'fieldAssertion', 'schemaAssertion', 'customAssertion'].map((key): Case => [
+    `it is a ${key}`,
+    ofKind(key, { entity: raw }),
+    [FAILED],
+  ]),
+  ['its target is a column', ofKind('customAssertion', { entity: column(raw, 'amount') }), [FAILED], onlyUsed],
+  ['it tests an unused column', [...base, ...failing(raw, first, onEmail)], [FAILED]],
+  [
+    'only used columns count, and it tests one',
+    [...base, ...failing(raw, first, { fields: [column(raw, 'AMOUNT'), column(raw, 'email')] })],
+    [FAILED],
+    onlyUsed,
+  ],
+  ['only used columns count, and it tests the table', [...base, ...failing(raw)], [FAILED], onlyUsed],
+  [
+    'only used columns count, and they are not known',
+    [...base, lineage(mart, [raw]), ...failing(raw, first, onEmail)],
+    [FAILED],
+    onlyUsed,
+  ],
+];
+
+const isQuiet: Case[] = [
+  ['it has succeeded since', runs(['FAILURE', 2], ['SUCCESS', 1]), []],
+  ['the partition has succeeded since', runs(['FAILURE', 2, 'monday'], ['SUCCESS', 1, 'monday']), []],
+  ['it is deleted', [...base, ...failing(raw), record(first, 'status', { removed: true })], []],
+  ['it tests freshness', ofKind('customAssertion', { entity: raw, type: 'dbt Freshness' }), []],
+  [
+    'its table feeds no used column',
+    [
+      ...base,
+      ...table(other, ['x']),
+      lineage(mart, [raw, other], { spend: [column(raw, 'amount')] }),
+      ...failing(other),
+    ],
+    [],
+  ],
+  ['only used columns count, and it tests another', [...base, ...failing(raw, first, onEmail)], [], onlyUsed],
+  [
+    'the same holds for this table alone',
+    [...base, ...failing(raw, first, onEmail)],
+    [],
+    { rules: { assertions: { overrides: { match: 'raw', columns: 'used' } } } },
+  ],
+  [
+    'a field assertion tests another',
+    ofKind('fieldAssertion', { entity: raw, fieldValuesAssertion: { field: { path: 'email' } } }),
+    [],
+    onlyUsed,
+  ],
+];
+
+const cannotTell: Case[] = [
+  ['it never ran', runs(), [UNANSWERED]],
+  ['its latest run errored', runs(['FAILURE', 2], ['ERROR', 1]), [UNANSWERED]],
+  ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
+];
+
+test.for([...fires, ...isQuiet, ...cannotTell])('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('assertions', records, policy)).toEqual(expected);
+});
+
+test('with no assertions it is skipped, and with one that holds it passes', async () => {
+  expect((await gate(base)).rules.assertions).toBe('skipped');
+  expect((await gate(runs(['SUCCESS', 1]))).rules.assertions).toBe('pass');
+});
+
+test('a finding names the assertion and its partitions, and is dated by the last failed run', async () => {
+  const records = [
+    ...runs(['FAILURE', 2, 'tuesday'], ['FAILURE', 3, 'monday'], ['SUCCESS', 1, 'friday']),
+    assertion(first, raw, { nativeType: 'not_null_amount' }),
+  ];
+  expect((await gate(records)).findings).toMatchObject([
+    {
+      message: 'The latest run of the assertion not_null_amount (partition monday, tuesday) on snowflake:raw failed.',
+      evidenceTime: new Date(NOW - 2 * HOUR).toISOString(),
+      path: [raw, mart, churn],
+    },
+  ]);
+});

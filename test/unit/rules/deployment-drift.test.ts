@@ -1,0 +1,194 @@
+import { expect, test } from 'vitest';
+import { column, deployment, model, record } from '../../../dev/harness/estate.ts';
+import { diffReports } from '../../../src/gate/diff.ts';
+import { parsePythonLiteral } from '../../../src/support/python-literal.ts';
+import { type Case, churn, gate, healthy, mart, remarksOf, without } from '../../support/gate.ts';
+
+const ARN = 'arn:aws:sagemaker:eu-west-1:1:endpoint/churn-live';
+const endpoint = deployment('Churn-Live');
+const variant = (name: string, { image = 'churn:1', count = 1, year = 2025, weight = '1.0' } = {}) =>
+  `{'VariantName': '${name}', 'DeployedImages': [{'SpecifiedImage': '${image}', 'ResolutionTime': datetime.datetime(${year}, 1, 1, 0, 0, tzinfo=tzlocal())}], 'DesiredWeight': ${weight}, 'CurrentWeight': ${count}, 'CurrentInstanceCount': ${count}, 'DesiredInstanceCount': ${count}}`;
+const variants = (...all: string[]) => ({ ProductionVariants: `[${all.join(', ')}]` });
+const described = (settings: object = {}, status = 'IN_SERVICE', more = {}) =>
+  record(endpoint, 'mlModelDeploymentProperties', {
+    status,
+    customProperties: {
+      EndpointArn: ARN,
+      InstanceType: 'ml.m5.large',
+      DataCaptureConfig: "{'EnableCapture': True}",
+      ...variants(variant('real-time')),
+      ...settings,
+    },
+    ...more,
+  });
+const servedBy = (link: string, customProperties = {}) =>
+  model(churn, [column(mart, 'spend')], { deployments: [link], customProperties });
+const base = [...healthy(), described(), ...servedBy(deployment(ARN))];
+const goes = (from: object, to: object) => [...healthy(), described(from), ...servedBy(endpoint), described(to)];
+const declaring = (settings: object) => ({ models: { match: 'churn', deployment: settings } });
+const LARGER = { InstanceType: 'ml.m5.xlarge' };
+
+const CHANGED = 'medium changed sagemaker:Churn-Live';
+const DIFFERS = 'medium differs-from-declared sagemaker:Churn-Live';
+
+const fires: Case[] = [
+  ['a setting changes behind an ARN link', [...base, described(LARGER)], [CHANGED]],
+  [
+    'an image changes inside a Python literal',
+    goes({}, variants(variant('real-time', { image: 'churn:2' }))),
+    [CHANGED],
+  ],
+  ['a variant is added', goes({}, variants(variant('real-time'), variant('canary'))), [CHANGED]],
+  ['a setting is taken away', goes({}, { InstanceType: undefined }), [CHANGED]],
+  ['a setting inside JSON changes', goes({ spec: '{"cpu": [1, 2]}' }, { spec: '{"cpu": [1, 4]}' }), [CHANGED]],
+  ['a literal that was cut short changes', goes({ spec: "{'a': 1" }, { spec: "{'a': 2" }), [CHANGED]],
+  ['a version goes from 1.1 to 1.10', goes({ runtime: '1.1' }, { runtime: '1.10' }), [CHANGED]],
+  ['a time limit changes', goes({ maxWaitTime: '30' }, { maxWaitTime: '60' }), [CHANGED]],
+  ['a scaling limit changes', goes({ MaxInstanceCount: '3' }, { MaxInstanceCount: '6' }), [CHANGED]],
+  ['its version changes', [...base, described({}, 'IN_SERVICE', { version: { versionTag: '2' } })], [CHANGED]],
+  [
+    "the model's container changes",
+    [...base, ...servedBy(deployment(ARN), { PrimaryContainer: "{'Image': 'x'}" })],
+    [CHANGED],
+  ],
+  ['it changes during a later rollout', [...base, described(LARGER, 'UPDATING')], [CHANGED]],
+  [
+    'the endpoint is ingested after the model',
+    [...healthy(), ...servedBy(endpoint), described(), described(LARGER)],
+    [CHANGED],
+  ],
+  ['the policy declares another value', base, [DIFFERS], declaring(LARGER)],
+  [
+    'the model declares another value',
+    [...base, ...servedBy(endpoint, { 'regate.deployment': JSON.stringify(LARGER) })],
+    [DIFFERS],
+  ],
+  ['a declared setting is absent', base, [DIFFERS], declaring({ KmsKeyId: 'k' })],
+  ['a volatile setting is declared', base, [DIFFERS], declaring({ DesiredInstanceCount: 2 })],
+  [
+    'one variant of two departs',
+    goes({}, variants(variant('a'), variant('b', { image: 'x' }))),
+    [DIFFERS],
+    declaring({ SpecifiedImage: 'churn:1' }),
+  ],
+];
+
+const isQuiet: Case[] = [
+  ['nothing changes', [...base, described()], []],
+  ['it autoscales and is resolved again', goes({}, variants(variant('real-time', { count: 5, year: 2026 }))), []],
+  [
+    'only its state and times change',
+    goes(
+      { LastModifiedTime: '2025-01-01 00:00:00+00:00', updated_at: '1750000000' },
+      {
+        LastModifiedTime: '2026-01-01 00:00:00+00:00',
+        updated_at: '1760000000',
+        EndpointStatus: 'Failed',
+        FailureReason: 'x',
+        LastDeploymentConfig: "{'A': 1}",
+        replicas: '2',
+      },
+    ),
+    [],
+  ],
+  [
+    'its variants are listed in another order',
+    goes(variants(variant('a'), variant('b', { image: 'x' })), variants(variant('b', { image: 'x' }), variant('a'))),
+    [],
+  ],
+  ['a value is printed otherwise', goes({ on: 'True', size: '1.0' }, { on: 'true', size: '1' }), []],
+  ['the change is undone', [...base, described(LARGER), described()], []],
+  [
+    'it changed before it served this version',
+    [...healthy(), described(), described(LARGER), ...servedBy(endpoint)],
+    [],
+  ],
+  [
+    'it was first seen during its rollout',
+    [...healthy(), described({}, 'UPDATING'), ...servedBy(endpoint), described(LARGER)],
+    [],
+  ],
+  [
+    'the key is ignored',
+    [...base, described(LARGER)],
+    [],
+    { rules: { 'deployment-drift': { ignore: 'instancetype' } } },
+  ],
+  [
+    'the section is ignored',
+    goes({}, variants()),
+    [],
+    { rules: { 'deployment-drift': { ignore: 'ProductionVariants' } } },
+  ],
+  ['the new value is declared', [...base, described({ ...LARGER, other: 'x' })], [], declaring(LARGER)],
+  [
+    'nested settings are declared',
+    base,
+    [],
+    declaring({ DataCaptureConfig: { EnableCapture: true }, DesiredWeight: 1 }),
+  ],
+  [
+    'the policy wins over the model',
+    [...base, ...servedBy(endpoint, { 'regate.deployment': '?' })],
+    [],
+    declaring({ InstanceType: 'ml.m5.large' }),
+  ],
+  ['the endpoint is deleted', [...base, described(LARGER), record(endpoint, 'status', { removed: true })], []],
+];
+
+const cannotTell: Case[] = [
+  ['the endpoint was never ingested', without(base, endpoint), [`gap unresolved-deployment sagemaker:${ARN}`]],
+  [
+    'it has a status and no more',
+    [...healthy(), ...servedBy(endpoint), record(endpoint, 'status', { removed: false })],
+    ['gap unresolved-deployment sagemaker:Churn-Live'],
+  ],
+  ...['large', '{}', '[1]'].map((text): Case => [
+    `the declaration is ${text}`,
+    [...base, ...servedBy(endpoint, { 'regate.deployment': text })],
+    ['gap bad-declaration mlflow:churn'],
+  ]),
+];
+
+test.for([...fires, ...isQuiet, ...cannotTell])('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('deployment-drift', records, policy)).toEqual(expected);
+});
+
+test('it is skipped until there is something to compare', async () => {
+  const statusOf = async (records: typeof base) => (await gate(records)).rules['deployment-drift'];
+  expect(await statusOf(healthy())).toBe('skipped');
+  expect(await statusOf([...healthy(), described({}, 'CREATING'), ...servedBy(endpoint)])).toBe('skipped');
+  expect(await statusOf(base)).toBe('pass');
+});
+
+test('a finding gives old and new values, but never those that may be secret', async () => {
+  const { findings } = await gate(
+    goes({ api_token: 'hunter1', Spec: "{'Environment': {'DB': 'hunter1'}}" }, { ...LARGER, api_token: 'hunter2' }),
+  );
+  expect(findings[0]?.message).toMatch(
+    /: InstanceType is "ml.m5.xlarge" in place of "ml.m5.large"; Spec.Environment.DB differs; api_token differs\.$/,
+  );
+});
+
+test('a finding that goes with its endpoint is not fixed', async () => {
+  const change = diffReports(churn, await gate([...base, described(LARGER)]), await gate(without(base, endpoint)));
+  expect(change?.findings.gone).toMatchObject([
+    { outcome: 'no-longer-checkable', path: [endpoint, deployment(ARN), churn] },
+  ]);
+});
+
+test.for<[string, unknown]>([
+  [`{'a': [1, -2.5e3, (True, None),], "b": {}}`, { a: [1, -2500, [true, null]], b: {} }],
+  [String.raw`['it\'s', "\"\x41\u00e9\n\\", u'x, y: {z}']`, ["it's", '"Aé\n\\', 'x, y: {z}']],
+  [
+    `[datetime.datetime(2015, 1, 1, tzinfo=tzoffset('(', 0)), nan]`,
+    ["datetime.datetime(2015,1,1,tzinfo=tzoffset('(',0))", 'nan'],
+  ],
+  [`{'__proto__': 1}`, JSON.parse('{"__proto__": 1}')],
+  ...['plain', "['open]", '[1 2]', '[1]]', '{1}', '[,]', '[f(]', '['.repeat(100_000)].map((text): [string, unknown] => [
+    text,
+    undefined,
+  ]),
+])('the Python literal %#', ([text, value]) => {
+  expect(parsePythonLiteral(text)).toEqual(value);
+});

@@ -1,0 +1,241 @@
+import { expect, test } from 'vitest';
+import { mlModel, model, record, tagged } from '../../../dev/harness/estate.ts';
+import { directionOf } from '../../../src/rules/metric-directions.ts';
+import { type Case, churn, evaluate, gate, healthy, mart, remarksOf } from '../../support/gate.ts';
+
+const group = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)';
+const [oldest, older, newer] = ['churn_1', 'churn_2', 'churn_9'].map(mlModel) as [string, string, string];
+const ORDER = [oldest, older, churn, newer];
+const endpoint = 'urn:li:mlModelDeployment:(urn:li:dataPlatform:mlflow,endpoint,PROD)';
+const run = 'urn:li:dataProcessInstance:run';
+
+type Metrics = Record<string, string | number>;
+const listed = (metrics: Metrics) => Object.entries(metrics).map(([name, value]) => ({ name, value: `${value}` }));
+const version = (urn: string, metrics: Metrics, alias?: string, more = {}) => [
+  ...model(urn, [mart], { groups: [group], trainingMetrics: listed(metrics), ...more }),
+  record(urn, 'versionProperties', { sortId: `${ORDER.indexOf(urn)}`, aliases: alias ? [{ versionTag: alias }] : [] }),
+];
+const base = healthy();
+const against = (serving: Metrics, own: Metrics) => [
+  ...base,
+  ...version(older, serving, 'champion'),
+  ...version(churn, own),
+];
+const worse = [...base, ...version(older, { auc: 0.9 }), ...version(churn, { auc: 0.8 })];
+const stage = (urn: string, name: string) => tagged(urn, `urn:li:tag:mlflow_${name}`);
+const deployed = { deployments: [endpoint] };
+const options = (performance: object) => ({ rules: { performance } });
+const metrics = (named: object) => options({ metrics: named });
+
+const REGRESSION = 'high regression mlflow:churn';
+const BOUND = 'high bound mlflow:churn';
+const gap = (kind: string) => `gap ${kind} mlflow:churn`;
+
+const fires: Case[] = [
+  ['a score falls', against({ auc: 0.9 }, { auc: 0.8 }), [REGRESSION]],
+  ['a loss rises', against({ val_loss: 0.2 }, { val_loss: 0.3 }), [REGRESSION]],
+  ['a negated loss falls', against({ neg_log_loss: -0.2 }, { neg_log_loss: -0.3 }), [REGRESSION]],
+  ['the names differ in case', against({ AUC: 0.9 }, { Auc: '8e-1' }), [REGRESSION]],
+  ['one of two falls', against({ auc: 0.9, f1: 0.5 }, { auc: 0.8, f1: 0.9 }), [REGRESSION]],
+  ['it falls by just over one per cent', against({ auc: 0.5 }, { auc: 0.494 }), [REGRESSION]],
+  [
+    'it falls beyond its own tolerance',
+    against({ auc: 0.9 }, { auc: 0.898 }),
+    [REGRESSION],
+    metrics({ AUC: { tolerance: 0.001 } }),
+  ],
+  ['nothing is tolerated', against({ auc: 0.9 }, { auc: 0.8999 }), [REGRESSION], options({ tolerance: 0 })],
+  [
+    'the policy gives the direction',
+    against({ cost: 5 }, { cost: 9 }),
+    [REGRESSION],
+    metrics({ cost: { better: 'lower' } }),
+  ],
+  [
+    'the policy turns the direction around',
+    against({ auc: 0.5 }, { auc: 0.9 }),
+    [REGRESSION],
+    metrics({ auc: { better: 'lower' } }),
+  ],
+  [
+    'an unnamed one falls beside a named one',
+    against({ auc: 0.9, f1: 0.9 }, { auc: 0.9, f1: 0.5 }),
+    [REGRESSION],
+    metrics({ auc: {} }),
+  ],
+  ['the serving version has the Production stage', [...worse, stage(older, 'production')], [REGRESSION]],
+  ['only one in Staging is serving', [...worse, stage(older, 'staging')], [REGRESSION]],
+  [
+    'the serving version has a deployment',
+    [...worse, ...version(older, { auc: 0.9 }, undefined, deployed)],
+    [REGRESSION],
+  ],
+  [
+    'the serving version is not the previous one',
+    [...worse, ...version(oldest, { auc: 0.9 }, 'prod'), ...version(older, { auc: 0.1 })],
+    [REGRESSION],
+  ],
+  ['it is the challenger', [...against({ auc: 0.9 }, {}), ...version(churn, { auc: 0.8 }, 'challenger')], [REGRESSION]],
+  ['it is in Staging', [...worse, stage(older, 'production'), stage(churn, 'staging')], [REGRESSION]],
+  [
+    'its own endpoint is still being created',
+    [
+      ...against({ auc: 0.9 }, {}),
+      ...version(churn, { auc: 0.8 }, undefined, deployed),
+      record(endpoint, 'mlModelDeploymentProperties', { status: 'CREATING' }),
+    ],
+    [REGRESSION],
+  ],
+  [
+    "the team's word for production is its own",
+    [...base, ...version(older, { auc: 0.9 }, 'blue'), ...version(churn, { auc: 0.8 }, 'next')],
+    [REGRESSION],
+    options({ productionAliases: 'blue' }),
+  ],
+  [
+    'the metrics are on the run',
+    [
+      ...against({ auc: 0.9 }, {}),
+      ...version(churn, {}, undefined, { trainingJobs: [run] }),
+      record(run, 'mlTrainingRunProperties', { trainingMetrics: listed({ auc: 0.8 }) }),
+    ],
+    [REGRESSION],
+  ],
+  [
+    'the only version is below a minimum',
+    [...base, ...version(churn, { lift: 1 })],
+    [BOUND],
+    metrics({ lift: { min: 2 } }),
+  ],
+  [
+    'the serving version is above a maximum',
+    [...base, ...version(churn, { rmse: 3 }, 'champion')],
+    [BOUND],
+    metrics({ rmse: { max: 2 } }),
+  ],
+  ['it is both', against({ auc: 0.9 }, { auc: 0.5 }), [BOUND, REGRESSION], metrics({ auc: { min: 0.6 } })],
+  [
+    'an override for its group sets the bound',
+    worse,
+    [BOUND],
+    options({
+      metrics: { auc: { min: 0.1 } },
+      overrides: { match: { group: 'churn' }, metrics: { auc: { min: 0.85 } } },
+    }),
+  ],
+];
+
+const isQuiet: Case[] = [
+  ['it is better', against({ auc: 0.8, rmse: 2 }, { auc: 0.9, rmse: 1 }), []],
+  ['it falls by one per cent', against({ auc: 0.5 }, { auc: 0.495 }), []],
+  [
+    'it falls by exactly its tolerance',
+    against({ auc: 0.91 }, { auc: 0.9 }),
+    [],
+    metrics({ auc: { tolerance: 0.01 } }),
+  ],
+  ['it falls within a percentage', against({ auc: 0.9 }, { auc: 0.8 }), [], options({ tolerance: '12.5%' })],
+  ['the better version is not serving', worse, []],
+  ['the better version is archived', [...against({ auc: 0.9 }, { auc: 0.8 }), stage(older, 'archived')], []],
+  [
+    'it is the serving version itself',
+    [...base, ...version(older, { auc: 0.9 }, 'previous'), ...version(churn, { auc: 0.8 }, 'champion')],
+    [],
+  ],
+  [
+    'it has the newest of the aliases',
+    [...base, ...version(older, { auc: 0.9 }, 'a'), ...version(churn, { auc: 0.8 }, 'b')],
+    [],
+  ],
+  [
+    'the serving version is newer',
+    [...base, ...version(newer, { auc: 0.9 }, 'champion'), ...version(churn, { auc: 0.8 }, 'previous')],
+    [],
+  ],
+  [
+    'the newer of two in production is no better',
+    [...against({ auc: 0.8 }, { auc: 0.8 }), ...version(oldest, { auc: 0.9 }, 'live')],
+    [],
+  ],
+  ['an unnamed metric has no known direction', against({ m: 9 }, { m: 1 }), []],
+  ['one of two unnamed metrics is gone', against({ auc: 0.9, f1: 0.9 }, { auc: 0.9 }), []],
+  [
+    'the unnamed one is gone beside a named one',
+    against({ lift: 1, f1: 0.9 }, { lift: 1 }),
+    [],
+    metrics({ lift: { better: 'higher' } }),
+  ],
+  ['other metrics are ignored', against({ auc: 0.9 }, { auc: 0.8 }), [], options({ otherMetrics: 'ignore' })],
+  ['it is on its bounds', against({ lift: 9 }, { lift: 2 }), [], metrics({ lift: { min: 2, max: 2 } })],
+  ['it has only a maximum, and no direction', against({ lift: 9 }, { lift: 2 }), [], metrics({ lift: { max: 2 } })],
+  [
+    'a named metric is missing with nothing to compare',
+    [...base, ...version(churn, {})],
+    [],
+    metrics({ auc: { better: 'higher' } }),
+  ],
+  [
+    "the model's own metric corrects the run's",
+    [
+      ...against({ auc: 0.9 }, {}),
+      ...version(churn, { auc: 0.9 }, undefined, { trainingJobs: [run] }),
+      record(run, 'mlTrainingRunProperties', { trainingMetrics: listed({ auc: 0.1 }) }),
+    ],
+    [],
+  ],
+];
+
+const cannotTell: Case[] = [
+  ['a named metric is missing', against({ auc: 0.9 }, { f1: 1 }), [gap('missing-metric')], metrics({ auc: {} })],
+  ['the serving version lacks it', against({}, { auc: 0.9 }), [gap('missing-metric')], metrics({ auc: {} })],
+  [
+    'a bounded metric is missing',
+    [...base, ...version(churn, {})],
+    [gap('missing-metric')],
+    metrics({ auc: { min: 0.5 } }),
+  ],
+  ['it has no metric in common with the serving version', against({ auc: 0.9 }, {}), [gap('missing-metric')]],
+  ...['nan', 'inf', '0,8', '80%', '0x1', '1e999'].map((value): Case => [
+    `a value is ${value}`,
+    against({ auc: 0.9 }, { auc: value }),
+    [gap('unparsable-metric')],
+  ]),
+  [
+    'a named metric has no known direction',
+    against({ lift: 2 }, { lift: 1 }),
+    [gap('unknown-direction')],
+    metrics({ lift: {} }),
+  ],
+];
+
+test.for([...fires, ...isQuiet, ...cannotTell])('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('performance', records, policy)).toEqual(expected);
+});
+
+test('it is skipped with nothing to compare, and passes only after comparing', async () => {
+  expect((await gate(worse)).rules.performance).toBe('skipped');
+  expect((await gate(against({ m: 1 }, { m: 1 }))).rules.performance).toBe('skipped');
+  expect((await gate(against({ auc: 1 }, { auc: 1 }))).rules.performance).toBe('pass');
+});
+
+test('a finding gives both values and names the serving version', async () => {
+  expect((await gate(against({ auc: 0.9 }, { auc: 0.5 }), metrics({ auc: { min: 0.6 } }))).findings).toMatchObject([
+    { message: 'auc is 0.5, below the minimum of 0.6.', path: [churn] },
+    { message: 'auc is 0.5, against 0.9 for the serving version mlflow:churn_2 (tolerance 1%).' },
+  ]);
+});
+
+test('a version in production does not read the others', async () => {
+  expect((await evaluate([...worse, stage(churn, 'production')])).reads).not.toContain(older);
+});
+
+test.for<[string | undefined, string]>([
+  [
+    'higher',
+    'accuracy val_acc roc_auc auROC training_f1_score F1 r2_score precision_at_k mAP ndcg@10 neg_mean_squared_error',
+  ],
+  ['lower', 'loss eval-logloss RMSE mean_absolute_error test_mape brier_score false_positive_rate perplexity'],
+  [undefined, 'm score lr auc_std loss_weight best_f1_threshold accuracy_loss heatmap terror training_time'],
+])('the direction %s', ([direction, names]) => {
+  for (const name of names.split(' ')) expect([name, directionOf(name)]).toEqual([name, direction]);
+});

@@ -1,0 +1,341 @@
+import { describe, expect, test } from 'vitest';
+import {
+  INGESTED_AT,
+  TRAINED_AT,
+  column,
+  dataJob,
+  dataset,
+  feature,
+  lineage,
+  mlFeature,
+  model,
+  record,
+  schema,
+} from '../../../dev/harness/estate.ts';
+import {
+  type Case,
+  DAY,
+  HOUR,
+  NOW,
+  churn,
+  gate,
+  healthy,
+  labelled,
+  mart,
+  observed,
+  raw,
+  remarksOf,
+  waiver,
+  without,
+} from '../../support/gate.ts';
+
+const LATER = TRAINED_AT + DAY;
+const base = healthy();
+const typed = (fieldPath: string, nativeDataType: string, kind = 'Number', more = {}) => ({
+  fieldPath,
+  nativeDataType,
+  type: { type: { [`com.linkedin.schema.${kind}Type`]: {} } },
+  ...more,
+});
+type Columns = Parameters<typeof schema>[1];
+const becomes = (urn: string, columns: Columns, time = LATER) => observed(time, schema(urn, columns));
+const amountGoes = (from: Columns[number], to: Columns[number]) => [
+  ...base,
+  schema(raw, [from]),
+  ...becomes(raw, [to]),
+];
+const possible = [
+  ...base,
+  ...model(churn),
+  record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: mart }] }),
+];
+const dbtMart = dataset('mart', 'dbt');
+const withSibling = [
+  ...base,
+  schema(dbtMart, [typed('spend', 'NUMBER'), 'contact']),
+  record(mart, 'siblings', { siblings: [dbtMart] }),
+];
+const spendFeature = mlFeature('spend');
+const featured = (properties = {}) => [
+  ...base,
+  ...feature(spendFeature, [mart], properties),
+  ...model(churn, undefined, { mlFeatures: [spendFeature] }),
+];
+const logged = dataset('training_set', 'mlflow');
+const readsLogged = [...base, lineage(logged, [mart], {}, 'COPY'), ...model(churn, [logged])];
+const iso = (time: number) => new Date(time).toISOString();
+const v2 = (type: string, path: string) => `[version=2.0].[type=${type}].${path}`;
+
+const RETYPED = 'high retyped snowflake:raw#amount';
+const SPEND_DROPPED = 'high dropped snowflake:mart#spend';
+
+const fires: Case[] = [
+  ['an input is dropped', [...base, ...becomes(mart, ['contact'])], [SPEND_DROPPED]],
+  ['its source is dropped', [...base, ...becomes(raw, ['email'])], ['high dropped snowflake:raw#amount']],
+  [
+    'both are',
+    [...base, ...becomes(raw, ['email']), ...becomes(mart, ['contact'])],
+    ['high dropped snowflake:raw#amount'],
+  ],
+  [
+    'both are, and the source is waived',
+    [...base, ...becomes(raw, ['email']), ...becomes(mart, ['contact'])],
+    [SPEND_DROPPED, 'waived high dropped snowflake:raw#amount'],
+    { waivers: [waiver({ rule: 'schema-drift', subject: 'snowflake:raw#amount' })] },
+  ],
+  ['a source is renamed', [...base, ...becomes(raw, ['total', 'email'])], ['high renamed snowflake:raw#amount']],
+  [
+    'it is dropped and two like it come',
+    [...base, ...becomes(raw, ['a', 'b', 'email'])],
+    ['high dropped snowflake:raw#amount'],
+  ],
+  ['two are dropped and one like them comes', [...base, ...becomes(raw, ['a'])], ['high dropped snowflake:raw#amount']],
+  [
+    'it is dropped and one of another type comes',
+    [...base, ...becomes(raw, [typed('a', 'INT'), 'email'])],
+    ['high dropped snowflake:raw#amount'],
+  ],
+  [
+    'it is dropped beside a column in another case',
+    [...base, schema(raw, ['amount', 'Amount']), ...becomes(raw, ['Amount'])],
+    ['high dropped snowflake:raw#amount'],
+  ],
+  ['it is retyped', amountGoes('amount', typed('amount', 'INT')), [RETYPED]],
+  ['only its native type changes', amountGoes(typed('amount', 'INT'), typed('amount', 'FLOAT')), [RETYPED]],
+  ['only its class of type changes', amountGoes(typed('amount', 'X'), typed('amount', 'X', 'String')), [RETYPED]],
+  ['its scale changes', amountGoes(typed('amount', 'NUMBER(10,0)'), typed('amount', 'NUMBER(12,2)')), [RETYPED]],
+  ['it is narrowed', amountGoes(typed('amount', 'NUMBER(100)'), typed('amount', 'NUMBER(50)')), [RETYPED]],
+  [
+    'its v2 path changes with its type',
+    amountGoes(typed(v2('int', 'amount'), 'int'), typed(v2('string', 'amount'), 'string', 'String')),
+    [`high retyped snowflake:raw#${v2('string', 'amount')}`],
+  ],
+  [
+    'it becomes nullable',
+    amountGoes('amount', { fieldPath: 'amount', nullable: true }),
+    ['medium nullable snowflake:raw#amount'],
+  ],
+  [
+    'a field of a used struct is dropped',
+    [...base, schema(raw, ['amount', 'amount.net']), ...becomes(raw, ['amount'])],
+    ['high dropped snowflake:raw#amount.net'],
+  ],
+  [
+    'a column of a declared table is dropped',
+    [...base, ...model(churn, [mart]), ...becomes(mart, ['contact'])],
+    [SPEND_DROPPED],
+  ],
+  [
+    'the column that a feature is named for is dropped',
+    [...featured(), ...becomes(mart, ['contact'])],
+    [SPEND_DROPPED],
+  ],
+  [
+    'a column in the signature is dropped',
+    [
+      ...possible,
+      ...model(churn, undefined, { customProperties: { 'signature.inputs': '[{"name": "spend"}]' } }),
+      ...becomes(mart, ['contact']),
+    ],
+    [SPEND_DROPPED],
+  ],
+  [
+    'a column of a logged input is dropped',
+    [...readsLogged, schema(logged, ['spend']), ...becomes(mart, ['contact'])],
+    [SPEND_DROPPED],
+  ],
+  ['the logged input has no schema', [...readsLogged, ...becomes(mart, ['contact'])], [SPEND_DROPPED]],
+  ['the warehouse drops it and dbt still lists it', [...withSibling, ...becomes(mart, ['contact'])], [SPEND_DROPPED]],
+  ['dbt drops it first', [...withSibling, ...becomes(dbtMart, ['contact'])], [SPEND_DROPPED]],
+  [
+    'both siblings drop it',
+    [...withSibling, ...becomes(mart, ['contact']), ...becomes(dbtMart, ['contact'])],
+    [SPEND_DROPPED],
+  ],
+  [
+    'a table with only possible inputs loses a column',
+    [...possible, ...becomes(mart, ['spend'])],
+    ['medium table snowflake:mart'],
+  ],
+  [
+    'the source of a possible input is retyped',
+    [...possible, ...becomes(raw, [typed('amount', 'INT'), 'email'])],
+    ['medium table snowflake:raw'],
+  ],
+  [
+    'a table behind a gap loses a column',
+    [...base, lineage(mart, [raw]), ...becomes(raw, ['amount'])],
+    ['medium table snowflake:raw'],
+  ],
+  [
+    'it changed after the feature was materialised, though before training',
+    [...featured({ last_materialized_at: iso(INGESTED_AT) }), ...becomes(mart, ['contact'], INGESTED_AT + HOUR)],
+    [SPEND_DROPPED],
+  ],
+  [
+    'the oldest schema is from after training, and has changed since',
+    [
+      ...without(base, mart, 'schemaMetadata'),
+      ...becomes(mart, ['spend', 'contact']),
+      ...becomes(mart, ['contact'], LATER + DAY),
+    ],
+    [SPEND_DROPPED, 'gap no-baseline snowflake:mart'],
+  ],
+];
+
+const isQuiet: Case[] = [
+  ['nothing changes', [...base, ...becomes(raw, ['email', 'amount'])], []],
+  ['a column is added', [...possible, ...becomes(mart, ['spend', 'contact', 'more'])], []],
+  ['an unused column is dropped', [...base, ...becomes(raw, ['amount']), ...becomes(mart, ['spend'])], []],
+  [
+    'a column that feeds no possible input is dropped',
+    [...possible, schema(raw, ['amount', 'email', 'x']), ...becomes(raw, ['amount', 'email'])],
+    [],
+  ],
+  [
+    'a column that was not logged is dropped',
+    [...readsLogged, schema(logged, ['spend']), ...becomes(mart, ['spend'])],
+    [],
+  ],
+  [
+    "a logged input's own schema is overwritten",
+    [...readsLogged, schema(logged, ['spend']), ...becomes(logged, [typed('spend', 'long')])],
+    [],
+  ],
+  [
+    'the label of a declared table is dropped',
+    [...base, ...model(churn, [mart], labelled(column(mart, 'contact'))), ...becomes(mart, ['spend'])],
+    [],
+  ],
+  ['the change came before training', [...base, ...becomes(raw, [typed('amount', 'INT')], TRAINED_AT - 1)], []],
+  ['it came at the very moment', [...base, ...becomes(raw, [typed('amount', 'INT')], TRAINED_AT)], []],
+  ['the change is undated', [...base, schema(raw, [typed('amount', 'INT')])], []],
+  [
+    'the change is undone',
+    [...base, ...becomes(raw, ['email']), ...becomes(raw, ['amount', 'email'], LATER + DAY)],
+    [],
+  ],
+  ['only the case of its name changes', amountGoes('amount', 'AMOUNT'), []],
+  ['its path is written as v2', amountGoes('amount', v2('string', 'amount')), []],
+  ['its type is spelled otherwise', amountGoes(typed('amount', 'NUMBER(10, 2)'), typed('amount', 'number(10,2)')), []],
+  ['it is widened', amountGoes(typed('amount', 'VARCHAR(50)'), typed('amount', 'VARCHAR(100)')), []],
+  ['the connector stops recording its type', amountGoes('amount', typed('amount', '', 'Null')), []],
+  [
+    'a struct gains a field',
+    amountGoes(typed('amount', 'struct<a:int>', 'Record'), typed('amount', 'struct<a:int,b:int>', 'Record')),
+    [],
+  ],
+  ['it stops being nullable', amountGoes({ fieldPath: 'amount', nullable: true }, 'amount'), []],
+  [
+    'it was nullable all along',
+    amountGoes({ fieldPath: 'amount', nullable: true }, { fieldPath: 'amount', nullable: true }),
+    [],
+  ],
+  [
+    'a possible input becomes nullable',
+    [...possible, ...becomes(mart, ['spend', { fieldPath: 'contact', nullable: true }])],
+    [],
+  ],
+  ['siblings name one type differently', withSibling, []],
+  [
+    'only a sibling was ingested after training',
+    [...without(withSibling, dbtMart), ...becomes(dbtMart, ['spend'])],
+    [],
+  ],
+  ...[iso(LATER + HOUR), `${LATER + HOUR}`, `${(LATER + HOUR) / 1000}`].map((time): Case => [
+    `the feature was materialised since, at ${time}`,
+    [...featured({ last_recomputed_at: time }), ...becomes(raw, [typed('amount', 'INT')])],
+    [],
+  ]),
+  [
+    'its feature table was materialised since',
+    [
+      ...featured(),
+      record('urn:li:mlFeatureTable:(urn:li:dataPlatform:feast,t)', 'mlFeatureTableProperties', {
+        mlFeatures: [spendFeature],
+        customProperties: { last_materialised_at: iso(LATER + HOUR) },
+      }),
+      ...becomes(raw, [typed('amount', 'INT')]),
+    ],
+    [],
+  ],
+];
+
+const trainedAt = (time: number) => [...base, ...model(churn, [mart], { created: { time } })];
+
+const cannotTell: Case[] = [
+  ['the training time is 0', trainedAt(0), ['gap no-training-time mlflow:churn']],
+  ['the training time is years ahead', trainedAt(NOW + 999 * DAY), ['gap no-training-time mlflow:churn']],
+  [
+    'a table was first ingested after training',
+    [...without(base, raw, 'schemaMetadata'), ...becomes(raw, ['amount'])],
+    ['gap no-baseline snowflake:raw'],
+  ],
+  ['a table has no schema', without(base, raw, 'schemaMetadata'), ['gap no-schema snowflake:raw']],
+  ['its schema is emptied', [...base, ...becomes(raw, [])], ['gap no-schema snowflake:raw']],
+  ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
+];
+
+test.for([...fires, ...isQuiet, ...cannotTell])('when %s', async ([, records, expected, policy]) => {
+  expect(await remarksOf('schema-drift', records, policy)).toEqual(expected);
+});
+
+test('a finding says what changed, when, and which training time was used', async () => {
+  expect((await gate(amountGoes('amount', typed('amount', 'INT')))).findings).toMatchObject([
+    {
+      path: [column(raw, 'amount'), column(mart, 'spend'), churn],
+      evidenceTime: iso(LATER),
+      message:
+        'snowflake:raw#amount changed type from VARCHAR to INT after the model was registered (2025-06-02 00:00 UTC), and the model depends on it.',
+    },
+  ]);
+  expect((await gate([...withSibling, ...becomes(mart, ['contact'])])).findings[0]?.path).toEqual([
+    column(mart, 'spend'),
+    churn,
+  ]);
+  expect((await gate([...featured(), ...becomes(mart, ['contact'])])).findings[0]?.path).toEqual([
+    column(mart, 'spend'),
+    spendFeature,
+    churn,
+  ]);
+});
+
+describe('the training time', () => {
+  const [run, rerun, trainer] = [
+    'urn:li:dataProcessInstance:run',
+    'urn:li:dataProcessInstance:rerun',
+    dataJob('train'),
+  ];
+  const started = (urn: string, day: number) =>
+    record(urn, 'dataProcessInstanceProperties', { name: 'run', created: { time: day * DAY } });
+  const ofJob = record(trainer, 'dataJobInfo', {
+    customProperties: { TrainingStartTime: '1970-01-04 01:00:00+01:00' },
+  });
+  const timed = (more: object) =>
+    model(churn, [mart], { trainingJobs: [run, trainer], created: { time: 5 * DAY }, date: 6 * DAY, ...more });
+
+  test.for<[string, typeof base, string, number]>([
+    ["the run's start", [...timed({}), started(run, 1), ofJob], 'run', 1],
+    [
+      'the start of the last run to output the model',
+      [
+        ...timed({}),
+        started(run, 1),
+        started(rerun, 2),
+        record(rerun, 'dataProcessInstanceOutput', { outputs: [churn] }),
+      ],
+      'run',
+      2,
+    ],
+    ["the job's start, if the run's is 0", [...timed({}), started(run, 0), ofJob], 'job', 3],
+    [
+      'its creation, if the run is deleted',
+      [...timed({}), started(run, 1), record(run, 'status', { removed: true })],
+      'created',
+      5,
+    ],
+    ['its date, last of all', timed({ created: { time: 0 } }), 'date', 6],
+  ])('is %s', async ([, records, source, day]) => {
+    expect((await gate([...base, ...records])).trained).toEqual({ source, at: iso(day * DAY) });
+  });
+});
