@@ -1,14 +1,12 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type CheckOptions, check } from '../check.ts';
-import type { Verdict } from '../gate/report.ts';
 import { REPORT_FORMATS, type ReportFormat, formatReport } from '../reports/format.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { Progress } from '../support/progress.ts';
 import { parseInstant } from '../support/time.ts';
+import { EXIT_CODES } from './exit-codes.ts';
 import { choice, repeated } from './options.ts';
 import { print } from './output.ts';
-
-const EXIT_CODES: Record<Verdict, number> = { pass: 0, warn: 0, block: 1, unknown: 3 };
 
 interface Flags extends CheckOptions {
   format: ReportFormat;

@@ -4,10 +4,8 @@ import { SetupError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
 import { VERSION } from '../support/version.ts';
 import { addCheckCommand } from './check.ts';
+import { NO_VERDICT } from './exit-codes.ts';
 import { addWatchCommand } from './watch.ts';
-
-/** Node exits with 1 on a crash, which scripts would read as `block`. */
-const NO_VERDICT = 2;
 
 function fail(error: unknown): void {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : NO_VERDICT);

@@ -21,8 +21,6 @@ import {
 } from './digest.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
 
-/** Lets a workflow find its earlier comment and edit that. */
-const MARKER = '<!-- regate-report -->';
 /** GitHub refuses a comment of more than 65,536 characters. No report has more than six lists. */
 const LONGEST_LIST = 10_000;
 const MOST_LISTED = 20;
@@ -48,7 +46,6 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
 
   const footer = `Checked at ${formatInstant(Date.parse(report.checkedAt))} under policy ${asCode(report.policyHash)}; ${report.failOn} and above blocks.`;
   const blocks = [
-    MARKER,
     `## ${SIGNS[verdict]} regate: ${verdict}`,
     ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
     ...open(

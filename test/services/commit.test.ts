@@ -79,7 +79,7 @@ test('a forced commit leaves the model due, and never replaces a verdict that be
 });
 
 test('a commit is refused when its clock, its policy or the verdict that it was compared with is old', async () => {
-  const { evaluate, stored, state, fetcher } = await mirror();
+  const { evaluate, stored, state, fetcher, baselines } = await mirror();
   const before = await stored();
   const commit = await evaluate();
   expect(await commit()).toBe('committed');

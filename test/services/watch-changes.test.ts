@@ -8,7 +8,6 @@ import {
   dataset,
   deprecated,
   job,
-  lineage,
   mlModel,
   model,
   modelProperties,

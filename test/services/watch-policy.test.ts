@@ -10,7 +10,8 @@ import { change, openStage, reportOf, verdicts, watching } from '../support/stag
 const blocked = () => [...healthy(Date.now()), columnTagged(raw, 'amount', PII)];
 const write = (stage: Stage, name: string, content: object | string) =>
   scratchFile(name, typeof content === 'string' ? content : stringify(content), stage.folder);
-const warnings = (stage: Stage) => stage.watchers[0]!.logs.filter(({ level }) => level === 40).map(({ msg }) => msg);
+const warnings = (stage: Stage) =>
+  stage.watchers[0]!.logs.filter(({ level, msg }) => level === 40 && msg.includes('waiver')).map(({ msg }) => msg);
 
 test('a changed policy is taken up, and a broken or missing one is refused loudly while the old one goes on', async () => {
   const stage = await openStage(blocked());

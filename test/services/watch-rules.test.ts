@@ -61,7 +61,11 @@ test('each risk comes with one event and goes with another, and a live check agr
       [assertionRun(unique, mart, 'SUCCESS', now - 1)],
     ],
     ['incidents high', [incident('late', [mart])], [incident('late', [mart], { state: 'RESOLVED' })]],
-    ['performance regression', [tagged(serving, 'urn:li:tag:mlflow_production')], [tagged(serving)]],
+    [
+      'performance regression',
+      [tagged(serving, 'urn:li:tag:mlflow_production')],
+      model(churn, spend, scoring('0.9', TRAINED_AT + 1)),
+    ],
   ] as const) {
     await change(stage, ...opens);
     await stage.hub.indexed();
