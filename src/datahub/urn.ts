@@ -1,3 +1,7 @@
+import { groupBy } from '../support/collections.ts';
+import { listSome } from '../support/text.ts';
+import { toV1Path } from './field-path.ts';
+
 const PREFIX = 'urn:li:';
 const PLATFORM_PREFIX = 'urn:li:dataPlatform:';
 const COLUMN_PREFIX = 'urn:li:schemaField:(';
@@ -99,7 +103,7 @@ export function tableOrSelf(urn: string): string {
 /** The form people read and type: `snowflake:crm.customers#email`, `mlflow:churn_3`, `job nightly_export`. */
 export function shortName(urn: string): string {
   const column = parseColumnUrn(urn);
-  if (column) return `${shortName(column.dataset)}#${column.column}`;
+  if (column) return `${shortName(column.dataset)}#${toV1Path(column.column)}`;
   if (!isUrn(urn)) return urn;
   const platform = platformOf(urn);
   const environment = environmentOf(urn) ?? 'PROD';
@@ -108,6 +112,15 @@ export function shortName(urn: string): string {
   if (type === 'mlFeature') return `feature ${keyPartsOf(urn).join('.')}`;
   const noun = { dataJob: 'job ', dataProcessInstance: 'run ', corpuser: '', corpGroup: '' }[type] ?? `${type} `;
   return `${noun}${nameOf(urn)}`;
+}
+
+/** Names each table once: `hive:orders#total, tax; hive:customers`. */
+export function listByTable(urns: Iterable<string>, mostColumns = 3): string {
+  const names = [...groupBy(new Set(urns), tableOrSelf)].map(([table, alike]) => {
+    const columns = alike.flatMap((urn) => parseColumnUrn(urn)?.column ?? []).map(toV1Path);
+    return shortName(table) + (columns.length > 0 ? `#${listSome(columns, mostColumns)}` : '');
+  });
+  return listSome(names, 3, '; ');
 }
 
 /** For a URL. `encodeURIComponent` leaves parentheses alone, and throws on half a surrogate pair. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compareText, sortedUnique } from '../support/collections.ts';
+import { compareText, isRecord, sortedUnique } from '../support/collections.ts';
 
 // Pieces that DataHub's aspects share. An optional field may be absent or null, and both mean the same.
 
@@ -16,7 +16,11 @@ export function pluck(key: string): z.ZodType<string[]> {
   return list(z.object({ [key]: z.string() })).transform((items) => sortedUnique(items.map((item) => item[key] ?? '')));
 }
 
-export const text = optional(z.string());
+/** Files in Avro's own JSON wrap an optional string as `{ "string": "x" }`. */
+export const text = z.preprocess(
+  (value) => (isRecord(value) ? (value['string'] ?? value) : value),
+  optional(z.string()),
+);
 export const flag = optional(z.boolean());
 export const strings = list(z.string()).transform(sortedUnique);
 export const edges = list(z.object({ destinationUrn: text })).transform((items) =>

@@ -86,7 +86,7 @@ const READ: Record<string, readonly Aspect[]> = {
   glossaryNode: ['glossaryNodeInfo'],
   businessAttribute: ['businessAttributeInfo'],
   corpuser: ['status', 'corpUserInfo', 'corpUserStatus'],
-  corpGroup: ['status'],
+  corpGroup: ['status', 'corpGroupInfo'],
 };
 
 /**

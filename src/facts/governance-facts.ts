@@ -27,7 +27,10 @@ export const governanceFacts = {
     .transform((info) => [...(info.globalTags ?? []), ...(info.glossaryTerms ?? [])]),
 
   ownership: z.object({ owners: pluck('owner') }).transform(({ owners }) => nonEmpty(owners)),
-  corpUserInfo: z.object({ active: flag }),
+  corpUserInfo: z
+    .object({ active: flag, displayName: text, fullName: text, email: text })
+    .transform((user) => ({ active: user.active, name: user.displayName || user.fullName, email: user.email })),
+  corpGroupInfo: z.object({ displayName: text }).transform(({ displayName }) => ({ name: displayName })),
   corpUserStatus: z.object({ status: text }).transform(({ status }) => status),
   container: z.object({ container: text }).transform(({ container }) => container),
   domains: z.object({ domains: strings }).transform(({ domains }) => nonEmpty(domains)),

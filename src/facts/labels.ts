@@ -22,6 +22,8 @@ export function namesOf(catalog: Catalog, urn: string): string[] {
     facts.glossaryTermInfo ??
     facts.glossaryNodeInfo ??
     facts.domainProperties ??
+    facts.corpUserInfo ??
+    facts.corpGroupInfo ??
     facts.mlModelGroupProperties ??
     facts.mlModelProperties ??
     {};

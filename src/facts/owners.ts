@@ -2,12 +2,14 @@ import { entityTypeOf, flowOf, tableOrSelf } from '../datahub/urn.ts';
 import { sortedUnique } from '../support/collections.ts';
 import type { Catalog } from './catalog.ts';
 import { isRemoved } from './entity.ts';
-import { containersOf, domainsOf } from './labels.ts';
+import { containersOf, domainsOf, namesOf } from './labels.ts';
 
 export type OwnerSource = 'own' | 'sibling' | 'group' | 'job' | 'container' | 'domain';
 
 export interface Owners {
   urns: string[];
+  /** Their display names, in the same order. */
+  names: string[];
   source: OwnerSource;
 }
 
@@ -44,7 +46,8 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
     for (const candidate of candidates()) {
       const entity = catalog.entity(candidate);
       const urns = (entity.facts.ownership ?? []).filter((owner) => isActive(catalog, owner));
-      if (urns.length > 0 && (source === 'own' || !isRemoved(entity))) return { urns, source };
+      if (urns.length > 0 && (source === 'own' || !isRemoved(entity)))
+        return { urns, names: urns.flatMap((owner) => namesOf(catalog, owner).slice(-1)), source };
     }
   }
   return undefined;

@@ -64,7 +64,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
     throw new SetupError(
       known.length === 0
         ? 'There is no model to check.'
-        : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}).`,
+        : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}), as deleted, archived or excluded. A model that you name is checked anyway.`,
     );
   }
   return {

@@ -1,3 +1,4 @@
+import { toV1Path } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
 import { getOrCreate, reachable } from '../support/collections.ts';
 import type { Column, ColumnIndex } from './columns.ts';
@@ -11,6 +12,8 @@ export interface ColumnGap {
   kind: ColumnGapKind;
   table: Table;
   columns: Column[];
+  /** Other columns of the table do have lineage. */
+  isPartlyMapped: boolean;
 }
 
 /** An edge as the catalog spells it, between columns or from a column to the model's side. */
@@ -142,10 +145,12 @@ export class ColumnWalk {
     };
 
     for (const to of column.spellings) {
-      for (const { dataset, column: name } of this.#index.of(to.dataset).sourcesOf(to.column)) {
+      for (const { dataset, column: name, field } of this.#index.of(to.dataset).sourcesOf(to.column)) {
         if (dataset === undefined) this.#ends.add(column);
         else if (!this.#tables.has(dataset)) this.#stop('limit', column);
         else if (name === undefined) this.#stop('no-column-lineage', column);
+        else if (field && this.#index.knows({ dataset, column: toV1Path(name) + field }))
+          follow({ dataset, column: toV1Path(name) + field }, to);
         else follow({ dataset, column: name }, to);
       }
     }
@@ -157,12 +162,13 @@ export class ColumnWalk {
       }
     }
 
-    if (!column.inSchema && !this.#tables.isReference(table)) {
-      this.#addGap(hasSchema(table) ? 'missing-column' : 'no-schema', table, column);
-    }
+    const isUnlisted = !column.inSchema && !this.#tables.isReference(table);
+    if (isUnlisted) this.#addGap(hasSchema(table) ? 'missing-column' : 'no-schema', table, column);
     if (sources.length > 0 && this.#hasUnmappedWriter(table)) this.#addGap('no-column-lineage', table, column);
     if (sources.length === 0 && !this.#ends.has(column)) {
       if (this.#tables.wasCutAt(table)) this.#stop('limit', column);
+      // No lineage is to be expected for a column that its table does not have.
+      else if (isUnlisted && hasSchema(table)) this.#ends.add(column);
       else if (this.#tables.feedersOf(table).length > 0 || isDerived(table)) this.#stop('no-column-lineage', column);
       else this.#ends.add(column);
     }
@@ -195,7 +201,12 @@ export class ColumnWalk {
   }
 
   #addGap(kind: ColumnGapKind, table: Table, column?: Column): void {
-    const gap = getOrCreate(this.#gaps, kind + table.urn, () => ({ kind, table, columns: [] }));
+    const gap = getOrCreate(this.#gaps, kind + table.urn, () => ({
+      kind,
+      table,
+      columns: [],
+      isPartlyMapped: table.members.some(({ urn }) => this.#index.of(urn).mappedFrom.size > 0),
+    }));
     if (column && gap.columns.at(-1) !== column) gap.columns.push(column);
   }
 }

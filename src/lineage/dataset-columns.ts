@@ -1,4 +1,4 @@
-import { PathMatcher } from '../datahub/field-path.ts';
+import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { jobLineageInto } from './walk.ts';
@@ -7,6 +7,8 @@ import { jobLineageInto } from './walk.ts';
 export interface ColumnSource {
   dataset?: string;
   column?: string;
+  /** Where the lineage is that of a struct around the column: the rest of its path, from the dot. */
+  field?: string;
 }
 
 /** The columns known under one dataset URN, with the lineage into each. */
@@ -71,7 +73,12 @@ export class DatasetColumns {
     return this.#mappedFields.get(path) ?? [];
   }
 
+  /** A field with no lineage of its own comes from where the nearest struct around it does. */
   sourcesOf(path: string): readonly ColumnSource[] {
-    return this.#sources.get(path) ?? [];
+    const own = this.#sources.get(path);
+    const struct = own ? undefined : this.#schema.structsAround(path).findLast((each) => this.#sources.has(each));
+    if (struct === undefined) return own ?? [];
+    const field = toV1Path(path).slice(toV1Path(struct).length);
+    return (this.#sources.get(struct) ?? []).map((source) => ({ ...source, field }));
   }
 }

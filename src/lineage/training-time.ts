@@ -2,6 +2,7 @@ import { isDataset, isModel } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import { propertiesIn } from '../facts/properties.ts';
+import { greatest } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
 import { parseInstant } from '../support/time.ts';
 
@@ -67,6 +68,6 @@ function parseTime(written: string): number | undefined {
 
 /** A time far ahead would make every change look as if it came before. */
 function latest(source: TimeSource, times: (number | undefined)[], now: number): ReferenceTime | undefined {
-  const usable = times.filter((time) => time !== undefined).filter((time) => time > 0 && time <= now + DAY);
-  return usable.length > 0 ? { time: Math.max(...usable), source } : undefined;
+  const time = greatest(times.filter((each) => each !== undefined && each > 0 && each <= now + DAY));
+  return time === undefined ? undefined : { time, source };
 }

@@ -1,8 +1,8 @@
-import { shortName } from '../datahub/urn.ts';
+import { listByTable, parseColumnUrn, shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
-import type { MissingLink } from '../gate/coverage.ts';
 import { type Finding, type Gap, type ModelReport, VERDICTS } from '../gate/report.ts';
 import type { ListedWaiver, WaiverReview } from '../gate/waiver-review.ts';
+import type { TimeSource } from '../lineage/training-time.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome, plural } from '../support/text.ts';
@@ -10,16 +10,29 @@ import { formatInstant } from '../support/time.ts';
 
 // What the text and Markdown reports both say, as plain words.
 
+const MOST_OF_A_KIND = 3;
+const MOST_COLUMNS = 20;
+
+const TRAINING_TIMES: Record<TimeSource, string> = {
+  run: 'its run started',
+  job: 'its job started',
+  created: 'registered',
+  date: 'dated',
+  materialisation: 'materialised',
+};
+
 /** A finding, and every model that has it. */
 export interface Cause {
   finding: Finding;
+  /** The finding is that of the first. */
   models: string[];
+  /** The others' message or fix is not the same, as when they use other inputs. */
+  isWordedPerModel: boolean;
 }
 
 /** The gaps of one kind, whichever rules have them. */
 export interface GapGroup {
   first: Gap;
-  rules: string[];
   isRequired: boolean;
   /** The other subjects. */
   others: string[];
@@ -44,7 +57,15 @@ export function causesOf(models: readonly ModelReport[]): Cause[] {
       [rule, kind, subject, severity, waived].join(' '),
     ).values(),
   ]
-    .flatMap((alike) => alike.slice(0, 1).map(({ finding }) => ({ finding, models: alike.map(({ urn }) => urn) })))
+    .flatMap((alike) =>
+      alike.slice(0, 1).map(({ finding }) => ({
+        finding,
+        models: alike.map(({ urn }) => urn),
+        isWordedPerModel: alike.some(
+          (each) => each.finding.message !== finding.message || each.finding.fix !== finding.fix,
+        ),
+      })),
+    )
     .sort(
       (a, b) =>
         Number(a.finding.waived) - Number(b.finding.waived) ||
@@ -53,16 +74,29 @@ export function causesOf(models: readonly ModelReport[]): Cause[] {
     );
 }
 
-/** The first few of each kind, with the subjects of the rest. */
-export function foldCauses(causes: readonly Cause[], most: number): { shown: Cause[]; rest: string[] }[] {
-  return [
-    ...groupBy(causes, ({ finding: { rule, kind, severity, waived } }) =>
-      [rule, kind, severity, waived].join(' '),
-    ).values(),
-  ].map((alike) => ({
-    shown: alike.slice(0, most),
-    rest: alike.slice(most).map(({ finding }) => shortName(finding.subject)),
-  }));
+/** Of each kind, the first few that block or the first one that does not, and the rest. */
+export function foldCauses(causes: readonly Cause[], full: boolean): { shown: Cause[]; rest: Cause[] }[] {
+  const keyOf = ({ finding: { rule, kind, severity, waived } }: Cause): string =>
+    [rule, kind, severity, waived].join(' ');
+  return [...groupBy(causes, keyOf).values()].map((alike) => {
+    const most = full ? Infinity : alike[0]?.finding.blocking && alike.length <= MOST_OF_A_KIND ? MOST_OF_A_KIND : 1;
+    return { shown: alike.slice(0, most), rest: alike.slice(most) };
+  });
+}
+
+/** Columns go by the input that they reach, which is what there is to remove, and each table is named once. */
+export function describeRest(rest: readonly Cause[], byInput: boolean): string {
+  const urns = rest.map(
+    ({ finding: { subject, path } }) => (byInput && path.findLast((urn) => parseColumnUrn(urn))) || subject,
+  );
+  return `${rest.length} more like this, ${urns.some((urn, i) => urn !== rest[i]?.finding.subject) ? 'reaching' : 'at'} ${listByTable(urns, MOST_COLUMNS)}`;
+}
+
+/** All else that cannot be checked of a table or column that is not there follows from that. */
+function withoutConsequences(gaps: readonly Gap[]): Gap[] {
+  const isAbsence = ({ kind }: Gap): boolean => kind === 'never-ingested' || kind === 'unknown-input';
+  const absent = new Set(gaps.filter((gap) => isAbsence(gap) && !gap.waived).map(({ subject }) => subject));
+  return gaps.filter((gap) => isAbsence(gap) || !absent.has(gap.subject));
 }
 
 /** Required ones first. Unless `apart`, all subjects of a kind are one group. */
@@ -71,14 +105,14 @@ export function foldGaps(gaps: readonly Gap[], apart: boolean): GapGroup[] {
     // Every rule about data repeats that there is none; the first says why.
     [kind, waiver?.id, ...(apart && kind !== 'no-data' ? [subject, message] : [])].join(' ');
   const counts = ({ required, waived }: Gap): boolean => required && !waived;
-  return [...groupBy(gaps, keyOf).values()]
+  return [...groupBy(apart ? gaps : withoutConsequences(gaps), keyOf).values()]
     .flatMap((alike) => {
       const first = alike.find(counts) ?? alike[0];
       if (!first) return [];
       const others = [...new Set(alike.map(({ subject }) => subject))].filter((subject) => subject !== first.subject);
       return {
         first,
-        rules: [...new Set(alike.map(({ rule }) => rule))],
+
         isRequired: counts(first),
         others: others.map(shortName),
       };
@@ -87,21 +121,31 @@ export function foldGaps(gaps: readonly Gap[], apart: boolean): GapGroup[] {
 }
 
 export function describeModel({ upstreamDatasets, inputs, label, trained }: ModelReport): string {
-  const possible = inputs.filter(({ origin }) => origin === 'possible').length;
+  const known = inputs.filter(({ origin }) => origin !== 'possible');
+  const columns = known.filter(({ urn }) => parseColumnUrn(urn)).length;
+  const read = [
+    ...(columns > 0 ? [plural(columns, 'column')] : []),
+    ...(known.length > columns ? [plural(known.length - columns, 'whole table')] : []),
+    ...(known.length < inputs.length ? ['perhaps more'] : []),
+  ];
   return [
     plural(upstreamDatasets.length, 'upstream dataset'),
-    possible === inputs.length
-      ? 'inputs not known'
-      : `${plural(inputs.length - possible, 'known input')}${possible > 0 ? ' and possible ones' : ''}`,
+    known.length === 0 ? 'inputs not known' : `reads ${read.join(' and ')}`,
     label ? `label ${shortName(label)}` : 'no label',
-    trained ? `trained ${formatInstant(Date.parse(trained.at))} (by ${trained.source})` : 'no training time',
+    trained ? `${TRAINING_TIMES[trained.source]} ${formatInstant(Date.parse(trained.at))}` : 'no training time',
   ].join(' · ');
 }
 
-export function describeRules({ rules }: ModelReport): string {
+export function describeRules({ rules }: ModelReport, full: boolean): string {
   const byStatus = groupBy(Object.keys(rules), (rule) => rules[rule]);
   return (['fail', 'unknown', 'pass', 'skipped'] as const)
-    .flatMap((status) => (byStatus.has(status) ? `${status}: ${byStatus.get(status)?.join(', ')}` : []))
+    .flatMap((status) => {
+      const ids = byStatus.get(status) ?? [];
+      if (ids.length === 0) return [];
+      return full || status === 'fail' || status === 'unknown'
+        ? `${status}: ${ids.join(', ')}`
+        : `${ids.length} ${status}`;
+    })
     .join(' · ');
 }
 
@@ -115,7 +159,7 @@ export function shortPath(path: readonly string[], most: number): string[] {
 
 export function describeEvidence({ owners, evidenceTime }: Finding): string {
   const via = owners && owners.source !== 'own' ? ` (of its ${owners.source})` : '';
-  const owner = `Owner: ${owners ? listSome(owners.urns.map(shortName)) + via : 'none'}`;
+  const owner = `Owner: ${owners ? listSome(owners.names) + via : 'none'}`;
   return evidenceTime ? `${owner} · Evidence from ${formatInstant(Date.parse(evidenceTime))}` : owner;
 }
 
@@ -127,9 +171,37 @@ export function nextStep({ waiver, expiredWaiver, fix }: Finding | Gap): string 
   return `Fix: ${fix}${lapse ?? ''}`;
 }
 
-export function describeLink({ kind, subject, models, unknown }: MissingLink): string {
-  const where = subject === null ? '' : ` at ${shortName(subject)}`;
-  return `${kind}${where}: ${plural(models, 'model')}${unknown > 0 ? `, required for ${unknown}` : ''}`;
+export function describeReach({ models, isWordedPerModel }: Cause, name: (urn: string) => string): string {
+  return `${plural(models.length, 'model')}: ${listSome(models.map(name))}${isWordedPerModel ? ' (told for the first; the details differ)' : ''}`;
+}
+
+/** By kind of gap, those that leave the most models unknown first, each with the places that hold up the most. */
+export function describeCoverage({
+  models,
+  coverage,
+}: CheckReport): { line: string; fix: string; isRequired: boolean }[] {
+  const open = models.flatMap(({ urn, gaps }) =>
+    withoutConsequences(gaps)
+      .filter(({ waived }) => !waived)
+      .map((gap) => ({ urn, gap })),
+  );
+  const countModels = (some: typeof open): number => new Set(some.map(({ urn }) => urn)).size;
+  return [...groupBy(open, ({ gap }) => gap.kind)]
+    .map(([kind, alike]) => {
+      const subjects = new Set(alike.map(({ gap }) => gap.subject));
+      const links = coverage.filter(
+        (link) => link.kind === kind && (link.subject === null || subjects.has(link.subject)),
+      );
+      const places = links.flatMap(({ subject, models: count }) =>
+        subject === null ? [] : `${shortName(subject)} (${count})`,
+      );
+      const [all, unknown] = [countModels(alike), countModels(alike.filter(({ gap }) => gap.required))];
+      const effect =
+        unknown === 0 ? '' : ` (${unknown < all ? `${unknown} of them` : 'which'} cannot be better than unknown)`;
+      const line = `${kind}: ${plural(all, 'model')}${effect}${places.length > 0 ? `, at ${listSome(places, 2)}` : ''}`;
+      return { line, fix: links[0]?.fix ?? '', isRequired: unknown > 0, all, unknown };
+    })
+    .sort((a, b) => b.unknown - a.unknown || b.all - a.all);
 }
 
 export function describeWaivers({ expired, unused }: WaiverReview): string[] {

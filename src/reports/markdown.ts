@@ -2,14 +2,17 @@ import { shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
-import { listSome, plural } from '../support/text.ts';
+import { listSome } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
 import {
   type Cause,
   baselineNote,
   causesOf,
   describeEvidence,
-  describeLink,
+  describeCoverage,
+  describeReach,
+  describeRest,
+  foldCauses,
   describeModel,
   describeRules,
   foldGaps,
@@ -30,7 +33,7 @@ const SIGNS: Record<Verdict, string> = { block: '⛔', unknown: '❔', warn: '�
 
 /** A comment for a pull request: what blocks is in the open, and the rest is folded. */
 export function markdownReport(report: CheckReport, { full }: { full: boolean }): string {
-  const { models, verdict, coverage } = report;
+  const { models, verdict } = report;
   const list = (items: string[]): string => listOf(items, full);
   const open = (title: string, items: string[]): string[] => (items.length > 0 ? [`### ${title}`, list(items)] : []);
   const folded = (title: string, items: string[]): string[] =>
@@ -38,11 +41,14 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
 
   const causes = causesOf(models);
   const findings = (applies: (cause: Cause) => boolean): string[] =>
-    causes.filter(applies).map((cause) => causeItem(cause, models.length > 1));
+    foldCauses(causes.filter(applies), full).flatMap(({ shown, rest }) => {
+      const more = rest.length > 0 ? `\n  - And ${asMarkdown(describeRest(rest, models.length === 1))}.` : '';
+      return shown.map((cause) => causeItem(cause, models.length > 1) + more);
+    });
   const [only] = models.length === 1 ? models : [];
   const gaps = only
     ? gapItems(only, full)
-    : coverage.map((link) => `${asMarkdown(describeLink(link))}\n  - Fix: ${asMarkdown(link.fix)}`);
+    : describeCoverage(report).map(({ line, fix }) => `${asMarkdown(line)}\n  - Fix: ${asMarkdown(fix)}`);
 
   const footer = `Checked at ${formatInstant(Date.parse(report.checkedAt))} under policy ${asCode(report.policyHash)}; ${report.failOn} and above blocks.`;
   const blocks = [
@@ -54,14 +60,17 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     ),
     ...(verdict === 'unknown' ? open : folded)('Could not be checked', gaps),
     ...(verdict === 'warn' ? open : folded)(
-      'Other findings',
+      'Findings that do not block',
       findings(({ finding }) => !finding.blocking && !finding.waived),
     ),
     ...folded(
       'Waived',
       findings(({ finding }) => finding.waived),
     ),
-    ...folded('Notes on the policy', policyNotes(report).map(asMarkdown)),
+    ...folded(
+      'Notes on the policy',
+      policyNotes(report).map((note) => asMarkdown(note)),
+    ),
     `<sub>${[footer, ...baselineNote(report)].join(' ')}</sub>`,
   ];
   return `${blocks.join('\n\n')}\n`;
@@ -80,7 +89,7 @@ function modelSummary(model: ModelReport): string[] {
   const sources = model.assumedSources.map((urn) => asCode(shortName(urn)));
   return [
     `${asCode(shortName(model.urn))}: ${asMarkdown(describeModel(model))}`,
-    asMarkdown(describeRules(model)),
+    asMarkdown(describeRules(model, true)),
     ...(sources.length > 0 ? [`Taken as sources, having no recorded upstream: ${listSome(sources)}`] : []),
   ];
 }
@@ -92,28 +101,23 @@ function verdictItems(models: readonly ModelReport[], full: boolean): string[] {
   });
 }
 
-function causeItem({ finding, models }: Cause, withModels: boolean): string {
+function causeItem(cause: Cause, withModels: boolean): string {
+  const { finding } = cause;
   const { severity, rule, kind, message, path } = finding;
+  const names = path.map(shortName);
   return [
-    `**${severity}** ${asCode(`${rule}/${kind}`)} ${asMarkdown(message)}`,
-    ...(withModels
-      ? [
-          `${plural(models.length, 'model')}: ${listSome(
-            models.map((urn) => asCode(shortName(urn))),
-            5,
-          )}`,
-        ]
-      : []),
+    `**${severity}** ${asCode(`${rule}/${kind}`)} ${asMarkdown(message, names)}`,
+    ...(withModels ? [describeReach(cause, (urn) => asCode(shortName(urn)))] : []),
     ...(path.length > 1 ? [`Path: ${shortPath(path, MOST_HOPS).map(asCode).join(' → ')}`] : []),
     asMarkdown(describeEvidence(finding)),
-    asMarkdown(nextStep(finding)),
+    asMarkdown(nextStep(finding), names),
   ].join('\n  - ');
 }
 
 function gapItems(model: ModelReport, full: boolean): string[] {
-  return foldGaps(model.gaps, full).map(({ first, rules, isRequired, others }) =>
+  return foldGaps(model.gaps, full).map(({ first, isRequired, others }) =>
     [
-      `${isRequired ? '**required** ' : ''}${asCode(`${rules.join(',')}/${first.kind}`)} ${asMarkdown(first.message)}`,
+      `${isRequired ? '**required** ' : ''}${asCode(`${first.rule}/${first.kind}`)} ${asMarkdown(first.message, [shortName(first.subject)])}`,
       ...(others.length > 0 ? [`The same for ${listSome(others.map(asCode))}.`] : []),
       asMarkdown(nextStep(first)),
     ].join('\n  - '),

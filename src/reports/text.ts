@@ -3,14 +3,16 @@ import { shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
-import { listSome, plural, printable } from '../support/text.ts';
+import { listSome, printable } from '../support/text.ts';
 import {
   type Cause,
   type GapGroup,
   baselineNote,
   causesOf,
   describeEvidence,
-  describeLink,
+  describeCoverage,
+  describeReach,
+  describeRest,
   describeModel,
   describeRules,
   foldCauses,
@@ -34,8 +36,7 @@ const COLOURS: Record<Verdict, Style> = { block: 'red', unknown: 'magenta', warn
 
 /** Past this many models, the report goes by root cause and no longer by model. */
 const MOST_MODELS_IN_DETAIL = 3;
-const MOST_OF_A_KIND = 3;
-const MOST_HOPS = 6;
+const MOST_HOPS = 5;
 const MOST_LISTED = 8;
 
 export function textReport(report: CheckReport, { colour, full }: { colour: boolean; full: boolean }): string {
@@ -46,10 +47,10 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
   const isByModel = full || models.length <= MOST_MODELS_IN_DETAIL;
   const sections = [
     ...(isByModel ? worstFirst(models).flatMap((model) => modelSections(model, view)) : fleetSections(models, view)),
-    models.length > 1 ? coverageLines(report, view) : [],
+    models.length > MOST_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
     limited(policyNotes(report), view).map((note) => paint(note, 'yellow')),
     [
-      `${tally(models)}.${isByModel ? '' : ' Name one to see its report, or pass --full for all.'}`,
+      `${tally(models)}.${isByModel ? '' : ' Name one to see its report.'}${full ? '' : ' --full shows every finding, path and gap.'}`,
       ...baselineNote(report).map((note) => paint(note, 'dim')),
     ],
   ];
@@ -61,15 +62,17 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
 
 function modelSections(model: ModelReport, view: View): string[][] {
   const { paint, full } = view;
-  const sources = listSome(model.assumedSources.map(shortName), full ? Infinity : MOST_OF_A_KIND);
+  const sources = listSome(model.assumedSources.map(shortName), full ? Infinity : 2);
+  const findings = causeSections(causesOf([model]), view, false);
+  const gaps = foldGaps(model.gaps, full).flatMap((group) => gapLines(group, view));
   return [
     [
       `${paint(model.verdict.toUpperCase(), COLOURS[model.verdict])}  ${paint(shortName(model.urn), 'bold')}`,
       paint(`  ${describeModel(model)}`, 'dim'),
-      paint(`  ${describeRules(model)}`, 'dim'),
+      paint(`  ${describeRules(model, full)}`, 'dim'),
     ],
-    ...causeSections(causesOf([model]), view, false),
-    foldGaps(model.gaps, full).flatMap((group) => gapLines(group, view)),
+    // What decides the verdict comes first.
+    ...(model.verdict === 'unknown' ? [gaps, ...findings] : [...findings, gaps]),
     sources ? [paint(`  Taken as sources, having no recorded upstream: ${sources}`, 'dim')] : [],
   ];
 }
@@ -86,47 +89,44 @@ function fleetSections(models: readonly ModelReport[], view: View): string[][] {
 }
 
 function causeSections(causes: Cause[], view: View, withModels: boolean): string[][] {
-  return foldCauses(causes, view.full ? Infinity : MOST_OF_A_KIND).flatMap(({ shown, rest }) => [
-    ...shown.map((cause) => causeLines(cause, view, withModels)),
-    rest.length > 0
-      ? [view.paint(`  and ${rest.length} more like these (--full shows them): ${listSome(rest)}`, 'dim')]
-      : [],
-  ]);
+  return foldCauses(causes, view.full).flatMap(({ shown, rest }) => {
+    const more = rest.length > 0 ? [view.paint(`    And ${describeRest(rest, !withModels)}.`)] : [];
+    return shown.map((cause) => [...causeLines(cause, view, withModels), ...more]);
+  });
 }
 
-function causeLines({ finding, models }: Cause, { paint, full }: View, withModels: boolean): string[] {
+function causeLines(cause: Cause, { paint, full }: View, withModels: boolean): string[] {
+  const { finding } = cause;
   const { severity, rule, kind, blocking, waived, path } = finding;
-  const hops = path.length > 1 ? shortPath(path, full ? Infinity : MOST_HOPS) : [];
+  const hops = path.length > 1 && (blocking || full) ? shortPath(path, full ? Infinity : MOST_HOPS) : [];
   return [
     `  ${paint(`${severity} ${rule}/${kind}`, waived ? 'dim' : blocking ? 'red' : 'yellow')}  ${paint(finding.message)}`,
     ...(withModels
-      ? [paint(`    ${plural(models.length, 'model')}: ${listSome(models.map(shortName))}`)]
+      ? [paint(`    ${describeReach(cause, shortName)}`)]
       : hops.map((hop, i) => paint(`      ${i === 0 ? ' ' : '→'} ${hop}`, 'dim'))),
-    paint(`    ${describeEvidence(finding)}`),
+    paint(`    ${describeEvidence(finding)}`, 'dim'),
     paint(`    ${nextStep(finding)}`),
   ];
 }
 
-function gapLines({ first, rules, isRequired, others }: GapGroup, { paint }: View): string[] {
-  const label = paint(`not checked ${listSome(rules, 2, ',')}/${first.kind}`, isRequired ? 'magenta' : 'dim');
+function gapLines({ first, isRequired, others }: GapGroup, { paint }: View): string[] {
+  const label = paint(
+    `not checked ${isRequired ? '(required) ' : ''}${first.rule}/${first.kind}`,
+    isRequired ? 'magenta' : 'dim',
+  );
   return [
     `  ${label}  ${paint(first.message)}`,
-    ...(others.length > 0 ? [paint(`    The same for ${listSome(others)}.`, 'dim')] : []),
+    ...(others.length > 0 ? [paint(`    The same for ${listSome(others, 2)}.`, 'dim')] : []),
     paint(`    ${nextStep(first)}`),
   ];
 }
 
-function coverageLines({ coverage }: CheckReport, { paint, full }: View): string[] {
-  if (coverage.length === 0) return [];
-  const shown = full ? coverage : coverage.slice(0, MOST_LISTED);
-  return [
-    paint('Missing links, by the models that they leave unchecked:', 'bold'),
-    ...shown.flatMap((link, i) => [
-      paint(`  ${describeLink(link)}`, link.unknown > 0 ? 'magenta' : undefined),
-      ...(link.fix === shown[i + 1]?.fix ? [] : [paint(`    Fix: ${link.fix}`, 'dim')]),
-    ]),
-    ...(shown.length < coverage.length ? [paint(`  and ${coverage.length - shown.length} more`, 'dim')] : []),
-  ];
+function coverageLines(report: CheckReport, { paint }: View): string[] {
+  const lines = describeCoverage(report).flatMap(({ line, fix, isRequired }) => [
+    paint(`  ${line}`, isRequired ? 'magenta' : undefined),
+    paint(`    Fix: ${fix}`, 'dim'),
+  ]);
+  return lines.length > 0 ? [paint('Missing links, by the models that they leave unchecked:', 'bold'), ...lines] : [];
 }
 
 function limited(lines: string[], { full }: View): string[] {

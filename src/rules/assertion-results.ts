@@ -3,6 +3,7 @@ import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved, slotName } from '../facts/entity.ts';
 import type { AssertionResult } from '../facts/timeseries-facts.ts';
 import type { Table } from '../lineage/tables.ts';
+import { greatest } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import type { RuleGap } from './rule.ts';
 
@@ -21,18 +22,13 @@ export function failuresOf(
 ): { message: string; evidenceAt?: number } | undefined {
   const failed = assertions.filter((assertion) => partitionsWith('FAILURE', assertion).length > 0);
   if (failed.length === 0) return undefined;
-  const times = failed.flatMap((assertion) =>
-    partitionsWith('FAILURE', assertion).flatMap(
-      (each) => assertion.recordedAt.get(slotName('assertionRunEvent', each)) ?? [],
-    ),
-  );
   const names = failed.map((assertion) => {
     const partitions = partitionsWith('FAILURE', assertion).filter(Boolean);
     return titleOf(assertion) + (partitions.length > 0 ? ` (partition ${listSome(partitions)})` : '');
   });
   return {
     message: `The latest run of the ${noun}${failed.length > 1 ? 's' : ''} ${listSome(names)} on ${shortName(table.urn)} failed.`,
-    evidenceAt: times.reduce<number | undefined>((latest, time) => Math.max(latest ?? time, time), undefined),
+    evidenceAt: lastTimeOf('FAILURE', failed),
   };
 }
 
@@ -50,6 +46,18 @@ export function unansweredOf(
   return [
     { kind: 'no-assertion-result', subject: table.urn, message, fix: 'Run the assertion and ingest its result.' },
   ];
+}
+
+export function lastSuccessOf(assertions: readonly Entity[]): number | undefined {
+  return lastTimeOf('SUCCESS', assertions);
+}
+
+function lastTimeOf(result: AssertionResult, assertions: readonly Entity[]): number | undefined {
+  return greatest(
+    assertions.flatMap((assertion) =>
+      partitionsWith(result, assertion).map((each) => assertion.recordedAt.get(slotName('assertionRunEvent', each))),
+    ),
+  );
 }
 
 function partitionsWith(result: AssertionResult, { assertionResults }: Entity): string[] {

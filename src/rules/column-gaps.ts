@@ -6,8 +6,10 @@ import type { RuleGap } from './rule.ts';
 
 export const COLUMN_GAPS = ['no-column-lineage', 'no-schema', 'missing-column', 'limit'] as const;
 
+export const INGEST_SCHEMA = 'Ingest it with the connector of its own platform, which reads its schema.';
+
 /** Words for a place where a column walk lost the trail. */
-export function describeColumnGap({ kind, table, columns }: ColumnGap): RuleGap<ColumnGapKind>[] {
+export function describeColumnGap({ kind, table, columns, isPartlyMapped }: ColumnGap): RuleGap<ColumnGapKind>[] {
   const name = shortName(table.urn);
   const names = columns.map((column) => column.name);
   const onTable = (message: string, fix: string): RuleGap<ColumnGapKind>[] => [
@@ -15,11 +17,13 @@ export function describeColumnGap({ kind, table, columns }: ColumnGap): RuleGap<
   ];
   switch (kind) {
     case 'no-schema':
-      return onTable(`${name} has no schema, so the labels of its columns cannot be read.`, 'Ingest its schema.');
+      return onTable(`${name} has no schema, so the labels of its columns cannot be read.`, INGEST_SCHEMA);
     case 'no-column-lineage':
       return onTable(
         `Column lineage does not say where ${listSome(names)} of ${name} ${columns.length === 1 ? 'comes' : 'come'} from.`,
-        'Switch on column-level lineage in the connector or job that writes this table.',
+        isPartlyMapped
+          ? 'Record the rest of its column lineage or, for a constant or a load time that has no source, waive this gap.'
+          : 'Switch on column-level lineage in the connector or job that writes this table.',
       );
     case 'limit':
       return onTable(`A limit cut the walk at ${name}.`, 'Raise limits.maxDepth or limits.maxEntities in the policy.');

@@ -1,8 +1,10 @@
 import { shortName } from '../datahub/urn.ts';
 import { isBelievable } from '../facts/timeseries-facts.ts';
 import type { Table } from '../lineage/tables.ts';
+import { greatest } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
-import { assertionsOf, failuresOf, unansweredOf } from './assertion-results.ts';
+import { formatInstant } from '../support/time.ts';
+import { assertionsOf, failuresOf, lastSuccessOf, unansweredOf } from './assertion-results.ts';
 import { limitFinder, limitOptions } from './freshness-limits.ts';
 import { type TableOffence, furthestUpstream } from './offenders.ts';
 import { type RuleGap, defineRule } from './rule.ts';
@@ -44,12 +46,14 @@ export const freshness = defineRule({
       }
 
       const lastWrite = lastWriteOf(table, clock.now);
-      const deadline = lastWrite === undefined ? undefined : lastWrite + limit + grace;
+      // Where nobody set a limit, the table's own freshness test vouches for it as of its last run.
+      const freshAt = lastWrite ?? (isFallback ? lastSuccessOf(assertions) : undefined);
+      const deadline = freshAt === undefined ? undefined : freshAt + limit + grace;
       if (deadline !== undefined && clock.dataAsOf <= deadline) {
         changesAt = Math.min(changesAt, deadline + 1);
         continue;
       }
-      awaitsWrites.push(...table.members.map(({ urn }) => urn));
+      awaitsWrites.push(...[...table.members, ...assertions].map(({ urn }) => urn));
       if (lastWrite === undefined) {
         const fix = 'Let its connector report operations, or exempt a static table with maxAge: never.';
         gaps.push({
@@ -63,7 +67,7 @@ export const freshness = defineRule({
           table,
           kind: isFallback ? 'dormant' : 'stale',
           evidenceAt: lastWrite,
-          message: `${name} was last written at ${new Date(lastWrite).toISOString()}; its limit is ${formatDuration(limit)} plus ${formatDuration(grace)} of grace.`,
+          message: `${name} was last written at ${formatInstant(lastWrite)}; ${isFallback ? 'the limit for a table with none of its own' : 'its limit'} is ${formatDuration(limit)} plus ${formatDuration(grace)} of grace.`,
           fix: 'Repair the job that writes it, or give it a longer limit under rules.freshness.overrides.',
         });
       }
@@ -74,10 +78,8 @@ export const freshness = defineRule({
 });
 
 function lastWriteOf({ members }: Table, now: number): number | undefined {
-  const latest = (times: (number | undefined)[]): number | undefined => {
-    const believable = times.filter((time) => time !== undefined).filter((time) => isBelievable(time, now));
-    return believable.length > 0 ? Math.max(...believable) : undefined;
-  };
+  const latest = (times: (number | undefined)[]): number | undefined =>
+    greatest(times.filter((time) => time !== undefined && isBelievable(time, now)));
   return (
     latest(members.map(({ facts }) => facts.operation)) ??
     latest(members.map(({ facts }) => facts.datasetProperties?.lastModified))

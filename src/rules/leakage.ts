@@ -1,4 +1,4 @@
-import { columnUrn, shortName } from '../datahub/urn.ts';
+import { columnUrn, listByTable, shortName } from '../datahub/urn.ts';
 import type { ColumnWalk } from '../lineage/column-walk.ts';
 import type { Column } from '../lineage/columns.ts';
 import { isFeature, isKnown } from '../lineage/inputs.ts';
@@ -7,7 +7,6 @@ import type { Lineage } from '../lineage/lineage.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
 import { reachable, sortedUnique } from '../support/collections.ts';
-import { listSome } from '../support/text.ts';
 import { COLUMN_GAPS, describeColumnGap, lostUpstreamsGap } from './column-gaps.ts';
 import { describeFlow } from './flow.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './label-finder.ts';
@@ -111,7 +110,7 @@ function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk, inputs
     })),
     ...rootCauses(shared, (column) => walk.downstreamsOf(column)).map((ancestor): Finding => {
       const fed = walk.knownInputsFedBy(ancestor).filter((input) => rest.has(input));
-      const names = listSome(fed.map(({ urn }) => shortName(urn)));
+      const names = listByTable(fed.map(({ urn }) => urn));
       return {
         kind: 'shared-ancestor',
         subject: ancestor.urn,
@@ -141,11 +140,11 @@ function possibleInputGaps(model: string, lineage: Lineage, outcomes: LabelledDa
   const read = new Set(possible.map(({ dataset }) => lineage.tables.tableOf(dataset)));
   const suspects = [...reachable(sources, (column) => walk.downstreamsOf(column))]
     .filter((column) => read.has(column.table) && !lineage.isLabel(column) && !known.knownInputs.includes(column))
-    .map(({ urn }) => shortName(urn));
-  const tables = listSome(sortedUnique([...read].map(({ urn }) => shortName(urn))));
+    .map(({ urn }) => urn);
+  const tables = listByTable(sortedUnique([...read].map(({ urn }) => urn)));
   const warning =
     suspects.length > 0
-      ? ` ${listSome(sortedUnique(suspects))} would leak the outcome if it did read ${suspects.length > 1 ? 'them' : 'it'}.`
+      ? ` ${listByTable(sortedUnique(suspects), 10)} would leak the outcome if it did read ${suspects.length > 1 ? 'them' : 'it'}.`
       : '';
   return [
     {

@@ -1,11 +1,13 @@
 import { z } from 'zod';
+import { toV1Path } from '../datahub/field-path.ts';
 import { entityTypeOf, isDataset, isModel, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isIngested } from '../facts/entity.ts';
+import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { selector, selects } from '../policy/selector.ts';
 import { oneOrMany } from '../support/schemas.ts';
-import { listSome } from '../support/text.ts';
+import { didYouMean, listSome } from '../support/text.ts';
 import { lostUpstreamsGap } from './column-gaps.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
@@ -16,6 +18,7 @@ const GAPS = [
   'unresolved-reference',
   'lost-upstreams',
   'bad-declaration',
+  'unknown-input',
   'limit',
   'unnamed-source',
   // The engine adds these two, since they concern what any rule reads.
@@ -45,6 +48,7 @@ export const lineage = defineRule({
     return {
       gaps: [
         ...declarationGaps(model, upstream),
+        ...unknownInputs(upstream),
         ...deadEnds(catalog, model, upstream),
         ...neverIngested(catalog, upstream),
         ...unresolvedReferences(upstream),
@@ -71,6 +75,22 @@ function declarationGaps(model: string, { declaration }: Lineage): Gap[] {
       fix: 'Write regate.inputs like ["snowflake:db.schema.table#column"] and regate.label like snowflake:db.schema.table#column.',
     },
   ];
+}
+
+/** A slip of the hand in a declaration would otherwise hide the column that was meant, and all that is behind it. */
+function unknownInputs({ inputs, index, tables }: Lineage): Gap[] {
+  return inputs.flatMap(({ dataset, column, origin }) => {
+    if (column === undefined || origin === 'job' || origin === 'possible' || index.mayHold({ dataset, column }))
+      return [];
+    const [{ urn }] = index.resolve({ dataset, column }) as [Column];
+    const names = index.columnsOf(tables.tableOf(dataset)).map(({ name }) => toV1Path(name));
+    return {
+      kind: 'unknown-input',
+      subject: urn,
+      message: `The declared input ${shortName(urn)} is not a column of its table${didYouMean(column, names)}.`,
+      fix: 'Correct the declaration or, if the column does exist, ingest the schema again.',
+    };
+  });
 }
 
 function deadEnds(catalog: Catalog, model: string, upstream: Lineage): Gap[] {

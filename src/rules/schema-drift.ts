@@ -8,6 +8,7 @@ import { Usage, type Use } from '../lineage/usage.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
+import { INGEST_SCHEMA } from './column-gaps.ts';
 import { type TableOffence, furthestUpstream, independentRootCauses, weigh } from './offenders.ts';
 import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from './rule.ts';
 import { type ChangeKind, type SchemaChange, schemaChanges } from './schema-changes.ts';
@@ -148,7 +149,7 @@ function noSchema({ urn }: Table): Gap {
     kind: 'no-schema',
     subject: urn,
     message: `${shortName(urn)} has no schema to compare.`,
-    fix: 'Ingest its schema.',
+    fix: INGEST_SCHEMA,
   };
 }
 

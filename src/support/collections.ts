@@ -36,3 +36,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 export function nonEmpty<T>(items: T[]): T[] | undefined {
   return items.length > 0 ? items : undefined;
 }
+
+export function greatest(numbers: readonly (number | undefined)[]): number | undefined {
+  return numbers.reduce((found, each) => (each === undefined ? found : Math.max(found ?? each, each)), undefined);
+}

@@ -313,12 +313,11 @@ describe('schema drift', () => {
     expect((await gate(store, retrained)).rules['schema-drift']).toBe('pass');
   });
 
-  const provider = '[version=2.0].[type=struct].[type=array].[type=struct].service.[type=array].[type=int].provider';
   const retyped = '[version=2.0].[type=NumericData].[type=string].count';
 
   test.for([
-    ['service', [`high dropped hive:db1.array_struct_test#${provider}`]],
-    ['service.provider', [`high dropped hive:db1.array_struct_test#${provider}`]],
+    ['service', [`high dropped hive:db1.array_struct_test#service.provider`]],
+    ['service.provider', [`high dropped hive:db1.array_struct_test#service.provider`]],
     ['property_id', []],
   ] as const)('Hive drops a nested field two views above a model that reads %s', async ([input, wanted]) => {
     const file = 'v2-paths/hive_mces_golden.json';
@@ -328,7 +327,7 @@ describe('schema drift', () => {
   });
 
   test.for<[string, Partial<Field>, string[]]>([
-    ['field', { ...asText, fieldPath: retyped }, [`high retyped kafka:numeric_topic#${retyped}`]],
+    ['field', { ...asText, fieldPath: retyped }, [`high retyped kafka:numeric_topic#count`]],
     ['record name', { fieldPath: '[version=2.0].[type=Numbers].[type=long].count' }, []],
   ])("Kafka's v2 path changes with the type of its %s", async ([, change, wanted]) => {
     const file = 'v2-paths/kafka_mces_golden.json';

@@ -111,7 +111,9 @@ describe.for(Object.entries<Json>(expected.ml_files))('%s', ([file, answers]) =>
         { source: 'group', urns: wanted.group_owners },
         { source: 'container', urns: wanted.nearest_container_owners },
       ].find(({ urns }) => urns.length > 0);
-      expect(await ask(store, (catalog) => ownersOf(catalog, urn))).toEqual(nearest);
+      expect(await ask(store, (catalog) => ownersOf(catalog, urn))).toEqual(
+        nearest && { ...nearest, names: expect.any(Array) },
+      );
       expect(nearest?.source === 'own').toBe(wanted.has_owners);
       expect(subjectsOf((await gate(store, urn)).findings, 'no-owner').includes(urn)).toBe(!nearest);
     });

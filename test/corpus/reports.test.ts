@@ -31,7 +31,9 @@ function expectUsefulGaps(report: CheckReport) {
     ).not.toEqual([]);
     expect(fix, kind).toMatch(/^(Add|Declare|Ingest|Let|Link|Log|Name|Record|Set|Switch) .+\.$/);
   }
-  const kinds = sortedUnique(gaps.map(({ kind }) => kind));
+  const absent = gaps.filter(({ kind }) => kind === 'never-ingested').map(({ subject }) => subject);
+  const causes = gaps.filter(({ kind, subject }) => kind === 'never-ingested' || !absent.includes(subject));
+  const kinds = sortedUnique(causes.map(({ kind }) => kind));
   const told = [
     ...formatReport(report, 'text').matchAll(/^ {2}not checked .*?\/(\S+) .+\n(?: {4}The same .+\n)? {4}Fix: /gm),
   ];
@@ -58,6 +60,13 @@ describe('on the showcase, under the default policy', () => {
     expect(model.gaps.map(({ kind }) => kind)).toEqual(gaps);
     expectUsefulGaps(report);
     expect(rowsOf(report)).toBeLessThanOrEqual(SCREEN.rows);
+  });
+
+  test.for<[string, () => string]>([
+    ['reads the whole table', () => addProbe(store, [orderDetails], column(orderDetails, 'order_status'))],
+    ['shares ancestors with its label', () => addProbe(store, harmless, column(orderDetails, 'line_total'))],
+  ])('the report on a model that %s fits a screen', async ([, add]) => {
+    expect(rowsOf(await check(store, add()))).toBeLessThanOrEqual(SCREEN.rows);
   });
 
   test('dozens of gaps are folded by kind', async () => {

@@ -161,3 +161,14 @@ test("a deployment is held to the settings first seen with each version, across 
   await stage.hub.indexed();
   expect((await live(stage)).rules['deployment-drift']).toBe('skipped');
 });
+
+test('a freshness test that succeeds again closes the gap that its old result left', async () => {
+  const fresh = 'urn:li:assertion:fresh';
+  const stage = await watching([
+    ...without(base(), mart, 'operation'),
+    record(fresh, 'assertionInfo', { type: 'CUSTOM', customAssertion: { type: 'dbt Freshness', entity: mart } }),
+    assertionRun(fresh, mart, 'SUCCESS', Date.now() - 90 * DAY),
+  ]);
+  await change(stage, assertionRun(fresh, mart, 'SUCCESS', Date.now()));
+  expect(verdicts(stage)).toEqual(['warn', 'pass']);
+});

@@ -140,7 +140,7 @@ describe('the Markdown report', () => {
     expect(open).toMatch(
       /<h2>.*block<\/h2>.*<h3>Blocking<\/h3>.*<code>snowflake:raw#amount<\/code>.*Path:.*Owner:.*Fix:/s,
     );
-    expect(folded).toMatch(/Could not be checked.*no-writes.*Other findings.*no-owner/s);
+    expect(folded).toMatch(/Could not be checked.*no-writes.*Findings that do not block.*no-owner/s);
   });
 
   test('of an unknown verdict has the gaps in the open', async () => {
@@ -181,13 +181,16 @@ describe('the Markdown report', () => {
 
   test('stays within the length of a GitHub comment, and says what it left out', async () => {
     const columns = Array.from({ length: 400 }, (_, i) => `${'c'.repeat(300)}${i}`);
-    const report = await checked([
-      ...table(mart, columns, NOW),
-      ...columns.map((name) => tagged(column(mart, name), PII)),
-      ...model(churn, [mart]),
-    ]);
+    const report = await checked(
+      [
+        ...table(mart, columns, NOW),
+        ...columns.map((name) => tagged(column(mart, name), PII)),
+        ...model(churn, [mart]),
+      ],
+      { waivers: columns.map((reason) => waiver({ rule: 'ownership', reason })) },
+    );
     const markdown = formatReport(report, 'markdown');
     expect(markdown.length).toBeLessThan(65_000);
-    expect(markdown).toMatch(/- and 39\d more/);
+    expect(markdown).toMatch(/And 399 more like this.*- and 380 more/s);
   });
 });

@@ -113,7 +113,10 @@ local function set_point(urn, update, written_at, cause)
   local stored = redis.call('HGET', entity_key(urn), 'r:' .. update.slot)
   if not stored or tonumber(update.rank) > tonumber(stored) then
     redis.call('HSET', entity_key(urn), 'r:' .. update.slot, update.rank, 't:' .. update.slot, written_at)
-    set_fact(urn, update, cause)
+    -- A later run with the same result matters only to a model that found the last one too old.
+    if not set_fact(urn, update, cause) then
+      wake('awaiting-write', urn, cause)
+    end
   end
 end
 

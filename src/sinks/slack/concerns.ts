@@ -56,7 +56,7 @@ export function concernsAfter(
       severity,
       message,
       fix,
-      owners: owners?.urns,
+      owners: owners?.names,
       standing: 'open',
     });
   }

@@ -41,7 +41,7 @@ export function causeMessage(news: News, uiUrl?: string): SlackMessage {
     path.length > MOST_HOPS
       ? [...path.slice(0, MOST_HOPS - 2), `… ${path.length - MOST_HOPS + 1} more`, ...path.slice(-1)]
       : path;
-  const owners = sample.owners ? [`Owner: ${listSome(sample.owners.map(shortName))}`] : [];
+  const owners = sample.owners ? [`Owner: ${listSome(sample.owners)}`] : [];
   const details = [
     ...(hops.length > 0
       ? [markup(`\`\`\`${hops.map((urn) => asText(shortName(urn), LONGEST_NAME)).join('\n→ ')}\`\`\``)]

@@ -23,6 +23,7 @@ const asserted = [
   ...aged(0),
   record(check, 'assertionInfo', { type: 'FRESHNESS', freshnessAssertion: { entity: raw } }),
 ];
+const testsMart = record(check, 'assertionInfo', { type: 'FRESHNESS', freshnessAssertion: { entity: mart } });
 const ran = (type: string, age: number, partition?: string) =>
   record(check, 'assertionRunEvent', {
     timestampMillis: NOW - age,
@@ -34,6 +35,18 @@ const failed = ['high assertion snowflake:raw'];
 const cases: Case[] = [
   ['no limit is set and the table is 36 days old', aged(36 * DAY), []],
   ['no limit is set and it is older', aged(36 * DAY + 1), ['medium dormant snowflake:mart']],
+  [
+    'no limit is set, and its freshness test has lately succeeded',
+    [...unwritten, testsMart, ran('SUCCESS', 36 * DAY)],
+    [],
+  ],
+  ['that was long ago', [...unwritten, testsMart, ran('SUCCESS', 36 * DAY + 1)], ['gap no-writes snowflake:mart']],
+  [
+    'a limit is set, which that test knows nothing of',
+    [...unwritten, written(raw, NOW), testsMart, ran('SUCCESS', 0)],
+    ['gap no-writes snowflake:mart'],
+    daily(),
+  ],
   ['no limit is set and only an indirect table is old', aged(0, 400 * DAY), []],
   ['a table is within its limit plus grace', aged(48 * HOUR), [], daily()],
   ['a table is past them', aged(48 * HOUR + 1), ['high stale snowflake:mart'], daily()],

@@ -91,11 +91,7 @@ const fires: Case[] = [
     [DIRECT],
   ],
   ['lineage spells the label in another case', [...base, martFrom(column(labels, 'CHURNED'))], [DIRECT]],
-  [
-    'the schema spells the label as a v2 path',
-    [...base, schema(labels, [v2('churned')]), martFrom(label)],
-    [`critical direct snowflake:labels#${v2('churned')}`],
-  ],
+  ['the schema spells the label as a v2 path', [...base, schema(labels, [v2('churned')]), martFrom(label)], [DIRECT]],
   [
     'the input is the struct that holds the label',
     [
@@ -347,12 +343,12 @@ test.for<[string, typeof base, string]>([
   [
     'the columns of a forbidden table',
     [tagged(mart, tag('post_outcome'))],
-    ' snowflake:mart#spend, snowflake:mart#visits would leak the outcome if it did read them.',
+    ' snowflake:mart#spend, visits would leak the outcome if it did read them.',
   ],
 ])('possible inputs name as suspects: %s', async ([, more, warning]) => {
   const [gap] = ofLeakage((await gate([...base, ...more, ...trainedOn(mart, labels)])).gaps);
   expect(gap?.message).toBe(
-    `Nothing says which columns of snowflake:labels, snowflake:mart the model reads.${warning}`,
+    `Nothing says which columns of snowflake:labels; snowflake:mart the model reads.${warning}`,
   );
 });
 

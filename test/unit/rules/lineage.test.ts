@@ -96,6 +96,12 @@ const cases: Case[] = [
     { extends: 'strict' },
   ],
   [
+    'a declared input is misspelt',
+    [...base, ...model(churn, [column(mart, 'spned')])],
+    ['gap unknown-input snowflake:mart#spned'],
+  ],
+  ['its table has no schema to tell by', without(base, mart, 'schemaMetadata'), []],
+  [
     'strict meets a named source',
     base,
     [],

@@ -132,7 +132,11 @@ const cases: Case[] = [
     [...base, schema(raw, ['Amount', 'AMOUNT']), columnTagged(raw, 'Amount', PII)],
     ['critical column snowflake:raw#Amount'],
   ],
-  ['lineage uses v1 for a v2 path', [...base, schema(raw, [v2]), amountIsPii], [`critical column snowflake:raw#${v2}`]],
+  [
+    'lineage uses v1 for a v2 path',
+    [...base, schema(raw, [v2]), amountIsPii],
+    ['critical column snowflake:raw#amount'],
+  ],
   [
     'the lineage is stored on a job',
     [
@@ -439,9 +443,7 @@ test('the path runs from the subject to the model, through the sibling that the 
 test('the fix names every input that the column flows into', async () => {
   const both = lineage(mart, [raw], { spend: [column(raw, 'amount')], contact: [column(raw, 'amount')] });
   const { findings } = await gate([...base, amountIsPii, both, ...model(churn, [mart])]);
-  expect(findings.map(({ fix }) => fix)).toEqual([
-    expect.stringMatching(/^Remove snowflake:mart#contact, snowflake:mart#spend /),
-  ]);
+  expect(findings.map(({ fix }) => fix)).toEqual([expect.stringMatching(/^Remove snowflake:mart#contact, spend /)]);
 });
 
 describe('label names', () => {

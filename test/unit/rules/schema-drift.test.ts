@@ -108,7 +108,7 @@ const fires: Case[] = [
   [
     'its v2 path changes with its type',
     amountGoes(typed(v2('int', 'amount'), 'int'), typed(v2('string', 'amount'), 'string', 'String')),
-    [`high retyped snowflake:raw#${v2('string', 'amount')}`],
+    [RETYPED],
   ],
   [
     'it becomes nullable',
