@@ -1,10 +1,10 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
 import type { ColumnFact } from '../facts/table-facts.ts';
-import { groupBy } from '../support/collections.ts';
+import { groupBy, sortedUnique } from '../support/collections.ts';
 import { fieldEntityPaths } from './field-path.ts';
 import type { Gms, StoredEntity } from './gms.ts';
-import { columnUrn, entityTypeOf } from './urn.ts';
+import { columnUrn, entityTypeOf, isDataset } from './urn.ts';
 
 export interface VersionedUpdate extends FactUpdate {
   version?: string;
@@ -24,8 +24,9 @@ export async function fetchSnapshots(
 ): Promise<Map<string, VersionedUpdate[]>> {
   const entities = await getAll(gms, urns);
   const facts = entities.flatMap((entity) => factsOf(entity, projection));
+  const borrowed = await borrowedSchemas(gms, facts, projection);
   const [columns, points] = await Promise.all([
-    getAll(gms, facts.flatMap(columnUrnsIn)),
+    getAll(gms, [...facts, ...borrowed].flatMap(columnUrnsIn)),
     Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection))),
   ]);
   const all = [...facts, ...columns.flatMap((column) => factsOf(column, projection)), ...points.flat()];
@@ -45,6 +46,17 @@ async function getAll(gms: Gms, urns: readonly string[]): Promise<StoredEntity[]
   // Asked for no aspect that it knows, GMS would return all of them.
   const byType = [...groupBy(new Set(urns), entityTypeOf)].filter(([type]) => aspectsRead(type).length > 0);
   return (await Promise.all(byType.map(([type, ofType]) => gms.get(type, ofType, aspectsRead(type))))).flat();
+}
+
+/** A table with no schema has the columns of its siblings, and may have schemaField entities for them. */
+async function borrowedSchemas(gms: Gms, facts: FactUpdate[], projection: Projection): Promise<FactUpdate[]> {
+  const described = new Set(facts.filter((update) => columnUrnsIn(update).length > 0).map(({ holder }) => holder));
+  const links = facts
+    .filter(({ holder, slot, fact }) => slot === 'siblings' && Array.isArray(fact) && !described.has(holder))
+    .flatMap(({ holder, fact }) => (fact as string[]).filter(isDataset).map((sibling) => ({ holder, sibling })));
+  const lenders = await gms.get('dataset', sortedUnique(links.map(({ sibling }) => sibling)), ['schemaMetadata']);
+  const schemas = new Map(lenders.map((lender) => [lender.urn, factsOf(lender, projection)]));
+  return links.flatMap(({ holder, sibling }) => (schemas.get(sibling) ?? []).map((update) => ({ ...update, holder })));
 }
 
 function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {

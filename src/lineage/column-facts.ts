@@ -5,6 +5,7 @@ import type { Catalog } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { labelsIn } from '../facts/labels.ts';
 import { getOrCreate } from '../support/collections.ts';
+import type { Column } from './columns.ts';
 
 /** The facts of a column's schemaField entities. */
 export function fieldEntitiesOf({ columnFacts, facts }: Entity, path: string): Facts[] {
@@ -27,8 +28,14 @@ export class ColumnLabels {
     this.#catalog = catalog;
   }
 
-  of({ spellings }: { spellings: readonly ColumnRef[] }): string[] {
-    return spellings.flatMap(({ dataset, column }) => this.inTable(dataset).get(column) ?? []);
+  of({ spellings, table, name, inSchema }: Column): string[] {
+    const schemaless = inSchema ? table.members.filter(({ facts }) => !facts.schemaMetadata?.length) : [];
+    return [
+      ...spellings.flatMap(({ dataset, column }) => this.inTable(dataset).get(column) ?? []),
+      ...schemaless
+        .flatMap((member) => fieldEntitiesOf(member, name))
+        .flatMap((facts) => labelsIn(this.#catalog, facts)),
+    ];
   }
 
   /** The labels of each labelled column, with those of its logical parent and of the fields it is nested with. */

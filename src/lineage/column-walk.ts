@@ -6,7 +6,7 @@ import { type Input, isKnown } from './inputs.ts';
 import { type Table, type TableGraph, hasSchema, isDerived } from './tables.ts';
 import { pathToModel } from './walk.ts';
 
-export type ColumnGapKind = 'no-schema' | 'missing-column' | 'no-column-lineage' | 'limit';
+export type ColumnGapKind = 'no-schema' | 'missing-column' | 'no-column-lineage' | 'missing-sibling' | 'limit';
 
 export interface ColumnGap {
   kind: ColumnGapKind;
@@ -164,6 +164,9 @@ export class ColumnWalk {
 
     const isUnlisted = !column.inSchema && !this.#tables.isReference(table);
     if (isUnlisted) this.#addGap(hasSchema(table) ? 'missing-column' : 'no-schema', table, column);
+    // With a sibling go the labels and the lineage that only it held.
+    if (hasSchema(table) && this.#tables.neverIngestedIn(table).length > 0)
+      this.#addGap('missing-sibling', table, column);
     if (sources.length > 0 && this.#hasUnmappedWriter(table)) this.#addGap('no-column-lineage', table, column);
     if (sources.length === 0 && !this.#ends.has(column)) {
       if (this.#tables.wasCutAt(table)) this.#stop('limit', column);

@@ -114,8 +114,10 @@ export class ColumnIndex {
       (a, b) => rank(a) - rank(b) || Number(isInSchema(b)) - Number(isInSchema(a)) || compareText(a.column, b.column),
     );
     const [first = start] = spellings;
+    // A warehouse table with no schema of its own has the columns of its sibling.
+    const dataset = this.of(table.urn).schemaPaths.size === 0 ? table.urn : first.dataset;
     const column = {
-      urn: columnUrn(first),
+      urn: columnUrn({ dataset, column: first.column }),
       name: first.column,
       table,
       spellings,

@@ -32,8 +32,7 @@ export class TableGraph {
     const known = this.#tables.get(dataset);
     if (known) return known;
     const urns = reachable([dataset], (urn) => siblingsOf(this.#catalog, urn).filter((each) => this.has(each)));
-    const rank = (urn: string): number =>
-      this.#catalog.aliasesOf(urn).some((alias) => alias.isPreferred) ? 2 : Number(isDbt(urn));
+    const rank = (urn: string): number => (this.#isAlias(urn) ? 2 : Number(isDbt(urn)));
     const members = [...urns]
       .sort((a, b) => rank(a) - rank(b) || compareText(a, b))
       .map((urn) => this.#catalog.entity(urn));
@@ -102,6 +101,12 @@ export class TableGraph {
     return [...reachable([table], originalsOf)].filter((each) => !this.isReference(each));
   }
 
+  /** The URNs of a table that nothing describes. An alias is only a name, and needs no description of its own. */
+  neverIngestedIn({ members }: Table): string[] {
+    const absent = members.filter((member) => !isIngested(member)).map(({ urn }) => urn);
+    return absent.length === members.length ? absent.slice(0, 1) : absent.filter((urn) => !this.#isAlias(urn));
+  }
+
   /** The watcher once saw the table with upstreams, and it now has none. */
   hasLostUpstreams(table: Table): boolean {
     return (
@@ -112,7 +117,10 @@ export class TableGraph {
   /** It has no recorded upstream. A table whose lineage was never recorded looks the same, so reports name these. */
   isAssumedSource(table: Table): boolean {
     return (
-      this.feedersOf(table).length === 0 && !isDerived(table) && table.members.some(isIngested) && !this.wasCutAt(table)
+      this.feedersOf(table).length === 0 &&
+      !isDerived(table) &&
+      this.neverIngestedIn(table).length === 0 &&
+      !this.wasCutAt(table)
     );
   }
 
@@ -120,6 +128,10 @@ export class TableGraph {
   wasCutAt(table: Table): boolean {
     const { cut } = this.walk;
     return cut.size > 0 && table.members.some(({ urn }) => this.linksFrom(urn).some((link) => cut.has(link)));
+  }
+
+  #isAlias(urn: string): boolean {
+    return this.#catalog.aliasesOf(urn).some((alias) => alias.isPreferred);
   }
 
   #upstreamsOf(urn: string): readonly string[] {
@@ -131,10 +143,11 @@ function isDbt(dataset: string): boolean {
   return platformOf(dataset) === 'dbt';
 }
 
-/** A view, a dbt model or a logged input comes from something, whether or not its lineage says from what. */
+/** A view, a dbt model, a logged input or its own upstream comes from something, whether or not lineage says from what. */
 export function isDerived(table: Table): boolean {
   if (platformOf(table.urn) === 'mlflow') return true;
   return table.members.some(({ urn, facts }) => {
+    if (facts.upstreamLineage?.upstreams.includes(urn)) return true;
     const kinds = [...(facts.subTypes ?? []), facts.datasetProperties?.dbtNodeType ?? ''];
     if (isDbt(urn) && kinds.some((kind) => kind === 'source' || kind === 'seed')) return false;
     return (

@@ -4,7 +4,7 @@ import type { Table } from '../lineage/tables.ts';
 import { listSome } from '../support/text.ts';
 import type { RuleGap } from './rule.ts';
 
-export const COLUMN_GAPS = ['no-column-lineage', 'no-schema', 'missing-column', 'limit'] as const;
+export const COLUMN_GAPS = ['no-column-lineage', 'no-schema', 'missing-column', 'missing-sibling', 'limit'] as const;
 
 export const INGEST_SCHEMA = 'Ingest it with the connector of its own platform, which reads its schema.';
 
@@ -24,6 +24,11 @@ export function describeColumnGap({ kind, table, columns, isPartlyMapped }: Colu
         isPartlyMapped
           ? 'Record the rest of its column lineage or, for a constant or a load time that has no source, waive this gap.'
           : 'Switch on column-level lineage in the connector or job that writes this table.',
+      );
+    case 'missing-sibling':
+      return onTable(
+        `One of the URNs of ${name} was never ingested, so the labels and lineage on it cannot be read.`,
+        'Ingest the sibling, or remove the link to it.',
       );
     case 'limit':
       return onTable(`A limit cut the walk at ${name}.`, 'Raise limits.maxDepth or limits.maxEntities in the policy.');

@@ -1,12 +1,12 @@
 import { columnUrn, listByTable, shortName } from '../datahub/urn.ts';
 import type { ColumnWalk } from '../lineage/column-walk.ts';
-import type { Column } from '../lineage/columns.ts';
+import { type Column, identityOfColumn } from '../lineage/columns.ts';
 import { isFeature, isKnown } from '../lineage/inputs.ts';
 import type { LabelTrace } from '../lineage/label.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
-import { reachable, sortedUnique } from '../support/collections.ts';
+import { groupBy, reachable, sortedUnique } from '../support/collections.ts';
 import { COLUMN_GAPS, describeColumnGap, lostUpstreamsGap } from './column-gaps.ts';
 import { describeFlow } from './flow.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './label-finder.ts';
@@ -108,18 +108,25 @@ function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk, inputs
       message: `The label ${labelName} is computed from ${shortName(input.urn)}, which ${describeFlow(walk, input).relation}.`,
       fix: `Remove ${shortName(input.urn)} from the model's inputs, or waive this finding if the model sees only its value from before the outcome.`,
     })),
-    ...rootCauses(shared, (column) => walk.downstreamsOf(column)).map((ancestor): Finding => {
-      const fed = walk.knownInputsFedBy(ancestor).filter((input) => rest.has(input));
-      const names = listByTable(fed.map(({ urn }) => urn));
-      return {
-        kind: 'shared-ancestor',
-        subject: ancestor.urn,
-        path: walk.trace(ancestor).path,
-        labelPath: label.pathFrom(ancestor),
-        message: `The label ${labelName} and the ${fed.length > 1 ? 'inputs' : 'input'} ${names} ${fed.length > 1 ? 'all' : 'both'} descend from ${shortName(ancestor.urn)}.`,
-        fix: `Check that ${names} can hold only what is known before the outcome. If so, waive this finding.`,
-      };
-    }),
+    ...[
+      ...groupBy(
+        rootCauses(shared, (column) => walk.downstreamsOf(column)),
+        identityOfColumn,
+      ).values(),
+    ]
+      .flatMap((spellings) => spellings.slice(0, 1))
+      .map((ancestor): Finding => {
+        const fed = walk.knownInputsFedBy(ancestor).filter((input) => rest.has(input));
+        const names = listByTable(fed.map(({ urn }) => urn));
+        return {
+          kind: 'shared-ancestor',
+          subject: ancestor.urn,
+          path: walk.trace(ancestor).path,
+          labelPath: label.pathFrom(ancestor),
+          message: `The label ${labelName} and the ${fed.length > 1 ? 'inputs' : 'input'} ${names} ${fed.length > 1 ? 'all' : 'both'} descend from ${shortName(ancestor.urn)}.`,
+          fix: `Check that ${names} can hold only what is known before the outcome. If so, waive this finding.`,
+        };
+      }),
   ];
 }
 

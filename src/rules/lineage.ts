@@ -128,7 +128,7 @@ function deadEnds(catalog: Catalog, model: string, upstream: Lineage): Gap[] {
 
 function neverIngested(catalog: Catalog, upstream: Lineage): Gap[] {
   const links = upstream.links.filter((link) => !isIngested(catalog.entity(link)));
-  const tables = upstream.covered.filter(({ members }) => !members.some(isIngested)).map(({ urn }) => urn);
+  const tables = upstream.covered.flatMap((table) => upstream.tables.neverIngestedIn(table));
   return [...links, ...tables].map((urn) => ({
     kind: 'never-ingested',
     subject: urn,

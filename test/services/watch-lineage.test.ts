@@ -12,6 +12,7 @@ import {
   record,
   schema,
   table,
+  tagged,
 } from '../../dev/harness/estate.ts';
 import { regate } from '../support/cli.ts';
 import { churn, healthy, mart, noLabel, raw, without } from '../support/gate.ts';
@@ -137,4 +138,20 @@ test('lineage that vanishes is "no longer checkable", never fixed; restored in t
   });
   await change(stage, amountIsClean, restore);
   expect(headlines(stage).map((text) => text?.split(':')[0])).toEqual(['Blocked', 'No longer checkable', 'Resolved']);
+});
+
+test("a label on a column's own entity is found where only the table's sibling has a schema", async () => {
+  const dbtRaw = dataset('raw', 'dbt');
+  const stage = await openStage([]);
+  await stage.hub.withoutEvents(() =>
+    stage.hub.upsertAll([
+      ...without(base(), raw, 'schemaMetadata'),
+      schema(dbtRaw, ['amount']),
+      record(raw, 'siblings', { siblings: [dbtRaw], primary: false }),
+      tagged(column(raw, 'amount'), PII),
+    ]),
+  );
+  await stage.watch();
+  await stage.quiet();
+  expect(await piiOf(stage)).toEqual([['column', column(raw, 'amount')]]);
 });

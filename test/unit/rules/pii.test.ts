@@ -133,6 +133,34 @@ const cases: Case[] = [
     ['critical column snowflake:raw#Amount'],
   ],
   [
+    'a table names a sibling that was never ingested',
+    [...base, record(raw, 'siblings', { siblings: [dataset('gone', 'dbt')] })],
+    ['gap missing-sibling snowflake:raw'],
+  ],
+  ['a table is its own only upstream', [...base, lineage(raw, [raw])], ['gap no-column-lineage snowflake:raw']],
+  [
+    "a struct's field has only the struct's lineage",
+    [
+      ...base,
+      schema(mart, ['spend', 'spend.net', 'spend.tax']),
+      schema(raw, ['amount', 'amount.net', 'amount.tax']),
+      columnTagged(raw, 'amount.net', PII),
+      ...model(churn, [column(mart, 'spend.net')]),
+    ],
+    ['critical column snowflake:raw#amount.net'],
+  ],
+  [
+    'the labelled field is another one',
+    [
+      ...base,
+      schema(mart, ['spend', 'spend.net', 'spend.tax']),
+      schema(raw, ['amount', 'amount.net', 'amount.tax']),
+      columnTagged(raw, 'amount.net', PII),
+      ...model(churn, [column(mart, 'spend.tax')]),
+    ],
+    [],
+  ],
+  [
     'lineage uses v1 for a v2 path',
     [...base, schema(raw, [v2]), amountIsPii],
     ['critical column snowflake:raw#amount'],
