@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { Console } from 'node:console';
 import { Command, CommanderError } from 'commander';
 import { SetupError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
@@ -15,6 +16,12 @@ function fail(error: unknown): void {
 }
 
 process.on('uncaughtException', fail);
+// Every command ends by `process.exit`. Running out of work before that would otherwise exit with 0.
+process.once('beforeExit', () =>
+  fail(new SetupError('Stopped while waiting for something that can never come, such as a rule module.')),
+);
+// Standard output carries results, whatever a rule module prints.
+globalThis.console = new Console(process.stderr);
 // Reported by the write that failed.
 process.stdout.on('error', () => {});
 

@@ -44,7 +44,10 @@ export class FileBaselines implements Baselines {
     const linked = this.#versions
       .get(model)
       ?.find(({ facts }) => facts.mlModelProperties?.deployments.some((link) => names.includes(link)));
-    const inForce = versions.findLastIndex(({ position }) => position < (linked?.position ?? 0));
+    // Within one ingestion, the order of the model and its endpoint says nothing.
+    const alongside = versions.findIndex(({ since }) => since > 0 && since === linked?.since);
+    const inForce =
+      alongside >= 0 ? alongside : versions.findLastIndex(({ position }) => position < (linked?.position ?? 0));
     const first = versions.slice(Math.max(inForce, 0)).find(({ facts }) => !isInTransit(facts));
     return Promise.resolve(linked && first && settingsOf(first.facts, linked.facts));
   }

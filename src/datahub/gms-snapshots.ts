@@ -1,4 +1,5 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { slotName } from '../facts/entity.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
 import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
@@ -15,6 +16,8 @@ const TIMESERIES_DEPTH = {
   operation: { sortField: 'lastUpdatedTimestamp', limit: 100 },
   assertionRunEvent: { sortField: 'timestampMillis', limit: 1000 },
 };
+
+const MOST_PAGES_OF_RESULTS = 20;
 
 /** All the facts that GMS holds for each URN, those of a table's columns included. Empty for an unknown one. */
 export async function fetchSnapshots(
@@ -71,10 +74,21 @@ async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection:
   // The index goes on serving an erased entity's points for a while.
   if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
   const { sortField, limit } = TIMESERIES_DEPTH[name];
-  const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit);
-  return [aspects.get(name)?.value, ...points]
-    .flatMap((point) => projectStored(urn, name, point, projection))
-    .filter((update) => update.rank !== undefined);
+  const projected = (points: unknown[]): FactUpdate[] =>
+    points
+      .flatMap((point) => projectStored(urn, name, point, projection))
+      .filter((update) => update.rank !== undefined);
+  const updates = projected([aspects.get(name)?.value]);
+  for (let pages = 0, until: number | undefined; pages < MOST_PAGES_OF_RESULTS; pages++) {
+    const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
+    updates.push(...projected(points));
+    // An older result still stands only if it is that of another partition.
+    const isPartitioned = updates.some(({ slot }) => slot !== name && slot !== slotName(name, ''));
+    const oldest = (points.at(-1) as { timestampMillis?: number } | undefined)?.timestampMillis;
+    if (points.length < limit || !isPartitioned || oldest === until) break;
+    until = oldest;
+  }
+  return updates;
 }
 
 function projectStored(urn: string, name: string, value: unknown, projection: Projection): FactUpdate[] {

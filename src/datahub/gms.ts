@@ -119,8 +119,15 @@ export class Gms {
   }
 
   /** The points of a timeseries aspect, greatest `sortField` first. */
-  async timeseries(type: string, urn: string, aspect: string, sortField: string, limit: number): Promise<unknown[]> {
-    const body = { urn, entity: type, aspect, limit, sort: { field: sortField, order: 'DESCENDING' } };
+  async timeseries(
+    type: string,
+    urn: string,
+    aspect: string,
+    sortField: string,
+    limit: number,
+    endTimeMillis?: number,
+  ): Promise<unknown[]> {
+    const body = { urn, entity: type, aspect, limit, endTimeMillis, sort: { field: sortField, order: 'DESCENDING' } };
     const { value } = await this.#read(timeseriesValues, '/aspects?action=getTimeseriesAspectValues', body);
     // Rest.li sends bytes as one character each.
     return value.values.map((point) => parseJson(Buffer.from(point.aspect.value, 'latin1').toString('utf8')));

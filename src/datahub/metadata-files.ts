@@ -5,6 +5,7 @@ import { getOrCreate, isRecord } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { readTextFile } from '../support/text-file.ts';
 import { didYouMean, parseJson } from '../support/text.ts';
+import { inMilliseconds } from '../support/time.ts';
 import { FileBaselines } from './file-baselines.ts';
 import { applyPatch } from './file-patch.ts';
 import { parseJsonRecords } from './json-records.ts';
@@ -116,7 +117,7 @@ function dateOf(record: unknown): number | undefined {
   // Taken as undated, a schema that changed after training would pass for the one before it.
   if (!Number.isSafeInteger(Number(time)) || Number.isNaN(new Date(Number(time)).getTime()))
     throw new MalformedAspect(`the record's time, ${JSON.stringify(time)}, is not a number of milliseconds`);
-  return Number(time);
+  return inMilliseconds(Number(time));
 }
 
 function proposalsIn(record: unknown): Proposal[] {

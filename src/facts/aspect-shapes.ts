@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { compareText, isRecord, sortedUnique } from '../support/collections.ts';
+import { inMilliseconds } from '../support/time.ts';
 
 // Pieces that DataHub's aspects share. An optional field may be absent or null, and both mean the same.
 
@@ -21,6 +22,8 @@ export const text = z.preprocess(
   (value) => (isRecord(value) ? (value['string'] ?? value) : value),
   optional(z.string()),
 );
+/** The value of an enum, in any letter case. */
+export const symbol = text.transform((value) => value?.trim().toUpperCase());
 export const flag = optional(z.boolean());
 export const strings = list(z.string()).transform(sortedUnique);
 export const edges = list(z.object({ destinationUrn: text })).transform((items) =>
@@ -35,6 +38,5 @@ export function filledIn(properties: Record<string, string | undefined>): Record
 }
 
 /** Connectors write 0 for a time they do not know. */
-export const stampTime = optional(z.object({ time: optional(z.number()) })).transform(
-  (stamp) => stamp?.time || undefined,
-);
+export const epochTime = optional(z.number()).transform((value) => (value ? inMilliseconds(value) : undefined));
+export const stampTime = optional(z.object({ time: epochTime })).transform((stamp) => stamp?.time);

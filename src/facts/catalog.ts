@@ -24,6 +24,7 @@ export class CatalogReader implements Catalog {
   readonly #source: CatalogSource;
   readonly #aliases: readonly AliasRule[];
   readonly #loaded = new Map<string, Entity>();
+  readonly #knownAliases = new Map<string, Alias[]>();
   readonly #missed = new Set<string>();
   readonly #answers = new Map<string, unknown>();
   readonly #questions = new Map<string, () => Promise<unknown>>();
@@ -47,7 +48,11 @@ export class CatalogReader implements Catalog {
   }
 
   aliasesOf(urn: string): Alias[] {
-    return this.#aliases.length === 0 ? [] : aliasesIn(this.#aliases, urn, (each) => this.entity(each));
+    if (this.#aliases.length === 0) return [];
+    const blanksBefore = this.#blanks;
+    const aliases = this.#knownAliases.get(urn) ?? aliasesIn(this.#aliases, urn, (each) => this.entity(each));
+    if (this.#blanks === blanksBefore) this.#knownAliases.set(urn, aliases);
+    return aliases;
   }
 
   schemaAt(dataset: string, time: number): DatedSchema | undefined {

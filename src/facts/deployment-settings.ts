@@ -18,7 +18,7 @@ export function settingsOf(deployment: Facts, model: Facts): Settings {
 
 /** Midway through a rollout its settings are neither the old ones nor the new, and make no baseline. */
 export function isInTransit(deployment: Facts): boolean {
-  return IN_TRANSIT.includes(deployment.mlModelDeploymentProperties?.status?.toUpperCase() ?? '');
+  return IN_TRANSIT.includes(deployment.mlModelDeploymentProperties?.status ?? '');
 }
 
 /** Text that holds JSON or a Python literal is opened up too. */

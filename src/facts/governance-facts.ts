@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { nonEmpty } from '../support/collections.ts';
-import { flag, optional, pluck, strings, text } from './aspect-shapes.ts';
+import { flag, optional, pluck, strings, symbol, text } from './aspect-shapes.ts';
 
 const deprecation = z.object({ deprecated: flag }).transform(({ deprecated }) => deprecated || undefined);
 const tags = z.object({ tags: pluck('tag') }).transform((aspect) => nonEmpty(aspect.tags));
@@ -31,7 +31,7 @@ export const governanceFacts = {
     .object({ active: flag, displayName: text, fullName: text, email: text })
     .transform((user) => ({ active: user.active, name: user.displayName || user.fullName, email: user.email })),
   corpGroupInfo: z.object({ displayName: text }).transform(({ displayName }) => ({ name: displayName })),
-  corpUserStatus: z.object({ status: text }).transform(({ status }) => status),
+  corpUserStatus: z.object({ status: symbol }).transform(({ status }) => status),
   container: z.object({ container: text }).transform(({ container }) => container),
   domains: z.object({ domains: strings }).transform(({ domains }) => nonEmpty(domains)),
   domainProperties: z.object({ name: text, parentDomain: text }),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isDataset, parseColumnUrn } from '../datahub/urn.ts';
 import { compareText, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
-import { edges, list, strings, text } from './aspect-shapes.ts';
+import { edges, list, strings, symbol, text } from './aspect-shapes.ts';
 
 /** How one table's columns come from another's. Grouped by table, since a column URN repeats its table's. */
 export interface ColumnLineage {
@@ -12,29 +12,29 @@ export interface ColumnLineage {
   pairs: [string, string?][];
 }
 
-const fineGrainedLineages = list(z.object({ upstreamType: text, upstreams: strings, downstreams: strings })).transform(
-  (entries): ColumnLineage[] => {
-    const groups = new Map<string, Omit<ColumnLineage, 'pairs'> & { pairs: Map<string, [string, string?]> }>();
-    for (const { upstreamType, upstreams, downstreams } of entries) {
-      const sources: { dataset?: string; column?: string }[] =
-        upstreams.length === 0 && upstreamType === 'NONE'
-          ? [{}]
-          : upstreams.flatMap((urn) => parseColumnUrn(urn) ?? (isDataset(urn) ? { dataset: urn } : []));
-      for (const target of downstreams.flatMap((urn) => parseColumnUrn(urn) ?? [])) {
-        for (const { dataset: from, column } of sources) {
-          const group = getOrCreate(groups, `${target.dataset}\n${from}`, () => ({
-            to: target.dataset,
-            from,
-            pairs: new Map(),
-          }));
-          const pair: [string, string?] = column === undefined ? [target.column] : [target.column, column];
-          group.pairs.set(pair.join('\n'), pair);
-        }
+const fineGrainedLineages = list(
+  z.object({ upstreamType: symbol, upstreams: strings, downstreams: strings }),
+).transform((entries): ColumnLineage[] => {
+  const groups = new Map<string, Omit<ColumnLineage, 'pairs'> & { pairs: Map<string, [string, string?]> }>();
+  for (const { upstreamType, upstreams, downstreams } of entries) {
+    const sources: { dataset?: string; column?: string }[] =
+      upstreams.length === 0 && upstreamType === 'NONE'
+        ? [{}]
+        : upstreams.flatMap((urn) => parseColumnUrn(urn) ?? (isDataset(urn) ? { dataset: urn } : []));
+    for (const target of downstreams.flatMap((urn) => parseColumnUrn(urn) ?? [])) {
+      for (const { dataset: from, column } of sources) {
+        const group = getOrCreate(groups, `${target.dataset}\n${from}`, () => ({
+          to: target.dataset,
+          from,
+          pairs: new Map(),
+        }));
+        const pair: [string, string?] = column === undefined ? [target.column] : [target.column, column];
+        group.pairs.set(pair.join('\n'), pair);
       }
     }
-    return inKeyOrder(groups).map((group) => ({ ...group, pairs: inKeyOrder(group.pairs) }));
-  },
-);
+  }
+  return inKeyOrder(groups).map((group) => ({ ...group, pairs: inKeyOrder(group.pairs) }));
+});
 
 /** Connectors reorder lineage freely; sorted, the same edges give an equal fact. */
 function inKeyOrder<T>(map: Map<string, T>): T[] {
@@ -43,7 +43,7 @@ function inKeyOrder<T>(map: Map<string, T>): T[] {
 
 export const lineageFacts = {
   upstreamLineage: z
-    .object({ upstreams: list(z.object({ dataset: z.string(), type: text })), fineGrainedLineages })
+    .object({ upstreams: list(z.object({ dataset: z.string(), type: symbol })), fineGrainedLineages })
     .transform(({ upstreams, fineGrainedLineages: columns }) => ({
       upstreams: sortedUnique(upstreams.map((upstream) => upstream.dataset)),
       copies: sortedUnique(upstreams.filter(({ type }) => type === 'COPY').map((upstream) => upstream.dataset)),

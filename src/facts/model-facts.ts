@@ -1,8 +1,19 @@
 import { z } from 'zod';
 import { nameOf } from '../datahub/urn.ts';
-import { isRecord, nonEmpty } from '../support/collections.ts';
+import { isRecord, nonEmpty, reachable } from '../support/collections.ts';
 import { parseInstant } from '../support/time.ts';
-import { customProperties, filledIn, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
+import {
+  customProperties,
+  epochTime,
+  filledIn,
+  list,
+  optional,
+  pluck,
+  stampTime,
+  strings,
+  symbol,
+  text,
+} from './aspect-shapes.ts';
 
 /** Values stay text: whether one that is no number matters is for the rule to say. */
 const metrics = list(z.object({ name: z.string(), value: optional(z.union([z.string(), z.number()])) })).transform(
@@ -10,8 +21,8 @@ const metrics = list(z.object({ name: z.string(), value: optional(z.union([z.str
 );
 
 function hasContent(value: unknown): boolean {
-  if (typeof value === 'string') return value.trim() !== '';
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasContent);
+  const parts = reachable([value], (part) => (typeof part === 'object' && part !== null ? Object.values(part) : []));
+  return [...parts].some((part) => typeof part === 'string' && part.trim() !== '');
 }
 
 /** Of a part of the model card, only whether anything is written in it. */
@@ -36,7 +47,7 @@ export const modelFacts = {
       deployments: strings,
       trainingMetrics: metrics,
       created: stampTime,
-      date: optional(z.number()),
+      date: epochTime,
     })
     .transform((model) => ({
       name: model.name,
@@ -47,7 +58,7 @@ export const modelFacts = {
       deployments: model.deployments,
       metrics: model.trainingMetrics,
       created: model.created,
-      date: model.date || undefined,
+      date: model.date,
       // Kept as written, blanks too: a declaration that does not parse is the model's gap, not an unreadable aspect.
       declaredInputs: model.customProperties['regate.inputs'],
       declaredLabel: model.customProperties['regate.label'],
@@ -75,7 +86,7 @@ export const modelFacts = {
     .transform((run) => ({ metrics: run.trainingMetrics })),
 
   mlModelDeploymentProperties: z
-    .object({ customProperties, status: text, version: optional(z.object({ versionTag: text })) })
+    .object({ customProperties, status: symbol, version: optional(z.object({ versionTag: text })) })
     .transform((deployment) => ({
       status: deployment.status,
       version: deployment.version?.versionTag,

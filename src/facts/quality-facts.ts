@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
 import { nonEmpty, sortedUnique } from '../support/collections.ts';
-import { optional, stampTime, strings, text } from './aspect-shapes.ts';
+import { epochTime, optional, stampTime, strings, symbol, text } from './aspect-shapes.ts';
 
 const LONGEST_TITLE = 120;
 
@@ -31,7 +31,7 @@ function titleOf(...candidates: (string | undefined)[]): string | undefined {
 export const qualityFacts = {
   assertionInfo: z
     .object({
-      type: text,
+      type: symbol,
       description: text,
       datasetAssertion: assertionDetails,
       freshnessAssertion: assertionDetails,
@@ -54,7 +54,7 @@ export const qualityFacts = {
         columns: nonEmpty(sortedUnique(columns.filter((column) => column !== undefined))),
         title: titleOf(details?.nativeType, description, kinds.customAssertion?.type),
         // dbt's source freshness arrives as a CUSTOM assertion named "dbt Freshness".
-        checksFreshness: type?.toUpperCase() === 'FRESHNESS' || /freshness/i.test(kinds.customAssertion?.type ?? ''),
+        checksFreshness: type === 'FRESHNESS' || /freshness/i.test(kinds.customAssertion?.type ?? ''),
       };
     }),
 
@@ -63,13 +63,13 @@ export const qualityFacts = {
       title: text,
       entities: strings,
       priority: optional(z.number()),
-      status: optional(z.object({ state: text })),
-      startedAt: optional(z.number()),
+      status: optional(z.object({ state: symbol })),
+      startedAt: epochTime,
       created: stampTime,
     })
     .transform(({ title, entities, priority, status, startedAt, created }) =>
-      status?.state?.toUpperCase() === 'RESOLVED'
+      status?.state === 'RESOLVED'
         ? undefined
-        : { entities, priority, title: titleOf(title), startedAt: startedAt || created },
+        : { entities, priority, title: titleOf(title), startedAt: startedAt ?? created },
     ),
 };

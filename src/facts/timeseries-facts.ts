@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DAY } from '../support/duration.ts';
-import { optional, text } from './aspect-shapes.ts';
+import { inMilliseconds } from '../support/time.ts';
+import { epochTime, optional, symbol, text } from './aspect-shapes.ts';
 
 export type AssertionResult = 'SUCCESS' | 'ERROR' | 'FAILURE';
 
@@ -17,16 +18,16 @@ const RESULTS: readonly AssertionResult[] = ['SUCCESS', 'ERROR', 'FAILURE'];
 
 export const timeseriesFacts = {
   operation: z
-    .object({ operationType: text, lastUpdatedTimestamp: optional(z.number()) })
+    .object({ operationType: symbol, lastUpdatedTimestamp: epochTime })
     .transform(({ operationType, lastUpdatedTimestamp: time }): Point | undefined =>
       time && operationType !== 'ALTER' && operationType !== 'DROP' ? { fact: time, rank: time, time } : undefined,
     ),
 
   assertionRunEvent: z
     .object({
-      timestampMillis: z.number(),
-      result: optional(z.object({ type: text })),
-      partitionSpec: optional(z.object({ type: text, partition: text })),
+      timestampMillis: z.number().transform(inMilliseconds),
+      result: optional(z.object({ type: symbol })),
+      partitionSpec: optional(z.object({ type: symbol, partition: text })),
     })
     .transform(({ timestampMillis: time, result, partitionSpec }): Point | undefined => {
       const fact = RESULTS.find((each) => each === result?.type);
@@ -36,7 +37,6 @@ export const timeseriesFacts = {
     }),
 };
 
-/** Any time in seconds, read as milliseconds, is before this. */
 const EARLIEST_TIME = Date.UTC(1973, 0);
 
 /** One timestamp in 2099 would keep a table fresh for ever. A day allows for wrong time zones. */

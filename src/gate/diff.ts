@@ -42,14 +42,15 @@ function compare<T extends Finding | Gap>(before: T[] = [], after: T[] = []): { 
 }
 
 /** A finding, as far as is needed to tell later what became of it. */
-export interface Trail extends Pick<Finding, 'rule' | 'subject' | 'path'> {
+export interface Trail extends Pick<Finding, 'rule' | 'subject' | 'path' | 'items'> {
+  kind?: string;
   /** The blind spots on its path while it stood, which therefore cannot be what hides it. */
   blindSpots: string[];
 }
 
-export function trailOf({ rule, subject, ...ways }: Finding, report?: ModelReport): Trail {
-  const path = [...ways.path, ...(ways.labelPath ?? [])];
-  return { rule, subject, path, blindSpots: (report?.gaps ?? []).flatMap((gap) => blindSpotsOf(gap, rule, path)) };
+export function trailOf({ rule, kind, subject, items, ...ways }: Finding, report?: ModelReport): Trail {
+  const trail = { rule, kind, subject, items, path: [...ways.path, ...(ways.labelPath ?? [])] };
+  return { ...trail, blindSpots: (report?.gaps ?? []).flatMap((gap) => blindSpotsOf(gap, trail)) };
 }
 
 export function outcomeOf(trail: Trail, after?: ModelReport): Outcome {
@@ -58,22 +59,25 @@ export function outcomeOf(trail: Trail, after?: ModelReport): Outcome {
   if (ofSameRule.some(({ subject }) => subject === trail.subject)) return 'changed';
   if (ofSameRule.some(({ path }) => path.includes(trail.subject))) return 'superseded';
   if (gapsHiding(trail, after).length > 0) return 'no-longer-checkable';
-  return after.rules[trail.rule] === 'skipped' ? 'not-applicable' : 'fixed';
+  const judged = after.judged[`${trail.rule}/${trail.kind}`];
+  const wentUnjudged = judged && trail.items?.some((item) => !judged.includes(item));
+  return after.rules[trail.rule] === 'skipped' || wentUnjudged ? 'not-applicable' : 'fixed';
 }
 
 /** The gaps that have opened on a finding's path. */
-export function gapsHiding({ rule, path, blindSpots }: Trail, after: ModelReport): Gap[] {
-  return after.gaps.filter((gap) => blindSpotsOf(gap, rule, path).some((spot) => !blindSpots.includes(spot)));
+export function gapsHiding(trail: Trail, after: ModelReport): Gap[] {
+  return after.gaps.filter((gap) => blindSpotsOf(gap, trail).some((spot) => !trail.blindSpots.includes(spot)));
 }
 
 /** One gap may stand for several columns, so a gap that was open before can still come to cover a path. */
-function blindSpotsOf(gap: Gap, rule: string, path: readonly string[]): string[] {
+function blindSpotsOf(gap: Gap, { rule, path, items }: Omit<Trail, 'blindSpots'>): string[] {
   if (gap.rule !== rule && gap.rule !== 'lineage' && !gap.columns) return [];
   const places = [tableOrSelf(gap.subject), ...(gap.siblings ?? [])];
   const hops = path.filter((urn) => places.includes(tableOrSelf(urn)));
   if (hops.length === 0) return [];
 
   const spot = `${gap.rule} ${gap.kind} ${gap.subject}`;
+  if (gap.items && items) return gap.items.filter((item) => items.includes(item)).map((item) => `${spot} ${item}`);
   if (!gap.columns?.length) return [spot];
   const columnsOnPath = hops.flatMap((urn) => parseColumnUrn(urn)?.column ?? []).map(foldPath);
   return gap.columns

@@ -85,6 +85,11 @@ export async function evaluateModel(
       })),
       label: lineage.label && columnUrn(lineage.label.declared),
       trained: trained && { at: new Date(trained.time).toISOString(), source: trained.source },
+      judged: Object.fromEntries(
+        outcomes.flatMap(({ rule, judged = {} }) =>
+          Object.entries(judged).map(([kind, items]) => [`${rule}/${kind}`, items]),
+        ),
+      ),
       findings,
       gaps,
     },

@@ -55,6 +55,8 @@ export interface ModelReport {
   label?: string;
   /** The training time that schemas were compared with, and where it came from. */
   trained?: { at: string; source: TimeSource };
+  /** By `rule/kind`, the items that were looked at, where a rule says: the metrics held against the serving version. */
+  judged: Record<string, string[] | undefined>;
   findings: Finding[];
   gaps: Gap[];
 }

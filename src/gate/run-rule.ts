@@ -35,6 +35,7 @@ export interface RuleOutcome {
   status: RuleStatus;
   findings: Finding[];
   gaps: Gap[];
+  judged: RuleResult['judged'];
   awaitsWrites: string[];
   changesAt: number;
 }
@@ -80,7 +81,10 @@ export function runRule(rule: Rule, context: ModelContext, knownGaps: RuleGap[] 
       owners: ownersOf(catalog, subject),
     };
   });
-  const noData = settings.isEnabled && rule.needsData && lineage.datasets.length === 0 ? [noDataGap(model)] : [];
+  const noData =
+    settings.isEnabled && (result.needsData ?? rule.needsData) && lineage.datasets.length === 0
+      ? [noDataGap(model)]
+      : [];
   const gaps = distinct([...(result.gaps ?? []), ...noData, ...knownGaps]).map(({ kind, ...gap }): Gap => ({
     rule: rule.id,
     kind,
@@ -95,6 +99,7 @@ export function runRule(rule: Rule, context: ModelContext, knownGaps: RuleGap[] 
     status: statusOf(findings, gaps, result.skipped ?? false),
     findings,
     gaps,
+    judged: result.judged,
     awaitsWrites: result.awaitsWrites ?? [],
     changesAt: result.changesAt ?? Infinity,
   };

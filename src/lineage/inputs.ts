@@ -13,6 +13,8 @@ export interface Input extends Target {
   origin: InputOrigin;
   /** The feature, job or run that reads it, or the model. */
   reader: string;
+  /** Its table has no such column now, and another has. It is no input, but may have been one at training. */
+  isRuledOut?: boolean;
 }
 
 export function isKnown({ origin }: Input): boolean {
@@ -64,12 +66,13 @@ function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex,
 
   if (columns.length > 0) {
     return columns.flatMap((column) => {
-      const holders = datasets.filter((dataset) => index.mayHold({ dataset, column }));
-      return (holders.length > 0 ? holders : datasets).map((dataset) => ({
+      const isHeld = datasets.some((dataset) => index.mayHold({ dataset, column }));
+      return datasets.map((dataset): Input => ({
         dataset,
         column,
         origin: 'feature',
         reader,
+        isRuledOut: isHeld && !index.mayHold({ dataset, column }),
       }));
     });
   }
@@ -81,7 +84,7 @@ function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex,
     const sourceColumns = sources.flatMap((source) => parseColumnUrn(source) ?? []);
     if (sourceColumns.length > 0) return sourceColumns.map((column) => ({ ...column, origin: 'feature', reader }));
     if (!isNamedSomewhere) return [{ dataset, origin: 'possible', reader }];
-    return index.mayHold({ dataset, column: name }) ? [{ dataset, column: name, origin: 'name', reader }] : [];
+    return [{ dataset, column: name, origin: 'name', reader, isRuledOut: !index.mayHold({ dataset, column: name }) }];
   });
 }
 
@@ -100,7 +103,9 @@ function narrowedBySignature(inputs: Input[], signature: string[], index: Column
     .filter((input) => input.origin === 'possible')
     .flatMap((input) => signature.map((column) => ({ ...input, column, origin: 'name' as const })));
   const found = new Set(candidates.filter((input) => index.knows(input)).map(({ column }) => column));
-  const matched = candidates.filter((input) => found.has(input.column) && index.mayHold(input));
+  const matched = candidates
+    .filter((input) => found.has(input.column))
+    .map((input) => ({ ...input, isRuledOut: !index.mayHold(input) }));
   const isComplete = signature.length > 0 && signature.every((name) => found.has(name));
   return [...matched, ...inputs.filter((input) => !isComplete || input.origin !== 'possible')];
 }

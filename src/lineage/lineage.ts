@@ -28,6 +28,8 @@ export class Lineage {
   readonly declaration: Declaration;
   readonly tables: TableGraph;
   readonly inputs: readonly Input[];
+  /** The inputs, and those that today's schemas rule out. */
+  readonly candidates: readonly Input[];
   readonly index: ColumnIndex;
   readonly columns: ColumnWalk;
   /** Absent while no label is declared. */
@@ -48,7 +50,8 @@ export class Lineage {
     const index = new ColumnIndex(catalog, tables);
     this.declaration = declared(walk.model);
     this.tables = tables;
-    this.inputs = inputsOf(catalog, tables, index, declared);
+    this.candidates = inputsOf(catalog, tables, index, declared);
+    this.inputs = this.candidates.filter(({ isRuledOut }) => !isRuledOut);
     this.index = index;
     this.label = labelWalk && this.declaration.label && new LabelTrace(catalog, labelWalk, this.declaration.label);
     this.columns = this.#walk(this.inputs);

@@ -17,11 +17,19 @@ export class TableGraph {
   readonly walk: Walk;
   readonly #catalog: Catalog;
   readonly #tables = new Map<string, Table>();
+  readonly #siblings = new Map<string, string[]>();
   readonly #feeders = new Map<Table, Table[]>();
 
   constructor(catalog: Catalog, walk: Walk) {
     this.#catalog = catalog;
     this.walk = walk;
+    // Both ways, since an alias may be known only from the side that names it.
+    for (const urn of [...walk.upstreams.keys()].filter(isDataset)) {
+      for (const sibling of siblingsOf(catalog, urn).filter((each) => this.has(each))) {
+        getOrCreate(this.#siblings, urn, () => []).push(sibling);
+        getOrCreate(this.#siblings, sibling, () => []).push(urn);
+      }
+    }
   }
 
   has(urn: string): boolean {
@@ -31,7 +39,7 @@ export class TableGraph {
   tableOf(dataset: string): Table {
     const known = this.#tables.get(dataset);
     if (known) return known;
-    const urns = reachable([dataset], (urn) => siblingsOf(this.#catalog, urn).filter((each) => this.has(each)));
+    const urns = reachable([dataset], (urn) => this.#siblings.get(urn) ?? []);
     const rank = (urn: string): number => (this.#isAlias(urn) ? 2 : Number(isDbt(urn)));
     const members = [...urns]
       .sort((a, b) => rank(a) - rank(b) || compareText(a, b))

@@ -4,7 +4,7 @@ import { type Entity, isRemoved } from '../facts/entity.ts';
 import { propertiesIn } from '../facts/properties.ts';
 import { greatest } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
-import { parseInstant } from '../support/time.ts';
+import { inMilliseconds, parseInstant } from '../support/time.ts';
 
 export type TimeSource = 'run' | 'job' | 'created' | 'date' | 'materialisation';
 
@@ -15,8 +15,6 @@ export interface ReferenceTime {
 
 /** DataHub has no field for it, so these are the custom properties in use. */
 const MATERIALISED_AT = ['last_materialized_at', 'last_materialised_at', 'last_recomputed_at'];
-/** Later than this, a number cannot be seconds. */
-const LATEST_IN_SECONDS = 1e11;
 
 /** The jobs and runs that made a model. */
 export function trainersOf(catalog: Catalog, model: string): Entity[] {
@@ -61,9 +59,7 @@ export function materialisationOf(catalog: Catalog, feature: string, now: number
 }
 
 function parseTime(written: string): number | undefined {
-  const number = /^\d+(\.\d+)?$/.test(written.trim()) ? Number(written) : undefined;
-  if (number === undefined) return parseInstant(written, 'start-of-day');
-  return Math.round(number < LATEST_IN_SECONDS ? number * 1000 : number);
+  return /^\d+(\.\d+)?$/.test(written.trim()) ? inMilliseconds(Number(written)) : parseInstant(written, 'start-of-day');
 }
 
 /** A time far ahead would make every change look as if it came before. */

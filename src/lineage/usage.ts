@@ -21,23 +21,24 @@ export class Usage {
   readonly #lineage: Lineage;
   readonly #signature: string[];
   readonly #all: ColumnWalk;
-  /** The inputs that stand for a whole table. */
-  readonly #wholeReads = new Map<Table, Input[]>();
+  /** The inputs that stand for a whole table, or for a column that it no longer has. */
+  readonly #looseReads = new Map<Table, Input[]>();
   readonly #upstreamOfAGap: Set<Table>;
 
-  constructor(catalog: Catalog, lineage: Lineage, inputs: readonly Input[]) {
+  constructor(catalog: Catalog, lineage: Lineage, candidates: readonly Input[]) {
     const { tables } = lineage;
+    const inputs = candidates.filter(({ isRuledOut }) => !isRuledOut);
     const all = lineage.columnsFrom(inputs);
     this.known = inputs.every(isKnown) ? all : lineage.columnsFrom(inputs.filter(isKnown));
     this.#lineage = lineage;
     this.#signature = signatureOf(catalog, tables.walk.model);
     this.#all = all;
-    for (const input of inputs.filter(({ column }) => column === undefined)) {
+    for (const input of candidates.filter(({ column, isRuledOut }) => column === undefined || isRuledOut)) {
       const read = tables.tableOf(input.dataset);
       // A logged input with a schema of its own lists the columns that were read, and the walk follows those.
       if (tables.isReference(read) && read.members.some(({ facts }) => facts.schemaMetadata?.length)) continue;
       for (const table of tables.behindReferences(read))
-        this.#wholeReads.set(table, [...(this.#wholeReads.get(table) ?? []), input]);
+        this.#looseReads.set(table, [...(this.#looseReads.get(table) ?? []), input]);
     }
     const feedersOf = (table: Table): Table[] => tables.feedersOf(table);
     this.#upstreamOfAGap = reachable(
@@ -45,7 +46,7 @@ export class Usage {
       feedersOf,
     );
     this.tables = [
-      ...new Set([...this.#wholeReads.keys(), ...all.columns.map(({ table }) => table), ...this.#upstreamOfAGap]),
+      ...new Set([...this.#looseReads.keys(), ...all.columns.map(({ table }) => table), ...this.#upstreamOfAGap]),
     ].filter((table) => !tables.isReference(table));
   }
 
@@ -59,7 +60,7 @@ export class Usage {
       return new Map(columns.flatMap((column) => pathsOf(column).map((path) => [path, column])));
     };
     const [known, possible] = [byPath(this.known), byPath(this.#all)];
-    const reads = this.#wholeReads.get(table) ?? [];
+    const reads = this.#looseReads.get(table) ?? [];
 
     return (path, isGone) => {
       const withStructs = [path, ...schema.structsAround(path)];
@@ -67,7 +68,10 @@ export class Usage {
       if (walked) return this.#useOf({ dataset, column: path }, isGone, this.known.trace(walked).path);
       const named = reads.find((input) => this.#names(input, { dataset, column: path }, schema));
       if (named)
-        return this.#useOf({ dataset, column: path }, isGone, pathToModel(this.#lineage.tables.walk, named.reader));
+        return this.#useOf({ dataset, column: path }, isGone, [
+          columnUrn({ dataset: named.dataset, column: path }),
+          ...pathToModel(this.#lineage.tables.walk, named.reader),
+        ]);
       const mayBeUsed = reads.some((input) => !isKnown(input)) || this.#upstreamOfAGap.has(table);
       return mayBeUsed || withStructs.some((each) => possible.has(each)) ? 'possible' : undefined;
     };
@@ -75,6 +79,7 @@ export class Usage {
 
   /** A declared table meant every column but the label. A feature or signature was matched by name while the column was there. */
   #names(input: Input, ref: ColumnRef, schema: PathMatcher): boolean {
+    if (input.column !== undefined) return schema.match(input.column).includes(ref.column);
     if (isKnown(input)) return !this.#lineage.index.resolve(ref).some((column) => this.#lineage.isLabel(column));
     const names = isFeature(input.reader) ? [nameOf(input.reader), ...this.#signature] : this.#signature;
     return names.some((name) => schema.match(name).includes(ref.column));

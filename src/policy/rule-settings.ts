@@ -2,23 +2,35 @@ import { tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { siblingsOf } from '../facts/owners.ts';
 import type { Rule, Severity } from '../rules/rule.ts';
+import { getOrCreate } from '../support/collections.ts';
 import { merge } from './merge.ts';
 import type { Policy } from './policy.ts';
 import type { Override, Settings } from './rule-schema.ts';
-import { selects } from './selector.ts';
+import { selectorTest } from './selector.ts';
 
 /** What the policy says of one rule for one model. An override that selects an asset wins over one that selects the model. */
 export class RuleSettings {
   readonly options: Settings;
   readonly #catalog: Catalog;
+  readonly #model: string;
   readonly #rule: Rule;
+  readonly #byTable = new Map<string, Settings>();
   readonly #forAssets: Override[];
 
   constructor(catalog: Catalog, model: string, rule: Rule, policy: Policy) {
     const { overrides = [], ...own } = policy.rules[rule.id] ?? {};
-    const relevant = overrides.filter((override) => !override.model || selects(catalog, override.model, model));
-    const forModel = relevant.filter(({ match }) => !match || selects(catalog, match, model));
+    const selectsModel = selectorTest(catalog, model);
+    const relevant = overrides.filter((override) => !override.model || selectsModel(override.model));
+    const forModel = relevant
+      .filter(({ match }) => !match || selectsModel(match))
+      // `match: '*churn*'` is meant for tables there, and must not exempt all the tables of the model `churn`.
+      .map((override) =>
+        override.match && rule.hasTableOptions
+          ? { enabled: override.enabled, required: override.required, severity: override.severity }
+          : override,
+      );
     this.#catalog = catalog;
+    this.#model = model;
     this.#rule = rule;
     this.#forAssets = relevant.filter(({ match }) => match);
     this.options = firstWins([...forModel, own, { required: policy.requireAllRules || undefined }]);
@@ -29,12 +41,12 @@ export class RuleSettings {
   }
 
   overridesFor(asset: string): Settings {
-    if (this.#forAssets.length === 0) return {};
+    if (this.#forAssets.length === 0 || asset === this.#model) return {};
     const table = tableOrSelf(asset);
-    const urns = [table, ...siblingsOf(this.#catalog, table)];
-    return firstWins(
-      this.#forAssets.filter(({ match }) => match && urns.some((urn) => selects(this.#catalog, match, urn))),
-    );
+    return getOrCreate(this.#byTable, table, () => {
+      const tests = [table, ...siblingsOf(this.#catalog, table)].map((urn) => selectorTest(this.#catalog, urn));
+      return firstWins(this.#forAssets.filter(({ match }) => match && tests.some((isSelected) => isSelected(match))));
+    });
   }
 
   severityOf(kind: string, subject: string): Severity {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { environmentOf, isUrn, nameOf, platformOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { domainsOf, labelsIn, namesOf } from '../facts/labels.ts';
+import { getOrCreate } from '../support/collections.ts';
 import { mapping, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 
 const patterns = oneOrMany(word).optional();
@@ -34,6 +35,11 @@ export const selector: z.ZodType<Selector> = writtenAs(
 );
 
 export function selects(catalog: Catalog, wanted: Selector, urn: string): boolean {
+  return selectorTest(catalog, urn)(wanted);
+}
+
+/** For holding one entity against many selectors. */
+export function selectorTest(catalog: Catalog, urn: string): (wanted: Selector) => boolean {
   const { facts } = catalog.entity(urn);
   const named = (urns: readonly string[] = []): string[] => urns.flatMap((each) => [each, ...namesOf(catalog, each)]);
   const labels = (type: string): string[] =>
@@ -49,18 +55,22 @@ export function selects(catalog: Catalog, wanted: Selector, urn: string): boolea
     domain: () => named(domainsOf(catalog, urn)),
     owner: () => (facts.ownership ?? []).flatMap((owner) => [owner, nameOf(owner)]),
   };
-  return Object.entries(wanted).every(([field, globs]) =>
-    valuesOf[field as keyof Selector]().some((value) => value !== undefined && matchesAny(globs, value)),
-  );
+  const values = new Map<string, (string | undefined)[]>();
+  return (wanted) =>
+    Object.entries(wanted).every(([field, globs]) =>
+      getOrCreate(values, field, valuesOf[field as keyof Selector]).some(
+        (value) => value !== undefined && matchesAny(globs, value),
+      ),
+    );
 }
 
 /** `*` stands for any run of characters, and letter case is ignored. */
 export function matchesAny(globs: readonly string[], value: string): boolean {
   const text = value.toLowerCase();
   return globs.some((glob) => {
+    if (!glob.includes('*')) return glob.toLowerCase() === text;
     const [first = '', ...rest] = glob.toLowerCase().split('*');
-    const last = rest.pop();
-    if (last === undefined) return text === first;
+    const last = rest.pop() ?? '';
     let at = text.startsWith(first) ? first.length : -1;
     for (const part of rest) at = at < 0 || !text.includes(part, at) ? -1 : text.indexOf(part, at) + part.length;
     return at >= 0 && text.length - last.length >= at && text.endsWith(last);

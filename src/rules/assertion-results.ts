@@ -19,7 +19,7 @@ export function failuresOf(
   table: Table,
   assertions: readonly Entity[],
   noun: string,
-): { message: string; evidenceAt?: number } | undefined {
+): { message: string; items: string[]; evidenceAt?: number } | undefined {
   const failed = assertions.filter((assertion) => partitionsWith('FAILURE', assertion).length > 0);
   if (failed.length === 0) return undefined;
   const names = failed.map((assertion) => {
@@ -28,6 +28,7 @@ export function failuresOf(
   });
   return {
     message: `The latest run of the ${noun}${failed.length > 1 ? 's' : ''} ${listSome(names)} on ${shortName(table.urn)} failed.`,
+    items: failed.map(({ urn }) => urn),
     evidenceAt: lastTimeOf('FAILURE', failed),
   };
 }
@@ -37,14 +38,22 @@ export function unansweredOf(
   assertions: readonly Entity[],
   noun: string,
 ): RuleGap<'no-assertion-result'>[] {
-  const states = assertions.flatMap((assertion) => {
-    if (assertion.assertionResults.size === 0) return `${titleOf(assertion)} never ran`;
-    return partitionsWith('ERROR', assertion).length > 0 ? `${titleOf(assertion)} ended in an error` : [];
-  });
-  if (states.length === 0) return [];
+  const open = assertions.filter(
+    (each) => each.assertionResults.size === 0 || partitionsWith('ERROR', each).length > 0,
+  );
+  if (open.length === 0) return [];
+  const states = open.map(
+    (each) => `${titleOf(each)} ${each.assertionResults.size === 0 ? 'never ran' : 'ended in an error'}`,
+  );
   const message = `On ${shortName(table.urn)}, the ${noun} ${listSome(states)}.`;
   return [
-    { kind: 'no-assertion-result', subject: table.urn, message, fix: 'Run the assertion and ingest its result.' },
+    {
+      kind: 'no-assertion-result',
+      subject: table.urn,
+      message,
+      fix: 'Run the assertion and ingest its result.',
+      items: open.map(({ urn }) => urn),
+    },
   ];
 }
 

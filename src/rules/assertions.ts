@@ -10,6 +10,7 @@ export const assertions = defineRule({
   severities: { failed: 'high' },
   gaps: ['no-assertion-result'],
   needsData: true,
+  hasTableOptions: true,
   options: { columns: oneOf(['all', 'used']).default('all') },
   evaluate(context) {
     const { catalog, lineage, options, overridesFor } = context;

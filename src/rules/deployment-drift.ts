@@ -126,6 +126,6 @@ function badDeclaration(model: string): RuleGap<'bad-declaration'> {
     kind: 'bad-declaration',
     subject: model,
     message,
-    fix: 'Write regate.deployment like {"InstanceType": "ml.m5.large"}.',
+    fix: 'Write regate.deployment like {"EnableCapture": true}.',
   };
 }

@@ -29,12 +29,32 @@ export function limitFinder({ lineage, options, overridesFor }: RuleContext<Limi
     tables.feedersOf(table).length > 0;
   const direct = reachable(lineage.direct, (table) => (isPlainView(table) ? tables.feedersOf(table) : []));
 
+  const viewsOver = (table: Table): Table[] => lineage.consumersOf(table).filter(isPlainView);
+  const ownLimitOf = (table: Table): LimitOptions['maxAge'] => overridesFor(table.urn).maxAge;
+  const isReadAsItIs = (table: Table): boolean =>
+    lineage.direct.includes(table) ||
+    viewsOver(table).length === 0 ||
+    viewsOver(table).length < lineage.consumersOf(table).length;
+
   return (table) => {
-    const withViewsAbove = reachable([table], (each) => lineage.consumersOf(each).filter(isPlainView));
-    const nearestLast = [...withViewsAbove].map(({ urn }) => overridesFor(urn)).reverse();
-    const { maxAge, withoutLimit, grace }: LimitOptions = Object.assign({ ...options }, ...nearestLast);
+    const { maxAge, withoutLimit, grace } = { ...options, ...overridesFor(table.urn) };
     if (isPlainView(table)) return { limit: 'never', isFallback: false, grace };
-    if (maxAge !== undefined) return { limit: maxAge, isFallback: false, grace };
-    return { limit: direct.has(table) || withoutLimit === 'gap' ? withoutLimit : 'never', isFallback: true, grace };
+    const usual: Limit =
+      maxAge === undefined
+        ? { limit: direct.has(table) || withoutLimit === 'gap' ? withoutLimit : 'never', isFallback: true, grace }
+        : { limit: maxAge, isFallback: false, grace };
+    // A table may be read by several ways, and the strictest of them counts.
+    const ways = [...reachable([table], (each) => (ownLimitOf(each) === undefined ? viewsOver(each) : []))].flatMap(
+      (each): Limit[] => {
+        const limit = ownLimitOf(each);
+        if (limit !== undefined) return [{ limit, isFallback: false, grace }];
+        return isReadAsItIs(each) ? [usual] : [];
+      },
+    );
+    return ways.sort((a, b) => strictnessOf(a) - strictnessOf(b))[0] ?? usual;
   };
+}
+
+function strictnessOf({ limit }: Limit): number {
+  return typeof limit === 'number' ? limit : Number.MAX_SAFE_INTEGER - Number(limit === 'gap');
 }

@@ -17,6 +17,7 @@ export const freshness = defineRule({
   severities: { stale: 'high', assertion: 'high', dormant: 'medium' },
   gaps: GAPS,
   needsData: true,
+  hasTableOptions: true,
   options: limitOptions,
   evaluate(context) {
     const { catalog, lineage, clock } = context;

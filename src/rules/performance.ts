@@ -10,7 +10,7 @@ import { directionOf } from './metric-directions.ts';
 import { defineRule } from './rule.ts';
 import { olderServingVersion } from './serving-version.ts';
 
-const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction'] as const;
+const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction', 'unknown-serving-version'] as const;
 type Kind = 'regression' | 'bound' | (typeof GAPS)[number];
 
 const PERCENTAGE = /^\d+(\.\d+)?\s*%$/;
@@ -44,6 +44,8 @@ const FIXES: Record<Kind, string> = {
   bound: 'Train a version that meets the bound, or change it under rules.performance.metrics.',
   'missing-metric': 'Log the metric in the training run, and ingest the model again.',
   'unparsable-metric': 'Log the metric as a plain number, and ingest the model again.',
+  'unknown-serving-version':
+    'Say which of the two versions serves, with the alias champion or rules.performance.productionAliases.',
   'unknown-direction': 'Set better: higher or better: lower for it under rules.performance.metrics.',
 };
 
@@ -61,15 +63,12 @@ export const performance = defineRule({
     productionAliases: oneOrMany(word).default([]),
   },
   evaluate({ catalog, model, options }) {
-    const aliases = ['champion', 'production', 'prod', 'live', ...options.productionAliases];
-    const serving = olderServingVersion(catalog, model, aliases)?.urn;
-    const [own, theirs] = [
-      metricsOf(catalog, model),
-      serving ? metricsOf(catalog, serving) : new Map<string, Metric>(),
-    ];
-    const named = new Map(
-      Object.entries(options.metrics).map(([name, settings]) => [name.toLowerCase(), { name, ...settings }]),
-    );
+    const serving = olderServingVersion(catalog, model, options.productionAliases);
+    const own = metricsOf(catalog, model);
+    const theirs = serving ? metricsOf(catalog, serving.urn) : new Map<string, Metric>();
+    const named = new Map<string, MetricSettings & { name: string }>();
+    for (const [name, settings] of Object.entries(options.metrics))
+      named.set(name.toLowerCase(), { ...named.get(name.toLowerCase()), name, ...settings });
 
     const comparable =
       options.otherMetrics === 'compare'
@@ -86,18 +85,23 @@ export const performance = defineRule({
       judge(
         { tolerance: options.tolerance, ...settings },
         { model, written: own.get(key)?.written },
-        serving === undefined ? undefined : { model: serving, written: theirs.get(key)?.written },
-      ),
+        serving && { model: serving.urn, written: theirs.get(key)?.written },
+      ).map(([kind, words]) => ({
+        kind: kind === 'regression' && serving?.isUnsure ? 'unknown-serving-version' : kind,
+        words,
+        key,
+      })),
     );
-    const worded = [...groupBy(remarks, ([kind]) => kind)].map(([kind, alike]) => ({
+    const worded = [...groupBy(remarks, ({ kind }) => kind)].map(([kind, alike]) => ({
       kind,
       subject: model,
       message: `${listSome(
-        alike.map(([, words]) => words),
+        alike.map(({ words }) => words),
         5,
         '; ',
       )}.`,
       fix: FIXES[kind],
+      items: alike.map(({ key }) => key),
     }));
     return {
       findings: worded.flatMap(({ kind, ...rest }) =>
@@ -105,6 +109,7 @@ export const performance = defineRule({
       ),
       gaps: worded.flatMap(({ kind, ...rest }) => (kind === 'regression' || kind === 'bound' ? [] : { kind, ...rest })),
       skipped: judged.length === 0,
+      judged: { regression: serving ? judged.map(([key]) => key) : [] },
     };
   },
 });

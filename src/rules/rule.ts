@@ -34,6 +34,8 @@ export interface Remark {
   subject: string;
   message: string;
   fix: string;
+  /** The assertions or metrics that it is about, where one remark may stand for several. */
+  items?: string[];
 }
 
 /** Something that could not be checked, and how to make it checkable. */
@@ -56,8 +58,12 @@ export interface RuleFinding<Kind extends string = string> extends Remark {
 export interface RuleResult<Kind extends string = string, GapKind extends string = string> {
   findings?: RuleFinding<Kind>[];
   gaps?: RuleGap<GapKind>[];
+  /** For a rule that knows only once it has run whether it is about data. */
+  needsData?: boolean;
   /** There was nothing to judge. */
   skipped?: boolean;
+  /** By kind of finding, the items that were looked at. A finding about another has gone unjudged, and is not fixed. */
+  judged?: Partial<Record<Kind, string[]>>;
   /** The `dataAsOf` at which the answer would change with no event at all. */
   changesAt?: number;
   /** The datasets for which a newer write would change the answer. No other write wakes the model. */
@@ -80,6 +86,8 @@ export interface Rule<
   options: Shape;
   /** The rule is about data, and so is `unknown` for a model that reaches none. */
   needsData: boolean;
+  /** Its options are about tables, so for them an override's `match` selects tables alone. */
+  hasTableOptions?: boolean;
   /** It is off until the policy names it. */
   isOptIn?: boolean;
   /** Whether its gaps make the verdict `unknown`, where the policy does not say. */

@@ -2,7 +2,7 @@ import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
 import type { ColumnShape } from '../facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
 
-export type ChangeKind = 'dropped' | 'renamed' | 'retyped' | 'nullable';
+export type ChangeKind = 'dropped' | 'renamed' | 'retyped' | 'nullable' | 'untyped';
 
 export interface SchemaChange {
   kind: ChangeKind;
@@ -11,6 +11,9 @@ export interface SchemaChange {
   /** What happened to it, as a predicate: "was dropped". */
   words: string;
 }
+
+const SIZED_TYPE =
+  /^(\w*(?:char|string|text|binary|num|dec|int|time)\w*)\((?:length=|precision=)?(\d+)(,[^()]*)?\)(.*)$/;
 
 /** What became of each earlier column. An added column is no change, and neither is a new spelling of a path. */
 export function schemaChanges(before: readonly ColumnShape[], after: readonly ColumnShape[]): SchemaChange[] {
@@ -23,46 +26,62 @@ export function schemaChanges(before: readonly ColumnShape[], after: readonly Co
 
   const gone = before.filter((column) => successorsOf(column).length === 0);
   const continued = new Set(before.flatMap(successorsOf));
-  const added = after.filter((column) => !continued.has(column));
+  const addedByType = groupBy(
+    after.filter((column) => !continued.has(column)),
+    typeOf,
+  );
+  const goneByType = groupBy(gone, typeOf);
+  const matcher = new PathMatcher(earlier);
+  // A struct's native type lists its fields, which are columns of their own.
+  const structs = new Set(before.flatMap(({ path }) => matcher.structsAround(path)));
 
   return before.flatMap((column): SchemaChange[] => {
     const { path } = column;
     const successors = successorsOf(column);
     if (successors.length === 0) {
-      const twin = onlyTwinOf(column, gone, added);
+      // A schema records no renames. One column gone and one come, both of one type, is all there is to see of one.
+      const twins = addedByType.get(typeOf(column)) ?? [];
+      const [twin] = twins.length === 1 && goneByType.get(typeOf(column))?.length === 1 ? twins : [];
       return [
         twin
           ? { kind: 'renamed', path, words: `was dropped, or renamed to ${toV1Path(twin.path)}` }
           : { kind: 'dropped', path, words: 'was dropped' },
       ];
     }
-    const alike = successors.filter((each) => keepsType(column, each));
+    if (isTyped(column) && !successors.some(isTyped))
+      return [{ kind: 'untyped', path, words: 'has no recorded type any more' }];
+    const alike = successors.filter((each) =>
+      keepsType(structs.has(path) ? { ...column, nativeType: undefined } : column, each),
+    );
     if (alike.length === 0) return [{ kind: 'retyped', path, words: describeRetyping(column, successors) }];
     const isLoosened = !column.nullable && alike.every(({ nullable }) => nullable);
     return isLoosened ? [{ kind: 'nullable', path, words: 'became nullable' }] : [];
   });
 }
 
-/** A schema records no renames. One column gone and one come, both of one type, is all there is to see of one. */
-function onlyTwinOf(column: ColumnShape, gone: ColumnShape[], added: ColumnShape[]): ColumnShape | undefined {
-  const [twin, ...others] = added.filter((each) => keepsType(column, each));
-  return twin && others.length === 0 && gone.filter((each) => keepsType(each, twin)).length === 1 ? twin : undefined;
+function isTyped({ type, nativeType }: ColumnShape): boolean {
+  return type !== undefined || nativeType !== undefined;
 }
 
-/** A type that a connector did not record cannot be seen to change. */
+function typeOf({ type, nativeType }: ColumnShape): string {
+  return `${type} ${nativeType?.toLowerCase()}`;
+}
+
+/** A part of a type that a connector did not record cannot be seen to change. */
 function keepsType(before: ColumnShape, after: ColumnShape): boolean {
   if (before.type && after.type && before.type !== after.type) return false;
-  // A struct's native type lists its fields, which are columns of their own.
-  if (!before.nativeType || !after.nativeType || before.type === 'record') return true;
+  if (!before.nativeType || !after.nativeType || before.nativeType === after.nativeType) return true;
   const [was, is] = [partsOf(before.nativeType), partsOf(after.nativeType)];
-  return was.rest === is.rest && was.size <= is.size;
+  return was.rest === is.rest && (was.size <= is.size || Object.is(was.size, is.size));
 }
 
-/** `VARCHAR(50)` to `VARCHAR(100)` changes no value; `NUMBER(10,0)` to `NUMBER(10,2)` may. */
+/** `VARCHAR(50)` to `VARCHAR(100)` changes no value. `NUMBER(10,0)` to `NUMBER(10,2)` may, and `VECTOR(8)` to `VECTOR(9)` does. */
 function partsOf(nativeType: string): { size: number; rest: string } {
   const plain = nativeType.toLowerCase().replace(/\s+/g, '');
-  const [, name, size, more] = /^(\w+)\((\d+)(,\d+)?\)$/.exec(plain) ?? [];
-  return size === undefined ? { size: 0, rest: plain } : { size: Number(size), rest: `${name}(${more ?? ''})` };
+  const [, name, size, more = '', tail] = SIZED_TYPE.exec(plain) ?? [];
+  if (size !== undefined) return { size: Number(size), rest: `${name}${more}${tail}` };
+  // Text with no size has no limit, while a number with none has the platform's default.
+  return { size: /varchar|varying|string|text/.test(plain) ? Infinity : NaN, rest: plain };
 }
 
 function describeRetyping(before: ColumnShape, after: ColumnShape[]): string {

@@ -13,9 +13,9 @@ import { type TableOffence, furthestUpstream, independentRootCauses, weigh } fro
 import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from './rule.ts';
 import { type ChangeKind, type SchemaChange, schemaChanges } from './schema-changes.ts';
 
-const GAPS = ['no-training-time', 'no-baseline', 'no-schema'] as const;
+const GAPS = ['no-training-time', 'no-baseline', 'no-schema', 'no-type'] as const;
 type Gap = RuleGap<(typeof GAPS)[number]>;
-type Finding = RuleFinding<ChangeKind | 'table'>;
+type Finding = RuleFinding<Exclude<ChangeKind, 'untyped'> | 'table'>;
 
 const EVENTS: Record<TimeSource, string> = {
   run: "the model's training run started",
@@ -44,7 +44,7 @@ export const schemaDrift = defineRule({
     const referenceOf = ({ reader }: Input): ReferenceTime | undefined =>
       (isFeature(reader) ? materialisationOf(catalog, reader, clock.now) : undefined) ?? trained;
 
-    const results = [...groupBy(lineage.inputs, (input) => referenceOf(input)?.time).values()].map((inputs) => {
+    const results = [...groupBy(lineage.candidates, (input) => referenceOf(input)?.time).values()].map((inputs) => {
       const [reference] = inputs.map(referenceOf);
       return reference ? driftSince(context, reference, inputs) : { findings: [], gaps: [noTrainingTime(model)] };
     });
@@ -86,6 +86,8 @@ function driftSince(
       });
     });
   });
+  for (const { use, words } of drifts.filter(({ kind }) => kind === 'untyped'))
+    if (use !== 'possible') gaps.push(noType(use.subject, words));
   return {
     findings: [...columnFindings(context, usage, drifts, since), ...tableFindings(context, drifts, since)],
     gaps,
@@ -97,7 +99,9 @@ function hasOwnSchema({ urn, facts }: Entity): boolean {
 }
 
 function columnFindings(context: RuleContext<object>, usage: Usage, drifts: Drift[], since: string): Finding[] {
-  const known = drifts.flatMap(({ use, ...drift }) => (use === 'possible' ? [] : [{ ...drift, ...use }]));
+  const known = drifts.flatMap(({ use, kind, ...drift }) =>
+    use === 'possible' || kind === 'untyped' ? [] : [{ ...drift, ...use, kind }],
+  );
   return [...groupBy(known, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
     // The warehouse's comes first, and speaks for its sibling.
     const byColumn = groupBy(ofKind, ({ column }) => column);
@@ -120,7 +124,7 @@ function columnFindings(context: RuleContext<object>, usage: Usage, drifts: Drif
 }
 
 function tableFindings(context: RuleContext<object>, drifts: Drift[], since: string): Finding[] {
-  const breaking = drifts.filter(({ use, kind }) => use === 'possible' && kind !== 'nullable');
+  const breaking = drifts.filter(({ use, kind }) => use === 'possible' && kind !== 'nullable' && kind !== 'untyped');
   const offences = [...groupBy(breaking, ({ table }) => table)].map(([table, changes]): TableOffence<'table'> => {
     const words = [...new Set(changes.map((change) => `${toV1Path(change.path)} ${change.words}`))];
     return {
@@ -150,6 +154,15 @@ function noSchema({ urn }: Table): Gap {
     subject: urn,
     message: `${shortName(urn)} has no schema to compare.`,
     fix: INGEST_SCHEMA,
+  };
+}
+
+function noType(column: string, words: string): Gap {
+  return {
+    kind: 'no-type',
+    subject: column,
+    message: `${shortName(column)} ${words}.`,
+    fix: 'Ingest its schema with the types.',
   };
 }
 

@@ -172,3 +172,16 @@ test('a freshness test that succeeds again closes the gap that its old result le
   await change(stage, assertionRun(fresh, mart, 'SUCCESS', Date.now()));
   expect(verdicts(stage)).toEqual(['warn', 'pass']);
 });
+
+test('a partition that failed long ago is found behind a thousand later runs', async () => {
+  const unique = 'urn:li:assertion:unique';
+  const start = Date.now() - DAY;
+  const later = Array.from({ length: 1100 }, (_, i) => assertionRun(unique, mart, 'SUCCESS', start + 1 + i, 'today'));
+  const stage = await openStage([
+    ...base(),
+    assertion(unique, mart),
+    assertionRun(unique, mart, 'FAILURE', start, 'monday'),
+    ...later,
+  ]);
+  expect(remarks(await live(stage))).toEqual(['assertions failed']);
+});

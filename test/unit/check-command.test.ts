@@ -90,3 +90,17 @@ test('catalog text cannot drive the terminal', async () => {
   expect(stdout).toContain('a\\u001b[2J\\u000aPASS\\u202e');
   expect(stdout.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
 });
+
+test('a rule module can neither spoil the JSON nor end the check without a verdict', async () => {
+  const withModule = (source: string) => {
+    const policy = scratchFile(
+      'policy.yaml',
+      JSON.stringify({ customRules: { id: 'own', module: scratchFile('rule.mjs', source) } }),
+    );
+    return check(base, '--all', '--format', 'json', '--policy', policy);
+  };
+  expect(JSON.parse((await withModule("console.log('Hello'); export default () => ({});")).stdout).verdict).toBe(
+    'pass',
+  );
+  expect(await withModule('await new Promise(() => {});')).toMatchObject({ code: 2, stdout: '' });
+});

@@ -95,6 +95,16 @@ describe('an override', () => {
     expect(await isRequired(policy)).toBe(required);
   });
 
+  test('keeps its place when the model is the subject', async () => {
+    const overrides = [
+      { model: 'churn', severity: 'critical' },
+      { match: { platform: 'mlflow' }, severity: 'low' },
+    ];
+    expect(
+      await remarksOf('ownership', without(base, churn, 'ownership'), { rules: { ownership: { overrides } } }),
+    ).toEqual(['critical no-owner mlflow:churn']);
+  });
+
   test('sets a threshold for the tables of one model', async () => {
     const old = [...without(base, mart, 'operation'), ...table(mart, ['spend'], NOW - 3 * 86_400_000)];
     const freshness = (model: string) => ({
@@ -148,7 +158,7 @@ describe('an alias', () => {
       ...base,
       ...table(origin, ['x'], NOW),
       deprecated(origin),
-      job(dataJob('export'), [origin], [dataset('a/raw', 's3')]),
+      job(dataJob('export'), [origin], [dataset('A/RAW', 's3')]),
     ];
     const report = await gate(records, aliased('s3:a/*', 'snowflake:*'));
     expect(report.findings).toMatchObject([{ subject: origin }]);

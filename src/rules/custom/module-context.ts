@@ -15,17 +15,25 @@ import type { Asset, CustomRuleContext, UsedColumn } from './module-api.ts';
 export function moduleContext(
   { catalog, model, lineage }: RuleContext<object>,
   options: Record<string, unknown>,
-  onColumnsRead: () => void,
+  onRead: (what: 'tables' | 'columns') => void,
 ): CustomRuleContext {
   const assetOf = (urn: string): Asset => asset(catalog, { urn, members: [catalog.entity(urn)] });
   let columns: UsedColumn[] | undefined;
   return {
     model: assetOf(model),
     features: lineage.features.map(assetOf),
-    directTables: lineage.direct.map((table) => asset(catalog, table)),
-    tables: lineage.covered.filter((table) => !lineage.tables.isReference(table)).map((table) => asset(catalog, table)),
+    get directTables() {
+      onRead('tables');
+      return lineage.direct.map((table) => asset(catalog, table));
+    },
+    get tables() {
+      onRead('tables');
+      return lineage.covered
+        .filter((table) => !lineage.tables.isReference(table))
+        .map((table) => asset(catalog, table));
+    },
     get columns() {
-      onColumnsRead();
+      onRead('columns');
       return (columns ??= columnsOf(catalog, lineage));
     },
     options: structuredClone(options),

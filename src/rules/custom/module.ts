@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { groupBy } from '../../support/collections.ts';
 import { mapping } from '../../support/schemas.ts';
 import { COLUMN_GAPS, describeColumnGap } from '../column-gaps.ts';
 import { type Rule, defineRule } from '../rule.ts';
@@ -8,7 +9,14 @@ import { moduleContext } from './module-context.ts';
 
 const remarks = z
   .array(mapping({ subject: z.string().optional(), message: z.string().min(1), fix: z.string().optional() }))
-  .default([]);
+  .default([])
+  .transform((all) =>
+    // A subject has one finding of a kind, so several remarks on it become one.
+    [...groupBy(all, ({ subject }) => subject).values()].map((alike) => ({
+      ...alike[0],
+      message: alike.map(({ message }) => message).join(' '),
+    })),
+  );
 const result = mapping({ findings: remarks, gaps: remarks, skipped: z.boolean().default(false) });
 
 /** A rule that a team wrote in JavaScript. Whatever it returns that is not an answer is an error, and so a gap. */
@@ -21,15 +29,13 @@ export function moduleRule(
   return defineRule({
     id,
     severities: { finding: severity },
-    gaps: ['unchecked', ...COLUMN_GAPS],
+    gaps: ['unchecked', 'no-data', ...COLUMN_GAPS],
     needsData: false,
     options: {},
     evaluate(context) {
       const { model, lineage } = context;
-      let hasReadColumns = false;
-      const { findings, gaps, skipped } = parse(
-        evaluate?.(moduleContext(context, options, () => (hasReadColumns = true))),
-      );
+      const read = new Set<string>();
+      const { findings, gaps, skipped } = parse(evaluate?.(moduleContext(context, options, (what) => read.add(what))));
 
       const pathFrom = (subject: string): string[] => {
         const column = lineage.columns.columns.find(({ urn }) => urn === subject);
@@ -53,8 +59,9 @@ export function moduleRule(
             fix: remark.fix ?? usualFix,
           })),
           // A rule that looks at columns has not seen those beyond a gap.
-          ...(hasReadColumns ? lineage.columns.gaps.flatMap(describeColumnGap) : []),
+          ...(read.has('columns') ? lineage.columns.gaps.flatMap(describeColumnGap) : []),
         ],
+        needsData: read.size > 0,
         skipped,
       };
     },

@@ -9,6 +9,7 @@ import {
   record,
   table,
 } from '../../../dev/harness/estate.ts';
+import { diffReports } from '../../../src/gate/diff.ts';
 import { type Case, HOUR, NOW, churn, gate, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
 
 const base = healthy();
@@ -36,6 +37,8 @@ const FAILED = 'high failed snowflake:raw';
 const UNANSWERED = 'gap no-assertion-result snowflake:raw';
 
 const fires: Case[] = [
+  ['the result is in lower case', runs(['SUCCESS', 2], ['failure', 1]), [FAILED]],
+  ['the run is dated in seconds', [...runs(['SUCCESS', 2]), assertionRun(first, raw, 'FAILURE', NOW / 1000)], [FAILED]],
   ['the latest run failed', runs(['SUCCESS', 2], ['FAILURE', 1]), [FAILED]],
   ['an older success is backfilled', runs(['FAILURE', 1], ['SUCCESS', 2]), [FAILED]],
   ['a success ties with it', runs(['FAILURE', 1], ['SUCCESS', 1]), [FAILED]],
@@ -143,5 +146,13 @@ test('a finding names the assertion and its partitions, and is dated by the last
       evidenceTime: new Date(NOW - 2 * HOUR).toISOString(),
       path: [raw, mart, churn],
     },
+  ]);
+});
+
+test('a failure that turns into an error is not fixed, though another assertion was unanswered all along', async () => {
+  const before = [...runs(['FAILURE', 2]), assertion(second, raw)];
+  const after = [...before, assertionRun(first, raw, 'ERROR', NOW)];
+  expect(diffReports(churn, await gate(before), await gate(after))?.findings.gone).toMatchObject([
+    { outcome: 'no-longer-checkable' },
   ]);
 });

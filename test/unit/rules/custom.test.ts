@@ -192,6 +192,16 @@ describe('a module', () => {
     });
   });
 
+  test('that reads tables is unknown for a model with none, and keeps each remark on a subject', async () => {
+    const code =
+      "({ tables }) => ({ findings: ['One.', 'Two.'].slice(tables.length).map((message) => ({ message })) })";
+    const { findings, gaps } = await gate(model(churn), running(code));
+    expect([...findings, ...gaps].filter(({ rule }) => rule === 'own')).toMatchObject([
+      { message: 'One. Two.' },
+      { kind: 'no-data' },
+    ]);
+  });
+
   test('names subjects, and is given their paths and owners', async () => {
     const code =
       "({ columns }) => ({ findings: [columns[1], columns[1].table].map(({ urn }) => ({ subject: urn, message: 'No.' })) })";
@@ -212,6 +222,7 @@ describe('a module', () => {
 
   test.for<[string, RegExp]>([
     ["() => { throw new Error('boom') }", /failed: boom/],
+    ['() => { throw Object.create(null) }', /failed: /],
     ['() => {}', /must return \{ findings, gaps \}/],
     ['() => []', /must return/],
     ['() => ({ finding: [] })', /did you mean findings/],

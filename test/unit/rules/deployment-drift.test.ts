@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { column, deployment, model, record } from '../../../dev/harness/estate.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
 import { parsePythonLiteral } from '../../../src/support/python-literal.ts';
-import { type Case, churn, gate, healthy, mart, remarksOf, without } from '../../support/gate.ts';
+import { type Case, churn, gate, healthy, mart, observed, remarksOf, without } from '../../support/gate.ts';
 
 const ARN = 'arn:aws:sagemaker:eu-west-1:1:endpoint/churn-live';
 const endpoint = deployment('Churn-Live');
@@ -74,6 +74,11 @@ const fires: Case[] = [
 ];
 
 const isQuiet: Case[] = [
+  [
+    'one ingestion writes the new version before its endpoint',
+    [...healthy(), ...observed(1, described()), ...observed(2, ...servedBy(endpoint), described(LARGER))],
+    [],
+  ],
   ['nothing changes', [...base, described()], []],
   ['it autoscales and is resolved again', goes({}, variants(variant('real-time', { count: 5, year: 2026 }))), []],
   [

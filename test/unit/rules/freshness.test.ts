@@ -1,10 +1,11 @@
 import { expect, test } from 'vitest';
-import { column, dataset, lineage, record, tagged, written } from '../../../dev/harness/estate.ts';
+import { column, dataset, lineage, model, record, schema, tagged, written } from '../../../dev/harness/estate.ts';
 import {
   type Case,
   DAY,
   HOUR,
   NOW,
+  churn,
   evaluate,
   healthy,
   mart,
@@ -32,7 +33,31 @@ const ran = (type: string, age: number, partition?: string) =>
   });
 const failed = ['high assertion snowflake:raw'];
 
+const view = dataset('view');
+const overView = [
+  schema(view, ['spend']),
+  record(view, 'subTypes', { typeNames: ['View'] }),
+  lineage(view, [mart], { spend: [column(mart, 'spend')] }),
+];
+
 const cases: Case[] = [
+  [
+    'an operation is an alter in lower case',
+    [...aged(90 * DAY), written(mart, NOW, 'alter')],
+    ['medium dormant snowflake:mart'],
+  ],
+  [
+    'a table is read directly as well as through an exempt view',
+    [...aged(20 * DAY), ...overView, ...model(churn, [column(mart, 'spend'), column(view, 'spend')])],
+    ['high stale snowflake:mart'],
+    daily({ overrides: { match: 'view', maxAge: 'never' } }),
+  ],
+  [
+    'an exemption for tables also fits the name of the model',
+    aged(20 * DAY),
+    ['high stale snowflake:mart'],
+    daily({ overrides: { match: '*churn*', maxAge: 'never' } }),
+  ],
   ['no limit is set and the table is 36 days old', aged(36 * DAY), []],
   ['no limit is set and it is older', aged(36 * DAY + 1), ['medium dormant snowflake:mart']],
   [
@@ -105,7 +130,7 @@ const cases: Case[] = [
     [...aged(90 * DAY, 90 * DAY), record(mart, 'subTypes', { typeNames: ['View'] })],
     ['medium dormant snowflake:raw'],
   ],
-  ['a write is dated in seconds', [...unwritten, written(mart, NOW / 1000)], ['gap no-writes snowflake:mart']],
+  ['a write is dated in seconds', [...unwritten, written(mart, NOW / 1000)], []],
   [
     'a view has a limit of its own',
     [...aged(0, 5 * DAY), record(mart, 'subTypes', { typeNames: ['View'] })],

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { mlModel, model, record, tagged } from '../../../dev/harness/estate.ts';
+import { diffReports } from '../../../src/gate/diff.ts';
 import { directionOf } from '../../../src/rules/metric-directions.ts';
 import { type Case, churn, evaluate, gate, healthy, mart, remarksOf } from '../../support/gate.ts';
 
@@ -31,7 +32,20 @@ const REGRESSION = 'high regression mlflow:churn';
 const BOUND = 'high bound mlflow:churn';
 const gap = (kind: string) => `gap ${kind} mlflow:churn`;
 
+const isUp = record(endpoint, 'mlModelDeploymentProperties', { status: 'in_service' });
+
 const fires: Case[] = [
+  [
+    'its own deployment does not resolve',
+    [...against({ auc: 0.9 }, {}), ...version(churn, { auc: 0.8 }, undefined, deployed)],
+    [REGRESSION],
+  ],
+  [
+    'it is a challenger, whatever the other alias',
+    [...base, ...version(older, { auc: 0.9 }, 'blue'), ...version(churn, { auc: 0.8 }, 'challenger')],
+    [REGRESSION],
+  ],
+  ['the policy spells one metric in two ways', worse, [BOUND], metrics({ auc: { min: 0.85 }, AUC: { tolerance: 1 } })],
   ['a score falls', against({ auc: 0.9 }, { auc: 0.8 }), [REGRESSION]],
   ['a loss rises', against({ val_loss: 0.2 }, { val_loss: 0.3 }), [REGRESSION]],
   ['a negated loss falls', against({ neg_log_loss: -0.2 }, { neg_log_loss: -0.3 }), [REGRESSION]],
@@ -126,6 +140,11 @@ const fires: Case[] = [
 ];
 
 const isQuiet: Case[] = [
+  [
+    'it serves on an endpoint of its own',
+    [...against({ auc: 0.9 }, {}), isUp, ...version(churn, { auc: 0.8 }, undefined, deployed)],
+    [],
+  ],
   ['it is better', against({ auc: 0.8, rmse: 2 }, { auc: 0.9, rmse: 1 }), []],
   ['it falls by one per cent', against({ auc: 0.5 }, { auc: 0.495 }), []],
   [
@@ -140,11 +159,6 @@ const isQuiet: Case[] = [
   [
     'it is the serving version itself',
     [...base, ...version(older, { auc: 0.9 }, 'previous'), ...version(churn, { auc: 0.8 }, 'champion')],
-    [],
-  ],
-  [
-    'it has the newest of the aliases',
-    [...base, ...version(older, { auc: 0.9 }, 'a'), ...version(churn, { auc: 0.8 }, 'b')],
     [],
   ],
   [
@@ -186,6 +200,21 @@ const isQuiet: Case[] = [
 ];
 
 const cannotTell: Case[] = [
+  [
+    'neither alias says which version serves',
+    [...base, ...version(older, { auc: 0.9 }, 'a'), ...version(churn, { auc: 0.8 }, 'b')],
+    [gap('unknown-serving-version')],
+  ],
+  [
+    'both versions list one endpoint',
+    [
+      ...base,
+      isUp,
+      ...version(older, { auc: 0.9 }, undefined, deployed),
+      ...version(churn, { auc: 0.8 }, undefined, deployed),
+    ],
+    [gap('unknown-serving-version')],
+  ],
   ['a named metric is missing', against({ auc: 0.9 }, { f1: 1 }), [gap('missing-metric')], metrics({ auc: {} })],
   ['the serving version lacks it', against({}, { auc: 0.9 }), [gap('missing-metric')], metrics({ auc: {} })],
   [
@@ -223,6 +252,23 @@ test('a finding gives both values and names the serving version', async () => {
     { message: 'auc is 0.5, below the minimum of 0.6.', path: [churn] },
     { message: 'auc is 0.5, against 0.9 for the serving version mlflow:churn_2 (tolerance 1%).' },
   ]);
+});
+
+test.for<[string, typeof base, string]>([
+  ['it gets better', version(churn, { auc: 0.9, f1: 'nan', loss: 1 }), 'fixed'],
+  [
+    'it stops being a number, like another before it',
+    version(churn, { auc: 'nan', f1: 'nan', loss: 1 }),
+    'no-longer-checkable',
+  ],
+  ['it is no longer logged', version(churn, { f1: 'nan', loss: 1 }), 'not-applicable'],
+  ['the version is promoted', version(churn, { auc: 0.5, loss: 1 }, 'champion'), 'not-applicable'],
+])('what became of a regression when %s', async ([, later, outcome]) => {
+  const before = against({ auc: 0.9, f1: 1, loss: 1 }, { auc: 0.5, f1: 'nan', loss: 1 });
+  const policy = metrics({ loss: { max: 2 } });
+  expect(
+    diffReports(churn, await gate(before, policy), await gate([...before, ...later], policy))?.findings.gone,
+  ).toMatchObject([{ outcome }]);
 });
 
 test('a version in production does not read the others', async () => {

@@ -69,7 +69,39 @@ const v2 = (type: string, path: string) => `[version=2.0].[type=${type}].${path}
 const RETYPED = 'high retyped snowflake:raw#amount';
 const SPEND_DROPPED = 'high dropped snowflake:mart#spend';
 
+const stream = dataset('stream');
+const twoSources = (hint: object) => [
+  ...featured(),
+  schema(stream, ['spend', 'x']),
+  ...feature(spendFeature, [mart, stream], hint),
+];
+
 const fires: Case[] = [
+  ...[{}, { source_column: 'spend' }].map((hint): Case => [
+    `one of a feature's two sources drops it (${JSON.stringify(hint)})`,
+    [...twoSources(hint), ...becomes(stream, ['x'])],
+    ['high dropped snowflake:stream#spend'],
+  ]),
+  ...[
+    ['VECTOR(8)', 'VECTOR(9)'],
+    ['VARCHAR', 'VARCHAR(50)'],
+    ['NUMBER', 'NUMBER(38)'],
+  ].map(([from, to]): Case => [
+    `${from} becomes ${to}`,
+    amountGoes(typed('amount', from!), typed('amount', to!)),
+    [RETYPED],
+  ]),
+  ['the change is dated in seconds', [...base, ...becomes(mart, ['contact'], LATER / 1000)], [SPEND_DROPPED]],
+  [
+    'the table is read under two names',
+    [
+      ...base,
+      ...model(churn, [column(mart, 'spend'), column(dataset('short'), 'contact')]),
+      ...becomes(mart, ['spend']),
+    ],
+    ['high dropped snowflake:mart#contact'],
+    { aliases: { from: 'snowflake:short', to: 'snowflake:mart' } },
+  ],
   ['an input is dropped', [...base, ...becomes(mart, ['contact'])], [SPEND_DROPPED]],
   ['its source is dropped', [...base, ...becomes(raw, ['email'])], ['high dropped snowflake:raw#amount']],
   [
@@ -184,6 +216,22 @@ const fires: Case[] = [
 ];
 
 const isQuiet: Case[] = [
+  ...[
+    ['VARCHAR(length=50)', 'VARCHAR(length=100)'],
+    ['NUMERIC(precision=10, scale=2)', 'NUMERIC(precision=12, scale=2)'],
+    ['VARCHAR(50) COLLATE x', 'VARCHAR(100) COLLATE x'],
+    ['VARCHAR(50)', 'VARCHAR'],
+  ].map(([from, to]): Case => [`${from} becomes ${to}`, amountGoes(typed('amount', from!), typed('amount', to!)), []]),
+  [
+    'an array of structs gains a field',
+    [
+      ...base,
+      schema(raw, [typed('amount', 'array<struct<a:int>>', 'Array'), 'amount.a']),
+      ...becomes(raw, [typed('amount', 'array<struct<a:int,b:int>>', 'Array'), 'amount.a', 'amount.b']),
+    ],
+    [],
+  ],
+  ['one of two sources drops another column', [...twoSources({}), ...becomes(stream, ['spend'])], []],
   ['nothing changes', [...base, ...becomes(raw, ['email', 'amount'])], []],
   ['a column is added', [...possible, ...becomes(mart, ['spend', 'contact', 'more'])], []],
   ['an unused column is dropped', [...base, ...becomes(raw, ['amount']), ...becomes(mart, ['spend'])], []],
@@ -219,12 +267,6 @@ const isQuiet: Case[] = [
   ['its path is written as v2', amountGoes('amount', v2('string', 'amount')), []],
   ['its type is spelled otherwise', amountGoes(typed('amount', 'NUMBER(10, 2)'), typed('amount', 'number(10,2)')), []],
   ['it is widened', amountGoes(typed('amount', 'VARCHAR(50)'), typed('amount', 'VARCHAR(100)')), []],
-  ['the connector stops recording its type', amountGoes('amount', typed('amount', '', 'Null')), []],
-  [
-    'a struct gains a field',
-    amountGoes(typed('amount', 'struct<a:int>', 'Record'), typed('amount', 'struct<a:int,b:int>', 'Record')),
-    [],
-  ],
   ['it stops being nullable', amountGoes({ fieldPath: 'amount', nullable: true }, 'amount'), []],
   [
     'it was nullable all along',
@@ -264,6 +306,11 @@ const isQuiet: Case[] = [
 const trainedAt = (time: number) => [...base, ...model(churn, [mart], { created: { time } })];
 
 const cannotTell: Case[] = [
+  [
+    'the connector stops recording its type',
+    amountGoes('amount', typed('amount', '', 'Null')),
+    ['gap no-type snowflake:raw#amount'],
+  ],
   ['the training time is 0', trainedAt(0), ['gap no-training-time mlflow:churn']],
   ['the training time is years ahead', trainedAt(NOW + 999 * DAY), ['gap no-training-time mlflow:churn']],
   [
@@ -296,6 +343,14 @@ test('a finding says what changed, when, and which training time was used', asyn
   expect((await gate([...featured(), ...becomes(mart, ['contact'])])).findings[0]?.path).toEqual([
     column(mart, 'spend'),
     spendFeature,
+    churn,
+  ]);
+});
+
+test('the path of a dropped column leads through the logged input that was read', async () => {
+  expect((await gate([...readsLogged, ...becomes(mart, ['contact'])])).findings[0]?.path).toEqual([
+    column(mart, 'spend'),
+    column(logged, 'spend'),
     churn,
   ]);
 });
