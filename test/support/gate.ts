@@ -6,6 +6,7 @@ import { stringify } from 'yaml';
 import { type AspectRecord, column, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
 import { AspectLog } from '../../src/datahub/metadata-files.ts';
 import { shortName } from '../../src/datahub/urn.ts';
+import type { Entity } from '../../src/facts/entity.ts';
 import { evaluateModel } from '../../src/gate/evaluate.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
@@ -67,18 +68,28 @@ export function scratchFile(name: string, content: string | Buffer, folder = scr
   return join(folder, name);
 }
 
-const defaultPolicy = loadPolicy();
+const policies = new Map([['', await loadPolicy()]]);
 
-export function policyFrom(written?: object) {
-  return written ? loadPolicy(scratchFile('policy.yaml', stringify(written))) : defaultPolicy;
+/** Loading costs several times as much as judging, so a policy is kept, unless files of its own may have changed. */
+export async function policyFrom(written?: object) {
+  const text = written ? stringify(written) : '';
+  const loaded = policies.get(text) ?? (await loadPolicy(scratchFile('policy.yaml', text)));
+  if (!/customRules|extends/.test(text)) policies.set(text, loaded);
+  return loaded;
 }
+
+/** What metadata files cannot say of an entity, such as that it once had upstreams, by URN. */
+type Extras = Record<string, Partial<Entity>>;
 
 export async function evaluate(
   records: AspectRecord[],
   policy?: object,
-  { urn = churn, now = NOW, dataAsOf = now } = {},
+  { urn = churn, now = NOW, dataAsOf = now, extras = {} as Extras } = {},
 ) {
-  return evaluateModel(catalogOf(records, now), urn, {
+  const catalog = catalogOf(records, now);
+  const load = async (urns: readonly string[]) =>
+    (await catalog.load(urns)).map((entity) => ({ ...entity, ...extras[entity.urn] }));
+  return evaluateModel({ load, baselines: catalog.baselines }, urn, {
     policy: (await policyFrom(policy)).policy,
     clock: { now, dataAsOf },
   });

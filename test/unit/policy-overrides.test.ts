@@ -16,7 +16,19 @@ import {
   table,
   tagged,
 } from '../../dev/harness/estate.ts';
-import { type Case, NOW, churn, gate, healthy, mart, raw, remarksOf, waiver, without } from '../support/gate.ts';
+import {
+  type Case,
+  NOW,
+  churn,
+  gate,
+  healthy,
+  mart,
+  policyFrom,
+  raw,
+  remarksOf,
+  waiver,
+  without,
+} from '../support/gate.ts';
 
 const base = healthy();
 const blocked = [...base, columnTagged(raw, 'amount', PII), tagged(churn, 'urn:li:tag:sandbox')];
@@ -190,4 +202,30 @@ test('an expired waiver is named on the finding that it no longer covers', async
   expect(findings).toMatchObject([
     { waived: false, blocking: true, expiredWaiver: { by: 'privacy', expires: '2027-01-15T00:00:00.000Z' } },
   ]);
+});
+
+describe('a waiver', () => {
+  const waiving = (...all: object[]) => ({ waivers: all.map((each) => waiver({ rule: 'pii', ...each })) });
+
+  test('holds beside an expired one, in either order', async () => {
+    const [lapsed, renewed] = [{ expires: '2027-01-14' }, { expires: '2027-02-01' }];
+    expect((await gate(blocked, waiving(lapsed, renewed))).verdict).toBe('pass');
+    expect((await gate(blocked, waiving(renewed, lapsed))).verdict).toBe('pass');
+  });
+
+  test('has a short id of its own, which stays when others are added', async () => {
+    const idsOf = async (...all: object[]) => (await policyFrom(waiving(...all))).policy.waivers.map(({ id }) => id);
+    const [first, second] = await idsOf({ kind: 'table' }, { kind: 'column' });
+    expect(first).toMatch(/^\w{8}$/);
+    expect(first).not.toBe(second);
+    expect(await idsOf({ kind: 'column' })).toEqual([second]);
+  });
+
+  test.for<[object, RegExp]>([
+    [{ expires: 'soon' }, /expires.*expected a date/],
+    [{ subject: 'raw' }, /subject.*expected a URN/],
+    [{ kind: 'stale' }, /\.kind.*column/],
+  ])('with %j is refused', async ([fields, message]) => {
+    await expect(policyFrom(waiving(fields))).rejects.toThrow(message);
+  });
 });

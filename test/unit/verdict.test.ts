@@ -5,17 +5,23 @@ import {
   columnTagged,
   dataset,
   deprecated,
+  feature,
+  incident,
   lineage,
+  mlFeature,
   mlModel,
   model,
+  outcomes,
   owned,
   record,
   schema,
+  table,
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
 import { CatalogReader } from '../../src/facts/catalog.ts';
 import { diffReports } from '../../src/gate/diff.ts';
+import { worstVerdict } from '../../src/gate/report.ts';
 import { runRule } from '../../src/gate/run-rule.ts';
 import { traceLineage } from '../../src/lineage/lineage.ts';
 import { pii } from '../../src/rules/pii.ts';
@@ -29,6 +35,7 @@ import {
   healthy,
   mart,
   noLabel,
+  observed,
   policyFrom,
   raw,
   waiver,
@@ -38,6 +45,7 @@ import {
 const base = healthy();
 const blocked = [...base, columnTagged(raw, 'amount', PII)];
 const unlabelled = model(churn, undefined, noLabel);
+const iso = (time: number) => new Date(time).toISOString();
 const tableLineageOnly = lineage(mart, [raw]);
 
 describe('the verdict', () => {
@@ -58,6 +66,26 @@ describe('the verdict', () => {
       blocked,
       'block',
       { waivers: [waiver({ rule: 'pii', subject: 'snowflake:raw' })] },
+    ],
+    ['a waiver for another rule', blocked, 'block', { waivers: [waiver({ rule: 'leakage' })] }],
+    ['a waiver that expires this instant', blocked, 'block', { waivers: [waiver({ rule: 'pii', expires: iso(NOW) })] }],
+    [
+      'a waiver that names the model by URN',
+      without(base, churn, 'ownership'),
+      'pass',
+      { waivers: [waiver({ rule: 'ownership', subject: churn })] },
+    ],
+    [
+      'a waiver that names another by URN',
+      without(base, churn, 'ownership'),
+      'warn',
+      { waivers: [waiver({ rule: 'ownership', subject: mlModel('other') })] },
+    ],
+    [
+      'inputs that the policy declares for another model',
+      blocked,
+      'block',
+      { models: { match: 'other', inputs: 'snowflake:mart#contact' } },
     ],
     ['an expired waiver', blocked, 'block', { waivers: [waiver({ rule: 'pii', expires: '2027-01-14' })] }],
     ['a rule that is off', blocked, 'pass', { rules: { pii: 'off' } }],
@@ -89,6 +117,46 @@ describe('the verdict', () => {
     expect(new Date(changesAt.now).toISOString()).toBe('2027-01-16T00:00:00.000Z');
   });
 
+  test('changes when the first of its waivers lapses', async () => {
+    const waivers = [waiver({ rule: 'pii' }), waiver({ rule: 'deprecation', expires: iso(NOW + 1) })];
+    expect((await evaluate([...blocked, deprecated(raw)], { waivers })).changesAt.now).toBe(NOW + 1);
+  });
+
+  test('does not change with time while nothing is waived', async () => {
+    expect((await evaluate(blocked)).changesAt.now).toBe(Infinity);
+  });
+
+  test('is absent for a model out of scope, which waits for nothing but a change to itself', async () => {
+    expect(await evaluate(base, { scope: { exclude: 'churn' } })).toEqual({
+      reads: [churn],
+      awaitsWrites: [],
+      newlyWithUpstreams: [],
+      changesAt: { now: Infinity, dataAsOf: Infinity },
+    });
+  });
+
+  test.for([
+    ['forbidden', { facts: { forbidden: true } }],
+    ['unreadable', { unreadable: ['globalTags'] }],
+  ] as const)('is unknown when an entity is %s, even with lineage off', async ([kind, extra]) => {
+    for (const enabled of [true, false]) {
+      const report = await gate(base, { rules: { lineage: { enabled } } }, { extras: { [raw]: extra } });
+      expect(report.verdict).toBe('unknown');
+      expect(report.gaps).toContainEqual(expect.objectContaining({ rule: 'lineage', kind, subject: raw }));
+    }
+  });
+
+  test('of several models is the worst, and of none is not a pass', async () => {
+    const [pass, warn, unknown, block] = await Promise.all([
+      gate(base),
+      gate(without(base, churn, 'ownership')),
+      gate(model(churn)),
+      gate(blocked),
+    ]);
+    const sets = [[pass], [pass, warn], [warn, unknown, pass], [unknown, block], []];
+    expect(sets.map(worstVerdict)).toEqual(['pass', 'warn', 'unknown', 'block', 'unknown']);
+  });
+
   test('depends on what it read, absent entities included, and on nothing else', async () => {
     const { reads } = await evaluate([...without(base, raw), schema(dataset('unrelated'), ['x'])]);
     expect(reads).toContain(raw);
@@ -109,6 +177,59 @@ describe('the verdict', () => {
     const broken = { ...pii, evaluate: () => JSON.parse('{') };
     expect(runRule(broken, context)).toMatchObject({ status: 'unknown', gaps: [{ kind: 'rule-error' }] });
   });
+});
+
+describe('a report', () => {
+  test('lists the gravest finding first, whatever its rule', async () => {
+    const { findings } = await gate([...without(base, churn, 'ownership'), tagged(raw, PII), deprecated(raw)]);
+    expect(findings.map(({ severity }) => severity)).toEqual(['high', 'medium', 'low']);
+  });
+
+  test("lists a rule's gaps by kind", async () => {
+    const { gaps } = await gate([
+      ...without(base, raw),
+      ...model(churn, [column(mart, 'spend'), column(mart, 'typo')]),
+    ]);
+    expect(gaps.filter(({ rule }) => rule === 'lineage').map(({ kind }) => kind)).toEqual([
+      'never-ingested',
+      'unknown-input',
+    ]);
+  });
+
+  test('lists the inputs, as columns or whole tables', async () => {
+    expect((await gate([...base, ...model(churn, [column(mart, 'spend'), raw])])).inputs).toEqual([
+      { urn: column(mart, 'spend'), origin: 'property' },
+      { urn: raw, origin: 'property' },
+    ]);
+  });
+
+  test('says that a finding is not waived, and that nothing dates it', async () => {
+    expect((await gate(blocked)).findings).toMatchObject([{ waived: false, evidenceTime: null }]);
+  });
+
+  test("does not date a finding by regate's own tags on the model", async () => {
+    const records = [
+      ...without(base, churn, 'ownership'),
+      ...observed(NOW, tagged(churn, 'urn:li:tag:regate:blocked')),
+    ];
+    expect((await gate(records)).findings).toMatchObject([{ subject: churn, evidenceTime: null }]);
+  });
+
+  test("dates a finding with no evidence of its own by its subject's metadata, but not by tags or writes", async () => {
+    const { findings } = await gate([
+      ...without(base, mart, 'ownership', 'operation'),
+      ...observed(NOW - DAY, record(mart, 'datasetProperties', {})),
+      ...observed(NOW, tagged(mart, 'urn:li:tag:gold', 'urn:li:tag:regate:risk:ownership'), written(mart, NOW)),
+    ]);
+    expect(findings).toMatchObject([{ rule: 'ownership', evidenceTime: iso(NOW - DAY) }]);
+  });
+});
+
+test('the tables with upstreams are handed over to be remembered, once', async () => {
+  const labelFromRaw = [...base, lineage(outcomes, [raw], { churned: [column(raw, 'email')] })];
+  expect((await evaluate(labelFromRaw)).newlyWithUpstreams).toEqual([mart, outcomes]);
+  const extras = { [mart]: { hadUpstreams: true } };
+  expect((await evaluate(labelFromRaw, undefined, { extras })).newlyWithUpstreams).toEqual([outcomes]);
 });
 
 describe('the scope', () => {
@@ -167,10 +288,42 @@ describe('a diff', () => {
     });
   });
 
-  const readsBoth = [...blocked, ...model(churn, [mart]), lineage(mart, [raw], { spend: [column(raw, 'amount')] })];
+  test('of a first verdict adds all that it has', async () => {
+    expect(diffReports(churn, undefined, await gate(blocked))).toMatchObject({
+      before: null,
+      after: 'block',
+      findings: { added: [{ rule: 'pii' }], gone: [] },
+    });
+  });
+
+  test('shows a new status with the same findings', async () => {
+    const unowned = without(base, churn, 'ownership');
+    expect(await diff(unowned, unowned, { failOn: 'medium' })).toMatchObject({ before: 'warn', after: 'block' });
+  });
+
+  test('shows one gap in place of another', async () => {
+    expect(
+      (await diff(without(base, mart, 'operation'), [...base, ...model(churn, [mart], noLabel)]))?.gaps,
+    ).toMatchObject({
+      added: [{ kind: 'no-label' }],
+      gone: [{ kind: 'no-writes' }],
+    });
+  });
+
+  const onlySpend = lineage(mart, [raw], { spend: [column(raw, 'amount')] });
+  const readsBoth = [...blocked, ...model(churn, [mart]), onlySpend];
   const labelInSchema = [
     ...base,
     schema(raw, [{ fieldPath: 'amount', globalTags: { tags: [{ tag: PII }] } } as never]),
+  ];
+  const side = dataset('side');
+  const bothInputs = [...base, ...table(side, ['x'], NOW), ...model(churn, [mart])];
+  const [spend, contact] = [mlFeature('spend'), mlFeature('contact')];
+  const featured = [
+    ...base,
+    ...feature(spend, [mart]),
+    ...feature(contact, [mart]),
+    ...model(churn, undefined, { mlFeatures: [spend, contact] }),
   ];
   const martIsPii = [...base, columnTagged(mart, 'spend', PII)];
 
@@ -178,6 +331,35 @@ describe('a diff', () => {
     ['the label is removed', blocked, base, 'fixed'],
     ['the model stops reading the column', blocked, [...blocked, ...model(churn, [column(mart, 'contact')])], 'fixed'],
     ['the label is removed beside an old gap', readsBoth, without(readsBoth, raw, 'editableSchemaMetadata'), 'fixed'],
+    [
+      'the label is removed behind an old gap',
+      without(blocked, mart, 'schemaMetadata'),
+      without(base, mart, 'schemaMetadata'),
+      'fixed',
+    ],
+    [
+      'another rule still has one on its subject',
+      [...base, deprecated(raw), incident('a', [raw])],
+      [...base, incident('a', [raw])],
+      'fixed',
+    ],
+    ['a gap of another rule opens on its path', blocked, without(base, mart, 'operation'), 'fixed'],
+    ['a gap opens off its path', blocked, without(base, outcomes), 'fixed'],
+    ['a gap opens off the way from a deprecated table', [...base, deprecated(raw)], without(base, outcomes), 'fixed'],
+    ['a gap opens on another column', [...blocked, ...model(churn, [mart])], [...bothInputs, onlySpend], 'fixed'],
+    [
+      'a deprecated feature is erased',
+      [...featured, deprecated(spend)],
+      without(featured, spend),
+      'no-longer-checkable',
+    ],
+    [
+      'an old gap widens over the way from a deprecated table',
+      [...bothInputs, onlySpend, deprecated(raw)],
+      [...bothInputs, lineage(mart, [side]), deprecated(raw)],
+      'no-longer-checkable',
+    ],
+    ['its severity is lowered', blocked, blocked, 'changed', { rules: { pii: { severity: 'high' } } }],
     ['the column lineage goes', blocked, [...blocked, tableLineageOnly], 'no-longer-checkable'],
     ['an old gap widens over its path', readsBoth, [...readsBoth, tableLineageOnly], 'no-longer-checkable'],
     [

@@ -7,10 +7,23 @@ import {
   lineage,
   model,
   record,
+  schema,
   table,
 } from '../../../dev/harness/estate.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
-import { type Case, HOUR, NOW, churn, gate, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
+import {
+  type Case,
+  HOUR,
+  NOW,
+  churn,
+  gate,
+  healthy,
+  mart,
+  raw,
+  remarksOf,
+  waiver,
+  without,
+} from '../../support/gate.ts';
 
 const base = healthy();
 const [first, second] = ['urn:li:assertion:first', 'urn:li:assertion:second'];
@@ -88,6 +101,24 @@ const fires: Case[] = [
     [FAILED],
     onlyUsed,
   ],
+  [
+    'every column counts, as the policy may spell out',
+    [...base, ...failing(raw, first, onEmail)],
+    [FAILED],
+    { rules: { assertions: { columns: 'all' } } },
+  ],
+  [
+    'an override for tables also fits the name of the model',
+    [...base, ...failing(raw, first, onEmail)],
+    [FAILED],
+    { rules: { assertions: { overrides: { match: '*churn*', columns: 'used' } } } },
+  ],
+  [
+    'such an override sets a severity',
+    [...base, ...failing(raw)],
+    ['low failed snowflake:raw'],
+    { rules: { assertions: { overrides: { match: 'churn', severity: 'low' } } } },
+  ],
 ];
 
 const isQuiet: Case[] = [
@@ -115,6 +146,17 @@ const isQuiet: Case[] = [
   [
     'a field assertion tests another',
     ofKind('fieldAssertion', { entity: raw, fieldValuesAssertion: { field: { path: 'email' } } }),
+    [],
+    onlyUsed,
+  ],
+  [
+    "the dbt sibling's tests another",
+    [
+      ...base,
+      schema(dbtRaw, ['amount', 'email']),
+      record(dbtRaw, 'siblings', { siblings: [raw] }),
+      ...failing(dbtRaw, first, { fields: [column(dbtRaw, 'email')] }),
+    ],
     [],
     onlyUsed,
   ],
@@ -155,4 +197,32 @@ test('a failure that turns into an error is not fixed, though another assertion 
   expect(diffReports(churn, await gate(before), await gate(after))?.findings.gone).toMatchObject([
     { outcome: 'no-longer-checkable' },
   ]);
+});
+
+test('an assertion with no title and no partition goes by its id', async () => {
+  const { findings } = await gate(ofKind('volumeAssertion', { entity: raw }));
+  expect(findings[0]?.message).toMatch(/ the assertion first on snowflake:raw /);
+});
+
+test.for<[string, typeof base, typeof base, string]>([
+  [
+    'it succeeds, and another is new and has not run',
+    runs(['FAILURE', 2]),
+    [...runs(['SUCCESS', 1]), assertion(second, raw)],
+    'fixed',
+  ],
+  ['its table is erased', runs(['FAILURE', 2]), without(base, raw), 'no-longer-checkable'],
+  [
+    'one of two ends in an error, as the other had before',
+    [...runs(['FAILURE', 2, 'monday'], ['ERROR', 2, 'tuesday']), ...failing(raw, second)],
+    [...runs(['SUCCESS', 1]), assertion(second, raw), assertionRun(second, raw, 'ERROR', NOW)],
+    'no-longer-checkable',
+  ],
+])('what became of a failure when %s', async ([, before, after, outcome]) => {
+  expect(diffReports(churn, await gate(before), await gate(after))?.findings.gone).toMatchObject([{ outcome }]);
+});
+
+test('a gap says which assertion never ran and which ended in an error', async () => {
+  const { gaps } = await gate([...runs(['ERROR', 1]), assertion(second, raw)]);
+  expect(gaps[0]?.message).toMatch(/first ended in an error, second never ran/);
 });

@@ -11,6 +11,7 @@ import {
   mlFeature,
   model,
   record,
+  schema,
   tagged,
 } from '../../../dev/harness/estate.ts';
 import { loadPolicy } from '../../../src/policy/load.ts';
@@ -33,6 +34,14 @@ const SCRAPED = 'urn:li:tag:scraped';
 const spend = mlFeature('spend');
 const featured = [...base, ...feature(spend, [mart]), ...model(churn, undefined, { mlFeatures: [spend] })];
 const own = (rule: object, more = {}) => ({ customRules: { id: 'own', ...rule }, ...more });
+const logged = dataset('training_set', 'mlflow');
+const readsLogged = [
+  ...base,
+  schema(logged, ['spend']),
+  lineage(logged, [mart], {}, 'COPY'),
+  ...model(churn, [logged]),
+];
+const lostSibling = record(mart, 'siblings', { siblings: [dataset('gone', 'dbt')] });
 const term = (urn: string, name: string) =>
   record(urn, 'glossaryTerms', { terms: [{ urn: `urn:li:glossaryTerm:${name}` }] });
 
@@ -136,6 +145,33 @@ describe('required metadata', () => {
       ['gap never-ingested snowflake:mart'],
       needs({ tag: 'x', of: 'direct-tables' }),
     ],
+    ['a tag with a severity', base, ['low missing mlflow:churn'], own({ require: { tag: 'x' }, severity: 'low' })],
+    ['a tag on a model with no data', model(churn), LACKS, needs({ tag: 'x' })],
+    ['a tag on a model that has only a key', [record(churn, 'mlModelKey', {})], LACKS, needs({ tag: 'x' })],
+    [
+      'a tag on a table whose sibling was never ingested',
+      [...base, lostSibling],
+      ['high missing snowflake:mart'],
+      needs({ tag: 'x', of: 'direct-tables' }),
+    ],
+    [
+      "a tag on all tables, which MLflow's logged input is not",
+      readsLogged,
+      ['high missing snowflake:mart', 'high missing snowflake:raw'],
+      needs({ tag: 'x', of: 'all-tables' }),
+    ],
+    [
+      'a tag on a table whose gap is waived',
+      without(base, mart),
+      ['waived gap never-ingested snowflake:mart'],
+      own({ require: { tag: 'x', of: 'direct-tables' } }, { waivers: waiver({ rule: 'own', kind: 'never-ingested' }) }),
+    ],
+    [
+      'a tag on the tables read directly, with no data',
+      model(churn),
+      ['gap no-data mlflow:churn'],
+      needs({ tag: 'x', of: 'direct-tables' }),
+    ],
     [
       'a tag on tables, with no data',
       model(churn),
@@ -144,6 +180,14 @@ describe('required metadata', () => {
     ],
   ])('%s', async ([, records, expected, policy]) => {
     expect(await remarksOf('own', records, policy)).toEqual(expected);
+  });
+
+  test("says what is lacking, with the policy's advice, and passes once it is there", async () => {
+    const policy = own({ require: { tag: ['gold', 'tier-*'] }, fix: 'Ask the office.' });
+    expect((await gate(base, policy)).findings).toMatchObject([
+      { message: 'mlflow:churn lacks the tag gold or tier-*.', fix: 'Ask the office.' },
+    ]);
+    expect((await gate([...base, tier], policy)).rules.own).toBe('pass');
   });
 
   test('is skipped where there is no such asset', async () => {
@@ -200,6 +244,46 @@ describe('a module', () => {
       { message: 'One. Two.' },
       { kind: 'no-data' },
     ]);
+  });
+
+  test('sees what is known of a patchy catalog, and no logged input among its tables', async () => {
+    const records = [
+      ...without(readsLogged, raw),
+      lostSibling,
+      schema(mart, [
+        { fieldPath: 'contact', nativeDataType: 'TEXT' },
+        { fieldPath: 'spend', nativeDataType: 'INT' },
+      ]),
+      lineage(mart, [raw], { spend: [column(raw, 'amount'), column(mart, 'unlisted')] }),
+    ];
+    const { findings } = await gate(
+      records,
+      running('(context) => ({ findings: [{ message: JSON.stringify(context) }] })'),
+    );
+    const { tables, columns } = JSON.parse(findings.find(({ rule }) => rule === 'own')!.message);
+    expect(tables).toMatchObject([
+      { urn: mart, isIngested: true },
+      { urn: raw, isIngested: false, owners: [] },
+    ]);
+    expect(columns).toContainEqual(expect.objectContaining({ urn: column(mart, 'spend'), nativeType: 'INT' }));
+  });
+
+  test('has its own severity, advice and waivers, and needs no data', async () => {
+    const code = "() => ({ findings: [{ message: 'No.' }], gaps: [{ message: 'Cannot tell.', fix: 'Ask.' }] })";
+    const policy = { ...running(code, { severity: 'low' }), waivers: waiver({ rule: 'own', kind: 'unchecked' }) };
+    const { findings, gaps } = await gate(model(churn), policy);
+    expect([...findings, ...gaps].filter(({ rule }) => rule === 'own')).toMatchObject([
+      { severity: 'low', waived: false },
+      { kind: 'unchecked', waived: true, fix: 'Ask.' },
+    ]);
+  });
+
+  test.for<[string, string[]]>([
+    ['({ tables }) => ({ findings: tables })', ['waived gap no-data mlflow:churn']],
+    ['() => []', ['gap rule-error mlflow:churn']],
+  ])('%s, for a model with no data, gives %j', async ([code, expected]) => {
+    const policy = { ...running(code), waivers: waiver({ rule: 'own', kind: 'no-data' }) };
+    expect(await remarksOf('own', model(churn), policy)).toEqual(expected);
   });
 
   test('names subjects, and is given their paths and owners', async () => {

@@ -71,6 +71,26 @@ const fires: Case[] = [
     [DIFFERS],
     declaring({ SpecifiedImage: 'churn:1' }),
   ],
+  ...[
+    ['KeepVariantStatusLog', 'a', 'b'],
+    ['LastDeploymentConfigName', 'a', 'b'],
+    ['KeepLastDeploymentConfig', 'a', 'b'],
+    ['StatusPath', '/a', '/b'],
+    ['ReplicasPerZone', '1', '2'],
+    ['DateOfData', '2025-01-01', '2026-01-01'],
+    ['ImageDate', 'nightly-2025-01-01', 'nightly-2026-01-01'],
+    ['MaxTime', '1000000000ns', '2000000000ns'],
+    ['Capture', 'true', 'false'],
+    ['Pool', 'is-True', 'is-true'],
+    ['Flag', 'TrueNorth', 'trueNorth'],
+    ['Runtime', '2.1.0', '2.1'],
+    ['Rate', '1.05', '15'],
+  ].map(([key = '', from, to]): Case => [
+    `${key} goes from ${from} to ${to}`,
+    goes({ [key]: from }, { [key]: to }),
+    [CHANGED],
+  ]),
+  ['a time gives way to a setting', goes({ StartAt: '2025-01-01' }, { StartAt: 'boot' }), [CHANGED]],
 ];
 
 const isQuiet: Case[] = [
@@ -139,6 +159,18 @@ const isQuiet: Case[] = [
     declaring({ InstanceType: 'ml.m5.large' }),
   ],
   ['the endpoint is deleted', [...base, described(LARGER), record(endpoint, 'status', { removed: true })], []],
+  [
+    'a bare timestamp with a fraction changes',
+    goes({ timestamp: '1750000000.25' }, { timestamp: '1760000000.75' }),
+    [],
+  ],
+  ['a time is added', goes({}, { CreationTime: '2026-01-01' }), []],
+  ['a time is taken away', goes({ CreationTime: '2026-01-01' }, {}), []],
+  [
+    'a value gains spaces, or a long number its decimal',
+    goes({ zone: 'a', size: '10' }, { zone: ' a ', size: '10.0' }),
+    [],
+  ],
 ];
 
 const cannotTell: Case[] = [
@@ -173,6 +205,30 @@ test('a finding gives old and new values, but never those that may be secret', a
   expect(findings[0]?.message).toMatch(
     /: InstanceType is "ml.m5.xlarge" in place of "ml.m5.large"; Spec.Environment.DB differs; api_token differs\.$/,
   );
+});
+
+test.for([
+  'password',
+  'passwd',
+  'ClientSecret',
+  'credentials',
+  'ApiKey',
+  'api_key',
+  'PrivateKey',
+  'private-key',
+  'AccessKey',
+  'access_key',
+  'env',
+])('the value of %s is kept out of the message', async (key) => {
+  const { findings } = await gate(goes({ [key]: 'hunter1' }, { [key]: 'hunter2' }));
+  expect(findings).toHaveLength(1);
+  expect(JSON.stringify(findings)).not.toContain('hunter');
+});
+
+test('a long value is shown by its end, where an image has its tag', async () => {
+  const image = (tag: number) => ({ Image: `${'x'.repeat(500)}:${tag}` });
+  const { findings } = await gate(goes(image(1), image(2)));
+  expect(findings[0]?.message).toMatch(/Image is "…x{118}:2" in place of "…x{118}:1"/);
 });
 
 test('a finding that goes with its endpoint is not fixed', async () => {

@@ -10,15 +10,23 @@ import {
   mlFeature,
   model,
   record,
+  schema,
   table,
 } from '../../../dev/harness/estate.ts';
-import { type Case, churn, gate, healthy, mart, raw, remarksOf, waiver } from '../../support/gate.ts';
+import { type Case, churn, gate, healthy, mart, raw, remarksOf, waiver, without } from '../../support/gate.ts';
 
 const base = healthy();
 const removed = (urn: string) => record(urn, 'status', { removed: true });
 const side = dataset('side');
 const dbtRaw = dataset('raw', 'dbt');
 const withSibling = [...base, record(raw, 'siblings', { siblings: [dbtRaw] })];
+const readsSibling = [
+  ...withSibling,
+  schema(dbtRaw, ['amount']),
+  lineage(mart, [dbtRaw], { spend: [column(dbtRaw, 'amount')] }),
+];
+const run = 'urn:li:dataProcessInstance:run';
+const wroteMart = record(run, 'dataProcessInstanceOutput', { outputs: [mart] });
 const oldJob = [job(dataJob('old'), [raw], [mart]), removed(dataJob('old'))];
 const spend = mlFeature('spend');
 
@@ -88,6 +96,38 @@ const cases: Case[] = [
     ['high deprecated feast:customers'],
   ],
   ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
+  ['the table is deleted and its sibling is not', [...withSibling, removed(raw)], ['critical deleted snowflake:raw']],
+  [
+    'the table is deleted, and only its sibling is read',
+    [...readsSibling, removed(raw)],
+    ['critical deleted snowflake:raw'],
+  ],
+  ['a sibling that is read is deleted', [...readsSibling, removed(dbtRaw)], ['critical deleted snowflake:raw']],
+  ['a deleted sibling is read by its own table alone', [...withSibling, lineage(raw, [dbtRaw]), removed(dbtRaw)], []],
+  ['a used column is deleted', [...base, removed(column(raw, 'amount'))], ['critical deleted snowflake:raw#amount']],
+  ['a deprecated column has left the schema', [...base, schema(raw, ['email']), deprecated(column(raw, 'amount'))], []],
+  [
+    'a column is deprecated on a deleted sibling',
+    [...withSibling, schema(dbtRaw, ['amount']), deprecated(column(dbtRaw, 'amount')), removed(dbtRaw)],
+    [],
+  ],
+  [
+    'a column is deprecated in a table with no schema',
+    [...without(base, raw, 'schemaMetadata'), deprecated(column(raw, 'amount'))],
+    [],
+  ],
+  ['a past run that wrote a table is deleted', [...base, wroteMart, removed(run)], []],
+  ['a past run is no job that has taken over', [...base, ...oldJob, wroteMart], ['critical deleted job old']],
+  [
+    'a job of a live flow has taken over from a deprecated flow',
+    [
+      ...base,
+      job(dataJob('build'), [raw], [mart]),
+      job(dataJob('build').replace('nightly', 'hourly'), [raw], [mart]),
+      deprecated('urn:li:dataFlow:(airflow,nightly,prod)'),
+    ],
+    [],
+  ],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {
@@ -101,4 +141,17 @@ test("a table's path is the one that the used column takes, not a shorter one", 
     lineage(mart, [raw, side], { spend: [column(side, 'x')] }),
   ];
   expect((await gate([...base, ...detour, deprecated(raw)])).findings[0]?.path).toEqual([raw, side, mart, churn]);
+});
+
+test("a container's path runs inwards to its table", async () => {
+  const [inner, middle, outer] = ['urn:li:container:inner', 'urn:li:container:middle', 'urn:li:container:outer'];
+  const within = (urn: string, container: string) => record(urn, 'container', { container });
+  const { findings } = await gate([
+    ...base,
+    within(raw, inner),
+    within(inner, middle),
+    within(middle, outer),
+    deprecated(middle),
+  ]);
+  expect(findings.map(({ path }) => path)).toEqual([[middle, inner, raw, mart, churn]]);
 });

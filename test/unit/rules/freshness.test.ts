@@ -1,5 +1,15 @@
 import { expect, test } from 'vitest';
-import { column, dataset, lineage, model, record, schema, tagged, written } from '../../../dev/harness/estate.ts';
+import {
+  assertion,
+  column,
+  dataset,
+  lineage,
+  model,
+  record,
+  schema,
+  tagged,
+  written,
+} from '../../../dev/harness/estate.ts';
 import {
   type Case,
   DAY,
@@ -7,6 +17,7 @@ import {
   NOW,
   churn,
   evaluate,
+  gate,
   healthy,
   mart,
   raw,
@@ -31,6 +42,9 @@ const ran = (type: string, age: number, partition?: string) =>
     result: { type },
     partitionSpec: partition && { type: 'PARTITION', partition },
   });
+const isView = (urn: string) => record(urn, 'subTypes', { typeNames: ['View'] });
+const overriding = (...overrides: object[]) => ({ rules: { freshness: { overrides } } });
+const logged = dataset('training_set', 'mlflow');
 const failed = ['high assertion snowflake:raw'];
 
 const view = dataset('view');
@@ -38,6 +52,12 @@ const overView = [
   schema(view, ['spend']),
   record(view, 'subTypes', { typeNames: ['View'] }),
   lineage(view, [mart], { spend: [column(mart, 'spend')] }),
+];
+
+const readsBoth = (martAge: number) => [
+  ...aged(martAge),
+  ...overView,
+  ...model(churn, [column(mart, 'spend'), column(view, 'spend')]),
 ];
 
 const cases: Case[] = [
@@ -48,7 +68,7 @@ const cases: Case[] = [
   ],
   [
     'a table is read directly as well as through an exempt view',
-    [...aged(20 * DAY), ...overView, ...model(churn, [column(mart, 'spend'), column(view, 'spend')])],
+    readsBoth(20 * DAY),
     ['high stale snowflake:mart'],
     daily({ overrides: { match: 'view', maxAge: 'never' } }),
   ],
@@ -181,6 +201,82 @@ const cases: Case[] = [
     ],
     failed,
   ],
+  ['another kind of assertion fails', [...aged(0), assertion(check, raw), ran('FAILURE', 0)], []],
+
+  ['tables with no limit are exempt', aged(400 * DAY), [], { rules: { freshness: { withoutLimit: 'never' } } }],
+  ['a view is old and its table is not', [...aged(90 * DAY), isView(mart)], [], daily()],
+  ['a view has no known table', [...aged(0, 5 * DAY), isView(raw)], ['high stale snowflake:raw'], daily()],
+  [
+    "a view is materialised by its sibling's account",
+    [
+      ...aged(5 * DAY),
+      isView(mart),
+      record(dbtMart, 'siblings', { siblings: [mart] }),
+      record(dbtMart, 'viewProperties', { materialized: true }),
+    ],
+    ['high stale snowflake:mart'],
+    daily(),
+  ],
+  [
+    "a table's own limit wins over its view's",
+    [...aged(0, 5 * DAY), isView(mart)],
+    [],
+    overriding({ match: 'mart', maxAge: '1h' }, { match: 'raw', maxAge: '7d' }),
+  ],
+  ["a table's limit says nothing of its upstream", aged(0, 5 * DAY), [], overriding({ match: 'mart', maxAge: '1h' })],
+  [
+    "MLflow's logged input has no writes of its own",
+    [...aged(0), schema(logged, ['spend']), lineage(logged, [mart], {}, 'COPY'), ...model(churn, [logged])],
+    [],
+    daily(),
+  ],
+  [
+    'lastModified is in 2099',
+    [...unwritten, record(mart, 'datasetProperties', { lastModified: { time: Date.parse('2099-01-01') } })],
+    ['gap no-writes snowflake:mart'],
+  ],
+  ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
+  [
+    'a table is read only through an exempt view',
+    [...aged(20 * DAY), ...overView, ...model(churn, [view])],
+    [],
+    daily({ overrides: { match: 'view', maxAge: 'never' } }),
+  ],
+  [
+    'a table feeds another as well as an exempt view',
+    [
+      ...aged(0, 20 * DAY),
+      ...overView,
+      ...model(churn, [column(mart, 'spend'), view]),
+      lineage(view, [raw], { spend: [column(raw, 'amount')] }),
+    ],
+    ['high stale snowflake:raw'],
+    daily({ overrides: { match: 'view', maxAge: 'never' } }),
+  ],
+  [
+    "a view's limit is stricter than the usual one",
+    readsBoth(30 * HOUR),
+    ['high stale snowflake:mart'],
+    daily({ overrides: { match: 'view', maxAge: '1h' } }),
+  ],
+  [
+    "a view's limit is laxer than the usual one",
+    readsBoth(5 * DAY),
+    ['high stale snowflake:mart'],
+    daily({ overrides: { match: 'view', maxAge: '30d' } }),
+  ],
+  [
+    "under strict, a view's limit is enough for its table",
+    readsBoth(0),
+    ['gap no-limit snowflake:raw'],
+    { extends: 'strict', ...overriding({ match: 'view', maxAge: '1h' }) },
+  ],
+  [
+    'under strict, a table is behind an exempt view and behind one with no limit',
+    [...readsBoth(0), isView(mart), lineage(view, [raw], { spend: [column(raw, 'amount')] })],
+    ['gap no-limit snowflake:raw'],
+    { extends: 'strict', ...overriding({ match: 'mart', maxAge: 'never' }) },
+  ],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {
@@ -198,4 +294,11 @@ test('a fresh table gives the instant at which it will be stale, and a stale one
 test('while the watcher lags, tables do not age', async () => {
   const { report } = await evaluate(aged(49 * HOUR), daily(), { dataAsOf: NOW - 2 * HOUR });
   expect(report?.rules.freshness).toBe('pass');
+});
+
+test('with no limit it is skipped, unless there is an assertion to judge', async () => {
+  const statusOf = async (records: typeof asserted) =>
+    (await gate(records, daily({ maxAge: 'never' }))).rules.freshness;
+  expect(await statusOf(aged(0))).toBe('skipped');
+  expect(await statusOf([...asserted, ran('SUCCESS', 0)])).toBe('pass');
 });

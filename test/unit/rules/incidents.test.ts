@@ -97,3 +97,11 @@ test('a finding names its incidents, and is dated by the first', async () => {
     },
   ]);
 });
+
+test('an incident with no start is dated by its record, if that has a date', async () => {
+  const onJob = incident('a', [loader]);
+  expect((await gate([...loaded, ...observed(NOW, onJob)])).findings).toMatchObject([
+    { evidenceTime: new Date(NOW).toISOString(), path: [loader, raw, mart, churn] },
+  ]);
+  expect((await gate([...loaded, onJob])).findings).toMatchObject([{ evidenceTime: null }]);
+});

@@ -216,6 +216,27 @@ const fires: Case[] = [
     ['waived critical forbidden snowflake:raw', 'high label-source snowflake:mart#spend'],
     { waivers: [waiver({ rule: 'leakage', kind: 'forbidden' })] },
   ],
+  [
+    'a forbidden column mixes a waived one with other data',
+    [
+      ...base,
+      martFrom(amount, column(raw, 'paid')),
+      tagged(amount, tag('post_outcome')),
+      tagged(spend, tag('post_outcome')),
+    ],
+    ['critical forbidden snowflake:mart#spend', `waived ${FORBIDDEN}`],
+    { waivers: [waiver({ rule: 'leakage', kind: 'forbidden', subject: amount })] },
+  ],
+  [
+    'one input leaks, and the label is computed from another',
+    [...base, labelFrom(column(mart, 'visits')), tagged(amount, tag('post_outcome')), ...reading([mart])],
+    [FORBIDDEN, 'high label-source snowflake:mart#visits'],
+  ],
+  [
+    'no schema settles how a shared column is spelled',
+    [...without(base, raw, 'schemaMetadata'), martFrom(amount, column(raw, 'AMOUNT')), labelFrom(amount)],
+    ['medium shared-ancestor snowflake:raw#AMOUNT', 'gap no-schema snowflake:raw'],
+  ],
 ];
 
 const isQuiet: Case[] = [
@@ -302,6 +323,11 @@ const cannotTell: Case[] = [
     [...base, schema(labels, ['segment'])],
     ['gap missing-column snowflake:labels#churned'],
   ],
+  [
+    'no label is declared, and the inputs are only possible',
+    [...base, ...trainedOn(mart), ...model(churn, undefined, noLabel)],
+    ['gap no-label mlflow:churn', 'gap possible-inputs mlflow:churn'],
+  ],
 ];
 
 test.for([...fires, ...isQuiet, ...cannotTell])('when %s', async ([, records, expected, policy]) => {
@@ -363,4 +389,26 @@ test("a finding that goes with the label's lineage is not fixed", async () => {
     await gate([...sharing(amount), lineage(labels, [raw])]),
   );
   expect(ofLeakage(change!.findings.gone)).toMatchObject([{ outcome: 'no-longer-checkable' }]);
+});
+
+test('it is required for a model with a label, and for no other', async () => {
+  const unsure = [...base, lineage(mart, [raw])];
+  expect((await gate(unsure)).verdict).toBe('unknown');
+  expect((await gate([...unsure, ...model(churn, [spend], noLabel)])).verdict).toBe('warn');
+});
+
+test("the label's table has lost its upstreams", async () => {
+  const { gaps } = await gate([...base, lineage(labels, [])], undefined, {
+    extras: { [labels]: { hadUpstreams: true } },
+  });
+  expect(gaps).toMatchObject([{ rule: 'leakage', kind: 'lost-upstreams', subject: labels }]);
+});
+
+test('a shared ancestor does not name the inputs that have a finding of their own', async () => {
+  const both = lineage(mart, [raw], { spend: [amount], visits: [amount] });
+  const { findings } = await gate([...base, both, labelFrom(spend), ...reading([mart])]);
+  expect(findings).toMatchObject([
+    { kind: 'label-source', subject: spend },
+    { kind: 'shared-ancestor', message: expect.stringContaining('the input snowflake:mart#visits both') },
+  ]);
 });

@@ -20,16 +20,15 @@ const run = 'urn:li:dataProcessInstance:run1';
 const spend = mlFeature('spend');
 const reads = (more: object) => model(churn, undefined, more);
 const declares = (text: string) => reads({ customProperties: { 'regate.inputs': text }, mlFeatures: [spend] });
+const dbtRaw = dataset('raw', 'dbt');
+const idleRun = record(run, 'dataProcessInstanceProperties', { name: 'r' });
+const readsMart = record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: mart }] });
 const badDeclaration = ['gap bad-declaration mlflow:churn'];
 
 const cases: Case[] = [
   ['all is there', base, []],
   ['the model names nothing', model(churn), ['gap no-data mlflow:churn']],
-  [
-    'the training run has no inputs',
-    [...reads({ trainingJobs: [run] }), record(run, 'dataProcessInstanceProperties', { name: 'r' })],
-    ['gap no-data mlflow:churn'],
-  ],
+  ['the training run has no inputs', [...reads({ trainingJobs: [run] }), idleRun], ['gap no-data mlflow:churn']],
   ['an upstream was never ingested', without(base, raw), ['gap never-ingested snowflake:raw']],
   [
     'an upstream has only a status',
@@ -107,15 +106,81 @@ const cases: Case[] = [
     [],
     { extends: 'strict', rules: { lineage: { sources: ['snowflake:raw', 'outcomes'] } } },
   ],
+  [
+    'a source is named by its sibling',
+    [...base, ...table(dbtRaw, ['amount']), record(raw, 'siblings', { siblings: [dbtRaw] })],
+    [],
+    { extends: 'strict', rules: { lineage: { sources: ['dbt:raw', 'outcomes'] } } },
+  ],
+  [
+    'a job lists a column that its table lacks, which is no declaration',
+    [
+      ...base,
+      ...reads({ trainingJobs: [dataJob('train')] }),
+      job(dataJob('train'), [], [], { inputDatasetFields: [column(mart, 'gone')] }),
+    ],
+    [],
+  ],
+  [
+    'the walk is cut before it reaches data',
+    [...base, ...feature(spend, [mart]), ...reads({ mlFeatures: [spend] })],
+    ['gap limit mlflow:churn'],
+    { limits: { maxDepth: 1 } },
+  ],
+  [
+    'declared inputs make up for a feature with no source',
+    [...base, ...feature(spend, []), ...declares('["snowflake:mart"]')],
+    [],
+  ],
+  [
+    'training data makes up for a run with no inputs',
+    [...base, ...reads({ trainingJobs: [run] }), idleRun, readsMart],
+    [],
+  ],
+  [
+    'a feature does too',
+    [...base, ...feature(spend, [mart]), ...reads({ trainingJobs: [run], mlFeatures: [spend] }), idleRun],
+    [],
+  ],
+  [
+    'so do both',
+    [...base, ...feature(spend, [mart]), ...reads({ trainingJobs: [run], mlFeatures: [spend] }), idleRun, readsMart],
+    [],
+  ],
+  [
+    'a parent model has no data',
+    [
+      ...base,
+      ...reads({ trainingJobs: [run] }),
+      record(run, 'dataProcessInstanceInput', { inputs: [mart, mlModel('parent')] }),
+      ...model(mlModel('parent')),
+    ],
+    ['gap no-source mlflow:parent'],
+  ],
+  [
+    'a logged input with no table has a sibling that was never ingested',
+    [
+      ...model(churn, [dataset('frame', 'mlflow')]),
+      ...table(dataset('frame', 'mlflow'), ['x']),
+      record(dataset('frame', 'mlflow'), 'siblings', { siblings: [dbtRaw] }),
+    ],
+    ['gap never-ingested dbt:raw', 'gap unresolved-reference mlflow:frame'],
+  ],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {
   expect(await remarksOf('lineage', records, policy)).toEqual(expected);
 });
 
+test('a table that had upstreams is a gap while it has none', async () => {
+  const extras = { [mart]: { hadUpstreams: true }, [raw]: { hadUpstreams: true } };
+  expect((await gate(base, undefined, { extras })).gaps).toMatchObject([
+    { rule: 'lineage', kind: 'lost-upstreams', subject: raw },
+  ]);
+});
+
 const train = dataJob('train');
 const trainedBy = (urn: string) => reads({ trainingJobs: [urn] });
-const readsMart = record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: mart }] });
 const edgeTo = (urn: string) => [{ destinationUrn: urn }];
 
 test.for<[string, ReturnType<typeof record>[], string[]]>([

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { dataset, model, record } from '../../../dev/harness/estate.ts';
-import { churn, gate, healthy, mart } from '../../support/gate.ts';
+import { churn, gate, healthy, mart, without } from '../../support/gate.ts';
 
 const base = healthy();
 const group = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)';
@@ -46,6 +46,7 @@ test('a part that is there but blank is missing', async () => {
     {
       severity: 'low',
       subject: churn,
+      path: [churn],
       message:
         'The model card of mlflow:churn lacks description, intended-use, evaluation-data, metrics, ethical-considerations, caveats.',
     },
@@ -61,4 +62,11 @@ test.for<[unknown, string]>([
   [{ overrides: { match: 'churn', enabled: true } }, 'fail'],
 ])('with the settings %j it is %s', async ([settings, status]) => {
   expect(await statusOf(base, settings)).toBe(status);
+});
+
+test('a model with no properties lacks its parts like any other', async () => {
+  const { findings } = await gate(without(base, churn, 'mlModelProperties'), {
+    rules: { 'model-card': { parts: ['description', 'metrics'] } },
+  });
+  expect(findings).toMatchObject([{ message: expect.stringMatching(/lacks description, metrics\.$/) }]);
 });

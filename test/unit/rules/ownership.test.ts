@@ -11,6 +11,7 @@ import {
   modelProperties,
   owned,
   record,
+  schema,
 } from '../../../dev/harness/estate.ts';
 import { type Case, churn, healthy, mart, raw, remarksOf, without } from '../../support/gate.ts';
 
@@ -91,6 +92,19 @@ const cases: Case[] = [
     noOwner,
   ],
   ['the table was never ingested', without(base, mart), []],
+  ['a logged input is tied to no table', [...base, ...model(churn, [reference]), schema(reference, ['x'])], []],
+  [
+    'every table is covered, but not a logged input',
+    [...unowned, ...model(churn, [reference]), lineage(reference, [mart], {}, 'COPY')],
+    noOwner,
+    { rules: { ownership: { tables: 'all' } } },
+  ],
+  [
+    'only its sibling was never ingested',
+    [...unowned, record(mart, 'siblings', { siblings: [dataset('mart', 'dbt')] })],
+    noOwner,
+  ],
+  ['the model reaches no data', model(churn), []],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {

@@ -1,8 +1,19 @@
 import { expect, test } from 'vitest';
 import { mlModel, model, record, tagged } from '../../../dev/harness/estate.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
+import { loadPolicy } from '../../../src/policy/load.ts';
 import { directionOf } from '../../../src/rules/metric-directions.ts';
-import { type Case, churn, evaluate, gate, healthy, mart, remarksOf } from '../../support/gate.ts';
+import {
+  type Case,
+  churn,
+  evaluate,
+  gate,
+  healthy,
+  mart,
+  remarksOf,
+  scratchFile,
+  without,
+} from '../../support/gate.ts';
 
 const group = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)';
 const [oldest, older, newer] = ['churn_1', 'churn_2', 'churn_9'].map(mlModel) as [string, string, string];
@@ -25,6 +36,20 @@ const against = (serving: Metrics, own: Metrics) => [
 const worse = [...base, ...version(older, { auc: 0.9 }), ...version(churn, { auc: 0.8 })];
 const stage = (urn: string, name: string) => tagged(urn, `urn:li:tag:mlflow_${name}`);
 const deployed = { deployments: [endpoint] };
+/** Its own alias says nothing, so only the other version can settle which of them serves. */
+const challenger = (...serving: ReturnType<typeof record>[]) => [
+  ...base,
+  ...serving,
+  ...version(churn, { auc: 0.8 }, 'green'),
+];
+const ran = (urn: string, time: number, auc: number) => [
+  record(urn, 'dataProcessInstanceProperties', { name: 'run', created: { time } }),
+  record(urn, 'mlTrainingRunProperties', { trainingMetrics: listed({ auc }) }),
+];
+const trainedTwice = [
+  ...against({ auc: 0.9 }, {}),
+  ...version(churn, {}, undefined, { trainingJobs: [run, `${run}b`] }),
+];
 const options = (performance: object) => ({ rules: { performance } });
 const metrics = (named: object) => options({ metrics: named });
 
@@ -91,15 +116,15 @@ const fires: Case[] = [
   ],
   ['it is the challenger', [...against({ auc: 0.9 }, {}), ...version(churn, { auc: 0.8 }, 'challenger')], [REGRESSION]],
   ['it is in Staging', [...worse, stage(older, 'production'), stage(churn, 'staging')], [REGRESSION]],
-  [
-    'its own endpoint is still being created',
+  ...['CREATING', 'FAILED', 'OUT_OF_SERVICE', 'DELETING'].map((status): Case => [
+    `its own endpoint is ${status}`,
     [
       ...against({ auc: 0.9 }, {}),
       ...version(churn, { auc: 0.8 }, undefined, deployed),
-      record(endpoint, 'mlModelDeploymentProperties', { status: 'CREATING' }),
+      record(endpoint, 'mlModelDeploymentProperties', { status }),
     ],
     [REGRESSION],
-  ],
+  ]),
   [
     "the team's word for production is its own",
     [...base, ...version(older, { auc: 0.9 }, 'blue'), ...version(churn, { auc: 0.8 }, 'next')],
@@ -136,6 +161,60 @@ const fires: Case[] = [
       metrics: { auc: { min: 0.1 } },
       overrides: { match: { group: 'churn' }, metrics: { auc: { min: 0.85 } } },
     }),
+  ],
+  ...['production', 'prod', 'live', 'current', 'serving'].map((alias): Case => [
+    `it challenges the alias ${alias}`,
+    challenger(...version(older, { auc: 0.9 }, alias)),
+    [REGRESSION],
+  ]),
+  ...['IN_SERVICE', undefined].map((status): Case => [
+    `it challenges an endpoint whose status is ${status}`,
+    challenger(
+      ...version(older, { auc: 0.9 }, undefined, deployed),
+      record(endpoint, 'mlModelDeploymentProperties', { status }),
+    ),
+    [REGRESSION],
+  ]),
+  ...['10.5', '.85', '1e1', '1E+10', ' 2 '].map((value): Case => [
+    `a loss rises to "${value}"`,
+    against({ loss: 0.2 }, { loss: value }),
+    [REGRESSION],
+  ]),
+  ['a tiny loss doubles', against({ loss: 1e-9 }, { loss: 2e-9 }), [REGRESSION]],
+  ['the last run is the worse one', [...trainedTwice, ...ran(run, 2, 0.8), ...ran(`${run}b`, 1, 0.9)], [REGRESSION]],
+  [
+    'other metrics are compared, as the policy may spell out',
+    against({ auc: 0.9 }, { auc: 0.8 }),
+    [REGRESSION],
+    options({ otherMetrics: 'compare' }),
+  ],
+  ...['challenger-2', 'candidate', 'staging', 'shadow', 'canary', 'latest', 'next', 'dev', 'test'].map(
+    (alias): Case => [
+      `its alias ${alias} names a candidate`,
+      [...base, ...version(older, { auc: 0.9 }, 'blue'), ...version(churn, { auc: 0.8 }, alias)],
+      [REGRESSION],
+    ],
+  ),
+  [
+    'a worse candidate stands between it and the champion',
+    [...worse, ...version(oldest, { auc: 0.9 }, 'champion'), ...version(older, { auc: 0.1 }, 'next')],
+    [REGRESSION],
+  ],
+  [
+    'the newer of two in production has the earlier name',
+    [
+      ...worse,
+      ...version(oldest, { auc: 0.9 }),
+      ...version(older, { auc: 0.1 }, 'prod'),
+      record(oldest, 'versionProperties', { sortId: '1b', aliases: [{ versionTag: 'live' }] }),
+    ],
+    [REGRESSION],
+  ],
+  [
+    'it breaks a bound, whichever version serves',
+    challenger(...version(older, { auc: 0.9 }, 'blue')),
+    [BOUND, gap('unknown-serving-version')],
+    metrics({ auc: { min: 0.85 } }),
   ],
 ];
 
@@ -197,6 +276,15 @@ const isQuiet: Case[] = [
     ],
     [],
   ],
+  ['a loss stays at 0', against({ loss: 0 }, { loss: 0 }), []],
+  ['the last run is the better one', [...trainedTwice, ...ran(run, 1, 0.8), ...ran(`${run}b`, 2, 0.9)], []],
+  [
+    'a run has no start, and another no metrics',
+    [...trainedTwice, ...ran(run, 1, 0.9).slice(1), ...ran(`${run}b`, 2, 0.1).slice(0, 1)],
+    [],
+  ],
+  ['it has only a minimum, and no direction', against({ lift: 9 }, { lift: 2 }), [], metrics({ lift: { min: 2 } })],
+  ['the model has no properties', without(base, churn, 'mlModelProperties'), []],
 ];
 
 const cannotTell: Case[] = [
@@ -247,6 +335,26 @@ test('it is skipped with nothing to compare, and passes only after comparing', a
   expect((await gate(against({ auc: 1 }, { auc: 1 }))).rules.performance).toBe('pass');
 });
 
+test('the serving version is not compared with itself', async () => {
+  expect((await gate([...base, ...version(churn, { auc: 1 }, 'next')])).rules.performance).toBe('skipped');
+});
+
+test('a regression is not fixed while one of its metrics is no longer logged', async () => {
+  const serving = { auc: 0.9, f1: 0.9 };
+  const change = diffReports(
+    churn,
+    await gate(against(serving, { auc: 0.5, f1: 0.5 })),
+    await gate(against(serving, { auc: 0.9 })),
+  );
+  expect(change?.findings.gone).toMatchObject([{ outcome: 'not-applicable' }]);
+});
+
+test('a tolerance is a number that is not negative, or a percentage', async () => {
+  const load = (tolerance: unknown) => loadPolicy(scratchFile('policy.yaml', JSON.stringify(options({ tolerance }))));
+  for (const good of [0, 0.5, '2%', '0.25 %']) await expect(load(good)).resolves.toBeDefined();
+  for (const bad of [-1, '-1%', '2%%', '2x%', '2', ['2%']]) await expect(load(bad)).rejects.toThrow(/a percentage/);
+});
+
 test('a finding gives both values and names the serving version', async () => {
   expect((await gate(against({ auc: 0.9 }, { auc: 0.5 }), metrics({ auc: { min: 0.6 } }))).findings).toMatchObject([
     { message: 'auc is 0.5, below the minimum of 0.6.', path: [churn] },
@@ -278,7 +386,7 @@ test('a version in production does not read the others', async () => {
 test.for<[string | undefined, string]>([
   [
     'higher',
-    'accuracy val_acc roc_auc auROC training_f1_score F1 r2_score precision_at_k mAP ndcg@10 neg_mean_squared_error',
+    'accuracy val_acc roc_auc auROC training_f1_score F1 r2_score precision_at_k mAP map@5 ndcg@10 neg_mean_squared_error',
   ],
   ['lower', 'loss eval-logloss RMSE mean_absolute_error test_mape brier_score false_positive_rate perplexity'],
   [undefined, 'm score lr auc_std loss_weight best_f1_threshold accuracy_loss heatmap terror training_time'],

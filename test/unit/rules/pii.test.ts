@@ -38,6 +38,12 @@ const loggedInput = [
   record(run, 'dataProcessInstanceInput', { inputs: [], inputEdges: [{ destinationUrn: reference }] }),
   lineage(reference, [mart], {}, 'COPY'),
 ];
+const mixed = [
+  amountIsPii,
+  columnTagged(mart, 'spend', PII),
+  lineage(mart, [raw], { spend: [column(raw, 'amount'), column(raw, 'email')], contact: [] }),
+];
+const copied = [...base, lineage(mart, [raw], { spend: [column(raw, 'amount')] }, 'COPY')];
 const v2 = '[version=2.0].[type=struct].[type=string].amount';
 
 const cases: Case[] = [
@@ -449,6 +455,55 @@ const cases: Case[] = [
     [`waived ${found[0]}`],
     { waivers: [waiver({ rule: 'pii', subject: 'dbt:raw#amount' })] },
   ],
+  ['a limit cuts the walk', base, ['gap limit snowflake:mart'], { limits: { maxDepth: 1 } }],
+  [
+    "a table's logical parent is labelled",
+    [
+      ...base,
+      record(raw, 'logicalParent', { parent: { destinationUrn: dataset('contract') } }),
+      tagged(dataset('contract'), PII),
+    ],
+    ['low table snowflake:raw'],
+  ],
+  [
+    "a labelled table's sibling says which column it means",
+    [...base, tagged(raw, PII), siblings, schema(dbtRaw, ['phone']), columnTagged(dbtRaw, 'phone', PII)],
+    [],
+  ],
+  [
+    'a feature and its source are labelled',
+    [
+      ...base,
+      amountIsPii,
+      ...reads({ mlFeatures: [spendFeature] }),
+      ...feature(spendFeature, [mart]),
+      tagged(spendFeature, PII),
+    ],
+    found,
+  ],
+  [
+    'a labelled feature is not explained by a possible input',
+    [...base, emailIsPii, ...reads({ mlFeatures: [other] }), ...feature(other, [mart]), tagged(other, PII)],
+    ['critical column feature features.lifetime_value', 'medium possible snowflake:raw#email'],
+  ],
+  [
+    'a possible input mixes a waived column with other data',
+    [...base, ...mixed, ...reads({ mlFeatures: [other] }), ...feature(other, [mart])],
+    ['medium possible snowflake:mart#spend', 'waived medium possible snowflake:raw#amount'],
+    { waivers: [waiver({ rule: 'pii', kind: 'possible', subject: 'snowflake:raw#amount' })] },
+  ],
+  ['a labelled column mixes an unwaived one with other data', [...base, ...mixed], found],
+  [
+    "a labelled table's copy says which column it means",
+    [...copied, tagged(raw, PII), columnTagged(mart, 'contact', PII)],
+    [],
+  ],
+  ["a labelled copy's original says so", [...copied, tagged(mart, PII), emailIsPii], []],
+  [
+    'a table that is no copy does not',
+    [...base, tagged(raw, PII), columnTagged(mart, 'contact', PII)],
+    ['low table snowflake:raw'],
+  ],
 ];
 
 test.for(cases)('when %s', async ([, records, expected, policy]) => {
@@ -488,6 +543,9 @@ describe('label names', () => {
     'phi',
     'pii:true',
     'dbt:sensitive',
+    'sensitive:true',
+    'Sensitive : yes ',
+    'PII level 0',
     'Sensitive',
     'Classification.Sensitive',
     'non-sensitive pii',
@@ -509,10 +567,37 @@ describe('label names', () => {
     'case-sensitive',
     'non_sensitive',
     'sensitive:false',
+    'sensitive:untrue',
+    'sensitive:yesterday',
     'philosophy',
     'graphic',
     'happiiness',
   ])('%s is not', (name) => {
     expect(piiClaimOf(name)).not.toBe(true);
   });
+});
+
+test.for<[string, typeof base, object]>([
+  [
+    'no-column-lineage',
+    [lineage(mart, [raw])],
+    { columns: ['spend'], message: expect.stringMatching(/lineage does not say/) },
+  ],
+  ['missing-column', [schema(raw, ['email'])], { columns: ['amount'] }],
+  ['no-schema', [schema(raw, [])], { columns: ['amount'], message: expect.stringMatching(/has no schema/) }],
+])('the gap %s names its columns', async ([kind, more, expected]) => {
+  const { gaps } = await gate([...base, ...more]);
+  expect(gaps.filter(({ rule }) => rule === 'pii')).toMatchObject([{ kind, ...expected }]);
+});
+
+test.for<[string, typeof base]>([
+  ['is an input of the model.', [columnTagged(mart, 'spend', PII)]],
+  ['flows into the input snowflake:mart#spend.', [amountIsPii]],
+  [
+    'flows into the input snowflake:mart#spend (matched by name).',
+    [amountIsPii, ...reads({ mlFeatures: [spendFeature] }), ...feature(spendFeature, [mart])],
+  ],
+])('a finding says that the column %s', async ([ending, more]) => {
+  const { findings } = await gate([...base, ...more]);
+  expect(findings[0]?.message.split(' is labelled PII and ')[1]).toBe(ending);
 });

@@ -213,6 +213,72 @@ const fires: Case[] = [
     ],
     [SPEND_DROPPED, 'gap no-baseline snowflake:mart'],
   ],
+  [
+    'it is renamed, and a column of another type comes',
+    [...base, ...becomes(raw, ['total', typed('n', 'INT'), 'email'])],
+    ['high renamed snowflake:raw#amount'],
+  ],
+  [
+    'it is renamed, and a column of another type goes',
+    [...base, schema(raw, ['amount', typed('n', 'INT')]), ...becomes(raw, ['total'])],
+    ['high renamed snowflake:raw#amount'],
+  ],
+  [
+    'it is renamed beside a column in another case',
+    [...base, schema(raw, ['amount', 'Amount']), ...becomes(raw, ['Amount', 'total'])],
+    ['high renamed snowflake:raw#amount'],
+  ],
+  [
+    'it is retyped and spelled in another case',
+    amountGoes('amount', typed('AMOUNT', 'INT')),
+    ['high retyped snowflake:raw#AMOUNT'],
+  ],
+  [
+    'what follows its size changes',
+    amountGoes(typed('amount', 'INT(10)'), typed('amount', 'INT(10) UNSIGNED')),
+    [RETYPED],
+  ],
+  [
+    'what precedes its size changes',
+    amountGoes(typed('amount', 'a.text(10)'), typed('amount', 'b.text(10)')),
+    [RETYPED],
+  ],
+  [
+    'one feature was materialised since, and another was not',
+    [
+      ...featured({ last_materialized_at: iso(LATER + HOUR) }),
+      ...feature(mlFeature('contact'), [mart]),
+      ...model(churn, undefined, { mlFeatures: [spendFeature, mlFeature('contact')] }),
+      ...becomes(raw, [typed('amount', 'INT'), typed('email', 'INT')]),
+    ],
+    ['high retyped snowflake:raw#email'],
+  ],
+  [
+    'both are dropped, and the source is waived beside a column in another case',
+    [...base, schema(raw, ['amount', 'Amount']), ...becomes(raw, ['Amount']), ...becomes(mart, ['contact'])],
+    [SPEND_DROPPED, 'waived high dropped snowflake:raw#amount'],
+    { waivers: [waiver({ rule: 'schema-drift', subject: column(raw, 'amount') })] },
+  ],
+  [
+    'siblings that spell it differently both drop it',
+    [
+      ...withSibling,
+      schema(dbtMart, ['SPEND', 'contact']),
+      ...becomes(mart, ['contact']),
+      ...becomes(dbtMart, ['contact']),
+    ],
+    [SPEND_DROPPED],
+  ],
+  [
+    'a struct becomes text',
+    [...base, schema(raw, [typed('amount', 'struct<net:int>', 'Record'), 'amount.net']), ...becomes(raw, ['amount'])],
+    ['high dropped snowflake:raw#amount.net', RETYPED],
+  ],
+  [
+    'it is dropped, and never had a native type',
+    [...base, schema(raw, [typed('amount', ''), 'email']), ...becomes(raw, ['email'])],
+    ['high dropped snowflake:raw#amount'],
+  ],
 ];
 
 const isQuiet: Case[] = [
@@ -301,6 +367,18 @@ const isQuiet: Case[] = [
     ],
     [],
   ],
+  [
+    'it is widened at the same scale',
+    amountGoes(typed('amount', 'NUMBER(20,10)'), typed('amount', 'NUMBER(30,10)')),
+    [],
+  ],
+  [
+    'only its class of type is no longer recorded',
+    amountGoes(typed('amount', 'INT'), typed('amount', 'INT', 'Null')),
+    [],
+  ],
+  ['only its native type is no longer recorded', amountGoes(typed('amount', 'INT'), typed('amount', '')), []],
+  ['a possible input loses its type', [...possible, ...becomes(mart, ['spend', typed('contact', '', 'Null')])], []],
 ];
 
 const trainedAt = (time: number) => [...base, ...model(churn, [mart], { created: { time } })];
@@ -321,6 +399,11 @@ const cannotTell: Case[] = [
   ['a table has no schema', without(base, raw, 'schemaMetadata'), ['gap no-schema snowflake:raw']],
   ['its schema is emptied', [...base, ...becomes(raw, [])], ['gap no-schema snowflake:raw']],
   ['the model reaches no data', model(churn), ['gap no-data mlflow:churn']],
+  [
+    'a logged input is tied to no table, and its schema is overwritten',
+    [...base, ...model(churn, [logged]), schema(logged, ['spend']), ...becomes(logged, ['other'])],
+    ['gap no-schema mlflow:training_set'],
+  ],
 ];
 
 test.for([...fires, ...isQuiet, ...cannotTell])('when %s', async ([, records, expected, policy]) => {
@@ -352,6 +435,29 @@ test('the path of a dropped column leads through the logged input that was read'
     column(mart, 'spend'),
     column(logged, 'spend'),
     churn,
+  ]);
+});
+
+test('where the native type says nothing, a finding names the classes of type', async () => {
+  const { findings } = await gate(amountGoes(typed('amount', 'X'), typed('amount', 'X', 'String')));
+  expect(findings[0]?.message).toContain('changed type from number to string');
+});
+
+test('a finding about a table names the columns, and is dated by the new schema', async () => {
+  const records = [...possible, ...becomes(mart, ['spend']), ...observed(NOW, record(mart, 'datasetProperties', {}))];
+  expect((await gate(records)).findings).toMatchObject([
+    { message: expect.stringContaining('contact was dropped'), evidenceTime: iso(LATER) },
+  ]);
+});
+
+test('a missing baseline says since when changes can be seen', async () => {
+  const late = [
+    ...without(without(withSibling, dbtMart), mart, 'schemaMetadata'),
+    ...becomes(mart, ['spend'], LATER + DAY),
+    ...becomes(dbtMart, ['spend']),
+  ];
+  expect((await gate(late)).gaps).toMatchObject([
+    { kind: 'no-baseline', message: expect.stringContaining('since 2025-06-03') },
   ]);
 });
 
