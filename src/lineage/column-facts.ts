@@ -17,6 +17,11 @@ export function fieldEntitiesOf({ columnFacts, facts }: Entity, path: string): F
   );
 }
 
+/** The siblings with no schema of their own, which hold a column on the word of one that has. */
+export function schemalessHolders({ table, inSchema }: Column): Entity[] {
+  return inSchema ? table.members.filter(({ facts }) => !facts.schemaMetadata?.length) : [];
+}
+
 /** Gathers a column's labels from every place where DataHub keeps them. */
 export class ColumnLabels {
   readonly #catalog: Catalog;
@@ -28,11 +33,11 @@ export class ColumnLabels {
     this.#catalog = catalog;
   }
 
-  of({ spellings, table, name, inSchema }: Column): string[] {
-    const schemaless = inSchema ? table.members.filter(({ facts }) => !facts.schemaMetadata?.length) : [];
+  of(held: Column): string[] {
+    const { spellings, name } = held;
     return [
       ...spellings.flatMap(({ dataset, column }) => this.inTable(dataset).get(column) ?? []),
-      ...schemaless
+      ...schemalessHolders(held)
         .flatMap((member) => fieldEntitiesOf(member, name))
         .flatMap((facts) => labelsIn(this.#catalog, facts)),
     ];

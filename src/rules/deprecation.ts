@@ -3,7 +3,7 @@ import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { containersOf } from '../facts/labels.ts';
-import { fieldEntitiesOf } from '../lineage/column-facts.ts';
+import { fieldEntitiesOf, schemalessHolders } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Table } from '../lineage/tables.ts';
@@ -82,12 +82,13 @@ function jobsRelied({ covered, tables }: Lineage, isRetired: (job: string) => bo
   });
 }
 
-function fieldEntitiesOfColumn(catalog: Catalog, { spellings }: Column): Facts[] {
-  return spellings.flatMap(({ dataset, column }) => {
-    const table = catalog.entity(dataset);
-    const entities = isRemoved(table) ? [] : fieldEntitiesOf(table, column);
-    return entities.length > 0 && table.facts.schemaMetadata?.some(({ path }) => path === column) ? entities : [];
-  });
+function fieldEntitiesOfColumn(catalog: Catalog, column: Column): Facts[] {
+  const holders = column.spellings
+    .map(({ dataset, column: path }) => ({ table: catalog.entity(dataset), path }))
+    .filter(({ table, path }) => table.facts.schemaMetadata?.some((each) => each.path === path));
+  return [...holders, ...schemalessHolders(column).map((table) => ({ table, path: column.name }))]
+    .filter(({ table }) => !isRemoved(table))
+    .flatMap(({ table, path }) => fieldEntitiesOf(table, path));
 }
 
 /** Deprecating a container, a feature table or a flow deprecates what is in it. */

@@ -47,7 +47,7 @@ export function limitFinder({ lineage, options, overridesFor }: RuleContext<Limi
     const ways = [...reachable([table], (each) => (ownLimitOf(each) === undefined ? viewsOver(each) : []))].flatMap(
       (each): Limit[] => {
         const limit = ownLimitOf(each);
-        if (limit !== undefined) return [{ limit, isFallback: false, grace }];
+        if (limit !== undefined) return [{ limit, isFallback: false, grace: overridesFor(each.urn).grace ?? grace }];
         return isReadAsItIs(each) ? [usual] : [];
       },
     );
@@ -55,6 +55,6 @@ export function limitFinder({ lineage, options, overridesFor }: RuleContext<Limi
   };
 }
 
-function strictnessOf({ limit }: Limit): number {
-  return typeof limit === 'number' ? limit : Number.MAX_SAFE_INTEGER - Number(limit === 'gap');
+function strictnessOf({ limit, grace }: Limit): number {
+  return typeof limit === 'number' ? limit + grace : Number.MAX_SAFE_INTEGER - Number(limit === 'gap');
 }

@@ -36,12 +36,11 @@ export class LabelledData {
 
   /** The root causes among all the labelled columns and features that reach the model. */
   inputFindings(): RuleFinding<'column' | 'possible'>[] {
-    const { lineage, isWaived } = this.#context;
-    const walk = lineage.columns;
+    const walk = this.#context.lineage.columns;
     const kindOf = (column: Column): 'column' | 'possible' =>
       isKnown(walk.trace(column).input) ? 'column' : 'possible';
     const labelled = walk.columns.filter((column) => this.onColumn(column));
-    const findings = rootColumns(walk, labelled, (column) => isWaived(kindOf(column), column.urn)).map((column) =>
+    const findings = rootColumns(this.#context, walk, labelled, kindOf).map((column) =>
       kindOf(column) === 'column' ? this.columnFinding('column', walk, column) : this.#possibleFinding(column),
     );
     return [

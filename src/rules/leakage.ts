@@ -40,7 +40,7 @@ export const leakage = defineRule({
     const leaks: Finding[] = [
       ...directLeaks(walk, labels),
       // The label is often marked `is_target` itself, and that is the same leak.
-      ...rootColumns(walk, forbidden, ({ urn }) => isWaived('forbidden', urn))
+      ...rootColumns(context, walk, forbidden, () => 'forbidden')
         .filter((column) => !labels.includes(column))
         .map((column) => outcomes.columnFinding('forbidden', walk, column)),
       ...outcomes.tableFindings('forbidden', tablesSurelyUsed(lineage, walk)),

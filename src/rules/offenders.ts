@@ -3,7 +3,7 @@ import type { Column } from '../lineage/columns.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
 import { groupBy } from '../support/collections.ts';
-import type { RuleContext, RuleFinding } from './rule.ts';
+import { type RuleContext, type RuleFinding, SEVERITIES } from './rule.ts';
 
 type Judge = Pick<RuleContext<object>, 'isWaived' | 'severityOf'>;
 
@@ -45,8 +45,25 @@ export function furthestUpstream<Kind extends string>(
   });
 }
 
-/** The furthest labelled columns upstream. A waiver of one covers its copies, but not a column that mixes in other data. */
-export function rootColumns(walk: ColumnWalk, labelled: Column[], isWaived: (column: Column) => boolean): Column[] {
+/** The furthest labelled columns upstream, and any further down that count for more than those above them. */
+export function rootColumns(
+  judge: Judge,
+  walk: ColumnWalk,
+  labelled: Column[],
+  kindOf: (column: Column) => string,
+): Column[] {
+  const isWaived = (column: Column): boolean => judge.isWaived(kindOf(column), column.urn);
+  const rankOf = (column: Column): number => SEVERITIES.indexOf(judge.severityOf(kindOf(column), column.urn));
+  const higherRanks = [...new Set(labelled.map(rankOf))].sort((a, b) => a - b).slice(1);
+  const worse = higherRanks.flatMap((rank) => {
+    const candidates = labelled.filter((column) => rankOf(column) >= rank || isWaived(column));
+    return furthestColumns(walk, candidates, isWaived).filter((column) => !isWaived(column));
+  });
+  return [...new Set([...furthestColumns(walk, labelled, isWaived), ...worse])];
+}
+
+/** A waiver of a column covers its copies, but not a column that mixes in other data. */
+function furthestColumns(walk: ColumnWalk, labelled: Column[], isWaived: (column: Column) => boolean): Column[] {
   const downstreamsOf = (column: Column): readonly Column[] => walk.downstreamsOf(column);
   const roots = rootCauses(labelled, downstreamsOf);
   const waived = roots.filter(isWaived);
@@ -58,5 +75,5 @@ export function rootColumns(walk: ColumnWalk, labelled: Column[], isWaived: (col
       if (walk.upstreamsOf(next).every((source) => covered.has(source))) covered.add(next);
   }
   const others = labelled.filter((column) => !covered.has(column));
-  return [...waived, ...rootColumns(walk, others, isWaived)];
+  return [...waived, ...furthestColumns(walk, others, isWaived)];
 }

@@ -1,13 +1,12 @@
 import { shortName } from '../datahub/urn.ts';
-import type { Lineage } from '../lineage/lineage.ts';
-import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
 import { reachable } from '../support/collections.ts';
 import { COLUMN_GAPS, describeColumnGap } from './column-gaps.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './label-finder.ts';
 import { piiClaimOf } from './label-names.ts';
 import { LabelledData } from './labelled-data.ts';
-import { type RuleFinding, defineRule } from './rule.ts';
+import { furthestUpstream } from './offenders.ts';
+import { type RuleContext, type RuleFinding, defineRule } from './rule.ts';
 
 type Kind = 'column' | 'possible' | 'table';
 
@@ -23,14 +22,15 @@ export const pii = defineRule({
     const { catalog, lineage, options } = context;
     const personal = new LabelledData(context, labelFinder(catalog, piiClaimOf, options));
     return {
-      findings: [...personal.inputFindings(), ...tableFindings(lineage, personal)],
+      findings: [...personal.inputFindings(), ...tableFindings(context, personal)],
       gaps: lineage.columns.gaps.flatMap(describeColumnGap),
     };
   },
 });
 
 /** Once some column of a labelled table carries the label too, the columns say more than the table does. */
-function tableFindings(lineage: Lineage, personal: LabelledData): RuleFinding<Kind>[] {
+function tableFindings(context: RuleContext<object>, personal: LabelledData): RuleFinding<Kind>[] {
+  const { lineage } = context;
   const { tables } = lineage;
   const copiesOf = (table: Table): Table[] => [
     ...tables.originalsOf(table),
@@ -40,11 +40,11 @@ function tableFindings(lineage: Lineage, personal: LabelledData): RuleFinding<Ki
     (table) =>
       personal.onTable(table) && ![...reachable([table], copiesOf)].some((copy) => personal.isOnAColumnOf(copy)),
   );
-  return rootCauses(offenders, (table) => lineage.consumersOf(table)).map((table) => ({
-    kind: 'table',
-    subject: table.urn,
-    path: lineage.pathFrom(table.urn),
+  const offences = offenders.map((table) => ({
+    table,
+    kind: 'table' as const,
     message: `${shortName(table.urn)} is labelled ${personal.onTable(table)} as a whole, but none of its columns is.`,
     fix: 'Label the columns that hold personal data, or take the label off the table.',
   }));
+  return furthestUpstream(context, offences);
 }

@@ -116,6 +116,11 @@ const cases: Case[] = [
     [...without(base, raw, 'schemaMetadata'), deprecated(column(raw, 'amount'))],
     [],
   ],
+  [
+    "a column is deprecated in a table that has only its sibling's schema",
+    [...without(withSibling, raw, 'schemaMetadata'), schema(dbtRaw, ['amount']), deprecated(column(raw, 'amount'))],
+    ['high deprecated snowflake:raw#amount'],
+  ],
   ['a past run that wrote a table is deleted', [...base, wroteMart, removed(run)], []],
   ['a past run is no job that has taken over', [...base, ...oldJob, wroteMart], ['critical deleted job old']],
   [

@@ -204,6 +204,12 @@ const cases: Case[] = [
   ['another kind of assertion fails', [...aged(0), assertion(check, raw), ran('FAILURE', 0)], []],
 
   ['tables with no limit are exempt', aged(400 * DAY), [], { rules: { freshness: { withoutLimit: 'never' } } }],
+  [
+    "a view's grace goes with its limit",
+    [...aged(0, 5 * HOUR), isView(mart)],
+    ['high stale snowflake:raw'],
+    overriding({ match: 'mart', maxAge: '1h', grace: 0 }),
+  ],
   ['a view is old and its table is not', [...aged(90 * DAY), isView(mart)], [], daily()],
   ['a view has no known table', [...aged(0, 5 * DAY), isView(raw)], ['high stale snowflake:raw'], daily()],
   [

@@ -309,6 +309,24 @@ const cases: Case[] = [
 
   ['only the table is labelled', [...base, tagged(raw, PII), tagged(mart, PII)], ['low table snowflake:raw']],
   [
+    'a waived table does not hide the next',
+    [...base, tagged(raw, PII), tagged(mart, PII)],
+    ['low table snowflake:mart', 'waived low table snowflake:raw'],
+    { waivers: [waiver({ rule: 'pii', subject: 'snowflake:raw' })] },
+  ],
+  [
+    'a milder table does not hide the next',
+    [...base, tagged(raw, PII), tagged(mart, PII)],
+    ['critical table snowflake:mart', 'low table snowflake:raw'],
+    { rules: { pii: { overrides: { match: 'mart', severity: 'critical' } } } },
+  ],
+  [
+    'a milder column does not hide the next',
+    [...base, amountIsPii, columnTagged(mart, 'spend', PII)],
+    ['critical column snowflake:mart#spend', 'low column snowflake:raw#amount'],
+    { rules: { pii: { severity: 'low', overrides: { match: 'mart', severity: 'critical' } } } },
+  ],
+  [
     'the container is labelled',
     [...base, record(raw, 'container', { container: 'urn:li:container:crm' }), tagged('urn:li:container:crm', PII)],
     ['low table snowflake:raw'],
