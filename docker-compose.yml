@@ -24,6 +24,9 @@ services:
       SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}
       SLACK_CHANNEL: ${SLACK_CHANNEL:-}
       SLACK_WEBHOOK_URL: ${SLACK_WEBHOOK_URL:-}
+      SLACK_APP_TOKEN: ${SLACK_APP_TOKEN:-}
+      REGATE_WEBHOOK_URL: ${REGATE_WEBHOOK_URL:-}
+      REGATE_WEBHOOK_SECRET: ${REGATE_WEBHOOK_SECRET:-}
     volumes:
       - ./config:/etc/regate:ro
     networks: [default, datahub]

@@ -34,6 +34,9 @@ models:
 aliases:
   - { from: 'snowflake:*', to: 'snowflake:analytics.*' } # Feast names Snowflake tables without their database
 
+writeBack:
+  entityTypes: [mlModel, dataset]
+
 waivers:
   - rule: pii
     model: { domain: Fraud }

@@ -20,11 +20,25 @@ policy: default # REGATE_POLICY; default, strict, or a path from this file
 
 writeBack:
   mode: dry-run # REGATE_WRITE_BACK; off, dry-run or apply
+  tags: true
+  assetTags: true
+  properties: true
+  incidents: true
+  link: true
+  dossier: false
+  runs: true
 
 slack:
   # token: xoxb-... # SLACK_BOT_TOKEN
   # channel: '#ml-alerts' # SLACK_CHANNEL
   # webhookUrl: https://hooks.slack.com/services/... # SLACK_WEBHOOK_URL, in place of the two above
+  # routes: [{ match: { domain: Fraud }, channel: '#fraud-ml' }]
+  # buttons: { appToken: xapp-..., mayWaive: [privacy@example.com] } # SLACK_APP_TOKEN
+
+diffs:
+  # webhookUrl: https://example.com/regate # REGATE_WEBHOOK_URL
+  # webhookSecret: ... # REGATE_WEBHOOK_SECRET
+  # kafkaTopic: regate-diffs
 
 waits:
   worse: 10s

@@ -1,14 +1,19 @@
 import { z } from 'zod';
-import { policyOf, readConfiguration } from './config/config.ts';
+import { auditLogOf, policyOf, readConfiguration, writeSettingsOf } from './config/config.ts';
 import { resolveGms } from './config/gms-settings.ts';
-import { values } from './config/schema.ts';
+import { values } from './config/values.ts';
 import { GmsCatalog } from './datahub/gms-catalog.ts';
 import { Gms } from './datahub/gms.ts';
-import { readMetadataFiles } from './datahub/metadata-files.ts';
+import { readAspects } from './datahub/metadata-files.ts';
 import { type CheckReport, checkModels } from './gate/check-models.ts';
+import type { WritePlan } from './gate/write-plan.ts';
 import { severity } from './policy/rule-schema.ts';
+import { describeDecision } from './reports/watcher-text.ts';
+import { writeReportOf } from './reports/write-back.ts';
 import type { Severity } from './rules/rule.ts';
-import { SetupError } from './support/errors.ts';
+import { writeAfterCheck } from './sinks/datahub/after-check.ts';
+import { OneOffWriter } from './sinks/datahub/once.ts';
+import { SetupError, reasonOf } from './support/errors.ts';
 import { mapping } from './support/schemas.ts';
 
 /** The options of `regate check`. What is left out is found as the command finds it. */
@@ -27,8 +32,16 @@ export interface CheckOptions {
   config?: string;
   now?: Date;
   failOn?: Severity;
+  /** Off unless given here, whatever the configuration says for the watcher. `apply` needs `confirm`. */
+  writeBack?: 'off' | 'dry-run' | 'apply';
+  confirm?: boolean;
   onProgress?: (done: number, total: number) => void;
+  /** Told of a write that failed, which changes no verdict. */
+  onWarning?: (message: string) => void;
 }
+
+const callback = <T>(): z.ZodType<T | undefined> =>
+  z.custom<T>((value) => typeof value === 'function', 'expected a function').optional();
 
 const checkOptions = mapping({
   models: z.array(z.string()).default([]),
@@ -39,39 +52,63 @@ const checkOptions = mapping({
   config: z.string().optional(),
   now: z.date().optional(),
   failOn: severity.optional(),
-  onProgress: z
-    .custom<CheckOptions['onProgress']>((value) => typeof value === 'function', 'expected a function')
-    .optional(),
+  writeBack: values.writeBackMode.default('off'),
+  confirm: z.boolean().default(false),
+  onProgress: callback<CheckOptions['onProgress']>(),
+  onWarning: callback<CheckOptions['onWarning']>(),
 });
 
-/** Gates models once, and writes nothing. Rejects with a `SetupError` where the command would exit with 2. */
+/** Gates models once. Rejects with a `SetupError` where the command would exit with 2. */
 export async function check(options: CheckOptions): Promise<CheckReport> {
   const { data, error } = checkOptions.safeParse(options);
   if (!data)
     throw new SetupError(`Wrong options for check: ${z.prettifyError(error).replace(/^✖ /, '').replace(/\s+/g, ' ')}.`);
-  const { models: names, all, from, datahub, failOn, onProgress } = data;
+  const { models: names, all, from, datahub, failOn, writeBack, onProgress, onWarning: warn = () => {} } = data;
+  if (writeBack === 'apply' && !data.confirm)
+    throw new SetupError('--write-back apply changes DataHub, and needs --confirm.');
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
 
   const configuration = await readConfiguration(data.config, process.env);
   const { policy, hash: policyHash } = await policyOf(configuration, data.policy);
   const now = data.now?.getTime() ?? Date.now();
   const projection = { prefix: configuration.file.prefix, now };
-  const catalog = from
-    ? await readMetadataFiles(from, projection)
-    : await GmsCatalog.open(
-        new Gms(datahub ?? (await resolveGms(configuration.file, configuration.variables))),
-        projection,
-      );
+  const files = from && (await readAspects(from, projection));
+  const connect = async (): Promise<Gms> =>
+    new Gms(datahub ?? (await resolveGms(configuration.file, configuration.variables)));
+  const source = files && writeBack !== 'apply' ? files : await connect();
+  const gms = source instanceof Gms ? source : undefined;
+  const catalog = files ? files.toFacts() : await GmsCatalog.open(gms ?? (await connect()), projection);
+  const writer =
+    writeBack === 'off'
+      ? undefined
+      : await OneOffWriter.open(source, writeBack === 'apply' ? gms : undefined, {
+          file: auditLogOf(configuration),
+          by: 'check',
+          warn,
+        });
 
-  const source = from ? 'files' : 'live';
-  return checkModels({
+  const plans = new Map<string, WritePlan>();
+  const report = await checkModels({
     catalog,
-    source,
+    source: files ? 'files' : 'live',
     policy: { ...policy, failOn: failOn ?? policy.failOn },
     policyHash,
     names,
     all,
     now,
     onProgress,
+    onPlan: (model, plan) => plans.set(model, plan),
   });
+  if (!writer) return report;
+
+  const whole = all && !files && gms ? { gms, models: catalog.models() } : undefined;
+  await writeAfterCheck({ report, plans, source, settings: writeSettingsOf(configuration), whole }, writer).catch(
+    (failure: unknown) =>
+      writer.record([
+        { kind: 'all', outcome: 'failed', target: 'DataHub', summary: 'read what is there', reason: reasonOf(failure) },
+      ]),
+  );
+  for (const decision of writer.decisions.filter(({ outcome }) => outcome === 'failed'))
+    warn(describeDecision(decision));
+  return { ...report, ...writeReportOf(writeBack === 'dry-run', writer.decisions, await writer.proposals()) };
 }

@@ -1,29 +1,71 @@
+import type { ChangeLogTopics } from '../src/changelog/kafka.ts';
 import { Gms } from '../src/datahub/gms.ts';
+import { Fetcher } from '../src/mirror/fetcher.ts';
+import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
+import { noteOutputs } from '../src/mirror/status.ts';
+import { auditTo } from '../src/sinks/audit.ts';
+import { runRecorder } from '../src/sinks/datahub/run-recorder.ts';
+import { WriteBackSink } from '../src/sinks/datahub/sink.ts';
+import { diffFollower } from '../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../src/sinks/diff-printer.ts';
+import { kafkaTopic } from '../src/sinks/kafka-topic.ts';
 import type { Sink } from '../src/sinks/sink.ts';
-import { slackClient } from '../src/sinks/slack/client.ts';
+import { Buttons } from '../src/sinks/slack/buttons.ts';
+import { SlackClient } from '../src/sinks/slack/client.ts';
 import { SlackSink } from '../src/sinks/slack/sink.ts';
-import { TagSink } from '../src/sinks/tags.ts';
-import { repeat, together } from '../src/support/loop.ts';
+import { webhook } from '../src/sinks/webhook.ts';
+import { FailureLog, repeat, together } from '../src/support/loop.ts';
 import type { RoleContext } from './context.ts';
 
-/** Runs each output in a loop of its own, so that one that fails delays no other. */
-export function runSinks({ settings, state, wakeups, log, print, signal: stop }: RoleContext): Promise<void> {
-  const { writeBack, slack, prefix, waits, uiUrl } = settings;
-  const sinks: Sink[] = [diffPrinter(state, print)];
-  if (writeBack !== 'off') {
-    sinks.push(
-      new TagSink({ state, gms: new Gms(settings.gms, stop), prefix, waits, isDryRun: writeBack === 'dry-run', log }),
-    );
-  }
-  if (slack) sinks.push(new SlackSink({ state, client: slackClient(slack), waits, uiUrl, log }));
+/** Only the gate asks about the past. */
+const NO_BASELINES = { schemaAt: () => Promise.resolve(undefined), firstSettings: () => Promise.resolve(undefined) };
 
-  return together(
-    stop,
-    sinks.map((sink) => async (signal) => {
-      const alarm = wakeups.alarm('sinks');
-      await sink.start?.();
-      await repeat({ failure: `Cannot deliver ${sink.name}`, log, signal, alarm }, () => sink.deliver());
-    }),
+/** Runs each output in a loop of its own, so that one that fails delays no other. */
+export async function runSinks(context: RoleContext, topics: ChangeLogTopics): Promise<void> {
+  const { settings, state, wakeups, log, print, signal: stop } = context;
+  const { writeBack, slack, diffs, prefix, waits } = settings;
+  const audit = auditTo({ state, file: writeBack.auditLog }, 'watch');
+  // Fails now, and not at the first write, if the file cannot be written.
+  await audit([]);
+  const gms = (): Gms => new Gms(settings.gms, stop);
+  const takers = [
+    diffPrinter(print),
+    ...(diffs.webhook ? [webhook(diffs.webhook)] : []),
+    ...(diffs.topic ? [kafkaTopic(topics.client, diffs.topic)] : []),
+  ];
+  const sinks: Sink[] = [];
+  const listeners: ((signal: AbortSignal) => Promise<void>)[] = [];
+
+  if (writeBack.mode !== 'off') {
+    const options = { state, settings: writeBack.settings, waits, isDryRun: writeBack.mode === 'dry-run', audit, log };
+    sinks.push(new WriteBackSink({ ...options, gms: gms() }));
+    if (writeBack.settings.kinds.includes('runs')) takers.push(runRecorder({ ...options, gms: gms() }));
+  }
+  if (slack) {
+    const failures = new FailureLog(log);
+    const client = new SlackClient(slack, (what, error) => failures.report(what, error));
+    const fetcher = new Fetcher(state, gms(), prefix);
+    const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_BASELINES);
+    sinks.push(new SlackSink({ state, settings: slack, catalog, client, waits, uiUrl: writeBack.settings.uiUrl, log }));
+    if (slack.buttons) {
+      const { listenForButtons } = await import('../src/sinks/slack/socket.ts');
+      const buttons = new Buttons({ state, client, settings: slack.buttons, audit });
+      const connection = { appToken: slack.buttons.appToken, apiUrl: slack.apiUrl };
+      listeners.push((signal) => listenForButtons(buttons, connection, { log, signal }));
+    }
+  }
+  sinks.push(...takers.map((taker) => diffFollower(state, taker, log)));
+  await noteOutputs(
+    state,
+    sinks.map(({ name }) => name),
   );
+
+  const deliveries = sinks.map((sink) => async (signal: AbortSignal) => {
+    const alarm = wakeups.alarm('sinks');
+    await sink.start?.();
+    await repeat({ failure: `Cannot deliver ${sink.name}`, log, signal, alarm }, () => sink.deliver()).finally(() =>
+      sink.stop?.(),
+    );
+  });
+  await together(stop, [...deliveries, ...listeners]);
 }

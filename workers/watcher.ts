@@ -41,10 +41,17 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
 
 async function runOnRedis(address: string, topics: ChangeLogTopics, options: WatcherOptions): Promise<void> {
   const { settings, roles, log, signal } = options;
-  const runners = { consumer: (context: RoleContext) => runConsumer(context, topics), gate: runGate, sinks: runSinks };
+  const runners = {
+    consumer: (context: RoleContext) => runConsumer(context, topics),
+    gate: runGate,
+    sinks: (context: RoleContext) => runSinks(context, topics),
+  };
   const redis = await connectRedis(address, log);
   const { gms, writeBack, slack } = settings;
-  log.info({ datahub: withoutCredentials(gms.url), roles, writeBack, slack: slack !== undefined }, 'Starting.');
+  log.info(
+    { datahub: withoutCredentials(gms.url), roles, writeBack: writeBack.mode, slack: slack !== undefined },
+    'Starting.',
+  );
   try {
     while (!signal.aborted) {
       const state = await State.open(redis, settings.prefix);

@@ -12,6 +12,7 @@ export type AfterHandling = (request: SeenRequest) => void | Promise<void>;
 export interface LoggedRequest {
   method: string;
   path: string;
+  body: string;
   /** Whether the route writes, however this call ended. */
   write: boolean;
   status: number;
@@ -41,7 +42,7 @@ export class FrontDoor {
     const match = findRoute(this.#routes, request);
     const failure = await this.interceptor?.({ method, path, body });
     const reply = failure ? errorReply(request, failure, 'Injected failure') : await this.#answer(request, match);
-    this.requests.push({ method, path, write: match?.route.writes ?? false, status: reply.status });
+    this.requests.push({ method, body: request.body, path, write: match?.route.writes ?? false, status: reply.status });
     await this.afterHandling?.({ method, path, body });
     return reply;
   }

@@ -1,5 +1,5 @@
 import { shortName } from '../../src/datahub/urn.ts';
-import type { Diff } from '../../src/mirror/verdicts.ts';
+import type { Diff } from '../../src/mirror/diff-stream.ts';
 import { plural } from '../../src/support/text.ts';
 import { type AspectRecord, INGESTED_AT, PII, columnTagged } from '../harness/estate.ts';
 import type { Stage } from '../harness/stage.ts';
@@ -25,7 +25,7 @@ export async function tellStory(stage: Stage, say: Narrator): Promise<Measuremen
   const showNews = async (): Promise<{ diffs: Diff[]; messages: number }> => {
     await stage.quiet();
     const diffs = stage.diffs.slice(shown.diffs).sort((a, b) => a.model.localeCompare(b.model));
-    const messages = slack.messages.slice(shown.messages);
+    const messages = slack.posts.slice(shown.messages);
     shown.diffs += diffs.length;
     shown.messages += messages.length;
     for (const diff of diffs) showDiff(diff, say);
@@ -81,7 +81,7 @@ export async function tellStory(stage: Stage, say: Narrator): Promise<Measuremen
   return {
     source: 'kafka',
     diffs: stage.diffs.length,
-    slackMessages: slack.messages.length,
+    slackMessages: slack.posts.length,
     tagsReadBack,
     outputsOnReplay,
   };

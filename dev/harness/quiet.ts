@@ -12,35 +12,39 @@ export interface Installation {
   redis: Redis;
   admin: Admin;
   topics: string[];
-  /** The sinks that are switched on. */
-  sinks: ('tags' | 'slack')[];
 }
 
 /** What a watcher still has to do. Once nothing is left, silence is the watcher's answer and not just its delay. */
-export async function outstandingWork({ redis, admin, topics, sinks }: Installation): Promise<string[]> {
+export async function outstandingWork({ redis, admin, topics }: Installation): Promise<string[]> {
+  const now = Date.now();
   const replies = await redis
     .multi()
-    .hmget(stateKey('meta'), 'phase', 'printedUpTo')
+    .hmget(stateKey('meta'), 'phase', 'outputs')
     .hgetall(stateKey('cursor'))
+    .hgetall(stateKey('diff-cursors'))
     .xrevrange(stateKey('diffs'), '+', '-', 'COUNT', 1)
     .hlen(stateKey('refetch'))
-    .zcount(stateKey('due'), '-inf', Date.now() + LEASE_HORIZON_MS)
-    .zcard(stateKey('tags:due'))
+    .zcount(stateKey('due'), '-inf', now + LEASE_HORIZON_MS)
+    .zcard(stateKey('writes:due'))
     .zcard(stateKey('slack:due'))
-    .zcard(stateKey('slack:pending'))
+    .zcount(stateKey('slack:pending'), '-inf', now + LEASE_HORIZON_MS)
+    .zcard(stateKey('slack:marked'))
+    .hlen(stateKey('slack:edits'))
     .exec();
-  const [[phase, printedUpTo], cursors, [[lastDiff] = [null]], refetches, due, tags, slackModels, slackCauses] = (
+  const [[phase, outputNames], cursors, diffCursors, [[lastDiff] = []], refetches, due, writes, ...slack] = (
     replies ?? []
   ).map(([, reply]) => reply) as [
     (string | null)[],
     Record<string, string>,
-    [string | null][],
+    Record<string, string>,
+    [string][],
     number,
     number,
     number,
-    number,
-    number,
+    ...number[],
   ];
+  const isBusy = (output: string): boolean =>
+    ({ writes: writes > 0, slack: slack.some((count) => count > 0) })[output] ?? diffCursors[output] !== lastDiff;
 
   // Asked after Redis, so that the events of the watcher's own last write are seen.
   const behind: string[] = [];
@@ -54,11 +58,13 @@ export async function outstandingWork({ redis, admin, topics, sinks }: Installat
     'the first load': phase !== 'ready',
     refetches: refetches > 0,
     models: due > 0,
-    diffs: lastDiff !== printedUpTo,
-    tags: sinks.includes('tags') && tags > 0,
-    slack: sinks.includes('slack') && slackModels + slackCauses > 0,
+    'the outputs': !outputNames,
   };
-  return [...behind, ...Object.entries(work).flatMap(([name, isLeft]) => (isLeft ? name : []))];
+  return [
+    ...behind,
+    ...(JSON.parse(outputNames ?? '[]') as string[]).filter(isBusy),
+    ...Object.entries(work).flatMap(([name, isLeft]) => (isLeft ? name : [])),
+  ];
 }
 
 export async function untilQuiet(

@@ -5,17 +5,18 @@ import { Redis } from 'ioredis';
 import { Kafka, logLevel } from 'kafkajs';
 import { stringify } from 'yaml';
 import { encodeUrn } from '../../src/datahub/urn.ts';
-import type { Diff } from '../../src/mirror/verdicts.ts';
+import type { Diff } from '../../src/mirror/diff-stream.ts';
 import { type StandInDataHub, startDataHub } from '../datahub/stand-in.ts';
 import { disposable } from '../services/at-exit.ts';
 import { startRedis } from '../services/redis.ts';
 import { startSlack } from '../slack/stand-in.ts';
-import { type Installation, untilQuiet } from './quiet.ts';
+import { type Installation, stateKey, untilQuiet } from './quiet.ts';
 import { WatcherProcess } from './watcher-process.ts';
 
 export interface StageOptions {
   brokers: string[];
   datahub?: Parameters<typeof startDataHub>[0];
+  slack?: Parameters<typeof startSlack>[0];
 }
 
 export interface WatchOptions {
@@ -58,14 +59,13 @@ export class Stage {
       redis: new Redis(redisServer.url),
       admin: new Kafka({ brokers: options.brokers, logLevel: logLevel.NOTHING }).admin(),
       topics: Object.values(hub.topics),
-      sinks: [],
     };
   }
 
   static async open(options: StageOptions): Promise<Stage> {
     const [hub, slack, redisServer, folder] = await Promise.all([
       startDataHub({ brokers: options.brokers, ...options.datahub }),
-      startSlack(),
+      startSlack(options.slack),
       startRedis(),
       mkdtemp(join(tmpdir(), 'regate-')),
     ]);
@@ -81,7 +81,12 @@ export class Stage {
 
   /** Everything that has left the watchers: diffs, Slack posts and writes to DataHub. */
   get outputCount(): number {
-    return this.diffs.length + this.slack.attempts + this.hub.requests.filter((request) => request.write).length;
+    return (
+      this.diffs.length +
+      this.slack.attempts +
+      this.slack.edits +
+      this.hub.requests.filter((request) => request.write).length
+    );
   }
 
   /** The names of an entity's tags, read over HTTP as any client would. */
@@ -95,7 +100,7 @@ export class Stage {
   }
 
   async watch({ config, policy, args = [], variables }: WatchOptions = {}): Promise<WatcherProcess> {
-    const { hub, slack, installation } = this;
+    const { hub, slack } = this;
     const settings = {
       kafka: { topics: hub.topics },
       writeBack: { mode: 'apply' },
@@ -107,10 +112,10 @@ export class Stage {
     const configFile = join(this.folder, `regate-${this.watchers.length}.yaml`);
     await writeFile(configFile, stringify(settings));
     if (settings.policy) await writeFile(join(this.folder, settings.policy), stringify(policy));
-    installation.sinks = [
-      ...(settings.writeBack.mode === 'off' ? [] : ['tags' as const]),
-      ...(settings.slack ? ['slack' as const] : []),
-    ];
+    // Which outputs there are is for the new watcher to say.
+    const isOtherInstallation = config !== undefined && 'prefix' in config;
+    if (!isOtherInstallation && (!args.includes('--role') || args.includes('sinks')))
+      await this.installation.redis.hdel(stateKey('meta'), 'outputs');
 
     const watcher = new WatcherProcess(['--config', configFile, ...args], {
       DATAHUB_GMS_URL: hub.url,

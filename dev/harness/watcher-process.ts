@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import type { Diff } from '../../src/mirror/verdicts.ts';
+import type { Diff } from '../../src/mirror/diff-stream.ts';
 import { parseJson } from '../../src/support/text.ts';
 import { atExit } from '../services/at-exit.ts';
 

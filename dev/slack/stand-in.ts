@@ -1,10 +1,13 @@
 import { z } from 'zod';
 import { type HttpReply, type HttpRequest, serve } from '../services/http-server.ts';
 import { contentError } from './limits.ts';
+import { People } from './people.ts';
+import { SocketMode } from './socket-mode.ts';
 
 export interface SlackMessage {
   /** The channel's name. The Web API answers with its id, and `chat.update` takes only that. */
   channel: string;
+  channelId: string;
   ts: string;
   threadTs?: string;
   text: string;
@@ -20,6 +23,8 @@ export interface SlackFailure {
   retryAfter?: number;
   /** How many calls to fail. Defaults to all, until the failure is cleared. */
   times?: number;
+  /** Fails edits alone. */
+  editsOnly?: boolean;
 }
 
 export interface StandInSlack {
@@ -28,6 +33,15 @@ export interface StandInSlack {
   /** Posts to the first channel. */
   webhookUrl: string;
   token: string;
+  appToken: string;
+  /** Every message as it was first posted. */
+  posts: SlackMessage[];
+  /** The messages that only one person sees. */
+  whispers: { user: string; text: string }[];
+  people: People;
+  socket: SocketMode;
+  /** Edits received, refused ones included. */
+  readonly edits: number;
   /** What the channels show: an edit changes its message in place. */
   messages: SlackMessage[];
   /** Posts received, refused ones included. Edits are not posts. */
@@ -39,23 +53,39 @@ export interface StandInSlack {
 
 const webhookPath = '/services/T0000000/B0000000/stand-in';
 
+/** A form carries what is nested as JSON text. */
+const fromJsonText = (value: unknown): unknown => (typeof value === 'string' ? JSON.parse(value) : value);
+
 const callArguments = z.object({
   token: z.string().optional(),
   channel: z.string().optional(),
   ts: z.string().optional(),
   thread_ts: z.string().optional(),
   text: z.string().optional(),
-  // A form carries blocks as JSON text.
-  blocks: z.preprocess(
-    (blocks) => (typeof blocks === 'string' ? JSON.parse(blocks) : blocks),
-    z.array(z.unknown()).optional(),
-  ),
+  email: z.string().optional(),
+  user: z.string().optional(),
+  trigger_id: z.string().optional(),
+  blocks: z.preprocess(fromJsonText, z.array(z.unknown()).optional()),
+  view: z.preprocess(fromJsonText, z.unknown().optional()),
 });
 type Arguments = z.infer<typeof callArguments>;
 
-/** Starts a stand-in for one Slack workspace: `auth.test`, `chat.postMessage`, `chat.update` and an incoming webhook. */
-export async function startSlack(options: { token?: string; channels?: string[] } = {}): Promise<StandInSlack> {
-  const { token = 'xoxb-stand-in', channels: names = ['#ml-alerts'] } = options;
+export interface SlackOptions {
+  token?: string;
+  channels?: string[];
+  /** User ids by e-mail address. */
+  users?: Record<string, string>;
+}
+
+/** Starts a stand-in for one Slack workspace: posts, edits, e-mail look-ups, forms, Socket Mode and an incoming webhook. */
+export async function startSlack(options: SlackOptions = {}): Promise<StandInSlack> {
+  const { token = 'xoxb-stand-in', channels: names = ['#ml-alerts'], users = {} } = options;
+  const appToken = 'xapp-stand-in';
+  const socket = await SocketMode.start();
+  const people = new People(socket);
+  const posts: SlackMessage[] = [];
+  const whispers: StandInSlack['whispers'] = [];
+  let edits = 0;
   const channels = names.map((name, index) => ({ name, id: `C${`${index + 1}`.padStart(8, '0')}` }));
   const messages: SlackMessage[] = [];
   let attempts = 0;
@@ -69,7 +99,10 @@ export async function startSlack(options: { token?: string; channels?: string[] 
     via: SlackMessage['via'],
   ): string {
     const ts = `${Math.floor(Date.now() / 1000)}.${`${++sequence}`.padStart(6, '0')}`;
-    messages.push({ channel, ts, text, via, ...(threadTs && { threadTs }), ...(blocks && { blocks }) });
+    const channelId = channels.find(({ name }) => name === channel)?.id ?? '';
+    const message = { channel, channelId, ts, text, via, ...(threadTs && { threadTs }), ...(blocks && { blocks }) };
+    messages.push(message);
+    posts.push({ ...message });
     return ts;
   }
 
@@ -92,6 +125,21 @@ export async function startSlack(options: { token?: string; channels?: string[] 
     return apiSuccess({ channel: channel.id, ts: message.ts, text: message.text });
   }
 
+  function whisper({ channel, user = '', text = '' }: Arguments): HttpReply {
+    if (!channels.some(({ id }) => id === channel)) return apiError('channel_not_found');
+    whispers.push({ user, text });
+    return apiSuccess({});
+  }
+
+  function lookUp({ email = '' }: Arguments): HttpReply {
+    return Object.hasOwn(users, email) ? apiSuccess({ user: { id: users[email] } }) : apiError('users_not_found');
+  }
+
+  function openView({ trigger_id: trigger = '', view }: Arguments): HttpReply {
+    const error = people.open(trigger, view);
+    return error ? apiError(error) : apiSuccess({});
+  }
+
   const methods = new Map([
     [
       '/api/auth.test',
@@ -99,6 +147,10 @@ export async function startSlack(options: { token?: string; channels?: string[] 
     ],
     ['/api/chat.postMessage', postMessage],
     ['/api/chat.update', update],
+    ['/api/chat.postEphemeral', whisper],
+    ['/api/users.lookupByEmail', lookUp],
+    ['/api/views.open', openView],
+    ['/api/apps.connections.open', () => apiSuccess({ url: socket.newAddress() })],
   ]);
 
   function callApi(request: HttpRequest): HttpReply {
@@ -108,7 +160,8 @@ export async function startSlack(options: { token?: string; channels?: string[] 
     const args = parseArguments(request.body, isJson);
     if (!args) return apiError(isJson ? 'invalid_json' : 'invalid_arguments');
     const given = request.headers.authorization?.replace(/^Bearer /, '') ?? (isJson ? undefined : args.token);
-    if (given !== token) return apiError(given ? 'invalid_auth' : 'not_authed');
+    if (given !== (request.path === '/api/apps.connections.open' ? appToken : token))
+      return apiError(given ? 'invalid_auth' : 'not_authed');
     return method(args);
   }
 
@@ -126,7 +179,13 @@ export async function startSlack(options: { token?: string; channels?: string[] 
   const server = await serve((request) => {
     const isWebhook = request.path === webhookPath;
     if (isWebhook || request.path === '/api/chat.postMessage') attempts++;
-    if (failure && failuresLeft > 0 && (isWebhook || request.path.startsWith('/api/chat.'))) {
+    const isEdit = request.path === '/api/chat.update';
+    if (isEdit) edits++;
+    if (
+      failure &&
+      failuresLeft > 0 &&
+      (failure.editsOnly ? isEdit : isWebhook || request.path.startsWith('/api/chat.'))
+    ) {
       failuresLeft--;
       return failureReply(failure, isWebhook);
     }
@@ -138,7 +197,15 @@ export async function startSlack(options: { token?: string; channels?: string[] 
     apiUrl: `${server.url}/api/`,
     webhookUrl: `${server.url}${webhookPath}`,
     token,
+    appToken,
     messages,
+    posts,
+    whispers,
+    people,
+    socket,
+    get edits() {
+      return edits;
+    },
     get attempts() {
       return attempts;
     },
@@ -146,7 +213,9 @@ export async function startSlack(options: { token?: string; channels?: string[] 
       failure = next;
       failuresLeft = next?.times ?? Infinity;
     },
-    stop: () => server.stop(),
+    async stop() {
+      await Promise.all([server.stop(), socket.stop()]);
+    },
   };
 }
 

@@ -30,8 +30,8 @@ const LARGEST_FETCH_BYTES = 6 * 2 ** 20;
 /** The two MetadataChangeLog topics. */
 export class ChangeLogTopics {
   readonly names: string[];
+  readonly client: Kafka;
   readonly #settings: KafkaSettings;
-  readonly #kafka: Kafka;
   readonly #admin: Admin;
 
   constructor(settings: KafkaSettings, log: Logger) {
@@ -39,7 +39,7 @@ export class ChangeLogTopics {
     stopIdleTimers();
     this.#settings = settings;
     this.names = Object.values(settings.topics);
-    this.#kafka = new Kafka({
+    this.client = new Kafka({
       clientId: 'regate',
       brokers: settings.brokers,
       connectionTimeout: 5000,
@@ -48,7 +48,7 @@ export class ChangeLogTopics {
       // What matters comes back as an error or a crash, and is worded there.
       logCreator: () => (entry) => log.debug({ kafkajs: entry.log }, entry.log.message),
     });
-    this.#admin = this.#kafka.admin();
+    this.#admin = this.client.admin();
   }
 
   /** Connects, and checks that both topics exist. Returns a name for this log, which differs for another DataHub's. */
@@ -93,7 +93,7 @@ export class ChangeLogTopics {
   }
 
   consumer(defaultGroupId: string): Consumer {
-    return this.#kafka.consumer({
+    return this.client.consumer({
       groupId: this.#settings.groupId ?? defaultGroupId,
       allowAutoTopicCreation: false,
       maxBytesPerPartition: LARGEST_FETCH_BYTES,

@@ -1,12 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type CheckOptions, check } from '../check.ts';
+import { WRITE_BACK_MODES } from '../config/values.ts';
 import { REPORT_FORMATS, type ReportFormat, formatReport } from '../reports/format.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { Progress } from '../support/progress.ts';
 import { parseInstant } from '../support/time.ts';
 import { EXIT_CODES } from './exit-codes.ts';
 import { choice, repeated } from './options.ts';
-import { print } from './output.ts';
+import { print, warn } from './output.ts';
 
 interface Flags extends CheckOptions {
   format: ReportFormat;
@@ -26,11 +27,13 @@ export function addCheckCommand(program: Command): void {
     .option('--fail-on <severity>', `the lowest severity that blocks: ${SEVERITIES.join(', ')}`, choice(SEVERITIES))
     .option('--format <format>', REPORT_FORMATS.join(', '), choice(REPORT_FORMATS), 'text')
     .option('--full', 'in text and Markdown, spell out every finding and gap')
+    .option('--write-back <mode>', 'write the verdicts to DataHub: off, dry-run or apply', choice(WRITE_BACK_MODES))
+    .option('--confirm', 'needed with --write-back apply')
     .addHelpText('after', '\nExit codes: 0 pass or warn, 1 block, 2 no verdict was reached, 3 unknown.')
     .action(async (models: string[], { format, full, ...options }: Flags) => {
       const progress = new Progress(process.stderr, (line) => process.stderr.write(`${line}\n`));
       const onProgress = (done: number, total: number): void => progress.show('Checking models', done, total);
-      const report = await check({ ...options, models, onProgress }).finally(() => progress.end());
+      const report = await check({ ...options, models, onProgress, onWarning: warn }).finally(() => progress.end());
       await print(formatReport(report, format, { full, colour: process.stdout.isTTY && process.stdout.hasColors() }));
       process.exitCode = EXIT_CODES[report.verdict];
     });

@@ -4,8 +4,12 @@ import { Command, CommanderError } from 'commander';
 import { SetupError } from '../support/errors.ts';
 import { printable } from '../support/text.ts';
 import { VERSION } from '../support/version.ts';
+import { addAuditCommand } from './audit.ts';
 import { addCheckCommand } from './check.ts';
+import { addCleanCommand } from './clean.ts';
 import { NO_VERDICT } from './exit-codes.ts';
+import { addHistoryCommand } from './history.ts';
+import { addStatusCommand } from './status.ts';
 import { addWatchCommand } from './watch.ts';
 
 function fail(error: unknown): void {
@@ -31,5 +35,9 @@ const program = new Command('regate')
   .exitOverride();
 addWatchCommand(program);
 addCheckCommand(program);
+addStatusCommand(program);
+addHistoryCommand(program);
+addAuditCommand(program);
+addCleanCommand(program);
 
 program.parseAsync().then(() => process.exit(), fail);

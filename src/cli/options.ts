@@ -1,4 +1,4 @@
-import { InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError } from 'commander';
 import { oneOf } from '../support/schemas.ts';
 
 export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
@@ -11,4 +11,15 @@ export function choice<const Word extends string>(words: readonly Word[]): (text
 
 export function repeated<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
   return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export interface LookOptions {
+  config?: string;
+  format: 'text' | 'json';
+}
+
+export function withLookOptions(command: Command): Command {
+  return command
+    .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
+    .option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
 }

@@ -5,16 +5,20 @@ import type { KafkaSettings } from '../changelog/kafka.ts';
 import type { GmsSettings } from '../datahub/gms-http.ts';
 import { FollowedPolicy } from '../policy/follow.ts';
 import { type FileListener, type LoadedPolicy, loadPolicy } from '../policy/load.ts';
+import { WRITE_KINDS, type WriteSettings } from '../sinks/datahub/change.ts';
 import type { Waits } from '../sinks/hold.ts';
-import type { SlackSettings } from '../sinks/slack/client.ts';
+import type { SlackSettings } from '../sinks/slack/routes.ts';
+import type { WebhookSettings } from '../sinks/webhook.ts';
 import { SetupError } from '../support/errors.ts';
 import { readYamlFile } from '../support/yaml-file.ts';
 import { resolveGms } from './gms-settings.ts';
-import { type ConfigFile, type WriteBackMode, configFileSchema, values } from './schema.ts';
+import { type ConfigFile, configFileSchema } from './schema.ts';
+import { slackSettingsOf } from './slack-settings.ts';
+import { type WriteBackMode, values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 const DEFAULT_FILE = 'regate.yaml';
-const SECTIONS = ['datahub', 'kafka', 'redis', 'writeBack', 'slack', 'waits'];
+const SECTIONS = ['datahub', 'kafka', 'redis', 'writeBack', 'slack', 'diffs', 'waits'];
 
 /** The configuration file, and the folder that the paths in it start from. */
 export interface Configuration {
@@ -25,15 +29,15 @@ export interface Configuration {
 
 export interface WatchSettings {
   gms: GmsSettings;
-  uiUrl?: string;
   kafka: KafkaSettings;
   schemaRegistryUrl: string;
   /** Without a URL, a private Redis is started in `folder`. */
   redis: { url?: string; folder: string; server?: string };
   policy: FollowedPolicy;
   prefix: string;
-  writeBack: WriteBackMode;
+  writeBack: { mode: WriteBackMode; settings: WriteSettings; auditLog?: string };
   slack?: SlackSettings;
+  diffs: { webhook?: WebhookSettings; topic?: string };
   waits: Waits;
   logLevel: string;
 }
@@ -60,11 +64,9 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
   const text = (name: string): string | undefined => variable(variables, name, values.word);
   const url = (name: string): string | undefined => variable(variables, name, values.httpUrl);
   const gms = await resolveGms(file, variables);
-  const stateHome = text('XDG_STATE_HOME') ?? join(variables['HOME'] ?? homedir(), '.local', 'state');
 
   return {
     gms,
-    uiUrl: url('DATAHUB_UI_URL') ?? file.datahub.uiUrl,
     kafka: {
       brokers: variable(variables, 'KAFKA_BOOTSTRAP_SERVER', values.brokers) ??
         file.kafka.brokers ?? ['localhost:9092'],
@@ -85,28 +87,46 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
       url('KAFKA_SCHEMAREGISTRY_URL') ??
       file.kafka.schemaRegistryUrl ??
       `${gms.url.replace(/\/+$/, '')}/schema-registry/api`,
-    redis: {
-      url: variable(variables, 'REDIS_URL', values.redisUrl) ?? file.redis.url,
-      folder: resolve(text('REGATE_STATE_DIR') ?? resolve(folder, file.redis.folder ?? join(stateHome, file.prefix))),
-      server: text('REGATE_REDIS_SERVER') ?? file.redis.server,
-    },
+    redis: redisSettingsOf(configuration),
     policy: await FollowedPolicy.open((onFile) => policyOf(configuration, undefined, onFile)),
     prefix: file.prefix,
-    writeBack: variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run',
-    slack: slackSettingsOf(configuration),
+    writeBack: {
+      mode: variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run',
+      settings: writeSettingsOf(configuration),
+      auditLog: file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog),
+    },
+    slack: slackSettingsOf(file.slack, variables),
+    diffs: { webhook: webhookSettingsOf(configuration), topic: file.diffs.kafkaTopic },
     waits: file.waits,
     logLevel: variable(variables, 'REGATE_LOG_LEVEL', values.logLevel) ?? file.logLevel ?? 'info',
   };
 }
 
-function slackSettingsOf({ file: { slack }, variables }: Configuration): SlackSettings | undefined {
-  const token = variable(variables, 'SLACK_BOT_TOKEN', values.token) ?? slack.token;
-  const channel = variable(variables, 'SLACK_CHANNEL', values.word) ?? slack.channel;
-  const webhookUrl = variable(variables, 'SLACK_WEBHOOK_URL', values.httpUrl) ?? slack.webhookUrl;
-  if (token && channel) return { token, channel, apiUrl: slack.apiUrl };
-  if (webhookUrl) return { webhookUrl };
-  if (token)
-    throw new SetupError('Slack has a bot token but no channel; set SLACK_CHANNEL, or slack.channel in quotes.');
-  if (channel) throw new SetupError('Slack has a channel but no bot token; set SLACK_BOT_TOKEN.');
-  return undefined;
+export function redisSettingsOf({ file, folder, variables }: Configuration): WatchSettings['redis'] {
+  const text = (name: string): string | undefined => variable(variables, name, values.word);
+  const stateHome = text('XDG_STATE_HOME') ?? join(variables['HOME'] ?? homedir(), '.local', 'state');
+  return {
+    url: variable(variables, 'REDIS_URL', values.redisUrl) ?? file.redis.url,
+    folder: resolve(text('REGATE_STATE_DIR') ?? resolve(folder, file.redis.folder ?? join(stateHome, file.prefix))),
+    server: text('REGATE_REDIS_SERVER') ?? file.redis.server,
+  };
+}
+
+export function writeSettingsOf({ file: { prefix, writeBack, datahub }, variables }: Configuration): WriteSettings {
+  const uiUrl = variable(variables, 'DATAHUB_UI_URL', values.httpUrl) ?? datahub.uiUrl;
+  return { prefix, uiUrl, evidenceUrl: writeBack.evidenceUrl, kinds: WRITE_KINDS.filter((kind) => writeBack[kind]) };
+}
+
+/** Where the commands that run once keep their audit log, having no Redis. */
+export function auditLogOf(configuration: Configuration): string {
+  const { file, folder } = configuration;
+  return resolve(folder, file.writeBack.auditLog ?? join(redisSettingsOf(configuration).folder, 'audit.jsonl'));
+}
+
+function webhookSettingsOf({ file: { diffs }, variables }: Configuration): WebhookSettings | undefined {
+  const url = variable(variables, 'REGATE_WEBHOOK_URL', values.httpUrl) ?? diffs.webhookUrl;
+  const secret = variable(variables, 'REGATE_WEBHOOK_SECRET', values.secret) ?? diffs.webhookSecret;
+  if (url && !secret)
+    throw new SetupError('The webhook for diffs needs a secret to sign with; set REGATE_WEBHOOK_SECRET.');
+  return url && secret ? { url, secret } : undefined;
 }

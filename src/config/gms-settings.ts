@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { GmsSettings } from '../datahub/gms-http.ts';
 import { readYamlFile } from '../support/yaml-file.ts';
-import { type ConfigFile, values } from './schema.ts';
+import type { ConfigFile } from './schema.ts';
+import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 const QUICKSTART_GMS = 'http://localhost:8080';

@@ -1,48 +1,12 @@
 import { z } from 'zod';
 import { DEFAULT_PREFIX } from '../facts/own-writes.ts';
 import { duration } from '../support/duration.ts';
-import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
+import { mapping, word } from '../support/schemas.ts';
+import { slackSection } from './slack-settings.ts';
+import { values } from './values.ts';
 
-const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
-export type WriteBackMode = (typeof WRITE_BACK_MODES)[number];
-
-function address(...schemes: string[]): z.ZodType<string> {
-  const isAddress = (text: string): boolean =>
-    URL.canParse(text) && schemes.includes(new URL(text).protocol.slice(0, -1));
-  return word.refine(
-    isAddress,
-    `expected an address that starts with ${schemes.map((each) => `${each}://`).join(' or ')}`,
-  );
-}
-
-const httpUrl = address('http', 'https').refine(
-  (text) => !/^\w+:\/\/[^/]*@/.test(text),
-  'a user and password in the address are not supported',
-);
-
-/** Refused here, because the HTTP client would quote a bad one in its error. */
-const token = word.refine((text) => /^[\x21-\x7e]+$/.test(text), 'a token cannot hold spaces or line breaks');
-
-/** GMS's own default for this variable carries a scheme, so operators' values often do. */
-const brokers = oneOrMany(word)
-  .transform((lists) =>
-    lists.flatMap((list) => list.split(',')).map((each) => each.trim().replace(/^\w+:\/\/|\/$/g, '')),
-  )
-  .refine(
-    (all) => all.length > 0 && all.every((each) => /^[\w.-]+:\d{1,5}$/.test(each)),
-    'expected host:port, or several',
-  );
-
-/** The settings that a variable can also give. */
-export const values = {
-  httpUrl,
-  token,
-  brokers,
-  word,
-  redisUrl: address('redis', 'rediss'),
-  writeBackMode: oneOf(WRITE_BACK_MODES),
-  logLevel: oneOf(['debug', 'info', 'warn', 'error']),
-};
+const { httpUrl, token, brokers } = values;
+const switchedOn = z.boolean().default(true);
 
 export const configFileSchema = mapping({
   datahub: mapping({ url: httpUrl.optional(), token: token.optional(), uiUrl: httpUrl.optional() }).prefault({}),
@@ -57,12 +21,25 @@ export const configFileSchema = mapping({
   prefix: word
     .refine((text) => /^[a-z][a-z0-9_-]{0,39}$/.test(text), 'expected lower-case letters, digits, - or _')
     .default(DEFAULT_PREFIX),
-  writeBack: mapping({ mode: values.writeBackMode.optional() }).prefault({}),
-  slack: mapping({
-    token: token.optional(),
-    channel: word.optional(),
+  writeBack: mapping({
+    mode: values.writeBackMode.optional(),
+    tags: switchedOn,
+    assetTags: switchedOn,
+    properties: switchedOn,
+    incidents: switchedOn,
+    link: switchedOn,
+    dossier: z.boolean().default(false),
+    runs: switchedOn,
+    evidenceUrl: httpUrl.optional(),
+    auditLog: word.optional(),
+  }).prefault({}),
+  slack: slackSection,
+  diffs: mapping({
     webhookUrl: httpUrl.optional(),
-    apiUrl: httpUrl.optional(),
+    webhookSecret: values.secret.optional(),
+    kafkaTopic: word
+      .refine((name) => /^[\w.-]{1,249}$/.test(name), 'expected letters, digits, dots, - or _')
+      .optional(),
   }).prefault({}),
   waits: mapping({ worse: duration().default(10_000), better: duration().default(60_000) }).prefault({}),
   logLevel: values.logLevel.optional(),

@@ -18,7 +18,7 @@ export class GmsError extends SetupError {
   /** Absent when no answer came. */
   readonly status?: number;
   readonly retryAfterMs: number;
-  /** The server's own words. */
+  /** The server's own words, in full. */
   readonly said: string;
 
   constructor(message: string, status?: number, retryAfterMs = 0, said = '') {
@@ -31,6 +31,11 @@ export class GmsError extends SetupError {
   /** GMS is up, and one entity of a batch is enough to make it answer this way. */
   get mayBeOneEntity(): boolean {
     return this.status === 400 || this.status === 403 || this.status === 500;
+  }
+
+  /** The aspect is no longer at the version that the write named. */
+  get isConflict(): boolean {
+    return this.status === 412 || (this.status === 422 && this.said.includes('Expected version'));
   }
 
   get isTransient(): boolean {
@@ -123,7 +128,7 @@ export class GmsHttp {
       `DataHub at ${this.address} answered ${status} to ${route}${detail}${advice}.`,
       status,
       retryAfterMs,
-      detail,
+      typeof said === 'string' ? said : '',
     );
   }
 }

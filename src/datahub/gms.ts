@@ -7,6 +7,7 @@ import { encodeUrn } from './urn.ts';
 
 const BATCH_SIZE = 100;
 const PAGE_SIZE = 500;
+const URN_PAGE_SIZE = 2000;
 /** Pages by offset overlap, so that an entity erased in between does not make the next one slip through. */
 const PAGE_OVERLAP = 50;
 
@@ -30,10 +31,14 @@ export interface EntityPage {
 export interface Proposal {
   entityType: string;
   entityUrn: string;
-  changeType: 'CREATE' | 'PATCH';
+  changeType: 'CREATE' | 'PATCH' | 'UPSERT';
   aspectName: string;
   aspect: { contentType: string; value: string };
+  headers?: Record<string, string>;
 }
+
+/** Where the current aspects that a write is compared against come from: GMS, or metadata files. */
+export type AspectSource = Pick<Gms, 'get'>;
 
 const storedAspect = z.object({
   value: z.unknown(),
@@ -138,6 +143,18 @@ export class Gms {
     await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
   }
 
+  async erase(urn: string): Promise<void> {
+    await this.#http.send('/entities?action=delete', { urn });
+  }
+
+  /** From SQL, so soft-deleted entities and those not yet indexed are there too. */
+  async urnsOf(type: string, isWanted: (urn: string) => boolean): Promise<string[]> {
+    const urns = new Set<string>();
+    for await (const page of this.#urnPages(type, URN_PAGE_SIZE))
+      for (const urn of page.entities.filter(isWanted)) urns.add(urn);
+    return [...urns];
+  }
+
   async #getAll(type: string, requests: readonly object[]): Promise<StoredEntity[]> {
     return (await Promise.all(chunks(requests, BATCH_SIZE).map((batch) => this.#getBatch(type, batch)))).flat();
   }
@@ -154,14 +171,15 @@ export class Gms {
   }
 
   async *#listStored(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
-    for (let start = 0; ; start += PAGE_SIZE - PAGE_OVERLAP) {
-      const { value } = await this.#read(urnPage, '/entities?action=listUrns', {
-        entity: type,
-        start,
-        count: PAGE_SIZE,
-      });
-      yield { entities: await this.get(type, value.entities, aspects), total: value.total };
-      if (start + PAGE_SIZE >= value.total) return;
+    for await (const page of this.#urnPages(type, PAGE_SIZE))
+      yield { entities: await this.get(type, page.entities, aspects), total: page.total };
+  }
+
+  async *#urnPages(type: string, count: number): AsyncGenerator<z.output<typeof urnPage>['value']> {
+    for (let start = 0; ; start += count - PAGE_OVERLAP) {
+      const { value } = await this.#read(urnPage, '/entities?action=listUrns', { entity: type, start, count });
+      yield value;
+      if (start + count >= value.total) return;
     }
   }
 

@@ -8,6 +8,7 @@ import { didYouMean, parseJson } from '../support/text.ts';
 import { inMilliseconds } from '../support/time.ts';
 import { FileBaselines } from './file-baselines.ts';
 import { applyPatch } from './file-patch.ts';
+import type { AspectSource, StoredEntity } from './gms.ts';
 import { parseJsonRecords } from './json-records.ts';
 import { entityTypeOf, isUrn } from './urn.ts';
 
@@ -39,6 +40,10 @@ interface HeldAspect {
 
 /** Reads DataHub metadata files, in order, into a catalog. */
 export async function readMetadataFiles(paths: readonly string[], projection: Projection): Promise<FactStore> {
+  return (await readAspects(paths, projection)).toFacts();
+}
+
+export async function readAspects(paths: readonly string[], projection: Projection): Promise<AspectLog> {
   const aspects = new AspectLog(projection);
   for (const path of paths) {
     for (const record of parseJsonRecords(path, await readTextFile(path))) {
@@ -50,11 +55,11 @@ export async function readMetadataFiles(paths: readonly string[], projection: Pr
       }
     }
   }
-  return aspects.toFacts();
+  return aspects;
 }
 
 /** The aspects that a run of records leaves behind. Patches need the aspects themselves, not just their facts. */
-export class AspectLog {
+export class AspectLog implements AspectSource {
   readonly #projection: Projection;
   readonly #entities = new Map<string, Map<string, HeldAspect[]>>();
   readonly #baselines = new FileBaselines();
@@ -65,6 +70,14 @@ export class AspectLog {
 
   apply(record: unknown): void {
     for (const proposal of proposalsIn(record)) this.#propose(proposal, dateOf(record));
+  }
+
+  get(_type: string, urns: readonly string[], names: readonly string[]): Promise<StoredEntity[]> {
+    const entities = urns.map((urn) => {
+      const held = [...(this.#entities.get(urn) ?? [])].filter(([name]) => names.includes(name));
+      return { urn, aspects: new Map(held.map(([name, [aspect]]) => [name, { value: aspect?.value }])) };
+    });
+    return Promise.resolve(entities.filter(({ aspects }) => aspects.size > 0));
   }
 
   toFacts(): FactStore {

@@ -7,6 +7,7 @@ const PAGES: Partial<Record<string, string>> = {
   dataJob: 'tasks',
   dataProcessInstance: 'dataProcessInstance',
   container: 'container',
+  mlFeatureTable: 'featureTables',
 };
 
 /** An entity's page in DataHub's UI, where it has one. */

@@ -21,8 +21,6 @@ export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof vers
   readonly forbidden?: true;
   /** When a table's data was last written. */
   readonly operation?: number;
-  /** Our tags as last seen on a model. Only sinks read them, so that our writes cannot sway a verdict. */
-  readonly ownTags?: string[];
 };
 
 const LABELLED = ['status', 'globalTags', 'glossaryTerms'] as const;
@@ -37,6 +35,7 @@ const READ: Record<string, readonly Aspect[]> = {
     'mlModelTrainingData',
     'versionProperties',
     'structuredProperties',
+    'institutionalMemory',
     'editableMlModelProperties',
     'intendedUse',
     'mlModelEvaluationData',
@@ -69,7 +68,7 @@ const READ: Record<string, readonly Aspect[]> = {
   ],
   schemaField: [...LABELLED, 'deprecation', 'businessAttributes', 'logicalParent'],
   dataJob: [...ASSET, 'dataJobInfo', 'dataJobInputOutput'],
-  dataFlow: ['status', 'ownership', 'deprecation'],
+  dataFlow: ['status', 'globalTags', 'ownership', 'deprecation'],
   dataProcessInstance: [
     'status',
     'dataProcessInstanceProperties',

@@ -1,5 +1,6 @@
 import { compareText, getOrCreate, isRecord } from '../support/collections.ts';
 import type { Facts } from './aspects.ts';
+import { isOwnSlot } from './own-facts.ts';
 import type { AssertionResult } from './timeseries-facts.ts';
 
 /** Reverse edges, named for what they are to the entity pointed at. */
@@ -48,7 +49,7 @@ export function assembleEntity(
   for (const [slot, fact, time] of slots) {
     const at = slot.indexOf('@');
     const [name, qualifier] = at < 0 ? [slot] : [slot.slice(0, at), slot.slice(at + 1)];
-    if (fact === undefined) continue;
+    if (fact === undefined || isOwnSlot(slot)) continue;
     if (time !== undefined) recordedAt.set(slot, time);
     if (isRecord(fact) && fact['unreadable'] === true) unreadable.push(slot);
     else if (qualifier === undefined) facts[name] = fact;
@@ -66,7 +67,7 @@ export function assembleEntity(
 /** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */
 export function isIngested({ facts }: Entity): boolean {
   // Operations have a topic of their own, so one can arrive after its table was erased.
-  const proveNothing = ['key', 'status', 'ownTags', ...(facts.key ? [] : ['operation'])];
+  const proveNothing = ['key', 'status', ...(facts.key ? [] : ['operation'])];
   return Object.keys(facts).some((name) => !proveNothing.includes(name));
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { nonEmpty } from '../support/collections.ts';
 import { flag, optional, pluck, strings, symbol, text } from './aspect-shapes.ts';
+import { TAG_NOTE } from './own-writes.ts';
 
 const deprecation = z.object({ deprecated: flag }).transform(({ deprecated }) => deprecated || undefined);
 const tags = z.object({ tags: pluck('tag') }).transform((aspect) => nonEmpty(aspect.tags));
@@ -13,7 +14,9 @@ export const governanceFacts = {
 
   globalTags: tags,
   glossaryTerms: terms,
-  tagProperties: z.object({ name: text }),
+  tagProperties: z
+    .object({ name: text, description: text })
+    .transform((tag) => ({ name: tag.name, isAVerdict: tag.description?.includes(TAG_NOTE) || undefined })),
   glossaryTermInfo: z.object({ name: text, parentNode: text }),
   glossaryNodeInfo: z.object({ name: text, parentNode: text }),
   glossaryRelatedTerms: z

@@ -7,7 +7,10 @@ import type { Catalog } from './catalog.ts';
 export function labelsIn(catalog: Catalog, facts: Facts): string[] {
   const attribute = facts.businessAttributes && catalog.entity(facts.businessAttributes).facts.businessAttributeInfo;
   return [
-    ...(facts.globalTags ?? []),
+    // Another installation's `trial:risk:pii` is its opinion, and no label.
+    ...(facts.globalTags ?? []).filter(
+      (tag) => !tag.includes(':risk:') || !catalog.entity(tag).facts.tagProperties?.isAVerdict,
+    ),
     ...(facts.glossaryTerms ?? []),
     ...(facts.datasetProperties?.tags ?? []).map((name) => `urn:li:tag:${name}`),
     ...(attribute || []),

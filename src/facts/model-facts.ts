@@ -14,6 +14,7 @@ import {
   symbol,
   text,
 } from './aspect-shapes.ts';
+import { withoutDossiers } from './own-writes.ts';
 
 /** Values stay text: whether one that is no number matters is for the rule to say. */
 const metrics = list(z.object({ name: z.string(), value: optional(z.union([z.string(), z.number()])) })).transform(
@@ -93,7 +94,11 @@ export const modelFacts = {
       properties: filledIn(deployment.customProperties),
     })),
 
-  editableMlModelProperties: cardPart,
+  editableMlModelProperties: z
+    .object({ description: text })
+    .transform((model) => hasContent(withoutDossiers(model.description ?? '')) || undefined),
+  // Read only for our own link in it.
+  institutionalMemory: z.unknown().transform(() => undefined),
   intendedUse: cardPart,
   mlModelEvaluationData: cardPart,
   mlModelMetrics: cardPart,

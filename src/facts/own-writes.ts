@@ -1,4 +1,23 @@
+import { withoutBlock } from '../support/delimited-block.ts';
+
+// What regate writes to DataHub. Rules never read it, so a write cannot change a verdict or start a loop.
+
 export const DEFAULT_PREFIX = 'regate';
+
+/** Carried by the writes of every installation, whatever its prefix, so that none takes another's for evidence. */
+export const INCIDENT_TYPE = 'regate';
+export const TAG_NOTE = 'regate sets and removes this tag; one removed by hand comes back.';
+
+export const OWN_PROPERTIES = [
+  'verdict',
+  'failingRules',
+  'findings',
+  'gaps',
+  'changedAt',
+  'policyHash',
+  'fingerprint',
+] as const;
+export type OwnPropertyName = (typeof OWN_PROPERTIES)[number];
 
 export type OwnTagName = 'blocked' | 'unverified' | `risk:${string}`;
 
@@ -13,7 +32,26 @@ export function isOwnTag(tag: string, prefix: string): boolean {
   );
 }
 
-/** Were they read, an incident that we raised would keep its own model blocked for ever. */
-export function isOwnIncident(urn: string, prefix: string): boolean {
-  return urn.startsWith(`urn:li:incident:${prefix}-`);
+/** `regate.inputs` and its like are people's declarations, and not ours. */
+export function isOwnProperty(name: string, prefix: string): boolean {
+  return OWN_PROPERTIES.some((each) => name === `${prefix}.${each}`);
+}
+
+export function ownId(type: 'incident' | 'dataProcessInstance', digest: string, prefix: string): string {
+  return `urn:li:${type}:${prefix}-${digest.slice(0, 24)}`;
+}
+
+/** The whole id is looked at, since `regate-` also starts those of an installation with the prefix `regate-trial`. */
+export function isOwnId(urn: string, prefix: string): boolean {
+  return new RegExp(`^urn:li:(incident|dataProcessInstance):${prefix}-[\\da-f]{24}$`).test(urn);
+}
+
+export function isOwnLink(description: string, prefix: string): boolean {
+  return description.startsWith(`${prefix} verdict: `);
+}
+
+/** What people wrote in a description. */
+export function withoutDossiers(description: string): string {
+  const prefixes = [...description.matchAll(/End of the ([\w-]+) report\./g)].map(([, prefix = '']) => prefix);
+  return prefixes.reduce(withoutBlock, description);
 }

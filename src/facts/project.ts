@@ -1,9 +1,9 @@
 import type { z } from 'zod';
-import { entityTypeOf, isModel, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } from '../datahub/urn.ts';
-import { nonEmpty, sortedUnique } from '../support/collections.ts';
+import { entityTypeOf, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } from '../datahub/urn.ts';
+import { sortedUnique } from '../support/collections.ts';
 import { type Facts, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
-import { isOwnIncident, isOwnTag } from './own-writes.ts';
+import { ownSlot, splitOwn } from './own-facts.ts';
 import { isBelievable, timeseriesFacts } from './timeseries-facts.ts';
 
 /** A fact and its place. */
@@ -41,17 +41,15 @@ export function project(urn: string, aspectName: string, value: unknown, { prefi
     const { fact, rank, time, partition } = point;
     return [{ holder: urn, slot: slotName(aspectName, partition), fact, edges: [], rank, recordedAt: time }];
   }
-  if (isOwnIncident(urn, prefix)) return [];
-
-  if (aspectName === 'globalTags') {
-    const tags = parse(aspectName, versionedFacts.globalTags, value) ?? [];
-    const theirs = place(urn, aspectName, nonEmpty(tags.filter((tag) => !isOwnTag(tag, prefix))));
-    const ours = place(urn, 'ownTags', nonEmpty(tags.filter((tag) => isOwnTag(tag, prefix))));
-    return isModel(urn) ? [theirs, ours] : [theirs];
-  }
 
   const schema: z.ZodType = versionedFacts[aspectName as keyof typeof versionedFacts];
-  return [place(urn, aspectName, parse(aspectName, schema, value))];
+  const fact = parse(aspectName, schema, value);
+  const split = splitOwn({ urn, aspectName, value, fact, prefix });
+  if (!split) return [place(urn, aspectName, fact)];
+  return [
+    place(urn, aspectName, split.theirs),
+    ...(type === 'schemaField' ? [] : [place(urn, ownSlot(aspectName), split.ours)]),
+  ];
 }
 
 /** A point keeps its own time. */

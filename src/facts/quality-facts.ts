@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
 import { nonEmpty, sortedUnique } from '../support/collections.ts';
 import { epochTime, optional, stampTime, strings, symbol, text } from './aspect-shapes.ts';
+import { INCIDENT_TYPE } from './own-writes.ts';
 
 const LONGEST_TITLE = 120;
 
@@ -61,14 +62,15 @@ export const qualityFacts = {
   incidentInfo: z
     .object({
       title: text,
+      customType: text,
       entities: strings,
       priority: optional(z.number()),
       status: optional(z.object({ state: symbol })),
       startedAt: epochTime,
       created: stampTime,
     })
-    .transform(({ title, entities, priority, status, startedAt, created }) =>
-      status?.state === 'RESOLVED'
+    .transform(({ title, customType, entities, priority, status, startedAt, created }) =>
+      status?.state === 'RESOLVED' || customType === INCIDENT_TYPE
         ? undefined
         : { entities, priority, title: titleOf(title), startedAt: startedAt ?? created },
     ),

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Selector, selects } from '../policy/selector.ts';
+import type { WriteReport } from '../reports/write-back.ts';
 import type { Severity } from '../rules/rule.ts';
 import { SetupError } from '../support/errors.ts';
 import { plural } from '../support/text.ts';
@@ -10,11 +11,12 @@ import { evaluateModel } from './evaluate.ts';
 import { findModel } from './find-model.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
+import type { WritePlan } from './write-plan.ts';
 
 const CONCURRENT_MODELS = 16;
 
 /** What `check --format json` prints. */
-export interface CheckReport {
+export interface CheckReport extends Partial<WriteReport> {
   schemaVersion: 1;
   source: 'live' | 'files' | 'watcher';
   /** The instant that freshness and waivers were judged at. */
@@ -41,10 +43,11 @@ export interface CheckRequest {
   all: boolean;
   now: number;
   onProgress?: (done: number, total: number) => void;
+  onPlan?: (model: string, plan: WritePlan) => void;
 }
 
 export async function checkModels(request: CheckRequest): Promise<CheckReport> {
-  const { catalog, source, policy, policyHash, names, all, now, onProgress } = request;
+  const { catalog, source, policy, policyHash, names, all, now, onProgress, onPlan } = request;
   const known = catalog.models();
   const named = await Promise.all(names.map((name) => findModel(catalog, known, name)));
   const urns = [...new Set([...named, ...(all ? known : [])])];
@@ -53,7 +56,8 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
   let done = 0;
   const reports = await limit
     .map(urns, async (urn) => {
-      const { report } = await evaluateModel(catalog, urn, { policy, clock, ignoreScope: named.includes(urn) });
+      const { report, plan } = await evaluateModel(catalog, urn, { policy, clock, ignoreScope: named.includes(urn) });
+      if (plan) onPlan?.(urn, plan);
       onProgress?.(++done, urns.length);
       return report;
     })

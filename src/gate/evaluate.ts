@@ -1,21 +1,24 @@
 import { columnUrn, shortName } from '../datahub/urn.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import { deploymentsOf } from '../facts/deployments.ts';
 import type { Entity } from '../facts/entity.ts';
 import type { PolicyDeclaration } from '../lineage/declarations.ts';
 import { type Lineage, traceLineage } from '../lineage/lineage.ts';
 import { trainingTimeOf } from '../lineage/training-time.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isInScope } from '../policy/scope.ts';
-import { selects } from '../policy/selector.ts';
+import { isSelected, selects } from '../policy/selector.ts';
 import { lineage as lineageRule } from '../rules/lineage.ts';
 import { type Clock, type Remark, type RuleGap, SEVERITIES } from '../rules/rule.ts';
 import { compareText } from '../support/collections.ts';
 import { type ModelReport, verdictOf } from './report.ts';
 import { runRule } from './run-rule.ts';
+import { type WritePlan, planWrites } from './write-plan.ts';
 
 export interface Evaluation {
   /** Absent for a model that is deleted or out of scope. */
   report?: ModelReport;
+  plan?: WritePlan;
   /** Every URN that the answer depends on. */
   reads: string[];
   /** The datasets for which a newer write would change the answer. */
@@ -53,9 +56,11 @@ export async function evaluateModel(
   }
 
   const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
-  const { waivers, trained } = await reader.settle(() => ({
+  const { waivers, trained, deployments, isWritable } = await reader.settle(() => ({
     waivers: policy.waivers.filter((waiver) => !waiver.model || selects(reader, waiver.model, model)),
     trained: trainingTimeOf(reader, model, clock.now),
+    deployments: deploymentsOf(reader, model).map(({ link, deployment }) => deployment?.urn ?? link),
+    isWritable: isSelected(reader, policy.writeBack, model),
   }));
   const context = { catalog: reader, model, lineage, policy, clock, waivers };
   const others = policy.ruleSet.filter((rule) => rule !== lineageRule);
@@ -72,27 +77,30 @@ export async function evaluateModel(
   const gaps = outcomes.flatMap((outcome) => outcome.gaps.sort(inReadingOrder));
   const expiries = [...findings, ...gaps].flatMap(({ waiver }) => (waiver ? Date.parse(waiver.expires) : []));
 
-  return {
-    report: {
-      urn: model,
-      verdict: verdictOf(findings, gaps),
-      rules: Object.fromEntries(outcomes.map(({ rule, status }) => [rule, status])),
-      upstreamDatasets: [...lineage.datasets],
-      assumedSources: lineage.assumedSources.map((table) => table.urn),
-      inputs: lineage.inputs.map(({ dataset, column, origin }) => ({
-        urn: column === undefined ? dataset : columnUrn({ dataset, column }),
-        origin,
-      })),
-      label: lineage.label && columnUrn(lineage.label.declared),
-      trained: trained && { at: new Date(trained.time).toISOString(), source: trained.source },
-      judged: Object.fromEntries(
-        outcomes.flatMap(({ rule, judged = {} }) =>
-          Object.entries(judged).map(([kind, items]) => [`${rule}/${kind}`, items]),
-        ),
+  const report = {
+    urn: model,
+    verdict: verdictOf(findings, gaps),
+    rules: Object.fromEntries(outcomes.map(({ rule, status }) => [rule, status])),
+    upstreamDatasets: [...lineage.datasets],
+    assumedSources: lineage.assumedSources.map((table) => table.urn),
+    inputs: lineage.inputs.map(({ dataset, column, origin }) => ({
+      urn: column === undefined ? dataset : columnUrn({ dataset, column }),
+      origin,
+    })),
+    deployments,
+    label: lineage.label && columnUrn(lineage.label.declared),
+    trained: trained && { at: new Date(trained.time).toISOString(), source: trained.source },
+    judged: Object.fromEntries(
+      outcomes.flatMap(({ rule, judged = {} }) =>
+        Object.entries(judged).map(([kind, items]) => [`${rule}/${kind}`, items]),
       ),
-      findings,
-      gaps,
-    },
+    ),
+    findings,
+    gaps,
+  };
+  return {
+    report,
+    plan: planWrites(report, policy.writeBack, isWritable),
     reads: reads(),
     awaitsWrites: outcomes.flatMap((outcome) => outcome.awaitsWrites),
     newlyWithUpstreams: newlyWithUpstreams(lineage),

@@ -11,10 +11,19 @@ export async function findModel(source: CatalogSource, known: readonly string[],
   const entities = (await source.load(matches)).filter(exists);
   const [model, ...others] = entities.filter((entity) => !isRemoved(entity)).map((entity) => entity.urn);
 
+  if (!model && entities.length > 0) throw new SetupError(`The model ${written} is deleted.`);
+  return theOne(model ? [model, ...others] : [], known, written);
+}
+
+/** The same among known URNs, deleted models included. */
+export function findAmong(known: readonly string[], written: string): string {
+  return theOne(isUrn(written) ? known.filter((urn) => urn === written) : named(known, written), known, written);
+}
+
+function theOne([model, ...others]: string[], known: readonly string[], written: string): string {
   if (model && others.length > 0)
-    throw new SetupError(`${written} could mean ${listSome([model, ...others], 5)}; give the URN.`);
+    throw new SetupError(`${written} could mean ${listSome([model, ...others].sort(), 5)}; give the URN.`);
   if (model) return model;
-  if (entities.length > 0) throw new SetupError(`The model ${written} is deleted.`);
   throw new SetupError(
     `There is no model ${written}${didYouMean(written, isUrn(written) ? known : known.map(nameOf))}.`,
   );

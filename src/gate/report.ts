@@ -2,6 +2,8 @@ import type { Owners } from '../facts/owners.ts';
 import type { InputOrigin } from '../lineage/inputs.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
 import type { RuleFinding, RuleGap, Severity } from '../rules/rule.ts';
+import { sortedUnique } from '../support/collections.ts';
+import { digestOf } from '../support/digest.ts';
 
 /** Worst first. */
 export const VERDICTS = ['block', 'unknown', 'warn', 'pass'] as const;
@@ -51,6 +53,8 @@ export interface ModelReport {
   assumedSources: string[];
   /** Columns, or datasets where all their columns are meant. */
   inputs: { urn: string; origin: InputOrigin }[];
+  /** Where the model is served. */
+  deployments: string[];
   /** The declared label's column. */
   label?: string;
   /** The training time that schemas were compared with, and where it came from. */
@@ -80,4 +84,22 @@ export function worstVerdict(reports: readonly ModelReport[]): Verdict {
 /** What makes a finding or gap the same one. Messages are left out, since they hold times. */
 export function identityOf(item: Finding | Gap): string {
   return [item.rule, item.kind, item.subject, 'severity' in item ? item.severity : '', item.waived].join(' ');
+}
+
+/** Equal for two reports exactly when the verdict has not changed between them. */
+export function fingerprintOf({ verdict, findings, gaps }: ModelReport): string {
+  return digestOf([verdict, ...sortedUnique([...findings, ...gaps].map(identityOf))]).slice(0, 12);
+}
+
+export function openCounts({ findings, gaps }: ModelReport): { findings: number; gaps: number } {
+  return {
+    findings: findings.filter(({ waived }) => !waived).length,
+    gaps: gaps.filter(({ waived }) => !waived).length,
+  };
+}
+
+/** Than a verdict that was written somewhere, which may be absent or anything. */
+export function isNoBetter(verdict: Verdict, written: string | undefined): boolean {
+  const position = VERDICTS.findIndex((each) => each === written);
+  return position < 0 || VERDICTS.indexOf(verdict) <= position;
 }

@@ -1,6 +1,7 @@
 import type { VersionedUpdate } from '../datahub/gms-snapshots.ts';
 import { entityTypeOf, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import { ownSlot } from '../facts/own-facts.ts';
 import type { FactUpdate } from '../facts/project.ts';
 import type { State } from './state.ts';
 
@@ -81,7 +82,11 @@ export async function doubt(state: State, urns: readonly string[]): Promise<void
 function isMirroredEverywhere({ urn, updates }: Change): boolean {
   const edgeAspect = REVERSE_EDGE_ASPECTS[entityTypeOf(urn)];
   if (updates === 'doubtful') return edgeAspect !== undefined;
-  return updates.some((update) => update.rank !== undefined || update.slot === edgeAspect);
+  return updates.some(
+    (update) =>
+      update.rank !== undefined ||
+      (edgeAspect !== undefined && [edgeAspect, ownSlot(edgeAspect)].includes(update.slot)),
+  );
 }
 
 export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: VersionedUpdate): object {

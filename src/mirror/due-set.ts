@@ -13,7 +13,7 @@ export class DueSet {
   readonly #state: State;
   readonly #key: string;
 
-  constructor(state: State, name: 'due' | 'refetch:later' | 'tags:due' | 'slack:due') {
+  constructor(state: State, name: 'due' | 'refetch:later' | 'writes:due' | 'slack:due') {
     this.#state = state;
     this.#key = state.key(name);
   }

@@ -1,5 +1,7 @@
 import { type State, toPairs } from './state.ts';
 
+const LONGEST_FIRST_LOAD_MS = 600_000;
+
 export interface TopicPartition {
   topic: string;
   partition: number;
@@ -73,6 +75,12 @@ export class LogPosition {
       ['HSET', this.#meta, 'phase', 'ready', 'readyAt', Date.now()],
       ['PUBLISH', this.#state.key('wake'), 'gate'],
     ]);
+  }
+
+  /** It counts as over after ten minutes, in case some model keeps it from ending. */
+  async isFirstLoadRunning(): Promise<boolean> {
+    const [{ phase, readyAt }, { unchecked }] = await Promise.all([this.read(), this.modelCounts()]);
+    return phase !== 'ready' || (unchecked > 0 && Date.now() < readyAt + LONGEST_FIRST_LOAD_MS);
   }
 
   /** How many models there are, and how many of them have never been gated. */

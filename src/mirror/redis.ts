@@ -1,12 +1,13 @@
 import { Redis } from 'ioredis';
-import type { Logger } from 'pino';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
+
+type Log = Record<'warn' | 'error', (message: string) => void>;
 
 /** `ZADD LT` and `HRANDFIELD` need it. */
 const OLDEST_VERSION = [6, 2] as const;
 
 /** Fails at once, with the cause, if the first attempt does. Once connected, it reconnects for ever and commands wait. */
-export async function connectRedis(address: string, log: Logger): Promise<Redis> {
+export async function connectRedis(address: string, log: Log): Promise<Redis> {
   const shown = withoutCredentials(address);
   let hasConnected = false;
   let failure: unknown;
@@ -45,7 +46,7 @@ export async function connectRedis(address: string, log: Logger): Promise<Redis>
   return redis;
 }
 
-function checkServer(info: string, shown: string, log: Logger): void {
+function checkServer(info: string, shown: string, log: Log): void {
   const field = (name: string): string | undefined => new RegExp(`^${name}:(.*?)\\r?$`, 'm').exec(info)?.[1];
   const [major = Infinity, minor = 0] = field('redis_version')?.split('.').map(Number) ?? [];
   if (major < OLDEST_VERSION[0] || (major === OLDEST_VERSION[0] && minor < OLDEST_VERSION[1])) {

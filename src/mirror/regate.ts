@@ -1,12 +1,17 @@
 import type { Baselines } from '../facts/baselines.ts';
 import { diffReports } from '../gate/diff.ts';
 import { type Evaluation, evaluateModel } from '../gate/evaluate.ts';
+import { withUncheckedClaims } from '../gate/write-plan.ts';
 import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../policy/load.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Waiver } from '../policy/waivers.ts';
 import type { Clock } from '../rules/rule.ts';
+import type { Diff } from './diff-stream.ts';
 import type { Fetcher } from './fetcher.ts';
 import { MirrorCatalog } from './mirror-catalog.ts';
 import type { State } from './state.ts';
-import { type Diff, type StoredVerdict, commitVerdict, readVerdicts } from './verdicts.ts';
+import { storedWaivers } from './stored-waivers.ts';
+import { type StoredVerdict, commitVerdict, readVerdicts } from './verdicts.ts';
 
 const TRIES_BEFORE_FORCING = 3;
 
@@ -18,6 +23,7 @@ export class Regater {
   readonly #fetcher: Pick<Fetcher, 'load'>;
   readonly #baselines: Baselines;
   #policy: LoadedPolicy;
+  #stored?: { key: string; waivers: Waiver[] };
 
   constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines, policy: LoadedPolicy) {
     this.#baselines = baselines;
@@ -35,11 +41,13 @@ export class Regater {
 
   async regate(model: string): Promise<RegateOutcome> {
     for (let tries = 0; tries <= TRIES_BEFORE_FORCING; tries++) {
-      const [[counter, caughtUpAt, publishedHash]] = await this.#state.run<[(string | null)[]]>([
-        ['HMGET', this.#state.key('meta'), 'counter', 'caughtUpAt', 'policyHash'],
+      const [[counter, caughtUpAt, publishedHash, storedVersion]] = await this.#state.run<[(string | null)[]]>([
+        ['HMGET', this.#state.key('meta'), 'counter', 'caughtUpAt', 'policyHash', 'waiversVersion'],
       ]);
       if (publishedHash !== this.#policy.hash) await this.#adoptPublishedPolicy();
-      const { policy, hash: policyHash } = this.#policy;
+      const { hash: policyHash } = this.#policy;
+      const waiversVersion = storedVersion ?? '0';
+      const policy = await this.#withStoredWaivers(this.#policy, waiversVersion);
       const now = Date.now();
       const clock = { now, dataAsOf: Math.min(now, Number(caughtUpAt)) };
 
@@ -47,16 +55,18 @@ export class Regater {
       const evaluation = await evaluateModel(catalog, model, { policy, clock });
       // Read after the evaluation, so that the causes include every change that it saw.
       const [previous] = (await readVerdicts(this.#state, [model])) as [StoredVerdict];
-      const change = diffReports(model, previous.report, evaluation.report);
-      const cause = { kind: causeKindOf(previous, policyHash, now), changes: previous.changes };
+      const { report, plan } = evaluation;
+      const change = diffReports(model, previous.report, report);
+      const cause = { kind: causeKindOf(previous, policyHash, waiversVersion, now), changes: previous.changes };
 
       const outcome = await commitVerdict(this.#state, {
         previous,
-        evaluation,
+        evaluation: { ...evaluation, plan: plan && report && withUncheckedClaims(plan, previous.plan, report) },
         diff: change && { schemaVersion: 1, time: new Date(now).toISOString(), ...change, cause },
         stamps: catalog.stamps,
         counter: counter ?? '0',
         policyHash,
+        waiversVersion,
         evaluatedAt: now,
         nextAt: timerFor(evaluation, clock),
         force: tries === TRIES_BEFORE_FORCING,
@@ -64,6 +74,14 @@ export class Regater {
       if (outcome === 'committed') return change ? 'changed' : 'unchanged';
     }
     return 'left-due';
+  }
+
+  async #withStoredWaivers({ policy, hash }: LoadedPolicy, version: string): Promise<Policy> {
+    if (version === '0') return policy;
+    const key = `${hash} ${version}`;
+    const waivers = this.#stored?.key === key ? this.#stored.waivers : await storedWaivers(this.#state, policy);
+    this.#stored = { key, waivers };
+    return { ...policy, waivers: [...policy.waivers, ...waivers] };
   }
 
   async #adoptPublishedPolicy(): Promise<void> {
@@ -76,11 +94,17 @@ export class Regater {
   }
 }
 
-function causeKindOf(previous: StoredVerdict, policyHash: string, now: number): Diff['cause']['kind'] {
+function causeKindOf(
+  previous: StoredVerdict,
+  policyHash: string,
+  waiversVersion: string,
+  now: number,
+): Diff['cause']['kind'] {
   if (previous.policyHash === undefined) return 'first-check';
   if (previous.policyHash !== policyHash) return 'policy';
   if (previous.changes.length > 0) return 'change';
-  return (previous.timerAt ?? Infinity) <= now ? 'time' : 'resync';
+  if ((previous.timerAt ?? Infinity) <= now) return 'time';
+  return previous.waiversVersion === waiversVersion ? 'resync' : 'waiver';
 }
 
 /** A deadline that has passed on the wall but not yet in the log is looked at again, less often the longer the lag. */

@@ -45,17 +45,17 @@ function sourceOf(name: keyof typeof SCRIPTS): { lua: string; sha: string } {
 export class State {
   readonly redis: Redis;
   readonly epoch: string;
-  readonly #prefix: string;
+  /** The installation's prefix. */
+  readonly name: string;
 
-  private constructor(redis: Redis, prefix: string, epoch: string) {
+  private constructor(redis: Redis, name: string, epoch: string) {
     this.redis = redis;
-    this.#prefix = prefix;
+    this.name = name;
     this.epoch = epoch;
   }
 
   static async open(redis: Redis, name: string): Promise<State> {
-    const prefix = `{${name}}:`;
-    const meta = `${prefix}meta`;
+    const meta = `{${name}}:meta`;
     const replies = await redis
       .multi()
       .hsetnx(meta, 'epoch', randomUUID())
@@ -70,11 +70,16 @@ export class State {
         `Redis holds regate state in format ${format}, and this release reads format ${FORMAT}; upgrade regate.`,
       );
     }
-    return new State(redis, prefix, epoch);
+    return new State(redis, name, epoch);
+  }
+
+  /** For the commands that only look: undefined if no watcher has run on this Redis. */
+  static async find(redis: Redis, name: string): Promise<State | undefined> {
+    return (await redis.exists(`{${name}}:meta`)) ? State.open(redis, name) : undefined;
   }
 
   key(...parts: string[]): string {
-    return this.#prefix + parts.join(':');
+    return `{${this.name}}:${parts.join(':')}`;
   }
 
   /** Numbers that must stay exact go in as strings, since Lua prints large ones rounded. */

@@ -1,20 +1,11 @@
-import type { VerdictChange } from '../gate/diff.ts';
+import { claimsByTarget } from '../gate/claims.ts';
 import type { Evaluation } from '../gate/evaluate.ts';
 import type { ModelReport } from '../gate/report.ts';
+import type { WritePlan } from '../gate/write-plan.ts';
 import { sortedUnique } from '../support/collections.ts';
 import type { ChangeOrigin } from './changes.ts';
+import type { Diff } from './diff-stream.ts';
 import { type State, toLuaJson } from './state.ts';
-
-/** A line of the watcher's standard output, and an entry of its Redis stream. */
-export interface Diff extends VerdictChange {
-  schemaVersion: 1;
-  time: string;
-  cause: {
-    kind: 'first-check' | 'change' | 'policy' | 'time' | 'resync';
-    /** The latest changes to what the model reads since it was last gated, oldest first. */
-    changes: ChangeOrigin[];
-  };
-}
 
 export interface StoredVerdict {
   model: string;
@@ -25,33 +16,61 @@ export interface StoredVerdict {
   timerAt?: number;
   /** It has at some time had a verdict other than `unknown`. */
   wasConclusive: boolean;
-  /** Our tags on the model, as the log last showed them. */
-  ownTags: string[];
+  plan?: WritePlan;
+  waiversVersion: string;
+  /** The last change of verdict: its entry in the stream, its time, and the policy then. */
+  lastChange?: { diffId: string; time: string; policyHash: string };
   changes: ChangeOrigin[];
 }
+
+const FIELDS = [
+  'report',
+  'plan',
+  'revision',
+  'policyHash',
+  'waiversVersion',
+  'timerAt',
+  'wasConclusive',
+  'diffId',
+  'changedAt',
+  'changedUnder',
+] as const;
 
 export async function readVerdicts(state: State, models: readonly string[]): Promise<StoredVerdict[]> {
   const replies = await state.run(
     models.flatMap((model) => [
-      ['HMGET', state.key('verdict', model), 'report', 'revision', 'policyHash', 'timerAt', 'wasConclusive'],
-      ['HGET', state.key('entity', model), 'f:ownTags'],
+      ['HMGET', state.key('verdict', model), ...FIELDS],
       ['LRANGE', state.key('causes', model), 0, -1],
     ]),
   );
   return models.map((model, i) => {
-    const [fields, ownTags, changes] = replies.slice(3 * i, 3 * i + 3) as [(string | null)[], string | null, string[]];
-    const [report, revision, policyHash, timerAt, wasConclusive] = fields;
+    const [values, changes] = replies.slice(2 * i, 2 * i + 2) as [(string | null)[], string[]];
+    const field = (name: (typeof FIELDS)[number]): string | undefined => values[FIELDS.indexOf(name)] || undefined;
+    const diffId = field('diffId');
     return {
       model,
-      report: report ? (JSON.parse(report) as ModelReport) : undefined,
-      revision: revision ?? '0',
-      policyHash: policyHash ?? undefined,
-      timerAt: timerAt ? Number(timerAt) : undefined,
-      wasConclusive: Boolean(wasConclusive),
-      ownTags: JSON.parse(ownTags ?? '[]') as string[],
+      report: parsed<ModelReport>(field('report')),
+      plan: parsed<WritePlan>(field('plan')),
+      revision: field('revision') ?? '0',
+      policyHash: field('policyHash'),
+      waiversVersion: field('waiversVersion') ?? '0',
+      timerAt: field('timerAt') ? Number(field('timerAt')) : undefined,
+      wasConclusive: Boolean(field('wasConclusive')),
+      lastChange:
+        diffId === undefined
+          ? undefined
+          : {
+              diffId,
+              time: new Date(Number(field('changedAt'))).toISOString(),
+              policyHash: field('changedUnder') ?? '',
+            },
       changes: [...new Set(changes)].map((change) => JSON.parse(change) as ChangeOrigin),
     };
   });
+}
+
+function parsed<T>(json: string | undefined): T | undefined {
+  return json === undefined ? undefined : (JSON.parse(json) as T);
 }
 
 export async function allModels(state: State): Promise<string[]> {
@@ -66,6 +85,7 @@ export interface Commit {
   stamps: ReadonlyMap<string, string>;
   counter: string;
   policyHash: string;
+  waiversVersion: string;
   evaluatedAt: number;
   nextAt: number;
   force: boolean;
@@ -74,7 +94,7 @@ export interface Commit {
 export type CommitOutcome = 'committed' | 'conflict' | 'superseded' | 'policy-changed';
 
 export async function commitVerdict(state: State, commit: Commit): Promise<CommitOutcome> {
-  const { report, reads, awaitsWrites, newlyWithUpstreams } = commit.evaluation;
+  const { report, plan, reads, awaitsWrites, newlyWithUpstreams } = commit.evaluation;
   const outcome = await state.script('commit-verdict', {
     now: `${Date.now()}`,
     model: commit.previous.model,
@@ -87,6 +107,16 @@ export async function commitVerdict(state: State, commit: Commit): Promise<Commi
     reads: toLuaJson(sortedUnique(reads)),
     awaitsWrites: toLuaJson(sortedUnique(awaitsWrites)),
     report: JSON.stringify(report),
+    verdict: report?.verdict,
+    plan: JSON.stringify(plan),
+    claims: Object.fromEntries(
+      [...claimsByTarget(plan, state.name)].map(([target, claims]) => [
+        Buffer.from(target).toString(),
+        JSON.stringify(claims),
+      ]),
+    ),
+    isWritable: (plan ?? commit.previous.plan)?.isModelWritable,
+    waiversVersion: commit.waiversVersion,
     diff: JSON.stringify(commit.diff),
     isConclusive: report !== undefined && report.verdict !== 'unknown',
     newlyWithUpstreams,

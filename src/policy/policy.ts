@@ -6,7 +6,8 @@ import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
 import { customRules } from './custom-rules.ts';
 import { ruleSchema, severity } from './rule-schema.ts';
 import { selector } from './selector.ts';
-import { waiver } from './waivers.ts';
+import { type Waiver, waiver } from './waivers.ts';
+import { type WriteLimits, writeLimits } from './write-limits.ts';
 
 const reference = z.string().transform((text, context): Reference => {
   const parsed = parseReference(text);
@@ -68,7 +69,8 @@ const BUILT_IN_SCHEMAS = new Map(BUILT_IN_RULES.map((rule) => [rule, ruleSchema(
 
 type Written = z.output<z.ZodObject<typeof common>> & {
   rules: Partial<Record<string, z.output<ReturnType<typeof ruleSchema>>>>;
-  waivers: z.output<ReturnType<typeof waiver>>[];
+  waivers: Waiver[];
+  writeBack: WriteLimits;
 };
 
 export type Policy = Written & {
@@ -83,6 +85,7 @@ export function policySchema(rules: readonly Rule[]): z.ZodType<Written> {
     rules: mapping(
       Object.fromEntries(rules.map((rule) => [rule.id, BUILT_IN_SCHEMAS.get(rule) ?? ruleSchema(rule)])),
     ).prefault({}),
+    writeBack: writeLimits(rules),
     waivers: oneOrMany(waiver(rules)).default([]).describe('Findings and gaps that are accepted for a time.'),
   });
 }

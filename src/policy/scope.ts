@@ -2,7 +2,7 @@ import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { compareVersions, isLive, isServing } from '../facts/versions.ts';
 import type { Policy } from './policy.ts';
-import { selects } from './selector.ts';
+import { isSelected } from './selector.ts';
 
 /** The serving versions, each group's newest and models with no group; never deleted or archived ones. */
 export async function isInScope(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {
@@ -14,9 +14,7 @@ export async function isInScope(reader: CatalogReader, urn: string, policy: Poli
 
 function scopeOf(catalog: Catalog, urn: string, { scope }: Policy): boolean | { ifNewestOf: string[] } {
   const model = catalog.entity(urn);
-  if (!isLive(model)) return false;
-  if (scope.exclude.some((each) => selects(catalog, each, urn))) return false;
-  if (scope.include.length > 0 && !scope.include.some((each) => selects(catalog, each, urn))) return false;
+  if (!isLive(model) || !isSelected(catalog, scope, urn)) return false;
   const groups = model.facts.mlModelProperties?.groups ?? [];
   if (scope.versions === 'all' || groups.length === 0 || isServing(model)) return true;
   return { ifNewestOf: groups };

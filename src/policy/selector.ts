@@ -64,6 +64,16 @@ export function selectorTest(catalog: Catalog, urn: string): (wanted: Selector) 
     );
 }
 
+/** With no `include`, everything is included. */
+export function isSelected(
+  catalog: Catalog,
+  { include, exclude }: Record<'include' | 'exclude', Selector[]>,
+  urn: string,
+): boolean {
+  const matches = (each: Selector): boolean => selects(catalog, each, urn);
+  return !exclude.some(matches) && (include.length === 0 || include.some(matches));
+}
+
 /** `*` stands for any run of characters, and letter case is ignored. */
 export function matchesAny(globs: readonly string[], value: string): boolean {
   const text = value.toLowerCase();

@@ -23,9 +23,10 @@ import {
   worstFirst,
 } from './digest.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
+import { describeDecision } from './watcher-text.ts';
 
-/** GitHub refuses a comment of more than 65,536 characters. No report has more than six lists. */
-const LONGEST_LIST = 10_000;
+/** GitHub refuses a comment of more than 65,536 characters. No report has more than seven lists. */
+const LONGEST_LIST = 8500;
 const MOST_LISTED = 20;
 const MOST_HOPS = 8;
 
@@ -71,9 +72,27 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
       'Notes on the policy',
       policyNotes(report).map((note) => asMarkdown(note)),
     ),
+    ...folded(
+      `Write-back, ${report.writeBack?.mode}`,
+      (report.writeBack?.decisions ?? []).map((each) => asMarkdown(describeDecision(each))),
+    ),
     `<sub>${[footer, ...baselineNote(report)].join(' ')}</sub>`,
   ];
   return `${blocks.join('\n\n')}\n`;
+}
+
+/** A model's verdict and evidence for its page in DataHub, whose editor knows no folding. */
+export function dossierOf(model: ModelReport, policyHash: string): string {
+  const findings = causesOf([model]).map((cause) => causeItem(cause, false));
+  const lists = [
+    ['Findings', findings],
+    ['Could not be checked', gapItems(model, false)],
+  ] as const;
+  return [
+    `Verdict: **${model.verdict}**, under policy ${asCode(policyHash)}.`,
+    ...modelSummary(model),
+    ...lists.flatMap(([title, items]) => (items.length > 0 ? [`${title}:`, listOf(items, false)] : [])),
+  ].join('\n\n');
 }
 
 function listOf(items: string[], full: boolean): string {
@@ -101,7 +120,7 @@ function verdictItems(models: readonly ModelReport[], full: boolean): string[] {
   });
 }
 
-function causeItem(cause: Cause, withModels: boolean): string {
+export function causeItem(cause: Cause, withModels: boolean): string {
   const { finding } = cause;
   const { severity, rule, kind, message, path } = finding;
   const names = path.map(shortName);

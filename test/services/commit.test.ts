@@ -41,6 +41,7 @@ async function mirror() {
         stamps: catalog.stamps,
         counter,
         policyHash: loaded.hash,
+        waiversVersion: '0',
         evaluatedAt: now,
         nextAt: Infinity,
         force: false,
@@ -83,6 +84,7 @@ test('a commit is refused when its clock, its policy or the verdict that it was 
   const before = await stored();
   const commit = await evaluate();
   expect(await commit()).toBe('committed');
+  expect(await commit({ waiversVersion: '7' })).toBe('policy-changed');
   expect(await commit({ evaluatedAt: 1 })).toBe('superseded');
   expect(await commit({ previous: before })).toBe('superseded');
   await new Regater(state, fetcher, baselines, await loadPolicy('strict')).publishPolicy();
@@ -152,7 +154,7 @@ test('a name with half a surrogate pair does not block its batch', async () => {
 });
 
 test('work that is marked again during its lease stays due', async () => {
-  const due = new DueSet((await mirror()).state, 'tags:due');
+  const due = new DueSet((await mirror()).state, 'writes:due');
   await due.mark(['a', 'b'], 1);
   const claim = await due.claim(10, 60_000);
   expect((await due.claim(10, 60_000)).members).toEqual([]);

@@ -24,8 +24,8 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { tableOrSelf } from '../../src/datahub/urn.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
-import { wantedTags } from '../../src/sinks/tag-proposals.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, labelled, undated } from '../support/gate.ts';
@@ -118,9 +118,26 @@ test.for([1, 2, 3])(
         JSON.parse(stdout).models.map(withoutBaselines),
       );
 
+      const blocking = stored.flatMap(
+        (report) => report?.findings.filter((each) => each.blocking && each.kind !== 'possible') ?? [],
+      );
+      for (const urn of tables) {
+        const isDeleted = (stage.hub.aspect(urn, 'status') as { removed?: boolean } | undefined)?.removed;
+        const rules = blocking
+          .filter(({ subject }) => !isDeleted && tableOrSelf(subject) === urn)
+          .map(({ rule }) => `regate:risk:${rule}`);
+        expect(await stage.tagsOf(urn), urn).toEqual([...new Set(rules)].sort());
+      }
       for (const [i, urn] of models.entries()) {
-        const wanted = wantedTags(stored[i] ?? undefined, 'regate').map((tag) => tag.replace('urn:li:tag:', ''));
-        expect((await stage.tagsOf(urn)).filter((tag) => tag.startsWith('regate:'))).toEqual(wanted.sort());
+        const { verdict, rules = {} } = stored[i] ?? {};
+        const failing = Object.keys(rules).filter((rule) => rules[rule] === 'fail');
+        const wanted = [
+          ...({ block: ['blocked'], unknown: ['unverified'] }[verdict as string] ?? []),
+          ...failing.map((rule) => `risk:${rule}`),
+        ];
+        expect((await stage.tagsOf(urn)).filter((tag) => tag.startsWith('regate:'))).toEqual(
+          wanted.map((name) => `regate:${name}`).sort(),
+        );
         expect(stage.diffs.findLast((diff) => diff.model === urn)?.after).toBe(stored[i]?.verdict ?? null);
       }
     }

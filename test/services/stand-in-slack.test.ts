@@ -31,8 +31,8 @@ test("Slack's own client can post, reply and edit", async () => {
   await client().chat.update({ channel: id, ts, text: 'was blocked', blocks: [section('b')] });
 
   expect(slack.messages).toEqual([
-    { channel, ts, text: 'was blocked', blocks: [section('b')], via: 'api' },
-    { channel, ts: expect.any(String), threadTs: ts, text: 'cleared', via: 'api' },
+    { channel, channelId: id, ts, text: 'was blocked', blocks: [section('b')], via: 'api' },
+    { channel, channelId: id, ts: expect.any(String), threadTs: ts, text: 'cleared', via: 'api' },
   ]);
   await expect(client().chat.update({ channel, ts, text: 'by name' })).rejects.toThrow('channel_not_found');
   await expect(client().chat.update({ channel: id, ts: '1.0', text: 'gone' })).rejects.toThrow('message_not_found');

@@ -121,7 +121,9 @@ test("the verdict follows the stored lineage while DataHub's indexes stand still
 test('lineage that vanishes is "no longer checkable", never fixed; restored in time, it is never mentioned', async () => {
   const estate = [...base(), amountIsPii];
   const restore = estate.find(({ aspect }) => aspect === 'upstreamLineage')!;
-  const stage = await watching(estate, { config: { waits: { worse: '3s', better: '4s' } } });
+  const stage = await watching(estate, {
+    config: { waits: { worse: '3s', better: '4s' }, writeBack: { mode: 'apply', runs: false } },
+  });
   const writes = () => stage.hub.requests.filter(({ write }) => write).length;
   const writesBefore = writes();
 

@@ -11,6 +11,7 @@ import {
   table,
   tagged,
 } from '../../dev/harness/estate.ts';
+import { regate } from '../support/cli.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
 import { change, expectSilence, headlines, holdAnswer, openStage, verdicts, watching } from '../support/stage.ts';
 
@@ -20,14 +21,19 @@ const ours = ['regate:blocked', 'regate:risk:pii'];
 const isWrite = ({ path }: { path: string }) => path.includes('ingestProposal');
 
 test('by default nothing is written, and the dry run says once what would be; applying later catches up', async () => {
-  const dryRun = { config: { writeBack: {} } };
+  const dryRun = {
+    config: { writeBack: { assetTags: false, properties: false, incidents: false, link: false, runs: false } },
+  };
   const stage = await watching([...base(), amountIsPii], dryRun);
   await stage.watchers[0]?.stop();
   await stage.watch(dryRun);
   await stage.quiet();
   expect(stage.hub.requests.filter(({ write }) => write)).toEqual([]);
   expect(stage.watchers.flatMap(({ logs }) => logs).filter(({ msg }) => msg.startsWith('Dry run'))).toMatchObject([
-    { added: ours, proposal: { entityUrn: churn, changeType: 'PATCH', aspectName: 'globalTags' } },
+    {
+      msg: `Dry run: would add the tags ${ours.join(', ')}.`,
+      proposals: expect.arrayContaining([expect.objectContaining({ entityUrn: churn, changeType: 'PATCH' })]),
+    },
   ]);
 
   await stage.watchers[1]?.stop();
@@ -74,9 +80,19 @@ test('while DataHub refuses writes, the verdict and the alert stand; then the ta
   await stage.hub.upsertAll([amountIsPii]);
   await expect
     .poll(() => stage.watchers[0]?.errors)
-    .toEqual([expect.stringMatching(/^Cannot write tags.*answered 500/)]);
+    .toContainEqual(expect.stringMatching(/^Cannot write tags.*answered 500/));
   await expect.poll(() => headlines(stage)).toHaveLength(1);
   expect(verdicts(stage)).toEqual(['pass', 'block']);
+  const tagWrites = stage.hub.requests.filter(({ write, body }) => write && body.includes('"globalTags"'));
+  expect(tagWrites.length).toBeLessThan(15);
+  expect(
+    tagWrites
+      .flatMap(({ body }) => JSON.parse(body).proposals)
+      .filter(({ aspectName }) => aspectName === 'globalTags')
+      .map(({ changeType }) => changeType),
+  ).not.toContain('UPSERT');
+  const { stdout } = await regate(['status'], { REDIS_URL: stage.redisServer.url });
+  expect(stdout).toMatch(/writes +\d+ undelivered\n +failing: .*answered 500/);
 
   stage.hub.intercept(undefined);
   await stage.quiet();

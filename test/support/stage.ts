@@ -6,9 +6,14 @@ import { Stage, type StageOptions, type WatchOptions } from '../../dev/harness/s
 import type { ModelReport } from '../../src/gate/report.ts';
 import { healthy } from './gate.ts';
 
-export async function openStage(records: AspectRecord[] = healthy(Date.now()), datahub: StageOptions['datahub'] = {}) {
+export async function openStage(
+  records: AspectRecord[] = healthy(Date.now()),
+  datahub: StageOptions['datahub'] = {},
+  slack?: StageOptions['slack'],
+) {
   const stage = await Stage.open({
     brokers: inject('brokers'),
+    slack,
     datahub: { topicSuffix: `_${randomBytes(4).toString('hex')}`, indexLagMs: 100, ...datahub },
   });
   onTestFinished(() => stage.close());
@@ -32,7 +37,7 @@ export async function change(stage: Stage, ...records: AspectRecord[]) {
 
 export const verdicts = (stage: Stage) => stage.diffs.map(({ after }) => after);
 
-export const headlines = (stage: Stage) => stage.slack.messages.map(({ text }) => text.split('. ')[0]);
+export const headlines = (stage: Stage) => stage.slack.posts.map(({ text }) => text.split('. ')[0]);
 
 export async function expectSilence(stage: Stage, action: () => Promise<unknown>) {
   const before = stage.outputCount;

@@ -8,6 +8,7 @@ async function settings(variables = {}, file = '', datahubenv?: string) {
   return watchSettingsOf(await readConfiguration(scratchFile('regate.yaml', file), { HOME, ...variables }));
 }
 
+const bot = { SLACK_BOT_TOKEN: 'xoxb-1', SLACK_CHANNEL: 'C1' };
 const saved = 'gms:\n  server: https://saved.example/gms\n  token: saved-token\n';
 
 test("with nothing set, it is DataHub's quickstart and writes nothing", async () => {
@@ -19,7 +20,7 @@ test("with nothing set, it is DataHub's quickstart and writes nothing", async ()
     },
     schemaRegistryUrl: 'http://localhost:8080/schema-registry/api',
     redis: { url: undefined, folder: expect.stringMatching(/\.local\/state\/regate$/) },
-    writeBack: 'dry-run',
+    writeBack: { mode: 'dry-run' },
     slack: undefined,
     waits: { worse: 10_000, better: 60_000 },
   });
@@ -88,6 +89,14 @@ test.for<[object, string, RegExp]>([
   [{}, 'kafka:\n  broker: a:1', /regate\.yaml:2: kafka\.broker: unknown key \(did you mean brokers\?\)/],
   [{}, 'policy:', /:1: policy: has no value/],
   [{}, 'writeBack:\n  mode: yes', /:2: writeBack\.mode: expected one of off, dry-run, apply/],
+  [bot, 'slack:\n  routes:\n    - severity: high', /:3: .*a route needs either channel or webhookUrl/],
+  [bot, 'slack:\n  routes:\n    - channel: C2', /:3: .*a route needs match or severity/],
+  [{}, 'slack:\n  routes: { severity: high, webhookUrl: "https://hooks.example/1" }', /routes but no default/],
+  [bot, 'slack:\n  buttons: { mayWaive: U012AB3CD }', /mayWaive needs buttons; set SLACK_APP_TOKEN/],
+  [bot, 'slack:\n  buttons: { appToken: xapp-1, mayWaive: steward }', /:2: .*expected a Slack user id/],
+  [{ SLACK_APP_TOKEN: 'xapp-1' }, '', /buttons need a bot token too/],
+  [{ REGATE_WEBHOOK_URL: 'https://hooks.example/1' }, '', /needs a secret to sign with/],
+  [{ REGATE_WEBHOOK_URL: 'https://hooks.example/1', REGATE_WEBHOOK_SECRET: 'short' }, '', /^REGATE_WEBHOOK_SECRET: /],
 ])('%j with %j is refused', async ([variables, file, message]) => {
   await expect(settings(variables, file)).rejects.toThrow(message);
 });

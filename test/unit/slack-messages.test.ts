@@ -12,7 +12,10 @@ async function newsAbout(name: string, models: string[]) {
   const [[id, concern]] = [...concernsAfter(new Map(), { report, wasConclusive: true }, NOW)] as never as [
     [string, never],
   ];
-  return newsOf({ id, concerns: new Map(models.map((each) => [each, concern])) }, { worse: 0, better: 0 })[0]!;
+  return newsOf(
+    { id, marks: {}, concerns: new Map(models.map((each) => [each, concern])) },
+    { worse: 0, better: 0 },
+  )[0]!;
 }
 
 const textsOf = ({ text, blocks = [] }: ReturnType<typeof causeMessage>) => [
@@ -38,7 +41,7 @@ test('hundreds of long names stay within the limits, with a count of what is lef
     name,
     Array.from({ length: 300 }, (_, i) => mlModel(`${i}${name}`)),
   );
-  for (const message of [causeMessage(news, 'https://hub.example'), digestMessage(Array(300).fill(news))]) {
+  for (const message of [causeMessage(news, { uiUrl: 'https://hub.example' }), digestMessage(Array(300).fill(news))]) {
     const texts = textsOf(message);
     expect(Math.max(...texts.map((text) => text.length))).toBeLessThanOrEqual(3000);
     expect(texts.join('').length).toBeLessThan(12_000);
@@ -47,7 +50,7 @@ test('hundreds of long names stay within the limits, with a count of what is lef
 });
 
 test('with the address of the UI, names are links', async () => {
-  const message = causeMessage(await newsAbout('t', [churn]), 'https://hub.example');
+  const message = causeMessage(await newsAbout('t', [churn]), { uiUrl: 'https://hub.example' });
   expect(textsOf(message)[3]).toMatch(/^• <https:\/\/hub\.example\/mlModels\/urn%3Ali%3AmlModel.*\|mlflow:churn>$/);
 });
 

@@ -7,16 +7,21 @@
 -- input.force         commit over changed reads and leave the model due, so that a hot key cannot starve it
 -- input.reads, awaitsWrites   JSON lists
 -- input.report, diff          JSON; no report for a model out of scope, no diff for an equal verdict
--- input.isConclusive, newlyWithUpstreams, nextAt
+-- input.plan, claims          JSON: what may be written to DataHub, and its claims as JSON by target
+-- input.waiversVersion        of the stored waivers that it was gated with
+-- input.isWritable, isConclusive, newlyWithUpstreams, nextAt
 --
 -- Returns 'committed', 'conflict' (a read changed), 'superseded' (another worker is ahead) or 'policy-changed'.
 
 local model = input.model
 local key = prefix .. 'verdict:' .. model
-local revision, evaluated_at, counter, report =
-  unpack(redis.call('HMGET', key, 'revision', 'evaluatedAt', 'counter', 'report'))
+local revision, evaluated_at, counter, report, plan =
+  unpack(redis.call('HMGET', key, 'revision', 'evaluatedAt', 'counter', 'report', 'plan'))
 
-if redis.call('HGET', meta, 'policyHash') ~= input.policyHash then
+if
+  redis.call('HGET', meta, 'policyHash') ~= input.policyHash
+  or (redis.call('HGET', meta, 'waiversVersion') or '0') ~= input.waiversVersion
+then
   return 'policy-changed'
 end
 if (revision or '0') ~= input.revision or tonumber(evaluated_at or 0) > tonumber(input.evaluatedAt) then
@@ -58,17 +63,44 @@ redis.call('HSET', key, 'evaluatedAt', input.evaluatedAt, 'counter', input.count
 if input.isConclusive then
   redis.call('HSET', key, 'wasConclusive', 1)
 end
--- A model that is out of scope from the start may still carry our tags from before a wipe.
-if not revision or report ~= (input.report or false) then
-  if input.report then
-    redis.call('HSET', key, 'report', input.report)
-  else
-    redis.call('HDEL', key, 'report')
+redis.call('HSET', key, 'waiversVersion', input.waiversVersion)
+
+-- An asset is tagged, and an incident open, for as long as any model claims it.
+local function set_claims(claims)
+  for _, target in ipairs(cjson.decode(redis.call('HGET', key, 'claimed') or '[]')) do
+    if not claims[target] then
+      redis.call('HDEL', prefix .. 'claims:' .. target, model)
+      wake_writer(target)
+    end
   end
-  wake_sinks(model)
+  local targets = {}
+  for target, json in pairs(claims) do
+    targets[#targets + 1] = target
+    if redis.call('HGET', prefix .. 'claims:' .. target, model) ~= json then
+      redis.call('HSET', prefix .. 'claims:' .. target, model, json)
+      wake_writer(target)
+    end
+  end
+  redis.call('HSET', key, 'claimed', cjson.encode(targets))
+end
+
+-- A model that is out of scope from the start may still carry our tags from before a wipe.
+if not revision or report ~= (input.report or false) or plan ~= (input.plan or false) then
+  if input.report then
+    redis.call('HSET', key, 'report', input.report, 'plan', input.plan, 'verdict', input.verdict)
+  else
+    redis.call('HDEL', key, 'report', 'plan', 'verdict')
+  end
+  set_claims(input.claims)
+  redis.call('ZADD', prefix .. 'slack:due', 'LT', input.now, model)
+  wake_writer(model)
 end
 if input.diff then
-  redis.call('XADD', prefix .. 'diffs', 'MAXLEN', '~', 100000, '*', 'diff', input.diff)
+  local id =
+    redis.call('XADD', prefix .. 'diffs', 'MAXLEN', '~', 100000, '*', 'diff', input.diff, 'writable', input.isWritable and 1 or 0)
+  redis.call('HSET', key, 'diffId', id, 'changedAt', input.evaluatedAt, 'changedUnder', input.policyHash)
+  redis.call('RPUSH', prefix .. 'history:' .. model, id)
+  redis.call('LTRIM', prefix .. 'history:' .. model, -1000, -1)
 end
 redis.call('SREM', prefix .. 'unchecked', model)
 

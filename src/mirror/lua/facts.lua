@@ -98,8 +98,8 @@ local function set_fact(urn, update, cause)
   end
   set_edges(urn, update.slot, update.edges or {}, cause)
 
-  if update.slot == 'ownTags' then
-    wake_sinks(urn)
+  if string.sub(update.slot, 1, 4) == 'own.' then
+    wake_writer(urn)
   elseif update.slot == 'operation' and update.fact and not is_first then
     -- A later write cannot fail a model that passes, and that model has a timer at the old deadline.
     wake('awaiting-write', urn, cause)

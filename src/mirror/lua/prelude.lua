@@ -17,9 +17,9 @@ local function announce(topic)
   redis.call('PUBLISH', prefix .. 'wake', topic)
 end
 
-local function wake_sinks(model)
-  redis.call('ZADD', prefix .. 'tags:due', 'LT', input.now, model)
-  redis.call('ZADD', prefix .. 'slack:due', 'LT', input.now, model)
+local function wake_writer(target)
+  redis.call('SADD', prefix .. 'writes:targets', target)
+  redis.call('ZADD', prefix .. 'writes:due', 'LT', input.now, target)
   announce('sinks')
 end
 

@@ -43,8 +43,8 @@ local function store(snapshot)
     redis.call('HSET', key, '#load', 'loaded')
   end
   -- Our write and someone's overwrite may both have happened since the mirror last looked, and left it equal.
-  if is_model(urn) then
-    wake_sinks(urn)
+  if redis.call('SISMEMBER', prefix .. 'writes:targets', urn) == 1 then
+    wake_writer(urn)
   end
   redis.call('HINCRBY', key, '#touched', 1)
   redis.call('HDEL', prefix .. 'refetch', urn)

@@ -1,9 +1,15 @@
-import { type KnownBlock, LogLevel, WebClient } from '@slack/web-api';
-import { SetupError, reasonOf } from '../../support/errors.ts';
+import { type KnownBlock, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
+import { SlackError, refuse } from './errors.ts';
+import { postToWebhook } from './incoming-webhook.ts';
+import type { Destination, SlackSettings } from './routes.ts';
 
 const TIMEOUT_MS = 10_000;
-
-export type SlackSettings = { token: string; channel: string; apiUrl?: string } | { webhookUrl: string };
+const REMEMBER_USERS_MS = 3_600_000;
+/** An edit's text may have 4,000 bytes. */
+const LONGEST_SHORT_EDIT = 900;
+const TOO_LARGE = /^(invalid_blocks|msg_too_long|msg_blocks_too_long)/;
+const NOT_EDITABLE =
+  /^(message_not_found|cant_update_message|edit_window_closed|channel_not_found|is_archived|is_inactive)/;
 
 export interface SlackMessage {
   /** Complete in itself: it is the notification, and all that is sent if Slack refuses the blocks. */
@@ -14,43 +20,14 @@ export interface SlackMessage {
 export interface Thread {
   /** As configured when the thread began. After a change of channel, news starts afresh. */
   channel: string;
+  /** An edit takes only the id. */
+  channelId: string;
   ts: string;
 }
 
-const ADVICE: Record<string, string> = {
-  invalid_auth: 'check SLACK_BOT_TOKEN',
-  not_authed: 'check SLACK_BOT_TOKEN',
-  token_revoked: 'check SLACK_BOT_TOKEN',
-  missing_scope: 'give the app the scope chat:write',
-  channel_not_found: 'check SLACK_CHANNEL',
-  not_in_channel: 'invite the app to the channel',
-  is_archived: 'the channel is archived',
-};
-
-export class SlackError extends SetupError {
-  readonly code: string;
-  readonly retryAfterMs: number;
-
-  constructor(code: string, retryAfterSeconds = 0, advice = Object.hasOwn(ADVICE, code) ? ADVICE[code] : undefined) {
-    super(`Slack failed with ${code}${advice ? `; ${advice}` : ''}.`);
-    this.code = code;
-    this.retryAfterMs = retryAfterSeconds * 1000;
-  }
-}
-
-export interface SlackClient {
-  verify(): Promise<void>;
-  /** Returns the thread that later news can go to. A webhook has none. */
-  post(message: SlackMessage, thread?: Thread): Promise<Thread | undefined>;
-}
-
-export function slackClient(settings: SlackSettings): SlackClient {
-  return 'webhookUrl' in settings ? webhookClient(settings.webhookUrl) : botClient(settings);
-}
-
-function botClient({ token, channel, apiUrl }: Extract<SlackSettings, { token: string }>): SlackClient {
+export function webClientOptions(apiUrl?: string): Required<Pick<WebClientOptions, 'logger'>> & WebClientOptions {
   const ignore = (): void => {};
-  const client = new WebClient(token, {
+  return {
     slackApiUrl: apiUrl,
     timeout: TIMEOUT_MS,
     // Retries belong to the sink, which by then may have newer news.
@@ -66,57 +43,97 @@ function botClient({ token, channel, apiUrl }: Extract<SlackSettings, { token: s
       setName: ignore,
       getLevel: () => LogLevel.ERROR,
     },
-  });
-  const refuse = (error: {
-    data?: { error?: string };
-    retryAfter?: number;
-    statusCode?: number;
-    original?: Error;
-  }): never => {
-    if (error.retryAfter !== undefined) throw new SlackError('ratelimited', error.retryAfter);
-    throw new SlackError(
-      error.data?.error ?? (error.statusCode ? `HTTP ${error.statusCode}` : reasonOf(error.original ?? error)),
-    );
-  };
-  return {
-    async verify() {
-      await client.auth.test().catch(refuse);
-    },
-    async post(message, thread) {
-      const plain = { channel, ...message, mrkdwn: false, unfurl_links: false };
-      const parent = thread?.channel === channel ? thread : undefined;
-      const { ts } = await client.chat
-        .postMessage(parent ? { ...plain, thread_ts: parent.ts, reply_broadcast: true } : plain)
-        .catch(refuse);
-      return parent ?? (ts === undefined ? undefined : { channel, ts });
-    },
   };
 }
 
-/** Plain `fetch`, because Slack's webhook package hides `Retry-After`. The URL is a secret and stays out of errors. */
-function webhookClient(url: string): SlackClient {
-  return {
-    verify: () => Promise.resolve(),
-    async post(message) {
-      const response = await fetch(url, {
-        method: 'POST',
-        headers: { 'Content-Type': 'application/json' },
-        body: JSON.stringify({ ...message, mrkdwn: false }),
-        signal: AbortSignal.timeout(TIMEOUT_MS),
-        // Slack answers a mistyped webhook with a redirect to a page, which would look like success.
-        redirect: 'manual',
-      }).catch((error: unknown) => {
-        throw new SlackError(reasonOf(error), 0, 'check SLACK_WEBHOOK_URL');
-      });
-      const said = (await response.text()).trim();
-      if (response.ok) return undefined;
-      const code = /^\w{1,40}$/.test(said) ? said : `HTTP ${response.status}`;
-      const isWrongAddress = response.status < 500 && response.status !== 429 && response.status !== 400;
-      throw new SlackError(
-        code,
-        Number(response.headers.get('retry-after')) || 0,
-        isWrongAddress ? 'check SLACK_WEBHOOK_URL' : '',
-      );
-    },
-  };
+/** Posts and edits, by bot token or webhook, and mends what a second try can. */
+export class SlackClient {
+  readonly api: WebClient;
+  readonly #hasToken: boolean;
+  readonly #warn: (what: string, error: unknown) => void;
+  readonly #users = new Map<string, { id?: string; until: number }>();
+
+  constructor(
+    { token, apiUrl }: Pick<SlackSettings, 'token' | 'apiUrl'>,
+    warn: (what: string, error: unknown) => void,
+  ) {
+    this.api = new WebClient(token, webClientOptions(apiUrl));
+    this.#hasToken = token !== undefined;
+    this.#warn = warn;
+  }
+
+  async verify(): Promise<void> {
+    if (this.#hasToken) await this.api.auth.test().catch(refuse);
+  }
+
+  /** Returns the thread that it began, if it began one. A webhook has none. */
+  async post(destination: Destination, message: SlackMessage, thread?: Thread): Promise<Thread | undefined> {
+    try {
+      return await this.#post(destination, message, thread);
+    } catch (error) {
+      if (!(error instanceof SlackError)) throw error;
+      if (TOO_LARGE.test(error.code)) return this.#post(destination, { text: message.text }, thread);
+      // Someone deleted the message that began the thread.
+      if (thread && /thread|message_not_found/.test(error.code)) return this.#post(destination, message);
+      throw error;
+    }
+  }
+
+  /** A message that can no longer be edited is left. Its thread has the news. */
+  async edit({ channelId: channel, ts }: Thread, { text, blocks = [] }: SlackMessage): Promise<void> {
+    if (!this.#hasToken) return;
+    const update = (content: Required<SlackMessage>): Promise<unknown> =>
+      this.api.chat.update({ channel, ts, parse: 'none', ...content }).catch(refuse);
+    await update({ text, blocks }).catch(async (error: SlackError) => {
+      if (TOO_LARGE.test(error.code))
+        await update({
+          text: text.slice(0, LONGEST_SHORT_EDIT).replace(/&\w*$|<[^>]*$|[\ud800-\udbff]$/, ''),
+          blocks: [],
+        });
+      else if (!NOT_EDITABLE.test(error.code)) throw error;
+    });
+  }
+
+  /** By e-mail address, for those that Slack knows. A look-up that fails costs a mention, and never the alert. */
+  async userIdsOf(emails: readonly string[]): Promise<Map<string, string>> {
+    const found = await Promise.all(
+      (this.#hasToken ? emails : []).map(async (email) => [email, await this.#userIdOf(email)] as const),
+    );
+    return new Map(found.flatMap(([email, id]) => (id ? [[email, id]] : [])));
+  }
+
+  async #userIdOf(email: string): Promise<string | undefined> {
+    const known = this.#users.get(email);
+    if (known && Date.now() < known.until) return known.id;
+    try {
+      const { user } = await this.api.users.lookupByEmail({ email }).catch(refuse);
+      this.#users.set(email, { id: user?.id, until: Date.now() + REMEMBER_USERS_MS });
+      return user?.id;
+    } catch (error) {
+      const { code } = error as SlackError;
+      if (code === 'users_not_found' || code === 'missing_scope')
+        this.#users.set(email, { until: Date.now() + REMEMBER_USERS_MS });
+      if (code !== 'users_not_found')
+        this.#warn(
+          'Cannot look up a person in Slack',
+          code === 'missing_scope'
+            ? new SlackError(code, 0, 'give the app the scope users:read.email, or set slack.mentionOwners to false')
+            : error,
+        );
+      return undefined;
+    }
+  }
+
+  async #post(destination: Destination, message: SlackMessage, thread?: Thread): Promise<Thread | undefined> {
+    if ('webhookUrl' in destination)
+      return postToWebhook(destination.webhookUrl, { ...message, mrkdwn: false }, TIMEOUT_MS).then(() => undefined);
+    const { channel } = destination;
+    const parent = thread?.channel === channel ? thread.ts : undefined;
+    const posted = await this.api.chat
+      .postMessage({ channel, ...message, thread_ts: parent, mrkdwn: false, unfurl_links: false })
+      .catch(refuse);
+    return parent === undefined && posted.ts && posted.channel
+      ? { channel, channelId: posted.channel, ts: posted.ts }
+      : undefined;
+  }
 }

@@ -8,6 +8,16 @@ export type Standing = 'open' | 'unchecked' | 'clear';
 
 export type Ending = Exclude<Outcome, 'no-longer-checkable'> | 'waived';
 
+export interface Context {
+  /** The key of its destination. */
+  route: string;
+  deployments: string[];
+  owners: { name: string; email?: string }[];
+  when?: string;
+  /** The edit in DataHub that brought it about. */
+  change?: { actor: string; urn: string; aspect?: string };
+}
+
 /** One model's part in one root cause: how it stands, and what Slack was last told. */
 export interface Concern {
   trail: Trail;
@@ -15,7 +25,8 @@ export interface Concern {
   severity?: Severity;
   message: string;
   fix: string;
-  owners?: string[];
+  /** Set once, when the concern is first noted, so that all its news goes one way. */
+  context?: Context;
   standing: Standing;
   told: Standing;
   /** When `standing` last moved. */
@@ -48,7 +59,7 @@ export function concernsAfter(
   const observed = new Map<string, Observation>();
   // Worst first, so that the worst finding on a subject speaks for the others.
   for (const finding of report?.findings.filter(({ blocking }) => blocking) ?? []) {
-    const { severity, message, fix, owners } = finding;
+    const { severity, message, fix } = finding;
     const id = causeId('finding', finding);
     if (observed.has(id)) continue;
     observed.set(id, {
@@ -56,7 +67,6 @@ export function concernsAfter(
       severity,
       message,
       fix,
-      owners: owners?.names,
       standing: 'open',
     });
   }
@@ -95,7 +105,7 @@ export function concernsAfter(
     [...observed].map(([id, observation]) => {
       const earlier = before.get(id);
       const since = earlier?.standing === observation.standing ? earlier.since : now;
-      return [id, { ...observation, told: earlier?.told ?? 'clear', since }];
+      return [id, { ...observation, context: earlier?.context, told: earlier?.told ?? 'clear', since }];
     }),
   );
 }

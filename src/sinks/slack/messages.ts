@@ -1,15 +1,24 @@
 import type { KnownBlock } from '@slack/web-api';
 import { uiLink } from '../../datahub/ui-link.ts';
 import { shortName } from '../../datahub/urn.ts';
-import { listSome, plural, printable } from '../../support/text.ts';
+import { sortedUnique } from '../../support/collections.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { listSome, plural } from '../../support/text.ts';
+import { formatInstant } from '../../support/time.ts';
+import { LONGEST_NAME, LONGEST_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
 import type { SlackMessage } from './client.ts';
-import type { Ending } from './concerns.ts';
+import type { Context, Ending } from './concerns.ts';
+import { type Marks, splitCauseId } from './ledger.ts';
 import type { News } from './news.ts';
+import type { ButtonSettings } from './routes.ts';
 
-// Slack allows 3,000 characters in a section, and refuses messages well inside its documented total.
-const LONGEST_NAME = 200;
-const LONGEST_SENTENCE = 900;
-const LONGEST_LIST = 2400;
+export interface Presentation {
+  uiUrl?: string;
+  /** Slack's user ids, by e-mail address. */
+  mentions?: ReadonlyMap<string, string>;
+  buttons?: ButtonSettings;
+}
+
 const MOST_HOPS = 10;
 const MOST_MODELS = 10;
 
@@ -23,7 +32,7 @@ const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
 };
 
 /** One root cause, however many models it hits. */
-export function causeMessage(news: News, uiUrl?: string): SlackMessage {
+export function causeMessage(news: News, { uiUrl, mentions, buttons }: Presentation = {}): SlackMessage {
   const { standing, sample, models, cause } = news;
   const { path, subject, rule } = sample.trail;
   const link = (urn: string): string => {
@@ -41,17 +50,26 @@ export function causeMessage(news: News, uiUrl?: string): SlackMessage {
     path.length > MOST_HOPS
       ? [...path.slice(0, MOST_HOPS - 2), `… ${path.length - MOST_HOPS + 1} more`, ...path.slice(-1)]
       : path;
-  const owners = sample.owners ? [`Owner: ${listSome(sample.owners)}`] : [];
+  const { alert } = splitCauseId(cause.id);
+  const deployments = sortedUnique(models.flatMap((model) => cause.concerns.get(model)?.context?.deployments ?? []));
+  const owners = (sample.context?.owners ?? []).map(({ name, email = '' }) =>
+    mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, LONGEST_NAME)}\``,
+  );
   const details = [
     ...(hops.length > 0
       ? [markup(`\`\`\`${hops.map((urn) => asText(shortName(urn), LONGEST_NAME)).join('\n→ ')}\`\`\``)]
       : []),
-    plain(`Fix: ${sample.fix}`, ...owners),
+    plain(
+      ...(deployments.length > 0 ? [`Served at: ${listSome(deployments.map(shortName), 5)}`] : []),
+      ...describeOrigin(sample.context),
+      `Fix: ${sample.fix}`,
+    ),
+    ...(owners.length > 0 ? [markup(`Owner: ${owners.join(', ')}`)] : []),
   ];
-  const footer = [rule, sample.severity, `alert ${cause.id}`].filter(Boolean).join(' · ');
+  const footer = [rule, sample.severity, `alert ${alert}`, ...describeMarks(cause.marks)].filter(Boolean).join(' · ');
 
   return {
-    text: `${headline(news)}. ${asText(explanation, LONGEST_SENTENCE)} ${asText(listSome(models.map(shortName)), LONGEST_SENTENCE)} (alert ${cause.id})`,
+    text: `${headline(news)}. ${asText(explanation, LONGEST_SENTENCE)} ${listSome(models.map((model) => asText(shortName(model), LONGEST_NAME)))} (alert ${alert})`,
     blocks: [
       markup(`${emojiOf(news)} *${titleOf(news)}:* ${rule} at ${link(subject)}, ${reachOf(news)}`),
       plain(explanation),
@@ -62,9 +80,40 @@ export function causeMessage(news: News, uiUrl?: string): SlackMessage {
         ),
       ),
       ...(standing === 'open' ? details : []),
-      { type: 'context', elements: [{ type: 'plain_text', text: footer }] },
+      ...(buttons && standing !== 'clear' ? [buttonsFor(news, buttons)] : []),
+      { type: 'context', elements: [{ type: 'mrkdwn', text: footer, verbatim: true }] },
     ],
   };
+}
+
+function describeOrigin(context: Context | undefined): string[] {
+  const { when, change } = context ?? {};
+  const time = when && formatInstant(Date.parse(when));
+  if (!change) return time ? [`Evidence from ${time}`] : [];
+  return [
+    `${change.actor} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}${time ? ` at ${time}` : ''}`,
+  ];
+}
+
+function describeMarks({ acknowledgedBy, snoozedBy, snoozedUntil = '' }: Marks): string[] {
+  const until = Date.parse(snoozedUntil);
+  return [
+    ...(acknowledgedBy ? [`acknowledged by <@${acknowledgedBy}>`] : []),
+    ...(until > Date.now() ? [`snoozed by <@${snoozedBy}> until ${formatInstant(until)}`] : []),
+  ];
+}
+
+function buttonsFor({ cause, sample, standing }: News, { snoozeFor, mayWaive }: ButtonSettings): KnownBlock {
+  const labels = {
+    ...(!cause.marks.acknowledgedBy && { acknowledge: 'Acknowledge' }),
+    snooze: `Snooze for ${formatDuration(snoozeFor)}`,
+    ...(standing === 'open' && sample.severity && mayWaive.length > 0 && { waive: 'Waive…' }),
+  };
+  const elements = Object.entries(labels).map(
+    ([action_id, text]) =>
+      ({ type: 'button', action_id, value: cause.id, text: { type: 'plain_text', text } }) as const,
+  );
+  return { type: 'actions', elements };
 }
 
 /** Many causes at once, as after the first start or a broken ingestion run. */
@@ -75,14 +124,16 @@ export function digestMessage(items: readonly News[]): SlackMessage {
   });
   const title = `${plural(items.length, 'root cause')}: ${counts.join(', ')}`;
   const widestFirst = items.toSorted((a, b) => b.models.length - a.models.length);
-  const lines = widestFirst.map((news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${news.cause.id})`);
+  const lines = widestFirst.map(
+    (news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${splitCauseId(news.cause.id).alert})`,
+  );
   return {
-    text: `${title}. Run regate check --all for the details.`,
-    blocks: [
-      markup(`*${title}*`),
-      markup(fitted(lines, lines.length)),
-      markup('Run `regate check --all` for the details.'),
-    ],
+    text: `${title}. ${fitted(
+      widestFirst.map((news) => headline(news)),
+      items.length,
+      LONGEST_SENTENCE,
+    )}\nRun regate check --all for the details.`,
+    blocks: [markup(`*${title}*`), markup(fitted(lines)), markup('Run `regate check --all` for the details.')],
   };
 }
 
@@ -107,33 +158,4 @@ function reachOf({ standing, models, others }: News): string {
   return standing === 'open'
     ? plural(models.length, 'more model')
     : `${models.length} of ${plural(models.length + others, 'model')}`;
-}
-
-/** As many lines as fit a section, and a count of the rest. */
-function fitted(lines: readonly string[], total: number): string {
-  let length = 0;
-  const shown = lines.filter((line) => (length += line.length + 1) <= LONGEST_LIST);
-  return [...shown, ...(total > shown.length ? [`and ${total - shown.length} more`] : [])].join('\n');
-}
-
-/** Catalog text must not mention, link or break out of a code span. Cut after escaping, since that is what Slack counts. */
-function asText(text: string, longest: number): string {
-  const escaped = printable(text)
-    .replaceAll('&', '&amp;')
-    .replaceAll('<', '&lt;')
-    .replaceAll('>', '&gt;')
-    .replaceAll('`', 'ˋ');
-  return escaped.length <= longest
-    ? escaped
-    : `${escaped.slice(0, longest - 1).replace(/&\w*$|[\ud800-\udbff]$/, '')}…`;
-}
-
-function plain(...lines: string[]): KnownBlock {
-  const text = lines.map((line) => asText(line, LONGEST_SENTENCE)).join('\n');
-  return { type: 'section', text: { type: 'plain_text', text, emoji: false } };
-}
-
-/** `verbatim` keeps Slack from turning a bare URL or `@here` in a name into a live one. */
-function markup(text: string): KnownBlock {
-  return { type: 'section', text: { type: 'mrkdwn', text, verbatim: true } };
 }

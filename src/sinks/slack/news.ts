@@ -31,9 +31,12 @@ export function newsOf(cause: Cause, waits: Waits): News[] {
       sample,
       others: all.filter(([model, { told }]) => told !== 'clear' && !models.has(model)).length,
       // Lost evidence waits as long as good news does: a connector that overwrites lineage often puts it back.
-      releaseAt: releaseTime(
-        group.map(([, { since }]) => since),
-        sample.standing === 'open' ? waits.worse : waits.better,
+      releaseAt: Math.max(
+        releaseTime(
+          group.map(([, { since }]) => since),
+          sample.standing === 'open' ? waits.worse : waits.better,
+        ),
+        Date.parse(cause.marks.snoozedUntil ?? '') || 0,
       ),
     };
   });

@@ -1,149 +1,176 @@
 import type { Logger } from 'pino';
-import { DueSet } from '../../mirror/due-set.ts';
 import { LogPosition } from '../../mirror/log-position.ts';
-import type { State } from '../../mirror/state.ts';
-import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
-import { FailureLog, backoff } from '../../support/loop.ts';
+import { groupBy } from '../../support/collections.ts';
+import { reasonOf } from '../../support/errors.ts';
+import { FailureLog } from '../../support/loop.ts';
 import type { Waits } from '../hold.ts';
-import type { Sink } from '../sink.ts';
-import { type SlackClient, SlackError, type SlackMessage, type Thread } from './client.ts';
-import { concernsAfter } from './concerns.ts';
-import { Ledger } from './ledger.ts';
-import { causeMessage, digestMessage } from './messages.ts';
+import { type Sink, noteProblem } from '../sink.ts';
+import type { SlackClient, Thread } from './client.ts';
+import { Intake, type IntakeOptions } from './intake.ts';
+import { type Cause, Ledger, splitCauseId } from './ledger.ts';
+import { type Presentation, causeMessage, digestMessage } from './messages.ts';
 import { type News, newsOf } from './news.ts';
+import { EDITS, Pace } from './pace.ts';
+import { afterTelling, withEdit } from './parent.ts';
+import { type Destination, destinationOf } from './routes.ts';
 
-const BATCH_SIZE = 200;
-/** Longer than a round can take: two posts that both time out. */
-const LOCK_MS = 30_000;
-/** Slack takes about one message a second in a channel. */
-const SPACING_MS = 1000;
+/** Longer than a round can take: a look-up and two posts that all time out. */
+const LOCK_MS = 35_000;
 const MOST_SEPARATE_MESSAGES = 5;
-const LONGEST_BACKOFF_MS = 60_000;
-/** The first load is told as one, unless some model keeps it from ending. */
-const LONGEST_FIRST_LOAD_MS = 600_000;
-const TOO_LARGE = /^(invalid_blocks|msg_too_long|msg_blocks_too_long)/;
 
-export interface SlackSinkOptions {
-  state: State;
+export interface SlackSinkOptions extends IntakeOptions {
   client: SlackClient;
   waits: Waits;
   uiUrl?: string;
   log: Logger;
 }
 
-/** Tells Slack of each root cause once, and once more when it ends. */
+/** Tells Slack of each root cause once, and of what becomes of it in that message's thread. */
 export class SlackSink implements Sink {
   readonly name = 'slack';
   readonly #options: SlackSinkOptions;
-  readonly #models: DueSet;
   readonly #ledger: Ledger;
-  readonly #failureLog: FailureLog;
-  #failures = 0;
-  #quietUntil = 0;
+  readonly #intake: Intake;
+  readonly #pace: Pace;
+  readonly #failures: FailureLog;
   #firstLoadEndedAt?: number;
 
   constructor(options: SlackSinkOptions) {
     this.#options = options;
-    this.#models = new DueSet(options.state, 'slack:due');
     this.#ledger = new Ledger(options.state);
-    this.#failureLog = new FailureLog(options.log);
+    this.#pace = new Pace(options.state);
+    this.#failures = new FailureLog(options.log);
+    this.#intake = new Intake(options, this.#ledger, this.#failures);
   }
 
   async start(): Promise<void> {
-    await this.#models.mark(await allModels(this.#options.state), Date.now());
+    await this.#intake.start();
     // Logged, not fatal: Slack must not stop the gate, and the alerts keep until it is put right.
     await this.#options.client
       .verify()
-      .catch((error: unknown) => this.#failureLog.report('Alerts cannot be sent', error));
+      .catch((error: unknown) => this.#failures.report('Alerts cannot be sent', error));
   }
 
   async deliver(): Promise<number> {
     const round = async (): Promise<number> => {
-      // Asked first, so that the load's last verdicts are among those noted below.
-      const isLoading = this.#firstLoadEndedAt === undefined && (await this.#isFirstLoadRunning());
-      if (await this.#takeNoteOfVerdicts()) return 0;
+      // The first load is told as one. Asked first, so that its last verdicts are among those taken in below.
+      const isLoading =
+        this.#firstLoadEndedAt === undefined && (await new LogPosition(this.#options.state).isFirstLoadRunning());
+      if (await this.#intake.takeIn()) return 0;
       if (isLoading) return Infinity;
       this.#firstLoadEndedAt ??= Date.now();
-      return Date.now() < this.#quietUntil ? this.#quietUntil : this.#sendNext();
+      await this.#pace.refresh();
+      const nextPostAt = await this.#postNext();
+      return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
     };
     return (await this.#options.state.withLock('slack', LOCK_MS, round)) ?? Infinity;
   }
 
-  /** Returns whether there may be more to take note of. */
-  async #takeNoteOfVerdicts(): Promise<boolean> {
-    const claim = await this.#models.claim(BATCH_SIZE, LOCK_MS);
-    if (claim.members.length === 0) return false;
-    const now = Date.now();
-    const verdicts = await readVerdicts(this.#options.state, claim.members);
-    await Promise.all(
-      verdicts.map(async (verdict) => {
-        const before = await this.#ledger.concernsOf(verdict.model);
-        await this.#ledger.replaceConcerns(verdict.model, before, concernsAfter(before, verdict, now));
-      }),
-    );
-    await this.#models.settle(claim);
-    return claim.members.length === BATCH_SIZE;
-  }
-
-  async #isFirstLoadRunning(): Promise<boolean> {
-    const position = new LogPosition(this.#options.state);
-    const [{ phase, readyAt }, { unchecked }] = await Promise.all([position.read(), position.modelCounts()]);
-    return phase !== 'ready' || (unchecked > 0 && Date.now() < readyAt + LONGEST_FIRST_LOAD_MS);
-  }
-
-  async #sendNext(): Promise<number> {
-    const { waits, uiUrl, log } = this.#options;
+  async #postNext(): Promise<number> {
+    const { waits } = this.#options;
     const now = Date.now();
     const { causes, nextAt } = await this.#ledger.dueCauses(now);
     if (causes.length === 0) return nextAt;
 
-    const untold = causes.map((cause) => ({ id: cause.id, items: newsOf(cause, waits) }));
-    const releaseOf = (items: News[]): number => Math.min(...items.map((news) => news.releaseAt));
-    await this.#ledger.postpone(untold.map(({ id, items }) => ({ id, until: releaseOf(items) })));
+    const untold = causes.map((cause) => ({ cause, items: newsOf(cause, waits) }));
+    const waiting = untold.filter(({ items }) => items.every((news) => news.releaseAt > now));
+    await this.#ledger.record(
+      waiting.map(({ cause }) => ({ ...withEdit(cause, this.#presentation(cause)), models: [] })),
+    );
+    await this.#ledger.postpone(
+      waiting.map(({ cause, items }) => ({ id: cause.id, until: nextLookAt(cause, items, now) })),
+    );
+
     const released = untold.flatMap(({ items }) => items).filter((news) => news.releaseAt <= now);
-    const first = released.find((news) => news.standing === 'open') ?? released[0];
-    if (!first) return 0;
+    const byRoute = [...groupBy(released, ({ cause }) => splitCauseId(cause.id).route)];
+    const [route, items] = byRoute.find(([each]) => this.#pace.freeAt(each) <= now) ?? [];
+    if (route === undefined || !items)
+      return waiting.length > 0 ? 0 : Math.min(nextAt, ...byRoute.map(([each]) => this.#pace.freeAt(each)));
 
     // The causes of one burst come up moments apart, and would each get a message.
-    const longestWaiting = released.reduce((earliest, news) => Math.min(earliest, news.releaseAt), now);
-    const gatherUntil = Math.max(longestWaiting, this.#firstLoadEndedAt ?? 0) + waits.worse;
-    const coming = await this.#ledger.countDue(now, gatherUntil);
-    if (coming > 0 && released.length + coming > MOST_SEPARATE_MESSAGES) return now + 100;
+    const longestWaiting = items.reduce((earliest, news) => Math.min(earliest, news.releaseAt), now);
+    const coming = await this.#ledger.countDue(
+      now,
+      Math.max(longestWaiting, this.#firstLoadEndedAt ?? 0) + waits.worse,
+    );
+    if (coming > 0 && items.length + coming > MOST_SEPARATE_MESSAGES) return now + 100;
 
-    const isDigest = released.length > MOST_SEPARATE_MESSAGES;
-    const told = isDigest ? released : [first];
-    let thread: Thread | undefined;
-    try {
-      thread = isDigest
-        ? await this.#post(digestMessage(released))
-        : await this.#post(
-            causeMessage(first, uiUrl),
-            first.others > 0 || first.sample.told !== 'clear' ? first.cause.thread : undefined,
-          );
-    } catch (error) {
-      this.#failureLog.report('Cannot alert, and will try again', error);
-      const delay = Math.max(
-        backoff(++this.#failures, LONGEST_BACKOFF_MS),
-        error instanceof SlackError ? error.retryAfterMs : 0,
-      );
-      return (this.#quietUntil = Date.now() + delay);
-    }
-    await this.#ledger.recordTold(told, isDigest ? undefined : thread);
-    log.info({ alerts: told.slice(0, 20).map((news) => news.cause.id), count: told.length }, 'Sent a Slack message.');
-    this.#failures = 0;
-    return (this.#quietUntil = Date.now() + SPACING_MS);
+    const first = items
+      .filter((news) => news.standing === 'open')
+      .concat(items)
+      .slice(0, 1);
+    await this.#tell(route, items.length > MOST_SEPARATE_MESSAGES ? items : first);
+    return 0;
   }
 
-  async #post(message: SlackMessage, thread?: Thread): Promise<Thread | undefined> {
-    const { client } = this.#options;
-    try {
-      return await client.post(message, thread);
-    } catch (error) {
-      if (!(error instanceof SlackError)) throw error;
-      if (TOO_LARGE.test(error.code)) return client.post({ text: message.text }, thread);
-      // Someone deleted the message that began the thread.
-      if (thread && /thread|message_not_found/.test(error.code)) return client.post(message);
-      throw error;
-    }
+  async #tell(route: string, items: News[]): Promise<void> {
+    const { settings, log } = this.#options;
+    const outcome = await this.#inLane(route, () => this.#post(destinationOf(settings, route), items));
+    if (!outcome) return;
+    const changes = [...groupBy(items, ({ cause }) => cause)].map(([before, ofCause]) => {
+      const cause = ofCause.reduce((each, news) => afterTelling(each, news, outcome.begun), before);
+      return {
+        ...withEdit(cause, this.#presentation(cause), ofCause.at(-1)),
+        models: ofCause.flatMap(({ models }) => models),
+      };
+    });
+    await this.#ledger.record(changes);
+    const alerts = items.slice(0, 20).map(({ cause }) => splitCauseId(cause.id).alert);
+    log.info({ alerts, count: items.length }, 'Sent a Slack message.');
   }
+
+  /** Several are a digest. Returns the thread that a single one began. */
+  async #post(destination: Destination, items: News[]): Promise<{ begun?: Thread }> {
+    const { client, settings } = this.#options;
+    const [news, ...others] = items;
+    if (!news || others.length > 0) {
+      await client.post(destination, digestMessage(items));
+      return {};
+    }
+    const isFirst = news.others === 0 && news.sample.told === 'clear';
+    const thread = isFirst ? undefined : news.cause.thread;
+    const emails =
+      isFirst && settings.mentionOwners ? (news.sample.context?.owners ?? []).flatMap(({ email }) => email ?? []) : [];
+    const presentation = { ...this.#presentation(news.cause), mentions: await client.userIdsOf(emails) };
+    const begun = await client.post(
+      destination,
+      causeMessage(news, thread ? { ...presentation, buttons: undefined } : presentation),
+      thread,
+    );
+    return { begun };
+  }
+
+  async #editNext(): Promise<number> {
+    const edit = await this.#ledger.nextEdit();
+    if (!edit) return Infinity;
+    if (this.#pace.freeAt(EDITS) > Date.now()) return this.#pace.freeAt(EDITS);
+    if (await this.#inLane(EDITS, () => this.#options.client.edit(edit.thread, edit.message).then(() => true)))
+      await edit.done();
+    return 0;
+  }
+
+  /** Undefined if the call failed. One channel that refuses holds up no other. */
+  async #inLane<T>(lane: string, call: () => Promise<T>): Promise<T | undefined> {
+    const { state } = this.#options;
+    const outcome = await call().then(
+      (result) => ({ result, error: undefined }),
+      (error: unknown) => ({ result: undefined, error }),
+    );
+    if (outcome.error) this.#failures.report('Cannot alert, and will try again', outcome.error);
+    await (outcome.error ? this.#pace.failed(lane, outcome.error) : this.#pace.succeeded(lane));
+    await noteProblem(state, `${this.name} ${lane}`, outcome.error ? reasonOf(outcome.error) : undefined);
+    return outcome.result;
+  }
+
+  #presentation({ id }: Cause): Presentation {
+    const { settings, uiUrl } = this.#options;
+    const hasButtons = settings.buttons && 'channel' in destinationOf(settings, splitCauseId(id).route);
+    return { uiUrl, buttons: hasButtons ? settings.buttons : undefined };
+  }
+}
+
+/** When its news is released, or a snooze that its first message shows runs out. */
+function nextLookAt({ marks }: Cause, items: readonly News[], now: number): number {
+  const snoozedUntil = Date.parse(marks.snoozedUntil ?? '');
+  return Math.min(...items.map((news) => news.releaseAt), snoozedUntil > now ? snoozedUntil : Infinity);
 }

@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { describeDecision } from '../reports/watcher-text.ts';
+import { readAudit } from '../sinks/audit.ts';
+import { printable } from '../support/text.ts';
+import { type LookOptions, withLookOptions } from './options.ts';
+import { print } from './output.ts';
+import { withState } from './running-state.ts';
+
+export function addAuditCommand(program: Command): void {
+  withLookOptions(program.command('audit'))
+    .description("print the watcher's audit log, oldest first")
+    .action(({ config, format }: LookOptions) =>
+      withState(config, async (state) => {
+        for await (const entries of readAudit(state)) {
+          const lines = entries.map((entry) =>
+            format === 'json'
+              ? JSON.stringify(entry)
+              : printable(`${entry.time}  ${entry.by}  ${describeDecision(entry)}`),
+          );
+          await print(`${lines.join('\n')}\n`);
+        }
+      }),
+    );
+}

@@ -1,0 +1,74 @@
+import { z } from 'zod';
+import { severity } from '../policy/rule-schema.ts';
+import { selector } from '../policy/selector.ts';
+import type { Destination, SlackSettings } from '../sinks/slack/routes.ts';
+import { DAY, duration } from '../support/duration.ts';
+import { SetupError } from '../support/errors.ts';
+import { mapping, oneOrMany, word } from '../support/schemas.ts';
+import { values } from './values.ts';
+import { type Variables, variable } from './variables.ts';
+
+const route = mapping({
+  match: selector.optional(),
+  severity: severity.optional(),
+  channel: word.optional(),
+  webhookUrl: values.httpUrl.optional(),
+})
+  .refine(
+    ({ channel, webhookUrl }) => (channel === undefined) !== (webhookUrl === undefined),
+    'a route needs either channel or webhookUrl',
+  )
+  .refine((fields) => fields.match ?? fields.severity, 'a route needs match or severity');
+
+const person = word.refine(
+  (text) => /^[UW][A-Z0-9]+$|^\S+@\S+$/.test(text),
+  'expected a Slack user id such as U012AB3CD, or an e-mail address',
+);
+
+export const slackSection = mapping({
+  token: values.token.optional(),
+  channel: word.optional(),
+  webhookUrl: values.httpUrl.optional(),
+  apiUrl: values.httpUrl.optional(),
+  routes: oneOrMany(route).default([]),
+  mentionOwners: z.boolean().default(true),
+  buttons: mapping({
+    appToken: values.token.optional(),
+    snoozeFor: duration().default(DAY),
+    mayWaive: oneOrMany(person).default([]),
+    longestWaiver: duration().default(90 * DAY),
+  }).prefault({}),
+}).prefault({});
+
+export function slackSettingsOf(slack: z.output<typeof slackSection>, variables: Variables): SlackSettings | undefined {
+  const token = variable(variables, 'SLACK_BOT_TOKEN', values.token) ?? slack.token;
+  const channel = variable(variables, 'SLACK_CHANNEL', values.word) ?? slack.channel;
+  const webhookUrl = variable(variables, 'SLACK_WEBHOOK_URL', values.httpUrl) ?? slack.webhookUrl;
+  const appToken = variable(variables, 'SLACK_APP_TOKEN', values.token) ?? slack.buttons.appToken;
+
+  const fallback: Destination | undefined = token && channel ? { channel } : webhookUrl ? { webhookUrl } : undefined;
+  if (!fallback && token)
+    throw new SetupError('Slack has a bot token but no channel; set SLACK_CHANNEL, or slack.channel in quotes.');
+  if (!token && ((channel && !fallback) || slack.routes.some((each) => each.channel))) {
+    throw new SetupError('Slack has a channel but no bot token; set SLACK_BOT_TOKEN.');
+  }
+  if (!token && appToken) throw new SetupError("Slack's buttons need a bot token too; set SLACK_BOT_TOKEN.");
+  if (!fallback && slack.routes.length > 0)
+    throw new SetupError('Slack has routes but no default; set SLACK_CHANNEL or SLACK_WEBHOOK_URL.');
+  if (!appToken && slack.buttons.mayWaive.length > 0)
+    throw new SetupError('slack.buttons.mayWaive needs buttons; set SLACK_APP_TOKEN.');
+
+  return (
+    fallback && {
+      token,
+      apiUrl: slack.apiUrl,
+      fallback,
+      routes: slack.routes.map(({ channel: own, webhookUrl: url = '', ...rest }) => ({
+        ...rest,
+        to: own ? { channel: own } : { webhookUrl: url },
+      })),
+      mentionOwners: slack.mentionOwners,
+      buttons: appToken ? { ...slack.buttons, appToken } : undefined,
+    }
+  );
+}

@@ -1,0 +1,44 @@
+import type { z } from 'zod';
+import { oneOf, oneOrMany, word } from '../support/schemas.ts';
+
+export const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
+export type WriteBackMode = (typeof WRITE_BACK_MODES)[number];
+
+function address(...schemes: string[]): z.ZodType<string> {
+  const isAddress = (text: string): boolean =>
+    URL.canParse(text) && schemes.includes(new URL(text).protocol.slice(0, -1));
+  return word.refine(
+    isAddress,
+    `expected an address that starts with ${schemes.map((each) => `${each}://`).join(' or ')}`,
+  );
+}
+
+const httpUrl = address('http', 'https').refine(
+  (text) => !/^\w+:\/\/[^/]*@/.test(text),
+  'a user and password in the address are not supported',
+);
+
+/** Refused here, because the HTTP client would quote a bad one in its error. */
+const token = word.refine((text) => /^[\x21-\x7e]+$/.test(text), 'a token cannot hold spaces or line breaks');
+
+/** GMS's own default for this variable carries a scheme, so operators' values often do. */
+const brokers = oneOrMany(word)
+  .transform((lists) =>
+    lists.flatMap((list) => list.split(',')).map((each) => each.trim().replace(/^\w+:\/\/|\/$/g, '')),
+  )
+  .refine(
+    (all) => all.length > 0 && all.every((each) => /^[\w.-]+:\d{1,5}$/.test(each)),
+    'expected host:port, or several',
+  );
+
+/** The settings that a variable can also give. */
+export const values = {
+  httpUrl,
+  token,
+  secret: token.refine((text) => text.length >= 16, 'a secret needs 16 characters or more'),
+  brokers,
+  word,
+  redisUrl: address('redis', 'rediss'),
+  writeBackMode: oneOf(WRITE_BACK_MODES),
+  logLevel: oneOf(['debug', 'info', 'warn', 'error']),
+};

@@ -1,0 +1,63 @@
+import { shortName } from '../datahub/urn.ts';
+import type { Finding, Gap } from '../gate/report.ts';
+import type { Diff } from '../mirror/diff-stream.ts';
+import type { Status } from '../mirror/status.ts';
+import type { Decision } from '../sinks/audit-entry.ts';
+import { groupBy } from '../support/collections.ts';
+import { listSome, plural, printable } from '../support/text.ts';
+import { formatInstant } from '../support/time.ts';
+
+/** The watcher notes that it is level every second or so. */
+const USUAL_LAG_SECONDS = 30;
+
+function asLines(lines: readonly string[]): string {
+  return lines.map((line) => `${printable(line)}\n`).join('');
+}
+
+export function statusText({ phase, lagSeconds, policyHash, verdicts, unchecked, due, outputs }: Status): string {
+  const counts = Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`);
+  const warning = (lagSeconds ?? 0) > USUAL_LAG_SECONDS ? '; the watcher is behind, or not running' : '';
+  return asLines([
+    `Models   ${counts.join(', ')}${unchecked > 0 ? `; ${unchecked} not yet checked` : ''}${due > 0 ? `; ${due} due` : ''}`,
+    `Lag      ${phase === 'ready' ? `${lagSeconds} s${warning}` : `still loading (${phase})`}`,
+    `Policy   ${policyHash ?? 'not yet published'}`,
+    'Outputs',
+    ...outputs.flatMap(({ name, undelivered, problems }) => [
+      `  ${name.padEnd(9)}${undelivered === 0 ? 'up to date' : `${undelivered} undelivered`}`,
+      ...(problems.length > 0 ? [`    failing: ${listSome(problems, 3, '; ')}`] : []),
+    ]),
+  ]);
+}
+
+export function historyText(diffs: readonly Diff[]): string {
+  const nameOf = ({ rule, kind, waived }: Finding | Gap): string => `${waived ? 'waived ' : ''}${rule}/${kind}`;
+  return asLines(
+    diffs.flatMap(({ time, before, after, findings, gaps, cause }) => {
+      const change = cause.changes.at(-1);
+      const why = change
+        ? `${shortName(change.actor ?? 'someone')} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}`
+        : cause.kind;
+      return [
+        `${formatInstant(Date.parse(time))}  ${before ?? 'new'} → ${after ?? 'out of scope'}  (${why})`,
+        ...findings.added.map((each) => `  + ${each.severity} ${nameOf(each)}  ${each.message}`),
+        ...findings.gone.map(
+          (each) => `  - ${each.severity} ${nameOf(each)} at ${shortName(each.subject)}: ${each.outcome}`,
+        ),
+        ...gaps.added.map((each) => `  + not checked ${nameOf(each)}  ${each.message}`),
+        ...gaps.gone.map((each) => `  - not checked ${nameOf(each)} at ${shortName(each.subject)}`),
+      ];
+    }),
+  );
+}
+
+export function describeDecision({ outcome, target, summary, reason }: Decision): string {
+  const verb = { done: 'Done', 'dry-run': 'Would', skipped: 'Skipped', failed: 'Failed', refused: 'Refused' }[outcome];
+  return `${verb}: ${shortName(target)}: ${summary}${reason ? ` (${reason})` : ''}`;
+}
+
+export function tallyDecisions(decisions: readonly Decision[]): string {
+  const counts = [...groupBy(decisions, ({ outcome }) => outcome)].map(
+    ([outcome, alike]) => `${alike.length} ${outcome}`,
+  );
+  return decisions.length === 0 ? 'nothing to write' : `${plural(decisions.length, 'decision')}: ${counts.join(', ')}`;
+}

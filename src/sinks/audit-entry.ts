@@ -1,0 +1,21 @@
+import type { Proposal } from '../datahub/gms.ts';
+
+/** One decision, as a line of the audit log. */
+export interface AuditEntry {
+  time: string;
+  /** `watch`, `check`, `clean`, or the person who pressed a button. */
+  by: string;
+  /** A kind of write, or `waiver`, `snooze` or `acknowledgement`. */
+  kind: string;
+  outcome: 'done' | 'dry-run' | 'skipped' | 'failed' | 'refused';
+  target: string;
+  /** The model on whose account it was decided, where that is not the target. */
+  model?: string;
+  summary: string;
+  reason?: string;
+  proposals?: Proposal[];
+}
+
+export type Decision = Omit<AuditEntry, 'time' | 'by'>;
+
+export type Audit = (decisions: readonly Decision[], by?: string) => Promise<void>;

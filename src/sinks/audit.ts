@@ -1,0 +1,35 @@
+import { appendFile, mkdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import type { State } from '../mirror/state.ts';
+import { chunks } from '../support/collections.ts';
+import { SetupError, reasonOf } from '../support/errors.ts';
+import type { Audit, AuditEntry } from './audit-entry.ts';
+
+/** Appends to the watcher's stream, to a file of JSON lines, or to both. Nothing ever edits or trims either. */
+export function auditTo({ state, file }: { state?: State; file?: string }, usualBy: string): Audit {
+  return async (decisions, by = usualBy) => {
+    const time = new Date().toISOString();
+    const lines = decisions.map((decision) => JSON.stringify({ time, by, ...decision }));
+    for (const some of chunks(lines, 200))
+      await state?.run(some.map((line) => ['XADD', state.key('audit'), '*', 'entry', line]));
+    if (file === undefined) return;
+    try {
+      await mkdir(dirname(file), { recursive: true });
+      await appendFile(file, lines.map((line) => `${line}\n`).join(''));
+    } catch (error) {
+      throw new SetupError(`Cannot write the audit log ${file} (${reasonOf(error)}); set writeBack.auditLog.`);
+    }
+  };
+}
+
+/** The watcher's stream, oldest first, a page at a time. */
+export async function* readAudit(state: State): AsyncGenerator<AuditEntry[]> {
+  for (let from = '-'; ;) {
+    const [page] = await state.run<[[id: string, fields: [string, string]][]]>([
+      ['XRANGE', state.key('audit'), from, '+', 'COUNT', 500],
+    ]);
+    if (page.length === 0) return;
+    yield page.map(([, [, entry]]) => JSON.parse(entry) as AuditEntry);
+    from = `(${page.at(-1)?.[0]}`;
+  }
+}

@@ -1,0 +1,92 @@
+import type { AspectSource, StoredEntity } from '../../datahub/gms.ts';
+import { entityTypeOf, isModel } from '../../datahub/urn.ts';
+import { keyAspectOf } from '../../facts/aspects.ts';
+import { governanceFacts } from '../../facts/governance-facts.ts';
+import { groupBy } from '../../support/collections.ts';
+import type { Change, Situation, Target, Wanted, WriteKind } from './change.ts';
+import { dossierChanges } from './dossier.ts';
+import { hostsOf, incidentChanges } from './incidents.ts';
+import { linkChanges } from './link.ts';
+import { propertyChanges } from './properties.ts';
+import { tagChanges } from './tags.ts';
+
+type Reconciler = [kind: WriteKind, aspects: string[], changes: (situation: Situation) => Change[]];
+
+const ON_A_MODEL: Reconciler[] = [
+  ['tags', ['status', 'globalTags'], tagChanges],
+  ['properties', ['status', 'structuredProperties'], propertyChanges],
+  ['link', ['status', 'institutionalMemory'], linkChanges],
+  ['dossier', ['status', 'editableMlModelProperties', 'mlModelProperties'], dossierChanges],
+];
+
+function reconcilersOf(urn: string, kinds: readonly WriteKind[]): Reconciler[] {
+  const onAnother: Reconciler =
+    entityTypeOf(urn) === 'incident'
+      ? ['incidents', ['incidentInfo'], incidentChanges]
+      : ['assetTags', ['status', 'globalTags'], tagChanges];
+  return (isModel(urn) ? ON_A_MODEL : [onAnother]).filter(([kind]) => kinds.includes(kind));
+}
+
+/** Every entity, with what writes to it are compared against. One that DataHub does not have has no aspects. */
+export async function readTargets(
+  source: AspectSource,
+  claimed: ReadonlyMap<string, Pick<Wanted, 'claims'> | undefined>,
+  kinds: readonly WriteKind[],
+): Promise<Target[]> {
+  const found = await readAll(source, [...claimed.keys()], (urn) =>
+    reconcilersOf(urn, kinds).flatMap(([, names]) => names),
+  );
+  const hostOf = (urn: string): string | undefined =>
+    entityTypeOf(urn) === 'incident' && isRead(urn, kinds)
+      ? (hostsOf(found.get(urn))[0] ?? [...(claimed.get(urn)?.claims.values() ?? [])].flat()[0]?.asset)
+      : undefined;
+  const hosts = await readAll(
+    source,
+    [...claimed.keys()].flatMap((urn) => hostOf(urn) ?? []),
+    () => ['status'],
+  );
+  return [...claimed.keys()].map((urn) => {
+    const host = hostOf(urn);
+    return {
+      urn,
+      aspects: found.get(urn)?.aspects ?? new Map(),
+      hasLostItsAsset: host !== undefined && !hosts.has(host),
+    };
+  });
+}
+
+async function readAll(
+  source: AspectSource,
+  urns: string[],
+  aspectsOf: (urn: string) => string[],
+): Promise<Map<string, StoredEntity>> {
+  const batches = [...groupBy(new Set(urns), entityTypeOf)].map(async ([type, ofType]) => {
+    const aspects = new Set(aspectsOf(ofType[0] ?? ''));
+    return aspects.size > 0 ? source.get(type, ofType, [keyAspectOf(type), ...aspects]) : [];
+  });
+  return new Map((await Promise.all(batches)).flat().map((entity) => [entity.urn, entity]));
+}
+
+/**
+ * Any write would bring an erased entity back to life, and so would one to an incident on it, which DataHub notes on
+ * the asset. A deleted entity only has things taken off.
+ */
+export function isGone({ urn, aspects, hasLostItsAsset }: Target): 'erased' | 'deleted' | undefined {
+  if (entityTypeOf(urn) === 'incident') return hasLostItsAsset ? 'erased' : undefined;
+  if (aspects.size === 0) return 'erased';
+  return governanceFacts.status.safeParse(aspects.get('status')?.value).data === 'removed' ? 'deleted' : undefined;
+}
+
+export function changesFor(situation: Situation): Change[] {
+  const { entity, wanted, settings } = situation;
+  const state = isGone(entity);
+  if (state === 'erased') return [];
+  const possible =
+    state === 'deleted' ? { ...situation, wanted: { claims: new Map(), isPartial: wanted.isPartial } } : situation;
+  return reconcilersOf(entity.urn, settings.kinds).flatMap(([, , changes]) => changes(possible));
+}
+
+/** Whether any kind of write that is switched on concerns the entity. */
+export function isRead(urn: string, kinds: readonly WriteKind[]): boolean {
+  return reconcilersOf(urn, kinds).length > 0;
+}

@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import type { Gms } from '../../datahub/gms.ts';
+import { entityTypeOf } from '../../datahub/urn.ts';
+import { pluck } from '../../facts/aspect-shapes.ts';
+import { OWN_PROPERTIES } from '../../facts/own-writes.ts';
+import { chunks, sortedUnique } from '../../support/collections.ts';
+import { SetupError, reasonOf } from '../../support/errors.ts';
+import type { Decision } from '../audit-entry.ts';
+import { type Target, WRITE_KINDS, proposal } from './change.ts';
+import { readTargets } from './changes.ts';
+import { hostsOf } from './incidents.ts';
+import { definedTags, ownEntities, taggedEntities } from './leftovers.ts';
+import type { OneOffWriter } from './once.ts';
+import { propertyUrn } from './properties.ts';
+
+const CONCURRENT_DELETES = 8;
+const LONGEST_SUMMARY_LAG_MS = 60_000;
+const SUMMARY_POLL_MS = 500;
+
+const activeIncidents = z.object({ activeIncidentDetails: pluck('urn') });
+
+const KINDS: Record<string, string> = {
+  incident: 'incidents',
+  dataProcessInstance: 'runs',
+  tag: 'tags',
+  structuredProperty: 'properties',
+};
+
+/** Removes all that an installation has written. It asks DataHub alone, so it works after Redis is gone. */
+export async function cleanCatalog(gms: Gms, prefix: string, isDryRun: boolean, writer: OneOffWriter): Promise<void> {
+  const settings = { prefix, kinds: WRITE_KINDS };
+  const targets = sortedUnique([...(await gms.urnsOf('mlModel', () => true)), ...(await taggedEntities(gms, prefix))]);
+  for (const some of chunks(targets, 500)) {
+    const entities = await readTargets(gms, new Map(some.map((urn) => [urn, undefined])), WRITE_KINDS);
+    await writer.reconcile(
+      entities.map((entity) => ({ entity, wanted: { claims: new Map() }, settings, now: Date.now() })),
+    );
+  }
+
+  const eraseAll = async (urns: readonly string[]): Promise<void> =>
+    writer.record(await pLimit(CONCURRENT_DELETES).map(urns, (urn) => erasure(gms, urn, isDryRun)));
+  await eraseAll([
+    ...(await ownEntities(gms, 'incident', prefix)),
+    ...(await ownEntities(gms, 'dataProcessInstance', prefix)),
+  ]);
+  // A definition is what the next attempt would find its leftovers by.
+  if (writer.decisions.some(({ outcome }) => outcome === 'failed')) return;
+  const properties = await gms.get(
+    'structuredProperty',
+    OWN_PROPERTIES.map((name) => propertyUrn(name, prefix)),
+    ['propertyDefinition'],
+  );
+  await eraseAll([...(await definedTags(gms, prefix)), ...properties.map(({ urn }) => urn)]);
+}
+
+async function erasure(gms: Gms, urn: string, isDryRun: boolean): Promise<Decision> {
+  const type = entityTypeOf(urn);
+  const decision = { kind: KINDS[type] ?? type, target: urn, summary: 'delete it' };
+  if (isDryRun) return { ...decision, outcome: 'dry-run' };
+  try {
+    if (type === 'incident') await resolve(gms, urn);
+    await gms.erase(urn);
+    if ((await gms.get(type, [urn], [`${type}Key`])).length > 0)
+      throw new SetupError('DataHub accepted the deletion but did not apply it.');
+    return { ...decision, outcome: 'done' };
+  } catch (error) {
+    return { ...decision, outcome: 'failed', reason: reasonOf(error) };
+  }
+}
+
+/** DataHub does not take a deleted incident out of its asset's summary, so it is first resolved, and that is waited for. */
+async function resolve(gms: Gms, urn: string): Promise<void> {
+  const [incident] = (await readTargets(gms, new Map([[urn, undefined]]), WRITE_KINDS)) as [Target];
+  const [host] = hostsOf(incident);
+  const info = incident.aspects.get('incidentInfo')?.value as { status?: object } | undefined;
+  if (host === undefined || incident.hasLostItsAsset) return;
+  await gms.propose([
+    proposal('UPSERT', urn, 'incidentInfo', { ...info, status: { ...info?.status, state: 'RESOLVED' } }),
+  ]);
+
+  for (const deadline = Date.now() + LONGEST_SUMMARY_LAG_MS; Date.now() < deadline; await sleep(SUMMARY_POLL_MS)) {
+    const [asset] = await gms.get(entityTypeOf(host), [host], ['incidentsSummary']);
+    const active = activeIncidents.safeParse(asset?.aspects.get('incidentsSummary')?.value).data?.activeIncidentDetails;
+    if (!active?.includes(urn)) return;
+  }
+  throw new SetupError(`It is resolved, but ${host} still lists it as active; try again later.`);
+}

@@ -1,0 +1,33 @@
+import type { State } from '../../mirror/state.ts';
+
+/** A change that is still to be written. */
+export interface Pending {
+  noticedAt: number;
+  failures?: number;
+  retryAt?: number;
+  error?: string;
+}
+
+export interface Delivery {
+  /** By the key of the change. */
+  pending: Record<string, Pending>;
+  /** Digests of the skipped and pretended writes that the audit log already has. */
+  told: string[];
+}
+
+export async function readDelivery(state: State, target: string): Promise<Delivery> {
+  const [stored] = await state.run<[string | null]>([['HGET', state.key('writes', 'deliveries'), target]]);
+  return stored ? (JSON.parse(stored) as Delivery) : { pending: {}, told: [] };
+}
+
+export async function storeDelivery(state: State, target: string, delivery: Delivery): Promise<void> {
+  const [deliveries, failing] = [state.key('writes', 'deliveries'), state.key('writes', 'failing')];
+  const pending = Object.values(delivery.pending);
+  const error = pending.find((each) => each.error)?.error;
+  await state.run([
+    pending.length + delivery.told.length > 0
+      ? ['HSET', deliveries, target, JSON.stringify(delivery)]
+      : ['HDEL', deliveries, target],
+    error ? ['HSET', failing, target, error] : ['HDEL', failing, target],
+  ]);
+}

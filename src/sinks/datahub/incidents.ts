@@ -1,0 +1,157 @@
+import { z } from 'zod';
+import type { StoredEntity } from '../../datahub/gms.ts';
+import { shortName } from '../../datahub/urn.ts';
+import { strings, text } from '../../facts/aspect-shapes.ts';
+import { INCIDENT_TYPE } from '../../facts/own-writes.ts';
+import type { IncidentClaim } from '../../gate/write-plan.ts';
+import { causeItem } from '../../reports/markdown.ts';
+import { SEVERITIES } from '../../rules/rule.ts';
+import { compareText, sortedUnique } from '../../support/collections.ts';
+import { findBlock, withBlock } from '../../support/delimited-block.ts';
+import { digestOf } from '../../support/digest.ts';
+import { plural, printable } from '../../support/text.ts';
+import { type Change, type Situation, replacement, stampOf } from './change.ts';
+
+const ASPECT = 'incidentInfo';
+const LONGEST_TITLE = 250;
+const MOST_ASSIGNEES = 10;
+
+const storedIncident = z.looseObject({ description: text, status: z.looseObject({ state: z.string() }) }).optional();
+
+/** What the incident says of its findings. It is kept in the incident itself, and so outlasts a wipe of Redis. */
+interface Reach {
+  findings: string;
+  models: number;
+  /** Tells one set of models from another of the same size. */
+  which: string;
+}
+
+type ModelClaim = IncidentClaim & { model: string };
+
+/** One incident for a root cause. People edit the same aspect, so only our block, and at times the state, is touched. */
+export function incidentChanges(situation: Situation): Change[] {
+  const { entity, wanted, settings } = situation;
+  const claims = [...wanted.claims]
+    .flatMap(([model, all]) =>
+      all.flatMap((claim): ModelClaim[] => (claim.type === 'incident' ? [{ ...claim, model }] : [])),
+    )
+    .sort(
+      (a, b) =>
+        SEVERITIES.indexOf(b.finding.severity) - SEVERITIES.indexOf(a.finding.severity) ||
+        compareText(a.model, b.model),
+    );
+  const [worst] = claims;
+  const stored = storedIncident.parse(entity.aspects.get(ASPECT)?.value);
+  const [before, after] = [reachIn(stored?.description ?? '', settings.prefix), reachOf(claims)];
+  const isUnchanged = before ? labelOf(before) === labelOf(after) : !stored && !worst;
+  if (isUnchanged || (wanted.isPartial && (!worst || (stored && before?.models !== 0)))) return [];
+
+  const status = (state: string, stage: string, message: string): object => ({
+    state,
+    stage,
+    message,
+    lastUpdated: stampOf(situation),
+  });
+  const description = withBlock(stored?.description ?? '', settings.prefix, labelOf(after), describe(claims));
+  const change = (summary: string, isWorse: boolean, fields: object): Change[] => [
+    {
+      kind: 'incidents',
+      key: 'incident',
+      summary,
+      isWorse,
+      proposals: [replacement(entity, ASPECT, { ...stored, description, ...fields })],
+    },
+  ];
+  const isActive = stored?.status.state === 'ACTIVE';
+
+  if (!worst) {
+    // The last evidence stays, for whoever reads the incident later.
+    const closing = {
+      description: relabelled(stored?.description ?? '', settings.prefix, labelOf(after)) ?? description,
+    };
+    if (!isActive) return change('note that no model has the finding any more', false, closing);
+    return change('resolve the incident', false, {
+      ...closing,
+      status: status('RESOLVED', 'FIXED', 'No model is blocked by this any more.'),
+    });
+  }
+  const priority = SEVERITIES.toReversed().indexOf(worst.finding.severity);
+  if (!stored) {
+    const fields = {
+      ...openingOf(worst, situation),
+      priority,
+      status: status('ACTIVE', 'TRIAGE', 'Raised by the gate.'),
+    };
+    return change(`raise an incident on ${shortName(worst.asset)}`, true, fields);
+  }
+  const areFindingsNew = before !== undefined && before.findings !== after.findings;
+  const hasGrown = areFindingsNew || (before !== undefined && after.models > before.models);
+  if (!isActive && hasGrown) {
+    return change('reopen the incident', true, {
+      priority,
+      status: status('ACTIVE', 'TRIAGE', 'The findings have changed.'),
+    });
+  }
+  return change(
+    `update the incident to ${plural(after.models, 'model')}`,
+    hasGrown,
+    areFindingsNew ? { priority } : {},
+  );
+}
+
+/** The assets that an incident is on. */
+export function hostsOf(incident: StoredEntity | undefined): string[] {
+  return z.object({ entities: strings }).safeParse(incident?.aspects.get(ASPECT)?.value).data?.entities ?? [];
+}
+
+function openingOf({ asset, finding }: IncidentClaim, situation: Situation): object {
+  const stamp = stampOf(situation);
+  const title = printable(`ML models are blocked: ${finding.rule} at ${shortName(finding.subject)}`);
+  return {
+    type: 'CUSTOM',
+    customType: INCIDENT_TYPE,
+    title: Array.from(title).slice(0, LONGEST_TITLE).join(''),
+    entities: [asset],
+    assignees: finding.owners?.urns.slice(0, MOST_ASSIGNEES).map((actor) => ({ actor, assignedAt: stamp })),
+    source: { type: 'MANUAL' },
+    startedAt: stamp.time,
+    created: stamp,
+  };
+}
+
+function describe(claims: readonly ModelClaim[]): string {
+  const [worst] = claims;
+  if (!worst) return 'No model is blocked by this any more.';
+  const models = [...new Set(claims.map(({ model }) => model))];
+  const unchecked = claims.every(({ isUnchecked }) => isUnchecked)
+    ? '\n\nThis can no longer be checked, because its evidence has gone. That is not a fix.'
+    : '';
+  return `- ${causeItem({ finding: worst.finding, models, isWordedPerModel: false }, true)}${unchecked}`;
+}
+
+function reachOf(claims: readonly ModelClaim[]): Reach {
+  const digest = (values: string[]): string => digestOf(sortedUnique(values)).slice(0, 8);
+  return {
+    findings: digest(claims.map(({ finding }) => `${finding.kind} ${finding.severity}`)),
+    models: new Set(claims.map(({ model }) => model)).size,
+    which: digest(claims.map(({ model, isUnchecked = false }) => `${model} ${isUnchecked}`)),
+  };
+}
+
+function labelOf({ findings, models, which }: Reach): string {
+  return `${plural(models, 'model')}, ${findings}-${which}`;
+}
+
+function reachIn(description: string, prefix: string): Reach | undefined {
+  const [, models, findings, which] =
+    /^(\d+) models?, (\w+)-(\w+)$/.exec(findBlock(description, prefix)?.label ?? '') ?? [];
+  return findings && which ? { findings, which, models: Number(models) } : undefined;
+}
+
+function relabelled(description: string, prefix: string, label: string): string | undefined {
+  const block = findBlock(description, prefix);
+  return (
+    block &&
+    description.slice(0, block.start) + description.slice(block.start).replace(`(${block.label})`, `(${label})`)
+  );
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { uiLink } from '../../datahub/ui-link.ts';
+import { encodeUrn } from '../../datahub/urn.ts';
+import { list, optional } from '../../facts/aspect-shapes.ts';
+import { isOwnLink } from '../../facts/own-writes.ts';
+import { fingerprintOf, isNoBetter, openCounts } from '../../gate/report.ts';
+import { plural } from '../../support/text.ts';
+import { type Change, type Situation, type Verdict, type WriteSettings, replacement, stampOf } from './change.ts';
+import { runUrn } from './runs.ts';
+
+const ASPECT = 'institutionalMemory';
+const links = optional(z.looseObject({ elements: list(z.looseObject({ description: z.string().catch('') })) }));
+
+/** The link to the evidence, for as long as the verdict is not `pass`. DataHub has no patch for links on every release. */
+export function linkChanges(situation: Situation): Change[] {
+  const { entity, wanted, settings } = situation;
+  const verdict =
+    wanted.verdict?.plan.isModelWritable && wanted.verdict.report.verdict !== 'pass' ? wanted.verdict : undefined;
+  const stored = links.parse(entity.aspects.get(ASPECT)?.value);
+  const ours = stored?.elements.filter((link) => isOwnLink(link.description, settings.prefix)) ?? [];
+  const description = verdict && describe(verdict, settings.prefix);
+  if (ours.map((link) => link.description).join('\n') === (description ?? '')) return [];
+
+  const theirs = stored?.elements.filter((link) => !ours.includes(link)) ?? [];
+  const link = verdict && { url: evidenceUrlOf(verdict, settings), description, createStamp: stampOf(situation) };
+  return [
+    {
+      kind: 'link',
+      key: 'link',
+      summary: link ? `link to the evidence at ${link.url}` : 'remove the link to the evidence',
+      isWorse:
+        verdict !== undefined && isNoBetter(verdict.report.verdict, /: (\w+)/.exec(ours[0]?.description ?? '')?.[1]),
+      proposals: [replacement(entity, ASPECT, { ...stored, elements: link ? [...theirs, link] : theirs })],
+    },
+  ];
+}
+
+function describe({ report }: Verdict, prefix: string): string {
+  const { findings, gaps } = openCounts(report);
+  return `${prefix} verdict: ${report.verdict}, with ${plural(findings, 'finding')} and ${plural(gaps, 'gap')} (${fingerprintOf(report)})`;
+}
+
+/** Without the UI's address the link is relative, which serves inside the UI. */
+function evidenceUrlOf(
+  { report: { urn }, changedAt }: Verdict,
+  { evidenceUrl, uiUrl = '', kinds, prefix }: WriteSettings,
+): string {
+  if (evidenceUrl) return evidenceUrl.replaceAll('{urn}', encodeUrn(urn));
+  return kinds.includes('runs')
+    ? `${uiLink(uiUrl, runUrn(urn, changedAt, prefix))}/Properties`
+    : `${uiLink(uiUrl, urn)}/Lineage`;
+}

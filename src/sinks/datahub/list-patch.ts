@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import type { Proposal, StoredEntity } from '../../datahub/gms.ts';
+import { list, optional, text } from '../../facts/aspect-shapes.ts';
+import { proposal } from './change.ts';
+
+/** An aspect that holds a list, and the field by which DataHub addresses its items. */
+export interface KeyedList {
+  aspect: string;
+  field: string;
+  key: string;
+}
+
+export interface Item {
+  key: string;
+  /** People and tools can each attach their own copy of one tag or property. */
+  source: string;
+  fields: Record<string, unknown>;
+}
+
+const item = z.looseObject({ attribution: optional(z.object({ source: text })) });
+
+export function itemsOf(entity: StoredEntity, { aspect, field, key }: KeyedList): Item[] {
+  const items = optional(z.object({ [field]: list(item) })).parse(entity.aspects.get(aspect)?.value)?.[field] ?? [];
+  return items.map((fields) => ({ key: String(fields[key]), source: fields.attribution?.source ?? '', fields }));
+}
+
+/** A PATCH touches only the items that it names, so a person's edit at the same moment survives. */
+export function listPatch(
+  entity: StoredEntity,
+  keyed: KeyedList,
+  add: Record<string, unknown>[],
+  remove: string[],
+): Proposal {
+  const items = itemsOf(entity, keyed);
+  // The plain patch works on every release, but merges copies of one item, other people's too.
+  // Where there are such copies, the server is new enough to address each by its source.
+  const hasCopies = new Set(items.map(({ key }) => key)).size < items.length;
+  const pathOf = ({ source, key }: Omit<Item, 'fields'>): string =>
+    [
+      '',
+      keyed.field,
+      ...(hasCopies ? [source, key] : [key]).map((part) => part.replaceAll('~', '~0').replaceAll('/', '~1')),
+    ].join('/');
+  const copiesOf = (key: string): Omit<Item, 'fields'>[] =>
+    hasCopies ? items.filter((each) => each.key === key) : [{ key, source: '' }];
+
+  const patch = [
+    ...add.map((value) => ({ op: 'add', path: pathOf({ key: String(value[keyed.key]), source: '' }), value })),
+    ...remove.flatMap(copiesOf).map((copy) => ({ op: 'remove', path: pathOf(copy) })),
+  ];
+  if (hasCopies) {
+    return proposal('PATCH', entity.urn, keyed.aspect, {
+      arrayPrimaryKeys: { [keyed.field]: ['attribution\u241fsource', keyed.key] },
+      patch,
+    });
+  }
+  // The version is there to fail the write if the entity has been erased meanwhile.
+  const version = entity.aspects.get(keyed.aspect)?.version;
+  return {
+    ...proposal('PATCH', entity.urn, keyed.aspect, patch),
+    ...(version && { headers: { 'If-Version-Match': version } }),
+  };
+}

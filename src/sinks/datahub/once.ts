@@ -1,0 +1,106 @@
+import pLimit from 'p-limit';
+import type { AspectSource, Gms, Proposal } from '../../datahub/gms.ts';
+import { getOrCreate } from '../../support/collections.ts';
+import { reasonOf } from '../../support/errors.ts';
+import { auditTo } from '../audit.ts';
+import type { Audit, Decision } from '../audit-entry.ts';
+import type { Change, Situation } from './change.ts';
+import { changesFor } from './changes.ts';
+import { decisionOn, failureOf, skipsIn } from './decisions.ts';
+import { Writer, guarded, isMissing } from './writer.ts';
+
+const CONCURRENT_TARGETS = 8;
+
+/** Makes changes at once and records each decision, for the commands that run once. With no GMS to write to, it is a dry run. */
+export class OneOffWriter {
+  readonly decisions: Decision[] = [];
+  readonly #source: AspectSource;
+  readonly #writer?: Writer;
+  readonly #audit: Audit;
+  readonly #definitions = new Map<string, Promise<Proposal[]>>();
+
+  private constructor(source: AspectSource, gms: Gms | undefined, audit: Audit, warn: (message: string) => void) {
+    this.#source = source;
+    this.#writer = gms && new Writer(gms, warn);
+    this.#audit = audit;
+  }
+
+  /** Nothing is written unless the audit log can be. A dry run, which changes nothing, goes on without. */
+  static async open(
+    source: AspectSource,
+    gms: Gms | undefined,
+    { file, by, warn }: { file: string; by: string; warn: (message: string) => void },
+  ): Promise<OneOffWriter> {
+    const audit = auditTo({ file }, by);
+    try {
+      await audit([]);
+      return new OneOffWriter(source, gms, audit, warn);
+    } catch (error) {
+      if (gms) throw error;
+      warn(reasonOf(error));
+      return new OneOffWriter(source, gms, auditTo({}, by), warn);
+    }
+  }
+
+  /** In the order of sending: the definitions that were missing come first. */
+  async proposals(): Promise<Proposal[]> {
+    const made = this.decisions.filter(({ outcome }) => outcome === 'done' || outcome === 'dry-run');
+    return [
+      ...(await Promise.all(this.#definitions.values())).flat(),
+      ...made.flatMap(({ proposals = [] }) => proposals),
+    ];
+  }
+
+  async reconcile(situations: readonly Situation[]): Promise<void> {
+    const all = await pLimit(CONCURRENT_TARGETS).map(situations, async (first) => {
+      const situation = { ...first };
+      const decisions = skipsIn(situation);
+      for (const change of changesFor(situation)) {
+        const decision = await this.#decide(
+          situation.entity.urn,
+          { ...change, proposals: guarded(change, situation.entity) },
+          async (writer) => {
+            const { sent, entity } = await writer.apply(situation, change.key);
+            situation.entity = entity;
+            return sent;
+          },
+        );
+        decisions.push(...decision);
+      }
+      await this.#audit(decisions);
+      return decisions;
+    });
+    for (const decisions of all) this.decisions.push(...decisions);
+  }
+
+  async create(entities: readonly { urn: string; change: Change }[]): Promise<void> {
+    const all = await pLimit(CONCURRENT_TARGETS).map(entities, ({ urn, change }) =>
+      this.#decide(urn, change, (writer) => writer.create(urn, change).then(() => change)),
+    );
+    await this.record(all.flat());
+  }
+
+  async record(decisions: readonly Decision[]): Promise<void> {
+    await this.#audit(decisions);
+    for (const decision of decisions) this.decisions.push(decision);
+  }
+
+  async #decide(
+    target: string,
+    change: Change,
+    send: (writer: Writer) => Promise<Change | undefined>,
+  ): Promise<Decision[]> {
+    try {
+      for (const definition of change.definitions ?? []) {
+        const ifMissing = async (): Promise<Proposal[]> =>
+          (await isMissing(this.#source, definition).catch(() => false)) ? [definition] : [];
+        await getOrCreate(this.#definitions, definition.entityUrn + definition.aspectName, ifMissing);
+      }
+      if (!this.#writer) return [decisionOn(target, change, 'dry-run')];
+      const sent = await send(this.#writer);
+      return sent ? [decisionOn(target, sent, 'done')] : [];
+    } catch (error) {
+      return [failureOf(target, change, error)];
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import { shortName } from '../../datahub/urn.ts';
+import { ownId } from '../../facts/own-writes.ts';
+import type { VerdictChange } from '../../gate/diff.ts';
+import type { Finding, Gap, Verdict } from '../../gate/report.ts';
+import { digestOf } from '../../support/digest.ts';
+import { printable } from '../../support/text.ts';
+import { type Change, type WriteSettings, proposal, stampOf } from './change.ts';
+
+const MOST_REMARKS = 20;
+const LONGEST_REMARK = 2000;
+
+const RESULTS: Record<Verdict, string> = { block: 'FAILURE', unknown: 'SKIPPED', warn: 'SUCCESS', pass: 'SUCCESS' };
+
+/** The same change always has the same run, so a repeat writes nothing new. */
+export function runUrn(model: string, changedAt: string, prefix: string): string {
+  return ownId('dataProcessInstance', digestOf([model, changedAt]), prefix);
+}
+
+/** A change of verdict as a run. The model is its input: as an output, it would look trained by it. */
+export function runChange(
+  diff: VerdictChange & { time: string },
+  settings: WriteSettings,
+): { urn: string; change: Change } {
+  const { model, before, after, findings, gaps, time } = diff;
+  const urn = runUrn(model, time, settings.prefix);
+  const stamp = stampOf({ settings, now: Date.parse(time) });
+  const transition = `${before ?? 'new'} → ${after ?? 'out of scope'}`;
+  const customProperties = {
+    model,
+    before: before ?? '',
+    after: after ?? '',
+    ...numbered('new finding', findings.added.map(describe)),
+    ...numbered('new gap', gaps.added.map(describe)),
+    ...numbered(
+      'ended finding',
+      findings.gone.map((finding) => `${finding.outcome}: ${describe(finding)}`),
+    ),
+    ...numbered('closed gap', gaps.gone.map(describe)),
+  };
+  const result = { type: after ? RESULTS[after] : 'SKIPPED', nativeResultType: after ?? 'out-of-scope' };
+  const name = printable(`${settings.prefix}: ${shortName(model)} ${transition}`);
+  const proposals = [
+    proposal('UPSERT', urn, 'dataProcessInstanceProperties', {
+      name,
+      type: 'BATCH_AD_HOC',
+      created: stamp,
+      customProperties,
+    }),
+    proposal('UPSERT', urn, 'dataProcessInstanceInput', { inputs: [model] }),
+    proposal('UPSERT', urn, 'dataProcessInstanceRunEvent', { timestampMillis: stamp.time, status: 'COMPLETE', result }),
+  ];
+  return {
+    urn,
+    change: {
+      kind: 'runs',
+      key: 'run',
+      summary: `record ${transition} for ${shortName(model)}`,
+      isWorse: true,
+      proposals,
+    },
+  };
+}
+
+function describe(remark: Finding | Gap): string {
+  const path = 'path' in remark ? ` Path: ${remark.path.map(shortName).join(' → ')}.` : '';
+  const severity = 'severity' in remark ? `${remark.severity} ` : '';
+  return `${remark.waived ? 'waived ' : ''}${severity}${remark.rule}/${remark.kind}: ${remark.message} Fix: ${remark.fix}${path}`;
+}
+
+function numbered(noun: string, remarks: string[]): Record<string, string> {
+  const shown = remarks
+    .slice(0, MOST_REMARKS)
+    .map((remark, i) => [`${noun} ${`${i + 1}`.padStart(2, '0')}`, printable(remark).slice(0, LONGEST_REMARK)]);
+  return Object.fromEntries(
+    remarks.length > MOST_REMARKS ? [...shown, [`${noun}s in all`, `${remarks.length}`]] : shown,
+  );
+}

@@ -1,0 +1,202 @@
+import type { Logger } from 'pino';
+import { GmsError } from '../../datahub/gms-http.ts';
+import type { Gms } from '../../datahub/gms.ts';
+import { isModel } from '../../datahub/urn.ts';
+import { doubt } from '../../mirror/changes.ts';
+import { readClaims, writeTargets } from '../../mirror/claims.ts';
+import { DueSet } from '../../mirror/due-set.ts';
+import { LogPosition } from '../../mirror/log-position.ts';
+import type { State } from '../../mirror/state.ts';
+import { readVerdicts } from '../../mirror/verdicts.ts';
+import { digestOf } from '../../support/digest.ts';
+import { reasonOf } from '../../support/errors.ts';
+import { FailureLog, Fatal, backoff } from '../../support/loop.ts';
+import type { Audit, Decision } from '../audit-entry.ts';
+import type { Waits } from '../hold.ts';
+import { type Sink, noteProblem } from '../sink.ts';
+import type { Change, Situation, Target, Wanted, WriteSettings } from './change.ts';
+import { changesFor, readTargets } from './changes.ts';
+import { decisionOn, failureOf, skipsIn } from './decisions.ts';
+import { taggedEntities } from './leftovers.ts';
+import { type Pending, readDelivery, storeDelivery } from './deliveries.ts';
+import { Writer, guarded } from './writer.ts';
+
+const BATCH_SIZE = 32;
+const LEASE_MS = 30_000;
+const LONGEST_BACKOFF_MS = 300_000;
+const READ_AGAIN_AFTER_MS = 5000;
+const FIRST_LOAD_PAUSE_MS = 500;
+
+export interface WriteBackOptions {
+  state: State;
+  gms: Gms;
+  settings: WriteSettings;
+  waits: Waits;
+  isDryRun: boolean;
+  audit: Audit;
+  log: Logger;
+}
+
+/** Keeps what we have written on each model, asset and incident equal to the verdicts, whoever changes it. */
+export class WriteBackSink implements Sink {
+  readonly name = 'writes';
+  readonly #options: WriteBackOptions;
+  readonly #due: DueSet;
+  readonly #writer: Writer;
+  readonly #failures: FailureLog;
+  #isFirstLoadOver = false;
+
+  constructor(options: WriteBackOptions) {
+    this.#options = options;
+    this.#due = new DueSet(options.state, 'writes:due');
+    this.#writer = new Writer(options.gms, (message) => options.log.warn(message));
+    this.#failures = new FailureLog(options.log);
+  }
+
+  async start(): Promise<void> {
+    const { state, gms, settings, log } = this.#options;
+    await this.#due.mark(await writeTargets(state), Date.now());
+    if (!settings.kinds.includes('assetTags')) return;
+    // After a wipe, an asset that no model reads any more is known only by our tag on it.
+    const tagged = await taggedEntities(gms, settings.prefix).catch((error: unknown) => {
+      log.warn(`Cannot look for assets with tags from an earlier run: ${reasonOf(error)}`);
+      return [];
+    });
+    await this.#due.mark(tagged, Date.now());
+  }
+
+  async deliver(): Promise<number> {
+    const { state } = this.#options;
+    // Until every model has a verdict, nobody knows who claims an asset.
+    this.#isFirstLoadOver ||= !(await new LogPosition(state).isFirstLoadRunning());
+    if (!this.#isFirstLoadOver) return Date.now() + FIRST_LOAD_PAUSE_MS;
+
+    const claim = await this.#due.claim(BATCH_SIZE, LEASE_MS);
+    if (claim.members.length === 0) return claim.nextAt;
+    const wanted = await this.#wantedOf(claim.members);
+    const entities = new Map((await this.#read(wanted)).map((entity) => [entity.urn, entity]));
+    const nextAt = claim.members.map(async (target) => {
+      const [entity, want] = [entities.get(target), wanted.get(target)];
+      if (!want) return Infinity;
+      return entity ? this.#reconcile(entity, want) : Date.now() + READ_AGAIN_AFTER_MS;
+    });
+    await this.#due.settle(claim, await Promise.all(nextAt));
+    return 0;
+  }
+
+  /** Leaves out a model that has not been gated yet, as after a wipe. That is no reason to take anything away. */
+  async #wantedOf(targets: readonly string[]): Promise<Map<string, Wanted>> {
+    const { state } = this.#options;
+    const [claims, verdicts] = await Promise.all([
+      readClaims(state, targets),
+      readVerdicts(state, targets.filter(isModel)),
+    ]);
+    const entries = targets.flatMap((target, i): [string, Wanted][] => {
+      const stored = verdicts.find(({ model }) => model === target);
+      if (stored && stored.policyHash === undefined) return [];
+      const { report, plan, lastChange } = stored ?? {};
+      const verdict = report &&
+        plan &&
+        lastChange && { report, plan, changedAt: lastChange.time, policyHash: lastChange.policyHash };
+      return [[target, { verdict, claims: claims[i] ?? new Map() }]];
+    });
+    return new Map(entries);
+  }
+
+  /** Leaves out the entities that cannot be read now. One that GMS refuses must not hold up the others. */
+  async #read(targets: ReadonlyMap<string, Wanted>): Promise<Target[]> {
+    const { state, gms, settings } = this.#options;
+    try {
+      const entities = await readTargets(gms, targets, settings.kinds);
+      await noteProblem(state, this.name, undefined);
+      return entities;
+    } catch (error) {
+      if (error instanceof Fatal) throw error;
+      const isWorthSplitting = targets.size > 1 && error instanceof GmsError && error.mayBeOneEntity;
+      if (isWorthSplitting)
+        return (await Promise.all([...targets].map((target) => this.#read(new Map([target]))))).flat();
+      this.#failures.report('Cannot read what was written to DataHub, and will try again', error);
+      await noteProblem(state, this.name, reasonOf(error));
+      return [];
+    }
+  }
+
+  /** Returns when to look at the entity again. */
+  async #reconcile(entity: Target, wanted: Wanted): Promise<number> {
+    const { state, settings, waits, isDryRun, audit } = this.#options;
+    const now = Date.now();
+    const situation = { entity, wanted, settings, now };
+    const before = await readDelivery(state, entity.urn);
+    const pending: Record<string, Pending> = {};
+    const standing = skipsIn(situation);
+    const dueTimes: number[] = [];
+
+    for (const change of this.#changesOrNone(situation)) {
+      const own = before.pending[change.key] ?? { noticedAt: now };
+      const releaseAt = Math.max(own.noticedAt + (change.isWorse ? waits.worse : waits.better), own.retryAt ?? 0);
+      if (releaseAt > now) {
+        pending[change.key] = own;
+        dueTimes.push(releaseAt);
+      } else if (isDryRun) {
+        pending[change.key] = { noticedAt: own.noticedAt };
+        standing.push(decisionOn(entity.urn, { ...change, proposals: guarded(change, entity) }, 'dry-run'));
+      } else {
+        const failed = await this.#write(situation, change, own);
+        if (failed) pending[change.key] = failed;
+        dueTimes.push(failed?.retryAt ?? Infinity);
+      }
+    }
+
+    // What a dry run would write, and what is skipped, stays so for long. It is told when it begins.
+    const told = standing.map((decision) => digestOf({ ...decision, proposals: undefined }).slice(0, 12));
+    const news = standing.filter((_, i) => !before.told.includes(told[i] ?? ''));
+    await audit(news);
+    for (const decision of news) this.#log(decision);
+    await storeDelivery(state, entity.urn, { pending, told });
+    return Math.min(...dueTimes);
+  }
+
+  #changesOrNone(situation: Situation): Change[] {
+    try {
+      return changesFor(situation);
+    } catch (error) {
+      this.#failures.report('DataHub holds an aspect in a shape that cannot be written to', error, {
+        target: situation.entity.urn,
+      });
+      return [];
+    }
+  }
+
+  /** Returns what is left pending if it failed. */
+  async #write(situation: Situation, change: Change, pending: Pending): Promise<Pending | undefined> {
+    const { state, audit } = this.#options;
+    const target = situation.entity.urn;
+    try {
+      const { sent, entity } = await this.#writer.apply(situation, change.key);
+      situation.entity = entity;
+      for (const decision of sent ? [decisionOn(target, sent, 'done')] : []) {
+        await audit([decision]);
+        this.#log(decision);
+      }
+      return undefined;
+    } catch (error) {
+      if (error instanceof Fatal) throw error;
+      this.#failures.report(`Cannot write ${change.kind}, and will try again`, error, { target });
+      const failure = failureOf(target, change, error);
+      if (failure.reason !== pending.error) await audit([failure]);
+      const failures = (pending.failures ?? 0) + 1;
+      const delay = Math.max(backoff(failures, LONGEST_BACKOFF_MS), error instanceof GmsError ? error.retryAfterMs : 0);
+      return { ...pending, failures, retryAt: Date.now() + delay, error: failure.reason };
+    } finally {
+      // Should the write's own event be lost, the mirror would not see someone undo it.
+      await doubt(state, [target]);
+    }
+  }
+
+  #log({ outcome, kind, target, summary, reason, proposals }: Decision): void {
+    const { log } = this.#options;
+    if (outcome === 'dry-run') log.info({ kind, target, proposals }, `Dry run: would ${summary}.`);
+    else if (outcome === 'done') log.info({ kind, target, summary }, `Wrote ${kind}.`);
+    else log.debug({ kind, target, reason }, `Did not ${summary}.`);
+  }
+}

@@ -1,0 +1,107 @@
+import { GmsError } from '../../datahub/gms-http.ts';
+import type { AspectSource, Gms, Proposal, StoredEntity } from '../../datahub/gms.ts';
+import { entityTypeOf } from '../../datahub/urn.ts';
+import { keyAspectOf } from '../../facts/aspects.ts';
+import { getOrCreate } from '../../support/collections.ts';
+import { SetupError, reasonOf } from '../../support/errors.ts';
+import { type Change, type Situation, type Target, replacement } from './change.ts';
+import { changesFor, readTargets } from './changes.ts';
+
+const MOST_CONFLICTS = 3;
+const SILENTLY_SKIPPED = 'DataHub accepted the write but did not apply it.';
+
+/** A change's proposals as they are sent: with one that fails them all if the entity has been erased since it was read. */
+export function guarded({ proposals }: Change, entity: StoredEntity): Proposal[] {
+  const keyAspect = keyAspectOf(entityTypeOf(entity.urn));
+  const key = entity.aspects.get(keyAspect);
+  const isGuarded = proposals.some(({ headers }) => headers && headers['If-Version-Match'] !== '-1');
+  // Writing the key as it is changes nothing. GMS has no other way to say "only if it exists".
+  return isGuarded || !key?.version ? proposals : [replacement(entity, keyAspect, key.value), ...proposals];
+}
+
+export async function isMissing(
+  source: AspectSource,
+  { entityType, entityUrn, aspectName }: Proposal,
+): Promise<boolean> {
+  const [entity] = await source.get(entityType, [entityUrn], [`${entityType}Key`, aspectName]);
+  return !entity?.aspects.has(aspectName);
+}
+
+/** Sends changes to DataHub, and reads each one back. */
+export class Writer {
+  readonly #gms: Gms;
+  readonly #warn: (message: string) => void;
+  readonly #defined = new Map<string, Promise<void>>();
+
+  constructor(gms: Gms, warn: (message: string) => void) {
+    this.#gms = gms;
+    this.#warn = warn;
+  }
+
+  /**
+   * Makes the change with this key, if it is still to be made. If someone edits the aspect in between, it is worked out
+   * again from their version. Returns what was sent, and the entity as it is afterwards.
+   */
+  async apply(situation: Situation, key: string): Promise<{ sent?: Change; entity: Target }> {
+    const pendingOn = (entity: Target): Change | undefined =>
+      changesFor({ ...situation, entity }).find((each) => each.key === key);
+    let { entity } = situation;
+    for (let conflicts = 0; ; conflicts++) {
+      const change = pendingOn(entity);
+      if (!change) return { entity };
+      const sent = { ...change, proposals: guarded(change, entity) };
+      const outcome = await this.#send(sent).catch((error: unknown) => {
+        // A definition may have been deleted since it was last seen.
+        this.#defined.clear();
+        throw error;
+      });
+      [entity] = (await readTargets(
+        this.#gms,
+        new Map([[entity.urn, situation.wanted]]),
+        situation.settings.kinds,
+      )) as [Target];
+      if (outcome === 'sent' && pendingOn(entity)) throw new SetupError(SILENTLY_SKIPPED);
+      if (outcome === 'sent') return { sent, entity };
+      if (conflicts === MOST_CONFLICTS) throw new SetupError('Someone else keeps writing the same aspect.');
+    }
+  }
+
+  /** For an entity that is ours alone. Timeseries points are outside GMS's transaction, so they go last and apart. */
+  async create(urn: string, { proposals }: Change): Promise<void> {
+    const points = proposals.filter(({ aspectName }) => aspectName.endsWith('RunEvent'));
+    const versioned = proposals.filter((each) => !points.includes(each));
+    await this.#gms.propose(versioned);
+    const [entity] = await this.#gms.get(
+      entityTypeOf(urn),
+      [urn],
+      versioned.map(({ aspectName }) => aspectName),
+    );
+    if (entity?.aspects.size !== versioned.length) throw new SetupError(SILENTLY_SKIPPED);
+    await this.#gms.propose(points);
+  }
+
+  async #send({ proposals, definitions = [] }: Change): Promise<'sent' | 'conflict'> {
+    for (const definition of definitions) {
+      await getOrCreate(this.#defined, definition.entityUrn + definition.aspectName, () => this.#define(definition));
+    }
+    try {
+      await this.#gms.propose(proposals);
+      return 'sent';
+    } catch (error) {
+      if (error instanceof GmsError && error.isConflict) return 'conflict';
+      throw error;
+    }
+  }
+
+  /** Only a property needs its definition. A token that may not describe a tag must not hold up the tag itself. */
+  async #define(definition: Proposal): Promise<void> {
+    try {
+      if (await isMissing(this.#gms, definition)) await this.#gms.propose([definition]);
+    } catch (error) {
+      if (error instanceof GmsError && /already exists/.test(error.said)) return;
+      const problem = `Cannot write ${definition.aspectName} of ${definition.entityUrn}: ${reasonOf(error)}`;
+      if (definition.aspectName === 'propertyDefinition') throw new SetupError(problem);
+      this.#warn(problem);
+    }
+  }
+}

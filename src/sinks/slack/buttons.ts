@@ -1,0 +1,193 @@
+import type { View } from '@slack/web-api';
+import { z } from 'zod';
+import { shortName } from '../../datahub/urn.ts';
+import type { State } from '../../mirror/state.ts';
+import { storeWaiver } from '../../mirror/stored-waivers.ts';
+import { groupBy } from '../../support/collections.ts';
+import { DAY, formatDuration } from '../../support/duration.ts';
+import { plural } from '../../support/text.ts';
+import { parseInstant } from '../../support/time.ts';
+import type { Audit } from '../audit-entry.ts';
+import { plain } from './blocks.ts';
+import type { SlackClient } from './client.ts';
+import type { Concern } from './concerns.ts';
+import { refuse } from './errors.ts';
+import { type Cause, Ledger } from './ledger.ts';
+import type { ButtonSettings } from './routes.ts';
+
+const LONGEST_REASON = 500;
+const USUAL_WAIVER_MS = 30 * DAY;
+const OVER = 'This alert is over, so there is nothing to do.';
+const NOT_ALLOWED = 'Only the people listed under slack.buttons.mayWaive may waive a finding.';
+
+const user = z.object({ id: z.string(), username: z.string().optional() });
+const interaction = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('block_actions'),
+    user,
+    trigger_id: z.string(),
+    channel: z.object({ id: z.string() }),
+    actions: z.tuple([z.object({ action_id: z.enum(['acknowledge', 'snooze', 'waive']), value: z.string() })]),
+  }),
+  z.object({
+    type: z.literal('view_submission'),
+    user,
+    view: z.object({
+      callback_id: z.literal('waive'),
+      private_metadata: z.string(),
+      state: z.object({
+        values: z.object({
+          reason: z.object({ value: z.object({ value: z.string().nullish() }) }),
+          expires: z.object({ value: z.object({ selected_date: z.string().nullish() }) }),
+        }),
+      }),
+    }),
+  }),
+]);
+type Interaction<Type> = Extract<z.output<typeof interaction>, { type: Type }>;
+
+export interface ButtonOptions {
+  state: State;
+  client: SlackClient;
+  settings: ButtonSettings;
+  audit: Audit;
+}
+
+/** What the buttons under an alert do. */
+export class Buttons {
+  readonly #options: ButtonOptions;
+  readonly #ledger: Ledger;
+
+  constructor(options: ButtonOptions) {
+    this.#options = options;
+    this.#ledger = new Ledger(options.state);
+  }
+
+  /** `acknowledge` must be called within three seconds. For a form, its answer says what is wrong with it. */
+  async handle(payload: unknown, acknowledge: (answer?: object) => Promise<void>): Promise<void> {
+    const { data } = interaction.safeParse(payload);
+    if (data?.type === 'view_submission') {
+      const errors = await this.#submit(data);
+      return acknowledge(errors && { response_action: 'errors', errors });
+    }
+    await acknowledge();
+    if (data) await this.#press(data);
+  }
+
+  async #press({
+    user: person,
+    actions: [{ action_id: action, value: id }],
+    channel,
+    trigger_id,
+  }: Interaction<'block_actions'>): Promise<void> {
+    const { client, settings, audit } = this.#options;
+    const answer = async (text: string): Promise<void> => {
+      await client.api.chat.postEphemeral({ channel: channel.id, user: person.id, text }).catch(refuse);
+    };
+    const cause = await this.#ledger.cause(id);
+    const [sample] = cause.concerns.values();
+    if (!sample) return answer(OVER);
+    const about = { outcome: 'done', target: sample.trail.subject } as const;
+
+    if (action === 'acknowledge') {
+      await audit(
+        [{ ...about, kind: 'acknowledgement', summary: `acknowledge the alert on ${sample.trail.rule}` }],
+        nameOf(person),
+      );
+      return this.#ledger.mark(id, { acknowledgedBy: person.id });
+    }
+    if (action === 'snooze') {
+      const snoozedUntil = new Date(Date.now() + settings.snoozeFor).toISOString();
+      await audit(
+        [{ ...about, kind: 'snooze', summary: `mute the alert on ${sample.trail.rule} until ${snoozedUntil}` }],
+        nameOf(person),
+      );
+      return this.#ledger.mark(id, { snoozedBy: person.id, snoozedUntil });
+    }
+    if (!(await this.#mayWaive(person, sample))) return answer(NOT_ALLOWED);
+    await client.api.views.open({ trigger_id, view: waiverForm(cause, sample, settings) }).catch(refuse);
+  }
+
+  /** Returns what is wrong, by the field that it is shown at. */
+  async #submit({ user: person, view }: Interaction<'view_submission'>): Promise<Record<string, string> | undefined> {
+    const { state, settings, audit } = this.#options;
+    const open = toldOpen(await this.#ledger.cause(view.private_metadata));
+    const [, sample] = open[0] ?? [];
+    if (!sample) return { reason: OVER };
+    if (!(await this.#mayWaive(person, sample))) return { reason: NOT_ALLOWED };
+
+    const reason = view.state.values.reason.value.value?.trim();
+    const expires = view.state.values.expires.value.selected_date ?? '';
+    const lastsMs = (parseInstant(expires, 'end-of-day') ?? 0) - Date.now();
+    if (!reason) return { reason: 'A waiver needs a reason.' };
+    if (lastsMs <= 0 || lastsMs > settings.longestWaiver + DAY)
+      return { expires: `Choose a day from today to ${formatDuration(settings.longestWaiver)} ahead.` };
+
+    const { rule, subject } = sample.trail;
+    const by = nameOf(person);
+    for (const [kind, alike] of groupBy(open, ([, { trail }]) => trail.kind)) {
+      const models = alike.map(([model]) => model);
+      const summary = `waive ${rule}/${kind} until ${expires} for ${models.join(', ')}`;
+      await audit([{ kind: 'waiver', outcome: 'done', target: subject, summary, reason }], by);
+      await storeWaiver(state, { rule, kind, subject, model: { urn: models }, reason, by, expires });
+    }
+    return undefined;
+  }
+
+  async #mayWaive(person: z.output<typeof user>, { trail }: Concern): Promise<boolean> {
+    const { client, settings, audit } = this.#options;
+    const byEmail = await client.userIdsOf(settings.mayWaive.filter((each) => each.includes('@')));
+    if ([...settings.mayWaive, ...byEmail.values()].includes(person.id)) return true;
+    await audit(
+      [
+        {
+          kind: 'waiver',
+          outcome: 'refused',
+          target: trail.subject,
+          summary: `waive ${trail.rule}`,
+          reason: NOT_ALLOWED,
+        },
+      ],
+      nameOf(person),
+    );
+    return false;
+  }
+}
+
+function nameOf({ id, username }: z.output<typeof user>): string {
+  return username ? `${username} (Slack ${id})` : `Slack ${id}`;
+}
+
+/** A waiver covers the models that the alert has named, and not one that the person has yet to hear of. */
+function toldOpen({ concerns }: Cause): [string, Concern][] {
+  return [...concerns].filter(([, { standing, told, severity }]) => standing === 'open' && told === 'open' && severity);
+}
+
+function waiverForm(cause: Cause, { trail }: Concern, { longestWaiver }: ButtonSettings): View {
+  const label = (text: string): { type: 'plain_text'; text: string } => ({ type: 'plain_text', text });
+  const usualDate = new Date(Date.now() + Math.min(USUAL_WAIVER_MS, longestWaiver)).toISOString().slice(0, 10);
+  return {
+    type: 'modal',
+    callback_id: 'waive',
+    private_metadata: cause.id,
+    title: label('Waive a finding'),
+    submit: label('Waive'),
+    blocks: [
+      plain(
+        `${trail.rule} at ${shortName(trail.subject)} will no longer block ${plural(toldOpen(cause).length, 'model')}.`,
+      ),
+      {
+        type: 'input',
+        block_id: 'reason',
+        label: label('Reason'),
+        element: { type: 'plain_text_input', action_id: 'value', max_length: LONGEST_REASON },
+      },
+      {
+        type: 'input',
+        block_id: 'expires',
+        label: label('Last day (UTC)'),
+        element: { type: 'datepicker', action_id: 'value', initial_date: usualDate },
+      },
+    ],
+  };
+}

@@ -1,0 +1,57 @@
+import { nameOf, tableOrSelf } from '../../datahub/urn.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { namesOf } from '../../facts/labels.ts';
+import { siblingsOf } from '../../facts/owners.ts';
+import type { ModelReport } from '../../gate/report.ts';
+import type { Diff } from '../../mirror/diff-stream.ts';
+import type { Concern, Context } from './concerns.ts';
+import { type SlackSettings, keyOf, routeFor } from './routes.ts';
+
+const MOST_OWNERS = 5;
+
+/** Where a new concern goes, and what its message says beyond the finding itself. */
+export function contextOf(
+  catalog: Catalog,
+  settings: SlackSettings,
+  concern: Concern,
+  report: ModelReport,
+  diff?: Diff,
+): Context {
+  const { rule, subject } = concern.trail;
+  const isThis = (remark: { rule: string; subject: string }): boolean =>
+    remark.rule === rule && remark.subject === subject;
+  const finding = concern.severity && report.findings.find(isThis);
+  const change =
+    diff && [...diff.findings.added, ...diff.gaps.added].some(isThis)
+      ? changeBehind(catalog, concern, diff)
+      : undefined;
+  return {
+    route: keyOf(routeFor(catalog, settings, report.urn, concern.severity)),
+    deployments: report.deployments,
+    when: change?.time ?? finding?.evidenceTime ?? undefined,
+    change:
+      change?.actor === undefined
+        ? undefined
+        : { actor: namesOf(catalog, change.actor).at(-1) ?? '', urn: change.urn, aspect: change.aspect },
+    owners: (finding?.owners?.urns ?? []).slice(0, MOST_OWNERS).map((urn) => ({
+      name: namesOf(catalog, urn).at(-1) ?? '',
+      email: catalog.entity(urn).facts.corpUserInfo?.email ?? /^\S+@\S+\.\S+$/.exec(nameOf(urn))?.[0],
+    })),
+  };
+}
+
+/** The latest change to the subject, else to its path, else the only one. Of several elsewhere, none is blamed. */
+function changeBehind(
+  catalog: Catalog,
+  { trail }: Concern,
+  { cause }: Diff,
+): Diff['cause']['changes'][number] | undefined {
+  const subject = tableOrSelf(trail.subject);
+  const latestAt = (places: string[]): Diff['cause']['changes'][number] | undefined =>
+    cause.changes.findLast(({ urn }) => places.includes(tableOrSelf(urn)));
+  return (
+    latestAt([subject, ...siblingsOf(catalog, subject)]) ??
+    latestAt(trail.path.map(tableOrSelf)) ??
+    (cause.changes.length === 1 ? cause.changes[0] : undefined)
+  );
+}

@@ -1,0 +1,77 @@
+import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
+import { diffsById } from '../../mirror/diff-stream.ts';
+import { DueSet } from '../../mirror/due-set.ts';
+import type { State } from '../../mirror/state.ts';
+import { type StoredVerdict, allModels, readVerdicts } from '../../mirror/verdicts.ts';
+import { type FailureLog, Fatal } from '../../support/loop.ts';
+import { type Concern, concernsAfter } from './concerns.ts';
+import { contextOf } from './context.ts';
+import type { Ledger } from './ledger.ts';
+import { type SlackSettings, keyOf } from './routes.ts';
+
+const BATCH_SIZE = 200;
+const LEASE_MS = 30_000;
+
+export interface IntakeOptions {
+  state: State;
+  settings: SlackSettings;
+  catalog: () => CatalogSource;
+}
+
+/** Turns the verdicts that have changed into what Slack is owed. */
+export class Intake {
+  readonly #options: IntakeOptions;
+  readonly #ledger: Ledger;
+  readonly #failures: FailureLog;
+  readonly #due: DueSet;
+
+  constructor(options: IntakeOptions, ledger: Ledger, failures: FailureLog) {
+    this.#options = options;
+    this.#ledger = ledger;
+    this.#failures = failures;
+    this.#due = new DueSet(options.state, 'slack:due');
+  }
+
+  async start(): Promise<void> {
+    await this.#due.mark(await allModels(this.#options.state), Date.now());
+  }
+
+  /** Returns whether there may be more to take in. */
+  async takeIn(): Promise<boolean> {
+    const claim = await this.#due.claim(BATCH_SIZE, LEASE_MS);
+    if (claim.members.length === 0) return false;
+    const now = Date.now();
+    const verdicts = await readVerdicts(this.#options.state, claim.members);
+    await Promise.all(
+      verdicts.map(async (verdict) => {
+        const before = await this.#ledger.concernsOf(verdict.model);
+        const after = concernsAfter(before, verdict, now);
+        await this.#addContext(
+          [...after.values()].filter(({ context }) => !context),
+          verdict,
+        );
+        await this.#ledger.replaceConcerns(verdict.model, before, after);
+      }),
+    );
+    await this.#due.settle(claim);
+    return claim.members.length === BATCH_SIZE;
+  }
+
+  async #addContext(concerns: Concern[], { report, lastChange }: StoredVerdict): Promise<void> {
+    if (!report || concerns.length === 0) return;
+    const { state, settings, catalog } = this.#options;
+    const [entry] = await diffsById(state, lastChange ? [lastChange.diffId] : []);
+    const reader = new CatalogReader(catalog());
+    const contexts = await reader
+      .settle(() => concerns.map((concern) => contextOf(reader, settings, concern, report, entry?.diff)))
+      .catch((error: unknown) => {
+        if (error instanceof Fatal) throw error;
+        // A route may need an entity that only GMS has. A plainer alert in the default channel is better than none.
+        this.#failures.report('Cannot work out where an alert belongs, so it goes to the default channel', error);
+        return [];
+      });
+    for (const [i, concern] of concerns.entries()) {
+      concern.context = contexts[i] ?? { route: keyOf(settings.fallback), deployments: report.deployments, owners: [] };
+    }
+  }
+}

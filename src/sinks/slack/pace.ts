@@ -1,0 +1,49 @@
+import { type State, toPairs } from '../../mirror/state.ts';
+import { backoff } from '../../support/loop.ts';
+import { SlackError } from './errors.ts';
+
+/** Slack takes about one message a second in a channel, and 50 edits a minute. */
+const SPACING_MS = 1000;
+const EDIT_SPACING_MS = 1200;
+const LONGEST_BACKOFF_MS = 60_000;
+
+/** Each route is a lane, and edits are one more. A rate limit holds for all the routes. */
+export const EDITS = 'edits';
+const ALL_ROUTES = 'posts';
+
+/** When each lane may next be used. It is kept in Redis, so that another process or a restart honours it too. */
+export class Pace {
+  readonly #state: State;
+  readonly #failures = new Map<string, number>();
+  #quietUntil = new Map<string, number>();
+
+  constructor(state: State) {
+    this.#state = state;
+  }
+
+  async refresh(): Promise<void> {
+    const [fields] = await this.#state.run<[string[]]>([['HGETALL', this.#state.key('slack', 'pace')]]);
+    this.#quietUntil = new Map(toPairs(fields).map(([lane, until]) => [lane, Number(until)]));
+  }
+
+  freeAt(lane: string): number {
+    return Math.max(this.#quietUntil.get(lane) ?? 0, lane === EDITS ? 0 : (this.#quietUntil.get(ALL_ROUTES) ?? 0));
+  }
+
+  async succeeded(lane: string): Promise<void> {
+    this.#failures.delete(lane);
+    await this.#hold(lane, lane === EDITS ? EDIT_SPACING_MS : SPACING_MS);
+  }
+
+  async failed(lane: string, error: unknown): Promise<void> {
+    const failures = (this.#failures.get(lane) ?? 0) + 1;
+    const asked = error instanceof SlackError ? error.retryAfterMs : 0;
+    this.#failures.set(lane, failures);
+    await this.#hold(lane, Math.max(backoff(failures, LONGEST_BACKOFF_MS), asked));
+    if (asked > 0 && lane !== EDITS) await this.#hold(ALL_ROUTES, asked);
+  }
+
+  async #hold(lane: string, ms: number): Promise<void> {
+    await this.#state.run([['HSET', this.#state.key('slack', 'pace'), lane, Date.now() + ms]]);
+  }
+}
