@@ -25,7 +25,7 @@ export function ownTag(name: OwnTagName, prefix: string): string {
   return `urn:li:tag:${prefix}:${name}`;
 }
 
-/** Only the names we write are ours. A person's `regate:pilot` is theirs, and is never removed. */
+/** Only the names we write, and every `risk:` name since rules come and go, are ours. A person's `regate:pilot` is theirs, and is never removed. */
 export function isOwnTag(tag: string, prefix: string): boolean {
   return (
     tag === ownTag('blocked', prefix) || tag === ownTag('unverified', prefix) || tag.startsWith(ownTag('risk:', prefix))
@@ -47,7 +47,7 @@ export function isOwnId(urn: string, prefix: string): boolean {
 }
 
 export function isOwnLink(description: string, prefix: string): boolean {
-  return description.startsWith(`${prefix} verdict: `);
+  return new RegExp(`^${prefix} verdict: \\w+, with \\S+ findings? and \\S+ gaps? \\(\\w+\\)$`).test(description);
 }
 
 /** What people wrote in a description. */

@@ -7,11 +7,14 @@ export interface Block {
   end: number;
 }
 
-/** The last opening before the closing counts: after an opening whose closing was deleted comes people's text. */
+const ADVICE = 'It is rewritten as things change, so write outside it.';
+
+/** The tightest pair of markers. Beside a marker that was deleted or copied, and after the closing one, is people's text. */
 export function findBlock(text: string, name: string): Block | undefined {
-  const closing = [...text.matchAll(new RegExp(`^[*_]*End of the ${name} report\\..*$`, 'gm'))].at(-1);
-  const before = text.slice(0, closing?.index ?? 0);
-  const opening = [...before.matchAll(new RegExp(`^[*_]*Report by ${name} \\(([^()\\n]*)\\).*$`, 'gm'))].at(-1);
+  const openings = [...text.matchAll(new RegExp(`^[*_]*Report by ${name} \\(([^()\\n]*)\\)`, 'gm'))];
+  const closings = [...text.matchAll(new RegExp(`^[*_]*End of the ${name} report\\.( ${ADVICE})?[*_]?`, 'gm'))];
+  const closing = closings.find(({ index }) => index > (openings[0]?.index ?? Infinity));
+  const opening = openings.findLast(({ index }) => index < (closing?.index ?? 0));
   return (
     closing && opening && { label: opening[1] ?? '', start: opening.index, end: closing.index + closing[0].length }
   );
@@ -19,7 +22,7 @@ export function findBlock(text: string, name: string): Block | undefined {
 
 /** In the place of the old one, else at the end. No line of `body` may start like a marker. */
 export function withBlock(text: string, name: string, label: string, body: string): string {
-  const block = `**Report by ${name} (${label})**\n\n${body}\n\n*End of the ${name} report. It is rewritten as things change, so write outside it.*`;
+  const block = `**Report by ${name} (${label})**\n\n${body}\n\n*End of the ${name} report. ${ADVICE}*`;
   const old = findBlock(text, name);
   if (old) return text.slice(0, old.start) + block + text.slice(old.end);
   return text === '' ? block : `${text}\n\n${block}`;
@@ -27,5 +30,7 @@ export function withBlock(text: string, name: string, label: string, body: strin
 
 export function withoutBlock(text: string, name: string): string {
   const old = findBlock(text, name);
-  return old ? text.slice(0, old.start).replace(/\n\n$/, '') + text.slice(old.end) : text;
+  if (!old) return text;
+  const [above, below] = [text.slice(0, old.start), text.slice(old.end)];
+  return (/^[^\n]/.test(below) ? above : above.replace(/\n\n$/, '')) + below;
 }

@@ -113,6 +113,9 @@ test('a check of some models takes nothing off shared assets; one of all does, u
   await hub.upsertAll([lineage(mart, [raw])]);
   await run('check', '--all', ...APPLY);
   expect(await shared()).toEqual([['gold'], ['ACTIVE']]);
+  await hub.upsertAll([...healthy(Date.now()).filter(({ urn }) => urn === mart), ...model(churn)]);
+  await run('check', '--all', ...APPLY);
+  expect(await shared()).toEqual([['gold'], ['ACTIVE']]);
   await hub.upsertAll([...healthy(Date.now()), columnTagged(raw, 'amount')]);
   await run('check', '--all', ...APPLY);
   expect(await shared()).toEqual([['gold'], ['RESOLVED']]);

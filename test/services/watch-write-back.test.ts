@@ -139,7 +139,13 @@ test('an incident that a person resolved stays so until the findings grow, and o
     const description = `Looking into it.\n\n${info.description.replace('Looking into it.\n\n', '')}`;
     await change(
       stage,
-      record(urn, 'incidentInfo', { ...info, description, assignees: [], status: { state, lastUpdated: stamp } }),
+      record(urn, 'incidentInfo', {
+        ...info,
+        description,
+        assignees: [],
+        priority: 3,
+        status: { state, lastUpdated: stamp },
+      }),
     );
   };
   await edit('RESOLVED');
@@ -148,7 +154,12 @@ test('an incident that a person resolved stays so until the findings grow, and o
 
   await change(stage, ...reads(second, 'spend'));
   expect(await incidentsIn(stage.hub)).toMatchObject([
-    { status: { state: 'ACTIVE' }, assignees: [], description: expect.stringMatching(/^Looking into it\..*2 models/s) },
+    {
+      status: { state: 'ACTIVE' },
+      assignees: [],
+      priority: 3,
+      description: expect.stringMatching(/^Looking into it\..*2 models/s),
+    },
   ]);
 
   await change(stage, lineage(mart, []));
@@ -276,6 +287,7 @@ test('the policy limits what is written, takes back what it no longer allows, an
     [],
   ]);
   expect(await states(stage)).toEqual(['RESOLVED', 'RESOLVED']);
+  expect((await incidentsIn(stage.hub)).map(({ status }) => status.stage)).not.toContain('FIXED');
   const skips = (await auditOf(stage))
     .filter(({ outcome }) => outcome === 'skipped')
     .map(({ kind, target }) => `${kind} ${target}`);

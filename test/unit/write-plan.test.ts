@@ -106,6 +106,12 @@ describe('a block in a text', () => {
     expect(withoutBlock(put(put(broken), 'two'), 'regate')).toBe(broken);
   });
 
+  test('keeps what people add to its last line, and what stands before a copy of that line', () => {
+    expect(withoutBlock(put(`${put('Before.')} Ask first.`, 'two'), 'regate')).toBe('Before.\n\n Ask first.');
+    const below = `\n\nMine.\n\n${put('').split('\n').at(-1)}`;
+    expect(withoutBlock(put('Before.') + below, 'regate')).toBe(`Before.${below}`);
+  });
+
   test('is found after an editor has changed its emphasis', () => {
     expect(findBlock(put('').replaceAll('*', '_'), 'regate')?.label).toBe('one');
   });

@@ -8,7 +8,7 @@ import type { Claim, WritePlan } from '../../gate/write-plan.ts';
 import { getOrCreate, sortedUnique } from '../../support/collections.ts';
 import type { Situation, Target, WriteSettings } from './change.ts';
 import { isGone, readTargets } from './changes.ts';
-import { hostsOf } from './incidents.ts';
+import { hostsOf, namesModel } from './incidents.ts';
 import { ownEntities, taggedEntities } from './leftovers.ts';
 import type { OneOffWriter } from './once.ts';
 import { storedProperty } from './properties.ts';
@@ -62,14 +62,15 @@ export async function writeAfterCheck(
   if (kinds.includes('runs') && kinds.includes('properties')) await writer.create(situations.flatMap(runOf));
 }
 
-/** A check does not remember an incident's path, so a gap at or below its asset may be what hides the finding. */
+/** A check does not remember an incident's path, so a gap at or below its asset, or a missing link of one of its models, may be what hides the finding. */
 function mayBeUnchecked(entity: Target, { models }: CheckReport): boolean {
   const hosts = hostsOf(entity);
-  const hides = ({ gaps, upstreamDatasets }: CheckReport['models'][number]): boolean =>
+  const hides = ({ urn, gaps, upstreamDatasets }: CheckReport['models'][number]): boolean =>
     gaps.some(
-      ({ waived, columns, subject }) =>
+      ({ rule, waived, columns, subject }) =>
         !waived &&
         (hosts.includes(tableOrSelf(subject)) ||
+          (rule === 'lineage' && namesModel(entity, urn)) ||
           (columns !== undefined && hosts.some((host) => upstreamDatasets.includes(host)))),
     );
   return hosts.length > 0 && models.some(hides);

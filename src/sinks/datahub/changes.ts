@@ -83,7 +83,11 @@ export function changesFor(situation: Situation): Change[] {
   if (state === 'erased') return [];
   const possible =
     state === 'deleted' ? { ...situation, wanted: { claims: new Map(), isPartial: wanted.isPartial } } : situation;
-  return reconcilersOf(entity.urn, settings.kinds).flatMap(([, , changes]) => changes(possible));
+  // A model that was not checked may be another's upstream. That adds a tag, and says nothing of its own verdict.
+  const isOnlyClaimed = state === undefined && isModel(entity.urn) && wanted.isPartial && !wanted.verdict;
+  return reconcilersOf(entity.urn, settings.kinds)
+    .filter(([kind]) => !isOnlyClaimed || kind === 'tags')
+    .flatMap(([, , changes]) => changes(possible));
 }
 
 /** Whether any kind of write that is switched on concerns the entity. */

@@ -5,28 +5,20 @@ import { strings, text } from '../../facts/aspect-shapes.ts';
 import { INCIDENT_TYPE } from '../../facts/own-writes.ts';
 import type { IncidentClaim } from '../../gate/write-plan.ts';
 import { causeItem } from '../../reports/markdown.ts';
-import { SEVERITIES } from '../../rules/rule.ts';
-import { compareText, sortedUnique } from '../../support/collections.ts';
+import { asCode } from '../../reports/markdown-text.ts';
+import { SEVERITIES, type Severity } from '../../rules/rule.ts';
+import { compareText } from '../../support/collections.ts';
 import { findBlock, withBlock } from '../../support/delimited-block.ts';
-import { digestOf } from '../../support/digest.ts';
 import { plural, printable } from '../../support/text.ts';
 import { type Change, type Situation, replacement, stampOf } from './change.ts';
+import { type ModelClaim, hasGrown, labelOf, reachIn, reachOf } from './incident-reach.ts';
 
 const ASPECT = 'incidentInfo';
 const LONGEST_TITLE = 250;
 const MOST_ASSIGNEES = 10;
+const UNCLAIMED = 'No longer tracked: it was fixed or waived, or the policy or the catalog now leaves its models out.';
 
 const storedIncident = z.looseObject({ description: text, status: z.looseObject({ state: z.string() }) }).optional();
-
-/** What the incident says of its findings. It is kept in the incident itself, and so outlasts a wipe of Redis. */
-interface Reach {
-  findings: string;
-  models: number;
-  /** Tells one set of models from another of the same size. */
-  which: string;
-}
-
-type ModelClaim = IncidentClaim & { model: string };
 
 /** One incident for a root cause. People edit the same aspect, so only our block, and at times the state, is touched. */
 export function incidentChanges(situation: Situation): Change[] {
@@ -42,11 +34,12 @@ export function incidentChanges(situation: Situation): Change[] {
     );
   const [worst] = claims;
   const stored = storedIncident.parse(entity.aspects.get(ASPECT)?.value);
-  const [before, after] = [reachIn(stored?.description ?? '', settings.prefix), reachOf(claims)];
+  const before = reachIn(stored?.description ?? '', settings.prefix);
+  const after = reachOf(claims, before);
   const isUnchanged = before ? labelOf(before) === labelOf(after) : !stored && !worst;
   if (isUnchanged || (wanted.isPartial && (!worst || (stored && before?.models !== 0)))) return [];
 
-  const status = (state: string, stage: string, message: string): object => ({
+  const status = (state: string, stage: string | undefined, message: string): object => ({
     state,
     stage,
     message,
@@ -72,10 +65,10 @@ export function incidentChanges(situation: Situation): Change[] {
     if (!isActive) return change('note that no model has the finding any more', false, closing);
     return change('resolve the incident', false, {
       ...closing,
-      status: status('RESOLVED', 'FIXED', 'No model is blocked by this any more.'),
+      status: status('RESOLVED', undefined, UNCLAIMED),
     });
   }
-  const priority = SEVERITIES.toReversed().indexOf(worst.finding.severity);
+  const priority = priorityOf(after.severity);
   if (!stored) {
     const fields = {
       ...openingOf(worst, situation),
@@ -84,19 +77,26 @@ export function incidentChanges(situation: Situation): Change[] {
     };
     return change(`raise an incident on ${shortName(worst.asset)}`, true, fields);
   }
-  const areFindingsNew = before !== undefined && before.findings !== after.findings;
-  const hasGrown = areFindingsNew || (before !== undefined && after.models > before.models);
-  if (!isActive && hasGrown) {
+  const isWorse = before !== undefined && hasGrown(before, after);
+  // A priority that a person has changed is theirs.
+  const rerated = before && stored.priority === priorityOf(before.severity) ? { priority } : {};
+  if (!isActive && isWorse) {
     return change('reopen the incident', true, {
-      priority,
-      status: status('ACTIVE', 'TRIAGE', 'The findings have changed.'),
+      ...rerated,
+      status: status('ACTIVE', 'TRIAGE', 'The findings have grown.'),
     });
   }
-  return change(
-    `update the incident to ${plural(after.models, 'model')}`,
-    hasGrown,
-    areFindingsNew ? { priority } : {},
-  );
+  return change(`update the incident to ${plural(after.models, 'model')}`, isWorse, rerated);
+}
+
+function priorityOf(severity: Severity): number {
+  return SEVERITIES.toReversed().indexOf(severity);
+}
+
+/** Whether the evidence in an incident names the model. */
+export function namesModel(incident: StoredEntity, model: string): boolean {
+  const description = storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.description ?? '';
+  return description.includes(asCode(shortName(model)));
 }
 
 /** The assets that an incident is on. */
@@ -121,31 +121,12 @@ function openingOf({ asset, finding }: IncidentClaim, situation: Situation): obj
 
 function describe(claims: readonly ModelClaim[]): string {
   const [worst] = claims;
-  if (!worst) return 'No model is blocked by this any more.';
+  if (!worst) return UNCLAIMED;
   const models = [...new Set(claims.map(({ model }) => model))];
   const unchecked = claims.every(({ isUnchecked }) => isUnchecked)
     ? '\n\nThis can no longer be checked, because its evidence has gone. That is not a fix.'
     : '';
   return `- ${causeItem({ finding: worst.finding, models, isWordedPerModel: false }, true)}${unchecked}`;
-}
-
-function reachOf(claims: readonly ModelClaim[]): Reach {
-  const digest = (values: string[]): string => digestOf(sortedUnique(values)).slice(0, 8);
-  return {
-    findings: digest(claims.map(({ finding }) => `${finding.kind} ${finding.severity}`)),
-    models: new Set(claims.map(({ model }) => model)).size,
-    which: digest(claims.map(({ model, isUnchecked = false }) => `${model} ${isUnchecked}`)),
-  };
-}
-
-function labelOf({ findings, models, which }: Reach): string {
-  return `${plural(models, 'model')}, ${findings}-${which}`;
-}
-
-function reachIn(description: string, prefix: string): Reach | undefined {
-  const [, models, findings, which] =
-    /^(\d+) models?, (\w+)-(\w+)$/.exec(findBlock(description, prefix)?.label ?? '') ?? [];
-  return findings && which ? { findings, which, models: Number(models) } : undefined;
 }
 
 function relabelled(description: string, prefix: string, label: string): string | undefined {

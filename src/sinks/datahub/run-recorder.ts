@@ -1,4 +1,5 @@
 import { GmsError } from '../../datahub/gms-http.ts';
+import { readVerdicts } from '../../mirror/verdicts.ts';
 import type { Decision } from '../audit-entry.ts';
 import type { DiffTaker } from '../diff-follower.ts';
 import { decisionOn, failureOf } from './decisions.ts';
@@ -7,17 +8,22 @@ import type { WriteBackOptions } from './sink.ts';
 import { Writer } from './writer.ts';
 
 /** Records every diff as a run. A dry run keeps its own place in the stream, so that applying later catches up. */
-export function runRecorder({ gms, settings, isDryRun, audit, log }: WriteBackOptions): DiffTaker {
+export function runRecorder({ state, gms, settings, isDryRun, audit, log }: WriteBackOptions): DiffTaker {
   const writer = new Writer(gms, (message) => log.warn(message));
   return {
     name: isDryRun ? 'dry-runs' : 'runs',
     batchSize: 8,
     longestBatchMs: 120_000,
     async take(entries) {
-      const decisions = entries.map(async ({ diff, isWritable }): Promise<Decision> => {
+      // Catching up after a dry run, the limits may be narrower than they were when the diff was made.
+      const verdicts = await readVerdicts(
+        state,
+        entries.map(({ diff }) => diff.model),
+      );
+      const decisions = entries.map(async ({ diff, isWritable }, i): Promise<Decision> => {
         const { urn, change } = runChange(diff, settings);
         const done = { ...decisionOn(urn, change, isDryRun ? 'dry-run' : 'done'), model: diff.model };
-        if (!isWritable)
+        if (!isWritable || verdicts[i]?.plan?.isModelWritable === false)
           return {
             ...done,
             outcome: 'skipped',

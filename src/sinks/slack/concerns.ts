@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { type Outcome, type Trail, gapsHiding, outcomeOf, trailOf } from '../../gate/diff.ts';
 import type { Gap, ModelReport } from '../../gate/report.ts';
-import type { Severity } from '../../rules/rule.ts';
+import { type Severity, isAtLeast } from '../../rules/rule.ts';
 
 /** `unchecked`: the finding went with its evidence, which resolves nothing. */
 export type Standing = 'open' | 'unchecked' | 'clear';
 
-export type Ending = Exclude<Outcome, 'no-longer-checkable'> | 'waived';
+export type Ending = Exclude<Outcome, 'no-longer-checkable'> | 'waived' | 'replaced';
 
 export interface Context {
   /** The key of its destination. */
@@ -25,11 +25,12 @@ export interface Concern {
   severity?: Severity;
   message: string;
   fix: string;
-  /** Set once, when the concern is first noted, so that all its news goes one way. */
+  /** Fixed once Slack has been told, so that all its news goes one way. */
   context?: Context;
   standing: Standing;
   told: Standing;
-  /** When `standing` last moved. */
+  toldSeverity?: Severity;
+  /** When `standing` or `severity` last moved. */
   since: number;
   /** While `unchecked`: what hides the finding. */
   hiddenBy?: string;
@@ -38,6 +39,10 @@ export interface Concern {
 }
 
 type Observation = Omit<Concern, 'told' | 'since'>;
+
+export function hasWorsened({ standing, told, severity, toldSeverity }: Concern): boolean {
+  return standing === 'open' && told === 'open' && !!severity && !!toldSeverity && !isAtLeast(toldSeverity, severity);
+}
 
 /** Models that share a root cause share its id, which every message about it carries. One missing link is a gap of several rules. */
 function causeId(type: 'finding' | 'gap', { rule, subject }: { rule: string; subject: string }): string {
@@ -85,27 +90,37 @@ export function concernsAfter(
   }
 
   const isNews = (gap: Gap): boolean => report?.verdict === 'unknown' && wasConclusive && !explained.has(gap);
-  for (const gap of report?.gaps.filter(({ required, waived }) => required && !waived) ?? []) {
+  const openGaps = report?.gaps.filter(({ required, waived }) => required && !waived) ?? [];
+  for (const gap of openGaps) {
     const { rule, subject, message, fix } = gap;
     const id = causeId('gap', gap);
     // Once told, a gap stays open until it closes, even if a finding has meanwhile made the verdict `block`.
     if (observed.has(id) || !(isNews(gap) || before.get(id)?.told === 'open')) continue;
     observed.set(id, { trail: { rule, subject, path: [], blindSpots: [] }, message, fix, standing: 'open' });
   }
+  const gapOutcome = ({ trail, ending }: Concern): Ending => {
+    if (!report) return 'out-of-scope';
+    // A link that is lost nearer the model takes the gaps behind it out of sight.
+    if (openGaps.some((gap) => ending === 'replaced' || !before.has(causeId('gap', gap)))) return 'replaced';
+    return report.rules[trail.rule] === 'skipped' ? 'not-applicable' : 'fixed';
+  };
   for (const [id, concern] of before) {
     if (observed.has(id) || concern.told === 'clear') continue;
     observed.set(id, {
       ...concern,
       standing: 'clear',
-      ending: endingOf(concern, report ? 'fixed' : 'out-of-scope', report),
+      ending: endingOf(concern, gapOutcome(concern), report),
     });
   }
 
   return new Map(
     [...observed].map(([id, observation]) => {
       const earlier = before.get(id);
-      const since = earlier?.standing === observation.standing ? earlier.since : now;
-      return [id, { ...observation, context: earlier?.context, told: earlier?.told ?? 'clear', since }];
+      const { told = 'clear', toldSeverity } = earlier ?? {};
+      const isAsSevere = earlier?.severity === observation.severity;
+      const since = isAsSevere && earlier?.standing === observation.standing ? earlier.since : now;
+      const context = isAsSevere || told !== 'clear' ? earlier?.context : undefined;
+      return [id, { ...observation, context, told, toldSeverity, since }];
     }),
   );
 }

@@ -54,8 +54,12 @@ export class Ledger {
     const commands = alerts
       .filter((alert) => JSON.stringify(before.get(alert)) !== JSON.stringify(after.get(alert)))
       .flatMap((alert): Command[] => {
-        const id = `${alert}-${(after.get(alert) ?? before.get(alert))?.context?.route}`;
-        return [...this.#put(id, model, after.get(alert)), ['ZADD', this.#key('pending'), 0, id]];
+        const routes = new Set([before, after].flatMap((concerns) => concerns.get(alert)?.context?.route ?? []));
+        return [...routes].flatMap((route): Command[] => {
+          const [id, concern] = [`${alert}-${route}`, after.get(alert)];
+          const onRoute = concern?.context?.route === route ? concern : undefined;
+          return [...this.#put(id, model, onRoute), ['ZADD', this.#key('pending'), 0, id]];
+        });
       });
     if (commands.length > 0) await this.#state.run(commands);
   }

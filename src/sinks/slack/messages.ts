@@ -7,7 +7,7 @@ import { listSome, plural } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
 import { LONGEST_NAME, LONGEST_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
 import type { SlackMessage } from './client.ts';
-import type { Context, Ending } from './concerns.ts';
+import { type Context, type Ending, hasWorsened } from './concerns.ts';
 import { type Marks, splitCauseId } from './ledger.ts';
 import type { News } from './news.ts';
 import type { ButtonSettings } from './routes.ts';
@@ -27,6 +27,7 @@ const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
   waived: { title: 'Waived', sentence: 'It still applies, and a waiver now covers it.' },
   changed: { title: 'No longer blocking', sentence: 'It still applies, at a lower severity than blocks a model.' },
   superseded: { title: 'Superseded', sentence: 'It still applies, and its root cause is now further upstream.' },
+  replaced: { title: 'Still unchecked', sentence: 'Another gap has opened, which may be hiding this one.' },
   'not-applicable': { title: 'No longer checked', sentence: 'The rule is off, or has nothing left to judge.' },
   'out-of-scope': { title: 'No longer watched', sentence: 'The model was deleted or left the scope.' },
 };
@@ -145,6 +146,7 @@ function headline(news: News, quote = ''): string {
 function titleOf({ standing, sample }: News): string {
   if (standing === 'clear') return ENDINGS[sample.ending ?? 'fixed'].title;
   if (standing === 'unchecked') return 'No longer checkable';
+  if (hasWorsened(sample)) return `Now ${sample.severity}`;
   return sample.severity ? 'Blocked' : 'Could not check';
 }
 
@@ -153,9 +155,9 @@ function emojiOf({ standing, sample }: News): string {
   return standing === 'open' && sample.severity ? ':no_entry:' : ':grey_question:';
 }
 
-function reachOf({ standing, models, others }: News): string {
+function reachOf({ standing, sample, models, others }: News): string {
   if (others === 0) return plural(models.length, 'model');
-  return standing === 'open'
+  return standing === 'open' && !hasWorsened(sample)
     ? plural(models.length, 'more model')
     : `${models.length} of ${plural(models.length + others, 'model')}`;
 }

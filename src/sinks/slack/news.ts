@@ -1,6 +1,6 @@
 import { compareText, groupBy } from '../../support/collections.ts';
 import { type Waits, releaseTime } from '../hold.ts';
-import type { Concern, Standing } from './concerns.ts';
+import { type Concern, type Standing, hasWorsened } from './concerns.ts';
 import type { Cause } from './ledger.ts';
 
 /** What Slack has not yet been told about some models of one cause. */
@@ -17,10 +17,10 @@ export interface News {
 
 export function newsOf(cause: Cause, waits: Waits): News[] {
   const all = [...cause.concerns].sort(([a], [b]) => compareText(a, b));
-  const untold = all.filter(([, { standing, told }]) => standing !== told);
-  return [
-    ...groupBy(untold, ([, { standing, ending }]) => (standing === 'clear' ? ending : standing)).values(),
-  ].flatMap((group) => {
+  const untold = all.filter(([, concern]) => concern.standing !== concern.told || hasWorsened(concern));
+  const kindOf = (concern: Concern): string | undefined =>
+    hasWorsened(concern) ? 'worse' : concern.standing === 'clear' ? concern.ending : concern.standing;
+  return [...groupBy(untold, ([, concern]) => kindOf(concern)).values()].flatMap((group) => {
     const [, sample] = group[0] ?? [];
     if (!sample) return [];
     const models = new Set(group.map(([model]) => model));

@@ -12,7 +12,8 @@ export function afterTelling(cause: Cause, news: News, thread?: Thread): Cause {
   const concerns = new Map(cause.concerns);
   for (const model of news.models) {
     const concern = concerns.get(model);
-    if (concern && concern.standing !== 'clear') concerns.set(model, { ...concern, told: concern.standing });
+    if (concern && concern.standing !== 'clear')
+      concerns.set(model, { ...concern, told: concern.standing, toldSeverity: concern.severity });
     else concerns.delete(model);
   }
   return { ...cause, concerns, thread: thread ? { ...thread, shown: gistOf(news) } : cause.thread };
@@ -44,7 +45,14 @@ function standingOf(cause: Cause): News | undefined {
   })[0];
 }
 
-function gistOf({ standing, models, others, cause: { marks } }: News): string {
+function gistOf({ standing, sample, models, others, cause: { marks } }: News): string {
   const isSnoozed = Date.parse(marks.snoozedUntil ?? '') > Date.now();
-  return digestOf([standing, models, others, marks.acknowledgedBy, isSnoozed && marks.snoozedUntil]).slice(0, 12);
+  return digestOf([
+    standing,
+    sample.toldSeverity ?? sample.severity,
+    models,
+    others,
+    marks.acknowledgedBy,
+    isSnoozed && marks.snoozedUntil,
+  ]).slice(0, 12);
 }

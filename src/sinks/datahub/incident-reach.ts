@@ -1,0 +1,50 @@
+import type { IncidentClaim } from '../../gate/write-plan.ts';
+import { SEVERITIES, type Severity, isAtLeast } from '../../rules/rule.ts';
+import { sortedUnique } from '../../support/collections.ts';
+import { findBlock } from '../../support/delimited-block.ts';
+import { digestOf } from '../../support/digest.ts';
+import { plural } from '../../support/text.ts';
+
+export type ModelClaim = IncidentClaim & { model: string };
+
+/** What an incident says of its findings. It is the label of our block in it, and so outlasts a wipe of Redis. */
+export interface Reach {
+  models: number;
+  /** The worst, or with no model left the last that there was. */
+  severity: Severity;
+  /** A digest for each kind of finding. */
+  kinds: string[];
+  /** Tells one set of models from another of the same size. */
+  which: string;
+  unchecked: number;
+}
+
+/** `claims` has the worst first. */
+export function reachOf(claims: readonly ModelClaim[], before?: Reach): Reach {
+  const models = sortedUnique(claims.map(({ model }) => model));
+  return {
+    models: models.length,
+    severity: claims[0]?.finding.severity ?? before?.severity ?? 'low',
+    kinds: sortedUnique(claims.map(({ finding }) => digestOf(finding.kind).slice(0, 4))),
+    which: digestOf(models).slice(0, 8),
+    unchecked: claims.filter(({ isUnchecked }) => isUnchecked).length,
+  };
+}
+
+export function hasGrown(before: Reach, after: Reach): boolean {
+  const hasNewModel = after.which !== before.which && after.models >= before.models;
+  const hasNewKind = after.kinds.some((kind) => !before.kinds.includes(kind));
+  return hasNewModel || hasNewKind || !isAtLeast(before.severity, after.severity);
+}
+
+export function labelOf({ models, severity, kinds, which, unchecked }: Reach): string {
+  return `${plural(models, 'model')}, ${severity}, ${[which, unchecked, ...kinds].join('-')}`;
+}
+
+export function reachIn(description: string, prefix: string): Reach | undefined {
+  const [, models, word, codes = ''] =
+    /^(\d+) models?, (\w+), ([\w-]+)$/.exec(findBlock(description, prefix)?.label ?? '') ?? [];
+  const severity = SEVERITIES.find((each) => each === word);
+  const [which = '', unchecked, ...kinds] = codes.split('-');
+  return severity && { models: Number(models), severity, kinds, which, unchecked: Number(unchecked) };
+}
