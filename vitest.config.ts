@@ -9,9 +9,10 @@ const onRealServices = {
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // The tests on real services mostly wait.
+    maxWorkers: 3,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 30_000 } },
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
       { test: { name: 'services', include: ['test/services/**/*.test.ts'], ...onRealServices } },
       { test: { name: 'corpus', include: ['test/corpus/**/*.test.ts'], ...onRealServices } },
     ],

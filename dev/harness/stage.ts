@@ -114,7 +114,11 @@ export class Stage {
     if (settings.policy) await writeFile(join(this.folder, settings.policy), stringify(policy));
     // Which outputs there are is for the new watcher to say.
     const isOtherInstallation = config !== undefined && 'prefix' in config;
-    if (!isOtherInstallation && (!args.includes('--role') || args.includes('sinks')))
+    if (
+      this.installation.redis.status === 'ready' &&
+      !isOtherInstallation &&
+      (!args.includes('--role') || args.includes('sinks'))
+    )
       await this.installation.redis.hdel(stateKey('meta'), 'outputs');
 
     const watcher = new WatcherProcess(['--config', configFile, ...args], {

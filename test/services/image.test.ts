@@ -54,7 +54,7 @@ test("Compose's variables point the watcher at the quickstart and at the Redis b
   expect(settings).toMatchObject({
     kafka: { brokers: ['broker:29092'] },
     schemaRegistryUrl: 'http://datahub-gms:8080/schema-registry/api',
-    writeBack: 'dry-run',
+    writeBack: { mode: 'dry-run' },
   });
   expect(services).toHaveProperty(new URL(settings.redis.url!).hostname);
   expect(services.watcher.networks.map((name: string) => networks[name]?.name)).toContain('datahub_network');

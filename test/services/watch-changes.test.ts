@@ -29,7 +29,9 @@ const logIsRead = async (stage: Awaited<ReturnType<typeof watching>>) =>
   (await outstandingWork(stage.installation)).every((work) => !work.startsWith('the log'));
 
 test('a risk gives one diff, our tags and one alert; its end takes them back', async () => {
-  const stage = await watching([...base(), tagged(churn, 'urn:li:tag:gold')]);
+  // Writing on a table reads it, and the gate itself must not.
+  const config = { writeBack: { mode: 'apply', assetTags: false, incidents: false } };
+  const stage = await watching([...base(), tagged(churn, 'urn:li:tag:gold')], { config });
   const requestsWhenWarm = stage.hub.requests.length;
   await stage.hub.upsert(raw, amountIsPii.aspect, amountIsPii.value, { actor: 'urn:li:corpuser:steward' });
   await stage.quiet();
@@ -211,7 +213,7 @@ test('a serving version is found behind a newer one, which is all that search sh
 
 test('a table goes stale with no event at all, and a write clears it', async () => {
   const policy = { rules: { freshness: { grace: 0, overrides: [{ match: 'mart', maxAge: '1h' }] } } };
-  const stage = await watching(without(base(), mart, 'operation'), { policy });
+  const stage = await watching(without(base(), mart, 'operation'), { policy, config: { writeBack: { mode: 'off' } } });
   await stage.hub.upsertAll([written(mart, Date.now() - 3_600_000 + 8000)]);
   const ends = () =>
     Promise.all(stage.installation.topics.slice(1).map((topic) => stage.installation.admin.fetchTopicOffsets(topic)));

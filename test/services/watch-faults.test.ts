@@ -76,7 +76,8 @@ test('a registry outage is waited out, and nothing is skipped', async () => {
   const stage = await openStage([]);
   await stage.hub.withoutEvents(() => stage.hub.upsertAll(healthy(Date.now()), { at: INGESTED_AT }));
   await stage.hub.indexed();
-  const watcher = await stage.watch();
+  // The event of a write of its own would have it fetch the schema early.
+  const watcher = await stage.watch({ config: { writeBack: { mode: 'off' } } });
   await stage.quiet();
 
   stage.hub.intercept(({ path }) => (path.includes('/schema-registry/') ? 503 : undefined));
@@ -124,7 +125,9 @@ test('an aspect that DataHub holds in an unreadable shape is a gap', async () =>
 });
 
 test('after Redis is wiped it rebuilds, and takes no tag away on the way', async () => {
-  const stage = await watching([...healthy(Date.now()), amountIsPii]);
+  const stage = await watching([...healthy(Date.now()), amountIsPii], {
+    config: { writeBack: { mode: 'apply', runs: false } },
+  });
   const { redis } = stage.installation;
   const writes = stage.hub.requests.filter(({ write }) => write).length;
   await redis.flushall();
