@@ -25,7 +25,7 @@ export function ownTag(name: OwnTagName, prefix: string): string {
   return `urn:li:tag:${prefix}:${name}`;
 }
 
-/** Only the names we write, and every `risk:` name since rules come and go, are ours. A person's `regate:pilot` is theirs, and is never removed. */
+/** Every `risk:` name is ours, since rules come and go. A person's `regate:pilot` is theirs, and is never removed. */
 export function isOwnTag(tag: string, prefix: string): boolean {
   return (
     tag === ownTag('blocked', prefix) || tag === ownTag('unverified', prefix) || tag.startsWith(ownTag('risk:', prefix))

@@ -14,6 +14,7 @@ import {
   table,
   tagged,
 } from '../../dev/harness/estate.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
 import { change, expectSilence, holdAnswer, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
@@ -171,6 +172,24 @@ test('an incident that a person resolved stays so until the findings grow, and o
 
   await edit('ACTIVE');
   expect(await states(stage)).toEqual(['ACTIVE']);
+});
+
+test('after a wipe, an incident whose evidence has gone stays open until its model can be checked', async () => {
+  const stage = await watching([...base(), amountIsPii], only('incidents'));
+  await change(stage, ...model(churn));
+  await stage.watchers[0]?.stop();
+  const { redis } = stage.installation;
+  await redis.flushall();
+  await stage.watch(only('incidents'));
+  const [{ urn }] = await incidentsIn(stage.hub);
+  const nextLook = async () => Number(await redis.zscore(stateKey('writes:due'), urn));
+  await expect.poll(async () => (await nextLook()) - Date.now()).toBeGreaterThan(40_000);
+  expect(await states(stage)).toEqual(['ACTIVE']);
+
+  await stage.hub.upsertAll([amountIsClean, ...base()]);
+  await expect.poll(() => verdicts(stage).at(-1)).toBe('pass');
+  await redis.zadd(stateKey('writes:due'), 0, urn);
+  await expect.poll(() => states(stage)).toEqual(['RESOLVED']);
 });
 
 test('whatever ingestion wipes comes back, with no diff', async () => {

@@ -1,15 +1,14 @@
 import type { AspectSource, Gms } from '../../datahub/gms.ts';
-import { tableOrSelf } from '../../datahub/urn.ts';
 import type { CheckReport } from '../../gate/check-models.ts';
 import { claimsByTarget } from '../../gate/claims.ts';
 import { diffReports } from '../../gate/diff.ts';
 import { VERDICTS, fingerprintOf } from '../../gate/report.ts';
 import type { Claim, WritePlan } from '../../gate/write-plan.ts';
 import { getOrCreate, sortedUnique } from '../../support/collections.ts';
-import type { Situation, Target, WriteSettings } from './change.ts';
+import type { Situation, WriteSettings } from './change.ts';
 import { isGone, readTargets } from './changes.ts';
-import { hostsOf, namesModel } from './incidents.ts';
 import { ownEntities, taggedEntities } from './leftovers.ts';
+import { mayBeUnchecked } from './lost-evidence.ts';
 import type { OneOffWriter } from './once.ts';
 import { storedProperty } from './properties.ts';
 import { runChange } from './runs.ts';
@@ -54,26 +53,12 @@ export async function writeAfterCheck(
         : [];
     const verdict = own &&
       plan && { report: own, plan, changedAt: storedAt ?? new Date(now).toISOString(), policyHash: report.policyHash };
-    const isPartial = !whole || mayBeUnchecked(entity, report);
+    const isPartial = !whole || mayBeUnchecked(entity, report.models);
     return { entity, settings, now, wanted: { verdict, claims: claims.get(entity.urn) ?? new Map(), isPartial } };
   });
   await writer.reconcile(situations);
   // Only the properties remember the last verdict, so without them a change cannot be told from a repeat.
   if (kinds.includes('runs') && kinds.includes('properties')) await writer.create(situations.flatMap(runOf));
-}
-
-/** A check does not remember an incident's path, so a gap at or below its asset, or a missing link of one of its models, may be what hides the finding. */
-function mayBeUnchecked(entity: Target, { models }: CheckReport): boolean {
-  const hosts = hostsOf(entity);
-  const hides = ({ urn, gaps, upstreamDatasets }: CheckReport['models'][number]): boolean =>
-    gaps.some(
-      ({ rule, waived, columns, subject }) =>
-        !waived &&
-        (hosts.includes(tableOrSelf(subject)) ||
-          (rule === 'lineage' && namesModel(entity, urn)) ||
-          (columns !== undefined && hosts.some((host) => upstreamDatasets.includes(host)))),
-    );
-  return hosts.length > 0 && models.some(hides);
 }
 
 function runOf({ entity, wanted: { verdict }, settings, now }: Situation): ReturnType<typeof runChange>[] {

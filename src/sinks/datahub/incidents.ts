@@ -55,14 +55,13 @@ export function incidentChanges(situation: Situation): Change[] {
       proposals: [replacement(entity, ASPECT, { ...stored, description, ...fields })],
     },
   ];
-  const isActive = stored?.status.state === 'ACTIVE';
 
   if (!worst) {
     // The last evidence stays, for whoever reads the incident later.
     const closing = {
       description: relabelled(stored?.description ?? '', settings.prefix, labelOf(after)) ?? description,
     };
-    if (!isActive) return change('note that no model has the finding any more', false, closing);
+    if (!isActive(entity)) return change('note that no model has the finding any more', false, closing);
     return change('resolve the incident', false, {
       ...closing,
       status: status('RESOLVED', undefined, UNCLAIMED),
@@ -80,7 +79,7 @@ export function incidentChanges(situation: Situation): Change[] {
   const isWorse = before !== undefined && hasGrown(before, after);
   // A priority that a person has changed is theirs.
   const rerated = before && stored.priority === priorityOf(before.severity) ? { priority } : {};
-  if (!isActive && isWorse) {
+  if (!isActive(entity) && isWorse) {
     return change('reopen the incident', true, {
       ...rerated,
       status: status('ACTIVE', 'TRIAGE', 'The findings have grown.'),
@@ -91,6 +90,10 @@ export function incidentChanges(situation: Situation): Change[] {
 
 function priorityOf(severity: Severity): number {
   return SEVERITIES.toReversed().indexOf(severity);
+}
+
+export function isActive(incident: StoredEntity): boolean {
+  return storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.status.state === 'ACTIVE';
 }
 
 /** Whether the evidence in an incident names the model. */

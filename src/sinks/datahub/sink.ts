@@ -18,6 +18,7 @@ import type { Change, Situation, Target, Wanted, WriteSettings } from './change.
 import { changesFor, readTargets } from './changes.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
 import { taggedEntities } from './leftovers.ts';
+import { isInheritedUnchecked } from './lost-evidence.ts';
 import { type Pending, readDelivery, storeDelivery } from './deliveries.ts';
 import { Writer, guarded } from './writer.ts';
 
@@ -25,6 +26,7 @@ const BATCH_SIZE = 32;
 const LEASE_MS = 30_000;
 const LONGEST_BACKOFF_MS = 300_000;
 const READ_AGAIN_AFTER_MS = 5000;
+const ASK_AGAIN_AFTER_MS = 60_000;
 const FIRST_LOAD_PAUSE_MS = 500;
 
 export interface WriteBackOptions {
@@ -125,6 +127,7 @@ export class WriteBackSink implements Sink {
   async #reconcile(entity: Target, wanted: Wanted): Promise<number> {
     const { state, settings, waits, isDryRun, audit } = this.#options;
     const now = Date.now();
+    if (await isInheritedUnchecked(state, entity, wanted)) return now + ASK_AGAIN_AFTER_MS;
     const situation = { entity, wanted, settings, now };
     const before = await readDelivery(state, entity.urn);
     const pending: Record<string, Pending> = {};

@@ -1,0 +1,40 @@
+import { entityTypeOf, tableOrSelf } from '../../datahub/urn.ts';
+import type { ModelReport } from '../../gate/report.ts';
+import type { State } from '../../mirror/state.ts';
+import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
+import type { Target, Wanted } from './change.ts';
+import { hostsOf, isActive, namesModel } from './incidents.ts';
+
+// An incident's path is not remembered by a check, nor by the watcher after a wipe. Lost evidence must still resolve nothing.
+
+/** A gap at or below its asset, or a missing link of one of its models, may be what hides the finding. */
+export function mayBeUnchecked(incident: Target, reports: readonly ModelReport[]): boolean {
+  const hosts = hostsOf(incident);
+  const hides = ({ urn, gaps, upstreamDatasets }: ModelReport): boolean =>
+    gaps.some(
+      ({ rule, waived, columns, subject }) =>
+        !waived &&
+        (hosts.includes(tableOrSelf(subject)) ||
+          (rule === 'lineage' && namesModel(incident, urn)) ||
+          (columns !== undefined && hosts.some((host) => upstreamDatasets.includes(host)))),
+    );
+  return hosts.length > 0 && reports.some(hides);
+}
+
+/** Whether an open incident from before this state began must stay open, although no model claims it. */
+export async function isInheritedUnchecked(state: State, entity: Target, { claims }: Wanted): Promise<boolean> {
+  if (entityTypeOf(entity.urn) !== 'incident') return false;
+  const known = state.key('writes', 'known-incidents');
+  if (claims.size > 0 || !isActive(entity)) {
+    await state.run([[claims.size > 0 ? 'SADD' : 'SREM', known, entity.urn]]);
+    return false;
+  }
+  const [isKnown] = await state.run<[number]>([['SISMEMBER', known, entity.urn]]);
+  if (isKnown) return false;
+  const named = (await allModels(state)).filter((model) => namesModel(entity, model));
+  const verdicts = await readVerdicts(state, named);
+  return mayBeUnchecked(
+    entity,
+    verdicts.flatMap(({ report }) => report ?? []),
+  );
+}
