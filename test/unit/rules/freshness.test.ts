@@ -210,6 +210,18 @@ const cases: Case[] = [
     ['high stale snowflake:raw'],
     overriding({ match: 'mart', maxAge: '1h', grace: 0 }),
   ],
+  [
+    'of two views, the one whose limit and grace end first counts',
+    [
+      ...aged(0, 5 * HOUR),
+      ...overView,
+      ...model(churn, [column(mart, 'spend'), column(view, 'spend')]),
+      isView(mart),
+      lineage(view, [raw], { spend: [column(raw, 'amount')] }),
+    ],
+    ['high stale snowflake:raw'],
+    overriding({ match: 'mart', maxAge: '1h', grace: '10h' }, { match: 'view', maxAge: '2h', grace: 0 }),
+  ],
   ['a view is old and its table is not', [...aged(90 * DAY), isView(mart)], [], daily()],
   ['a view has no known table', [...aged(0, 5 * DAY), isView(raw)], ['high stale snowflake:raw'], daily()],
   [

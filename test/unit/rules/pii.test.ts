@@ -327,6 +327,15 @@ const cases: Case[] = [
     { rules: { pii: { severity: 'low', overrides: { match: 'mart', severity: 'critical' } } } },
   ],
   [
+    'a worse column that is waived adds nothing to the one above it',
+    [...base, amountIsPii, columnTagged(mart, 'spend', PII)],
+    ['low column snowflake:raw#amount'],
+    {
+      rules: { pii: { severity: 'low', overrides: { match: 'mart', severity: 'critical' } } },
+      waivers: [waiver({ rule: 'pii', subject: 'snowflake:mart#spend' })],
+    },
+  ],
+  [
     'the container is labelled',
     [...base, record(raw, 'container', { container: 'urn:li:container:crm' }), tagged('urn:li:container:crm', PII)],
     ['low table snowflake:raw'],
