@@ -15,7 +15,7 @@ import {
   type RuleResult,
   isAtLeast,
 } from '../rules/rule.ts';
-import { groupBy, nonEmpty } from '../support/collections.ts';
+import { distinctBy, nonEmpty } from '../support/collections.ts';
 import { reasonOf } from '../support/errors.ts';
 import { evidenceTimeOf } from './evidence-time.ts';
 import { type CitedWaiver, type Finding, type Gap, type RuleStatus, type Waivable, statusOf } from './report.ts';
@@ -126,5 +126,5 @@ function noDataGap(model: string): RuleGap {
 }
 
 function distinct<T extends Remark>(items: readonly T[]): T[] {
-  return [...groupBy(items, ({ kind, subject }) => `${kind} ${subject}`).values()].flatMap((same) => same.slice(0, 1));
+  return distinctBy(items, ({ kind, subject }) => `${kind} ${subject}`);
 }

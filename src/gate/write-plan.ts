@@ -1,7 +1,7 @@
 import { entityTypeOf, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import { WRITABLE_TYPES, type WriteLimits } from '../policy/write-limits.ts';
 import { isAtLeast } from '../rules/rule.ts';
-import { sortedUnique } from '../support/collections.ts';
+import { distinctBy, sortedUnique } from '../support/collections.ts';
 import { type Trail, outcomeOf, trailOf } from './diff.ts';
 import type { Finding, ModelReport } from './report.ts';
 
@@ -132,5 +132,5 @@ function incidentRefusal(rule: string, host: string): string | undefined {
 }
 
 function distinct<T>(items: readonly T[]): T[] {
-  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+  return distinctBy(items, (item) => JSON.stringify(item));
 }

@@ -40,3 +40,8 @@ export function nonEmpty<T>(items: T[]): T[] | undefined {
 export function greatest(numbers: readonly (number | undefined)[]): number | undefined {
   return numbers.reduce((found, each) => (each === undefined ? found : Math.max(found ?? each, each)), undefined);
 }
+
+/** The first item with each key, in their order. */
+export function distinctBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  return [...groupBy(items, keyOf).values()].flatMap((same) => same.slice(0, 1));
+}

@@ -19,12 +19,10 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { regate } from '../support/cli.ts';
-import { DAY, churn, healthy, mart, noLabel, raw, waiver, without } from '../support/gate.ts';
+import { DAY, churn, mart, noLabel, raw, waiver, without } from '../support/gate.ts';
+import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, headlines, holdAnswer, openStage, verdicts, watching } from '../support/stage.ts';
 
-const amountIsPii = columnTagged(raw, 'amount', PII);
-const amountIsClean = columnTagged(raw, 'amount');
-const base = () => healthy(Date.now());
 const logIsRead = async (stage: Awaited<ReturnType<typeof watching>>) =>
   (await outstandingWork(stage.installation)).every((work) => !work.startsWith('the log'));
 

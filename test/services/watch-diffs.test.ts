@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { Kafka, logLevel } from 'kafkajs';
 import { Webhook } from 'standardwebhooks';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { PII, columnTagged, mlModel, model, record } from '../../dev/harness/estate.ts';
+import { mlModel, model, record } from '../../dev/harness/estate.ts';
 import { type HttpRequest, serve } from '../../dev/services/http-server.ts';
 import { regate } from '../support/cli.ts';
-import { churn, healthy, raw, scratchFolder } from '../support/gate.ts';
+import { churn, healthy, scratchFolder } from '../support/gate.ts';
+import { amountIsPii } from '../support/live-estate.ts';
 import { change, openStage, verdicts, watching } from '../support/stage.ts';
 
-const amountIsPii = columnTagged(raw, 'amount', PII);
 const quietly = { writeBack: { mode: 'off' }, slack: undefined };
 
 test('a webhook gets every diff, signed and in order, however long it is down', async () => {

@@ -5,8 +5,6 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import {
   INGESTED_AT,
-  PII,
-  columnTagged,
   dataset,
   deprecated,
   mlModel,
@@ -19,9 +17,8 @@ import { findRedisServer } from '../../dev/services/redis.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { churn, healthy, raw } from '../support/gate.ts';
+import { amountIsPii } from '../support/live-estate.ts';
 import { change, expectSilence, headlines, openStage, verdicts, watching } from '../support/stage.ts';
-
-const amountIsPii = columnTagged(raw, 'amount', PII);
 
 test('undecodable records are set aside with their offsets, their entities refetched, and the rest goes on', async () => {
   const stage = await watching(undefined, undefined, { partitions: 1 });

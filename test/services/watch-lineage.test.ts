@@ -15,14 +15,12 @@ import {
   tagged,
 } from '../../dev/harness/estate.ts';
 import { regate } from '../support/cli.ts';
-import { churn, healthy, mart, noLabel, raw, without } from '../support/gate.ts';
+import { churn, mart, noLabel, raw, without } from '../support/gate.ts';
+import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { change, headlines, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 
 // Lineage as connectors really leave it: absent, dangling, coarse, misspelt, stale or overwritten.
 
-const base = () => healthy(Date.now());
-const amountIsPii = columnTagged(raw, 'amount', PII);
-const amountIsClean = columnTagged(raw, 'amount');
 const monthly = mlFeature('monthly');
 const usesFeature = model(churn, undefined, { mlFeatures: [monthly] });
 const piiOf = async (stage: Parameters<typeof reportOf>[0]) =>

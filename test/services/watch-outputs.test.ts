@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import {
-  PII,
   column,
   columnTagged,
   dataset,
@@ -12,11 +11,10 @@ import {
   tagged,
 } from '../../dev/harness/estate.ts';
 import { regate } from '../support/cli.ts';
-import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { churn, mart, raw } from '../support/gate.ts';
+import { amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, headlines, holdAnswer, openStage, verdicts, watching } from '../support/stage.ts';
 
-const amountIsPii = columnTagged(raw, 'amount', PII);
-const base = () => healthy(Date.now());
 const ours = ['regate:blocked', 'regate:risk:pii'];
 const isWrite = ({ path }: { path: string }) => path.includes('ingestProposal');
 

@@ -18,10 +18,10 @@ import {
 import type { Stage } from '../../dev/harness/stage.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
 import { regate } from '../support/cli.ts';
-import { DAY, churn, healthy, mart, raw, without } from '../support/gate.ts';
+import { DAY, churn, mart, raw, without } from '../support/gate.ts';
+import { base } from '../support/live-estate.ts';
 import { change, expectSilence, headlines, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 
-const base = () => healthy(Date.now());
 const spend = [column(mart, 'spend')];
 const remarks = ({ findings, gaps }: ModelReport) => [...findings, ...gaps].map(({ rule, kind }) => `${rule} ${kind}`);
 const live = async (stage: Stage, urn = churn): Promise<ModelReport> =>

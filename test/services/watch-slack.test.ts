@@ -4,7 +4,6 @@ import {
   assertion,
   assertionRun,
   column,
-  columnTagged,
   deployment,
   deprecated,
   mlModel,
@@ -14,13 +13,11 @@ import {
   tagged,
 } from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
-import { DAY, churn, healthy, mart, raw } from '../support/gate.ts';
+import { DAY, churn, mart, raw } from '../support/gate.ts';
+import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, headlines, openStage, reportOf, verdicts } from '../support/stage.ts';
 import { auditOf } from '../support/written.ts';
 
-const base = () => healthy(Date.now());
-const amountIsPii = columnTagged(raw, 'amount', PII);
-const amountIsClean = columnTagged(raw, 'amount');
 const reads = (name: string, more = {}) => model(mlModel(name), [column(mart, 'spend')], more);
 const shown = (stage: Stage) => stage.slack.messages.map(({ text }) => text.split('. ')[0]);
 const blocksOf = (message?: { blocks?: unknown[] }) => JSON.stringify(message?.blocks);

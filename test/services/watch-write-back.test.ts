@@ -1,9 +1,7 @@
 import { expect, test } from 'vitest';
 import {
-  PII,
   TEAM,
   column,
-  columnTagged,
   dataset,
   deprecated,
   lineage,
@@ -16,13 +14,11 @@ import {
 } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
-import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { churn, mart, raw } from '../support/gate.ts';
+import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, holdAnswer, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 import { aspectOf, auditOf, incidentsIn, propertiesOf, urnsOf } from '../support/written.ts';
 
-const base = () => healthy(Date.now());
-const amountIsPii = columnTagged(raw, 'amount', PII);
-const amountIsClean = columnTagged(raw, 'amount');
 const second = mlModel('second');
 const reads = (urn: string, name: string) => model(urn, [column(mart, name)]);
 const writing = (more: object = {}) => ({ config: { writeBack: { mode: 'apply', ...more }, slack: undefined } });

@@ -96,10 +96,10 @@ export function isActive(incident: StoredEntity): boolean {
   return storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.status.state === 'ACTIVE';
 }
 
-/** Whether the evidence in an incident names the model. */
-export function namesModel(incident: StoredEntity, model: string): boolean {
+/** Tells whether the evidence in an incident names a model. */
+export function namedIn(incident: StoredEntity): (model: string) => boolean {
   const description = storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.description ?? '';
-  return description.includes(asCode(shortName(model)));
+  return (model) => description.includes(asCode(shortName(model)));
 }
 
 /** The assets that an incident is on. */

@@ -3,19 +3,20 @@ import type { ModelReport } from '../../gate/report.ts';
 import type { State } from '../../mirror/state.ts';
 import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
 import type { Target, Wanted } from './change.ts';
-import { hostsOf, isActive, namesModel } from './incidents.ts';
+import { hostsOf, isActive, namedIn } from './incidents.ts';
 
 // An incident's path is not remembered by a check, nor by the watcher after a wipe. Lost evidence must still resolve nothing.
 
 /** A gap at or below its asset, or a missing link of one of its models, may be what hides the finding. */
 export function mayBeUnchecked(incident: Target, reports: readonly ModelReport[]): boolean {
   const hosts = hostsOf(incident);
+  const isNamed = namedIn(incident);
   const hides = ({ urn, gaps, upstreamDatasets }: ModelReport): boolean =>
     gaps.some(
       ({ rule, waived, columns, subject }) =>
         !waived &&
         (hosts.includes(tableOrSelf(subject)) ||
-          (rule === 'lineage' && namesModel(incident, urn)) ||
+          (rule === 'lineage' && isNamed(urn)) ||
           (columns !== undefined && hosts.some((host) => upstreamDatasets.includes(host)))),
     );
   return hosts.length > 0 && reports.some(hides);
@@ -31,7 +32,7 @@ export async function isInheritedUnchecked(state: State, entity: Target, { claim
   }
   const [isKnown] = await state.run<[number]>([['SISMEMBER', known, entity.urn]]);
   if (isKnown) return false;
-  const named = (await allModels(state)).filter((model) => namesModel(entity, model));
+  const named = (await allModels(state)).filter(namedIn(entity));
   const verdicts = await readVerdicts(state, named);
   return mayBeUnchecked(
     entity,
