@@ -14,7 +14,14 @@ export default defineConfig({
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
       { test: { name: 'services', include: ['test/services/**/*.test.ts'], ...onRealServices } },
-      { test: { name: 'corpus', include: ['test/corpus/**/*.test.ts'], ...onRealServices } },
+      {
+        test: {
+          name: 'corpus',
+          include: ['test/corpus/**/*.test.ts'],
+          ...onRealServices,
+          globalSetup: ['test/support/fetch-python.ts', ...onRealServices.globalSetup],
+        },
+      },
     ],
   },
 });

@@ -42,6 +42,7 @@ async function install(venv: string): Promise<void> {
     'pip',
     'install',
     '--quiet',
+    '--no-compile',
     '--disable-pip-version-check',
     '-r',
     requirements,
