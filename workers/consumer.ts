@@ -1,7 +1,4 @@
-import { followChangeLog } from '../src/changelog/follow.ts';
-import type { ChangeLogTopics } from '../src/changelog/kafka.ts';
-import { CursorLost, LagCheck } from '../src/changelog/lag-check.ts';
-import { WriterSchemas } from '../src/changelog/registry.ts';
+import { type ChangeSource, CursorLost } from '../src/changelog/source.ts';
 import { Gms } from '../src/datahub/gms.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
@@ -13,16 +10,16 @@ import type { RoleContext } from './context.ts';
 const SEARCH_LAG_ALLOWANCE_MS = 600_000;
 
 /** Keeps the mirror current: scans the catalog when it must, follows the log, and settles doubts with GMS. */
-export async function runConsumer(context: RoleContext, topics: ChangeLogTopics): Promise<void> {
+export async function runConsumer(context: RoleContext, changes: ChangeSource): Promise<void> {
   const { log, signal } = context;
   let isCursorLost = false;
   while (!signal.aborted) {
     await repeat({ failure: 'Cannot load the catalog, and will try again', log, signal }, async () => {
-      await scanIfNeeded(context, topics, isCursorLost);
+      await scanIfNeeded(context, changes, isCursorLost);
       return 'done';
     });
     try {
-      await follow(context, topics);
+      await follow(context, changes);
     } catch (error) {
       if (!(error instanceof CursorLost)) throw error;
       log.error(`${error.message}; loading the catalog again.`);
@@ -31,31 +28,27 @@ export async function runConsumer(context: RoleContext, topics: ChangeLogTopics)
   }
 }
 
-async function scanIfNeeded(context: RoleContext, topics: ChangeLogTopics, isCursorLost: boolean): Promise<void> {
+async function scanIfNeeded(context: RoleContext, changes: ChangeSource, isCursorLost: boolean): Promise<void> {
   const { settings, state, log, progress, signal } = context;
   const position = new LogPosition(state);
-  const [source, stored] = await Promise.all([topics.open(), position.read()]);
+  const [source, stored] = await Promise.all([changes.open(), position.read()]);
   const mustBegin = isCursorLost || stored.source !== source;
   if (!mustBegin && stored.phase !== 'scanning') return;
 
   log.info('Loading models from DataHub.');
   // Offsets come first, so that nothing changed during the scan is missed.
-  if (mustBegin) await position.beginScan(source, await topics.offsetsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
+  if (mustBegin) await position.beginScan(source, await changes.cursorsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
   await scanCatalog(state, new Gms(settings.gms, signal), settings.prefix, progress);
   await position.endScan();
 }
 
-function follow({ settings, state, wakeups, log, signal: stop }: RoleContext, topics: ChangeLogTopics): Promise<void> {
+function follow(
+  { settings, state, wakeups, vitals, log, signal: stop }: RoleContext,
+  changes: ChangeSource,
+): Promise<void> {
   const { prefix } = settings;
-  const schemas = new WriterSchemas(settings.schemaRegistryUrl);
-  const lagCheck = new LagCheck(topics, new LogPosition(state));
   return together(stop, [
-    (signal) =>
-      repeat({ failure: 'The Kafka consumer stopped, and is being rebuilt', log, signal }, async () => {
-        const outcome = await followChangeLog({ state, topics, schemas, prefix, log, signal });
-        return outcome === 'stopped' ? 'done' : Infinity;
-      }),
-    (signal) => repeat({ failure: "Cannot read Kafka's offsets", log, signal }, () => lagCheck.run()),
+    (signal) => changes.follow({ state, log, vitals, signal }),
     (signal) => {
       const fetcher = new Fetcher(state, new Gms(settings.gms, signal), prefix);
       const failure = 'Cannot refetch from DataHub, and will try again';

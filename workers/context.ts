@@ -3,6 +3,7 @@ import type { WatchSettings } from '../src/config/config.ts';
 import type { State } from '../src/mirror/state.ts';
 import type { Wakeups } from '../src/mirror/wakeups.ts';
 import type { Progress } from '../src/support/progress.ts';
+import type { Vitals } from '../src/support/vitals.ts';
 
 export const ROLES = ['consumer', 'gate', 'sinks'] as const;
 export type Role = (typeof ROLES)[number];
@@ -12,6 +13,7 @@ export interface RoleContext {
   settings: WatchSettings;
   state: State;
   wakeups: Wakeups;
+  vitals: Vitals;
   log: Logger;
   progress: Progress;
   print: (lines: string) => Promise<void>;

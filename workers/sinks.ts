@@ -1,4 +1,4 @@
-import type { ChangeLogTopics } from '../src/changelog/kafka.ts';
+import { kafkaClient } from '../src/changelog/kafka-client.ts';
 import { Gms } from '../src/datahub/gms.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
@@ -21,7 +21,7 @@ import type { RoleContext } from './context.ts';
 const NO_BASELINES = { schemaAt: () => Promise.resolve(undefined), firstSettings: () => Promise.resolve(undefined) };
 
 /** Runs each output in a loop of its own, so that one that fails delays no other. */
-export async function runSinks(context: RoleContext, topics: ChangeLogTopics): Promise<void> {
+export async function runSinks(context: RoleContext): Promise<void> {
   const { settings, state, wakeups, log, print, signal: stop } = context;
   const { writeBack, slack, diffs, prefix, waits } = settings;
   const audit = auditTo({ state, file: writeBack.auditLog }, 'watch');
@@ -31,7 +31,7 @@ export async function runSinks(context: RoleContext, topics: ChangeLogTopics): P
   const takers = [
     diffPrinter(print),
     ...(diffs.webhook ? [webhook(diffs.webhook)] : []),
-    ...(diffs.topic ? [kafkaTopic(topics.client, diffs.topic)] : []),
+    ...(diffs.topic ? [kafkaTopic(kafkaClient(settings.kafka, log), diffs.topic)] : []),
   ];
   const sinks: Sink[] = [];
   const listeners: ((signal: AbortSignal) => Promise<void>)[] = [];

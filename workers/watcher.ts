@@ -1,5 +1,6 @@
-import { ChangeLogTopics } from '../src/changelog/kafka.ts';
-import { WriterSchemas } from '../src/changelog/registry.ts';
+import { changeSourceOf } from '../src/changelog/open-source.ts';
+import type { ChangeSource } from '../src/changelog/source.ts';
+import type { RedisConnection } from '../src/config/redis-settings.ts';
 import { Gms } from '../src/datahub/gms.ts';
 import { startPrivateRedis } from '../src/mirror/private-redis.ts';
 import { connectRedis } from '../src/mirror/redis.ts';
@@ -7,12 +8,13 @@ import { State, StateLost } from '../src/mirror/state.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
 import { together } from '../src/support/loop.ts';
+import { Vitals } from '../src/support/vitals.ts';
 import { runConsumer } from './consumer.ts';
 import type { Role, RoleContext } from './context.ts';
 import { runGate } from './gate.ts';
 import { runSinks } from './sinks.ts';
 
-export interface WatcherOptions extends Omit<RoleContext, 'state' | 'wakeups'> {
+export interface WatcherOptions extends Omit<RoleContext, 'state' | 'wakeups' | 'vitals'> {
   roles: readonly Role[];
 }
 
@@ -20,33 +22,31 @@ export interface WatcherOptions extends Omit<RoleContext, 'state' | 'wakeups'> {
 export async function runWatcher(options: WatcherOptions): Promise<void> {
   const { settings, roles, log } = options;
   await new Gms(settings.gms).verify();
-  const topics = new ChangeLogTopics(settings.kafka, log);
+  const source = changeSourceOf(settings, log);
   try {
-    if (roles.includes('consumer')) {
-      await topics.open();
-      await new WriterSchemas(settings.schemaRegistryUrl).verify(settings.kafka.topics.versioned);
-    }
-    if (settings.redis.url) return await runOnRedis(settings.redis.url, topics, options);
+    if (roles.includes('consumer')) await source.open();
+    if (settings.redis.connection) return await runOnRedis(settings.redis.connection, source, options);
 
     const privateRedis = await startPrivateRedis(settings.redis.folder, settings.redis.server);
     log.info(`REDIS_URL is not set, so state is kept by a private Redis in ${settings.redis.folder}.`);
-    await Promise.race([runOnRedis(privateRedis.address, topics, options), privateRedis.ended]).finally(() =>
+    await Promise.race([runOnRedis({ url: privateRedis.address }, source, options), privateRedis.ended]).finally(() =>
       privateRedis.stop(),
     );
   } finally {
     options.progress.end();
-    await topics.close();
+    await source.close();
   }
 }
 
-async function runOnRedis(address: string, topics: ChangeLogTopics, options: WatcherOptions): Promise<void> {
+async function runOnRedis(connection: RedisConnection, source: ChangeSource, options: WatcherOptions): Promise<void> {
   const { settings, roles, log, signal } = options;
   const runners = {
-    consumer: (context: RoleContext) => runConsumer(context, topics),
+    consumer: (context: RoleContext) => runConsumer(context, source),
     gate: runGate,
-    sinks: (context: RoleContext) => runSinks(context, topics),
+    sinks: runSinks,
   };
-  const redis = await connectRedis(address, log);
+  const vitals = new Vitals();
+  const redis = await connectRedis(connection, log);
   const { gms, writeBack, slack } = settings;
   log.info(
     { datahub: withoutCredentials(gms.url), roles, writeBack: writeBack.mode, slack: slack !== undefined },
@@ -59,7 +59,9 @@ async function runOnRedis(address: string, topics: ChangeLogTopics, options: Wat
       try {
         await together(
           signal,
-          roles.map((role) => (roleSignal) => runners[role]({ ...options, state, wakeups, signal: roleSignal })),
+          roles.map(
+            (role) => (roleSignal) => runners[role]({ ...options, state, wakeups, vitals, signal: roleSignal }),
+          ),
         );
       } catch (error) {
         if (!(error instanceof StateLost)) throw error;

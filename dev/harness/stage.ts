@@ -14,7 +14,10 @@ import { type Installation, stateKey, untilQuiet } from './quiet.ts';
 import { WatcherProcess } from './watcher-process.ts';
 
 export interface StageOptions {
-  brokers: string[];
+  /** Without any, the watcher reads DataHub's HTTP feed. */
+  brokers?: string[];
+  /** For the Redis server's command line. */
+  redis?: string[];
   datahub?: Parameters<typeof startDataHub>[0];
   slack?: Parameters<typeof startSlack>[0];
 }
@@ -56,8 +59,8 @@ export class Stage {
     const removable = disposable(folder);
     this.#removeFolder = () => removable.remove();
     this.installation = {
-      redis: new Redis(redisServer.url),
-      admin: new Kafka({ brokers: options.brokers, logLevel: logLevel.NOTHING }).admin(),
+      redis: new Redis(redisServer.url, { maxRetriesPerRequest: null }).on('error', () => {}),
+      admin: new Kafka({ brokers: options.brokers ?? [], logLevel: logLevel.NOTHING }).admin(),
       topics: Object.values(hub.topics),
     };
   }
@@ -66,7 +69,7 @@ export class Stage {
     const [hub, slack, redisServer, folder] = await Promise.all([
       startDataHub({ brokers: options.brokers, ...options.datahub }),
       startSlack(options.slack),
-      startRedis(),
+      startRedis(options.redis),
       mkdtemp(join(tmpdir(), 'regate-')),
     ]);
     const stage = new Stage(options, hub, slack, redisServer, folder);
@@ -124,7 +127,8 @@ export class Stage {
     const watcher = new WatcherProcess(['--config', configFile, ...args], {
       DATAHUB_GMS_URL: hub.url,
       DATAHUB_GMS_TOKEN: this.#options.datahub?.token,
-      KAFKA_BOOTSTRAP_SERVER: this.#options.brokers.join(','),
+      KAFKA_BOOTSTRAP_SERVER: this.#options.brokers?.join(','),
+      REGATE_HTTP_PORT: '0',
       REDIS_URL: this.redisServer.url,
       ...variables,
     });

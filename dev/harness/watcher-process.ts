@@ -50,6 +50,20 @@ export class WatcherProcess {
     return this.logs.filter(({ level }) => level >= 50).map(({ msg }) => msg);
   }
 
+  /** Where it serves its health checks, once it has said so. */
+  get url(): string | undefined {
+    return this.logs.map(({ url }) => url).find((url) => typeof url === 'string');
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  /** For SIGSTOP and SIGCONT. */
+  signal(signal: NodeJS.Signals): void {
+    this.#child.kill(signal);
+  }
+
   stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> {
     this.#child.kill(signal);
     return this.exitCode;

@@ -5,10 +5,12 @@ import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { disposable } from './at-exit.ts';
 import { cached, fromCondaForge } from './cache.ts';
-import { findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
+import { type Child, findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
 
 export interface KafkaBroker {
   brokers: string[];
+  /** Kills the broker, and starts it again on its data once `whileDown` has ended. */
+  restart(whileDown?: () => Promise<unknown>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -51,10 +53,19 @@ export async function startKafka(): Promise<KafkaBroker> {
   const clusterId = randomBytes(16).toString('base64url');
   const format = ['kafka.tools.StorageTool', 'format', `--cluster-id=${clusterId}`, '--config', settings];
   await run(java, [...jvm, ...format], { cwd: directory });
-  const server = startChild(java, [...jvm, 'kafka.Kafka', settings], { cwd: directory });
-  await untilReady('Kafka', server, () => server.output().includes('Kafka Server started'));
+  const start = async (): Promise<Child> => {
+    const child = startChild(java, [...jvm, 'kafka.Kafka', settings], { cwd: directory });
+    await untilReady('Kafka', child, () => child.output().includes('Kafka Server started'));
+    return child;
+  };
+  let server = await start();
   return {
     brokers: [broker],
+    async restart(whileDown) {
+      await server.kill();
+      await whileDown?.();
+      server = await start();
+    },
     async stop() {
       await server.kill();
       data.remove();

@@ -3,10 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { disposable } from './at-exit.ts';
 import { cached, fromCondaForge, reportFailedFetch } from './cache.ts';
-import { findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
+import { type Child, findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
 
 export interface RedisServer {
   url: string;
+  /** Kills the server, and starts it again on its data once `whileDown` has ended. */
+  restart(whileDown?: () => Promise<unknown>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -22,16 +24,26 @@ export async function findRedisServer(): Promise<string> {
   throw new Error(`Redis is not installed and could not be fetched: run \`${install}\` and try again.`);
 }
 
-/** Starts an empty Redis that keeps nothing on disk. */
-export async function startRedis(): Promise<RedisServer> {
+/** Starts an empty Redis that keeps nothing on disk, unless `settings` such as `--appendonly yes` say so. */
+export async function startRedis(settings: readonly string[] = []): Promise<RedisServer> {
   const command = await findRedisServer();
   const [port] = await freePorts(1);
   const directory = await mkdtemp(join(tmpdir(), 'regate-redis-'));
   const data = disposable(directory);
-  const server = startChild(command, ['--bind', loopback, '--port', `${port}`, '--save', ''], { cwd: directory });
-  await untilReady('Redis', server, () => server.output().includes('Ready to accept connections'));
+  const start = async (): Promise<Child> => {
+    const args = ['--bind', loopback, '--port', `${port}`, '--save', '', ...settings];
+    const child = startChild(command, args, { cwd: directory });
+    await untilReady('Redis', child, () => child.output().includes('Ready to accept connections'));
+    return child;
+  };
+  let server = await start();
   return {
     url: `redis://${loopback}:${port}`,
+    async restart(whileDown) {
+      await server.kill();
+      await whileDown?.();
+      server = await start();
+    },
     async stop() {
       await server.kill();
       data.remove();

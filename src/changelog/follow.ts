@@ -8,7 +8,7 @@ import { SetupError, reasonOf } from '../support/errors.ts';
 import { FailureLog, Fatal, pause } from '../support/loop.ts';
 import { Assignment } from './assignment.ts';
 import { type Interpretation, interpret } from './interpret.ts';
-import type { ChangeLogTopics } from './kafka.ts';
+import type { ChangeLogTopics } from './kafka-topics.ts';
 import type { WriterSchemas } from './registry.ts';
 
 /** Small enough that one script never holds Redis for long. */

@@ -1,9 +1,6 @@
 import { type LogPosition, cursorField } from '../mirror/log-position.ts';
-import { Fatal } from '../support/loop.ts';
-import type { ChangeLogTopics, PartitionRange } from './kafka.ts';
-
-/** Kafka no longer holds the records that the mirror needs next. kafkajs would skip ahead without a word. */
-export class CursorLost extends Fatal {}
+import type { ChangeLogTopics, PartitionRange } from './kafka-topics.ts';
+import { CursorLost } from './source.ts';
 
 /** Compares the cursor with the ends of the log, to learn up to when the mirror is complete. Idle topics count too. */
 export class LagCheck {
@@ -20,10 +17,11 @@ export class LagCheck {
   /** Returns when to run again. */
   async run(): Promise<number> {
     // Read before the log's ends, so that a cursor can be beyond them only if the log was cut back.
-    const { cursors, phase, doubts } = await this.#position.read();
+    const { cursors, phase } = await this.#position.read();
     const latest = { at: Date.now(), ranges: await this.#topics.ranges() };
     const cursorOf = (range: PartitionRange): bigint => BigInt(cursors.get(cursorField(range)) ?? 0);
 
+    // kafkajs would skip ahead without a word.
     const lost = latest.ranges.find(
       (range) => cursorOf(range) < BigInt(range.low) || cursorOf(range) > BigInt(range.high),
     );
@@ -36,7 +34,6 @@ export class LagCheck {
     if (reached) {
       this.#goal = latest;
       await this.#position.markCaughtUp(reached.at);
-      if (phase === 'catching-up' && doubts === 0) await this.#position.markReady();
     }
     return phase === 'ready' ? Infinity : Date.now() + 100;
   }

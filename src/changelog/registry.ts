@@ -10,13 +10,17 @@ const ASK_AGAIN_AFTER_MS = 60_000;
 /** Says nothing about the record, which must be tried again and never skipped. */
 export class RegistryUnavailable extends SetupError {}
 
+export interface RegistrySettings {
+  url: string;
+}
+
 /** The schemas that producers wrote with, by id. */
 export class WriterSchemas {
   readonly #url: string;
   readonly #client: SchemaRegistry;
   readonly #known = new Map<number, { type?: Type; askedAt: number }>();
 
-  constructor(url: string) {
+  constructor({ url }: RegistrySettings) {
     this.#url = url.replace(/\/+$/, '');
     this.#client = new SchemaRegistry({
       host: this.#url,

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import type { KafkaSettings } from '../changelog/kafka.ts';
+import type { KafkaSettings } from '../changelog/kafka-client.ts';
 import type { GmsSettings } from '../datahub/gms-http.ts';
 import { FollowedPolicy } from '../policy/follow.ts';
 import { type FileListener, type LoadedPolicy, loadPolicy } from '../policy/load.ts';
@@ -12,13 +11,27 @@ import type { WebhookSettings } from '../sinks/webhook.ts';
 import { SetupError } from '../support/errors.ts';
 import { readYamlFile } from '../support/yaml-file.ts';
 import { resolveGms } from './gms-settings.ts';
+import { kafkaSettingsOf } from './kafka-settings.ts';
+import { type OperationSettings, operationSettingsOf } from './operation-settings.ts';
+import { type RedisSettings, redisSettingsOf } from './redis-settings.ts';
 import { type ConfigFile, configFileSchema } from './schema.ts';
 import { slackSettingsOf } from './slack-settings.ts';
-import { type WriteBackMode, values } from './values.ts';
+import { type Source, type WriteBackMode, values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 const DEFAULT_FILE = 'regate.yaml';
-const SECTIONS = ['datahub', 'kafka', 'redis', 'writeBack', 'slack', 'diffs', 'waits'];
+const SECTIONS = [
+  'datahub',
+  'kafka',
+  'redis',
+  'writeBack',
+  'slack',
+  'diffs',
+  'waits',
+  'server',
+  'recovery',
+  'retention',
+];
 
 /** The configuration file, and the folder that the paths in it start from. */
 export interface Configuration {
@@ -27,12 +40,11 @@ export interface Configuration {
   variables: Variables;
 }
 
-export interface WatchSettings {
+export interface WatchSettings extends OperationSettings {
+  source: Source;
   gms: GmsSettings;
   kafka: KafkaSettings;
-  schemaRegistryUrl: string;
-  /** Without a URL, a private Redis is started in `folder`. */
-  redis: { url?: string; folder: string; server?: string };
+  redis: RedisSettings;
   policy: FollowedPolicy;
   prefix: string;
   writeBack: { mode: WriteBackMode; settings: WriteSettings; auditLog?: string };
@@ -61,32 +73,13 @@ export function policyOf(
 /** A variable wins over the file, and the file over the defaults, which are those of DataHub's quickstart. */
 export async function watchSettingsOf(configuration: Configuration): Promise<WatchSettings> {
   const { file, folder, variables } = configuration;
-  const text = (name: string): string | undefined => variable(variables, name, values.word);
-  const url = (name: string): string | undefined => variable(variables, name, values.httpUrl);
   const gms = await resolveGms(file, variables);
 
   return {
     gms,
-    kafka: {
-      brokers: variable(variables, 'KAFKA_BOOTSTRAP_SERVER', values.brokers) ??
-        file.kafka.brokers ?? ['localhost:9092'],
-      groupId: file.kafka.groupId,
-      topics: {
-        versioned:
-          text('METADATA_CHANGE_LOG_VERSIONED_TOPIC_NAME') ??
-          file.kafka.topics.versioned ??
-          'MetadataChangeLog_Versioned_v1',
-        timeseries:
-          text('METADATA_CHANGE_LOG_TIMESERIES_TOPIC_NAME') ??
-          file.kafka.topics.timeseries ??
-          'MetadataChangeLog_Timeseries_v1',
-      },
-    },
-    schemaRegistryUrl:
-      url('SCHEMA_REGISTRY_URL') ??
-      url('KAFKA_SCHEMAREGISTRY_URL') ??
-      file.kafka.schemaRegistryUrl ??
-      `${gms.url.replace(/\/+$/, '')}/schema-registry/api`,
+    source: variable(variables, 'REGATE_SOURCE', values.source) ?? file.source ?? 'kafka',
+    kafka: kafkaSettingsOf(file.kafka, { variables, folder, gmsUrl: gms.url }),
+    ...operationSettingsOf(file, variables),
     redis: redisSettingsOf(configuration),
     policy: await FollowedPolicy.open((onFile) => policyOf(configuration, undefined, onFile)),
     prefix: file.prefix,
@@ -99,16 +92,6 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
     diffs: { webhook: webhookSettingsOf(configuration), topic: file.diffs.kafkaTopic },
     waits: file.waits,
     logLevel: variable(variables, 'REGATE_LOG_LEVEL', values.logLevel) ?? file.logLevel ?? 'info',
-  };
-}
-
-export function redisSettingsOf({ file, folder, variables }: Configuration): WatchSettings['redis'] {
-  const text = (name: string): string | undefined => variable(variables, name, values.word);
-  const stateHome = text('XDG_STATE_HOME') ?? join(variables['HOME'] ?? homedir(), '.local', 'state');
-  return {
-    url: variable(variables, 'REDIS_URL', values.redisUrl) ?? file.redis.url,
-    folder: resolve(text('REGATE_STATE_DIR') ?? resolve(folder, file.redis.folder ?? join(stateHome, file.prefix))),
-    server: text('REGATE_REDIS_SERVER') ?? file.redis.server,
   };
 }
 

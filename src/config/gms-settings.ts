@@ -3,12 +3,18 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { GmsSettings } from '../datahub/gms-http.ts';
+import { mapping } from '../support/schemas.ts';
 import { readYamlFile } from '../support/yaml-file.ts';
-import type { ConfigFile } from './schema.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 const QUICKSTART_GMS = 'http://localhost:8080';
+
+export const datahubSection = mapping({
+  url: values.httpUrl.optional(),
+  token: values.token.optional(),
+  uiUrl: values.httpUrl.optional(),
+}).prefault({});
 
 const blankAsAbsent = (value: unknown): unknown => value || undefined;
 const datahubEnv = z.object({
@@ -21,7 +27,10 @@ const datahubEnv = z.object({
 });
 
 /** Finds GMS as DataHub's own CLI does, with the configuration file between its variables and `~/.datahubenv`. */
-export async function resolveGms(file: ConfigFile, variables: Variables): Promise<GmsSettings> {
+export async function resolveGms(
+  file: { datahub: z.output<typeof datahubSection> },
+  variables: Variables,
+): Promise<GmsSettings> {
   const url = urlFromVariables(variables) ?? file.datahub.url;
   const token = variable(variables, 'DATAHUB_GMS_TOKEN', values.token) ?? file.datahub.token;
   // The saved token belongs to the saved server, and is never sent to another.

@@ -2,21 +2,21 @@ import { z } from 'zod';
 import { DEFAULT_PREFIX } from '../facts/own-writes.ts';
 import { duration } from '../support/duration.ts';
 import { mapping, word } from '../support/schemas.ts';
+import { datahubSection } from './gms-settings.ts';
+import { kafkaSection } from './kafka-settings.ts';
+import { operationSections } from './operation-settings.ts';
+import { redisSection } from './redis-settings.ts';
 import { slackSection } from './slack-settings.ts';
 import { values } from './values.ts';
 
-const { httpUrl, token, brokers } = values;
+const { httpUrl } = values;
 const switchedOn = z.boolean().default(true);
 
 export const configFileSchema = mapping({
-  datahub: mapping({ url: httpUrl.optional(), token: token.optional(), uiUrl: httpUrl.optional() }).prefault({}),
-  kafka: mapping({
-    brokers: brokers.optional(),
-    schemaRegistryUrl: httpUrl.optional(),
-    groupId: word.optional(),
-    topics: mapping({ versioned: word.optional(), timeseries: word.optional() }).prefault({}),
-  }).prefault({}),
-  redis: mapping({ url: values.redisUrl.optional(), folder: word.optional(), server: word.optional() }).prefault({}),
+  datahub: datahubSection,
+  source: values.source.optional(),
+  kafka: kafkaSection,
+  redis: redisSection,
   policy: word.optional(),
   prefix: word
     .refine((text) => /^[a-z][a-z0-9_-]{0,39}$/.test(text), 'expected lower-case letters, digits, - or _')
@@ -42,6 +42,7 @@ export const configFileSchema = mapping({
       .optional(),
   }).prefault({}),
   waits: mapping({ worse: duration().default(10_000), better: duration().default(60_000) }).prefault({}),
+  ...operationSections,
   logLevel: values.logLevel.optional(),
 });
 

@@ -4,6 +4,9 @@ import { oneOf, oneOrMany, word } from '../support/schemas.ts';
 export const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
 export type WriteBackMode = (typeof WRITE_BACK_MODES)[number];
 
+const SOURCES = ['kafka', 'http'] as const;
+export type Source = (typeof SOURCES)[number];
+
 function address(...schemes: string[]): z.ZodType<string> {
   const isAddress = (text: string): boolean =>
     URL.canParse(text) && schemes.includes(new URL(text).protocol.slice(0, -1));
@@ -39,6 +42,7 @@ export const values = {
   brokers,
   word,
   redisUrl: address('redis', 'rediss'),
+  source: oneOf(SOURCES),
   writeBackMode: oneOf(WRITE_BACK_MODES),
   logLevel: oneOf(['debug', 'info', 'warn', 'error']),
 };

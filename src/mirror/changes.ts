@@ -13,8 +13,9 @@ export interface ChangeOrigin {
   actor?: string;
   time?: string;
   topic: string;
-  partition: number;
-  offset: string;
+  /** The HTTP feed gives neither. */
+  partition?: number;
+  offset?: string;
 }
 
 /** What one event, or one aspect met in a scan, says. */
@@ -31,8 +32,8 @@ export interface Change {
 
 export interface SetAsideRecord {
   topic: string;
-  partition: number;
-  offset: string;
+  partition?: number;
+  offset?: string;
   urn?: string;
   reason: string;
 }

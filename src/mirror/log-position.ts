@@ -53,11 +53,11 @@ export class LogPosition {
     return offset ?? '0';
   }
 
-  async beginScan(source: string, starts: readonly (TopicPartition & { offset: string })[]): Promise<void> {
+  async beginScan(source: string, cursors: ReadonlyMap<string, string>): Promise<void> {
     const cursor = this.#state.key('cursor');
     await this.#state.run([
       ['DEL', cursor],
-      ...starts.map((start) => ['HSET', cursor, cursorField(start), start.offset]),
+      ...[...cursors].map(([field, start]) => ['HSET', cursor, field, start]),
       ['HSET', this.#meta, 'phase', 'scanning', 'source', source],
     ]);
   }
@@ -66,15 +66,9 @@ export class LogPosition {
     await this.#state.run([['HSET', this.#meta, 'phase', 'catching-up']]);
   }
 
+  /** Every change made before that instant has been applied. The first time, with no doubt left, models can be gated. */
   async markCaughtUp(at: number): Promise<void> {
-    await this.#state.run([['HSET', this.#meta, 'caughtUpAt', at]]);
-  }
-
-  async markReady(): Promise<void> {
-    await this.#state.run([
-      ['HSET', this.#meta, 'phase', 'ready', 'readyAt', Date.now()],
-      ['PUBLISH', this.#state.key('wake'), 'gate'],
-    ]);
+    await this.#state.script('mark-caught-up', { at: `${at}`, now: `${Date.now()}` });
   }
 
   /** It counts as over after ten minutes, in case some model keeps it from ending. */

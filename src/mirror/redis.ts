@@ -1,4 +1,5 @@
 import { Redis } from 'ioredis';
+import type { RedisConnection } from '../config/redis-settings.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 
 type Log = Record<'warn' | 'error', (message: string) => void>;
@@ -7,7 +8,7 @@ type Log = Record<'warn' | 'error', (message: string) => void>;
 const OLDEST_VERSION = [6, 2] as const;
 
 /** Fails at once, with the cause, if the first attempt does. Once connected, it reconnects for ever and commands wait. */
-export async function connectRedis(address: string, log: Log): Promise<Redis> {
+export async function connectRedis({ url: address }: RedisConnection, log: Log): Promise<Redis> {
   const shown = withoutCredentials(address);
   let hasConnected = false;
   let failure: unknown;

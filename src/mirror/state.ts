@@ -18,7 +18,9 @@ const SCRIPTS = {
   'claim-due': [],
   'settle-due': [],
   'publish-policy': [],
-  'release-lock': [],
+  'mark-caught-up': [],
+  'take-lease': [],
+  'release-lease': [],
   'run-commands': [],
 } as const;
 
@@ -27,6 +29,11 @@ export type Command = (string | number)[];
 /** Redis no longer holds the state that this process opened. Everything in flight is void. */
 export class StateLost extends Fatal {
   override readonly message = 'Redis was wiped or replaced';
+}
+
+/** Another process has taken over the work that this one had leased. */
+export class LeaseLost extends Fatal {
+  override readonly message = 'another process has taken over';
 }
 
 const sources = new Map<string, { lua: string; sha: string }>();
@@ -47,8 +54,10 @@ export class State {
   readonly epoch: string;
   /** The installation's prefix. */
   readonly name: string;
+  readonly #fence: string[];
 
-  private constructor(redis: Redis, name: string, epoch: string) {
+  private constructor(redis: Redis, name: string, epoch: string, fence: string[] = []) {
+    this.#fence = fence;
     this.redis = redis;
     this.name = name;
     this.epoch = epoch;
@@ -78,6 +87,11 @@ export class State {
     return (await redis.exists(`{${name}}:meta`)) ? State.open(redis, name) : undefined;
   }
 
+  /** The same state, open only for as long as this holder is the last to have taken the lease. */
+  fencedBy(lease: string, holder: string): State {
+    return new State(this.redis, this.name, this.epoch, [lease, holder]);
+  }
+
   key(...parts: string[]): string {
     return `{${this.name}}:${parts.join(':')}`;
   }
@@ -85,14 +99,15 @@ export class State {
   /** Numbers that must stay exact go in as strings, since Lua prints large ones rounded. */
   async script(name: keyof typeof SCRIPTS, input: unknown): Promise<unknown> {
     const { lua, sha } = sourceOf(name);
-    const args = [1, this.key('meta'), this.epoch, toLuaJson(input)] as const;
+    const args = [1, this.key('meta'), this.epoch, toLuaJson(input), ...this.#fence] as const;
     try {
       return await this.redis.evalsha(sha, ...args).catch((error: Error) => {
         if (!error.message.includes('NOSCRIPT')) throw error;
         return this.redis.eval(lua, ...args);
       });
     } catch (error) {
-      throw error instanceof Error && error.message.includes('STATELOST') ? new StateLost() : error;
+      const said = error instanceof Error ? error.message : '';
+      throw said.includes('STATELOST') ? new StateLost() : said.includes('LEASELOST') ? new LeaseLost() : error;
     }
   }
 
@@ -102,18 +117,6 @@ export class State {
       'run-commands',
       commands.map((command) => command.map(String)),
     )) as Replies;
-  }
-
-  /** Runs `work` unless another process is at it. The lock lapses, so that a killed holder is not waited for. */
-  async withLock<T>(name: string, lapsesAfterMs: number, work: () => Promise<T>): Promise<T | undefined> {
-    const lock = { key: this.key('lock', name), holder: randomUUID() };
-    const [isTaken] = await this.run([['SET', lock.key, lock.holder, 'NX', 'PX', lapsesAfterMs]]);
-    if (!isTaken) return undefined;
-    try {
-      return await work();
-    } finally {
-      await this.script('release-lock', lock);
-    }
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { type DiffEntry, diffsAfter } from '../mirror/diff-stream.ts';
+import { Lease } from '../mirror/lease.ts';
 import type { State } from '../mirror/state.ts';
 import { reasonOf } from '../support/errors.ts';
 import { FailureLog, Fatal, backoff } from '../support/loop.ts';
@@ -10,17 +11,18 @@ const LONGEST_BACKOFF_MS = 60_000;
 /** An output that takes every diff, in order. */
 export interface DiffTaker {
   name: string;
-  /** How many it takes at once, and how long that can last. */
+  /** How many it takes at once. */
   batchSize: number;
-  longestBatchMs: number;
   /** Rejects to be given the same ones again, after the error's `retryAfterMs` if it has one. */
   take(entries: DiffEntry[]): Promise<void>;
   stop?(): Promise<void>;
 }
 
 /** Follows the diff stream from where this output left off. A crash between taking and noting that repeats a batch. */
-export function diffFollower(state: State, taker: DiffTaker, log: Logger): Sink {
+export function diffFollower(shared: State, taker: DiffTaker, log: Logger): Sink {
   const { name } = taker;
+  const lease = new Lease(shared, name);
+  const { state } = lease;
   const failureLog = new FailureLog(log);
   let failures = 0;
   let retryAt = 0;
@@ -48,8 +50,7 @@ export function diffFollower(state: State, taker: DiffTaker, log: Logger): Sink 
   };
   return {
     name,
-    deliver: async () =>
-      Date.now() < retryAt ? retryAt : ((await state.withLock(name, taker.longestBatchMs, round)) ?? Infinity),
+    deliver: async () => (Date.now() < retryAt ? retryAt : ((await lease.hold(round)) ?? Infinity)),
     stop: async () => taker.stop?.(),
   };
 }

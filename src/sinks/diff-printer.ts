@@ -4,7 +4,6 @@ export function diffPrinter(print: (lines: string) => Promise<void>): DiffTaker 
   return {
     name: 'diffs',
     batchSize: 200,
-    longestBatchMs: 10_000,
     take: (entries) => print(entries.map(({ diff }) => `${JSON.stringify(diff)}\n`).join('')),
   };
 }

@@ -9,7 +9,6 @@ export function kafkaTopic(kafka: Kafka, topic: string): DiffTaker {
   return {
     name: 'kafka',
     batchSize: 20,
-    longestBatchMs: 60_000,
     async take(entries) {
       const messages = entries.map(({ diff }) => ({ key: diff.model, value: JSON.stringify(diff) }));
       try {

@@ -39,7 +39,6 @@ export function webhook({ url, secret }: WebhookSettings): DiffTaker {
   return {
     name: 'webhook',
     batchSize: 1,
-    longestBatchMs: 2 * TIMEOUT_MS,
     async take(entries) {
       for (const { diff } of entries) await post(diff.id, JSON.stringify(diff));
     },

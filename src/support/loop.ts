@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { SetupError, reasonOf } from './errors.ts';
+import type { Pulse } from './vitals.ts';
 
 const LONGEST_PAUSE_MS = 1000;
 
@@ -69,16 +70,19 @@ export interface LoopOptions {
   signal: AbortSignal;
   log: Logger;
   alarm?: Alarm;
+  /** Told of each step and each failure. */
+  pulse?: Pulse;
 }
 
 /** Repeats `step` until the signal, or until it returns `done`. Otherwise it returns when it next has work. */
 export async function repeat(options: LoopOptions, step: () => Promise<number | 'done'>): Promise<void> {
-  const { failure, signal, log, alarm = new Alarm() } = options;
+  const { failure, signal, log, pulse, alarm = new Alarm() } = options;
   const failureLog = new FailureLog(log);
   let failures = 0;
   while (!signal.aborted) {
     try {
       const nextAt = await step();
+      pulse?.beat();
       if (nextAt === 'done') return;
       failures = 0;
       await alarm.wait(Math.min(Math.max(nextAt - Date.now(), 0), LONGEST_PAUSE_MS), signal);
@@ -86,6 +90,7 @@ export async function repeat(options: LoopOptions, step: () => Promise<number | 
       if (error instanceof Fatal) throw error;
       if (signal.aborted) return;
       failureLog.report(failure, error);
+      pulse?.fail(error);
       await pause(backoff(++failures, 10_000), signal);
     }
   }

@@ -1,8 +1,7 @@
 import { fileURLToPath } from 'node:url';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset, model, modelProperties, table } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
-import { datahubPython } from '../../dev/python/environment.ts';
 import { sortedUnique } from '../../src/support/collections.ts';
 import { regate } from '../support/cli.ts';
 import { corpusFile, expected, orderDetails, showcaseFiles } from '../support/corpus.ts';
@@ -13,8 +12,6 @@ import { headlines, watching } from '../support/stage.ts';
 
 const token = 'stand-in-token';
 const script = (name: string) => fileURLToPath(new URL(name, import.meta.url));
-
-beforeAll(() => datahubPython(), 600_000);
 
 test(
   'the real CLI loads the showcase, the real SDK adds a model, and the running watcher blocks it',

@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { afterEach, beforeEach, expect, test } from 'vitest';
 import { type StandInDataHub, startDataHub } from '../../dev/datahub/stand-in.ts';
-import { datahubPython } from '../../dev/python/environment.ts';
 import { corpusFile, showcaseFiles } from '../support/corpus.ts';
 import { scratchFile } from '../support/gate.ts';
 import { datahubTools } from '../support/python.ts';
@@ -12,7 +11,6 @@ const model = 'urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn,PROD)';
 let hub: StandInDataHub;
 let tools: Awaited<ReturnType<typeof datahubTools>>;
 
-beforeAll(() => datahubPython(), 600_000);
 beforeEach(async () => {
   hub = await startDataHub({ token, indexLagMs: 0 });
   tools = await datahubTools(hub, token);

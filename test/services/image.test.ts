@@ -52,10 +52,9 @@ test("Compose's variables point the watcher at the quickstart and at the Redis b
   const settings = await watchSettingsOf(await readConfiguration(undefined, Object.fromEntries(variables)));
 
   expect(settings).toMatchObject({
-    kafka: { brokers: ['broker:29092'] },
-    schemaRegistryUrl: 'http://datahub-gms:8080/schema-registry/api',
+    kafka: { brokers: ['broker:29092'], registry: { url: 'http://datahub-gms:8080/schema-registry/api' } },
     writeBack: { mode: 'dry-run' },
   });
-  expect(services).toHaveProperty(new URL(settings.redis.url!).hostname);
+  expect(services).toHaveProperty(new URL(settings.redis.connection!.url).hostname);
   expect(services.watcher.networks.map((name: string) => networks[name]?.name)).toContain('datahub_network');
 });

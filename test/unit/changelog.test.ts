@@ -7,7 +7,7 @@ import { type ChangeLog, type Layout, encodeChangeLog } from '../../dev/datahub/
 import { changeLogSchema } from '../../dev/datahub/changelog/layouts.ts';
 import { decompressSnappy } from '../../src/changelog/codecs.ts';
 import { interpret } from '../../src/changelog/interpret.ts';
-import { stopIdleTimers } from '../../src/changelog/kafka.ts';
+import { stopIdleTimers } from '../../src/changelog/kafka-client.ts';
 import { NOW, raw } from '../support/gate.ts';
 
 const LAYOUTS = ['A', 'B', 'C', 'D'] as const;

@@ -16,10 +16,10 @@ test("with nothing set, it is DataHub's quickstart and writes nothing", async ()
     gms: { url: 'http://localhost:8080', token: undefined },
     kafka: {
       brokers: ['localhost:9092'],
+      registry: { url: 'http://localhost:8080/schema-registry/api' },
       topics: { versioned: 'MetadataChangeLog_Versioned_v1', timeseries: 'MetadataChangeLog_Timeseries_v1' },
     },
-    schemaRegistryUrl: 'http://localhost:8080/schema-registry/api',
-    redis: { url: undefined, folder: expect.stringMatching(/\.local\/state\/regate$/) },
+    redis: { connection: undefined, folder: expect.stringMatching(/\.local\/state\/regate$/) },
     writeBack: { mode: 'dry-run' },
     slack: undefined,
     waits: { worse: 10_000, better: 60_000 },

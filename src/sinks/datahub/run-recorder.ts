@@ -13,7 +13,6 @@ export function runRecorder({ state, gms, settings, isDryRun, audit, log }: Writ
   return {
     name: isDryRun ? 'dry-runs' : 'runs',
     batchSize: 8,
-    longestBatchMs: 120_000,
     async take(entries) {
       // Catching up after a dry run, the limits may be narrower than they were when the diff was made.
       const verdicts = await readVerdicts(

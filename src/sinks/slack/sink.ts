@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { Lease } from '../../mirror/lease.ts';
 import { LogPosition } from '../../mirror/log-position.ts';
 import { groupBy } from '../../support/collections.ts';
 import { reasonOf } from '../../support/errors.ts';
@@ -14,8 +15,6 @@ import { EDITS, Pace } from './pace.ts';
 import { afterTelling, withEdit } from './parent.ts';
 import { type Destination, destinationOf } from './routes.ts';
 
-/** Longer than a round can take: a look-up and two posts that all time out. */
-const LOCK_MS = 35_000;
 const MOST_SEPARATE_MESSAGES = 5;
 
 export interface SlackSinkOptions extends IntakeOptions {
@@ -29,6 +28,7 @@ export interface SlackSinkOptions extends IntakeOptions {
 export class SlackSink implements Sink {
   readonly name = 'slack';
   readonly #options: SlackSinkOptions;
+  readonly #lease: Lease;
   readonly #ledger: Ledger;
   readonly #intake: Intake;
   readonly #pace: Pace;
@@ -37,7 +37,8 @@ export class SlackSink implements Sink {
 
   constructor(options: SlackSinkOptions) {
     this.#options = options;
-    this.#ledger = new Ledger(options.state);
+    this.#lease = new Lease(options.state, this.name);
+    this.#ledger = new Ledger(this.#lease.state);
     this.#pace = new Pace(options.state);
     this.#failures = new FailureLog(options.log);
     this.#intake = new Intake(options, this.#ledger, this.#failures);
@@ -63,7 +64,7 @@ export class SlackSink implements Sink {
       const nextPostAt = await this.#postNext();
       return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
     };
-    return (await this.#options.state.withLock('slack', LOCK_MS, round)) ?? Infinity;
+    return (await this.#lease.hold(round)) ?? Infinity;
   }
 
   async #postNext(): Promise<number> {

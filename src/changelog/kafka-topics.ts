@@ -1,15 +1,8 @@
-import { createRequire } from 'node:module';
-import { type Admin, type Consumer, Kafka, logLevel } from 'kafkajs';
+import type { Admin, Consumer, Kafka } from 'kafkajs';
 import type { Logger } from 'pino';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { SetupError } from '../support/errors.ts';
 import { didYouMean } from '../support/text.ts';
-import { registerCodecs } from './codecs.ts';
-
-export interface KafkaSettings {
-  brokers: string[];
-  groupId?: string;
-  topics: { versioned: string; timeseries: string };
-}
+import { type KafkaSettings, kafkaClient, kafkaFailure } from './kafka-client.ts';
 
 /** The offsets that a partition holds: from `low`, up to but not including `high`. */
 export interface PartitionRange {
@@ -34,20 +27,10 @@ export class ChangeLogTopics {
   readonly #settings: KafkaSettings;
   readonly #admin: Admin;
 
-  constructor(settings: KafkaSettings, log: Logger) {
-    registerCodecs();
-    stopIdleTimers();
+  constructor(settings: KafkaSettings, log: Pick<Logger, 'debug'>) {
     this.#settings = settings;
     this.names = Object.values(settings.topics);
-    this.client = new Kafka({
-      clientId: 'regate',
-      brokers: settings.brokers,
-      connectionTimeout: 5000,
-      retry: { retries: 2, initialRetryTime: 200 },
-      logLevel: logLevel.WARN,
-      // What matters comes back as an error or a crash, and is worded there.
-      logCreator: () => (entry) => log.debug({ kafkajs: entry.log }, entry.log.message),
-    });
+    this.client = kafkaClient(settings, log);
     this.#admin = this.client.admin();
   }
 
@@ -68,8 +51,7 @@ export class ChangeLogTopics {
       await this.ranges();
       return [(await this.#admin.describeCluster()).clusterId, ...this.names].join(' ');
     } catch (error) {
-      if (error instanceof SetupError) throw error;
-      throw new SetupError(`Cannot reach Kafka at ${where} (${reasonOf(error)}); check KAFKA_BOOTSTRAP_SERVER.`);
+      throw error instanceof SetupError ? error : kafkaFailure(this.#settings, error);
     }
   }
 
@@ -109,24 +91,4 @@ export class ChangeLogTopics {
   async close(): Promise<void> {
     await this.#admin.disconnect();
   }
-}
-
-interface RequestQueue {
-  pending: unknown[];
-  scheduleCheckPendingRequests: (this: RequestQueue) => void;
-}
-
-let areIdleTimersStopped = false;
-
-/** Each idle kafkajs 2.2.4 connection re-arms a timer with a negative delay for ever. Enqueueing arms it again. */
-export function stopIdleTimers(): void {
-  if (areIdleTimersStopped) return;
-  areIdleTimersStopped = true;
-  const { prototype } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
-    prototype: RequestQueue;
-  };
-  const schedule = prototype.scheduleCheckPendingRequests;
-  prototype.scheduleCheckPendingRequests = function scheduleUnlessIdle(): void {
-    if (this.pending.length > 0) schedule.call(this);
-  };
 }
