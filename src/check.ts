@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { readExportedMemory } from './backup/exported-memory.ts';
 import { auditLogOf, policyOf, readConfiguration, writeSettingsOf } from './config/config.ts';
 import { resolveGms } from './config/gms-settings.ts';
 import { values } from './config/values.ts';
@@ -26,6 +27,8 @@ export interface CheckOptions {
   from?: readonly string[];
   /** In place of the server that the variables or the configuration file name. */
   datahub?: { url: string; token?: string };
+  /** A file from `regate export`, whose baselines and waivers take part. */
+  state?: string;
   /** A file, or the pack `default` or `strict`. */
   policy?: string;
   /** The configuration file. */
@@ -48,6 +51,7 @@ const checkOptions = mapping({
   all: z.boolean().default(false),
   from: z.array(z.string()).min(1, 'must not be empty').optional(),
   datahub: mapping({ url: values.httpUrl, token: values.token.optional() }).optional(),
+  state: z.string().min(1, 'must not be empty').optional(),
   policy: z.string().optional(),
   config: z.string().optional(),
   now: z.date().optional(),
@@ -70,6 +74,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
 
   const configuration = await readConfiguration(data.config, process.env);
   const { policy, hash: policyHash } = await policyOf(configuration, data.policy);
+  const memory = data.state === undefined ? undefined : await readExportedMemory(data.state, policy);
   const now = data.now?.getTime() ?? Date.now();
   const projection = { prefix: configuration.file.prefix, now };
   const files = from && (await readAspects(from, projection));
@@ -93,6 +98,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
     source: files ? 'files' : 'live',
     policy: { ...policy, failOn: failOn ?? policy.failOn },
     policyHash,
+    memory,
     names,
     all,
     now,

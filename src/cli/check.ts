@@ -21,6 +21,7 @@ export function addCheckCommand(program: Command): void {
     .argument('[model...]', 'a URN or an unambiguous name; checked even if out of scope')
     .option('--all', "check every model in the policy's scope")
     .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
+    .option('--state <file>', "add a watcher's baselines and waivers, from regate export")
     .option('--policy <file>', 'a policy file, or the pack default or strict')
     .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
     .option('--now <time>', 'judge freshness and waivers as of this ISO 8601 time', instant)

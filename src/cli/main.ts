@@ -8,7 +8,9 @@ import { addAuditCommand } from './audit.ts';
 import { addCheckCommand } from './check.ts';
 import { addCleanCommand } from './clean.ts';
 import { NO_VERDICT } from './exit-codes.ts';
+import { addExportCommand } from './export.ts';
 import { addHistoryCommand } from './history.ts';
+import { addImportCommand } from './import.ts';
 import { addStatusCommand } from './status.ts';
 import { addWatchCommand } from './watch.ts';
 
@@ -39,5 +41,7 @@ addStatusCommand(program);
 addHistoryCommand(program);
 addAuditCommand(program);
 addCleanCommand(program);
+addExportCommand(program);
+addImportCommand(program);
 
 program.parseAsync().then(() => process.exit(), fail);

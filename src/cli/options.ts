@@ -18,8 +18,10 @@ export interface LookOptions {
   format: 'text' | 'json';
 }
 
+export function withConfigOption(command: Command): Command {
+  return command.option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)');
+}
+
 export function withLookOptions(command: Command): Command {
-  return command
-    .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
-    .option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
+  return withConfigOption(command).option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
 }

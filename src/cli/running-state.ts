@@ -1,27 +1,54 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Redis } from 'ioredis';
 import { readConfiguration } from '../config/config.ts';
 import { redisSettingsOf } from '../config/redis-settings.ts';
+import { startPrivateRedis } from '../mirror/private-redis.ts';
 import type { State } from '../mirror/state.ts';
 import { SetupError } from '../support/errors.ts';
 
-/** Opens a watcher's state for a command that only looks at it. */
-export async function withState<T>(configPath: string | undefined, look: (state: State) => Promise<T>): Promise<T> {
+/** What a command needs: a Redis that is running, a state that a watcher once stored, or any, even a new one. */
+type Need = 'running' | 'stored' | 'any';
+
+/** Opens a watcher's state for a command that runs once, starting the private Redis if that meets its need. */
+export async function withState<T>(
+  configPath: string | undefined,
+  use: (state: State) => Promise<T>,
+  need: Need = 'running',
+): Promise<T> {
   const configuration = await readConfiguration(configPath, process.env);
-  const { connection, folder } = redisSettingsOf(configuration);
+  const { connection, folder, server } = redisSettingsOf(configuration);
   const socket = join(folder, 'redis.sock');
-  if (!connection && !existsSync(socket))
+  if (!connection && need === 'running' && !existsSync(socket))
     throw new SetupError(`No watcher is running on a private Redis in ${folder}; start one, or set REDIS_URL.`);
+  if (!connection && need === 'stored' && !existsSync(folder))
+    throw new SetupError(`No watcher has kept its state in ${folder}; set REDIS_URL or REGATE_STATE_DIR.`);
 
   // Loaded only now, so that `check` does not pay for Redis.
   const [{ connectRedis }, { State }] = await Promise.all([import('../mirror/redis.ts'), import('../mirror/state.ts')]);
-  const redis = await connectRedis(connection ?? { url: socket }, { warn: () => {}, error: () => {} });
+  const privateRedis = connection || need === 'running' ? undefined : await startPrivateRedis(folder, server);
+  let redis: Redis | undefined;
   try {
+    redis = await connectRedis(connection ?? { url: socket }, { warn: () => {}, error: () => {} });
     const { prefix } = configuration.file;
-    const state = await State.find(redis, prefix);
+    const state = need === 'any' ? await State.open(redis, prefix) : await State.find(redis, prefix);
     if (!state) throw new SetupError(`No watcher with the prefix ${prefix} has run on this Redis.`);
-    return await look(state);
+    return await Promise.race([use(state), lossOf(redis)]);
   } finally {
-    redis.disconnect();
+    // A watcher that started meanwhile has taken this server for its own.
+    const isShared = privateRedis && redis?.status === 'ready' && (await hasOtherClients(redis));
+    redis?.disconnect();
+    if (!isShared) await privateRedis?.stop();
   }
+}
+
+/** The connection would wait for Redis for ever, which suits only the watcher. */
+function lossOf(redis: Redis): Promise<never> {
+  return new Promise((_, reject) =>
+    redis.once('reconnecting', () => reject(new SetupError('Lost the connection to Redis; run the command again.'))),
+  );
+}
+
+async function hasOtherClients(redis: Redis): Promise<boolean> {
+  return !/^connected_clients:1\r?$/m.test(await redis.info('clients'));
 }

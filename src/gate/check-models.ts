@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Selector, selects } from '../policy/selector.ts';
+import type { Waiver } from '../policy/waivers.ts';
 import type { WriteReport } from '../reports/write-back.ts';
 import type { Severity } from '../rules/rule.ts';
 import { SetupError } from '../support/errors.ts';
@@ -21,7 +22,7 @@ export interface CheckReport extends Partial<WriteReport> {
   source: 'live' | 'files' | 'watcher';
   /** The instant that freshness and waivers were judged at. */
   checkedAt: string;
-  /** Whether a watcher's memory took part. */
+  /** Whether a watcher's baselines and stored waivers took part. */
   baselinesConsulted: boolean;
   policyHash: string;
   failOn: Severity;
@@ -34,11 +35,19 @@ export interface CheckReport extends Partial<WriteReport> {
   unmatchedDeclarations: Selector[];
 }
 
+/** What only a watcher knows. */
+export interface WatcherMemory {
+  waivers: Waiver[];
+  /** The same catalog, with the watcher's baselines. */
+  addTo(catalog: CatalogSource): CatalogSource;
+}
+
 export interface CheckRequest {
   catalog: CatalogSource & { models(): string[] };
   source: CheckReport['source'];
   policy: Policy;
   policyHash: string;
+  memory?: WatcherMemory;
   names: readonly string[];
   all: boolean;
   now: number;
@@ -47,8 +56,10 @@ export interface CheckRequest {
 }
 
 export async function checkModels(request: CheckRequest): Promise<CheckReport> {
-  const { catalog, source, policy, policyHash, names, all, now, onProgress, onPlan } = request;
-  const known = catalog.models();
+  const { source, policyHash, memory, names, all, now, onProgress, onPlan } = request;
+  const catalog = memory?.addTo(request.catalog) ?? request.catalog;
+  const policy = { ...request.policy, waivers: [...request.policy.waivers, ...(memory?.waivers ?? [])] };
+  const known = request.catalog.models();
   const named = await Promise.all(names.map((name) => findModel(catalog, known, name)));
   const urns = [...new Set([...named, ...(all ? known : [])])];
   const clock = { now, dataAsOf: now };
@@ -75,13 +86,13 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
     schemaVersion: 1,
     source,
     checkedAt: new Date(now).toISOString(),
-    baselinesConsulted: false,
+    baselinesConsulted: memory !== undefined,
     policyHash,
     failOn: policy.failOn,
     verdict: worstVerdict(models),
     models,
     coverage: missingLinks(models),
-    waivers: reviewWaivers(policy.waivers, now, all ? models : undefined),
+    waivers: reviewWaivers(request.policy.waivers, now, all ? models : undefined),
     unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
   };
 }

@@ -22,6 +22,9 @@ const SCRIPTS = {
   'take-lease': [],
   'release-lease': [],
   'run-commands': [],
+  'import-memory': ['facts'],
+  'import-histories': ['stream-ids'],
+  'swap-log': ['stream-ids'],
 } as const;
 
 export type Command = (string | number)[];

@@ -2,14 +2,28 @@ import DataLoader from 'dataloader';
 import type { SchemaVersions } from '../datahub/schema-versions.ts';
 import type { Baselines, DatedSchema } from '../facts/baselines.ts';
 import type { Settings } from '../facts/deployment-settings.ts';
+import { compareText } from '../support/collections.ts';
 import { digestOf } from '../support/digest.ts';
 import { type State, toPairs } from './state.ts';
+
+/** A table's columns, and the times that they answer for, both ends included. */
+export interface SchemaBaseline extends DatedSchema {
+  from: number;
+  until: number;
+}
+
+export interface DeploymentBaseline {
+  deployment: string;
+  seenAt: number;
+  settings: Settings;
+}
 
 /**
  * The watcher's memory, which outlasts the versions that DataHub keeps.
  *
  * `schemas:<dataset>` holds each list of columns once, under its digest, and under `<from> <until> <since>` the digest
  * that answers for the times from `from` to `until`. So forty models trained on one schema share one copy.
+ * `deployments:<model>` holds each deployment's settings, and when they were seen, so that an import can tell the older.
  */
 export class StoredBaselines implements Baselines {
   readonly #state: State;
@@ -29,17 +43,16 @@ export class StoredBaselines implements Baselines {
   }
 
   async schemaAt(dataset: string, time: number): Promise<DatedSchema | undefined> {
-    const stored = answerIn(await this.#schemas.load(dataset), time);
+    const stored = answerAt(schemaBaselinesIn(await this.#schemas.load(dataset), time), time);
     if (stored) return stored;
 
     const askedAt = Date.now();
     const span = await this.#versions.at(dataset, time);
     if (!span) return undefined;
     const { since, until = askedAt, columns } = span;
-    const digest = digestOf(columns).slice(0, 32);
-    const times = [Math.min(since, time), Math.max(until - 1, time), since].join(' ');
+    const fields = schemaFieldsOf({ since, from: Math.min(since, time), until: Math.max(until - 1, time), columns });
     await this.#state.run([
-      ['HSET', this.#state.key('schemas', dataset), digest, JSON.stringify(columns), times, digest],
+      ['HSET', this.#state.key('schemas', dataset), fields.digest, fields.columns, fields.times, fields.digest],
     ]);
     return { since, columns };
   }
@@ -47,7 +60,12 @@ export class StoredBaselines implements Baselines {
   async firstSettings(model: string, deployment: string, current?: Settings): Promise<Settings | undefined> {
     const key = this.#state.key('deployments', model);
     const replies = await this.#state.run<(string | null)[]>([
-      ...(current ? [['HSETNX', key, deployment, JSON.stringify(current)]] : []),
+      ...(current
+        ? [
+            ['HSETNX', key, deployment, JSON.stringify(current)],
+            ['HSETNX', key, seenAtField(deployment), Date.now()],
+          ]
+        : []),
       ['HGET', key, deployment],
     ]);
     return JSON.parse(replies.at(-1) ?? 'null') ?? undefined;
@@ -55,13 +73,50 @@ export class StoredBaselines implements Baselines {
 }
 
 /** Of several answers the oldest wins: a later one stood in for a schema that DataHub had pruned by then. */
-function answerIn(fields: ReadonlyMap<string, string>, time: number): DatedSchema | undefined {
-  const [oldest] = [...fields]
+export function answerAt(baselines: readonly SchemaBaseline[], time: number): DatedSchema | undefined {
+  const [oldest] = baselines.filter(({ from, until }) => from <= time && time <= until).sort(oldestFirst);
+  return oldest && { since: oldest.since, columns: oldest.columns };
+}
+
+function oldestFirst(a: SchemaBaseline, b: SchemaBaseline): number {
+  return a.since - b.since || a.until - b.until || a.from - b.from;
+}
+
+export function schemaFieldsOf(baseline: SchemaBaseline): { digest: string; columns: string; times: string } {
+  const { from, until, since, columns } = baseline;
+  return {
+    digest: digestOf(columns).slice(0, 32),
+    columns: JSON.stringify(columns),
+    times: `${from} ${until} ${since}`,
+  };
+}
+
+/** Those in the hash of a table, or only those that answer for a time. */
+export function schemaBaselinesIn(fields: ReadonlyMap<string, string>, time?: number): SchemaBaseline[] {
+  return [...fields]
     .flatMap(([field, digest]) => {
-      const [from = NaN, until = NaN, since = NaN] = field.split(' ').map(Number);
-      return from <= time && time <= until ? [{ since, digest }] : [];
+      const [from = NaN, until = NaN, since] = field.split(' ').map(Number);
+      const isWanted = time === undefined || (from <= time && time <= until);
+      const columns = isWanted && fields.get(digest);
+      return since !== undefined && columns
+        ? [{ since, from, until, columns: JSON.parse(columns) as DatedSchema['columns'] }]
+        : [];
     })
-    .sort((a, b) => a.since - b.since);
-  const columns = oldest && fields.get(oldest.digest);
-  return columns ? { since: oldest.since, columns: JSON.parse(columns) as DatedSchema['columns'] } : undefined;
+    .sort(oldestFirst);
+}
+
+export function seenAtField(deployment: string): string {
+  return `#seen ${deployment}`;
+}
+
+/** Those in the hash of a model. Settings stored without their time were seen by `now` at the latest. */
+export function deploymentBaselinesIn(fields: ReadonlyMap<string, string>, now: number): DeploymentBaseline[] {
+  return [...fields]
+    .filter(([field]) => !field.startsWith('#'))
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([deployment, json]) => ({
+      deployment,
+      seenAt: Number(fields.get(seenAtField(deployment)) ?? now),
+      settings: JSON.parse(json) as Settings,
+    }));
 }

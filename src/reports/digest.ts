@@ -225,5 +225,7 @@ export function policyNotes({ waivers, unmatchedDeclarations }: CheckReport): st
 export function baselineNote({ baselinesConsulted }: CheckReport): string[] {
   return baselinesConsulted
     ? []
-    : ["A watcher's baselines were not consulted, so lost lineage and older changes may go unseen."];
+    : [
+        "A watcher's baselines and waivers were not consulted (--state), so lost lineage and older changes may go unseen.",
+      ];
 }

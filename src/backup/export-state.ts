@@ -1,0 +1,59 @@
+import { type State, toPairs } from '../mirror/state.ts';
+import { deploymentBaselinesIn, schemaBaselinesIn } from '../mirror/stored-baselines.ts';
+import type { WrittenWaiver } from '../mirror/stored-waivers.ts';
+import { chunks, compareText } from '../support/collections.ts';
+import type { StateRecord } from './format.ts';
+import { type LogName, logPages } from './logs.ts';
+
+const PAGE_SIZE = 200;
+
+/** What DataHub cannot give back, a page at a time. Beside a running watcher, it holds all that was there at the start. */
+export async function* exportRecords(state: State): AsyncGenerator<StateRecord[]> {
+  for await (const hashes of hashesUnder(state, 'schemas')) {
+    yield hashes.flatMap(([dataset, fields]) =>
+      schemaBaselinesIn(fields).map((baseline): StateRecord => ({ type: 'schema', dataset, ...baseline })),
+    );
+  }
+  for await (const hashes of hashesUnder(state, 'deployments')) {
+    yield hashes.flatMap(([model, fields]) =>
+      deploymentBaselinesIn(fields, Date.now()).map((each): StateRecord => ({ type: 'deployment', model, ...each })),
+    );
+  }
+  const datasets = await scanAll(state, (cursor) => ['SSCAN', state.key('had-upstreams'), cursor]);
+  for (const some of chunks(datasets, PAGE_SIZE)) yield some.map((dataset) => ({ type: 'had-upstreams', dataset }));
+
+  const [waivers] = await state.run<[string[]]>([['HVALS', state.key('waivers')]]);
+  yield waivers.sort(compareText).map((json) => ({ type: 'waiver', waiver: JSON.parse(json) as WrittenWaiver }));
+
+  yield* logRecords(state, 'diffs', 'diff', 'diff');
+  yield* logRecords(state, 'audit', 'audit', 'entry');
+}
+
+async function* logRecords(state: State, log: LogName, type: string, field: string): AsyncGenerator<StateRecord[]> {
+  for await (const page of logPages(state, log)) {
+    yield page.map(
+      ([id, fields]) => ({ type, id, [field]: JSON.parse(new Map(toPairs(fields)).get(field) ?? '') }) as StateRecord,
+    );
+  }
+}
+
+async function* hashesUnder(state: State, family: string): AsyncGenerator<[urn: string, Map<string, string>][]> {
+  const start = state.key(family, '');
+  const keys = await scanAll(state, (cursor) => ['SCAN', cursor, 'MATCH', `${start}*`]);
+  for (const some of chunks(keys, PAGE_SIZE)) {
+    const hashes = await state.run<string[][]>(some.map((key) => ['HGETALL', key]));
+    yield some.map((key, i) => [key.slice(start.length), new Map(toPairs(hashes[i] ?? []))]);
+  }
+}
+
+/** Sorted, so that two exports can be compared line by line. */
+async function scanAll(state: State, command: (cursor: string) => string[]): Promise<string[]> {
+  const found = new Set<string>();
+  let cursor = '0';
+  do {
+    const [[next, page]] = await state.run<[[string, string[]]]>([[...command(cursor), 'COUNT', 2000]]);
+    for (const each of page) found.add(each);
+    cursor = next;
+  } while (cursor !== '0');
+  return [...found].sort(compareText);
+}

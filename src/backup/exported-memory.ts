@@ -1,0 +1,43 @@
+import type { Baselines } from '../facts/baselines.ts';
+import type { CatalogSource } from '../facts/catalog.ts';
+import type { WatcherMemory } from '../gate/check-models.ts';
+import { type SchemaBaseline, answerAt } from '../mirror/stored-baselines.ts';
+import { asWaivers } from '../mirror/stored-waivers.ts';
+import type { Policy } from '../policy/policy.ts';
+import { getOrCreate } from '../support/collections.ts';
+import type { StateRecord } from './format.ts';
+import { bytesOf, readStateFile, shownAs } from './read-file.ts';
+
+/** The baselines and waivers of an export, for a check. Where it has no baseline, the catalog's own answer stands. */
+export async function readExportedMemory(path: string, policy: Policy): Promise<WatcherMemory> {
+  const schemas = new Map<string, SchemaBaseline[]>();
+  const deployments = new Map<string, StateRecord<'deployment'>>();
+  const hadUpstreams = new Set<string>();
+  const waivers: unknown[] = [];
+
+  for await (const record of readStateFile(shownAs(path), bytesOf(path))) {
+    if (record.type === 'schema') getOrCreate(schemas, record.dataset, () => []).push(record);
+    else if (record.type === 'had-upstreams') hadUpstreams.add(record.dataset);
+    else if (record.type === 'waiver') waivers.push(record.waiver);
+    else if (record.type === 'deployment') {
+      const key = `${record.model} ${record.deployment}`;
+      if (record.seenAt < (deployments.get(key)?.seenAt ?? Infinity)) deployments.set(key, record);
+    }
+  }
+
+  const over = (own: Baselines): Baselines => ({
+    schemaAt: async (dataset, time) => answerAt(schemas.get(dataset) ?? [], time) ?? own.schemaAt(dataset, time),
+    firstSettings: async (model, deployment, current) =>
+      deployments.get(`${model} ${deployment}`)?.settings ?? own.firstSettings(model, deployment, current),
+  });
+  return {
+    waivers: asWaivers(waivers, policy),
+    addTo: (catalog): CatalogSource => ({
+      baselines: over(catalog.baselines),
+      load: async (urns) =>
+        (await catalog.load(urns)).map((entity) =>
+          hadUpstreams.has(entity.urn) ? { ...entity, hadUpstreams: true } : entity,
+        ),
+    }),
+  };
+}

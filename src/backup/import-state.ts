@@ -1,0 +1,77 @@
+import { Lease } from '../mirror/lease.ts';
+import type { State } from '../mirror/state.ts';
+import { schemaFieldsOf, seenAtField } from '../mirror/stored-baselines.ts';
+import { waiverFieldOf } from '../mirror/stored-waivers.ts';
+import { chunks, getOrCreate } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { type StateRecord, type Tally, emptyTally } from './format.ts';
+import { LogMerge } from './logs.ts';
+
+const BATCH_SIZE = 100;
+
+type Memory = StateRecord<'schema' | 'deployment' | 'had-upstreams' | 'waiver'>;
+
+/** Merges checked records into the state, and counts those that changed it. Doing it again finishes a broken-off import. */
+export async function importRecords(
+  shared: State,
+  records: AsyncIterable<StateRecord> | Iterable<StateRecord>,
+  longestWaitMs?: number,
+): Promise<Tally> {
+  const lease = new Lease(shared, 'import');
+  const added = await lease.hold(() => merge(lease.state, records, longestWaitMs));
+  if (!added) throw new SetupError('Another import is at work on this Redis; try again when it has ended.');
+  return added;
+}
+
+async function merge(
+  state: State,
+  records: AsyncIterable<StateRecord> | Iterable<StateRecord>,
+  longestWaitMs?: number,
+): Promise<Tally> {
+  const added = emptyTally();
+  const [diffs, audit] = [new LogMerge(state, 'diffs'), new LogMerge(state, 'audit')];
+  const histories = new Map<string, string[]>();
+  const batch: Memory[] = [];
+  const flush = async (): Promise<void> => {
+    const some = batch.splice(0);
+    const changed = (await state.script('import-memory', {
+      records: some.map(asStored),
+      now: `${Date.now()}`,
+    })) as number[];
+    some.forEach(({ type }, i) => (added[type] += changed[i] ?? 0));
+  };
+
+  for await (const record of records) {
+    if (record.type === 'audit') {
+      await audit.add([record.id, ['entry', JSON.stringify(record.entry)]]);
+    } else if (record.type === 'diff') {
+      await diffs.add([record.id, ['diff', JSON.stringify(record.diff), 'writable', '0']]);
+      getOrCreate(histories, record.diff.model, () => []).push(record.id);
+    } else if (batch.push(record) >= BATCH_SIZE) {
+      await flush();
+    }
+  }
+  await flush();
+  added.audit = await audit.finish(longestWaitMs);
+  added.diff = await diffs.finish(longestWaitMs);
+  for (const some of chunks([...histories], 20))
+    await state.script('import-histories', { histories: some, now: `${Date.now()}` });
+  return added;
+}
+
+function asStored(record: Memory): object {
+  const { type } = record;
+  switch (type) {
+    case 'schema':
+      return { type, urn: record.dataset, ...schemaFieldsOf(record) };
+    case 'deployment': {
+      const { model, deployment, seenAt, settings } = record;
+      const seen = { seenAtField: seenAtField(deployment), seenAt: `${seenAt}` };
+      return { type, urn: model, deployment, ...seen, settings: JSON.stringify(settings) };
+    }
+    case 'had-upstreams':
+      return { type, urn: record.dataset };
+    case 'waiver':
+      return { type, ...waiverFieldOf(record.waiver), models: record.waiver.model.urn };
+  }
+}

@@ -1,0 +1,54 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { SetupError } from '../support/errors.ts';
+import { VERSION } from '../support/version.ts';
+import { FORMAT_NAME, FORMAT_VERSION, type StateRecord } from './format.ts';
+
+const WRITE_FAILURES: Record<string, string> = {
+  ENOENT: 'there is no such folder',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+  EROFS: 'the file system is read-only',
+  ENOSPC: 'the disk is full',
+};
+
+/** The text of an export, a page of records at a time. Its last line comes only if every page did. */
+export async function* stateFileText(
+  pages: AsyncIterable<StateRecord[]> | Iterable<StateRecord[]>,
+): AsyncGenerator<string> {
+  const hash = createHash('sha256');
+  const lines = (values: readonly object[]): string => {
+    const text = values.map((value) => `${JSON.stringify(value)}\n`).join('');
+    hash.update(text);
+    return text;
+  };
+  let records = 0;
+  yield lines([{ format: FORMAT_NAME, version: FORMAT_VERSION, exportedAt: new Date(), release: VERSION }]);
+  for await (const page of pages) {
+    records += page.length;
+    if (page.length > 0) yield lines(page);
+  }
+  yield `${JSON.stringify({ type: 'end', records, sha256: hash.digest('hex') })}\n`;
+}
+
+/** Until the whole text is on disk, the path keeps what it held before. */
+export async function writeAtomically(path: string, text: AsyncIterable<string>): Promise<void> {
+  const target = await realpath(path).catch(() => path);
+  const partial = `${target}.${randomBytes(4).toString('hex')}.partial`;
+  try {
+    // A pipe or a device must be written to, not replaced.
+    if ((await stat(path).catch(() => undefined))?.isFile() === false) return await writeFile(path, text);
+    const file = await open(partial, 'wx', 0o600);
+    try {
+      await writeFile(file, text);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(partial, target);
+  } catch (error) {
+    await rm(partial, { force: true }).catch(() => {});
+    const { code = '', syscall, message } = error as NodeJS.ErrnoException;
+    throw syscall ? new SetupError(`Cannot write ${path}: ${WRITE_FAILURES[code] ?? message}.`) : error;
+  }
+}

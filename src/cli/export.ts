@@ -1,0 +1,33 @@
+import type { Command } from 'commander';
+import { type StateRecord, emptyTally } from '../backup/format.ts';
+import { tallyText } from '../backup/tally-text.ts';
+import { stateFileText, writeAtomically } from '../backup/write-file.ts';
+import { withConfigOption } from './options.ts';
+import { print } from './output.ts';
+import { withState } from './running-state.ts';
+
+export function addExportCommand(program: Command): void {
+  withConfigOption(program.command('export'))
+    .description("write out what DataHub cannot give back: the watcher's baselines, waivers, history and audit log")
+    .argument('[file]', 'where to write it, or - for standard output', '-')
+    .action(async (path: string, { config }: { config?: string }) => {
+      const { exportRecords } = await import('../backup/export-state.ts');
+      const tally = emptyTally();
+      async function* counted(pages: AsyncIterable<StateRecord[]>): AsyncGenerator<StateRecord[]> {
+        for await (const page of pages) {
+          for (const { type } of page) tally[type]++;
+          yield page;
+        }
+      }
+      await withState(
+        config,
+        async (state) => {
+          const text = stateFileText(counted(exportRecords(state)));
+          if (path !== '-') return writeAtomically(path, text);
+          for await (const lines of text) await print(lines);
+        },
+        'stored',
+      );
+      process.stderr.write(`Exported ${tallyText(tally)}.\n`);
+    });
+}
