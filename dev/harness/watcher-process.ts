@@ -14,6 +14,13 @@ export interface LogLine {
   [detail: string]: unknown;
 }
 
+export interface ProcessOptions {
+  /** In place of this checkout's build. */
+  program?: string;
+  /** Told of each line as it is logged. */
+  onLog?: (line: LogLine) => void;
+}
+
 /** The built `regate watch`, as a process of its own. */
 export class WatcherProcess {
   /** Every line of its standard output. */
@@ -24,17 +31,24 @@ export class WatcherProcess {
   #isRunning = true;
 
   /** It gets only the given variables, so that a developer's own cannot point it at a real DataHub or Slack. */
-  constructor(args: string[], variables: Record<string, string | undefined>) {
-    const child = spawn(process.execPath, [REGATE, 'watch', ...args], {
+  constructor(args: string[], variables: Record<string, string | undefined>, options: ProcessOptions = {}) {
+    const { program = REGATE, onLog } = options;
+    const child = spawn(process.execPath, [program, 'watch', ...args], {
       env: { PATH: process.env['PATH'], DATAHUB_SKIP_CONFIG: 'true', ...variables },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     this.#child = child;
     const forget = atExit(() => child.kill('SIGKILL'));
-    createInterface(child.stdout).on('line', (line) => this.diffs.push(JSON.parse(line) as Diff));
-    createInterface(child.stderr).on('line', (line) =>
-      this.logs.push((parseJson(line) ?? { level: 60, msg: line }) as LogLine),
-    );
+    createInterface(child.stdout).on('line', (line) => {
+      // A kill can cut the last line short.
+      const diff: unknown = child.killed ? parseJson(line) : JSON.parse(line);
+      if (diff) this.diffs.push(diff as Diff);
+    });
+    createInterface(child.stderr).on('line', (text) => {
+      const line = (parseJson(text) ?? { level: 60, msg: text }) as LogLine;
+      this.logs.push(line);
+      onLog?.(line);
+    });
     this.exitCode = once(child, 'close').then(([code]) => {
       this.#isRunning = false;
       forget();

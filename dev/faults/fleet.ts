@@ -1,0 +1,158 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import type { Role } from '../../workers/context.ts';
+import type { Stage } from '../harness/stage.ts';
+import { type LogLine, WatcherProcess } from '../harness/watcher-process.ts';
+import type { HttpServer } from '../services/http-server.ts';
+import { startRelay } from './relay.ts';
+import type { Timeline } from './timeline.ts';
+import type { Traffic } from './traffic.ts';
+
+const RESTART_AFTER_MS = 500;
+const RETRY_START_AFTER_MS = 3000;
+
+export interface FleetOptions {
+  stage: Stage;
+  brokers: string[];
+  traffic: Traffic;
+  timeline: Timeline;
+  program: string;
+  policyFile: string;
+  writesBack: boolean;
+}
+
+/** One process, from its start to its end. */
+export interface Member {
+  name: string;
+  roles: readonly Role[];
+  process: WatcherProcess;
+  condition: 'starting' | 'up' | 'paused' | 'ended';
+}
+
+/** Watcher processes under a supervisor, which starts each again whenever it ends. */
+export class Fleet {
+  /** Every process so far. */
+  readonly members: Member[] = [];
+  /** Those that ended by themselves after they had started. */
+  readonly crashed: Member[] = [];
+  readonly #options: FleetOptions;
+  readonly #relays: HttpServer[] = [];
+  readonly #supervisors: Promise<void>[] = [];
+  #isClosing = false;
+
+  constructor(options: FleetOptions) {
+    this.#options = { ...options };
+  }
+
+  get writesBack(): boolean {
+    return this.#options.writesBack;
+  }
+
+  get up(): Member[] {
+    return this.members.filter(({ condition }) => condition === 'up');
+  }
+
+  get isWhole(): boolean {
+    return this.up.length === this.#supervisors.length;
+  }
+
+  /** A diff that was printed twice is one change. */
+  get verdictChanges(): number {
+    const changes = this.members.flatMap(({ process }) => process.diffs);
+    return new Set(
+      changes.filter(({ cause }) => cause.kind !== 'first-check').map(({ model, time }) => `${model} ${time}`),
+    ).size;
+  }
+
+  start(layout: readonly (readonly Role[])[]): void {
+    this.#supervisors.push(...layout.map((roles, i) => this.#supervise(`${roles.join('+')}-${i + 1}`, roles)));
+  }
+
+  async kill(member: Member, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+    member.condition = 'ended';
+    await member.process.stop(signal);
+  }
+
+  async pause(member: Member, ms: number): Promise<void> {
+    member.condition = 'paused';
+    member.process.signal('SIGSTOP');
+    await sleep(ms);
+    member.process.signal('SIGCONT');
+    if (member.condition === 'paused') member.condition = 'up';
+  }
+
+  /** Restarts every process, as a change of configuration does. */
+  async switchWriteBackOn(): Promise<void> {
+    this.#options.writesBack = true;
+    await Promise.all(this.up.map((member) => this.kill(member, 'SIGTERM')));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosing = true;
+    await Promise.all(this.members.map((member) => this.kill(member)));
+    await Promise.all(this.#supervisors);
+    await Promise.all(this.#relays.map((relay) => relay.stop()));
+  }
+
+  async #supervise(place: string, roles: readonly Role[]): Promise<void> {
+    const { stage, brokers, traffic, timeline, program } = this.#options;
+    let name = place;
+    const [datahub, slack] = await Promise.all([
+      startRelay(
+        stage.hub.url,
+        traffic.datahubHooks(() => name),
+      ),
+      startRelay(
+        stage.slack.apiUrl,
+        traffic.slackHooks(() => name),
+      ),
+    ]);
+    this.#relays.push(datahub, slack);
+    const configFile = join(stage.folder, `${place}.yaml`);
+    const args = ['--config', configFile, ...roles.flatMap((role) => ['--role', role])];
+    const variables = {
+      DATAHUB_GMS_URL: datahub.url,
+      KAFKA_BOOTSTRAP_SERVER: brokers.join(','),
+      REDIS_URL: stage.redisServer.url,
+      REGATE_HTTP_PORT: '0',
+    };
+
+    for (let life = 1; ; life++) {
+      await writeFile(configFile, stringify(this.#configuration(slack.url)));
+      if (this.#isClosing) return;
+      name = `${place}.${life}`;
+      const onLog = ({ msg }: LogLine): void => {
+        if (msg === 'Starting.' && member.condition === 'starting') member.condition = 'up';
+        if (msg === 'Gated.') traffic.reach('gating', member.name);
+      };
+      const process = new WatcherProcess(args, variables, { program, onLog });
+      const member: Member = { name, roles, process, condition: 'starting' };
+      this.members.push(member);
+      timeline.note(`started ${name}`);
+
+      const code = await process.exitCode;
+      const { condition } = member;
+      member.condition = 'ended';
+      if (condition !== 'ended') timeline.note(`${name} exited with ${code}: ${process.errors.at(-1)}`);
+      if (condition === 'up') this.crashed.push(member);
+      if (this.#isClosing) return;
+      await sleep(condition === 'starting' ? RETRY_START_AFTER_MS : RESTART_AFTER_MS);
+    }
+  }
+
+  #configuration(slackUrl: string): object {
+    const { stage, policyFile, writesBack } = this.#options;
+    return {
+      kafka: { topics: stage.hub.topics },
+      policy: policyFile,
+      writeBack: { mode: writesBack ? 'apply' : 'off' },
+      slack: { token: stage.slack.token, channel: '#ml-alerts', apiUrl: `${slackUrl}/api/` },
+      waits: { worse: '300ms', better: '600ms' },
+      // No resync comes unasked, since it would heal what the comparison is there to find.
+      recovery: { resyncEvery: '6h', behindAfter: '15s' },
+      logLevel: 'debug',
+    };
+  }
+}

@@ -1,0 +1,108 @@
+import type { ModelReport } from '../../src/gate/report.ts';
+import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
+import { type Delivery, excuseFor } from './duplicates.ts';
+import type { Fault, Scene } from './injector.ts';
+import { LastWord } from './last-word.ts';
+import { readPost } from './slack-reading.ts';
+import { type TaggedEntity, wrongTags } from './tags.ts';
+import type { AcceptedPost } from './traffic.ts';
+import { ASSETS, MODELS } from './workload.ts';
+
+export interface Mismatches {
+  wrongVerdicts: string[];
+  wrongTags: string[];
+  lostAlerts: string[];
+}
+
+export interface Comparison {
+  mismatches: Mismatches;
+  checked: ModelReport[];
+  stored: ModelReport[];
+}
+
+export interface Duplicate {
+  what: string;
+  excuse?: Fault;
+}
+
+/** Holds the verdicts, the catalog's tags and Slack's messages against a from-scratch check. */
+export class Judge {
+  readonly duplicates: Duplicate[] = [];
+  /** After such a digest, nothing is known of the causes that it left out until the next checkpoint. */
+  digestsCutShort = 0;
+  readonly #scene: Scene;
+  readonly #faults: readonly Fault[];
+  readonly #policyFile: string;
+  readonly #lastWord = new LastWord(MODELS);
+  readonly #lastDeliveries = new Map<string, Delivery>();
+  #postsRead = 0;
+  #conclusive: string[] = [];
+  #quietAt = 0;
+
+  constructor(scene: Scene, faults: readonly Fault[], policyFile: string) {
+    this.#scene = scene;
+    this.#faults = faults;
+    this.#policyFile = policyFile;
+  }
+
+  /** A watcher that has lost its state no longer knows which models once had a conclusive verdict. */
+  async compare(hasLostState: boolean): Promise<Comparison> {
+    const { stage, fleet } = this.#scene;
+    if (hasLostState) this.#conclusive = [];
+    const checked = await checkFromScratch(stage, this.#policyFile);
+    const stored = await storedVerdicts(stage, MODELS);
+    this.#readNewPosts();
+    const entities = [...MODELS, ...ASSETS].flatMap((urn) => this.#entityOf(urn));
+    const mismatches = {
+      wrongVerdicts: wrongVerdicts(stored, checked),
+      wrongTags: wrongTags(entities, fleet.writesBack ? checked : []),
+      lostAlerts: this.#lastWord.differences(checked, this.#conclusive),
+    };
+    return { mismatches, checked, stored };
+  }
+
+  /** Ends a checkpoint. */
+  settle({ checked }: Comparison): void {
+    this.#lastWord.settle(checked);
+    this.#conclusive = checked.filter(({ verdict }) => verdict !== 'unknown').map(({ urn }) => urn);
+    this.#quietAt = Date.now();
+  }
+
+  #entityOf(urn: string): TaggedEntity[] {
+    const { hub } = this.#scene.stage;
+    if (!hub.aspect(urn, `${urn.split(':')[2]}Key`)) return [];
+    const { tags = [] } = (hub.aspect(urn, 'globalTags') ?? {}) as { tags?: { tag: string }[] };
+    const { removed = false } = (hub.aspect(urn, 'status') ?? {}) as { removed?: boolean };
+    return [{ urn, tags: tags.map(({ tag }) => tag.replace('urn:li:tag:', '')), isDeleted: removed }];
+  }
+
+  #readNewPosts(): void {
+    for (const post of this.#scene.traffic.posts.slice(this.#postsRead)) {
+      const reading = readPost(post);
+      const delivery = { at: post.at, sender: post.sender, recordedAt: this.#recordedAt(post) };
+      for (const alert of this.#lastWord.hear(reading)) {
+        const repetition = { original: this.#lastDeliveries.get(alert), duplicate: delivery, quietAt: this.#quietAt };
+        const said = reading.statements.filter((each) => each.alert === alert).map(({ headline }) => headline);
+        this.duplicates.push({
+          what: `alert ${alert} in ${post.ts} from ${post.sender}: ${said.join(' and ')}`,
+          excuse: excuseFor(repetition, this.#faults),
+        });
+      }
+      for (const { alert } of reading.statements) this.#lastDeliveries.set(alert, delivery);
+      if (reading.isCutShort) this.digestsCutShort++;
+      this.#postsRead++;
+    }
+  }
+
+  /** A process logs this line once it has recorded a post, and before it sends the next. */
+  #recordedAt({ at, sender }: AcceptedPost): number | undefined {
+    const { fleet, traffic } = this.#scene;
+    const nextAt = traffic.posts.find((post) => post.sender === sender && post.at > at)?.at ?? Infinity;
+    return fleet.members
+      .filter(({ name }) => name === sender)
+      .flatMap(({ process }) => process.logs)
+      .filter(({ msg }) => msg === 'Sent a Slack message.')
+      .map(({ time }) => Date.parse(String(time)))
+      .find((time) => time >= at && time < nextAt);
+  }
+}

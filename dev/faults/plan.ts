@@ -1,0 +1,119 @@
+import type { Role } from '../../workers/context.ts';
+import type { Random } from '../harness/random.ts';
+
+/** How often a full run has each kind of fault. A long pause outlasts the leases and Kafka's session. */
+const FULL_RUN = {
+  'kill consumer': 1,
+  'kill gate': 2,
+  'kill sinks': 1,
+  'pause consumer': 3,
+  'pause gate': 4,
+  'pause sinks': 3,
+  'long pause consumer': 1,
+  'long pause gate': 1,
+  'long pause sinks': 1,
+  'kill at gating': 1,
+  'kill at gms-read': 1,
+  'kill at gms-write': 1,
+  'kill at slack-accept': 2,
+  'pause at gms-read': 3,
+  'pause at gms-write': 2,
+  'pause at slack-accept': 2,
+  'long pause at gating': 1,
+  'long pause at gms-read': 1,
+  'long pause at slack-accept': 1,
+  'gms outage': 5,
+  'registry outage': 2,
+  'registry outage at schema-lookup': 1,
+  'slack outage': 4,
+  'redis restart': 3,
+  'broker restart': 1,
+};
+
+export type FaultKind = keyof typeof FULL_RUN | 'redis wipe' | 'redis rewind' | 'slack outage at slack-post';
+
+/** Faults and writes side by side, and then a comparison. */
+export interface Round {
+  /** Started in this order, without waiting for each other. */
+  faults: FaultKind[];
+  /** Started once those are over, so that no later news covers up what it does. */
+  finale?: FaultKind;
+  dropsEvents: boolean;
+  writesBack: boolean;
+}
+
+export interface Plan {
+  /** The roles of each process. */
+  layout: Role[][];
+  rounds: Round[];
+  /** The longest wait between the starts of two faults. */
+  longestGapMs: number;
+  leastFaults: number;
+  leastVerdictChanges: number;
+}
+
+const LAYOUTS: Role[][][] = [
+  [['consumer'], ['consumer'], ['gate', 'sinks'], ['gate', 'sinks']],
+  [['consumer', 'gate'], ['consumer', 'gate'], ['sinks'], ['sinks']],
+];
+
+export function losesState({ faults }: Round): boolean {
+  return faults.includes('redis wipe') || faults.includes('redis rewind');
+}
+
+/** A wipe, a rewind and a resync each heal earlier damage, so at least one of the four rounds has none of them. */
+export function fullPlan(seed: number, random: Random): Plan {
+  const startsWithoutWriteBack = seed % 3 === 0;
+  const losses = random.shuffled<FaultKind>(['redis wipe', 'redis rewind']).map((kind) => [kind]);
+  const openings = startsWithoutWriteBack
+    ? [...losses.slice(0, 1), ...random.shuffled([...losses.slice(1), [], []])]
+    : random.shuffled([...losses, [], []]);
+  const dropping = random.between(0, openings.length - 1);
+  const rounds = openings.map((faults, i): Round => ({
+    faults: [...faults],
+    finale: faults.length === 0 ? 'slack outage at slack-post' : undefined,
+    dropsEvents: i === dropping,
+    writesBack: i > 0 || !startsWithoutWriteBack,
+  }));
+
+  const kinds = Object.entries(FULL_RUN).flatMap(([kind, count]) => Array<FaultKind>(count).fill(kind as FaultKind));
+  for (const kind of random.shuffled(kinds)) {
+    const [emptiest] = rounds.filter((round) => suits(kind, round)).sort((a, b) => a.faults.length - b.faults.length);
+    emptiest?.faults.push(kind);
+  }
+  return {
+    layout: LAYOUTS[seed % LAYOUTS.length] ?? [],
+    rounds: rounds.map((round) => ({ ...round, faults: random.shuffled(round.faults) })),
+    longestGapMs: 3500,
+    leastFaults: 50,
+    leastVerdictChanges: 100,
+  };
+}
+
+/** Without the faults that cost a JVM or a long wait. The kills come first, so that the wait for their leases overlaps the rest. */
+export function shortPlan(random: Random): Plan {
+  const kills: FaultKind[] = ['kill at slack-accept', 'kill consumer', 'kill gate'];
+  const pauses: FaultKind[] = ['pause consumer', 'pause gate', 'pause sinks', 'pause at gms-write'];
+  const outages: FaultKind[] = ['gms outage', 'registry outage', 'slack outage', 'redis restart'];
+  return {
+    layout: LAYOUTS[0] ?? [],
+    rounds: [
+      {
+        faults: [...kills, ...random.shuffled([...pauses, ...outages])],
+        finale: 'slack outage at slack-post',
+        dropsEvents: false,
+        writesBack: true,
+      },
+      { faults: ['redis rewind', 'redis wipe'], dropsEvents: true, writesBack: true },
+    ],
+    longestGapMs: 1500,
+    leastFaults: 14,
+    leastVerdictChanges: 20,
+  };
+}
+
+function suits(kind: FaultKind, round: Round): boolean {
+  // One process must live through a loss of state, and an aimed kill cannot choose its victim.
+  if (kind.startsWith('kill at') && losesState(round)) return false;
+  return round.writesBack || !kind.endsWith('gms-write');
+}

@@ -1,0 +1,212 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import { reasonOf } from '../../src/support/errors.ts';
+import { Random } from '../harness/random.ts';
+import { Stage } from '../harness/stage.ts';
+import { REGATE } from '../harness/watcher-process.ts';
+import { startKafka } from '../services/kafka.ts';
+import { dumpOf, keepEvidence } from './evidence.ts';
+import { Fleet } from './fleet.ts';
+import { buildWithout } from './guards.ts';
+import { Injector, type Scene } from './injector.ts';
+import { type Comparison, Judge, type Mismatches } from './judge.ts';
+import { type Plan, type Round, fullPlan, losesState, shortPlan } from './plan.ts';
+import { REDIS_SETTINGS } from './redis-faults.ts';
+import { resync, untilSettled } from './settle.ts';
+import { type Outcome, describeTally, sumOf } from './tally.ts';
+import { Timeline } from './timeline.ts';
+import { Traffic } from './traffic.ts';
+import { Workload } from './workload.ts';
+
+export interface RunOptions {
+  seed: number;
+  isShort: boolean;
+  disabledGuard?: string;
+}
+
+/** Every blocking finding then tags its asset. */
+const POLICY = { extends: 'default', writeBack: { judgementCalls: true } };
+/** How long the writes go on after a round's faults, if too few verdicts have changed. */
+const LONGEST_OVERTIME_MS = 90_000;
+/** A difference counts only if it is still there after this long. */
+const SECOND_LOOK_AFTER_MS = 5000;
+
+export async function runSeed({ seed, isShort, disabledGuard }: RunOptions): Promise<Outcome> {
+  const program = disabledGuard === undefined ? REGATE : await buildWithout(disabledGuard);
+  const random = new Random(`${seed}`);
+  const plan = isShort ? shortPlan(random.fork('plan')) : fullPlan(seed, random.fork('plan'));
+
+  const kafka = await startKafka();
+  const stage = await Stage.open({ brokers: kafka.brokers, redis: REDIS_SETTINGS });
+  const policyFile = join(stage.folder, 'policy.yaml');
+  await writeFile(policyFile, stringify(POLICY));
+  const timeline = new Timeline();
+  const traffic = new Traffic(stage.slack, timeline);
+  const writesBack = plan.rounds[0]?.writesBack ?? true;
+  const fleet = new Fleet({ stage, brokers: kafka.brokers, traffic, timeline, program, policyFile, writesBack });
+  const scene = { stage, kafka, fleet, traffic, timeline, workload: new Workload(stage.hub, timeline) };
+
+  const outcome = await new Run(seed, plan, scene, policyFile).play(random);
+  await fleet.close();
+  await stage.close();
+  await kafka.stop();
+  return outcome;
+}
+
+class Run {
+  readonly #seed: number;
+  readonly #plan: Plan;
+  readonly #scene: Scene;
+  readonly #injector: Injector;
+  readonly #judge: Judge;
+  readonly #tally = sumOf([]);
+  readonly #evidence: Record<string, unknown> = {};
+  #hasPassed = true;
+
+  constructor(seed: number, plan: Plan, scene: Scene, policyFile: string) {
+    this.#seed = seed;
+    this.#plan = plan;
+    this.#scene = scene;
+    this.#injector = new Injector(scene);
+    this.#judge = new Judge(scene, this.#injector.faults, policyFile);
+  }
+
+  async play(random: Random): Promise<Outcome> {
+    const { stage, fleet, workload } = this.#scene;
+    try {
+      await workload.ingest();
+      fleet.start(this.#plan.layout);
+      await untilSettled(this.#scene);
+      for (const [i, round] of this.#plan.rounds.entries()) {
+        await this.#playRound(round, i + 1, random.fork(`round ${i}`));
+        await this.#checkpoint(round, i + 1);
+      }
+      this.#checkCoverage();
+    } catch (error) {
+      this.#fail(`the run broke off: ${reasonOf(error)}`);
+      if (stage.installation.redis.status === 'ready') this.#evidence['redis'] = await dumpOf(stage.installation.redis);
+    }
+    return this.#conclude();
+  }
+
+  async #playRound(round: Round, number: number, random: Random): Promise<void> {
+    const { fleet, workload } = this.#scene;
+    const { rounds, leastVerdictChanges } = this.#plan;
+    if (round.writesBack && !fleet.writesBack) {
+      await fleet.switchWriteBackOn();
+      await untilSettled(this.#scene);
+    }
+    // Were all to die while DataHub's record of the alerts is behind, a loss of state could lose a resolution.
+    const senders = fleet.up.filter(({ roles }) => roles.includes('sinks'));
+    this.#injector.survivor = losesState(round) ? random.pick(senders) : undefined;
+
+    let isOver = false;
+    const write = async (steps: Random): Promise<void> => {
+      while (!isOver) {
+        await workload.step(steps, round.dropsEvents);
+        await sleep(steps.chance(50) ? 0 : steps.between(50, 700));
+      }
+    };
+    const harm = async (): Promise<void> => {
+      let startsAfterMs = 0;
+      await Promise.all(
+        round.faults.map(async (kind, i) => {
+          await sleep((startsAfterMs += random.between(100, this.#plan.longestGapMs)));
+          await this.#injector.inject(kind, random.fork(`fault ${i}`));
+        }),
+      );
+      const [quota, deadline] = [(leastVerdictChanges * number) / rounds.length, Date.now() + LONGEST_OVERTIME_MS];
+      while (fleet.verdictChanges < quota && Date.now() < deadline) await sleep(250);
+      if (round.finale) await this.#injector.inject(round.finale, random.fork('finale'));
+    };
+    await Promise.all([write(random.fork('writes')), harm().finally(() => (isOver = true))]);
+  }
+
+  async #checkpoint(round: Round, number: number): Promise<void> {
+    const { stage, fleet, workload, timeline } = this.#scene;
+    timeline.note('the writes have stopped');
+    await untilSettled(this.#scene);
+    const healers = [
+      ...round.faults.filter((kind) => kind === 'redis wipe' || kind === 'redis rewind'),
+      ...(workload.needsResync ? ['resync'] : []),
+    ];
+    if (workload.needsResync) {
+      timeline.note('asked for a resync');
+      await resync(this.#scene);
+      workload.needsResync = false;
+    }
+
+    const look = async (): Promise<Comparison> => {
+      await untilSettled(this.#scene);
+      return this.#judge.compare(losesState(round));
+    };
+    const differs = ({ mismatches }: Comparison): boolean => Object.values(mismatches).flat().length > 0;
+    let comparison = await look();
+    if (differs(comparison)) {
+      timeline.note(`at first look: ${JSON.stringify(comparison.mismatches)}`);
+      await sleep(SECOND_LOOK_AFTER_MS);
+      comparison = await look();
+    }
+    this.#judge.settle(comparison);
+
+    this.#say(
+      `Checkpoint ${number}, after ${healers.join(' and ') || 'no wipe, rewind or resync'}, write-back ` +
+        `${fleet.writesBack ? 'on' : 'off'}: ${this.#injector.faults.length} faults and ${fleet.verdictChanges} verdict changes so far.`,
+    );
+    for (const [figure, sentences] of Object.entries(comparison.mismatches) as [keyof Mismatches, string[]][]) {
+      this.#tally[figure] += sentences.length;
+      for (const sentence of sentences) this.#fail(`${figure}: ${sentence}`);
+    }
+    if (differs(comparison))
+      this.#evidence[`checkpoint-${number}`] = { ...comparison, redis: await dumpOf(stage.installation.redis) };
+    this.#tally.events = await this.#countEvents();
+  }
+
+  #checkCoverage(): void {
+    const { rounds, leastFaults, leastVerdictChanges } = this.#plan;
+    const { faults } = this.#injector;
+    const { verdictChanges } = this.#scene.fleet;
+    for (const kind of new Set(rounds.flatMap((round) => [...round.faults, ...(round.finale ? [round.finale] : [])])))
+      if (!faults.some((fault) => fault.kind === kind)) this.#fail(`the run never had the fault "${kind}"`);
+    if (faults.length < leastFaults) this.#fail(`the run had ${faults.length} faults, and needs ${leastFaults}`);
+    if (verdictChanges < leastVerdictChanges)
+      this.#fail(`the run had ${verdictChanges} verdict changes, and needs ${leastVerdictChanges}`);
+  }
+
+  async #conclude(): Promise<Outcome> {
+    const { fleet, traffic } = this.#scene;
+    const { duplicates, digestsCutShort } = this.#judge;
+    for (const { what, excuse } of duplicates) {
+      if (excuse) this.#say(`Duplicate, after "${excuse.kind}" of ${excuse.victim}: ${what}`);
+      else this.#fail(`a duplicate that no fault explains: ${what}`);
+    }
+    for (const { name, process } of fleet.crashed) this.#say(`NOTE ${name} ended by itself: ${process.errors.at(-1)}`);
+    if (digestsCutShort > 0) this.#say(`NOTE ${digestsCutShort} digests were cut short, which weakens the comparison.`);
+
+    const tally = { ...this.#tally, faults: this.#injector.faults.length, duplicateAlerts: duplicates.length };
+    const evidence = this.#hasPassed ? '' : ` See ${await keepEvidence(this.#seed, this.#scene, this.#evidence)}`;
+    console.log(
+      `Seed ${this.#seed} ${this.#hasPassed ? 'passed' : 'FAILED'}: ${fleet.verdictChanges} verdict changes, ` +
+        `${traffic.posts.length} Slack messages, ${describeTally(tally)}.${evidence}`,
+    );
+    return { tally, hasPassed: this.#hasPassed };
+  }
+
+  async #countEvents(): Promise<number> {
+    const { admin, topics } = this.#scene.stage.installation;
+    const partitions = await Promise.all(topics.map((topic) => admin.fetchTopicOffsets(topic)));
+    return partitions.flat().reduce((sum, { high }) => sum + Number(high), 0);
+  }
+
+  #fail(sentence: string): void {
+    this.#hasPassed = false;
+    this.#say(`FAIL ${sentence}`);
+  }
+
+  #say(line: string): void {
+    this.#scene.timeline.note(line);
+    console.log(line);
+  }
+}

@@ -1,0 +1,32 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { reasonOf } from '../../src/support/errors.ts';
+import { outstandingWork, stateKey } from '../harness/quiet.ts';
+import type { Scene } from './injector.ts';
+
+const LONGEST_WAIT_MS = 240_000;
+const POLL_MS = 300;
+
+/** Waits until every process is up and nothing is left to do. */
+export async function untilSettled({ stage, fleet }: Scene): Promise<void> {
+  await stage.hub.indexed();
+  await until(async () => (fleet.isWhole ? outstandingWork(stage.installation) : ['starting']));
+}
+
+/** Asks for a resync, and waits for its end. */
+export async function resync({ stage }: Scene): Promise<void> {
+  const { redis } = stage.installation;
+  const [meta, askedAt] = [stateKey('meta'), Date.now()];
+  await redis.multi().hset(meta, 'resyncWanted', askedAt).hdel(meta, 'resyncedAt').exec();
+  await until(async () => (Number(await redis.hget(meta, 'resyncedAt')) >= askedAt ? [] : ['the resync']));
+}
+
+async function until(workLeft: () => Promise<string[]>): Promise<void> {
+  const deadline = Date.now() + LONGEST_WAIT_MS;
+  for (let quietChecks = 0; quietChecks < 2; await sleep(POLL_MS)) {
+    // The runner's own connections have to recover from the faults too.
+    const work = await workLeft().catch((error: unknown) => [reasonOf(error)]);
+    quietChecks = work.length === 0 ? quietChecks + 1 : 0;
+    if (work.length > 0 && Date.now() > deadline)
+      throw new Error(`The watchers never fell quiet, and are still busy with ${work.join(', ')}.`);
+  }
+}

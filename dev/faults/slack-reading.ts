@@ -1,0 +1,57 @@
+import type { SlackMessage } from '../slack/stand-in.ts';
+
+export type Standing = 'clear' | 'open' | 'worse' | 'unchecked';
+
+/** What a message says of one cause. */
+export interface Statement {
+  alert: string;
+  headline: string;
+  standing: Standing;
+  count: number;
+  /** Short names. A digest gives only their count. */
+  models?: string[];
+}
+
+export interface Reading {
+  statements: Statement[];
+  /** It lists every open cause, and so closes all others. */
+  isWholeTruth: boolean;
+  /** It had no room for some causes. */
+  isCutShort: boolean;
+}
+
+const NOTICE = /^regate (is behind|has caught up)/;
+const DIGEST = /^(State rebuilt|\d+ root causes?:)/;
+const WHOLE_TRUTH = 'Any earlier alert that is not listed here is no longer found.';
+const HEADLINE = /^([A-Z][a-z ]+): \S+ at .+?, (\d+) (?:more |of \d+ )?models?/;
+const ALERT = /\(alert ([0-9a-f]+)\)$/;
+
+const STANDINGS: [RegExp, Standing][] = [
+  [/^(Blocked|Could not check)$/, 'open'],
+  [/^Now \w+$/, 'worse'],
+  [/^No longer checkable$/, 'unchecked'],
+  [/^(Resolved|Waived|Superseded|Still unchecked|No longer (blocking|checked|watched|found))$/, 'clear'],
+];
+
+/** Reads a post as a person would. Throws on one that it does not understand, which must not pass for silence. */
+export function readPost({ text, blocks = [] }: Pick<SlackMessage, 'text' | 'blocks'>): Reading {
+  if (NOTICE.test(text)) return { statements: [], isWholeTruth: false, isCutShort: false };
+  const lines = (blocks as { text?: { text: string } }[]).flatMap((block) => block.text?.text.split('\n') ?? []);
+  if (DIGEST.test(text)) {
+    return {
+      statements: lines.filter((line) => ALERT.test(line)).map((line) => statementOf(line.replace(/^:\w+: /, ''))),
+      isWholeTruth: [text, ...lines].some((line) => line.includes(WHOLE_TRUTH)),
+      isCutShort: lines.some((line) => /^and \d+ more$/.test(line)),
+    };
+  }
+  const models = lines.flatMap((line) => /^• `(.+)`$/.exec(line)?.[1] ?? []);
+  return { statements: [{ ...statementOf(text), models }], isWholeTruth: false, isCutShort: false };
+}
+
+function statementOf(line: string): Statement {
+  const [headline, title = '', count] = HEADLINE.exec(line) ?? [];
+  const [, alert] = ALERT.exec(line) ?? [];
+  const [, standing] = STANDINGS.find(([pattern]) => pattern.test(title)) ?? [];
+  if (!headline || !alert || !standing) throw new Error(`Slack was sent something that is no known message: ${line}`);
+  return { alert, headline: headline.replaceAll('`', ''), standing, count: Number(count) };
+}

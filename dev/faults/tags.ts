@@ -1,0 +1,31 @@
+import type { ModelReport } from '../../src/gate/report.ts';
+
+/** The entities that the catalog holds now. */
+export interface TaggedEntity {
+  urn: string;
+  tags: readonly string[];
+  isDeleted: boolean;
+}
+
+/** One sentence for each entity whose regate tags are not those that the check calls for. */
+export function wrongTags(entities: readonly TaggedEntity[], reports: readonly ModelReport[]): string[] {
+  return entities.flatMap(({ urn, tags, isDeleted }) => {
+    const ours = tags.filter((tag) => tag.startsWith('regate:')).sort();
+    const wanted = [...new Set(isDeleted ? [] : wantedOn(urn, reports))].map((name) => `regate:${name}`).sort();
+    return ours.join() === wanted.join() ? [] : `${urn} has [${ours.join(', ')}], not [${wanted.join(', ')}]`;
+  });
+}
+
+function wantedOn(urn: string, reports: readonly ModelReport[]): string[] {
+  const own = reports.find((report) => report.urn === urn);
+  const faults = reports
+    .flatMap(({ findings }) => findings)
+    .filter(
+      ({ blocking, subject }) => blocking && (subject === urn || subject.startsWith(`urn:li:schemaField:(${urn},`)),
+    );
+  return [
+    ...(own?.verdict === 'block' ? ['blocked'] : []),
+    ...(own?.verdict === 'unknown' ? ['unverified'] : []),
+    ...[...(own?.findings ?? []), ...faults].map(({ rule }) => `risk:${rule}`),
+  ];
+}

@@ -1,0 +1,170 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DAY } from '../../src/support/duration.ts';
+import type { StandInDataHub } from '../datahub/stand-in.ts';
+import {
+  type AspectRecord,
+  INGESTED_AT,
+  PII,
+  TEAM,
+  assertion,
+  assertionRun,
+  column,
+  columnLineage,
+  columnTagged,
+  dataJob,
+  dataset,
+  deprecated,
+  incident,
+  job,
+  lineage,
+  mlModel,
+  model,
+  outcomes,
+  owned,
+  record,
+  schema,
+  table,
+  tagged,
+  written,
+} from '../harness/estate.ts';
+import type { Random } from '../harness/random.ts';
+import type { Timeline } from './timeline.ts';
+
+// Small, so that changes collide and a digest has room for every cause.
+const TABLES = Array.from({ length: 6 }, (_, i) => dataset(`t${i}`));
+const JOBS = [dataJob('x'), dataJob('y')];
+export const MODELS = Array.from({ length: 5 }, (_, i) => mlModel(`m${i}`));
+export const ASSETS = [...TABLES, ...JOBS, outcomes];
+
+const COLUMNS = ['x', 'y'];
+const UNDOABLE = ['editableSchemaMetadata', 'deprecation', 'schemaMetadata', 'status', 'upstreamLineage', 'globalTags'];
+const EVENT_LOSS_PERCENT = 15;
+
+interface Step {
+  what: string;
+  run(): Promise<unknown>;
+  /** `erases` is a table's hard delete, the only event that says that its timeseries points have gone. */
+  effect?: 'undoes' | 'erases' | 'replays';
+}
+
+/** Random changes to the catalog, and what they mean for the next comparison. */
+export class Workload {
+  /** Whether the log lacks, or has brought back, something that only a resync can put right. */
+  needsResync = false;
+  isBrokerDown = false;
+  readonly #hub: StandInDataHub;
+  readonly #timeline: Timeline;
+  #hasLostUndo = false;
+  #lastRunAt = Date.now() - DAY;
+
+  constructor(hub: StandInDataHub, timeline: Timeline) {
+    this.#hub = hub;
+    this.#timeline = timeline;
+  }
+
+  async ingest(): Promise<void> {
+    const records = [
+      ...TABLES.flatMap((urn) => table(urn, COLUMNS)),
+      ...TABLES.slice(2).map((urn, i) => copyOf(urn, TABLES[i] ?? '', 'x')),
+      ...MODELS.flatMap((urn, i) => model(urn, TABLES.slice(i + 1, i + 2))),
+    ];
+    await this.#hub.upsertAll(records, { at: INGESTED_AT });
+    await this.#hub.indexed();
+  }
+
+  /** A log that lacks a rollback or a delete brings back what it undid whenever it is read again. */
+  noteReplay(): void {
+    this.needsResync ||= this.#hasLostUndo;
+  }
+
+  async step(random: Random, dropsEvents: boolean): Promise<void> {
+    const step = this.#choose(random);
+    const isDropped = random.chance(EVENT_LOSS_PERCENT) && dropsEvents && step.effect !== 'erases';
+    if (this.isBrokerDown && (step.effect === 'erases' || step.effect === 'replays')) return;
+    if (step.effect === 'replays') this.noteReplay();
+    else if (isDropped) return this.#drop(step);
+
+    this.#timeline.note(step.what);
+    await step.run().catch((error: Error) => {
+      if (!error.name.startsWith('KafkaJS')) throw error;
+      this.#timeline.note(`Kafka did not take the events of: ${step.what}`);
+      this.#noteLoss(step);
+    });
+  }
+
+  async #drop(step: Step): Promise<void> {
+    this.#timeline.note(`${step.what}, WITHOUT EVENTS`);
+    this.#noteLoss(step);
+    await this.#hub.withoutEvents(async () => void (await step.run()));
+  }
+
+  #noteLoss({ effect }: Step): void {
+    this.needsResync = true;
+    this.#hasLostUndo ||= effect === 'undoes';
+  }
+
+  #choose(random: Random): Step {
+    const hub = this.#hub;
+    const [to = '', from = ''] = random.shuffled(TABLES);
+    const [urn, name, aspect] = [random.pick(MODELS), random.pick(COLUMNS), random.pick(UNDOABLE)];
+    const [isBad, isEither, rank] = [random.chance(35), random.chance(50), random.between(0, 3)];
+    const [check, theJob] = [`urn:li:assertion:${name}`, dataJob(name)];
+    const write = (...records: AspectRecord[]): Step => ({
+      what: `write ${records.map((each) => `${each.aspect} of ${each.urn} ${JSON.stringify(each.value)}`).join(', ')}`,
+      run: () => hub.upsertAll(records),
+    });
+    const undo = (how: 'rollback' | 'deleteAspect', target: string, aspectName: string): Step => ({
+      what: `${how} ${aspectName} of ${target}`,
+      run: () => hub[how](target, aspectName),
+      effect: 'undoes',
+    });
+    const erase = (target: string, recreation: () => AspectRecord[] = () => []): Step => ({
+      what: `hard delete ${target}${recreation().length > 0 ? ' and create it again' : ''}`,
+      async run() {
+        await hub.hardDelete(target);
+        // Within one millisecond, nothing says which of the two came first.
+        await sleep(2);
+        await hub.upsertAll(recreation());
+      },
+      effect: TABLES.includes(target) ? 'erases' : 'undoes',
+    });
+    const labelled = { customProperties: { 'regate.label': column(from, name) } };
+    const present = (target: string): AspectRecord => record(target, 'status', { removed: false });
+    const copies = { x: [column(from, name)], y: [column(from, 'y')] };
+
+    const weighted: [number, () => Step][] = [
+      [8, () => write(columnTagged(to, name, ...(isBad ? [PII] : [])))],
+      [2, () => write(tagged(column(to, name), ...(isBad ? [PII] : [])))],
+      [8, () => write(deprecated(to, isBad))],
+      [5, () => write(isBad ? lineage(to, [from]) : copyOf(to, from, name))],
+      [2, () => write(job(theJob, [from], [to], { fineGrainedLineages: columnLineage(to, copies) }))],
+      [6, () => write(...model(urn, [isEither ? from : column(from, name)]), present(urn))],
+      [1, () => write(...model(urn, [column(to, 'x')], labelled))],
+      // These overwrite our own tags.
+      [4, () => write(tagged(isEither ? urn : to, `urn:li:tag:tier${rank}`))],
+      [2, () => write(isBad ? owned(urn) : owned(urn, TEAM))],
+      [2, () => write(record(isEither ? urn : to, 'status', { removed: true }))],
+      [1, () => write(schema(to, [name]))],
+      [7, () => write(schema(to, COLUMNS), owned(to, TEAM), present(to), written(to, Date.now()))],
+      [4, () => write(incident(name, [to], { priority: rank, state: isEither ? 'ACTIVE' : 'RESOLVED' }))],
+      [4, () => write(assertion(check, to), assertionRun(check, to, isBad ? 'FAILURE' : 'SUCCESS', ++this.#lastRunAt))],
+      [8, () => undo('rollback', to, aspect)],
+      [2, () => undo('rollback', urn, isEither ? 'globalTags' : 'mlModelProperties')],
+      [5, () => undo('deleteAspect', to, aspect)],
+      [2, () => erase(isEither ? theJob : `urn:li:incident:${name}`)],
+      [1, () => erase(urn, () => (isEither ? model(urn, [to]) : []))],
+      [2, () => erase(to, () => (rank > 0 ? table(to, COLUMNS, Date.now() - (isBad ? 50 * DAY : 0)) : []))],
+      [1, () => ({ what: 'restate every aspect', run: () => hub.restoreIndices() })],
+      [1, () => ({ what: 'publish the whole log again', run: () => this.#replay(), effect: 'replays' })],
+    ];
+    return random.pick(weighted.flatMap(([weight, make]) => Array.from({ length: weight }, () => make)))();
+  }
+
+  async #replay(): Promise<void> {
+    this.#timeline.note(`duplicated ${await this.#hub.replayLog()} events`);
+  }
+}
+
+function copyOf(to: string, from: string, name: string): AspectRecord {
+  return lineage(to, [from], { x: [column(from, name)], y: [column(from, 'y')] });
+}
