@@ -21,6 +21,7 @@ export interface FleetOptions {
   program: string;
   policyFile: string;
   writesBack: boolean;
+  mostFailedStarts: number;
 }
 
 /** One process, from its start to its end. */
@@ -41,6 +42,8 @@ export class Fleet {
   readonly #relays: HttpServer[] = [];
   readonly #supervisors: Promise<void>[] = [];
   #isClosing = false;
+  #failedStarts = 0;
+  #outages = 0;
 
   constructor(options: FleetOptions) {
     this.#options = { ...options };
@@ -83,6 +86,13 @@ export class Fleet {
     if (member.condition === 'paused') member.condition = 'up';
   }
 
+  /** Runs an outage of something that a process needs in order to start. */
+  async withoutService(outage: () => Promise<void>): Promise<void> {
+    while (this.#sparesStarts && this.members.some(({ condition }) => condition === 'starting')) await sleep(100);
+    this.#outages++;
+    await outage().finally(() => this.#outages--);
+  }
+
   /** Restarts every process, as a change of configuration does. */
   async switchWriteBackOn(): Promise<void> {
     this.#options.writesBack = true;
@@ -94,6 +104,10 @@ export class Fleet {
     await Promise.all(this.members.map((member) => this.kill(member)));
     await Promise.all(this.#supervisors);
     await Promise.all(this.#relays.map((relay) => relay.stop()));
+  }
+
+  get #sparesStarts(): boolean {
+    return this.#failedStarts >= this.#options.mostFailedStarts && !this.#isClosing;
   }
 
   async #supervise(place: string, roles: readonly Role[]): Promise<void> {
@@ -121,6 +135,7 @@ export class Fleet {
 
     for (let life = 1; ; life++) {
       await writeFile(configFile, stringify(this.#configuration(slack.url)));
+      while (this.#sparesStarts && this.#outages > 0) await sleep(100);
       if (this.#isClosing) return;
       name = `${place}.${life}`;
       const onLog = ({ msg }: LogLine): void => {
@@ -137,6 +152,7 @@ export class Fleet {
       member.condition = 'ended';
       if (condition !== 'ended') timeline.note(`${name} exited with ${code}: ${process.errors.at(-1)}`);
       if (condition === 'up') this.crashed.push(member);
+      if (condition === 'starting') this.#failedStarts++;
       if (this.#isClosing) return;
       await sleep(condition === 'starting' ? RETRY_START_AFTER_MS : RESTART_AFTER_MS);
     }

@@ -60,10 +60,12 @@ export class Injector {
     const [, service] = /^(\w+) outage$/.exec(what) ?? [];
     if (harm && moment) return this.#aim(kind, moment, (sender) => this.#harmIfUp(kind, harm as Harm, sender, random));
     if (harm) return this.#harmAny(kind, harm as Harm, role as Role, random);
-    if (!service) return kind === 'broker restart' ? this.#restartBroker(random) : this.#upsetRedis(kind, random);
+    const { fleet } = this.#scene;
+    if (kind === 'broker restart') return fleet.withoutService(() => this.#restartBroker(random));
+    if (!service) return fleet.withoutService(() => this.#upsetRedis(kind, random));
 
     const outage = (): Promise<void> => this.#outage(kind, service as Service, random);
-    if (!moment) return outage();
+    if (!moment) return service === 'slack' ? outage() : fleet.withoutService(outage);
     // Only a consumer that has just started asks for a schema.
     if (moment === 'schema-lookup') await this.inject('kill consumer', random);
     return this.#aim(kind, moment, outage);

@@ -1,14 +1,13 @@
-import type { Role } from '../../workers/context.ts';
+import { ROLES, type Role } from '../../workers/context.ts';
 import type { Random } from '../harness/random.ts';
 
 /** How often a full run has each kind of fault. A long pause outlasts the leases and Kafka's session. */
 const FULL_RUN = {
-  'kill consumer': 1,
-  'kill gate': 2,
+  'kill gate': 1,
   'kill sinks': 1,
-  'pause consumer': 3,
+  'pause consumer': 4,
   'pause gate': 4,
-  'pause sinks': 3,
+  'pause sinks': 4,
   'long pause consumer': 1,
   'long pause gate': 1,
   'long pause sinks': 1,
@@ -24,13 +23,15 @@ const FULL_RUN = {
   'long pause at slack-accept': 1,
   'gms outage': 5,
   'registry outage': 2,
+  // Begins with a 'kill consumer'.
   'registry outage at schema-lookup': 1,
   'slack outage': 4,
   'redis restart': 3,
   'broker restart': 1,
 };
 
-export type FaultKind = keyof typeof FULL_RUN | 'redis wipe' | 'redis rewind' | 'slack outage at slack-post';
+export type FaultKind =
+  keyof typeof FULL_RUN | 'kill consumer' | 'redis wipe' | 'redis rewind' | 'slack outage at slack-post';
 
 /** Faults and writes side by side, and then a comparison. */
 export interface Round {
@@ -48,6 +49,8 @@ export interface Plan {
   rounds: Round[];
   /** The longest wait between the starts of two faults. */
   longestGapMs: number;
+  /** Starting is most of a process's cost. After this many starts have met an outage, the two keep apart. */
+  mostFailedStarts: number;
   leastFaults: number;
   leastVerdictChanges: number;
 }
@@ -85,21 +88,21 @@ export function fullPlan(seed: number, random: Random): Plan {
     layout: LAYOUTS[seed % LAYOUTS.length] ?? [],
     rounds: rounds.map((round) => ({ ...round, faults: random.shuffled(round.faults) })),
     longestGapMs: 3500,
+    mostFailedStarts: 1,
     leastFaults: 50,
     leastVerdictChanges: 100,
   };
 }
 
-/** Without the faults that cost a JVM or a long wait. The kills come first, so that the wait for their leases overlaps the rest. */
+/** Without the faults that cost a JVM or a long wait. Each process has every role, so one kill hits them all. */
 export function shortPlan(random: Random): Plan {
-  const kills: FaultKind[] = ['kill at slack-accept', 'kill consumer', 'kill gate'];
   const pauses: FaultKind[] = ['pause consumer', 'pause gate', 'pause sinks', 'pause at gms-write'];
   const outages: FaultKind[] = ['gms outage', 'registry outage', 'slack outage', 'redis restart'];
   return {
-    layout: LAYOUTS[0] ?? [],
+    layout: [[...ROLES], [...ROLES]],
     rounds: [
       {
-        faults: [...kills, ...random.shuffled([...pauses, ...outages])],
+        faults: [...random.shuffled([...pauses, ...outages]), 'kill at slack-accept'],
         finale: 'slack outage at slack-post',
         dropsEvents: false,
         writesBack: true,
@@ -107,7 +110,8 @@ export function shortPlan(random: Random): Plan {
       { faults: ['redis rewind', 'redis wipe'], dropsEvents: true, writesBack: true },
     ],
     longestGapMs: 1500,
-    leastFaults: 14,
+    mostFailedStarts: 0,
+    leastFaults: 12,
     leastVerdictChanges: 20,
   };
 }

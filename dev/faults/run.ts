@@ -45,7 +45,16 @@ export async function runSeed({ seed, isShort, disabledGuard }: RunOptions): Pro
   const timeline = new Timeline();
   const traffic = new Traffic(stage.slack, timeline);
   const writesBack = plan.rounds[0]?.writesBack ?? true;
-  const fleet = new Fleet({ stage, brokers: kafka.brokers, traffic, timeline, program, policyFile, writesBack });
+  const fleet = new Fleet({
+    stage,
+    brokers: kafka.brokers,
+    traffic,
+    timeline,
+    program,
+    policyFile,
+    writesBack,
+    mostFailedStarts: plan.mostFailedStarts,
+  });
   const scene = { stage, kafka, fleet, traffic, timeline, workload: new Workload(stage.hub, timeline) };
 
   const outcome = await new Run(seed, plan, scene, policyFile).play(random);
