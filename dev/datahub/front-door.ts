@@ -6,7 +6,9 @@ import { errorReply, findRoute, type Match, type Route } from './routes/router.t
 const tokenActor = 'urn:li:corpuser:service-account';
 
 export type SeenRequest = Pick<HttpRequest, 'method' | 'path' | 'body'>;
-export type Interceptor = (request: SeenRequest) => number | void | Promise<number | void>;
+/** A status, or a whole reply. */
+type Failure = number | HttpReply | void;
+export type Interceptor = (request: SeenRequest) => Failure | Promise<Failure>;
 export type AfterHandling = (request: SeenRequest) => void | Promise<void>;
 
 export interface LoggedRequest {
@@ -31,17 +33,23 @@ export class FrontDoor {
   afterHandling: AfterHandling | undefined;
   readonly #routes: Route[];
   readonly #token: string | undefined;
+  readonly #basePath: string;
 
-  constructor(routes: Route[], token: string | undefined) {
+  constructor(routes: Route[], token: string | undefined, basePath: string) {
+    this.#basePath = basePath;
     this.#routes = routes;
     this.#token = token;
   }
 
-  async handle(request: HttpRequest): Promise<HttpReply> {
+  /** Hooks and the log see paths without the base path. */
+  async handle(sent: HttpRequest): Promise<HttpReply> {
+    if (!sent.path.startsWith(`${this.#basePath}/`)) return { status: 404, body: 'Not Found' };
+    const request = { ...sent, path: sent.path.slice(this.#basePath.length) };
     const { method, path, body } = request;
     const match = findRoute(this.#routes, request);
     const failure = await this.interceptor?.({ method, path, body });
-    const reply = failure ? errorReply(request, failure, 'Injected failure') : await this.#answer(request, match);
+    const injected = typeof failure === 'number' ? errorReply(request, failure, 'Injected failure') : failure;
+    const reply = injected || (await this.#answer(request, match));
     this.requests.push({ method, body: request.body, path, write: match?.route.writes ?? false, status: reply.status });
     await this.afterHandling?.({ method, path, body });
     return reply;

@@ -5,6 +5,8 @@ import { SearchIndex } from './indexes/search.ts';
 import { TimeseriesIndex } from './indexes/timeseries.ts';
 import { isTimeseries } from './model/aspects.ts';
 import { type ChangeLog, type Row, systemActor } from './model/records.ts';
+import { Privileges } from './privileges.ts';
+import type { Release } from './releases.ts';
 import { AspectTable } from './storage/aspect-table.ts';
 import { admit, type Admitted, commit } from './storage/writes.ts';
 
@@ -20,12 +22,15 @@ export class Gms {
   readonly search = new SearchIndex();
   readonly graph = new GraphIndex();
   readonly timeseries = new TimeseriesIndex();
+  readonly privileges = new Privileges();
+  release: Release;
   /** Where the events of writes made from now on go, with those of the deferred work they cause. */
   publish: Publish;
   readonly #backlog = new Backlog();
   readonly #indexLagMs: number;
 
-  constructor(publish: Publish, indexLagMs: number) {
+  constructor(publish: Publish, indexLagMs: number, release: Release) {
+    this.release = release;
     this.publish = publish;
     this.#indexLagMs = indexLagMs;
   }

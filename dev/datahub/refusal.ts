@@ -1,4 +1,4 @@
-export type Reason = 'argument' | 'validation' | 'precondition' | 'internal';
+export type Reason = 'argument' | 'validation' | 'precondition' | 'forbidden' | 'internal';
 
 /** GMS saying no. Rest.li and OpenAPI give the same reason different status codes. */
 export class Refusal extends Error {

@@ -1,5 +1,6 @@
 import { serve } from '../services/http-server.ts';
 import { encodeChangeLog } from './changelog/encode.ts';
+import { EventLog } from './changelog/event-log.ts';
 import type { Layout } from './changelog/layouts.ts';
 import { type Message, startProducer, type Topics } from './changelog/producer.ts';
 import { type AfterHandling, FrontDoor, type Interceptor, type LoggedRequest } from './front-door.ts';
@@ -7,6 +8,9 @@ import { Gms, type Publish } from './gms.ts';
 import { isTimeseries } from './model/aspects.ts';
 import type { ChangeLog } from './model/records.ts';
 import { typeNameIn } from './model/urn.ts';
+import type { Denials } from './privileges.ts';
+import { type Release, checkAgainstRelease, layoutOf } from './releases.ts';
+import { eventFeedRoute } from './routes/event-feed.ts';
 import { openApiReadRoutes } from './routes/openapi-reads.ts';
 import { openApiWriteRoutes } from './routes/openapi-writes.ts';
 import { restliReadRoutes } from './routes/restli-reads.ts';
@@ -17,10 +21,10 @@ import { statusRoutes } from './routes/server-status.ts';
 import { deleteAspect, deleteEntity, restateEverything, rollBack } from './storage/maintenance.ts';
 import { admit, type Admitted, commit } from './storage/writes.ts';
 
-export type { Layout };
+export type { Layout, Release };
 
 export interface DataHubOptions {
-  /** Without brokers there is HTTP only. */
+  /** Without brokers, events are served only by the HTTP feed. */
   brokers?: string[];
   /** Appended to both default topic names, so that several stand-ins can share a broker. */
   topicSuffix?: string;
@@ -29,6 +33,9 @@ export interface DataHubOptions {
   token?: string;
   indexLagMs?: number;
   layout?: Layout;
+  release?: Release;
+  /** Everything is served under this path, such as `/api/gms`. */
+  basePath?: string;
 }
 
 export interface AspectRecord {
@@ -59,8 +66,14 @@ export interface StandInDataHub {
   withoutEvents(writes: () => Promise<void>): Promise<void>;
   /** An upgrade: new messages take this layout, and the registry serves it under the reused id. */
   setLayout(layout: Layout): void;
+  /** An upgrade of the whole server, with the layout of that release. */
+  setRelease(release: Release): void;
+  /** Takes these from every caller, and gives back what was taken before. */
+  deny(denials: Denials): void;
+  /** What the HTTP feed serves from. */
+  eventLog: EventLog;
   requests: LoggedRequest[];
-  /** Runs before each request is handled. It may wait, or return an HTTP status to fail with. */
+  /** Runs before each request is handled. It may wait, or return an HTTP status or a reply to fail with. */
   intercept(hook: Interceptor | undefined): void;
   /** Runs between computing an answer and sending it, so that the answer can go stale. */
   afterHandling(hook: AfterHandling | undefined): void;
@@ -72,7 +85,8 @@ const admin = 'urn:li:corpuser:datahub';
 /** Starts an empty, in-memory stand-in for DataHub's GMS v1.6 and its internal schema registry. */
 export async function startDataHub(options: DataHubOptions = {}): Promise<StandInDataHub> {
   const { brokers, topicSuffix = '', partitions = 3, token, indexLagMs = 300 } = options;
-  let { layout = 'D' } = options;
+  const { release = 'v1.6.0', basePath = '' } = options;
+  let { layout = layoutOf(release) } = options;
   const topics = {
     versioned: `MetadataChangeLog_Versioned_v1${topicSuffix}`,
     timeseries: `MetadataChangeLog_Timeseries_v1${topicSuffix}`,
@@ -80,7 +94,9 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
 
   const producer = brokers && (await startProducer(brokers, topics, partitions));
   const published: Message[][] = [];
+  const eventLog = new EventLog(topics, partitions);
   const publish: Publish = async (events) => {
+    for (const event of events) eventLog.append(event);
     if (!producer) return;
     const messages = events.map((event) => ({
       topic: isTimeseries(event.aspectName) ? topics.timeseries : topics.versioned,
@@ -91,9 +107,10 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     await producer.send(messages);
   };
 
-  const gms = new Gms(publish, indexLagMs);
+  const gms = new Gms(publish, indexLagMs, release);
   const routes = [
-    ...statusRoutes,
+    ...statusRoutes(gms),
+    eventFeedRoute(gms, eventLog, () => layout),
     ...registryRoutes(topics, () => layout),
     ...openApiReadRoutes(gms),
     ...openApiWriteRoutes(gms),
@@ -101,21 +118,23 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     ...restliWriteRoutes(gms),
     timeseriesRoute(gms),
   ];
-  const door = new FrontDoor(routes, token);
+  const door = new FrontDoor(routes, token, basePath);
   const server = await serve((request) => door.handle(request));
   let outages = 0;
 
   return {
-    url: server.url,
-    registryUrl: `${server.url}${registryPath}/`,
+    url: server.url + basePath,
+    registryUrl: `${server.url}${basePath}${registryPath}/`,
     topics,
+    eventLog,
     requests: door.requests,
-    upsert: async (urn, aspect, value, { actor = admin } = {}) => gms.write([upsertOf({ urn, aspect, value })], actor),
+    upsert: async (urn, aspect, value, { actor = admin } = {}) =>
+      gms.write([upsertOf({ urn, aspect, value }, gms.release)], actor),
     async upsertAll(records, { at } = {}) {
       const events: ChangeLog[] = [];
       try {
         for (const record of records)
-          events.push(...commit(gms.table, [upsertOf(record)], { time: at ?? Date.now(), actor: admin }));
+          events.push(...commit(gms.table, [upsertOf(record, gms.release)], { time: at ?? Date.now(), actor: admin }));
       } finally {
         await gms.announce(events);
       }
@@ -127,9 +146,9 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     aspect: (urn, aspect) => structuredClone(gms.read(urn, aspect)?.value),
     indexed: () => gms.caughtUp(),
     async replayLog() {
-      const messages = published.flat();
-      await producer?.send(messages);
-      return messages.length;
+      const count = eventLog.replay();
+      await producer?.send(published.flat());
+      return count;
     },
     async withoutEvents(writes) {
       outages++;
@@ -143,6 +162,13 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     setLayout(next) {
       layout = next;
     },
+    setRelease(next) {
+      gms.release = next;
+      layout = layoutOf(next);
+    },
+    deny(denials) {
+      gms.privileges.denied = denials;
+    },
     intercept(hook) {
       door.interceptor = hook;
     },
@@ -151,14 +177,16 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     },
     async stop() {
       await server.stop();
+      eventLog.close();
       gms.stop();
       await producer?.stop();
     },
   };
 }
 
-function upsertOf({ urn, aspect, value }: AspectRecord): Admitted {
+function upsertOf({ urn, aspect, value }: AspectRecord, release: Release): Admitted {
   // Through JSON, as over HTTP: undefined fields vanish, and the caller keeps no hold on what is stored.
   const sent: unknown = JSON.parse(JSON.stringify(value));
+  checkAgainstRelease(release, urn, aspect, sent);
   return admit({ entityType: typeNameIn(urn) ?? '', urn, aspect, changeType: 'UPSERT', value: sent });
 }

@@ -1,6 +1,6 @@
 import { parseArgs, styleText } from 'node:util';
 import { Stage } from '../harness/stage.ts';
-import { startKafka } from '../services/kafka.ts';
+import { type KafkaBroker, startKafka } from '../services/kafka.ts';
 import { type Narrator, tellStory } from './story.ts';
 
 const say: Narrator = {
@@ -8,16 +8,27 @@ const say: Narrator = {
   line: (text) => console.log(`   ${text}`),
 };
 
+async function kafkaIfPossible(): Promise<KafkaBroker | undefined> {
+  try {
+    return await startKafka();
+  } catch (error) {
+    const lacking = /^Kafka needs [^,]+/.exec(error instanceof Error ? error.message : '')?.[0];
+    if (!lacking) throw error;
+    console.log(`${lacking}, and there is none here. The watcher reads DataHub's HTTP event feed instead.`);
+    return undefined;
+  }
+}
+
 try {
   const { values } = parseArgs({ options: { json: { type: 'boolean' } } });
   console.log('Starting real Redis and Kafka, and stand-ins for DataHub and Slack.');
-  const kafka = await startKafka();
-  const stage = await Stage.open({ brokers: kafka.brokers });
+  const kafka = await kafkaIfPossible();
+  const stage = await Stage.open({ brokers: kafka?.brokers });
   const measurements = await tellStory(stage, say);
 
   await Promise.all(stage.watchers.map((watcher) => watcher.stop()));
   await stage.close();
-  await kafka.stop();
+  await kafka?.stop();
   console.log('\nAll stopped. README.md says how to point regate at your own DataHub.');
   // npm keeps a `--json` that is not behind `--` for itself, and passes it on as this variable.
   if (values.json || process.env['npm_config_json'] === 'true') console.log(JSON.stringify(measurements));

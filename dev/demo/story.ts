@@ -6,7 +6,7 @@ import type { Stage } from '../harness/stage.ts';
 import { customers, estate, models } from './estate.ts';
 
 export interface Measurements {
-  source: 'kafka';
+  source: Stage['source'];
   diffs: number;
   slackMessages: number;
   tagsReadBack: number;
@@ -79,7 +79,7 @@ export async function tellStory(stage: Stage, say: Narrator): Promise<Measuremen
   expect(cleared.messages === 1 && tagsLeft === 0, 'one notice, and our tags gone');
 
   return {
-    source: 'kafka',
+    source: stage.source,
     diffs: stage.diffs.length,
     slackMessages: slack.posts.length,
     tagsReadBack,

@@ -33,7 +33,7 @@ export interface WatchOptions {
 type Slack = Awaited<ReturnType<typeof startSlack>>;
 type RedisServer = Awaited<ReturnType<typeof startRedis>>;
 
-/** A stand-in DataHub and Slack and a real Redis on a real Kafka, with real watchers to run against them. */
+/** A stand-in DataHub and Slack and a real Redis, on a real Kafka or the HTTP feed, with real watchers to run against them. */
 export class Stage {
   readonly hub: StandInDataHub;
   readonly slack: Slack;
@@ -62,6 +62,7 @@ export class Stage {
       redis: new Redis(redisServer.url, { maxRetriesPerRequest: null }).on('error', () => {}),
       admin: new Kafka({ brokers: options.brokers ?? [], logLevel: logLevel.NOTHING }).admin(),
       topics: Object.values(hub.topics),
+      feedEnds: options.brokers ? undefined : () => hub.eventLog.ends(),
     };
   }
 
@@ -73,8 +74,12 @@ export class Stage {
       mkdtemp(join(tmpdir(), 'regate-')),
     ]);
     const stage = new Stage(options, hub, slack, redisServer, folder);
-    await stage.installation.admin.connect();
+    if (options.brokers) await stage.installation.admin.connect();
     return stage;
+  }
+
+  get source(): 'kafka' | 'http' {
+    return this.#options.brokers ? 'kafka' : 'http';
   }
 
   /** From every watcher so far. */
@@ -105,6 +110,7 @@ export class Stage {
   async watch({ config, policy, args = [], variables }: WatchOptions = {}): Promise<WatcherProcess> {
     const { hub, slack } = this;
     const settings = {
+      source: this.source,
       kafka: { topics: hub.topics },
       writeBack: { mode: 'apply' },
       slack: { token: slack.token, channel: '#ml-alerts', apiUrl: slack.apiUrl },

@@ -3,7 +3,7 @@ import { aspectsRead, keyAspectOf } from '../facts/aspects.ts';
 import { MalformedAspect, type Projection, dated, project } from '../facts/project.ts';
 import type { Change, SetAsideRecord } from '../mirror/changes.ts';
 import { parseJson } from '../support/text.ts';
-import { type ChangeLogRecord, Undecodable, decode, peek } from './decode.ts';
+import { type ChangeLogRecord, type RecordHead, Undecodable, decode, peek } from './decode.ts';
 import type { WriterSchemas } from './registry.ts';
 
 export interface LogMessage {
@@ -19,21 +19,40 @@ export interface Interpretation {
   setAside?: SetAsideRecord;
 }
 
-/** What a Kafka message means for the mirror. Most mean nothing. */
-export async function interpret(
+/** The HTTP feed names only the topic. */
+type Place = Pick<SetAsideRecord, 'topic' | 'partition' | 'offset'>;
+
+/** A record in either encoding. Both methods throw `Undecodable`. */
+interface Encoded {
+  peek(): Pick<RecordHead, 'entityUrn' | 'aspectName'>;
+  decode(): ChangeLogRecord | Promise<ChangeLogRecord>;
+  key?: Buffer | null;
+}
+
+/** What a Kafka message means for the mirror. */
+export function interpret(
   { key, value, ...place }: LogMessage,
   schemas: Pick<WriterSchemas, 'cached' | 'fetch'>,
   projection: Projection,
 ): Promise<Interpretation> {
+  return interpretEvent(
+    { key, peek: () => peek(value), decode: () => decode(value as Buffer, schemas) },
+    place,
+    projection,
+  );
+}
+
+/** What an event means for the mirror. Most mean nothing. */
+export async function interpretEvent(event: Encoded, place: Place, projection: Projection): Promise<Interpretation> {
   let urn: string | undefined;
-  const urnInKey = (): string | undefined => [key?.toString() ?? ''].find(isUrn);
+  const urnInKey = (): string | undefined => [event.key?.toString() ?? ''].find(isUrn);
   try {
-    const head = peek(value);
+    const head = event.peek();
     urn = head.entityUrn ?? urnInKey();
     if (urn === undefined) throw new Undecodable('it names no entity');
     const wanted = aspectsRead(entityTypeOf(urn));
     if (head.aspectName === null ? wanted.length === 0 : !wanted.includes(head.aspectName)) return {};
-    return { change: changeOf(urn, await decode(value as Buffer, schemas), place, projection) };
+    return { change: changeOf(urn, await event.decode(), place, projection) };
   } catch (error) {
     if (!(error instanceof Undecodable || error instanceof MalformedAspect)) throw error;
     urn ??= urnInKey();
@@ -47,7 +66,7 @@ export async function interpret(
 function changeOf(
   urn: string,
   { changeType, aspectName, aspect, systemMetadata, created }: ChangeLogRecord,
-  place: Omit<LogMessage, 'key' | 'value'>,
+  place: Place,
   projection: Projection,
 ): Change | undefined {
   const time = created?.time;

@@ -14,6 +14,7 @@ export const datahubSection = mapping({
   url: values.httpUrl.optional(),
   token: values.token.optional(),
   uiUrl: values.httpUrl.optional(),
+  requestsPerSecond: z.number().min(5, 'expected 5 or more').optional(),
 }).prefault({});
 
 const blankAsAbsent = (value: unknown): unknown => value || undefined;
@@ -33,13 +34,14 @@ export async function resolveGms(
 ): Promise<GmsSettings> {
   const url = urlFromVariables(variables) ?? file.datahub.url;
   const token = variable(variables, 'DATAHUB_GMS_TOKEN', values.token) ?? file.datahub.token;
+  const { requestsPerSecond } = file.datahub;
   // The saved token belongs to the saved server, and is never sent to another.
-  if (url !== undefined) return { url, token };
+  if (url !== undefined) return { url, token, requestsPerSecond };
 
   const path = join(variables['HOME'] ?? homedir(), '.datahubenv');
   const isUsed = variables['DATAHUB_SKIP_CONFIG']?.toLowerCase() !== 'true' && existsSync(path);
   const saved = isUsed ? (await readYamlFile(path, ['gms'])).parse(datahubEnv).gms : undefined;
-  return { url: saved?.server ?? QUICKSTART_GMS, token: token ?? saved?.token };
+  return { url: saved?.server ?? QUICKSTART_GMS, token: token ?? saved?.token, requestsPerSecond };
 }
 
 function urlFromVariables(variables: Variables): string | undefined {

@@ -2,10 +2,12 @@ import DataLoader from 'dataloader';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
-import type { Entity } from '../facts/entity.ts';
+import type { Edge, EdgeKind, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import type { Projection } from '../facts/project.ts';
-import { factsOf, fetchSnapshots } from './gms-snapshots.ts';
+import { getOrCreate } from '../support/collections.ts';
+import { isForbidden, readAround } from './forbidden.ts';
+import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
 import { SchemaVersions } from './schema-versions.ts';
 import { entityTypeOf } from './urn.ts';
@@ -19,12 +21,24 @@ const RELATIONSHIPS: Partial<Record<string, string[]>> = {
   mlModel: ['Produces', 'DataProcessInstanceProduces'],
 };
 
+/** What an entity that the graph names, and that we may not read, is taken to be to the one it points at. */
+const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
+  dataJob: 'writers',
+  dataProcessInstance: 'writers',
+  dataset: 'siblings',
+  assertion: 'assertions',
+  incident: 'incidents',
+};
+
 /** A live GMS as a catalog, for one run of `check`. Each entity is fetched once, however many models read it. */
 export class GmsCatalog implements CatalogSource {
   readonly baselines: Baselines;
   readonly #gms: Gms;
   readonly #projection: Projection;
   readonly #store: FactStore;
+  /** The entities that GMS refused, with the edges that the graph says they have. */
+  readonly #forbidden = new Map<string, Edge[]>();
+  #areIncidentsHidden = false;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
     Promise.all(urns.map((urn) => this.#fetchIncoming(urn))),
@@ -60,22 +74,44 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async #list(type: string, aspect: string): Promise<void> {
-    for await (const { entities } of this.#gms.list(type, aspect)) {
+    for await (const { entities, isIncomplete } of this.#gms.list(type, aspect)) {
       for (const update of entities.flatMap((entity) => factsOf(entity, this.#projection))) this.#store.put(update);
+      this.#areIncidentsHidden ||= type === 'incident' && (isIncomplete || entities.some((each) => each.isForbidden));
     }
   }
 
   async #fetch(urns: readonly string[]): Promise<null[]> {
-    const snapshots = await fetchSnapshots(this.#gms, urns, this.#projection);
-    for (const update of [...snapshots.values()].flat()) this.#store.put(update);
+    const { results, forbidden } = await readAround(urns, async (some) =>
+      [...(await fetchSnapshots(this.#gms, some, this.#projection)).values()].flat(),
+    );
+    for (const update of results) this.#store.put(update);
+    for (const urn of forbidden) this.#markForbidden(urn);
     return urns.map(() => null);
   }
 
-  /** The index only names candidates. An edge counts if the stored aspect of its source still asserts it. */
+  /** The index only names candidates. An edge counts if the stored aspect of its source asserts it, or cannot be read. */
   async #fetchIncoming(urn: string): Promise<null> {
-    const relationships = RELATIONSHIPS[entityTypeOf(urn)];
-    const sources = relationships ? await this.#gms.pointingAt(urn, relationships) : [];
-    await Promise.all(sources.map((source) => this.#snapshots.load(source)));
+    const relationships = [
+      ...(RELATIONSHIPS[entityTypeOf(urn)] ?? []),
+      ...(this.#areIncidentsHidden ? ['IncidentOn'] : []),
+    ];
+    try {
+      const sources = relationships.length > 0 ? await this.#gms.pointingAt(urn, relationships) : [];
+      await Promise.all(sources.map((source) => this.#snapshots.load(source)));
+      for (const source of sources) {
+        const kind = EDGE_KINDS[entityTypeOf(source)];
+        if (kind && this.#forbidden.has(source)) this.#markForbidden(source, [kind, urn]);
+      }
+    } catch (error) {
+      if (!isForbidden(error)) throw error;
+      this.#markForbidden(urn);
+    }
     return null;
+  }
+
+  #markForbidden(urn: string, ...more: Edge[]): void {
+    const edges = getOrCreate(this.#forbidden, urn, (): Edge[] => []);
+    edges.push(...more);
+    this.#store.put(forbiddenFact(urn, [...edges]));
   }
 }

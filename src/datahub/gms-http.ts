@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { isRecord } from '../support/collections.ts';
 import { parseJson } from '../support/text.ts';
+import { Throttle } from './gms-throttle.ts';
 
 export interface GmsSettings {
   url: string;
   token?: string;
+  requestsPerSecond?: number;
 }
 
-const CONCURRENT_REQUESTS = 8;
 const TIMEOUT_MS = 30_000;
 const RETRY_DELAYS_MS = [200, 1000];
 const LONGEST_RETRY_AFTER_MS = 90_000;
@@ -43,26 +43,32 @@ export class GmsError extends SetupError {
   }
 }
 
-/** JSON over HTTP to GMS, with bounded concurrency, and every failure worded for an operator. */
+/** The server's address, fit to show. */
+export function addressOf({ url }: GmsSettings): string {
+  return withoutCredentials(url).replace(/\/+$/, '');
+}
+
+/** JSON over HTTP to GMS, at a bounded rate, with every failure worded for an operator. */
 export class GmsHttp {
   readonly address: string;
   readonly #settings: GmsSettings;
   readonly #signal?: AbortSignal;
-  readonly #limit = pLimit(CONCURRENT_REQUESTS);
+  readonly #throttle: Throttle;
 
   constructor(settings: GmsSettings, signal?: AbortSignal) {
-    this.address = withoutCredentials(settings.url);
+    this.address = addressOf(settings);
+    this.#throttle = Throttle.of(this.address, settings.requestsPerSecond);
     this.#settings = settings;
     this.#signal = signal;
   }
 
   /** Tried again briefly when the failure may pass. */
-  async read(path: string, body?: unknown): Promise<unknown> {
+  async read(path: string, body?: unknown, mayPass: (error: GmsError) => boolean = () => true): Promise<unknown> {
     for (const delay of RETRY_DELAYS_MS) {
       try {
         return await this.send(path, body);
       } catch (error) {
-        if (!(error instanceof GmsError) || !error.isTransient) throw error;
+        if (!(error instanceof GmsError) || !error.isTransient || !mayPass(error)) throw error;
         await sleep(Math.max(delay, error.retryAfterMs), undefined, { signal: this.#signal });
       }
     }
@@ -71,13 +77,15 @@ export class GmsHttp {
 
   /** Sent once. */
   send(path: string, body?: unknown): Promise<unknown> {
-    return this.#limit(async () => {
+    const request = async (): Promise<unknown> => {
       const { response, text } = await this.#fetch(path, body);
       const answer = parseJson(text);
+      if (response.status === 429) this.#throttle.holdFor(retryAfterOf(response.headers));
       if (!response.ok) throw this.#refusal(path, response, answer);
       if (answer === undefined) throw this.notGms();
       return answer;
-    });
+    };
+    return this.#throttle.run(kindOf(path), request, this.#signal);
   }
 
   notGms(): GmsError {
@@ -119,16 +127,27 @@ export class GmsHttp {
       const problem = this.#settings.token ? 'rejected the token; check' : 'needs a token; set';
       return new GmsError(`DataHub at ${this.address} ${problem} DATAHUB_GMS_TOKEN.`, status);
     }
-    const said = isRecord(answer) ? (answer['message'] ?? answer['error']) : undefined;
+    const said = isRecord(answer) ? (answer['message'] ?? answer['error'] ?? answer['errorMessage']) : undefined;
     const detail = typeof said === 'string' ? ` (${said.split('\n')[0]?.slice(0, 300)})` : '';
     const advice = status === 403 ? "; the token's user lacks a privilege" : '';
-    const retryAfterMs = Math.min(Number(headers.get('retry-after')) * 1000 || 0, LONGEST_RETRY_AFTER_MS);
     const route = path.replace(/\/urn%3A.*|\?(?!action).*/, '');
     return new GmsError(
       `DataHub at ${this.address} answered ${status} to ${route}${detail}${advice}.`,
       status,
-      retryAfterMs,
+      retryAfterOf(headers),
       typeof said === 'string' ? said : '',
     );
   }
+}
+
+/** Each kind rests on another part of DataHub: SQL, the search index, the graph, the broker. One can hang alone. */
+function kindOf(path: string): string {
+  return /action=\w+|batchGet|^\/relationships|events\/poll/.exec(path)?.[0] ?? 'other';
+}
+
+/** GMS gives seconds; a proxy in front of it may give a date. */
+function retryAfterOf(headers: Headers): number {
+  const given = headers.get('retry-after') ?? '';
+  const ms = /^[\d.]+$/.test(given) ? Number(given) * 1000 : Date.parse(given) - Date.now();
+  return Math.min(Math.max(ms || 0, 0), LONGEST_RETRY_AFTER_MS);
 }

@@ -1,5 +1,5 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
-import { slotName } from '../facts/entity.ts';
+import { type Edge, slotName } from '../facts/entity.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
 import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
@@ -37,7 +37,13 @@ export async function fetchSnapshots(
   return new Map(urns.map((urn) => [urn, byHolder.get(urn) ?? []]));
 }
 
-export function factsOf({ urn, aspects }: StoredEntity, projection: Projection): VersionedUpdate[] {
+/** Whoever reads the entity reports a gap. */
+export function forbiddenFact(holder: string, edges: Edge[] = []): FactUpdate {
+  return { holder, slot: 'forbidden', fact: true, edges };
+}
+
+export function factsOf({ urn, aspects, isForbidden }: StoredEntity, projection: Projection): VersionedUpdate[] {
+  if (isForbidden) return [forbiddenFact(urn)];
   return [...aspects].flatMap(([name, { value, version, recordedAt }]) =>
     isTimeseries(name)
       ? []
@@ -70,7 +76,7 @@ function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
 }
 
 async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
-  const name = [...aspects.keys()].find(isTimeseries);
+  const name = (gms.getsLatestPoints ? [...aspects.keys()] : aspectsRead(entityTypeOf(urn))).find(isTimeseries);
   // The index goes on serving an erased entity's points for a while.
   if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
   const { sortField, limit } = TIMESERIES_DEPTH[name];
@@ -78,7 +84,7 @@ async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection:
     points
       .flatMap((point) => projectStored(urn, name, point, projection))
       .filter((update) => update.rank !== undefined);
-  const updates = projected([aspects.get(name)?.value]);
+  const updates = projected(aspects.has(name) ? [aspects.get(name)?.value] : []);
   for (let pages = 0, until: number | undefined; pages < MOST_PAGES_OF_RESULTS; pages++) {
     const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
     updates.push(...projected(points));

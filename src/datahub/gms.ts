@@ -1,15 +1,21 @@
 import { z } from 'zod';
-import { keyAspectOf } from '../facts/aspects.ts';
+import { isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { chunks, isRecord } from '../support/collections.ts';
-import { parseJson, unicodeEscape } from '../support/text.ts';
+import { parseJson } from '../support/text.ts';
+import { isForbidden, readAround } from './forbidden.ts';
+import { GmsFeatures } from './gms-features.ts';
 import { GmsError, GmsHttp, type GmsSettings } from './gms-http.ts';
+import { GmsWrites, type Proposal } from './gms-writes.ts';
 import { encodeUrn } from './urn.ts';
+
+export { type Proposal, proposalBody } from './gms-writes.ts';
 
 const BATCH_SIZE = 100;
 const PAGE_SIZE = 500;
 const URN_PAGE_SIZE = 2000;
 /** Pages by offset overlap, so that an entity erased in between does not make the next one slip through. */
 const PAGE_OVERLAP = 50;
+const BEYOND_THE_END = 1_000_000_000;
 
 export interface StoredAspect {
   value: unknown;
@@ -21,20 +27,28 @@ export interface StoredAspect {
 export interface StoredEntity {
   urn: string;
   aspects: Map<string, StoredAspect>;
+  /** In a listing: GMS named it, but refuses to show its aspects. */
+  isForbidden?: true;
 }
 
 export interface EntityPage {
   entities: StoredEntity[];
   total?: number;
+  /** GMS withheld entities without naming them. */
+  isIncomplete?: boolean;
 }
 
-export interface Proposal {
-  entityType: string;
-  entityUrn: string;
-  changeType: 'CREATE' | 'PATCH' | 'UPSERT';
-  aspectName: string;
-  aspect: { contentType: string; value: string };
-  headers?: Record<string, string>;
+export interface ServerDescription {
+  /** As the server gives it, for people to read. */
+  version?: string;
+  /** What it lacks, and what follows from that. What it lacks for writes is known only once they have been tried. */
+  missing: string[];
+}
+
+interface UrnPage {
+  urns: string[];
+  total?: number;
+  isIncomplete: boolean;
 }
 
 /** Where the current aspects that a write is compared against come from: GMS, or metadata files. */
@@ -61,6 +75,7 @@ const entityPage = z.object({
   entities: entities.nullish(),
   totalCount: z.number().nullish(),
 });
+const versioned = z.object({ versions: z.record(z.string(), z.object({ version: z.string().nullish() })) });
 const urnPage = z.object({ value: z.object({ entities: z.array(z.string()), total: z.number() }) });
 const edgePage = z.object({ total: z.number(), relationships: z.array(z.object({ entity: z.string() })) });
 const timeseriesValues = z.object({
@@ -70,9 +85,26 @@ const timeseriesValues = z.object({
 /** The few GMS calls that regate makes. */
 export class Gms {
   readonly #http: GmsHttp;
+  readonly #features: GmsFeatures;
+  readonly #writes: GmsWrites;
+  readonly #warn: (message: string) => void;
+  #getsLatestPoints = false;
 
-  constructor(settings: GmsSettings, signal?: AbortSignal) {
+  /** `warn` is told when a listing is incomplete. */
+  constructor(
+    settings: GmsSettings,
+    signal?: AbortSignal,
+    warn = (message: string): void => process.emitWarning(message),
+  ) {
     this.#http = new GmsHttp(settings, signal);
+    this.#features = new GmsFeatures(this.#http);
+    this.#writes = new GmsWrites(
+      this.#http,
+      this.#features,
+      async ({ entityType, entityUrn, aspectName }) =>
+        (await this.get(entityType, [entityUrn], [aspectName])).length > 0,
+    );
+    this.#warn = warn;
   }
 
   /** `/config` shows that this is GMS, but needs no token; only a real read shows that the token is good. */
@@ -81,16 +113,50 @@ export class Gms {
       throw error instanceof GmsError && error.status === 404 ? this.#http.notGms() : error;
     });
     if (!isRecord(config) || config['noCode'] !== 'true') throw this.#http.notGms();
-    await this.#read(entityPage, '/openapi/v3/entity/mlModel?count=1&aspects=mlModelKey');
+    await this.#read(entityPage, '/openapi/v3/entity/mlModel?count=1&aspects=mlModelKey').catch(
+      async (error: unknown) => {
+        // Only the first model may be forbidden.
+        if (!isForbidden(error) || (await this.#count('mlModel')) === undefined) throw error;
+      },
+    );
+  }
+
+  async describe(): Promise<ServerDescription> {
+    const [config] = await Promise.all([this.#http.read('/config'), this.#features.readsSelectively()]);
+    const [version] = Object.values(versioned.safeParse(config).data?.versions ?? {}).map((each) => each.version);
+    return { version: version && version !== 'null' ? version : undefined, missing: this.#features.missing };
+  }
+
+  /** Whether `get` has been seen to return the latest point of a timeseries aspect. Until then, its absence proves nothing. */
+  get getsLatestPoints(): boolean {
+    return this.#getsLatestPoints;
   }
 
   /** Current values from SQL. An entity that has none of the aspects is left out. */
-  get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
-    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
-    return this.#getAll(
-      type,
-      urns.map((urn) => ({ urn, ...wanted })),
-    );
+  async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
+    if (urns.length === 0) return [];
+    if (await this.#features.readsSelectively()) {
+      const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
+      const found = await this.#getAll(
+        type,
+        urns.map((urn) => ({ urn, ...wanted })),
+      );
+      this.#getsLatestPoints ||= found.some((entity) => [...entity.aspects.keys()].some(isTimeseries));
+      return found;
+    }
+    this.#getsLatestPoints = false;
+    // v0.14 fails on a name that it does not know. Given no names it returns all, so nothing rests on a guess.
+    return (
+      await this.#getAll(
+        type,
+        urns.map((urn) => ({ urn })),
+      )
+    )
+      .map((entity) => ({
+        ...entity,
+        aspects: new Map([...entity.aspects].filter(([name]) => aspects.includes(name))),
+      }))
+      .filter((entity) => entity.aspects.size > 0);
   }
 
   /** One version of an aspect for each URN, where GMS still has it. Version 0 is the current one. */
@@ -102,7 +168,7 @@ export class Gms {
     );
   }
 
-  /** Every entity of a type, soft-deleted ones too. Pages may repeat an entity. */
+  /** Every entity of a type, soft-deleted ones too. Pages may repeat an entity. It goes on past forbidden ones. */
   list(type: string, aspect: string): AsyncGenerator<EntityPage> {
     const aspects = [keyAspectOf(type), aspect];
     // Search shows only the latest version of a model, which need not be the one that is serving.
@@ -140,7 +206,7 @@ export class Gms {
 
   /** GMS may skip a proposal and still answer 200, so read back what matters. */
   async propose(proposals: readonly Proposal[]): Promise<void> {
-    await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
+    await this.#writes.propose(proposals);
   }
 
   async erase(urn: string): Promise<void> {
@@ -151,7 +217,7 @@ export class Gms {
   async urnsOf(type: string, isWanted: (urn: string) => boolean): Promise<string[]> {
     const urns = new Set<string>();
     for await (const page of this.#urnPages(type, URN_PAGE_SIZE))
-      for (const urn of page.entities.filter(isWanted)) urns.add(urn);
+      for (const urn of page.urns.filter(isWanted)) urns.add(urn);
     return [...urns];
   }
 
@@ -171,16 +237,47 @@ export class Gms {
   }
 
   async *#listStored(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
-    for await (const page of this.#urnPages(type, PAGE_SIZE))
-      yield { entities: await this.get(type, page.entities, aspects), total: page.total };
+    for await (const { urns, ...page } of this.#urnPages(type, PAGE_SIZE)) {
+      const { results, forbidden } = await readAround(urns, (some) => this.get(type, some, aspects));
+      const unread = forbidden.map((urn): StoredEntity => ({ urn, aspects: new Map(), isForbidden: true }));
+      yield { ...page, entities: [...results, ...unread] };
+    }
   }
 
-  async *#urnPages(type: string, count: number): AsyncGenerator<z.output<typeof urnPage>['value']> {
+  async *#urnPages(type: string, count: number): AsyncGenerator<UrnPage> {
+    const hidden = new Set<number>();
     for (let start = 0; ; start += count - PAGE_OVERLAP) {
-      const { value } = await this.#read(urnPage, '/entities?action=listUrns', { entity: type, start, count });
-      yield value;
-      if (start + count >= value.total) return;
+      const page = await this.#listUrns(type, start, count).catch(unlessForbidden);
+      const total = page?.total ?? (await this.#count(type));
+      if (total === undefined) {
+        this.#warnOfHidden(`any ${type}`);
+        return yield { urns: [], isIncomplete: true };
+      }
+      const offsets = Array.from({ length: page ? 0 : Math.min(count, total - start) }, (_, i) => start + i);
+      const { results, forbidden } = await readAround(offsets, async ([first, ...rest]) =>
+        first === undefined ? [] : (await this.#listUrns(type, first, rest.length + 1)).entities,
+      );
+      for (const offset of forbidden) hidden.add(offset);
+      yield { urns: page?.entities ?? results, total, isIncomplete: forbidden.length > 0 };
+      if (start + count < total) continue;
+      if (hidden.size > 0) this.#warnOfHidden(`${hidden.size} of the ${total} entities of the type ${type}`);
+      return;
     }
+  }
+
+  async #listUrns(type: string, start: number, count: number): Promise<z.output<typeof urnPage>['value']> {
+    return (await this.#read(urnPage, '/entities?action=listUrns', { entity: type, start, count })).value;
+  }
+
+  /** An empty page holds nothing forbidden. So this is undefined only if the whole type is. */
+  async #count(type: string): Promise<number | undefined> {
+    return (await this.#listUrns(type, BEYOND_THE_END, 1).catch(unlessForbidden))?.total;
+  }
+
+  #warnOfHidden(what: string): void {
+    this.#warn(
+      `DataHub does not let regate list ${what}, so verdicts may be missing or too mild; give the token's user the privilege VIEW_ENTITY_PAGE on them.`,
+    );
   }
 
   /** From the search index, which lags. A short or empty page is not the end; only a missing `scrollId` is. */
@@ -188,7 +285,11 @@ export class Gms {
     const query = new URLSearchParams({ count: `${PAGE_SIZE}`, systemMetadata: 'true', includeSoftDelete: 'true' });
     for (const name of aspects) query.append('aspects', name);
     for (;;) {
-      const page = await this.#read(entityPage, `/openapi/v3/entity/${type}?${query.toString()}`);
+      const page = await this.#read(entityPage, `/openapi/v3/entity/${type}?${query.toString()}`).catch(
+        unlessForbidden,
+      );
+      // A refused page gives no `scrollId` to go on from, while offsets can step over it.
+      if (!page) return yield* this.#listStored(type, aspects);
       yield { entities: page.entities ?? [], total: page.totalCount ?? undefined };
       if (!page.scrollId) return;
       query.set('scrollId', page.scrollId);
@@ -202,7 +303,7 @@ export class Gms {
   }
 }
 
-/** Rest.li reads the value one byte per character, so anything beyond ASCII has to be escaped. */
-export function proposalBody(value: unknown, contentType: string): Proposal['aspect'] {
-  return { contentType, value: JSON.stringify(value).replace(/[\u007f-\uffff]/g, unicodeEscape) };
+function unlessForbidden(error: unknown): undefined {
+  if (!isForbidden(error)) throw error;
+  return undefined;
 }

@@ -2,6 +2,7 @@ import DataLoader from 'dataloader';
 import { type DatedSchema, shapesOf } from '../facts/baselines.ts';
 import { tableFacts } from '../facts/table-facts.ts';
 import { groupBy } from '../support/collections.ts';
+import { readAround } from './forbidden.ts';
 import type { Gms, StoredAspect } from './gms.ts';
 
 const ASPECT = 'schemaMetadata';
@@ -64,8 +65,11 @@ export class SchemaVersions {
         ),
       );
       if (versions.size === 0) return keys.map(({ dataset, version }) => found.get(`${version} ${dataset}`));
-      for (const { urn, aspects } of await this.#gms.getVersions('dataset', ASPECT, versions))
-        found.set(`${versions.get(urn)} ${urn}`, aspects.get(ASPECT));
+      // A forbidden table has no past to show, which its readers report as a gap.
+      const { results } = await readAround([...versions], (some) =>
+        this.#gms.getVersions('dataset', ASPECT, new Map(some)),
+      );
+      for (const { urn, aspects } of results) found.set(`${versions.get(urn)} ${urn}`, aspects.get(ASPECT));
     }
   }
 }

@@ -1,9 +1,11 @@
 import type { HttpReply } from '../../services/http-server.ts';
 import type { Gms } from '../gms.ts';
+import { isTimeseries } from '../model/aspects.ts';
 import { findEntityType } from '../model/entities.ts';
 import type { Row } from '../model/records.ts';
 import { parseUrn, typeNameIn } from '../model/urn.ts';
 import { Refusal } from '../refusal.ts';
+import { hasAspect, isOldest } from '../releases.ts';
 import { entityBatch } from './envelopes.ts';
 import { scrollPage } from './paging.ts';
 import { type Call, flag, integer, ok, parseJson, type Route } from './router.ts';
@@ -27,12 +29,18 @@ export function openApiReadRoutes(gms: Gms): Route[] {
 /** An entity with none of the wanted aspects is left out. Unknown names are ignored, and no names means all. */
 export function entityView(gms: Gms, urn: string, wanted: Wanted, query: URLSearchParams): object[] {
   const { type } = parseUrn(urn);
+  checkNames(gms, urn, wanted);
   const known = wanted.filter(([aspect]) => type.aspects.has(aspect));
   const aspects = (known.length > 0 ? known : current(gms.table.aspectNames(urn))).flatMap(([aspect, version]) => {
-    const row = gms.read(urn, aspect, version);
+    const row = isOldest(gms.release) && isTimeseries(aspect) ? undefined : gms.read(urn, aspect, version);
     return row ? [[aspect, aspectView(row, query)] as const] : [];
   });
   return aspects.length > 0 ? [{ urn, ...Object.fromEntries(aspects) }] : [];
+}
+
+function checkNames(gms: Gms, urn: string, wanted: Wanted): void {
+  if (isOldest(gms.release) && wanted.some(([aspect]) => !hasAspect(gms.release, parseUrn(urn).type, aspect)))
+    throw new Refusal('internal', 'java.util.NoSuchElementException: No value present');
 }
 
 export function current(aspects: string[]): Wanted {
@@ -51,8 +59,10 @@ function batchGet(gms: Gms, { request, query }: Call): HttpReply {
   const wantedByUrn = new Map<string, Wanted>();
   for (const { urn, aspects } of parseJson(request.body, entityBatch)) {
     const wanted: Wanted = aspects.map(({ aspect, headers }) => [aspect, integer(headers?.['If-Version-Match'], 0)]);
+    checkNames(gms, urn, wanted);
     wantedByUrn.set(urn, [...(wantedByUrn.get(urn) ?? []), ...wanted]);
   }
+  gms.privileges.checkEntities([...wantedByUrn.keys()]);
   return ok([...wantedByUrn].flatMap(([urn, wanted]) => entityView(gms, urn, wanted, query)));
 }
 
@@ -60,13 +70,16 @@ function batchGet(gms: Gms, { request, query }: Call): HttpReply {
 function scroll(gms: Gms, { params: [typeName = ''], query }: Call): HttpReply {
   const type = findEntityType(typeName);
   if (!type) throw new Refusal('argument', `Unknown entity type ${typeName}`);
+  gms.privileges.checkType(type.name);
   const hits = gms.search.urns(type.name, flag(query, 'includeSoftDelete'));
   const { page, scrollId } = scrollPage(hits, (urn) => urn, query);
+  gms.privileges.checkEntities(page);
   const entities = page.flatMap((urn) => entityView(gms, urn, namedAspects(query), query));
-  return ok({ scrollId, entities, totalCount: hits.length });
+  return ok({ scrollId, entities, totalCount: isOldest(gms.release) ? undefined : hits.length });
 }
 
 function getEntity(gms: Gms, { params: [, urn = ''], query }: Call): HttpReply {
+  gms.privileges.checkEntities([urn]);
   const [entity] = entityView(gms, urn, namedAspects(query), query);
   return entity ? ok(entity) : notFound;
 }
@@ -77,6 +90,7 @@ function exists(gms: Gms, { params: [, urn = ''] }: Call): HttpReply {
 
 function getAspect(gms: Gms, { params: [, urn = '', aspect = ''], query }: Call): HttpReply {
   parseUrn(urn);
+  gms.privileges.checkEntities([urn]);
   const row = gms.read(urn, aspect, integer(query.get('version'), 0));
   return row ? ok(aspectView(row, query)) : notFound;
 }
@@ -96,6 +110,7 @@ function relationships(gms: Gms, { params: [, urn = ''], query }: Call): HttpRep
     (edge) => `${edge.source} ${edge.destination} ${edge.relationship}`,
     query,
   );
+  gms.privileges.checkEntities([urn, ...page.flatMap((edge) => [edge.source, edge.destination])]);
   const results = page.map(({ relationship, source, destination }) => ({
     relationshipType: relationship,
     source: { entityType: typeNameIn(source), urn: source },

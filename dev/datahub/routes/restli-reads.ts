@@ -30,6 +30,7 @@ export function restliReadRoutes(gms: Gms): Route[] {
 /** A missing entity is not an error: it gets a key aspect made up from its URN. */
 function entityResponse(gms: Gms, urn: string, { request, query }: Call): object {
   const { type, key } = parseUrn(urn);
+  gms.privileges.checkEntities([urn]);
   const rows = new Map<string, Row>();
   if (flag(query, 'alwaysIncludeKeyAspect', true)) {
     rows.set(type.keyAspect, { value: key, systemMetadata: {}, auditStamp: { time: Date.now(), actor: systemActor } });
@@ -47,6 +48,7 @@ function entityResponse(gms: Gms, urn: string, { request, query }: Call): object
 
 function getAspect(gms: Gms, call: Call): HttpReply {
   const urn = urnInPath(call);
+  gms.privileges.checkEntities([urn]);
   const aspect = call.query.get('aspect') ?? '';
   if (!call.query.has('version')) throw new Refusal('internal', 'No version was given');
   const asked = integer(call.query.get('version'), 0);
@@ -60,12 +62,14 @@ function getAspect(gms: Gms, call: Call): HttpReply {
 
 function listUrns(gms: Gms, { request }: Call): HttpReply {
   const { entity, start, count } = parseJson(request.body, listUrnsBody);
+  gms.privileges.checkType(entityType(entity).name);
   const prefix = `urn:li:${entityType(entity).name}:`;
   const urns = gms.table
     .urns()
     .filter((urn) => urn.startsWith(prefix))
     .sort();
   const entities = urns.slice(start, start + count);
+  gms.privileges.checkEntities(entities);
   return ok({ value: { entities, start, count: entities.length, total: urns.length } });
 }
 
@@ -73,6 +77,8 @@ function relationships(gms: Gms, { request, query }: Call): HttpReply {
   const [urn, direction, types] = [query.get('urn'), query.get('direction'), listParameter(request, 'types')];
   if (!urn || !direction || !types) throw new Refusal('argument', 'urn, direction and types are required');
   if (speaksProtocol2(request) && /[?&]urn=[^&]*[(),]/.test(request.path)) throw unescaped(urn);
+  // Unlike the OpenAPI route, this one does not ask about the far ends.
+  gms.privileges.checkEntities([urn]);
   const [start, count] = [integer(query.get('start'), 0), integer(query.get('count'), 100)];
   if (start + count > 10_000) throw new Refusal('internal', 'Result window is too large');
 

@@ -39,6 +39,7 @@ export function timeseriesRoute(gms: Gms): Route {
     on: 'POST /aspects?action=getTimeseriesAspectValues',
     handle({ request }) {
       const { urn, entity, aspect, sort, filter, ...query } = parseJson(request.body, timeseriesQuery);
+      gms.privileges.checkEntities([urn]);
       const alternatives = filter?.or ?? [];
       const points = gms.timeseries
         .points(urn, aspect, { from: query.startTimeMillis, to: query.endTimeMillis })

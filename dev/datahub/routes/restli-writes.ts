@@ -4,6 +4,7 @@ import type { Gms } from '../gms.ts';
 import { recordName } from '../model/aspects.ts';
 import { parseUrn } from '../model/urn.ts';
 import { Refusal } from '../refusal.ts';
+import { type Release, checkAgainstRelease } from '../releases.ts';
 import { deleteEntity } from '../storage/maintenance.ts';
 import { admit, type Admitted } from '../storage/writes.ts';
 import { maybe, proposalHeaders, writersMetadata } from './envelopes.ts';
@@ -51,17 +52,21 @@ export function restliWriteRoutes(gms: Gms): Route[] {
 }
 
 async function ingest(gms: Gms, body: z.infer<typeof manyProposals>, actor: string): Promise<HttpReply> {
-  const batch = body.proposals.flatMap(admitOrSkip);
+  const batch = body.proposals.flatMap((proposal) => admitOrSkip(gms.release, proposal));
   if (body.async === 'true') gms.enqueue(batch);
   else await gms.write(batch, actor);
   return ok({ value: 'success' });
 }
 
 /** A proposal with an illegal argument is skipped, and the call still succeeds. An invalid one sinks its batch. */
-function admitOrSkip({ entityUrn, aspectName, aspect, ...proposal }: z.infer<typeof wireProposal>): Admitted[] {
+function admitOrSkip(
+  release: Release,
+  { entityUrn, aspectName, aspect, ...proposal }: z.infer<typeof wireProposal>,
+): Admitted[] {
   if (proposal.changeType !== 'PATCH' && aspect.contentType !== 'application/json') return [];
   try {
     const value = parseJson(Buffer.from(aspect.value, 'latin1').toString('utf8'), z.unknown());
+    checkAgainstRelease(release, entityUrn, aspectName, value);
     return [admit({ ...proposal, urn: entityUrn, aspect: aspectName, value })];
   } catch (error) {
     if (error instanceof Refusal && error.reason === 'argument') return [];

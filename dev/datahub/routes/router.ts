@@ -28,6 +28,7 @@ const statuses: Record<Reason, { restli: number; openapi: number; title?: string
   argument: { restli: 400, openapi: 400 },
   validation: { restli: 422, openapi: 400, title: 'Validation Error' },
   precondition: { restli: 422, openapi: 412, title: 'Precondition Error' },
+  forbidden: { restli: 403, openapi: 403 },
   internal: { restli: 500, openapi: 500, title: 'Internal server error occurred' },
 };
 

@@ -1,3 +1,4 @@
+import type { Gms } from '../gms.ts';
 import { ok, type Route } from './router.ts';
 
 const config = {
@@ -7,7 +8,6 @@ const config = {
   patchCapable: true,
   timeZone: 'GMT',
   supportsImpactAnalysis: true,
-  versions: { 'acryldata/datahub': { version: 'v1.6.0', commit: 'stand-in' } },
   telemetry: { enabledCli: false, enabledIngestion: false },
   managedIngestion: { enabled: true, defaultCliVersion: '1.6.0' },
   datahub: { serverType: 'prod', serverEnv: 'core' },
@@ -15,8 +15,11 @@ const config = {
   models: {},
 };
 
-export const statusRoutes: Route[] = [
-  { on: 'GET /config', open: true, handle: () => ok(config) },
-  { on: 'GET /health', open: true, handle: () => ok() },
-  { on: 'GET /health/live', open: true, handle: () => ok() },
-];
+export function statusRoutes(gms: Gms): Route[] {
+  const versions = (): object => ({ 'acryldata/datahub': { version: gms.release, commit: 'stand-in' } });
+  return [
+    { on: 'GET /config', open: true, handle: () => ok({ ...config, versions: versions() }) },
+    { on: 'GET /health', open: true, handle: () => ok() },
+    { on: 'GET /health/live', open: true, handle: () => ok() },
+  ];
+}
