@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { reasonOf } from '../../src/support/errors.ts';
+import { countEvents } from '../harness/event-count.ts';
 import { Random } from '../harness/random.ts';
 import { Stage } from '../harness/stage.ts';
 import { REGATE } from '../harness/watcher-process.ts';
@@ -170,7 +171,7 @@ class Run {
     }
     if (differs(comparison))
       this.#evidence[`checkpoint-${number}`] = { ...comparison, redis: await dumpOf(stage.installation.redis) };
-    this.#tally.events = await this.#countEvents();
+    this.#tally.events = await countEvents(stage.installation);
   }
 
   #checkCoverage(): void {
@@ -201,12 +202,6 @@ class Run {
         `${traffic.posts.length} Slack messages, ${describeTally(tally)}.${evidence}`,
     );
     return { tally, hasPassed: this.#hasPassed };
-  }
-
-  async #countEvents(): Promise<number> {
-    const { admin, topics } = this.#scene.stage.installation;
-    const partitions = await Promise.all(topics.map((topic) => admin.fetchTopicOffsets(topic)));
-    return partitions.flat().reduce((sum, { high }) => sum + Number(high), 0);
   }
 
   #fail(sentence: string): void {

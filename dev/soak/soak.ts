@@ -1,0 +1,67 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { countEvents } from '../harness/event-count.ts';
+import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
+import { stateKey } from '../harness/quiet.ts';
+import type { Stage } from '../harness/stage.ts';
+import { type Memory, memoryOf } from './memory.ts';
+import { MODELS, Stream } from './stream.ts';
+
+const SAMPLE_EVERY_SECONDS = 5;
+
+const CONFIG = {
+  // Each run is a new entity in the catalog, which would make every flood larger than the last.
+  writeBack: { mode: 'apply', runs: false },
+  recovery: { resyncEvery: '30s' },
+  retention: { history: '30s', setAside: '30s', audit: '30s' },
+};
+
+export interface Measurements {
+  samples: Memory[];
+  events: number;
+  verdictChanges: number;
+  resyncs: number;
+  wrongVerdicts: string[];
+  errors: string[];
+}
+
+export async function soak(
+  stage: Stage,
+  seconds: number,
+  onSample: (second: number, memory: Memory) => void,
+): Promise<Measurements> {
+  const { redis } = stage.installation;
+  const stream = new Stream(stage.hub);
+  await stream.ingest();
+  const watcher = await stage.watch({ config: CONFIG });
+  await stage.quiet();
+  const { url } = watcher;
+  if (!url) throw new Error('The watcher did not say where it serves its metrics.');
+
+  const samples: Memory[] = [];
+  const resyncTimes = new Set<string | null>([await redis.hget(stateKey('meta'), 'resyncedAt')]);
+  const startedAt = Date.now();
+  for (let second = 1; second <= seconds; second++) {
+    if (!watcher.isRunning) throw new Error(`The watcher has ended: ${watcher.errors.at(-1)}`);
+    await stream.play(second);
+    if (second % SAMPLE_EVERY_SECONDS === 0) {
+      const memory = await memoryOf(url, redis);
+      samples.push(memory);
+      onSample(second, memory);
+      resyncTimes.add(await redis.hget(stateKey('meta'), 'resyncedAt'));
+      // The stand-in's log of requests is most of what this process would keep.
+      stage.hub.requests.length = 0;
+    }
+    await sleep(Math.max(startedAt + second * 1000 - Date.now(), 0));
+  }
+
+  await stage.hub.indexed();
+  await stage.quiet();
+  return {
+    samples,
+    events: await countEvents(stage.installation),
+    verdictChanges: watcher.diffs.filter(({ cause }) => cause.kind !== 'first-check').length,
+    resyncs: resyncTimes.size - 1,
+    wrongVerdicts: wrongVerdicts(await storedVerdicts(stage, MODELS), await checkFromScratch(stage)),
+    errors: watcher.errors,
+  };
+}

@@ -1,0 +1,174 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { excuseFor } from '../../dev/faults/duplicates.ts';
+import { GUARDS } from '../../dev/faults/guards.ts';
+import type { Fault } from '../../dev/faults/injector.ts';
+import { LastWord } from '../../dev/faults/last-word.ts';
+import { fullPlan, losesState } from '../../dev/faults/plan.ts';
+import { readPost } from '../../dev/faults/slack-reading.ts';
+import { wrongTags } from '../../dev/faults/tags.ts';
+import { column, dataset, mlModel } from '../../dev/harness/estate.ts';
+import { wrongVerdicts } from '../../dev/harness/from-scratch.ts';
+import { Random } from '../../dev/harness/random.ts';
+import { flatnessOf } from '../../dev/soak/flatness.ts';
+import type { ModelReport } from '../../src/gate/report.ts';
+import { type Standing, concernsAfter } from '../../src/sinks/slack/concerns.ts';
+import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
+import type { News } from '../../src/sinks/slack/news.ts';
+
+const [a, b, c] = ['a', 'b', 'c'].map(mlModel) as [string, string, string];
+const [orders, users] = [dataset('orders'), dataset('users')];
+
+function report(urn: string, subjects: string[] = [], more: object = {}) {
+  const findings = subjects.map((subject) => ({
+    rule: 'deprecation',
+    kind: 'deprecated',
+    subject,
+    severity: 'high',
+    blocking: true,
+    path: [subject, urn],
+    message: 'It is deprecated.',
+    fix: 'Move off it.',
+  }));
+  const verdict = subjects.length > 0 ? 'block' : 'pass';
+  return { urn, verdict, rules: {}, upstreamDatasets: [], findings, gaps: [], ...more } as unknown as ModelReport;
+}
+
+const unknown = (urn: string) =>
+  report(urn, [], { verdict: 'unknown', gaps: [{ rule: 'lineage', kind: 'no-data', subject: urn, required: true }] });
+
+function news(standing: Standing, subject: string, models: string[], others = 0): News {
+  const [[alert, concern] = []] = concernsAfter(new Map(), { report: report(a, [subject]), wasConclusive: true }, 0);
+  const cause = { id: `${alert}-route`, concerns: new Map(), marks: {} };
+  return { cause, standing, models, others, releaseAt: 0, sample: { ...concern!, standing } };
+}
+
+const single = (...args: Parameters<typeof news>) => readPost(causeMessage(news(...args)));
+const digest = (...items: News[]) => readPost(digestMessage(items));
+
+function after(...readings: ReturnType<typeof readPost>[]) {
+  const lastWord = new LastWord([a, b, c]);
+  return { lastWord, repeats: readings.flatMap((reading) => lastWord.hear(reading)).length };
+}
+
+describe("Slack's last word", () => {
+  const blocked = [report(a, [orders]), report(b, [orders]), report(c)];
+  const passing = [report(a), report(b), report(c)];
+
+  test('agrees with the check only if each model was told of, and each resolution too', () => {
+    expect(after().lastWord.differences(blocked)).toHaveLength(1);
+    expect(after(single('open', orders, [a])).lastWord.differences(blocked)).toHaveLength(1);
+    expect(after(single('open', orders, [a, c])).lastWord.differences(blocked)).toHaveLength(1);
+
+    const { lastWord, repeats } = after(single('open', orders, [a]), single('open', orders, [b], 1));
+    expect([lastWord.differences(blocked), repeats]).toEqual([[], 0]);
+    lastWord.hear(single('clear', orders, [a], 1));
+    expect(lastWord.differences(passing)).toEqual([expect.stringContaining('Resolved: deprecation')]);
+    lastWord.hear(single('clear', orders, [b]));
+    expect(lastWord.differences(passing)).toEqual([]);
+  });
+
+  test('holds a digest to its count of models', () => {
+    const { lastWord } = after(digest(news('open', orders, [a, b])));
+    expect(lastWord.differences(blocked)).toEqual([]);
+    expect(lastWord.differences([report(a, [orders])])).toHaveLength(1);
+    lastWord.hear(digest(news('clear', orders, [a], 1), news('clear', orders, [b], 1)));
+    expect(lastWord.differences(passing)).toEqual([]);
+  });
+
+  test('counts a repeat, but not a cause that comes back', () => {
+    const [open, clear] = [single('open', orders, [a, b]), single('clear', orders, [a, b])];
+    expect(after(open, clear, open).repeats).toBe(0);
+    expect(after(open, open).repeats).toBe(1);
+    expect(after(open, clear, clear).repeats).toBe(1);
+    expect(after(open, digest(news('open', orders, [a, b]))).repeats).toBe(1);
+  });
+
+  test('takes a digest of the whole truth to close all else, and to repeat nothing', () => {
+    const rebuilt = readPost({
+      ...digestMessage([news('open', orders, [a, b])]),
+      text: 'State rebuilt. Any earlier alert that is not listed here is no longer found.',
+    });
+    const { lastWord, repeats } = after(single('open', orders, [a, b]), single('open', users, [c]), rebuilt);
+    expect([lastWord.differences(blocked), repeats]).toEqual([[], 0]);
+  });
+
+  test('lets a finding stay unchecked only beside a gap, and misses no model that turned unknown', () => {
+    const { lastWord } = after(single('open', orders, [a]), single('unchecked', orders, [a]));
+    expect(lastWord.differences([unknown(a)], [a])).toEqual([]);
+    expect(lastWord.differences([report(a)])).toHaveLength(1);
+    expect(after().lastWord.differences([unknown(a)], [a])).toHaveLength(1);
+    expect(after().lastWord.differences([unknown(a)], [])).toEqual([]);
+  });
+
+  test('doubts everything after a digest that was cut short, until the next checkpoint', () => {
+    const many = Array.from({ length: 60 }, (_, i) => news('open', dataset(`t${i}`), [a]));
+    const { lastWord } = after(digest(...many));
+    expect(lastWord.differences(blocked)).toEqual([]);
+    lastWord.settle(blocked);
+    expect(lastWord.differences([report(c, [users])])).toHaveLength(2);
+  });
+
+  test('passes over a notice, and refuses a message that it does not know', () => {
+    expect(readPost({ text: 'regate is behind by 6m.' }).statements).toEqual([]);
+    expect(() => readPost({ text: 'Something new' })).toThrow('no known message');
+  });
+});
+
+test.for([
+  ['a kill of the sender before it recorded', { victim: 'one', from: 1001 }, undefined, true],
+  ['a pause of the sender that delayed its record', { kind: 'pause sinks', victim: 'one', from: 1001 }, 4000, true],
+  ['a kill of the sender after it recorded', { victim: 'one', from: 1500 }, 1010, false],
+  ['a kill of another process', { victim: 'three', from: 1001 }, undefined, false],
+  ['an outage of Slack', { kind: 'slack outage', victim: 'slack', from: 1001 }, undefined, false],
+  ['a wipe between the two', { kind: 'redis wipe', victim: 'redis', from: 3000 }, 1010, true],
+  ['a wipe after both', { kind: 'redis wipe', victim: 'redis', from: 9000 }, 1010, false],
+] as const)('whether %s excuses a duplicate', ([, fault, recordedAt, isExcused]) => {
+  const faults: Fault[] = [{ kind: 'kill sinks', until: fault.from + 10, ...fault }];
+  const original = { at: 1000, sender: 'one', recordedAt };
+  const duplicate = { at: 5000, sender: 'two', recordedAt: 5010 };
+  expect(excuseFor({ original, duplicate, quietAt: 0 }, faults) !== undefined).toBe(isExcused);
+});
+
+test('a wipe does not excuse repeating what was told before the last checkpoint', () => {
+  const [original, duplicate] = [1000, 5000].map((at) => ({ at, sender: 'one', recordedAt: at + 10 }));
+  const wipe: Fault = { kind: 'redis wipe', victim: 'redis', from: 3000, until: 3010 };
+  expect(excuseFor({ original, duplicate: duplicate!, quietAt: 2000 }, [wipe])).toBeUndefined();
+});
+
+test('a verdict is wrong if it is missing, left over, or has other findings', () => {
+  expect(wrongVerdicts([report(a, [orders])], [report(a, [orders])])).toEqual([]);
+  expect(wrongVerdicts([report(a, [orders]), report(b)], [report(a, [users]), report(c)])).toHaveLength(3);
+});
+
+test("tags are wrong if one is missing or left over, and other people's do not count", () => {
+  const reports = [report(a, [column(orders, 'x')])];
+  const wrong = (urn: string, ...tags: string[]) => wrongTags([{ urn, tags, isDeleted: false }], reports).length;
+  const risk = 'regate:risk:deprecation';
+  expect([wrong(a, 'gold', 'regate:blocked', risk), wrong(orders, risk), wrong(users)]).toEqual([0, 0, 0]);
+  expect([wrong(a, risk), wrong(orders), wrong(users, risk)]).toEqual([1, 1, 1]);
+});
+
+test('every plan has enough faults, and a checkpoint that nothing has healed', () => {
+  for (let seed = 1; seed <= 50; seed++) {
+    const plan = fullPlan(seed, new Random(`${seed}`));
+    expect(plan).toEqual(fullPlan(seed, new Random(`${seed}`)));
+    expect(plan.rounds.flatMap(({ faults }) => faults).length).toBeGreaterThanOrEqual(50);
+    expect(plan.rounds.some((round) => !losesState(round) && !round.dropsEvents)).toBe(true);
+  }
+});
+
+test.for(Object.entries(GUARDS))('the guard %s is still where the runner would take it out', ([, { file, find }]) => {
+  const source = file.replace(/^dist\/(.*)\.js$/, '$1.ts');
+  expect(readFileSync(source, 'utf8').split(find)).toHaveLength(2);
+});
+
+test('memory is flat after a warm-up and under a sawtooth, and not under a leak', () => {
+  const isFlat = (memoryAt: (i: number) => number) =>
+    flatnessOf(
+      Array.from({ length: 90 }, (_, i) => memoryAt(i)),
+      1,
+    ).isFlat;
+  expect(isFlat((i) => Math.min(i * 4, 100) + (i % 7) * 5)).toBe(true);
+  expect(isFlat((i) => 100 + i + (i % 7) * 5)).toBe(false);
+});
