@@ -55,7 +55,7 @@ export class Injector {
 
   /** Resolves when the fault is over. */
   async inject(kind: FaultKind, random: Random): Promise<void> {
-    const [what = '', moment] = kind.split(' at ') as [string, Moment?];
+    const [what, moment] = kind.split(' at ') as [string, Moment?];
     const [, harm, role] = /^(kill|pause|long pause) ?(.*)$/.exec(what) ?? [];
     const [, service] = /^(\w+) outage$/.exec(what) ?? [];
     if (harm && moment) return this.#aim(kind, moment, (sender) => this.#harmIfUp(kind, harm as Harm, sender, random));

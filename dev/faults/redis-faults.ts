@@ -12,9 +12,9 @@ export function restartRedis({ redisServer }: Stage, downMs: number): Promise<vo
 
 /** By a command, which no client notices, or by a restart on an empty disk. */
 export async function wipeRedis(stage: Stage, how: 'flush' | 'new disk'): Promise<void> {
-  if (how === 'flush') return void (await stage.installation.redis.flushall());
   const data = await dataFolderOf(stage);
-  await stage.redisServer.restart(() => rm(data, { recursive: true }));
+  if (how === 'flush') await stage.installation.redis.flushall();
+  else await stage.redisServer.restart(() => rm(data, { recursive: true }));
 }
 
 /** Returns a function that puts the copy back, as a failover to a replica that was behind does. */

@@ -42,7 +42,7 @@ const EVENT_LOSS_PERCENT = 15;
 
 interface Step {
   what: string;
-  run(): Promise<unknown>;
+  run(): Promise<void>;
   /** `erases` is a table's hard delete, the only event that says that its timeseries points have gone. */
   effect?: 'undoes' | 'erases' | 'replays';
 }
@@ -95,7 +95,7 @@ export class Workload {
   async #drop(step: Step): Promise<void> {
     this.#timeline.note(`${step.what}, WITHOUT EVENTS`);
     this.#noteLoss(step);
-    await this.#hub.withoutEvents(async () => void (await step.run()));
+    await this.#hub.withoutEvents(() => step.run());
   }
 
   #noteLoss({ effect }: Step): void {
