@@ -1,59 +1,96 @@
 import { type ChangeSource, CursorLost } from '../src/changelog/source.ts';
 import { Gms } from '../src/datahub/gms.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
+import { Lease } from '../src/mirror/lease.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
+import { LOSS_MESSAGES, beginRebuild } from '../src/mirror/rebuild.ts';
 import { scanCatalog } from '../src/mirror/scan.ts';
-import { FailureLog, repeat, together } from '../src/support/loop.ts';
+import { StateLost } from '../src/mirror/state.ts';
+import { reasonOf } from '../src/support/errors.ts';
+import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
 import type { RoleContext } from './context.ts';
+import { keepUp } from './upkeep.ts';
 
 /** Search lags behind the log, so what a scan cannot see yet is taken from this stretch of the log before it. */
 const SEARCH_LAG_ALLOWANCE_MS = 600_000;
 
+/** Another consumer has lost its place. If it dies, this one must be there to finish the scan. */
+class ScanBegun extends Fatal {}
+
 /** Keeps the mirror current: scans the catalog when it must, follows the log, and settles doubts with GMS. */
 export async function runConsumer(context: RoleContext, changes: ChangeSource): Promise<void> {
-  const { log, signal } = context;
-  let isCursorLost = false;
-  while (!signal.aborted) {
-    await repeat({ failure: 'Cannot load the catalog, and will try again', log, signal }, async () => {
-      await scanIfNeeded(context, changes, isCursorLost);
-      return 'done';
-    });
+  const { state, log, signal: stop } = context;
+  while (!stop.aborted) {
     try {
+      await together(stop, [(signal) => load({ ...context, signal }, changes)]);
       await follow(context, changes);
     } catch (error) {
+      if (error instanceof ScanBegun) continue;
       if (!(error instanceof CursorLost)) throw error;
       log.error(`${error.message}; loading the catalog again.`);
-      isCursorLost = true;
+      await new LogPosition(state).markLost();
     }
   }
 }
 
-async function scanIfNeeded(context: RoleContext, changes: ChangeSource, isCursorLost: boolean): Promise<void> {
-  const { settings, state, log, progress, signal } = context;
-  const position = new LogPosition(state);
-  const [source, stored] = await Promise.all([changes.open(), position.read()]);
-  const mustBegin = isCursorLost || stored.source !== source;
-  if (!mustBegin && stored.phase !== 'scanning') return;
+/** Returns once the catalog is loaded, by this process or another. */
+function load(context: RoleContext, changes: ChangeSource): Promise<void> {
+  const { settings, state, vitals, log, progress, signal } = context;
+  const lease = new Lease(state, 'scan');
+  const position = new LogPosition(lease.state);
+  const pulse = vitals.watch('scan', signal);
+  const show: typeof progress.show = (...shown) => {
+    pulse.beat();
+    progress.show(...shown);
+  };
 
-  log.info('Loading models from DataHub.');
-  // Offsets come first, so that nothing changed during the scan is missed.
-  if (mustBegin) await position.beginScan(source, await changes.cursorsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
-  await scanCatalog(state, new Gms(settings.gms, signal), settings.prefix, progress);
-  await position.endScan();
+  return repeat({ failure: 'Cannot load the catalog, and will try again', log, signal, pulse }, async () => {
+    const source = await changes.open();
+    await lookForLoss(context, changes);
+    const scan = async (held: AbortSignal): Promise<'done'> => {
+      const stored = await position.read();
+      if (stored.source === source && stored.phase !== 'scanning') return 'done';
+      log.info('Loading models from DataHub.');
+      // Cursors come first, so that nothing changed during the scan is missed.
+      if (stored.source !== source)
+        await position.beginScan(source, await changes.cursorsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
+      await scanCatalog(lease.state, new Gms(settings.gms, held), settings.prefix, { show });
+      await position.endScan();
+      return 'done';
+    };
+    return (await lease.hold(scan, signal)) ?? Infinity;
+  });
 }
 
-function follow(
-  { settings, state, wakeups, vitals, log, signal: stop }: RoleContext,
-  changes: ChangeSource,
-): Promise<void> {
-  const { prefix } = settings;
+/** A loss that no process was there to see. */
+async function lookForLoss({ state, log }: RoleContext, changes: ChangeSource): Promise<void> {
+  const sign = await changes.signOfLoss?.(state).catch((error: unknown) => {
+    if (error instanceof Fatal) throw error;
+    log.warn(`Cannot tell from the change log whether Redis has lost state: ${reasonOf(error)}`);
+  });
+  if (!sign) return;
+  const { isFirst } = await beginRebuild(state, { isRewound: sign === 'rewound' });
+  if (sign === 'rewound') throw new StateLost();
+  if (isFirst) log.error(LOSS_MESSAGES[sign]);
+}
+
+function follow(context: RoleContext, changes: ChangeSource): Promise<void> {
+  const { settings, state, wakeups, vitals, log, signal: stop } = context;
   return together(stop, [
-    (signal) => changes.follow({ state, log, vitals, signal }),
+    (signal) => changes.follow({ state, log, vitals, stalledAfter: settings.recovery.stalledAfter, signal }),
+    (signal) => keepUp({ ...context, signal }),
+    (signal) =>
+      repeat({ failure: 'Cannot read the phase', log, signal }, async () => {
+        const { phase, source } = await new LogPosition(state).read();
+        if (phase === 'scanning' || source === undefined) throw new ScanBegun();
+        return Infinity;
+      }),
     (signal) => {
-      const fetcher = new Fetcher(state, new Gms(settings.gms, signal), prefix);
+      const fetcher = new Fetcher(state, new Gms(settings.gms, signal), settings.prefix);
       const failure = 'Cannot refetch from DataHub, and will try again';
       const failures = new FailureLog(log);
-      return repeat({ failure, log, signal, alarm: wakeups.alarm('refetch') }, async () => {
+      const pulse = vitals.watch('refetch', signal);
+      return repeat({ failure, log, signal, pulse, alarm: wakeups.alarm('refetch', signal) }, async () => {
         const { isDrained, refusals } = await fetcher.refetchDoubted();
         for (const [urn, error] of refusals) failures.report(failure, error, { urn });
         return isDrained ? Infinity : 0;

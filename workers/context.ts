@@ -2,10 +2,11 @@ import type { Logger } from 'pino';
 import type { WatchSettings } from '../src/config/config.ts';
 import type { State } from '../src/mirror/state.ts';
 import type { Wakeups } from '../src/mirror/wakeups.ts';
+import type { ProcessMetrics } from '../src/server/metrics.ts';
 import type { Progress } from '../src/support/progress.ts';
 import type { Vitals } from '../src/support/vitals.ts';
 
-export const ROLES = ['consumer', 'gate', 'sinks'] as const;
+export const ROLES = ['consumer', 'gate', 'sinks', 'server'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** What every role is started with. It runs until the signal, then drains. */
@@ -14,6 +15,9 @@ export interface RoleContext {
   state: State;
   wakeups: Wakeups;
   vitals: Vitals;
+  metrics: ProcessMetrics;
+  /** Throws `StateLost` if Redis has gone back in time. */
+  heartbeat: () => Promise<void>;
   log: Logger;
   progress: Progress;
   print: (lines: string) => Promise<void>;

@@ -1,5 +1,6 @@
 import { Gms } from '../src/datahub/gms.ts';
 import { SchemaVersions } from '../src/datahub/schema-versions.ts';
+import { noteFailingModel } from '../src/mirror/backlog.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
@@ -11,10 +12,12 @@ import type { RoleContext } from './context.ts';
 import { followPolicy } from './policy.ts';
 
 const RETRY_AFTER_MS = 3000;
+/** Time for a GMS that hangs, or asks to be left alone, to fail a job. */
+const LONGEST_EVALUATION_MS = 300_000;
 
 /** Queues the models that are due, and gates them. */
 export async function runGate(context: RoleContext): Promise<void> {
-  const { settings, state, wakeups, log, signal: stop } = context;
+  const { settings, state, wakeups, vitals, metrics, log, signal: stop } = context;
   const position = new LogPosition(state);
   const failures = new FailureLog(log);
   const gms = new Gms(settings.gms, stop);
@@ -22,26 +25,41 @@ export async function runGate(context: RoleContext): Promise<void> {
   const regater = new Regater(state, new Fetcher(state, gms, settings.prefix), baselines, settings.policy.current);
   await regater.publishPolicy();
 
+  const pulse = vitals.watch('gate', stop);
+  let workedAt = Date.now();
+
   const gate = async (model: string): Promise<void> => {
     try {
-      const outcome = await regater.regate(model);
+      const outcome = await regater.regate(model, (changes) => metrics.observeVerdict(changes));
       log.debug({ model, outcome }, 'Gated.');
+      metrics.countGated(outcome);
       if (outcome === 'left-due') await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
     } catch (error) {
       // The dispatcher meets a fatal error too, and ends the role.
       if (error instanceof Fatal) return;
-      if (!stop.aborted) failures.report('Cannot gate a model, and will try again', error, { model });
       await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
+      if (stop.aborted) return;
+      failures.report('Cannot gate a model, and will try again', error, { model });
+      metrics.countGated('failed');
+      await noteFailingModel(state, model);
+    } finally {
+      workedAt = Date.now();
     }
+  };
+  const dispatch = async (): Promise<number> => {
+    const isReady = (await position.read()).phase === 'ready';
+    const nextAt = isReady ? await queue.dispatch() : Infinity;
+    if (!isReady || queue.waiting === 0) workedAt = Date.now();
+    if (Date.now() - workedAt < LONGEST_EVALUATION_MS) pulse.beat();
+    else pulse.stall('models are queued, and none has been gated for five minutes');
+    return nextAt;
   };
   const queue = new GateQueue(state, gate, (error) => log.debug({ err: error }, 'Queue error.'));
 
   try {
     await together(stop, [
       (signal) =>
-        repeat({ failure: 'Cannot queue models', log, signal, alarm: wakeups.alarm('gate') }, async () =>
-          (await position.read()).phase === 'ready' ? queue.dispatch() : Infinity,
-        ),
+        repeat({ failure: 'Cannot queue models', log, signal, alarm: wakeups.alarm('gate', signal) }, dispatch),
       (signal) => followPolicy({ ...context, signal }, regater),
       (signal) => showFirstLoad({ ...context, signal }, position),
     ]);

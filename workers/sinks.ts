@@ -10,8 +10,10 @@ import { diffFollower } from '../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../src/sinks/diff-printer.ts';
 import { kafkaTopic } from '../src/sinks/kafka-topic.ts';
 import type { Sink } from '../src/sinks/sink.ts';
+import { AlertRecord } from '../src/sinks/slack/alert-record.ts';
 import { Buttons } from '../src/sinks/slack/buttons.ts';
 import { SlackClient } from '../src/sinks/slack/client.ts';
+import { recordKeeper } from '../src/sinks/slack/record-keeper.ts';
 import { SlackSink } from '../src/sinks/slack/sink.ts';
 import { webhook } from '../src/sinks/webhook.ts';
 import { FailureLog, repeat, together } from '../src/support/loop.ts';
@@ -22,7 +24,7 @@ const NO_BASELINES = { schemaAt: () => Promise.resolve(undefined), firstSettings
 
 /** Runs each output in a loop of its own, so that one that fails delays no other. */
 export async function runSinks(context: RoleContext): Promise<void> {
-  const { settings, state, wakeups, log, print, signal: stop } = context;
+  const { settings, state, wakeups, vitals, heartbeat, log, print, signal: stop } = context;
   const { writeBack, slack, diffs, prefix, waits } = settings;
   const audit = auditTo({ state, file: writeBack.auditLog }, 'watch');
   // Fails now, and not at the first write, if the file cannot be written.
@@ -46,7 +48,10 @@ export async function runSinks(context: RoleContext): Promise<void> {
     const client = new SlackClient(slack, (what, error) => failures.report(what, error));
     const fetcher = new Fetcher(state, gms(), prefix);
     const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_BASELINES);
-    sinks.push(new SlackSink({ state, settings: slack, catalog, client, waits, uiUrl: writeBack.settings.uiUrl, log }));
+    const record = writeBack.keepsAlertRecord ? new AlertRecord(gms(), prefix) : undefined;
+    const { uiUrl } = writeBack.settings;
+    sinks.push(new SlackSink({ state, settings: slack, catalog, client, waits, uiUrl, record, heartbeat, log }));
+    if (record) sinks.push(recordKeeper(state, record, audit, log));
     if (slack.buttons) {
       const { listenForButtons } = await import('../src/sinks/slack/socket.ts');
       const buttons = new Buttons({ state, client, settings: slack.buttons, audit });
@@ -58,13 +63,15 @@ export async function runSinks(context: RoleContext): Promise<void> {
   await noteOutputs(
     state,
     sinks.map(({ name }) => name),
+    takers.map(({ name }) => name),
   );
 
   const deliveries = sinks.map((sink) => async (signal: AbortSignal) => {
-    const alarm = wakeups.alarm('sinks');
+    const alarm = wakeups.alarm('sinks', signal);
+    const pulse = vitals.watch(sink.name, signal);
     await sink.start?.();
-    await repeat({ failure: `Cannot deliver ${sink.name}`, log, signal, alarm }, () => sink.deliver()).finally(() =>
-      sink.stop?.(),
+    await repeat({ failure: `Cannot deliver ${sink.name}`, log, signal, alarm, pulse }, () => sink.deliver()).finally(
+      () => sink.stop?.(),
     );
   });
   await together(stop, [...deliveries, ...listeners]);

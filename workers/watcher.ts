@@ -1,55 +1,87 @@
 import { changeSourceOf } from '../src/changelog/open-source.ts';
-import type { ChangeSource } from '../src/changelog/source.ts';
 import type { RedisConnection } from '../src/config/redis-settings.ts';
-import { Gms } from '../src/datahub/gms.ts';
 import { startPrivateRedis } from '../src/mirror/private-redis.ts';
 import { connectRedis } from '../src/mirror/redis.ts';
 import { State, StateLost } from '../src/mirror/state.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
+import { ProcessMetrics } from '../src/server/metrics.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
 import { together } from '../src/support/loop.ts';
-import { Vitals } from '../src/support/vitals.ts';
 import { runConsumer } from './consumer.ts';
 import type { Role, RoleContext } from './context.ts';
 import { runGate } from './gate.ts';
+import { Monitor } from './monitor.ts';
+import { startServer } from './server.ts';
 import { runSinks } from './sinks.ts';
+import { noteVerified, verifyConnections } from './verify.ts';
 
-export interface WatcherOptions extends Omit<RoleContext, 'state' | 'wakeups' | 'vitals'> {
+export interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progress' | 'print' | 'signal'> {
   roles: readonly Role[];
 }
+
+type Tasks = (state: State, wakeups: Wakeups) => ((signal: AbortSignal) => Promise<void>)[];
 
 /** Checks each connection, then runs the roles until the signal. */
 export async function runWatcher(options: WatcherOptions): Promise<void> {
   const { settings, roles, log } = options;
-  await new Gms(settings.gms).verify();
+  const [monitor, metrics] = [new Monitor(options), new ProcessMetrics()];
   const source = changeSourceOf(settings, log);
+  const server = await startServer({ ...options, monitor, metrics });
   try {
-    if (roles.includes('consumer')) await source.open();
-    if (settings.redis.connection) return await runOnRedis(settings.redis.connection, source, options);
-
-    const privateRedis = await startPrivateRedis(settings.redis.folder, settings.redis.server);
-    log.info(`REDIS_URL is not set, so state is kept by a private Redis in ${settings.redis.folder}.`);
-    await Promise.race([runOnRedis({ url: privateRedis.address }, source, options), privateRedis.ended]).finally(() =>
-      privateRedis.stop(),
-    );
+    const isConsumer = roles.includes('consumer');
+    const isVerified = await verifyConnections(settings, isConsumer ? source : undefined, log);
+    const runners = {
+      consumer: (context: RoleContext) => runConsumer(context, source),
+      gate: runGate,
+      sinks: runSinks,
+      server: () => Promise.resolve(),
+    };
+    const tasks: Tasks = (state, wakeups) => {
+      const context = {
+        ...options,
+        state,
+        wakeups,
+        metrics,
+        vitals: monitor.vitals,
+        heartbeat: () => monitor.beat(state),
+      };
+      return [
+        ...(isVerified ? [() => noteVerified(state, settings, isConsumer)] : []),
+        (signal) => monitor.run(state, signal),
+        ...roles.map((role) => (signal: AbortSignal) => runners[role]({ ...context, signal })),
+      ];
+    };
+    await withRedis(options, (connection) => runOnRedis(connection, monitor, tasks, options));
   } finally {
     options.progress.end();
+    server?.close();
     await source.close();
   }
 }
 
-async function runOnRedis(connection: RedisConnection, source: ChangeSource, options: WatcherOptions): Promise<void> {
+async function withRedis(
+  { settings, log }: WatcherOptions,
+  run: (connection: RedisConnection) => Promise<void>,
+): Promise<void> {
+  const { connection, folder, server } = settings.redis;
+  if (connection) return run(connection);
+  const privateRedis = await startPrivateRedis(folder, server);
+  log.info(`REDIS_URL is not set, so state is kept by a private Redis in ${folder}.`);
+  await Promise.race([run({ url: privateRedis.address }), privateRedis.ended]).finally(() => privateRedis.stop());
+}
+
+/** Whenever Redis has lost the state, all starts again on what is there now. */
+async function runOnRedis(
+  connection: RedisConnection,
+  monitor: Monitor,
+  tasks: Tasks,
+  options: WatcherOptions,
+): Promise<void> {
   const { settings, roles, log, signal } = options;
-  const runners = {
-    consumer: (context: RoleContext) => runConsumer(context, source),
-    gate: runGate,
-    sinks: runSinks,
-  };
-  const vitals = new Vitals();
   const redis = await connectRedis(connection, log);
-  const { gms, writeBack, slack } = settings;
+  const { gms, source, writeBack, slack } = settings;
   log.info(
-    { datahub: withoutCredentials(gms.url), roles, writeBack: writeBack.mode, slack: slack !== undefined },
+    { datahub: withoutCredentials(gms.url), source, roles, writeBack: writeBack.mode, slack: slack !== undefined },
     'Starting.',
   );
   try {
@@ -57,15 +89,11 @@ async function runOnRedis(connection: RedisConnection, source: ChangeSource, opt
       const state = await State.open(redis, settings.prefix);
       const wakeups = await Wakeups.open(state);
       try {
-        await together(
-          signal,
-          roles.map(
-            (role) => (roleSignal) => runners[role]({ ...options, state, wakeups, vitals, signal: roleSignal }),
-          ),
-        );
+        await monitor.enter(state);
+        await together(signal, tasks(state, wakeups));
+        await monitor.leave(state);
       } catch (error) {
         if (!(error instanceof StateLost)) throw error;
-        log.error('Redis was wiped. Rebuilding from DataHub; baselines are lost, and open alerts will be sent again.');
       } finally {
         wakeups.close();
       }

@@ -13,6 +13,10 @@ export class Assignment {
     this.#position = position;
   }
 
+  get fields(): string[] {
+    return [...this.#places.keys()];
+  }
+
   replace(partitionsByTopic: Record<string, number[]>): void {
     const assigned = Object.entries(partitionsByTopic).flatMap(([topic, numbers]) =>
       numbers.map((partition) => ({ topic, partition })),

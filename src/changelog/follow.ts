@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Consumer, EachBatchPayload } from 'kafkajs';
 import type { Logger } from 'pino';
 import { applyChanges } from '../mirror/changes.ts';
@@ -10,27 +11,29 @@ import { Assignment } from './assignment.ts';
 import { type Interpretation, interpret } from './interpret.ts';
 import type { ChangeLogTopics } from './kafka-topics.ts';
 import type { WriterSchemas } from './registry.ts';
+import type { StallWatch } from './stall-watch.ts';
 
 /** Small enough that one script never holds Redis for long. */
 const MESSAGES_PER_SCRIPT = 500;
 const RETRY_AFTER_MS = 1000;
 const ALIGN_EVERY_MS = 3000;
+/** kafkajs waits for its fetches before it leaves, and those of a stalled consumer never end. */
+const LONGEST_DISCONNECT_MS = 5000;
 
-export interface FollowOptions {
+interface ConsumerOptions {
   state: State;
   topics: ChangeLogTopics;
+  groupId: string;
   schemas: WriterSchemas;
-  prefix: string;
+  stallWatch: StallWatch;
   log: Logger;
   signal: AbortSignal;
 }
 
-/** Applies the change log to the mirror until the signal. Rejects if the consumer crashes. */
-export async function followChangeLog(options: FollowOptions): Promise<'stopped' | 'coordinator-loading'> {
-  const { state, topics, prefix, signal, log } = options;
-  // The cursor in Redis is the truth, so the group only shares out partitions. Named after the state,
-  // it cannot take them from another installation.
-  const consumer = topics.consumer(`${prefix}-${state.epoch.slice(0, 8)}`);
+/** Applies the change log to the mirror until the signal. Rejects if the consumer crashes or stalls. */
+export async function followChangeLog(options: ConsumerOptions): Promise<'stopped' | 'coordinator-loading'> {
+  const { state, topics, stallWatch, signal, log } = options;
+  const consumer = topics.consumer(options.groupId);
   const position = new LogPosition(state);
   const failures = new FailureLog(log);
 
@@ -42,47 +45,59 @@ export async function followChangeLog(options: FollowOptions): Promise<'stopped'
   const assignment = new Assignment(consumer, position);
   const align = (): void => void assignment.alignWithCursors().catch(end);
   const alignment = setInterval(align, ALIGN_EVERY_MS);
+  const watch = setInterval(() => {
+    const stall = stallWatch.tick();
+    if (stall) end(stall);
+  }, 1000);
   consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
     assignment.replace(payload.memberAssignment);
+    stallWatch.assign(assignment.fields);
     align();
   });
 
-  try {
+  const eachBatch = async (payload: EachBatchPayload): Promise<void> => {
+    // kafkajs sends none by itself, and a wait for Redis or the registry may outlast the session.
+    const heartbeats = setInterval(() => void payload.heartbeat().catch(() => {}), 1000);
+    try {
+      await stallWatch.whileApplying(cursorField(payload.batch), () =>
+        applyBatch(payload, { consumer, position, assignment }, options),
+      );
+    } catch (error) {
+      if (error instanceof Fatal) end(error);
+      else failures.report('Waiting to apply the change log', error);
+      // What was not resolved is fetched again.
+      await pause(RETRY_AFTER_MS, signal);
+    } finally {
+      clearInterval(heartbeats);
+    }
+  };
+  const start = async (): Promise<void> => {
     await consumer.connect();
     await consumer.subscribe({ topics: topics.names, fromBeginning: true });
-    await consumer.run({
-      eachBatchAutoResolve: false,
-      eachBatch: async (payload) => {
-        // kafkajs sends none by itself, and a wait for Redis or the registry may outlast the session.
-        const heartbeats = setInterval(() => void payload.heartbeat().catch(() => {}), 1000);
-        try {
-          await applyBatch(payload, { consumer, position, assignment }, options);
-        } catch (error) {
-          if (error instanceof Fatal) end(error);
-          else failures.report('Waiting to apply the change log', error);
-          // What was not resolved is fetched again.
-          await pause(RETRY_AFTER_MS, signal);
-        } finally {
-          clearInterval(heartbeats);
-        }
-      },
-    });
+    await consumer.run({ eachBatchAutoResolve: false, eachBatch });
+  };
+
+  const started = start().catch(end);
+  try {
     const error = signal.aborted ? undefined : await ended;
     // A broker that has just started says so to the first group that joins, and kafkajs takes that for a crash.
     if (error && reasonOf(error).startsWith('The coordinator is loading')) return 'coordinator-loading';
-    if (error) throw error;
-    return 'stopped';
+    if (!error) return 'stopped';
+    stallWatch.crashed(error);
+    throw error;
   } finally {
     clearInterval(alignment);
+    clearInterval(watch);
     signal.removeEventListener('abort', stop);
-    await consumer.disconnect();
+    const left = started.then(() => consumer.disconnect()).catch(() => {});
+    await Promise.race([left, sleep(LONGEST_DISCONNECT_MS, undefined, { ref: false })]);
   }
 }
 
 async function applyBatch(
   payload: EachBatchPayload,
   { consumer, position, assignment }: { consumer: Consumer; position: LogPosition; assignment: Assignment },
-  { state, schemas, prefix, log, signal }: FollowOptions,
+  { state, schemas, log, signal }: ConsumerOptions,
 ): Promise<void> {
   const { topic, partition, messages } = payload.batch;
   let cursor = await position.cursorOf({ topic, partition });
@@ -99,7 +114,7 @@ async function applyBatch(
     MESSAGES_PER_SCRIPT,
   )) {
     if (!payload.isRunning() || payload.isStale()) return;
-    const projection = { prefix, now: Date.now() };
+    const projection = { prefix: state.name, now: Date.now() };
     const read: Interpretation[] = [];
     for (const { offset, key, value } of some) {
       read.push(await interpret({ topic, partition, offset, key, value }, schemas, projection));

@@ -23,15 +23,15 @@ const LARGEST_FETCH_BYTES = 6 * 2 ** 20;
 /** The two MetadataChangeLog topics. */
 export class ChangeLogTopics {
   readonly names: string[];
-  readonly client: Kafka;
+  readonly #client: Kafka;
   readonly #settings: KafkaSettings;
-  readonly #admin: Admin;
+  #admin: Admin;
 
   constructor(settings: KafkaSettings, log: Pick<Logger, 'debug'>) {
     this.#settings = settings;
     this.names = Object.values(settings.topics);
-    this.client = kafkaClient(settings, log);
-    this.#admin = this.client.admin();
+    this.#client = kafkaClient(settings, log);
+    this.#admin = this.#client.admin();
   }
 
   /** Connects, and checks that both topics exist. Returns a name for this log, which differs for another DataHub's. */
@@ -57,11 +57,30 @@ export class ChangeLogTopics {
 
   async ranges(): Promise<PartitionRange[]> {
     const ranges: PartitionRange[] = [];
-    for (const topic of this.names) {
-      const partitions = await this.#admin.fetchTopicOffsets(topic);
-      ranges.push(...partitions.map(({ partition, low, high }) => ({ topic, partition, low, high })));
+    try {
+      for (const topic of this.names) {
+        const partitions = await this.#admin.fetchTopicOffsets(topic);
+        ranges.push(...partitions.map(({ partition, low, high }) => ({ topic, partition, low, high })));
+      }
+      return ranges;
+    } catch (error) {
+      // kafkajs goes on using a connection that no longer answers.
+      void this.#admin.disconnect().catch(() => {});
+      this.#admin = this.#client.admin();
+      throw kafkaFailure(this.#settings, error);
     }
-    return ranges;
+  }
+
+  /** The groups that the broker knows and lets us see. */
+  async groups(): Promise<string[]> {
+    return (await this.#admin.listGroups()).groups.map(({ groupId }) => groupId);
+  }
+
+  async committedBy(groupId: string): Promise<{ topic: string; partition: number; offset: string }[]> {
+    const topics = await this.#admin.fetchOffsets({ groupId, topics: this.names });
+    return topics
+      .flatMap(({ topic, partitions }) => partitions.map(({ partition, offset }) => ({ topic, partition, offset })))
+      .filter(({ offset }) => offset !== '-1');
   }
 
   /** Where each partition stood at an instant. */
@@ -74,9 +93,9 @@ export class ChangeLogTopics {
     return offsets;
   }
 
-  consumer(defaultGroupId: string): Consumer {
-    return this.client.consumer({
-      groupId: this.#settings.groupId ?? defaultGroupId,
+  consumer(groupId: string): Consumer {
+    return this.#client.consumer({
+      groupId,
       allowAutoTopicCreation: false,
       maxBytesPerPartition: LARGEST_FETCH_BYTES,
       maxBytes: 2 * LARGEST_FETCH_BYTES,

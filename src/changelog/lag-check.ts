@@ -8,10 +8,16 @@ export class LagCheck {
   readonly #position: LogPosition;
   /** Where the log ended at some instant. It is kept until reached, since a busy log's current end never is. */
   #goal?: { at: number; ranges: PartitionRange[] };
+  #behind = new Set<string>();
 
   constructor(topics: Pick<ChangeLogTopics, 'ranges'>, position: LogPosition) {
     this.#topics = topics;
     this.#position = position;
+  }
+
+  /** The cursor fields of the partitions that had unread records at the last run. */
+  get behind(): ReadonlySet<string> {
+    return this.#behind;
   }
 
   /** Returns when to run again. */
@@ -21,11 +27,17 @@ export class LagCheck {
     const latest = { at: Date.now(), ranges: await this.#topics.ranges() };
     const cursorOf = (range: PartitionRange): bigint => BigInt(cursors.get(cursorField(range)) ?? 0);
 
+    if (phase === 'scanning') return Infinity;
+
     // kafkajs would skip ahead without a word.
     const lost = latest.ranges.find(
       (range) => cursorOf(range) < BigInt(range.low) || cursorOf(range) > BigInt(range.high),
     );
     if (lost) throw new CursorLost(`Kafka no longer holds offset ${cursorOf(lost)} of ${cursorField(lost)}`);
+
+    const unread = latest.ranges.map((range) => Number(BigInt(range.high) - cursorOf(range)));
+    this.#behind = new Set(latest.ranges.filter((_, i) => unread[i]).map(cursorField));
+    await this.#position.noteUnread(unread.reduce((a, b) => a + b));
 
     this.#goal ??= latest;
     const reached = [latest, this.#goal].find(({ ranges }) =>

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Loss } from '../mirror/rebuild.ts';
 import type { State } from '../mirror/state.ts';
 import { Fatal } from '../support/loop.ts';
 import type { Vitals } from '../support/vitals.ts';
@@ -10,6 +11,8 @@ export interface FollowOptions {
   state: State;
   log: Logger;
   vitals: Vitals;
+  /** How long records may wait unread before the consumer is given up on, in milliseconds. */
+  stalledAfter?: number;
   signal: AbortSignal;
 }
 
@@ -25,6 +28,6 @@ export interface ChangeSource {
    */
   follow(options: FollowOptions): Promise<void>;
   /** What the log remembers of an earlier or later state than the one in Redis. */
-  signOfLoss?(state: State): Promise<'wiped' | 'rewound' | undefined>;
+  signOfLoss?(state: State): Promise<Loss | undefined>;
   close(): Promise<void>;
 }

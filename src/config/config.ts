@@ -47,7 +47,7 @@ export interface WatchSettings extends OperationSettings {
   redis: RedisSettings;
   policy: FollowedPolicy;
   prefix: string;
-  writeBack: { mode: WriteBackMode; settings: WriteSettings; auditLog?: string };
+  writeBack: { mode: WriteBackMode; settings: WriteSettings; auditLog?: string; keepsAlertRecord: boolean };
   slack?: SlackSettings;
   diffs: { webhook?: WebhookSettings; topic?: string };
   waits: Waits;
@@ -74,6 +74,7 @@ export function policyOf(
 export async function watchSettingsOf(configuration: Configuration): Promise<WatchSettings> {
   const { file, folder, variables } = configuration;
   const gms = await resolveGms(file, variables);
+  const mode = variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run';
 
   return {
     gms,
@@ -84,7 +85,8 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
     policy: await FollowedPolicy.open((onFile) => policyOf(configuration, undefined, onFile)),
     prefix: file.prefix,
     writeBack: {
-      mode: variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run',
+      mode,
+      keepsAlertRecord: mode === 'apply' && file.writeBack.alertRecord,
       settings: writeSettingsOf(configuration),
       auditLog: file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog),
     },

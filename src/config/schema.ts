@@ -30,6 +30,7 @@ export const configFileSchema = mapping({
     link: switchedOn,
     dossier: z.boolean().default(false),
     runs: switchedOn,
+    alertRecord: switchedOn,
     evidenceUrl: httpUrl.optional(),
     auditLog: word.optional(),
   }).prefault({}),

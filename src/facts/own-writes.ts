@@ -19,6 +19,32 @@ export const OWN_PROPERTIES = [
 ] as const;
 export type OwnPropertyName = (typeof OWN_PROPERTIES)[number];
 
+/** The entities that hold the record of what Slack has been told. */
+export const ALERT_RECORD_PARTS = [
+  'index',
+  'models',
+  '0',
+  '1',
+  '2',
+  '3',
+  '4',
+  '5',
+  '6',
+  '7',
+  '8',
+  '9',
+  'a',
+  'b',
+  'c',
+  'd',
+  'e',
+  'f',
+] as const;
+
+export function alertRecordUrn(part: string, prefix: string): string {
+  return `urn:li:platformResource:${prefix}-alerts.${part}`;
+}
+
 export type OwnTagName = 'blocked' | 'unverified' | `risk:${string}`;
 
 export function ownTag(name: OwnTagName, prefix: string): string {

@@ -81,13 +81,14 @@ export async function doubt(state: State, urns: readonly string[]): Promise<void
  * reverse edges come from the graph index and timeseries points from the search index, and both lag.
  */
 function isMirroredEverywhere({ urn, updates }: Change): boolean {
-  const edgeAspect = REVERSE_EDGE_ASPECTS[entityTypeOf(urn)];
-  if (updates === 'doubtful') return edgeAspect !== undefined;
-  return updates.some(
-    (update) =>
-      update.rank !== undefined ||
-      (edgeAspect !== undefined && [edgeAspect, ownSlot(edgeAspect)].includes(update.slot)),
-  );
+  const slots = slotsMirroredEverywhere(entityTypeOf(urn));
+  if (updates === 'doubtful') return slots.length > 0;
+  return updates.some((update) => update.rank !== undefined || slots.includes(update.slot));
+}
+
+export function slotsMirroredEverywhere(entityType: string): string[] {
+  const aspect = REVERSE_EDGE_ASPECTS[entityType];
+  return aspect === undefined ? [] : [aspect, ownSlot(aspect)];
 }
 
 export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: VersionedUpdate): object {

@@ -7,7 +7,7 @@ export interface Diff extends VerdictChange {
   schemaVersion: 1;
   time: string;
   cause: {
-    kind: 'first-check' | 'change' | 'policy' | 'time' | 'waiver' | 'resync';
+    kind: 'first-check' | 'rebuild' | 'change' | 'policy' | 'time' | 'waiver' | 'resync';
     /** The latest changes to what the model reads since it was last gated, oldest first. */
     changes: ChangeOrigin[];
   };

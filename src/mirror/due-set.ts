@@ -13,7 +13,7 @@ export class DueSet {
   readonly #state: State;
   readonly #key: string;
 
-  constructor(state: State, name: 'due' | 'refetch:later' | 'writes:due' | 'slack:due') {
+  constructor(state: State, name: 'due' | 'refetch:later' | 'writes:due' | 'slack:due' | 'slack:unsaved') {
     this.#state = state;
     this.#key = state.key(name);
   }
@@ -23,6 +23,11 @@ export class DueSet {
     for (const some of chunks(members, 1000)) {
       await this.#state.run([['ZADD', this.#key, 'LT', ...some.flatMap((member) => [at, member])]]);
     }
+  }
+
+  async count(until: number): Promise<number> {
+    const [count] = await this.#state.run<[number]>([['ZCOUNT', this.#key, '-inf', until]]);
+    return count;
   }
 
   async claim(most: number, leaseMs: number): Promise<Claim> {

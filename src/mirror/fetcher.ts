@@ -12,6 +12,15 @@ import type { State } from './state.ts';
 
 const BATCH_SIZE = 100;
 const ASK_AGAIN_AFTER_MS = 60_000;
+/** Far beyond any lag of DataHub's timeseries index. */
+const INDEXED_WITHIN_MS = 3_600_000;
+
+interface Snapshot {
+  holder: string;
+  touched: string;
+  isWhole: boolean;
+  updates: object[];
+}
 
 /** The entities that GMS refused, when it answered for the rest. */
 type Refusals = Map<string, GmsError>;
@@ -52,6 +61,17 @@ export class Fetcher {
     return { isDrained: urns.length === 0, refusals };
   }
 
+  /** For a resync. `beforeStoring` lets events that are on their way arrive. Returns the entities that were wrong. */
+  async repair(urns: readonly string[], beforeStoring: () => Promise<void>): Promise<string[]> {
+    const batches: Snapshot[][] = [];
+    for (const some of chunks(urns, BATCH_SIZE))
+      await this.#markRefused(await this.#fetchApart(some, async (batch) => void batches.push(batch)));
+    if (batches.length > 0) await beforeStoring();
+    const repaired: string[] = [];
+    for (const batch of batches) repaired.push(...(await this.#store(batch, Date.now() - INDEXED_WITHIN_MS)));
+    return repaired;
+  }
+
   async #loadBatch(urns: readonly string[]): Promise<(Error | null)[]> {
     try {
       // The mark comes before the request, so that an event arriving in between is not dropped as unwatched.
@@ -65,14 +85,19 @@ export class Fetcher {
   }
 
   /** One entity can fail its whole batch, and must not hold up the others. */
-  async #fetchApart(urns: readonly string[]): Promise<Refusals> {
+  async #fetchApart(
+    urns: readonly string[],
+    take: (snapshots: Snapshot[]) => Promise<unknown> = (snapshots) => this.#store(snapshots),
+  ): Promise<Refusals> {
     try {
-      await this.#fetch(urns);
+      await take(await this.#fetch(urns));
       return new Map();
     } catch (error) {
       if (!(error instanceof GmsError) || !error.mayBeOneEntity) throw error;
       if (urns.length === 1) return new Map(urns.map((urn) => [urn, error]));
-      const halves = await Promise.all(chunks(urns, Math.ceil(urns.length / 2)).map((half) => this.#fetchApart(half)));
+      const halves = await Promise.all(
+        chunks(urns, Math.ceil(urns.length / 2)).map((half) => this.#fetchApart(half, take)),
+      );
       return new Map(halves.flatMap((half) => [...half]));
     }
   }
@@ -91,7 +116,7 @@ export class Fetcher {
     });
   }
 
-  async #fetch(urns: readonly string[]): Promise<void> {
+  async #fetch(urns: readonly string[]): Promise<Snapshot[]> {
     const marks = await this.#state.run<[string | null, string | null][]>(
       urns.map((urn) => ['HMGET', this.#state.key('entity', urn), '#touched', '#load']),
     );
@@ -108,13 +133,15 @@ export class Fetcher {
       fetchSnapshots(this.#gms, holders(true), projection),
       this.#fetchEdgeFacts(holders(false), projection),
     ]);
-    await this.#state.script('store-snapshots', {
-      now: `${Date.now()}`,
-      snapshots: wanted.map((each) => ({
-        ...each,
-        updates: ((each.isWhole ? whole : edgesOnly).get(each.holder) ?? []).map(encodeUpdate),
-      })),
-    });
+    return wanted.map((each) => ({
+      ...each,
+      updates: ((each.isWhole ? whole : edgesOnly).get(each.holder) ?? []).map(encodeUpdate),
+    }));
+  }
+
+  async #store(snapshots: Snapshot[], indexedBefore?: number): Promise<string[]> {
+    const input = { now: `${Date.now()}`, indexedBefore: indexedBefore?.toString(), snapshots };
+    return (await this.#state.script('store-snapshots', input)) as string[];
   }
 
   async #fetchEdgeFacts(urns: string[], projection: Projection): Promise<Map<string, VersionedUpdate[]>> {

@@ -17,6 +17,7 @@ export class GateQueue {
   readonly due: DueSet;
   readonly #queue: Queue<GateJob>;
   readonly #worker: Worker<GateJob>;
+  #waiting = 0;
 
   constructor(state: State, gate: (model: string) => Promise<void>, onError: (error: Error) => void) {
     const options = { connection: state.redis, prefix: state.key('queue') };
@@ -36,9 +37,15 @@ export class GateQueue {
     }).on('error', onError);
   }
 
+  /** As of the last dispatch. */
+  get waiting(): number {
+    return this.#waiting;
+  }
+
   /** Returns when to dispatch again. */
   async dispatch(): Promise<number> {
-    const room = MOST_WAITING - (await this.#queue.getWaitingCount());
+    this.#waiting = await this.#queue.getWaitingCount();
+    const room = MOST_WAITING - this.#waiting;
     if (room <= 0) return Date.now() + 50;
     const { members, nextAt } = await this.due.claim(room, LEASE_MS);
     if (members.length === 0) return nextAt;

@@ -28,19 +28,18 @@ export class LogPosition {
     phase?: Phase;
     source?: string;
     readyAt: number;
-    doubts: number;
+    caughtUpAt: number;
     cursors: Map<string, string>;
   }> {
-    const [[phase, source, readyAt], doubts, cursors] = await this.#state.run<[(string | null)[], number, string[]]>([
-      ['HMGET', this.#meta, 'phase', 'source', 'readyAt'],
-      ['HLEN', this.#state.key('refetch')],
+    const [[phase, source, readyAt, caughtUpAt], cursors] = await this.#state.run<[(string | null)[], string[]]>([
+      ['HMGET', this.#meta, 'phase', 'source', 'readyAt', 'caughtUpAt'],
       ['HGETALL', this.#state.key('cursor')],
     ]);
     return {
       phase: (phase ?? undefined) as Phase | undefined,
       source: source ?? undefined,
       readyAt: Number(readyAt),
-      doubts,
+      caughtUpAt: Number(caughtUpAt),
       cursors: new Map(toPairs(cursors)),
     };
   }
@@ -51,6 +50,18 @@ export class LogPosition {
       ['HGET', this.#state.key('cursor'), cursorField(partition)],
     ]);
     return offset ?? '0';
+  }
+
+  /** Has one of the consumers scan the catalog again. */
+  async markLost(): Promise<void> {
+    await this.#state.run([
+      ['HDEL', this.#meta, 'source'],
+      ['HSET', this.#meta, 'phase', 'scanning'],
+    ]);
+  }
+
+  async noteUnread(records: number): Promise<void> {
+    await this.#state.run([['HSET', this.#meta, 'unread', records]]);
   }
 
   async beginScan(source: string, cursors: ReadonlyMap<string, string>): Promise<void> {

@@ -6,8 +6,10 @@ import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../policy
 import type { Policy } from '../policy/policy.ts';
 import type { Waiver } from '../policy/waivers.ts';
 import type { Clock } from '../rules/rule.ts';
+import type { ChangeOrigin } from './changes.ts';
 import type { Diff } from './diff-stream.ts';
 import type { Fetcher } from './fetcher.ts';
+import { LogPosition } from './log-position.ts';
 import { MirrorCatalog } from './mirror-catalog.ts';
 import type { State } from './state.ts';
 import { storedWaivers } from './stored-waivers.ts';
@@ -39,11 +41,12 @@ export class Regater {
     this.#policy = policy;
   }
 
-  async regate(model: string): Promise<RegateOutcome> {
+  /** `onCommit` is told of the changes in DataHub that the verdict answers. */
+  async regate(model: string, onCommit?: (changes: ChangeOrigin[]) => void): Promise<RegateOutcome> {
     for (let tries = 0; tries <= TRIES_BEFORE_FORCING; tries++) {
-      const [[counter, caughtUpAt, publishedHash, storedVersion]] = await this.#state.run<[(string | null)[]]>([
-        ['HMGET', this.#state.key('meta'), 'counter', 'caughtUpAt', 'policyHash', 'waiversVersion'],
-      ]);
+      const [[counter, caughtUpAt, publishedHash, storedVersion, rebuiltAt]] = await this.#state.run<
+        [(string | null)[]]
+      >([['HMGET', this.#state.key('meta'), 'counter', 'caughtUpAt', 'policyHash', 'waiversVersion', 'rebuiltAt']]);
       if (publishedHash !== this.#policy.hash) await this.#adoptPublishedPolicy();
       const { hash: policyHash } = this.#policy;
       const waiversVersion = storedVersion ?? '0';
@@ -57,7 +60,9 @@ export class Regater {
       const [previous] = (await readVerdicts(this.#state, [model])) as [StoredVerdict];
       const { report, plan } = evaluation;
       const change = diffReports(model, previous.report, report);
-      const cause = { kind: causeKindOf(previous, policyHash, waiversVersion, now), changes: previous.changes };
+      const isRebuild = change && rebuiltAt && (await new LogPosition(this.#state).isFirstLoadRunning());
+      const kind = isRebuild ? 'rebuild' : causeKindOf(previous, policyHash, waiversVersion, now);
+      const cause: Diff['cause'] = { kind, changes: previous.changes };
 
       const outcome = await commitVerdict(this.#state, {
         previous,
@@ -71,7 +76,9 @@ export class Regater {
         nextAt: timerFor(evaluation, clock),
         force: tries === TRIES_BEFORE_FORCING,
       });
-      if (outcome === 'committed') return change ? 'changed' : 'unchanged';
+      if (outcome !== 'committed') continue;
+      onCommit?.(previous.changes);
+      return change ? 'changed' : 'unchanged';
     }
     return 'left-due';
   }

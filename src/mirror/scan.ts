@@ -6,15 +6,14 @@ import { type Change, applyChanges, doubt } from './changes.ts';
 import type { State } from './state.ts';
 
 /** Finds every model and reverse edge in the catalog, and has all that the mirror already held fetched again. */
-export async function scanCatalog(state: State, gms: Gms, prefix: string, progress: Progress): Promise<void> {
+export async function scanCatalog(
+  state: State,
+  gms: Gms,
+  prefix: string,
+  progress: Pick<Progress, 'show'>,
+): Promise<void> {
   // Missing from the listing is not deleted, since search lags; what was known is confirmed by URN.
-  const entityKey = state.key('entity', '');
-  for await (const keys of state.redis.scanStream({ match: `${entityKey}*`, count: 1000 }) as AsyncIterable<string[]>) {
-    await doubt(
-      state,
-      keys.map((key) => key.slice(entityKey.length)),
-    );
-  }
+  for await (const urns of state.names('entity')) await doubt(state, urns);
 
   for (const [type, aspect] of Object.entries(REVERSE_EDGE_ASPECTS)) {
     let done = 0;

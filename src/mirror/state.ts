@@ -5,20 +5,21 @@ import type { Redis } from 'ioredis';
 import { getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { Fatal } from '../support/loop.ts';
-
-/** Raised whenever a key or a fact changes shape. */
-const FORMAT = '1';
+import { FORMAT, migrate, refuseNewer } from './format.ts';
 
 /** Each script, with the fragments that stand between the prelude and it. */
 const SCRIPTS = {
   'apply-changes': ['facts'],
   'store-snapshots': ['facts'],
   'postpone-refused': ['facts'],
+  'evict-unread': ['facts'],
   'commit-verdict': [],
   'claim-due': [],
   'settle-due': [],
   'publish-policy': [],
   'mark-caught-up': [],
+  'begin-rebuild': [],
+  beat: [],
   'take-lease': [],
   'release-lease': [],
   'run-commands': [],
@@ -41,12 +42,13 @@ export class LeaseLost extends Fatal {
 
 const sources = new Map<string, { lua: string; sha: string }>();
 
+function readLua(part: string): string {
+  return readFileSync(createRequire(import.meta.url).resolve(`#lua/${part}.lua`), 'utf8');
+}
+
 function sourceOf(name: keyof typeof SCRIPTS): { lua: string; sha: string } {
   return getOrCreate(sources, name, () => {
-    const { resolve } = createRequire(import.meta.url);
-    const lua = ['prelude', ...SCRIPTS[name], name]
-      .map((part) => readFileSync(resolve(`#lua/${part}.lua`), 'utf8'))
-      .join('');
+    const lua = ['prelude', ...SCRIPTS[name], name].map(readLua).join('');
     return { lua, sha: createHash('sha1').update(lua).digest('hex') };
   });
 }
@@ -66,28 +68,28 @@ export class State {
     this.epoch = epoch;
   }
 
+  /** Creates the state if there is none, and migrates an older one. */
   static async open(redis: Redis, name: string): Promise<State> {
-    const meta = `{${name}}:meta`;
-    const replies = await redis
-      .multi()
-      .hsetnx(meta, 'epoch', randomUUID())
-      .hsetnx(meta, 'format', FORMAT)
-      .hmget(meta, 'epoch', 'format')
-      .exec();
-    const [error, fields] = replies?.at(-1) ?? [];
-    if (error) throw error;
-    const [epoch, format] = fields as [string, string];
-    if (format !== FORMAT) {
-      throw new SetupError(
-        `Redis holds regate state in format ${format}, and this release reads format ${FORMAT}; upgrade regate.`,
-      );
-    }
-    return new State(redis, name, epoch);
+    const opened = await redis.eval(readLua('open-state'), 1, `{${name}}:meta`, randomUUID(), FORMAT);
+    const [epoch, format, migratingFrom] = opened as [string, string, string | null];
+    refuseNewer(format);
+    const state = new State(redis, name, epoch);
+    if (migratingFrom) await migrate(state, Number(migratingFrom));
+    return state;
   }
 
   /** For the commands that only look: undefined if no watcher has run on this Redis. */
   static async find(redis: Redis, name: string): Promise<State | undefined> {
-    return (await redis.exists(`{${name}}:meta`)) ? State.open(redis, name) : undefined;
+    const [epoch, format, migratingFrom] = await redis.hmget(`{${name}}:meta`, 'epoch', 'format', 'migratingFrom');
+    if (!epoch || !format) return undefined;
+    refuseNewer(format);
+    // A migration would stop a watcher of the older release that is still running.
+    if (Number(format) < FORMAT || migratingFrom) {
+      throw new SetupError(
+        `Redis holds regate state in format ${migratingFrom ?? format}, from an older release; start this release's watcher, which migrates it.`,
+      );
+    }
+    return new State(redis, name, epoch);
   }
 
   /** The same state, open only for as long as this holder is the last to have taken the lease. */
@@ -97,6 +99,13 @@ export class State {
 
   key(...parts: string[]): string {
     return `{${this.name}}:${parts.join(':')}`;
+  }
+
+  /** What follows these parts in each key that starts with them, a page at a time. One may come twice. */
+  async *names(...parts: string[]): AsyncGenerator<string[]> {
+    const start = this.key(...parts, '');
+    const pages = this.redis.scanStream({ match: `${start}*`, count: 1000 }) as AsyncIterable<string[]>;
+    for await (const keys of pages) if (keys.length > 0) yield keys.map((key) => key.slice(start.length));
   }
 
   /** Numbers that must stay exact go in as strings, since Lua prints large ones rounded. */

@@ -1,8 +1,8 @@
 import { claimsByTarget } from '../gate/claims.ts';
 import type { Evaluation } from '../gate/evaluate.ts';
-import type { ModelReport } from '../gate/report.ts';
+import { type ModelReport, VERDICTS, type Verdict } from '../gate/report.ts';
 import type { WritePlan } from '../gate/write-plan.ts';
-import { sortedUnique } from '../support/collections.ts';
+import { chunks, sortedUnique } from '../support/collections.ts';
 import type { ChangeOrigin } from './changes.ts';
 import type { Diff } from './diff-stream.ts';
 import { type State, toLuaJson } from './state.ts';
@@ -76,6 +76,17 @@ function parsed<T>(json: string | undefined): T | undefined {
 export async function allModels(state: State): Promise<string[]> {
   const [models] = await state.run<[string[]]>([['SMEMBERS', state.key('models')]]);
   return models;
+}
+
+export async function countVerdicts(state: State): Promise<Record<Verdict, number>> {
+  const counts = Object.fromEntries(VERDICTS.map((verdict) => [verdict, 0])) as Record<Verdict, number>;
+  for (const models of chunks(await allModels(state), 1000)) {
+    const verdicts = await state.run<(Verdict | null)[]>(
+      models.map((model) => ['HGET', state.key('verdict', model), 'verdict']),
+    );
+    for (const verdict of verdicts) if (verdict) counts[verdict]++;
+  }
+  return counts;
 }
 
 export interface Commit {

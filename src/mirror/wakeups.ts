@@ -15,13 +15,17 @@ export class Wakeups {
   static async open(state: State): Promise<Wakeups> {
     // The main connection reports an outage.
     const subscriber = state.redis.duplicate().on('error', () => {});
+    subscriber.setMaxListeners(0);
     await subscriber.subscribe(state.key('wake'));
     return new Wakeups(subscriber);
   }
 
-  alarm(topic: Topic): Alarm {
+  /** Until the signal. */
+  alarm(topic: Topic, signal: AbortSignal): Alarm {
     const alarm = new Alarm();
-    this.#subscriber.on('message', (_: string, announced: string) => announced === topic && alarm.ring());
+    const listen = (_: string, announced: string): unknown => announced === topic && alarm.ring();
+    this.#subscriber.on('message', listen);
+    signal.addEventListener('abort', () => this.#subscriber.off('message', listen), { once: true });
     return alarm;
   }
 

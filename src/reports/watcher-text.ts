@@ -14,16 +14,26 @@ function asLines(lines: readonly string[]): string {
   return lines.map((line) => `${printable(line)}\n`).join('');
 }
 
-export function statusText({ phase, lagSeconds, policyHash, verdicts, unchecked, due, outputs }: Status): string {
+export function statusText(status: Status): string {
+  const { phase, lagSeconds, behind, policyHash, verdicts, unchecked, due, resyncedAt, rebuilt, processes } = status;
+  const when = (time: string): string => formatInstant(Date.parse(time));
   const counts = Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`);
   const warning = (lagSeconds ?? 0) > USUAL_LAG_SECONDS ? '; the watcher is behind, or not running' : '';
   return asLines([
     `Models   ${counts.join(', ')}${unchecked > 0 ? `; ${unchecked} not yet checked` : ''}${due > 0 ? `; ${due} due` : ''}`,
     `Lag      ${phase === 'ready' ? `${lagSeconds} s${warning}` : `still loading (${phase})`}`,
+    ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),
     `Policy   ${policyHash ?? 'not yet published'}`,
+    `Resync   ${resyncedAt ? `last at ${when(resyncedAt)}` : 'not yet'}; ${plural(status.repairs, 'repair')} and ${plural(status.setAside, 'record')} set aside so far`,
+    ...(rebuilt ? [`Rebuilt  at ${when(rebuilt.at)}, since Redis was ${rebuilt.because}`] : []),
+    processes.length > 0 ? 'Processes' : 'Processes: none is running',
+    ...processes.flatMap(({ id, roles, problems }) => [
+      `  ${id}  ${roles.join(', ')}`,
+      ...problems.map((problem) => `    ${problem}`),
+    ]),
     'Outputs',
-    ...outputs.flatMap(({ name, undelivered, problems }) => [
-      `  ${name.padEnd(9)}${undelivered === 0 ? 'up to date' : `${undelivered} undelivered`}`,
+    ...status.outputs.flatMap(({ name, undelivered, problems }) => [
+      `  ${name.padEnd(8)} ${undelivered === 0 ? 'up to date' : `${undelivered} undelivered`}`,
       ...(problems.length > 0 ? [`    failing: ${listSome(problems, 3, '; ')}`] : []),
     ]),
   ]);

@@ -80,6 +80,8 @@ mark_woken_models_due()
 
 for _, record in ipairs(input.setAside or {}) do
   redis.call('XADD', prefix .. 'set-aside', 'MAXLEN', '~', 10000, '*', 'record', record)
+  redis.call('HINCRBY', prefix .. 'counters', 'setAside', 1)
+  redis.call('HSET', meta, 'resyncWanted', input.now)
 end
 
 -- Last, because Lua does not roll back: after an error above, the batch is read again.

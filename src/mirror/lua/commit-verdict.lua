@@ -30,7 +30,8 @@ end
 
 local is_current = true
 for _, read in ipairs(input.stamps) do
-  if (redis.call('HGET', prefix .. 'entity:' .. read[1], '#stamp') or '0') ~= read[2] then
+  local stamp, load = unpack(redis.call('HMGET', prefix .. 'entity:' .. read[1], '#stamp', '#load'))
+  if (stamp or '0') ~= read[2] or not load then
     is_current = false
     break
   end
@@ -103,6 +104,7 @@ if input.diff then
   redis.call('LTRIM', prefix .. 'history:' .. model, -1000, -1)
 end
 redis.call('SREM', prefix .. 'unchecked', model)
+redis.call('ZREM', prefix .. 'failing', model)
 
 if not is_current then
   redis.call('ZADD', prefix .. 'due', input.now, model)

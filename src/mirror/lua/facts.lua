@@ -109,6 +109,7 @@ local function set_fact(urn, update, cause)
   return true
 end
 
+-- Returns whether the point is the newest.
 local function set_point(urn, update, written_at, cause)
   local stored = redis.call('HGET', entity_key(urn), 'r:' .. update.slot)
   if not stored or tonumber(update.rank) > tonumber(stored) then
@@ -117,6 +118,8 @@ local function set_point(urn, update, written_at, cause)
     if not set_fact(urn, update, cause) then
       wake('awaiting-write', urn, cause)
     end
+    return true
   end
+  return false
 end
 

@@ -1,33 +1,52 @@
 -- Replaces entities' facts with what GMS holds, whatever the versions say.
 --
--- input.snapshots  { holder, touched, isWhole, updates }; unless whole, it covers only the slots mirrored everywhere
+-- input.snapshots      { holder, touched, isWhole, updates }; unless whole, it covers only the slots mirrored everywhere
+-- input.indexedBefore  in a resync: points older than this have long been indexed, so one that GMS lacks was deleted
 --
 -- An entity that an event or another fetch overtook is left as it was: still doubted, or still not loaded.
+--
+-- Returns the entities that a resync repaired.
 
+-- Otherwise points stay, even if the snapshot lacks them: GMS serves them from an index that lags behind the log.
+local function drop_points(snapshot, fields, cause)
+  local urn, key = snapshot.holder, entity_key(snapshot.holder)
+  local is_gone = snapshot.isWhole and #snapshot.updates == 0 and redis.call('HEXISTS', key, 'f:key') == 1
+  local erased_at = is_gone and math.huge or tonumber(redis.call('HGET', key, '#erased')) or -1
+  local indexed_before = snapshot.isWhole and tonumber(input.indexedBefore) or -1
+  local ranks, has_dropped = {}, false
+  for _, update in ipairs(snapshot.updates) do
+    ranks[update.slot] = math.max(ranks[update.slot] or -1, tonumber(update.rank) or -1)
+  end
+  for _, field in ipairs(fields) do
+    local slot = string.match(field, '^t:(.*)')
+    if slot then
+      local written_at, rank = unpack(redis.call('HMGET', key, field, 'r:' .. slot))
+      local is_deleted = tonumber(written_at) < indexed_before and (ranks[slot] or -1) < tonumber(rank)
+      if is_deleted or tonumber(written_at) <= erased_at then
+        redis.call('HDEL', key, field, 'r:' .. slot)
+        has_dropped = set_fact(urn, { slot = slot }, cause) or has_dropped
+      end
+    end
+  end
+  return has_dropped
+end
+
+-- Returns whether the mirror had missed something.
 local function store(snapshot)
   local urn, key = snapshot.holder, entity_key(snapshot.holder)
   local cause = redis.call('HGET', prefix .. 'refetch', urn)
   cause = cause ~= '' and cause
-  -- Otherwise points stay, even if the snapshot lacks them: GMS serves them from an index that lags behind the log.
-  local is_gone = snapshot.isWhole and #snapshot.updates == 0 and redis.call('HEXISTS', key, 'f:key') == 1
-  local erased_at = is_gone and math.huge or tonumber(redis.call('HGET', key, '#erased')) or -1
   local fields = redis.call('HKEYS', key)
-  for _, field in ipairs(fields) do
-    local slot = string.match(field, '^t:(.*)')
-    if slot and tonumber(redis.call('HGET', key, field)) <= erased_at then
-      redis.call('HDEL', key, field, 'r:' .. slot)
-      set_fact(urn, { slot = slot }, cause)
-    end
-  end
+  local has_changed = drop_points(snapshot, fields, cause)
 
   local fetched = {}
   for _, update in ipairs(snapshot.updates) do
     fetched[update.slot] = true
     if update.rank then
-      set_point(urn, update, input.now, cause)
+      has_changed = set_point(urn, update, input.now, cause) or has_changed
     else
       redis.call('HSET', key, 'v:' .. update.slot, update.version or 'unknown')
-      set_fact(urn, update, cause)
+      has_changed = set_fact(urn, update, cause) or has_changed
     end
   end
 
@@ -35,7 +54,8 @@ local function store(snapshot)
     local slot = string.match(field, '^v:(.*)')
     if slot and not fetched[slot] then
       redis.call('HSET', key, field, 'gone')
-      set_fact(urn, { slot = slot }, cause)
+      -- A column that its table's schema lacks is not asked for, so losing its facts shows no missed event.
+      has_changed = set_fact(urn, { slot = slot }, cause) and not string.find(slot, '@') or has_changed
     end
   end
 
@@ -48,13 +68,26 @@ local function store(snapshot)
   end
   redis.call('HINCRBY', key, '#touched', 1)
   redis.call('HDEL', prefix .. 'refetch', urn)
+  return has_changed
 end
 
+local repaired = {}
 for _, snapshot in ipairs(input.snapshots) do
-  local touched, load = unpack(redis.call('HMGET', entity_key(snapshot.holder), '#touched', '#load'))
-  if (touched or '0') == snapshot.touched and (snapshot.isWhole or not load) then
-    store(snapshot)
+  local urn = snapshot.holder
+  local touched, load, forbidden = unpack(redis.call('HMGET', entity_key(urn), '#touched', '#load', 'f:forbidden'))
+  local was_trusted = input.indexedBefore
+    and load ~= 'loading'
+    and not forbidden
+    and redis.call('HEXISTS', prefix .. 'refetch', urn) == 0
+  if (touched or '0') ~= snapshot.touched or snapshot.isWhole ~= (load ~= false) then
+    -- The event that came says nothing of one that did not.
+    if input.indexedBefore then
+      redis.call('HSETNX', prefix .. 'refetch', urn, '')
+    end
+  elseif store(snapshot) and was_trusted then
+    repaired[#repaired + 1] = urn
+    redis.call('HINCRBY', prefix .. 'counters', 'repairs', 1)
   end
 end
 mark_woken_models_due()
-return 'stored'
+return repaired

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Gms } from '../../datahub/gms.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { pluck } from '../../facts/aspect-shapes.ts';
-import { OWN_PROPERTIES } from '../../facts/own-writes.ts';
+import { ALERT_RECORD_PARTS, OWN_PROPERTIES, alertRecordUrn } from '../../facts/own-writes.ts';
 import { chunks, sortedUnique } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../audit-entry.ts';
@@ -24,6 +24,7 @@ const activeIncidents = z.object({ activeIncidentDetails: pluck('urn') });
 const KINDS: Record<string, string> = {
   incident: 'incidents',
   dataProcessInstance: 'runs',
+  platformResource: 'alertRecord',
   tag: 'tags',
   structuredProperty: 'properties',
 };
@@ -44,6 +45,7 @@ export async function cleanCatalog(gms: Gms, prefix: string, isDryRun: boolean, 
   await eraseAll([
     ...(await ownEntities(gms, 'incident', prefix)),
     ...(await ownEntities(gms, 'dataProcessInstance', prefix)),
+    ...(await alertRecordOf(gms, prefix)),
   ]);
   // A definition is what the next attempt would find its leftovers by.
   if (writer.decisions.some(({ outcome }) => outcome === 'failed')) return;
@@ -53,6 +55,11 @@ export async function cleanCatalog(gms: Gms, prefix: string, isDryRun: boolean, 
     ['propertyDefinition'],
   );
   await eraseAll([...(await definedTags(gms, prefix)), ...properties.map(({ urn }) => urn)]);
+}
+
+async function alertRecordOf(gms: Gms, prefix: string): Promise<string[]> {
+  const urns = ALERT_RECORD_PARTS.map((part) => alertRecordUrn(part, prefix));
+  return (await gms.get('platformResource', urns, ['platformResourceInfo'])).map(({ urn }) => urn);
 }
 
 async function erasure(gms: Gms, urn: string, isDryRun: boolean): Promise<Decision> {

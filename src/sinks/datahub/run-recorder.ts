@@ -1,8 +1,13 @@
 import { GmsError } from '../../datahub/gms-http.ts';
-import { readVerdicts } from '../../mirror/verdicts.ts';
+import type { Gms } from '../../datahub/gms.ts';
+import type { OwnPropertyName } from '../../facts/own-writes.ts';
+import { fingerprintOf } from '../../gate/report.ts';
+import type { DiffEntry } from '../../mirror/diff-stream.ts';
+import { type StoredVerdict, readVerdicts } from '../../mirror/verdicts.ts';
 import type { Decision } from '../audit-entry.ts';
 import type { DiffTaker } from '../diff-follower.ts';
 import { decisionOn, failureOf } from './decisions.ts';
+import { storedProperty } from './properties.ts';
 import { runChange } from './runs.ts';
 import type { WriteBackOptions } from './sink.ts';
 import { Writer } from './writer.ts';
@@ -19,16 +24,15 @@ export function runRecorder({ state, gms, settings, isDryRun, audit, log }: Writ
         state,
         entries.map(({ diff }) => diff.model),
       );
+      const restated = isDryRun ? new Set() : await restatedAmong(entries, verdicts, gms, settings.prefix);
       const decisions = entries.map(async ({ diff, isWritable }, i): Promise<Decision> => {
         const { urn, change } = runChange(diff, settings);
         const done = { ...decisionOn(urn, change, isDryRun ? 'dry-run' : 'done'), model: diff.model };
+        const skipped = { ...done, outcome: 'skipped', proposals: undefined } as const;
         if (!isWritable || verdicts[i]?.plan?.isModelWritable === false)
-          return {
-            ...done,
-            outcome: 'skipped',
-            reason: "the policy's writeBack leaves out this model",
-            proposals: undefined,
-          };
+          return { ...skipped, reason: "the policy's writeBack leaves out this model" };
+        if (restated.has(diff.id))
+          return { ...skipped, reason: 'DataHub had this verdict before the state was rebuilt' };
         if (isDryRun)
           log.info({ kind: 'runs', target: urn, proposals: change.proposals }, `Dry run: would ${change.summary}.`);
         try {
@@ -44,4 +48,28 @@ export function runRecorder({ state, gms, settings, isDryRun, audit, log }: Writ
       await audit(await Promise.all(decisions));
     },
   };
+}
+
+/** After a wipe every model has a first verdict again, which is no change if its properties already showed it. */
+async function restatedAmong(
+  entries: readonly DiffEntry[],
+  verdicts: readonly StoredVerdict[],
+  gms: Gms,
+  prefix: string,
+): Promise<Set<string>> {
+  const firsts = entries.flatMap(({ diff }, i) => {
+    const { report, lastChange } = verdicts[i] ?? {};
+    return diff.before === null && report && lastChange?.diffId === diff.id ? { diff, report } : [];
+  });
+  const models = await gms.get(
+    'mlModel',
+    firsts.map(({ diff }) => diff.model),
+    ['structuredProperties'],
+  );
+  const restated = firsts.filter(({ diff, report }) => {
+    const model = models.find(({ urn }) => urn === diff.model);
+    const stored = (name: OwnPropertyName): string => (model && storedProperty(model, name, prefix)[0]) ?? '';
+    return stored('fingerprint') === fingerprintOf(report) && stored('changedAt') < diff.time;
+  });
+  return new Set(restated.map(({ diff }) => diff.id));
 }

@@ -13,7 +13,7 @@ import { reasonOf } from '../../support/errors.ts';
 import { FailureLog, Fatal, backoff } from '../../support/loop.ts';
 import type { Audit, Decision } from '../audit-entry.ts';
 import type { Waits } from '../hold.ts';
-import { type Sink, noteProblem } from '../sink.ts';
+import { type Sink, countFailure, noteProblem } from '../sink.ts';
 import type { Change, Situation, Target, Wanted, WriteSettings } from './change.ts';
 import { changesFor, readTargets } from './changes.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
@@ -185,6 +185,7 @@ export class WriteBackSink implements Sink {
     } catch (error) {
       if (error instanceof Fatal) throw error;
       this.#failures.report(`Cannot write ${change.kind}, and will try again`, error, { target });
+      await state.run([countFailure(state, this.name)]);
       const failure = failureOf(target, change, error);
       if (failure.reason !== pending.error) await audit([failure]);
       const failures = (pending.failures ?? 0) + 1;

@@ -30,6 +30,8 @@ export interface Concern {
   standing: Standing;
   told: Standing;
   toldSeverity?: Severity;
+  /** A post about it may have arrived unrecorded, so `told` cannot be trusted, and how it stands is told again. */
+  isUnsure?: boolean;
   /** When `standing` or `severity` last moved. */
   since: number;
   /** While `unchecked`: what hides the finding. */
@@ -39,6 +41,10 @@ export interface Concern {
 }
 
 type Observation = Omit<Concern, 'told' | 'since'>;
+
+export function isHeardOf({ told, isUnsure }: Concern): boolean {
+  return told !== 'clear' || isUnsure === true;
+}
 
 export function hasWorsened({ standing, told, severity, toldSeverity }: Concern): boolean {
   return standing === 'open' && told === 'open' && !!severity && !!toldSeverity && !isAtLeast(toldSeverity, severity);
@@ -78,7 +84,7 @@ export function concernsAfter(
 
   const explained = new Set<Gap>();
   for (const [id, concern] of before) {
-    if (observed.has(id) || concern.severity === undefined || concern.told === 'clear') continue;
+    if (observed.has(id) || concern.severity === undefined || !isHeardOf(concern)) continue;
     const outcome = outcomeOf(concern.trail, report);
     if (outcome !== 'no-longer-checkable') {
       observed.set(id, { ...concern, standing: 'clear', ending: endingOf(concern, outcome, report) });
@@ -95,7 +101,8 @@ export function concernsAfter(
     const { rule, subject, message, fix } = gap;
     const id = causeId('gap', gap);
     // Once told, a gap stays open until it closes, even if a finding has meanwhile made the verdict `block`.
-    if (observed.has(id) || !(isNews(gap) || before.get(id)?.told === 'open')) continue;
+    const earlier = before.get(id);
+    if (observed.has(id) || !(isNews(gap) || (earlier && isHeardOf(earlier)))) continue;
     observed.set(id, { trail: { rule, subject, path: [], blindSpots: [] }, message, fix, standing: 'open' });
   }
   const gapOutcome = ({ trail, ending }: Concern): Ending => {
@@ -105,7 +112,7 @@ export function concernsAfter(
     return report.rules[trail.rule] === 'skipped' ? 'not-applicable' : 'fixed';
   };
   for (const [id, concern] of before) {
-    if (observed.has(id) || concern.told === 'clear') continue;
+    if (observed.has(id) || !isHeardOf(concern)) continue;
     observed.set(id, {
       ...concern,
       standing: 'clear',
@@ -116,11 +123,11 @@ export function concernsAfter(
   return new Map(
     [...observed].map(([id, observation]) => {
       const earlier = before.get(id);
-      const { told = 'clear', toldSeverity } = earlier ?? {};
+      const { told = 'clear', toldSeverity, isUnsure } = earlier ?? {};
       const isAsSevere = earlier?.severity === observation.severity;
       const since = isAsSevere && earlier?.standing === observation.standing ? earlier.since : now;
-      const context = isAsSevere || told !== 'clear' ? earlier?.context : undefined;
-      return [id, { ...observation, context, told, toldSeverity, since }];
+      const context = isAsSevere || (earlier && isHeardOf(earlier)) ? earlier?.context : undefined;
+      return [id, { ...observation, context, told, toldSeverity, isUnsure, since }];
     }),
   );
 }

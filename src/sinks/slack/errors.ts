@@ -19,6 +19,14 @@ export class SlackError extends SetupError {
     this.code = code;
     this.retryAfterMs = retryAfterSeconds * 1000;
   }
+
+  /** The request went out and no answer came, so Slack may have acted on it. */
+  get isUnanswered(): boolean {
+    return (
+      /time(d )?out|aborted|ECONNRESET|hang up|other side closed|terminated|HTTP 504/i.test(this.code) &&
+      !/^connect/i.test(this.code)
+    );
+  }
 }
 
 /** Throws what @slack/web-api threw, in our words. */

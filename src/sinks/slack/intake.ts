@@ -42,10 +42,14 @@ export class Intake {
     if (claim.members.length === 0) return false;
     const now = Date.now();
     const verdicts = await readVerdicts(this.#options.state, claim.members);
+    await this.#ledger.noteConclusive(verdicts.filter(({ wasConclusive }) => wasConclusive).map(({ model }) => model));
+    const conclusive = await this.#ledger.areConclusive(claim.members);
     await Promise.all(
-      verdicts.map(async (verdict) => {
+      verdicts.map(async (verdict, i) => {
+        // After a wipe, a model that has not been gated yet has not left the scope.
+        if (verdict.policyHash === undefined) return;
         const before = await this.#ledger.concernsOf(verdict.model);
-        const after = concernsAfter(before, verdict, now);
+        const after = concernsAfter(before, { report: verdict.report, wasConclusive: conclusive[i] === true }, now);
         await this.#addContext(
           [...after.values()].filter(({ context }) => !context),
           verdict,

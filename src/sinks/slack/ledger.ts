@@ -1,6 +1,8 @@
 import { type Command, type State, toPairs } from '../../mirror/state.ts';
+import { chunks, sortedUnique } from '../../support/collections.ts';
 import type { SlackMessage, Thread } from './client.ts';
 import type { Concern } from './concerns.ts';
+import type { News } from './news.ts';
 
 /** What people have said of an alert with its buttons. */
 export interface Marks {
@@ -24,17 +26,29 @@ export interface Edit {
   message: SlackMessage;
 }
 
+export interface CauseChange {
+  cause: Cause;
+  /** Those whose concerns have changed. */
+  models: readonly string[];
+  edit?: Edit;
+}
+
+const SHARDS = Array.from({ length: 16 }, (_, digit) => digit.toString(16));
+
 export function splitCauseId(id: string): { alert: string; route: string } {
   const [alert = '', route = ''] = id.split('-');
   return { alert, route };
 }
 
-/** What Slack has been told and is still owed, in Redis. But for `mark`, its one writer is the holder of the sink's lock. */
+/** What Slack has been told and is still owed, in Redis. But for `mark`, its one writer is the holder of the sink's lease. */
 export class Ledger {
   readonly #state: State;
+  readonly #isRecorded: boolean;
 
-  constructor(state: State) {
+  /** `isRecorded`: a copy is kept in DataHub, and must learn of each change. */
+  constructor(state: State, { isRecorded = false } = {}) {
     this.#state = state;
+    this.#isRecorded = isRecorded;
   }
 
   /** By root cause. */
@@ -79,6 +93,63 @@ export class Ledger {
     };
   }
 
+  /** Those whose ids start with this digit. */
+  async causesIn(shard: string): Promise<Cause[]> {
+    const [ids] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('shard', shard)]]);
+    return Promise.all(sortedUnique(ids).map((id) => this.cause(id)));
+  }
+
+  async allCauses(): Promise<Cause[]> {
+    return (await Promise.all(SHARDS.map((shard) => this.causesIn(shard)))).flat();
+  }
+
+  /** Each model is then taken in again, to be compared with its verdict. `toldAt` comes last, so a crash repeats all. */
+  async replaceAll(causes: readonly Cause[], toldAt: number): Promise<void> {
+    const due = (models: string[]): Command[] =>
+      models.map((model) => ['ZADD', this.#state.key('slack', 'due'), 0, model]);
+    for (const old of await this.allCauses()) {
+      const models = [...old.concerns.keys()];
+      await this.#state.run([...this.#commandsFor({ cause: { ...old, concerns: new Map() }, models }), ...due(models)]);
+    }
+    for (const cause of causes) {
+      const [models, marks] = [[...cause.concerns.keys()], Object.entries(cause.marks).flat()];
+      await this.#state.run([
+        ...this.#commandsFor({ cause, models }),
+        ...(marks.length > 0 ? [['HSET', this.#key('marks', cause.id), ...marks]] : []),
+        ['ZADD', this.#key('pending'), 0, cause.id],
+        // One that is not listed again, having been deleted meanwhile, is gated all the same, and so resolved.
+        ...models.flatMap((model) => [
+          ['SADD', this.#state.key('models'), model],
+          ['SADD', this.#state.key('unchecked'), model],
+          ['ZADD', this.#state.key('due'), 'LT', Date.now(), model],
+        ]),
+        ...due(models),
+      ]);
+    }
+    await this.#state.run([
+      ['DEL', this.#key('edits')],
+      ['HSET', this.#state.key('meta'), 'toldAt', toldAt],
+    ]);
+  }
+
+  /** Models that have had a verdict other than `unknown`, for which turning `unknown` is news. */
+  async noteConclusive(models: readonly string[]): Promise<void> {
+    for (const some of chunks(models, 1000)) {
+      if ((await this.areConclusive(some)).every(Boolean)) continue;
+      await this.#state.run([['SADD', this.#key('conclusive'), ...some], ...this.#unsaved('models')]);
+    }
+  }
+
+  async areConclusive(models: readonly string[]): Promise<boolean[]> {
+    const [flags] = await this.#state.run<[number[]]>([['SMISMEMBER', this.#key('conclusive'), ...models]]);
+    return flags.map(Boolean);
+  }
+
+  async conclusiveModels(): Promise<string[]> {
+    const [models] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('conclusive')]]);
+    return sortedUnique(models);
+  }
+
   /** The causes to look at now, and when the next one after them comes up. */
   async dueCauses(now: number): Promise<{ causes: Cause[]; nextAt: number }> {
     const [pending, marked] = [this.#key('pending'), this.#key('marked')];
@@ -103,7 +174,7 @@ export class Ledger {
     );
   }
 
-  /** Safe without the lock: the cause is queued apart, where the sink's own postponing cannot undo it. */
+  /** Safe without the lease: the cause is queued apart, where the sink's own postponing cannot undo it. */
   async mark(id: string, marks: Marks): Promise<void> {
     await this.#state.run([
       ['HSET', this.#key('marks', id), ...Object.entries(marks).flat()],
@@ -112,22 +183,29 @@ export class Ledger {
     ]);
   }
 
-  /** After Slack has accepted. A crash just before this repeats the message; the other order would lose it. */
-  async record(changes: readonly { cause: Cause; models: readonly string[]; edit?: Edit }[]): Promise<void> {
-    const commands = changes.flatMap(({ cause: { id, concerns, thread }, models, edit }): Command[] => [
-      ...models.flatMap((model) => this.#put(id, model, concerns.get(model))),
-      ...(edit
-        ? [['HSET', this.#key('edits'), `${edit.thread.channelId} ${edit.thread.ts}`, JSON.stringify(edit)]]
-        : []),
-      ...(concerns.size > 0 && thread ? [['HSET', this.#key('threads'), id, JSON.stringify(thread)]] : []),
-      ...(concerns.size > 0
-        ? []
-        : [
-            ['HDEL', this.#key('threads'), id],
-            ['DEL', this.#key('marks', id)],
-          ]),
+  /** Before a post. Should the process die before its outcome is recorded, whatever stands by then is told. */
+  async beginTelling(items: readonly News[]): Promise<void> {
+    await this.#state.run([
+      ...this.#putAll(items, (concern) => ({ ...concern, isUnsure: true })),
+      ['HSET', this.#state.key('meta'), 'tellingAt', await this.#nextToldAt()],
     ]);
-    await this.#state.run(commands);
+  }
+
+  async cancelTelling(items: readonly News[]): Promise<void> {
+    await this.#state.run(this.#putAll(items, (concern) => concern));
+  }
+
+  async endTelling(changes: readonly CauseChange[]): Promise<void> {
+    await this.#state.run([
+      ...changes.flatMap((change) => this.#commandsFor(change)),
+      ['HSET', this.#state.key('meta'), 'toldAt', await this.#nextToldAt()],
+      // Any part will do: the record's index is written with it.
+      ...this.#unsaved('models'),
+    ]);
+  }
+
+  async record(changes: readonly CauseChange[]): Promise<void> {
+    await this.#state.run(changes.flatMap((change) => this.#commandsFor(change)));
   }
 
   /** A later edit of the same message replaces one that is still owed. */
@@ -140,12 +218,56 @@ export class Ledger {
     return { ...(JSON.parse(json) as Edit), done };
   }
 
+  /** Rises even if the clock does not. */
+  async #nextToldAt(): Promise<number> {
+    const [times] = await this.#state.run<[(string | null)[]]>([
+      ['HMGET', this.#state.key('meta'), 'toldAt', 'tellingAt', 'toldBeforeLoss'],
+    ]);
+    return Math.max(Date.now(), ...times.map((time) => Number(time) + 1));
+  }
+
+  #commandsFor({ cause: { id, concerns, thread }, models, edit }: CauseChange): Command[] {
+    const shard = id.charAt(0);
+    const ended = [
+      ['HDEL', this.#key('threads'), id],
+      ['DEL', this.#key('marks', id)],
+      ['SREM', this.#key('shard', shard), id],
+    ];
+    return [
+      ...models.flatMap((model) => this.#put(id, model, concerns.get(model))),
+      ...(edit
+        ? [['HSET', this.#key('edits'), `${edit.thread.channelId} ${edit.thread.ts}`, JSON.stringify(edit)]]
+        : []),
+      ...(concerns.size > 0 && thread ? [['HSET', this.#key('threads'), id, JSON.stringify(thread)]] : []),
+      ...(concerns.size > 0 ? [] : ended),
+      ...(models.length > 0 || edit ? this.#unsaved(shard) : []),
+    ];
+  }
+
+  #unsaved(part: string): Command[] {
+    const commands = [
+      ['ZADD', this.#key('unsaved'), 0, part],
+      ['PUBLISH', this.#state.key('wake'), 'sinks'],
+    ];
+    return this.#isRecorded ? commands : [];
+  }
+
+  #putAll(items: readonly News[], change: (concern: Concern) => Concern): Command[] {
+    return items.flatMap(({ cause: { id, concerns }, models }) =>
+      models.flatMap((model) => {
+        const concern = concerns.get(model);
+        return this.#put(id, model, concern && change(concern));
+      }),
+    );
+  }
+
   #put(id: string, model: string, concern?: Concern): Command[] {
     const [cause, ofModel] = [this.#key('cause', id), this.#key('model', model)];
     return concern
       ? [
           ['HSET', cause, model, JSON.stringify(concern)],
           ['SADD', ofModel, id],
+          ['SADD', this.#key('shard', id.charAt(0)), id],
         ]
       : [
           ['HDEL', cause, model],

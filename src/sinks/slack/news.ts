@@ -16,8 +16,21 @@ export interface News {
 }
 
 export function newsOf(cause: Cause, waits: Waits): News[] {
+  return grouped(
+    cause,
+    waits,
+    (concern) => concern.standing !== concern.told || hasWorsened(concern) || !!concern.isUnsure,
+  );
+}
+
+/** How the whole cause stands, told or not. */
+export function summaryOf(cause: Cause): News[] {
+  return grouped(cause, { worse: 0, better: 0 }, () => true);
+}
+
+function grouped(cause: Cause, waits: Waits, isUntold: (concern: Concern) => boolean): News[] {
   const all = [...cause.concerns].sort(([a], [b]) => compareText(a, b));
-  const untold = all.filter(([, concern]) => concern.standing !== concern.told || hasWorsened(concern));
+  const untold = all.filter(([, concern]) => isUntold(concern));
   const kindOf = (concern: Concern): string | undefined =>
     hasWorsened(concern) ? 'worse' : concern.standing === 'clear' ? concern.ending : concern.standing;
   return [...groupBy(untold, ([, concern]) => kindOf(concern)).values()].flatMap((group) => {

@@ -13,7 +13,7 @@ export function afterTelling(cause: Cause, news: News, thread?: Thread): Cause {
   for (const model of news.models) {
     const concern = concerns.get(model);
     if (concern && concern.standing !== 'clear')
-      concerns.set(model, { ...concern, told: concern.standing, toldSeverity: concern.severity });
+      concerns.set(model, { ...concern, told: concern.standing, toldSeverity: concern.severity, isUnsure: undefined });
     else concerns.delete(model);
   }
   return { ...cause, concerns, thread: thread ? { ...thread, shown: gistOf(news) } : cause.thread };

@@ -1,27 +1,31 @@
-import type { Logger } from 'pino';
 import { Lease } from '../../mirror/lease.ts';
 import { LogPosition } from '../../mirror/log-position.ts';
+import type { Loss } from '../../mirror/rebuild.ts';
+import { countVerdicts } from '../../mirror/verdicts.ts';
 import { groupBy } from '../../support/collections.ts';
-import { reasonOf } from '../../support/errors.ts';
 import { FailureLog } from '../../support/loop.ts';
 import type { Waits } from '../hold.ts';
-import { type Sink, noteProblem } from '../sink.ts';
-import type { SlackClient, Thread } from './client.ts';
+import type { Sink } from '../sink.ts';
+import type { AlertRecord } from './alert-record.ts';
 import { Intake, type IntakeOptions } from './intake.ts';
+import { tellOfLag } from './lag-notice.ts';
 import { type Cause, Ledger, splitCauseId } from './ledger.ts';
-import { type Presentation, causeMessage, digestMessage } from './messages.ts';
-import { type News, newsOf } from './news.ts';
-import { EDITS, Pace } from './pace.ts';
-import { afterTelling, withEdit } from './parent.ts';
-import { type Destination, destinationOf } from './routes.ts';
+import { type News, newsOf, summaryOf } from './news.ts';
+import { rebuiltMessage } from './notices.ts';
+import { EDITS } from './pace.ts';
+import { withEdit } from './parent.ts';
+import { Poster } from './poster.ts';
+import { type Digest, Recovery } from './recovery.ts';
+import { destinationOf, keyOf } from './routes.ts';
+import { takeInStrays } from './strays.ts';
+import { Teller, type TellerOptions } from './teller.ts';
 
 const MOST_SEPARATE_MESSAGES = 5;
 
-export interface SlackSinkOptions extends IntakeOptions {
-  client: SlackClient;
+export interface SlackSinkOptions extends IntakeOptions, TellerOptions {
   waits: Waits;
-  uiUrl?: string;
-  log: Logger;
+  /** Where one is kept. */
+  record?: AlertRecord;
 }
 
 /** Tells Slack of each root cause once, and of what becomes of it in that message's thread. */
@@ -31,52 +35,88 @@ export class SlackSink implements Sink {
   readonly #lease: Lease;
   readonly #ledger: Ledger;
   readonly #intake: Intake;
-  readonly #pace: Pace;
+  readonly #poster: Poster;
+  readonly #teller: Teller;
+  readonly #recovery: Recovery;
   readonly #failures: FailureLog;
   #firstLoadEndedAt?: number;
 
   constructor(options: SlackSinkOptions) {
+    const { state, client, settings, record, log } = options;
     this.#options = options;
-    this.#lease = new Lease(options.state, this.name);
-    this.#ledger = new Ledger(this.#lease.state);
-    this.#pace = new Pace(options.state);
-    this.#failures = new FailureLog(options.log);
+    this.#lease = new Lease(state, this.name);
+    this.#failures = new FailureLog(log);
+    this.#ledger = new Ledger(this.#lease.state, { isRecorded: record !== undefined });
     this.#intake = new Intake(options, this.#ledger, this.#failures);
+    this.#poster = new Poster(state, client, settings, this.#failures);
+    this.#teller = new Teller(options, this.#ledger, this.#poster);
+    this.#recovery = new Recovery(this.#lease.state, this.#ledger, log, record);
   }
 
   async start(): Promise<void> {
+    const { state, record, client } = this.#options;
+    if (!record) await state.run([['DEL', state.key('slack', 'unsaved')]]);
     await this.#intake.start();
     // Logged, not fatal: Slack must not stop the gate, and the alerts keep until it is put right.
-    await this.#options.client
-      .verify()
-      .catch((error: unknown) => this.#failures.report('Alerts cannot be sent', error));
+    await client.verify().catch((error: unknown) => this.#failures.report('Alerts cannot be sent', error));
   }
 
   async deliver(): Promise<number> {
-    const round = async (): Promise<number> => {
-      // The first load is told as one. Asked first, so that its last verdicts are among those taken in below.
-      const isLoading =
-        this.#firstLoadEndedAt === undefined && (await new LogPosition(this.#options.state).isFirstLoadRunning());
-      if (await this.#intake.takeIn()) return 0;
-      if (isLoading) return Infinity;
-      this.#firstLoadEndedAt ??= Date.now();
-      await this.#pace.refresh();
-      const nextPostAt = await this.#postNext();
-      return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
-    };
-    return (await this.#lease.hold(round)) ?? Infinity;
+    return (await this.#lease.hold(() => this.#round())) ?? Infinity;
   }
 
-  async #postNext(): Promise<number> {
+  async #round(): Promise<number> {
+    const { state } = this.#lease;
+    const { fallback, routes } = this.#options.settings;
+    await this.#poster.refresh();
+    await tellOfLag(state, this.#poster, keyOf(fallback));
+    await this.#recovery.restore();
+    await takeInStrays(state, this.#ledger);
+
+    // The first load is told as one. Asked first, so that its last verdicts are among those taken in below.
+    const isLoading = this.#firstLoadEndedAt === undefined && (await new LogPosition(state).isFirstLoadRunning());
+    if (await this.#intake.takeIn()) return 0;
+    if (isLoading) return Infinity;
+    this.#firstLoadEndedAt ??= Date.now();
+
+    const { loss, digests } = await this.#recovery.digestsOwed([fallback, ...routes.map(({ to }) => to)].map(keyOf));
+    const nextAt = await this.#tellRebuilt(loss, digests);
+    const nextPostAt = nextAt === 0 ? 0 : Math.min(nextAt, await this.#postNext(digests));
+    return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
+  }
+
+  /** All the news of a rebuild goes to each route as one message, and nothing else goes there before it. */
+  async #tellRebuilt(loss: Loss, digests: ReadonlyMap<string, Digest>): Promise<number> {
+    const { state, waits } = this.#options;
+    const freeAt = (route: string): number =>
+      Math.max(this.#poster.freeAt(route), (this.#firstLoadEndedAt ?? 0) + waits.worse);
+    const [route, digest] = [...digests].find(([each]) => freeAt(each) <= Date.now()) ?? [];
+    if (route === undefined) return Math.min(...[...digests.keys()].map(freeAt));
+
+    const causes = (await this.#ledger.allCauses()).filter(({ id }) => this.#routeOf(id) === route);
+    const isSnoozed = ({ marks }: Cause): boolean => Date.parse(marks.snoozedUntil ?? '') > Date.now();
+    const items =
+      digest === 'summary'
+        ? causes.flatMap(summaryOf)
+        : causes.filter((cause) => !isSnoozed(cause)).flatMap((cause) => newsOf(cause, waits));
+    const unknown = digest === 'summary' ? (await countVerdicts(state)).unknown : undefined;
+    const isSilent = digest === 'changes' && items.length === 0;
+    if (isSilent || (await this.#teller.tell(route, items, rebuiltMessage(loss, items, unknown))))
+      await this.#recovery.settle(route);
+    return 0;
+  }
+
+  async #postNext(heldRoutes: ReadonlyMap<string, unknown>): Promise<number> {
     const { waits } = this.#options;
     const now = Date.now();
-    const { causes, nextAt } = await this.#ledger.dueCauses(now);
+    const { causes: due, nextAt } = await this.#ledger.dueCauses(now);
+    const causes = due.filter(({ id }) => !heldRoutes.has(this.#routeOf(id)));
     if (causes.length === 0) return nextAt;
 
     const untold = causes.map((cause) => ({ cause, items: newsOf(cause, waits) }));
     const waiting = untold.filter(({ items }) => items.every((news) => news.releaseAt > now));
     await this.#ledger.record(
-      waiting.map(({ cause }) => ({ ...withEdit(cause, this.#presentation(cause)), models: [] })),
+      waiting.map(({ cause }) => ({ ...withEdit(cause, this.#teller.presentation(cause)), models: [] })),
     );
     await this.#ledger.postpone(
       waiting.map(({ cause, items }) => ({ id: cause.id, until: nextLookAt(cause, items, now) })),
@@ -84,9 +124,9 @@ export class SlackSink implements Sink {
 
     const released = untold.flatMap(({ items }) => items).filter((news) => news.releaseAt <= now);
     const byRoute = [...groupBy(released, ({ cause }) => splitCauseId(cause.id).route)];
-    const [route, items] = byRoute.find(([each]) => this.#pace.freeAt(each) <= now) ?? [];
+    const [route, items] = byRoute.find(([each]) => this.#poster.freeAt(each) <= now) ?? [];
     if (route === undefined || !items)
-      return waiting.length > 0 ? 0 : Math.min(nextAt, ...byRoute.map(([each]) => this.#pace.freeAt(each)));
+      return waiting.length > 0 ? 0 : Math.min(nextAt, ...byRoute.map(([each]) => this.#poster.freeAt(each)));
 
     // The causes of one burst come up moments apart, and would each get a message.
     const longestWaiting = items.reduce((earliest, news) => Math.min(earliest, news.releaseAt), now);
@@ -100,73 +140,21 @@ export class SlackSink implements Sink {
       .filter((news) => news.standing === 'open')
       .concat(items)
       .slice(0, 1);
-    await this.#tell(route, items.length > MOST_SEPARATE_MESSAGES ? items : first);
+    await this.#teller.tell(route, items.length > MOST_SEPARATE_MESSAGES ? items : first);
     return 0;
-  }
-
-  async #tell(route: string, items: News[]): Promise<void> {
-    const { settings, log } = this.#options;
-    const outcome = await this.#inLane(route, () => this.#post(destinationOf(settings, route), items));
-    if (!outcome) return;
-    const changes = [...groupBy(items, ({ cause }) => cause)].map(([before, ofCause]) => {
-      const cause = ofCause.reduce((each, news) => afterTelling(each, news, outcome.begun), before);
-      return {
-        ...withEdit(cause, this.#presentation(cause), ofCause.at(-1)),
-        models: ofCause.flatMap(({ models }) => models),
-      };
-    });
-    await this.#ledger.record(changes);
-    const alerts = items.slice(0, 20).map(({ cause }) => splitCauseId(cause.id).alert);
-    log.info({ alerts, count: items.length }, 'Sent a Slack message.');
-  }
-
-  /** Several are a digest. Returns the thread that a single one began. */
-  async #post(destination: Destination, items: News[]): Promise<{ begun?: Thread }> {
-    const { client, settings } = this.#options;
-    const [news, ...others] = items;
-    if (!news || others.length > 0) {
-      await client.post(destination, digestMessage(items));
-      return {};
-    }
-    const isFirst = news.others === 0 && news.sample.told === 'clear';
-    const thread = isFirst ? undefined : news.cause.thread;
-    const emails =
-      isFirst && settings.mentionOwners ? (news.sample.context?.owners ?? []).flatMap(({ email }) => email ?? []) : [];
-    const presentation = { ...this.#presentation(news.cause), mentions: await client.userIdsOf(emails) };
-    const begun = await client.post(
-      destination,
-      causeMessage(news, thread ? { ...presentation, buttons: undefined } : presentation),
-      thread,
-    );
-    return { begun };
   }
 
   async #editNext(): Promise<number> {
     const edit = await this.#ledger.nextEdit();
     if (!edit) return Infinity;
-    if (this.#pace.freeAt(EDITS) > Date.now()) return this.#pace.freeAt(EDITS);
-    if (await this.#inLane(EDITS, () => this.#options.client.edit(edit.thread, edit.message).then(() => true)))
-      await edit.done();
+    if (this.#poster.freeAt(EDITS) > Date.now()) return this.#poster.freeAt(EDITS);
+    if ((await this.#poster.edit(edit)).outcome === 'accepted') await edit.done();
     return 0;
   }
 
-  /** Undefined if the call failed. One channel that refuses holds up no other. */
-  async #inLane<T>(lane: string, call: () => Promise<T>): Promise<T | undefined> {
-    const { state } = this.#options;
-    const outcome = await call().then(
-      (result) => ({ result, error: undefined }),
-      (error: unknown) => ({ result: undefined, error }),
-    );
-    if (outcome.error) this.#failures.report('Cannot alert, and will try again', outcome.error);
-    await (outcome.error ? this.#pace.failed(lane, outcome.error) : this.#pace.succeeded(lane));
-    await noteProblem(state, `${this.name} ${lane}`, outcome.error ? reasonOf(outcome.error) : undefined);
-    return outcome.result;
-  }
-
-  #presentation({ id }: Cause): Presentation {
-    const { settings, uiUrl } = this.#options;
-    const hasButtons = settings.buttons && 'channel' in destinationOf(settings, splitCauseId(id).route);
-    return { uiUrl, buttons: hasButtons ? settings.buttons : undefined };
+  /** Where its news goes now, which is the default if its own route has been taken out. */
+  #routeOf(causeId: string): string {
+    return keyOf(destinationOf(this.#options.settings, splitCauseId(causeId).route));
   }
 }
 

@@ -1,0 +1,57 @@
+-- Forgets what was loaded of entities that no model reads any more. The next reader loads it again.
+--
+-- input.entities       { holder, everywhere }; the slots that are mirrored for the whole catalog stay
+-- input.forgetBefore   a deleted entity's marks guard against replays of its events, and go once the log has dropped those
+--
+-- Returns the entities that still have facts to compare with GMS.
+
+local function is_needed(urn)
+  return is_model(urn) or redis.call('EXISTS', prefix .. 'readers:' .. urn, prefix .. 'claims:' .. urn) > 0
+end
+
+local function evict(urn, is_kept)
+  local key = entity_key(urn)
+  for _, field in ipairs(redis.call('HKEYS', key)) do
+    local slot = string.match(field, '^[fvs]:(.*)')
+    if slot and not is_kept[slot] and redis.call('HEXISTS', key, 'r:' .. slot) == 0 then
+      redis.call('HDEL', key, field)
+    end
+  end
+  redis.call('HDEL', key, '#load')
+  -- A gate that has just read it must not commit, and a fetch in flight must not store.
+  restamp(urn)
+  redis.call('HINCRBY', key, '#touched', 1)
+end
+
+local function holds(urn, pattern)
+  for _, field in ipairs(redis.call('HKEYS', entity_key(urn))) do
+    if string.match(field, pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+local remaining = {}
+for _, each in ipairs(input.entities) do
+  local urn, key = each.holder, entity_key(each.holder)
+  local is_kept, has_fact = {}, false
+  for _, slot in ipairs(each.everywhere) do
+    is_kept[slot] = true
+    has_fact = has_fact or redis.call('HEXISTS', key, 'f:' .. slot) == 1
+  end
+  local load, doubted_at = unpack(redis.call('HMGET', key, '#load', '#doubt'))
+  if is_needed(urn) then
+    remaining[#remaining + 1] = urn
+  else
+    if load then
+      evict(urn, is_kept)
+    end
+    if has_fact then
+      remaining[#remaining + 1] = urn
+    elseif not load and tonumber(doubted_at or 0) < tonumber(input.forgetBefore) and not holds(urn, '^[fi]:') then
+      redis.call('DEL', key)
+    end
+  end
+end
+return remaining

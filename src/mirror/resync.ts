@@ -1,0 +1,142 @@
+import type { Logger } from 'pino';
+import { factsOf } from '../datahub/gms-snapshots.ts';
+import type { Gms, StoredEntity } from '../datahub/gms.ts';
+import { entityTypeOf, isModel } from '../datahub/urn.ts';
+import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import { chunks } from '../support/collections.ts';
+import { DAY } from '../support/duration.ts';
+import { pause, repeat } from '../support/loop.ts';
+import { plural } from '../support/text.ts';
+import { doubt, slotsMirroredEverywhere } from './changes.ts';
+import { DueSet } from './due-set.ts';
+import { Fetcher } from './fetcher.ts';
+import { LogPosition } from './log-position.ts';
+import type { State } from './state.ts';
+import { allModels } from './verdicts.ts';
+
+const ENTITIES_PER_ROUND = 500;
+/** So few are due at once that a live change never waits long behind them. */
+const MODELS_PER_ROUND = 50;
+/** GMS publishes an event a moment after it commits the change. */
+const PUBLISH_DELAY_MS = 200;
+/** Twice what the change log keeps by default. */
+const REPLAYS_END_AFTER_MS = 14 * DAY;
+/** One that is asked for starts no sooner than this part of the period after the last. */
+export const EARLIEST_PART = 1 / 12;
+
+export interface ResyncOptions {
+  state: State;
+  gms: Gms;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+export async function nextResyncAt(state: State, every: number): Promise<number> {
+  const [[phase, readyAt, last, wanted]] = await state.run<[(string | null)[]]>([
+    ['HMGET', state.key('meta'), 'phase', 'readyAt', 'resyncedAt', 'resyncWanted'],
+  ]);
+  if (phase !== 'ready') return Infinity;
+  return Number(wanted) > Number(last) ? Number(last) + every * EARLIEST_PART : Number(last ?? readyAt) + every;
+}
+
+/** Compares the whole mirror with GMS, and repairs what no event told of. */
+export async function resync(options: ResyncOptions): Promise<void> {
+  const { state, log, signal } = options;
+  const startedAt = Date.now();
+  const repaired = await repairKnown(options);
+  await gateAll(options);
+  // Last, since a listing that fails must start again.
+  for (const [type, aspect] of Object.entries(REVERSE_EDGE_ASPECTS))
+    repaired.push(...(await findUnknown(options, type, aspect)));
+  signal.throwIfAborted();
+
+  await state.run([
+    ['HSET', state.key('meta'), 'resyncedAt', startedAt],
+    ['HINCRBY', state.key('counters'), 'resyncs', 1],
+  ]);
+  const details = {
+    repairs: repaired.length,
+    entities: repaired.slice(0, 20),
+    seconds: (Date.now() - startedAt) / 1000,
+  };
+  if (repaired.length === 0) log.info(details, 'The resync found nothing to repair.');
+  else log.warn(details, `The resync made ${plural(repaired.length, 'repair')}: changes for which no event came.`);
+}
+
+async function repairKnown(options: ResyncOptions): Promise<string[]> {
+  const { state, gms, log, signal } = options;
+  const fetcher = new Fetcher(state, gms, state.name);
+  const repaired: string[] = [];
+  const repair = async (urns: readonly string[]): Promise<'done'> => {
+    const remaining = (await state.script('evict-unread', {
+      forgetBefore: `${Date.now() - REPLAYS_END_AFTER_MS}`,
+      entities: urns.map((holder) => ({ holder, everywhere: slotsMirroredEverywhere(entityTypeOf(holder)) })),
+    })) as string[];
+    repaired.push(...(await fetcher.repair(remaining, () => untilLogIsRead(options))));
+    return 'done';
+  };
+  const failure = 'Cannot resync with DataHub, and will try again';
+  let waiting: string[] = [];
+  for await (const urns of state.names('entity')) {
+    waiting.push(...urns);
+    if (waiting.length < ENTITIES_PER_ROUND) continue;
+    const round = waiting;
+    waiting = [];
+    await repeat({ failure, log, signal }, () => repair(round));
+    signal.throwIfAborted();
+  }
+  await repeat({ failure, log, signal }, () => repair(waiting));
+  return repaired;
+}
+
+async function findUnknown(options: ResyncOptions, type: string, aspect: string): Promise<string[]> {
+  const { state, gms } = options;
+  const slots = slotsMirroredEverywhere(type);
+  const isMirrored = (entity: StoredEntity): boolean =>
+    isModel(entity.urn) ||
+    factsOf(entity, { prefix: state.name, now: Date.now() }).some(
+      ({ slot, fact }) => slots.includes(slot) && fact !== undefined,
+    );
+  const unknownAmong = async (urns: readonly string[]): Promise<string[]> => {
+    const replies = await state.run<(number | (string | null)[])[]>(
+      urns.map((urn) =>
+        isModel(urn)
+          ? ['SISMEMBER', state.key('models'), urn]
+          : ['HMGET', state.key('entity', urn), ...slots.map((slot) => `f:${slot}`)],
+      ),
+    );
+    return urns.filter((_, i) => ![replies[i]].flat().some(Boolean));
+  };
+
+  const found = new Set<string>();
+  for await (const { entities } of gms.list(type, aspect)) {
+    const suspects = await unknownAmong(entities.filter(isMirrored).map(({ urn }) => urn));
+    if (suspects.length === 0) continue;
+    await untilLogIsRead(options);
+    const unknown = (await unknownAmong(suspects)).filter((urn) => !found.has(urn));
+    await doubt(state, unknown);
+    await state.run([['HINCRBY', state.key('counters'), 'repairs', unknown.length]]);
+    for (const urn of unknown) found.add(urn);
+  }
+  return [...found];
+}
+
+/** No fact may have changed, but a verdict that a fault left behind is put right all the same. */
+async function gateAll({ state, signal }: ResyncOptions): Promise<void> {
+  const due = new DueSet(state, 'due');
+  for (const models of chunks(await allModels(state), MODELS_PER_ROUND)) {
+    while ((await due.count(Date.now())) >= MODELS_PER_ROUND && !signal.aborted) await pause(100, signal);
+    signal.throwIfAborted();
+    await due.mark(models, Date.now());
+    await pause(100, signal);
+  }
+}
+
+/** A difference whose event is merely on its way is no repair. The wait also makes the sweep yield to a backlog. */
+async function untilLogIsRead({ state, signal }: ResyncOptions): Promise<void> {
+  const [position, until] = [new LogPosition(state), Date.now() + PUBLISH_DELAY_MS];
+  while ((await position.read()).caughtUpAt < until) {
+    await pause(200, signal);
+    signal.throwIfAborted();
+  }
+}

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import type { Gms } from '../../datahub/gms.ts';
+import { alertRecordUrn } from '../../facts/own-writes.ts';
+import { compareText } from '../../support/collections.ts';
+import { digestOf } from '../../support/digest.ts';
+import { SetupError } from '../../support/errors.ts';
+import { isHeardOf } from './concerns.ts';
+import type { Cause, Ledger } from './ledger.ts';
+import {
+  type Part,
+  RECORD_ASPECT,
+  type RecordIndex,
+  type RecordedCause,
+  contentOf,
+  partProposal,
+} from './record-format.ts';
+
+const index = z.object({ toldAt: z.number(), digests: z.record(z.string(), z.string()) });
+
+export interface Recorded {
+  toldAt: number;
+  causes: Cause[];
+  /** The models that have had a verdict other than `unknown`. */
+  conclusive: string[];
+}
+
+/** A copy in DataHub of what Slack has been told, so that a lost Redis neither repeats an alert nor drops one. */
+export class AlertRecord {
+  readonly #gms: Gms;
+  readonly #prefix: string;
+
+  constructor(gms: Gms, prefix: string) {
+    this.#gms = gms;
+    this.#prefix = prefix;
+  }
+
+  async index(): Promise<RecordIndex | undefined> {
+    const [content] = await this.#read(['index']);
+    return index.safeParse(content).data;
+  }
+
+  /** Undefined unless all of it is there, as it was written. */
+  async read(): Promise<Recorded | undefined> {
+    const { toldAt, digests } = (await this.index()) ?? {};
+    if (toldAt === undefined || !digests) return undefined;
+    const parts = Object.keys(digests) as Part[];
+    const contents = await this.#read(parts);
+    if (parts.some((part, i) => contents[i] === undefined || digestOf(contents[i]) !== digests[part])) return undefined;
+    const causes = contents.filter((_, i) => parts[i] !== 'models').flat() as RecordedCause[];
+    return {
+      toldAt,
+      causes: causes.map((cause) => ({ ...cause, concerns: new Map(cause.concerns) })),
+      conclusive: (contents[parts.indexOf('models')] ?? []) as string[],
+    };
+  }
+
+  /** Writes those of the parts that differ, with the index, in one transaction. Returns the URNs written. */
+  async save(ledger: Ledger, parts: readonly Part[], toldAt: number, before?: RecordIndex): Promise<string[]> {
+    const digests = { ...before?.digests };
+    const proposals = [];
+    for (const part of parts) {
+      const content = part === 'models' ? await ledger.conclusiveModels() : recordable(await ledger.causesIn(part));
+      const digest = content.length > 0 ? digestOf(content) : undefined;
+      if (digest !== digests[part]) proposals.push(partProposal(part, content, this.#prefix));
+      digests[part] = digest;
+    }
+    if (proposals.length === 0 && before?.toldAt === toldAt) return [];
+
+    proposals.push(partProposal('index', { toldAt, digests }, this.#prefix));
+    await this.#gms.propose(proposals);
+    if (JSON.stringify(await this.index()) !== JSON.stringify({ toldAt, digests }))
+      throw new SetupError('DataHub accepted the record of alerts but did not store it.');
+    return proposals.map(({ entityUrn }) => entityUrn);
+  }
+
+  async #read(parts: readonly Part[]): Promise<unknown[]> {
+    const urns = parts.map((part) => alertRecordUrn(part, this.#prefix));
+    const entities = await this.#gms.get('platformResource', urns, [RECORD_ASPECT]);
+    return urns.map((urn) => contentOf(entities.find((entity) => entity.urn === urn)));
+  }
+}
+
+/** Only what Slack has heard of, as it heard it, and without people's names and addresses. */
+function recordable(causes: readonly Cause[]): RecordedCause[] {
+  const recorded = causes.map(({ concerns, ...cause }): RecordedCause => {
+    const heard = [...concerns].filter(([, concern]) => isHeardOf(concern)).sort(([a], [b]) => compareText(a, b));
+    return {
+      ...cause,
+      concerns: heard.map(([model, { context, ...concern }]) => [
+        model,
+        {
+          ...concern,
+          standing: concern.told,
+          since: 0,
+          ending: undefined,
+          context: context && { route: context.route, deployments: context.deployments, owners: [] },
+        },
+      ]),
+    };
+  });
+  // Through JSON, so that its digest is that of what is read back.
+  return JSON.parse(JSON.stringify(recorded.filter(({ concerns }) => concerns.length > 0))) as RecordedCause[];
+}

@@ -1,0 +1,80 @@
+import type { Logger } from 'pino';
+import { GmsError } from '../../datahub/gms-http.ts';
+import { LOSS_MESSAGES, type Loss, beginRebuild } from '../../mirror/rebuild.ts';
+import { type State, toPairs } from '../../mirror/state.ts';
+import { SetupError, reasonOf } from '../../support/errors.ts';
+import type { AlertRecord, Recorded } from './alert-record.ts';
+import type { Ledger } from './ledger.ts';
+
+/** What a route is owed after a rebuild: what differs from what it was told or, where that is not known, all that is open. */
+export type Digest = 'changes' | 'summary';
+
+/** Brings the ledger back after Redis has lost it, and keeps track of the digests that say so. */
+export class Recovery {
+  readonly #state: State;
+  readonly #ledger: Ledger;
+  readonly #log: Logger;
+  readonly #record?: AlertRecord;
+
+  constructor(state: State, ledger: Ledger, log: Logger, record?: AlertRecord) {
+    this.#state = state;
+    this.#ledger = ledger;
+    this.#log = log;
+    this.#record = record;
+  }
+
+  /** Once for each state, before anything is taken in or told. */
+  async restore(): Promise<void> {
+    const meta = this.#state.key('meta');
+    const [[restoredUpTo, told]] = await this.#state.run<[(string | null)[]]>([
+      ['HMGET', meta, 'restoredUpTo', 'toldAt'],
+    ]);
+    if (restoredUpTo !== null) return;
+    const recorded = await this.#readRecord();
+    if (recorded) await this.#ledger.noteConclusive(recorded.conclusive);
+    if (recorded && recorded.toldAt > Number(told)) {
+      const { loss, isFirst } = await beginRebuild(this.#state, {});
+      if (isFirst) this.#log.error(LOSS_MESSAGES[loss]);
+      await this.#ledger.replaceAll(recorded.causes, recorded.toldAt);
+    }
+    const upTo = Math.max(Number(told), recorded?.toldAt ?? 0);
+    await this.#state.run([['HSET', meta, 'restoredUpTo', upTo, 'recordFound', recorded ? 1 : 0]]);
+  }
+
+  /** By route. */
+  async digestsOwed(routes: readonly string[]): Promise<{ loss: Loss; digests: Map<string, Digest> }> {
+    const [meta, owed] = [this.#state.key('meta'), this.#state.key('slack', 'rebuild')];
+    const [[isOwed, loss, found, restoredUpTo, toldBeforeLoss], fields] = await this.#state.run<
+      [(string | null)[], string[]]
+    >([
+      ['HMGET', meta, 'rebuildOwed', 'rebuiltBecause', 'recordFound', 'restoredUpTo', 'toldBeforeLoss'],
+      ['HGETALL', owed],
+    ]);
+    if (!isOwed) return { loss: loss as Loss, digests: new Map(toPairs(fields) as [string, Digest][]) };
+
+    const isKnown = found === '1' || (loss === 'rewound' && toldBeforeLoss !== null);
+    const isWhole = isKnown && Number(toldBeforeLoss) <= Number(restoredUpTo);
+    await this.#state.run([
+      ...routes.map((route) => (isWhole ? ['HSETNX', owed, route, 'changes'] : ['HSET', owed, route, 'summary'])),
+      ...(isWhole ? [] : [['HSET', meta, 'summaryAt', Date.now()]]),
+      ['HDEL', meta, 'rebuildOwed'],
+    ]);
+    return this.digestsOwed(routes);
+  }
+
+  async settle(route: string): Promise<void> {
+    await this.#state.run([['HDEL', this.#state.key('slack', 'rebuild'), route]]);
+  }
+
+  /** An outage is waited out. A record that will stay unreadable must not hold up alerts. */
+  async #readRecord(): Promise<Recorded | undefined> {
+    try {
+      return await this.#record?.read();
+    } catch (error) {
+      const mayPass = error instanceof GmsError && error.isTransient && error.status !== 500;
+      if (mayPass || !(error instanceof SetupError)) throw error;
+      this.#log.warn(`Cannot read the record of alerts in DataHub: ${reasonOf(error)}`);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,81 @@
+import type { Logger } from 'pino';
+import { LeaseLost, type State } from '../../mirror/state.ts';
+import { groupBy } from '../../support/collections.ts';
+import type { SlackClient, SlackMessage, Thread } from './client.ts';
+import { type Cause, type Ledger, splitCauseId } from './ledger.ts';
+import { type Presentation, causeMessage, digestMessage } from './messages.ts';
+import type { News } from './news.ts';
+import { afterTelling, withEdit } from './parent.ts';
+import type { Poster } from './poster.ts';
+import { type SlackSettings, destinationOf } from './routes.ts';
+import { reportStrays } from './strays.ts';
+
+export interface TellerOptions {
+  /** Not fenced by the sink's lease. */
+  state: State;
+  settings: SlackSettings;
+  client: SlackClient;
+  uiUrl?: string;
+  /** Shows that Redis has not gone back in time, and has this process remember what Slack was told. */
+  heartbeat: () => Promise<void>;
+  log: Logger;
+}
+
+/** Posts news and records that it did, in an order in which a crash can repeat a message but not lose one. */
+export class Teller {
+  readonly #options: TellerOptions;
+  readonly #ledger: Ledger;
+  readonly #poster: Poster;
+
+  constructor(options: TellerOptions, ledger: Ledger, poster: Poster) {
+    this.#options = options;
+    this.#ledger = ledger;
+    this.#poster = poster;
+  }
+
+  /** Several are a digest, unless the message is given. Returns whether Slack accepted it. */
+  async tell(route: string, items: readonly News[], given?: SlackMessage): Promise<boolean> {
+    const { state, heartbeat, log } = this.#options;
+    const [only] = !given && items.length === 1 ? items : [];
+    const { message, thread } = only ? await this.#compose(only) : { message: given ?? digestMessage(items) };
+
+    await heartbeat();
+    await this.#ledger.beginTelling(items);
+    await heartbeat();
+    const posted = await this.#poster.post(route, message, thread);
+    if (posted.outcome === 'refused') await this.#ledger.cancelTelling(items);
+    if (posted.outcome !== 'accepted') return false;
+
+    const changes = [...groupBy(items, ({ cause }) => cause)].map(([before, ofCause]) => {
+      const cause = ofCause.reduce((each, news) => afterTelling(each, news, only && posted.begun), before);
+      return {
+        ...withEdit(cause, this.presentation(cause), ofCause.at(-1)),
+        models: ofCause.flatMap(({ models }) => models),
+      };
+    });
+    await this.#ledger.endTelling(changes).catch(async (error: unknown) => {
+      if (error instanceof LeaseLost) await reportStrays(state, items);
+      throw error;
+    });
+    await heartbeat();
+    const alerts = items.slice(0, 20).map(({ cause }) => splitCauseId(cause.id).alert);
+    log.info({ alerts, count: items.length }, 'Sent a Slack message.');
+    return true;
+  }
+
+  presentation({ id }: Cause): Presentation {
+    const { settings, uiUrl } = this.#options;
+    const hasButtons = settings.buttons && 'channel' in destinationOf(settings, splitCauseId(id).route);
+    return { uiUrl, buttons: hasButtons ? settings.buttons : undefined };
+  }
+
+  async #compose(news: News): Promise<{ message: SlackMessage; thread?: Thread }> {
+    const { client, settings } = this.#options;
+    const isFirst = news.others === 0 && news.sample.told === 'clear';
+    const thread = isFirst ? undefined : news.cause.thread;
+    const emails =
+      isFirst && settings.mentionOwners ? (news.sample.context?.owners ?? []).flatMap(({ email }) => email ?? []) : [];
+    const presentation = { ...this.presentation(news.cause), mentions: await client.userIdsOf(emails) };
+    return { message: causeMessage(news, thread ? { ...presentation, buttons: undefined } : presentation), thread };
+  }
+}

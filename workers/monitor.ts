@@ -1,0 +1,87 @@
+import type { Logger } from 'pino';
+import type { OperationSettings } from '../src/config/operation-settings.ts';
+import { type Standing, readStanding, setBehind } from '../src/mirror/backlog.ts';
+import { Presence } from '../src/mirror/presence.ts';
+import { LOSS_MESSAGES } from '../src/mirror/rebuild.ts';
+import type { State } from '../src/mirror/state.ts';
+import type { Observations } from '../src/server/health.ts';
+import { repeat } from '../src/support/loop.ts';
+import { Vitals } from '../src/support/vitals.ts';
+import type { Role } from './context.ts';
+
+/** After a restart or an outage the backlog is old, and is gone in a moment. */
+const TIME_TO_CATCH_UP_MS = 60_000;
+
+export interface MonitorOptions {
+  settings: Pick<OperationSettings, 'recovery'>;
+  roles: readonly Role[];
+  log: Logger;
+  signal: AbortSignal;
+}
+
+/** Runs in every process, beside its roles: the heartbeat, what health checks read, and the word that the watcher is behind. */
+export class Monitor {
+  readonly vitals = new Vitals();
+  state?: State;
+  readonly #options: MonitorOptions;
+  readonly #presence: Presence;
+  #standing?: Standing;
+  #lateSince?: number;
+
+  constructor(options: MonitorOptions) {
+    this.#options = options;
+    this.#presence = new Presence(options.roles, this.vitals);
+    // Every part waits while Redis is away, and none has stalled.
+    setInterval(() => this.state?.redis.status === 'ready' && this.vitals.tick(), 1000).unref();
+  }
+
+  async enter(state: State): Promise<void> {
+    this.state = state;
+    this.#standing = undefined;
+    const loss = await this.#presence.enter(state);
+    if (loss) this.#options.log.error(LOSS_MESSAGES[loss]);
+  }
+
+  beat(state: State): Promise<void> {
+    return this.#presence.beat(state);
+  }
+
+  leave(state: State): Promise<void> {
+    return this.#presence.leave(state);
+  }
+
+  run(state: State, signal: AbortSignal): Promise<void> {
+    const { log } = this.#options;
+    const pulse = this.vitals.watch('heartbeat', signal);
+    return repeat({ failure: 'Cannot write to Redis', log, signal, pulse }, async () => {
+      await this.beat(state);
+      this.#standing = await readStanding(state);
+      await this.#noteLag(state, this.#standing);
+      return Infinity;
+    });
+  }
+
+  observe(): Observations {
+    const { settings, roles, signal } = this.#options;
+    return {
+      now: Date.now(),
+      problems: this.vitals.problems,
+      standing: this.#standing && { ...this.#standing, seenAt: this.#presence.seenAt },
+      longestLag: roles.includes('consumer') ? settings.recovery.behindAfter : undefined,
+      isStopping: signal.aborted,
+    };
+  }
+
+  async #noteLag(state: State, { backlog, behind }: Standing): Promise<void> {
+    const { settings, log } = this.#options;
+    const { behindAfter } = settings.recovery;
+    const now = Date.now();
+    const age = now - (backlog?.since ?? now);
+    this.#lateSince = age > behindAfter ? (this.#lateSince ?? now) : undefined;
+    const isBehind = now - (this.#lateSince ?? now) >= Math.min(behindAfter, TIME_TO_CATCH_UP_MS);
+    if (isBehind && backlog && !behind && (await setBehind(state, backlog)))
+      log.error({ since: new Date(backlog.since) }, `The watcher is behind: ${backlog.reason}`);
+    // Half, so that a lag that hovers at the limit is told once.
+    if (behind && age < behindAfter / 2 && (await setBehind(state, undefined))) log.info('The watcher has caught up.');
+  }
+}

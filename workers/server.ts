@@ -1,0 +1,61 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { WatchSettings } from '../src/config/config.ts';
+import { readStatus } from '../src/mirror/status.ts';
+import { reasonsUnhealthy, reasonsUnready } from '../src/server/health.ts';
+import { type HttpServer, type Reply, json, listen } from '../src/server/http.ts';
+import { METRICS_CONTENT_TYPE, type ProcessMetrics, installationMetrics } from '../src/server/metrics.ts';
+import { reasonOf } from '../src/support/errors.ts';
+import type { Role } from './context.ts';
+import type { Monitor } from './monitor.ts';
+
+const USUAL_PORT = 8484;
+const LONGEST_STATUS_MS = 4000;
+
+export interface ServerOptions {
+  settings: WatchSettings;
+  roles: readonly Role[];
+  monitor: Monitor;
+  metrics: ProcessMetrics;
+  log: Logger;
+}
+
+/** Any process answers for its own health once it is given a port. The role `server` adds the installation's metrics. */
+export async function startServer({
+  settings,
+  roles,
+  monitor,
+  metrics,
+  log,
+}: ServerOptions): Promise<HttpServer | undefined> {
+  const { host, port } = settings.server;
+  const isServer = roles.includes('server');
+  if (port === undefined && !isServer) return undefined;
+
+  const check = (reasons: string[]): Reply =>
+    json(reasons.length > 0 ? 503 : 200, { ok: reasons.length === 0, reasons });
+  const ofInstallation = async (): Promise<string> => {
+    const { state } = monitor;
+    // A command would wait in the client for as long as Redis is away, and one more with every scrape.
+    const status = state?.redis.status === 'ready' ? readStatus(state).catch(() => undefined) : undefined;
+    return installationMetrics(await Promise.race([status, sleep(LONGEST_STATUS_MS, undefined, { ref: false })]));
+  };
+  try {
+    const server = await listen(host, port ?? USUAL_PORT, {
+      '/healthz': () => check(reasonsUnhealthy(monitor.observe())),
+      '/readyz': () => check(reasonsUnready(monitor.observe())),
+      '/metrics': async () => ({
+        status: 200,
+        contentType: METRICS_CONTENT_TYPE,
+        body: (await metrics.text()) + (isServer ? await ofInstallation() : ''),
+      }),
+    });
+    log.info({ url: server.url }, `Serving /healthz, /readyz and /metrics at ${server.url}.`);
+    return server;
+  } catch (error) {
+    // A second watcher on one machine should not fail over a port that nobody asked for.
+    if (port !== undefined || roles.length === 1) throw error;
+    log.warn(`Health checks and metrics are off: ${reasonOf(error)}`);
+    return undefined;
+  }
+}

@@ -1,0 +1,48 @@
+import { Gms } from '../src/datahub/gms.ts';
+import { Lease } from '../src/mirror/lease.ts';
+import { EARLIEST_PART, nextResyncAt, resync } from '../src/mirror/resync.ts';
+import { applyRetention } from '../src/mirror/retention.ts';
+import { backoff, repeat, together } from '../src/support/loop.ts';
+import type { RoleContext } from './context.ts';
+
+const LONGEST_TRIM_PAUSE_MS = 60_000;
+
+/** The slow work of the consumer role: the resync, and trimming what has outlived its retention. */
+export function keepUp(context: RoleContext): Promise<void> {
+  return together(context.signal, [
+    (signal) => resyncs({ ...context, signal }),
+    (signal) => trims({ ...context, signal }),
+  ]);
+}
+
+async function resyncs({ settings, state, log, signal }: RoleContext): Promise<void> {
+  const { resyncEvery } = settings.recovery;
+  if (resyncEvery === Infinity) return;
+  const lease = new Lease(state, 'resync');
+  const isDue = async (): Promise<boolean> => (await nextResyncAt(state, resyncEvery)) <= Date.now();
+  let failures = 0;
+  let retryAt = 0;
+  await repeat({ failure: 'Cannot resync with DataHub, and will try again', log, signal }, async () => {
+    if (Date.now() < retryAt || !(await isDue())) return Infinity;
+    try {
+      await lease.hold(async (held) => {
+        if (await isDue()) await resync({ state: lease.state, gms: new Gms(settings.gms, held), log, signal: held });
+      }, signal);
+      failures = 0;
+      return Infinity;
+    } catch (error) {
+      // A sweep is too heavy to repeat at the loop's own pace.
+      retryAt = Date.now() + backoff(++failures, resyncEvery * EARLIEST_PART);
+      throw error;
+    }
+  });
+}
+
+function trims({ settings: { retention }, state, log, signal }: RoleContext): Promise<void> {
+  let nextAt = 0;
+  return repeat({ failure: 'Cannot trim the history', log, signal }, async () => {
+    if (Date.now() < nextAt) return nextAt;
+    await applyRetention(state, retention);
+    return (nextAt = Date.now() + Math.min(LONGEST_TRIM_PAUSE_MS, ...Object.values(retention)));
+  });
+}

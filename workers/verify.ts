@@ -1,0 +1,51 @@
+import type { Logger } from 'pino';
+import type { ChangeSource } from '../src/changelog/source.ts';
+import type { WatchSettings } from '../src/config/config.ts';
+import { GmsError } from '../src/datahub/gms-http.ts';
+import { Gms } from '../src/datahub/gms.ts';
+import { connectRedis } from '../src/mirror/redis.ts';
+import { State } from '../src/mirror/state.ts';
+import { digestOf } from '../src/support/digest.ts';
+import { reasonOf } from '../src/support/errors.ts';
+
+/**
+ * A wrong address should stop the watcher at once. But one that has worked with this state before is an outage,
+ * and a process that restarts during it must go on delivering and gating what it can. Returns whether all answered.
+ */
+export async function verifyConnections(
+  settings: WatchSettings,
+  source: ChangeSource | undefined,
+  log: Logger,
+): Promise<boolean> {
+  try {
+    await new Gms(settings.gms).verify();
+    await source?.open();
+    return true;
+  } catch (error) {
+    const isOutage = error instanceof GmsError ? error.isTransient : reasonOf(error).startsWith('Cannot reach');
+    if (!isOutage || !(await haveWorked(settings, source !== undefined).catch(() => false))) throw error;
+    log.error(`${reasonOf(error)} It has answered before, so the watcher starts and waits for it.`);
+    return false;
+  }
+}
+
+export async function noteVerified(state: State, settings: WatchSettings, withSource: boolean): Promise<void> {
+  await state.run([['SADD', state.key('verified'), addressesOf(settings, false), addressesOf(settings, withSource)]]);
+}
+
+async function haveWorked(settings: WatchSettings, withSource: boolean): Promise<boolean> {
+  if (!settings.redis.connection) return false;
+  const redis = await connectRedis(settings.redis.connection, { warn: () => {}, error: () => {} });
+  try {
+    const state = await State.find(redis, settings.prefix);
+    const [isKnown] =
+      (await state?.run([['SISMEMBER', state.key('verified'), addressesOf(settings, withSource)]])) ?? [];
+    return isKnown === 1;
+  } finally {
+    redis.disconnect();
+  }
+}
+
+function addressesOf({ gms, source, kafka }: WatchSettings, withSource: boolean): string {
+  return digestOf([gms.url, withSource && [source, kafka.brokers, kafka.topics, kafka.registry?.url]]).slice(0, 16);
+}
