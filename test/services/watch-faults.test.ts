@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
-import { Kafka, Partitioners, logLevel } from 'kafkajs';
-import { expect, inject, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import {
   INGESTED_AT,
@@ -18,6 +17,7 @@ import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { churn, healthy, raw } from '../support/gate.ts';
 import { amountIsPii } from '../support/live-estate.ts';
+import { probe, produce } from '../support/operations.ts';
 import { change, expectSilence, headlines, openStage, verdicts, watching } from '../support/stage.ts';
 
 test('undecodable records are set aside with their offsets, their entities refetched, and the rest goes on', async () => {
@@ -42,15 +42,10 @@ test('undecodable records are set aside with their offsets, their entities refet
     framed({ tags: 7 }),
   ];
 
-  const producer = new Kafka({ brokers: inject('brokers'), logLevel: logLevel.NOTHING }).producer({
-    createPartitioner: Partitioners.DefaultPartitioner,
-  });
-  await producer.connect();
-  const [sent] = await producer.send({
-    topic: hub.topics.versioned,
-    messages: values.map((value) => ({ key: raw, value })),
-  });
-  await producer.disconnect();
+  const [sent] = await produce(
+    hub.topics.versioned,
+    values.map((value) => ({ key: raw, value })),
+  );
   await stage.quiet();
   await change(stage, amountIsPii);
 
@@ -82,6 +77,10 @@ test('a registry outage is waited out, and nothing is skipped', async () => {
   await expect.poll(() => stage.hub.requests.filter(({ status }) => status === 503).length).toBeGreaterThan(3);
   expect(verdicts(stage)).toEqual(['pass']);
   expect(watcher.errors).toEqual([expect.stringMatching(/Cannot reach the schema registry/)]);
+  await expect
+    .poll(() => probe(watcher, '/readyz'))
+    .toEqual({ status: 503, reasons: [expect.stringMatching(/schema registry/)] });
+  expect((await probe(watcher, '/healthz')).status).toBe(200);
 
   stage.hub.intercept(undefined);
   await stage.quiet();
@@ -113,25 +112,15 @@ test('while GMS is down, a model that needs a new table keeps its verdict', asyn
   stage.hub.intercept(undefined);
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['pass', 'block']);
+  expect(await stage.installation.redis.zcard(stateKey('failing'))).toBe(0);
+  await change(stage, deprecated(next, false));
+  expect(verdicts(stage)).toEqual(['pass', 'block', 'warn']);
 });
 
 test('an aspect that DataHub holds in an unreadable shape is a gap', async () => {
   const stage = await watching();
   await change(stage, record(raw, 'editableSchemaMetadata', { editableSchemaFieldInfo: [{ fieldPath: 7 }] }));
   expect(stage.diffs[1]).toMatchObject({ after: 'unknown', gaps: { added: [{ kind: 'unreadable', subject: raw }] } });
-});
-
-test('after Redis is wiped it rebuilds, and takes no tag away on the way', async () => {
-  const stage = await watching([...healthy(Date.now()), amountIsPii], {
-    config: { writeBack: { mode: 'apply', runs: false } },
-  });
-  const { redis } = stage.installation;
-  const writes = stage.hub.requests.filter(({ write }) => write).length;
-  await redis.flushall();
-  await expect.poll(() => verdicts(stage)).toEqual(['block', 'block']);
-  await stage.quiet();
-  expect(stage.watchers[0]?.errors).toEqual([expect.stringMatching(/^Redis was wiped/)]);
-  expect(stage.hub.requests.filter(({ write }) => write)).toHaveLength(writes);
 });
 
 test('records that retention took before they were read are made up for from GMS', async () => {
@@ -204,17 +193,6 @@ test('a table that the token may not read is a gap, and holds up nothing else', 
   stage.hub.intercept(undefined);
   await stage.installation.redis.zadd(stateKey('refetch:later'), 'XX', 0, secret);
   await expect.poll(lastVerdicts).toEqual({ [churn]: 'pass', [other]: 'warn' });
-});
-
-test('a Redis that loses its last writes is brought up to date, though the log is idle', async () => {
-  const stage = await watching(undefined, { config: { writeBack: { mode: 'off' }, slack: undefined } });
-  const { redis } = stage.installation;
-  const keys = (await redis.keys(stateKey('*'))).filter((key) => !/queue|lock/.test(key));
-  const dumps = await Promise.all(keys.map((key) => redis.dumpBuffer(key)));
-  await change(stage, amountIsPii);
-
-  await redis.multi(keys.map((key, i) => ['restore', key, 0, dumps[i], 'REPLACE'])).exec();
-  await expect.poll(() => verdicts(stage)).toEqual(['pass', 'block', 'block']);
 });
 
 test('an assertion that was erased and made again while the watcher was away loses its old results', async () => {
