@@ -50,6 +50,11 @@ groups:
         annotations:
           { summary: 'Records of the change log could not be decoded. Check the topics and the schema registry.' }
 
+      - alert: RegateCatalogWithheld
+        expr: max(regate_withheld_types) > 0
+        labels: { severity: warning }
+        annotations: { summary: 'The token may not list the whole catalog, so verdicts may be missing or too mild.' }
+
       - alert: RegateResyncOverdue
         expr: time() - max(regate_last_resync_timestamp_seconds) > 24 * 3600
         labels: { severity: warning }

@@ -54,7 +54,8 @@ function load(context: RoleContext, changes: ChangeSource): Promise<void> {
       // Cursors come first, so that nothing changed during the scan is missed.
       if (stored.source !== source)
         await position.beginScan(source, await changes.cursorsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
-      await scanCatalog(lease.state, new Gms(settings.gms, held), settings.prefix, { show });
+      const gms = new Gms(settings.gms, held, (message) => log.error(message));
+      await scanCatalog(lease.state, gms, settings.prefix, { show });
       await position.endScan();
       return 'done';
     };

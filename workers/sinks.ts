@@ -29,7 +29,7 @@ export async function runSinks(context: RoleContext): Promise<void> {
   const audit = auditTo({ state, file: writeBack.auditLog }, 'watch');
   // Fails now, and not at the first write, if the file cannot be written.
   await audit([]);
-  const gms = (): Gms => new Gms(settings.gms, stop);
+  const gms = (): Gms => new Gms(settings.gms, stop, (message) => log.warn(message));
   const takers = [
     diffPrinter(print),
     ...(diffs.webhook ? [webhook(diffs.webhook)] : []),

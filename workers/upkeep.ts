@@ -26,7 +26,8 @@ async function resyncs({ settings, state, log, signal }: RoleContext): Promise<v
     if (Date.now() < retryAt || !(await isDue())) return Infinity;
     try {
       await lease.hold(async (held) => {
-        if (await isDue()) await resync({ state: lease.state, gms: new Gms(settings.gms, held), log, signal: held });
+        const gms = new Gms(settings.gms, held, (message) => log.error(message));
+        if (await isDue()) await resync({ state: lease.state, gms, log, signal: held });
       }, signal);
       failures = 0;
       return Infinity;

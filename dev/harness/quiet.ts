@@ -28,7 +28,7 @@ export async function outstandingWork({ redis, admin, topics, feedEnds }: Instal
     .xrevrange(stateKey('diffs'), '+', '-', 'COUNT', 1)
     .hlen(stateKey('refetch'))
     .zcount(stateKey('due'), '-inf', now + LEASE_HORIZON_MS)
-    .zcard(stateKey('writes:due'))
+    .zcount(stateKey('writes:due'), '-inf', now + LEASE_HORIZON_MS)
     .zcard(stateKey('slack:unsaved'))
     .hlen(stateKey('slack:rebuild'))
     .zcard(stateKey('slack:due'))

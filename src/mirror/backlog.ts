@@ -28,18 +28,18 @@ export async function readStanding(state: State): Promise<Standing> {
     runningProcesses(state),
   ]);
   const problems = processes.flatMap((each) => each.problems);
-  const why = (role: string, part: string): string => {
+  const why = (role: string): string => {
     if (!processes.some(({ roles }) => roles.includes(role))) return `; no process runs the role ${role}`;
-    const problem = problems.find((each) => each.part === part);
+    const [problem] = processes.filter(({ roles }) => roles.includes(role)).flatMap((each) => each.problems);
     return problem ? `: ${problem.message}` : '';
   };
 
   const backlogs: Backlog[] = [
     ...(caughtUpAt
-      ? [{ since: Number(caughtUpAt), reason: `it has not read all of the change log${why('consumer', 'change log')}` }]
+      ? [{ since: Number(caughtUpAt), reason: `it has not read all of the change log${why('consumer')}` }]
       : []),
     ...(phase === 'ready' && dueAt
-      ? [{ since: Math.max(Number(dueAt), Number(readyAt)), reason: `models wait to be gated${why('gate', 'gate')}` }]
+      ? [{ since: Math.max(Number(dueAt), Number(readyAt)), reason: `models wait to be gated${why('gate')}` }]
       : []),
     ...(failing
       ? [{ since: Number(failingAt), reason: `it cannot gate ${shortName(failing)}; its log says why` }]

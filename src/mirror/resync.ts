@@ -11,6 +11,7 @@ import { doubt, slotsMirroredEverywhere } from './changes.ts';
 import { DueSet } from './due-set.ts';
 import { Fetcher } from './fetcher.ts';
 import { LogPosition } from './log-position.ts';
+import { listing } from './scan.ts';
 import type { State } from './state.ts';
 import { allModels } from './verdicts.ts';
 
@@ -109,7 +110,7 @@ async function findUnknown(options: ResyncOptions, type: string, aspect: string)
   };
 
   const found = new Set<string>();
-  for await (const { entities } of gms.list(type, aspect)) {
+  for await (const { entities } of listing(state, gms, type, aspect)) {
     const suspects = await unknownAmong(entities.filter(isMirrored).map(({ urn }) => urn));
     if (suspects.length === 0) continue;
     await untilLogIsRead(options);

@@ -1,5 +1,5 @@
 import { factsOf } from '../datahub/gms-snapshots.ts';
-import type { Gms } from '../datahub/gms.ts';
+import type { EntityPage, Gms } from '../datahub/gms.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import type { Progress } from '../support/progress.ts';
 import { type Change, applyChanges, doubt } from './changes.ts';
@@ -17,7 +17,11 @@ export async function scanCatalog(
 
   for (const [type, aspect] of Object.entries(REVERSE_EDGE_ASPECTS)) {
     let done = 0;
-    for await (const { entities, total } of gms.list(type, aspect)) {
+    for await (const { entities, total } of listing(state, gms, type, aspect)) {
+      await doubt(
+        state,
+        entities.filter(({ isForbidden }) => isForbidden).map(({ urn }) => urn),
+      );
       const updates = entities.flatMap((entity) => factsOf(entity, { prefix, now: Date.now() }));
       await applyChanges(
         state,
@@ -26,4 +30,14 @@ export async function scanCatalog(
       progress.show(`Listing ${type}`, Math.min((done += entities.length), total ?? Infinity), total);
     }
   }
+}
+
+/** Lists a type, and notes for `regate status` whether GMS withheld any of it. */
+export async function* listing(state: State, gms: Gms, type: string, aspect: string): AsyncGenerator<EntityPage> {
+  let isWhole = true;
+  for await (const page of gms.list(type, aspect)) {
+    isWhole &&= !page.isIncomplete && (type === 'mlModel' || !page.entities.some(({ isForbidden }) => isForbidden));
+    yield page;
+  }
+  await state.run([[isWhole ? 'SREM' : 'SADD', state.key('withheld'), type]]);
 }

@@ -35,6 +35,8 @@ export interface Status {
   due: number;
   /** Entities that wait to be fetched from GMS again. */
   doubted: number;
+  /** The entity types of which the token may not read all, so that verdicts may be missing or too mild. */
+  withheld: string[];
   /** Counted since the state began. */
   setAside: number;
   repairs: number;
@@ -62,6 +64,7 @@ export async function readStatus(state: State): Promise<Status> {
       ['LLEN', state.key('queue', 'gate', 'wait')],
       ['HLEN', state.key('refetch')],
     ]);
+  const [withheld] = await state.run<[string[]]>([['SMEMBERS', state.key('withheld')]]);
   const { phase = 'starting', caughtUpAt, behind } = await readStanding(state);
   return {
     schemaVersion: 1,
@@ -74,6 +77,7 @@ export async function readStatus(state: State): Promise<Status> {
     unchecked: (await new LogPosition(state).modelCounts()).unchecked,
     due: due + queued,
     doubted,
+    withheld: withheld.sort(),
     setAside: Number(setAside),
     repairs: Number(repairs),
     resyncedAt: resyncedAt ? isoOf(resyncedAt) : null,

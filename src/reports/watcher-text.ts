@@ -23,6 +23,9 @@ export function statusText(status: Status): string {
     `Models   ${counts.join(', ')}${unchecked > 0 ? `; ${unchecked} not yet checked` : ''}${due > 0 ? `; ${due} due` : ''}`,
     `Lag      ${phase === 'ready' ? `${lagSeconds} s${warning}` : `still loading (${phase})`}`,
     ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),
+    ...(status.withheld.length > 0
+      ? [`Withheld the token may not read every ${status.withheld.join(', ')}; verdicts may be missing or too mild`]
+      : []),
     `Policy   ${policyHash ?? 'not yet published'}`,
     `Resync   ${resyncedAt ? `last at ${when(resyncedAt)}` : 'not yet'}; ${plural(status.repairs, 'repair')} and ${plural(status.setAside, 'record')} set aside so far`,
     ...(rebuilt ? [`Rebuilt  at ${when(rebuilt.at)}, since Redis was ${rebuilt.because}`] : []),

@@ -72,6 +72,7 @@ export function installationMetrics(status: Status | undefined): Promise<string>
   ]);
   add('verdicts', 'Models in scope, by verdict.', ['verdict', status.verdicts]);
   add('unchecked_models', 'Models that have not been gated yet.', status.unchecked);
+  add('withheld_types', 'Entity types of which the token may not read all.', status.withheld.length);
   add('sink_undelivered', 'What an output has yet to deliver.', byOutput('undelivered'));
   add('sink_failures_total', 'Failed attempts to deliver.', byOutput('failures'));
   add('repairs_total', 'Entities that a resync found changed with no event.', status.repairs);

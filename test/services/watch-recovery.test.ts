@@ -46,7 +46,7 @@ test('a resync repairs every kind of lost event, counts just those, and is other
     await hub.indexed();
   });
   await resynced(stage);
-  expect(lastVerdicts(stage)).toEqual({ [churn]: 'block', [other]: 'block', [unseen]: 'warn', [erased]: null });
+  expect(lastVerdicts(stage)).toEqual({ [churn]: 'block', [other]: 'block', [unseen]: 'block', [erased]: null });
   expect(stage.diffs.findLast((diff) => diff.model === churn)?.cause.kind).toBe('resync');
   expect(await repairs()).toBe(4);
 
