@@ -12,6 +12,8 @@ import type { Traffic } from './traffic.ts';
 
 const RESTART_AFTER_MS = 500;
 const RETRY_START_AFTER_MS = 3000;
+/** These processes live too briefly to repay the optimising compiler. */
+const NODE_FLAGS = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'];
 
 export interface FleetOptions {
   stage: Stage;
@@ -142,7 +144,7 @@ export class Fleet {
         if (msg === 'Starting.' && member.condition === 'starting') member.condition = 'up';
         if (msg === 'Gated.') traffic.reach('gating', member.name);
       };
-      const process = new WatcherProcess(args, variables, { program, onLog });
+      const process = new WatcherProcess(args, variables, { program, nodeFlags: NODE_FLAGS, onLog });
       const member: Member = { name, roles, process, condition: 'starting' };
       this.members.push(member);
       timeline.note(`started ${name}`);

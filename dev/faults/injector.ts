@@ -73,6 +73,7 @@ export class Injector {
 
   async #aim(kind: FaultKind, moment: Moment, strike: Parameters<Traffic['at']>[2]): Promise<void> {
     const { traffic, timeline } = this.#scene;
+    timeline.note(`waiting for: ${kind}`);
     if (!(await traffic.at(moment, PATIENCE_MS, strike))) timeline.note(`no moment came for: ${kind}`);
   }
 

@@ -87,7 +87,7 @@ export function fullPlan(seed: number, random: Random): Plan {
   return {
     layout: LAYOUTS[seed % LAYOUTS.length] ?? [],
     rounds: rounds.map((round) => ({ ...round, faults: random.shuffled(round.faults) })),
-    longestGapMs: 3500,
+    longestGapMs: 2500,
     mostFailedStarts: 1,
     leastFaults: 50,
     leastVerdictChanges: 100,

@@ -114,9 +114,11 @@ class Run {
 
     let isOver = false;
     const write = async (steps: Random): Promise<void> => {
-      while (!isOver) {
+      const duplicateAt = steps.between(5, 25);
+      for (let step = 1; !isOver || step <= duplicateAt; step++) {
+        if (step === duplicateAt) await workload.duplicate();
         await workload.step(steps, round.dropsEvents);
-        await sleep(steps.chance(50) ? 0 : steps.between(50, 700));
+        await sleep(steps.chance(40) ? 0 : steps.between(50, 1000));
       }
     };
     const harm = async (): Promise<void> => {
@@ -162,7 +164,7 @@ class Run {
     this.#judge.settle(comparison);
 
     this.#say(
-      `Checkpoint ${number}, after ${healers.join(' and ') || 'no wipe, rewind or resync'}, write-back ` +
+      `Checkpoint ${number} at ${Math.round(process.uptime())} s, after ${healers.join(' and ') || 'no wipe, rewind or resync'}, write-back ` +
         `${fleet.writesBack ? 'on' : 'off'}: ${this.#injector.faults.length} faults and ${fleet.verdictChanges} verdict changes so far.`,
     );
     for (const [figure, sentences] of Object.entries(comparison.mismatches) as [keyof Mismatches, string[]][]) {

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reasonOf } from '../../src/support/errors.ts';
-import { outstandingWork, stateKey } from '../harness/quiet.ts';
+import { type Installation, outstandingWork, stateKey } from '../harness/quiet.ts';
 import type { Scene } from './injector.ts';
 
 const LONGEST_WAIT_MS = 240_000;
-const POLL_MS = 300;
+const POLL_MS = 400;
 
 /** Waits until every process is up and nothing is left to do. */
 export async function untilSettled({ stage, fleet }: Scene): Promise<void> {
   await stage.hub.indexed();
-  await until(async () => (fleet.isWhole ? outstandingWork(stage.installation) : ['starting']));
+  await until(async () => (fleet.isWhole ? workLeftIn(stage.installation) : ['starting']));
 }
 
 /** Asks for a resync, and waits for its end. */
@@ -18,6 +18,14 @@ export async function resync({ stage }: Scene): Promise<void> {
   const [meta, askedAt] = [stateKey('meta'), Date.now()];
   await redis.multi().hset(meta, 'resyncWanted', askedAt).hdel(meta, 'resyncedAt').exec();
   await until(async () => (Number(await redis.hget(meta, 'resyncedAt')) >= askedAt ? [] : ['the resync']));
+}
+
+/** An incident whose evidence has gone is looked at again for as long as that lasts, which is a timer and not work. */
+async function workLeftIn(installation: Installation): Promise<string[]> {
+  const work = await outstandingWork(installation);
+  if (work.join() !== 'writes') return work;
+  const owed = await installation.redis.zrangebyscore(stateKey('writes:due'), '-inf', '+inf');
+  return owed.length > 0 && owed.every((target) => target.startsWith('urn:li:incident:')) ? [] : work;
 }
 
 async function until(workLeft: () => Promise<string[]>): Promise<void> {

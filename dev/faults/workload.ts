@@ -44,7 +44,7 @@ interface Step {
   what: string;
   run(): Promise<void>;
   /** `erases` is a table's hard delete, the only event that says that its timeseries points have gone. */
-  effect?: 'undoes' | 'erases' | 'replays';
+  effect?: 'undoes' | 'erases';
 }
 
 /** Random changes to the catalog, and what they mean for the next comparison. */
@@ -77,13 +77,21 @@ export class Workload {
     this.needsResync ||= this.#hasLostUndo;
   }
 
+  /** Publishes every event so far once more. */
+  async duplicate(): Promise<void> {
+    while (this.isBrokerDown) await sleep(100);
+    this.noteReplay();
+    await this.#run({ what: 'publish the whole log again', run: () => this.#hub.replayLog().then(() => {}) });
+  }
+
   async step(random: Random, dropsEvents: boolean): Promise<void> {
     const step = this.#choose(random);
     const isDropped = random.chance(EVENT_LOSS_PERCENT) && dropsEvents && step.effect !== 'erases';
-    if (this.isBrokerDown && (step.effect === 'erases' || step.effect === 'replays')) return;
-    if (step.effect === 'replays') this.noteReplay();
-    else if (isDropped) return this.#drop(step);
+    if (this.isBrokerDown && step.effect === 'erases') return;
+    await (isDropped ? this.#drop(step) : this.#run(step));
+  }
 
+  async #run(step: Step): Promise<void> {
     this.#timeline.note(step.what);
     await step.run().catch((error: Error) => {
       if (!error.name.startsWith('KafkaJS')) throw error;
@@ -155,13 +163,8 @@ export class Workload {
       [1, () => erase(urn, () => (isEither ? model(urn, [to]) : []))],
       [2, () => erase(to, () => (rank > 0 ? table(to, COLUMNS, Date.now() - (isBad ? 50 * DAY : 0)) : []))],
       [1, () => ({ what: 'restate every aspect', run: () => hub.restoreIndices() })],
-      [1, () => ({ what: 'publish the whole log again', run: () => this.#replay(), effect: 'replays' })],
     ];
     return random.pick(weighted.flatMap(([weight, make]) => Array.from({ length: weight }, () => make)))();
-  }
-
-  async #replay(): Promise<void> {
-    this.#timeline.note(`duplicated ${await this.#hub.replayLog()} events`);
   }
 }
 

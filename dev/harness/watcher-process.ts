@@ -17,6 +17,7 @@ export interface LogLine {
 export interface ProcessOptions {
   /** In place of this checkout's build. */
   program?: string;
+  nodeFlags?: string[];
   /** Told of each line as it is logged. */
   onLog?: (line: LogLine) => void;
 }
@@ -32,8 +33,8 @@ export class WatcherProcess {
 
   /** It gets only the given variables, so that a developer's own cannot point it at a real DataHub or Slack. */
   constructor(args: string[], variables: Record<string, string | undefined>, options: ProcessOptions = {}) {
-    const { program = REGATE, onLog } = options;
-    const child = spawn(process.execPath, [program, 'watch', ...args], {
+    const { program = REGATE, nodeFlags = [], onLog } = options;
+    const child = spawn(process.execPath, [...nodeFlags, program, 'watch', ...args], {
       env: { PATH: process.env['PATH'], DATAHUB_SKIP_CONFIG: 'true', ...variables },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
