@@ -87,7 +87,8 @@ export class Workload {
   async step(random: Random, dropsEvents: boolean): Promise<void> {
     const step = this.#choose(random);
     const isDropped = random.chance(EVENT_LOSS_PERCENT) && dropsEvents && step.effect !== 'erases';
-    if (this.isBrokerDown && step.effect === 'erases') return;
+    // Its events may be lost, and the resync for that would hide what the restart itself did.
+    if (this.isBrokerDown && (!dropsEvents || step.effect === 'erases')) return;
     await (isDropped ? this.#drop(step) : this.#run(step));
   }
 
