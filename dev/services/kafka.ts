@@ -5,10 +5,12 @@ import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { disposable } from './at-exit.ts';
 import { cached, fromCondaForge } from './cache.ts';
+import { type KafkaSecurity, secureBroker } from './kafka-security.ts';
 import { type Child, findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
 
 export interface KafkaBroker {
   brokers: string[];
+  security?: KafkaSecurity;
   /** Kills the broker, and starts it again on its data once `whileDown` has ended. */
   restart(whileDown?: () => Promise<unknown>): Promise<void>;
   stop(): Promise<void>;
@@ -39,20 +41,21 @@ export async function kafkaRuntime(): Promise<{ java: string; classpath: string 
   return { java, classpath: join(jars, '*') };
 }
 
-/** Starts an empty single-node cluster in KRaft mode. */
-export async function startKafka(): Promise<KafkaBroker> {
+/** Starts an empty single-node cluster in KRaft mode. One that `isSecured` also listens with TLS and SASL. */
+export async function startKafka({ isSecured = false } = {}): Promise<KafkaBroker> {
   const { java, classpath } = await kafkaRuntime();
   const directory = await mkdtemp(join(tmpdir(), 'regate-kafka-'));
   const data = disposable(directory);
-  const [brokerPort, controllerPort] = await freePorts(2);
-  const broker = `${loopback}:${brokerPort}`;
+  const [broker = '', controller = '', ...spare] = (await freePorts(5)).map((port) => `${loopback}:${port}`);
+  const secured = isSecured ? await secureBroker(directory, spare) : undefined;
+  const listeners = [`PLAINTEXT://${broker}`, ...(secured?.listeners ?? [])].join(',');
   const settings = join(directory, 'server.properties');
-  await writeFile(settings, serverProperties(broker, `${loopback}:${controllerPort}`));
+  await writeFile(settings, serverProperties(listeners, controller, secured?.properties));
 
   const jvm = [...jvmOptions, `-Djava.io.tmpdir=${directory}`, '-cp', classpath];
   const clusterId = randomBytes(16).toString('base64url');
   const format = ['kafka.tools.StorageTool', 'format', `--cluster-id=${clusterId}`, '--config', settings];
-  await run(java, [...jvm, ...format], { cwd: directory });
+  await run(java, [...jvm, ...format, ...(secured?.formatArguments ?? [])], { cwd: directory });
   const start = async (): Promise<Child> => {
     const child = startChild(java, [...jvm, 'kafka.Kafka', settings], { cwd: directory });
     await untilReady('Kafka', child, () => child.output().includes('Kafka Server started'));
@@ -61,6 +64,7 @@ export async function startKafka(): Promise<KafkaBroker> {
   let server = await start();
   return {
     brokers: [broker],
+    security: secured?.security,
     async restart(whileDown) {
       await server.kill();
       await whileDown?.();
@@ -73,12 +77,12 @@ export async function startKafka(): Promise<KafkaBroker> {
   };
 }
 
-function serverProperties(broker: string, controller: string): string {
+function serverProperties(listeners: string, controller: string, more: object = {}): string {
   return Object.entries({
     'node.id': 1,
     'process.roles': 'broker,controller',
-    listeners: `PLAINTEXT://${broker},CONTROLLER://${controller}`,
-    'advertised.listeners': `PLAINTEXT://${broker}`,
+    listeners: `${listeners},CONTROLLER://${controller}`,
+    'advertised.listeners': listeners,
     'controller.listener.names': 'CONTROLLER',
     'controller.quorum.voters': `1@${controller}`,
     'log.dirs': 'data',
@@ -91,6 +95,7 @@ function serverProperties(broker: string, controller: string): string {
     'offsets.topic.replication.factor': 1,
     'transaction.state.log.replication.factor': 1,
     'transaction.state.log.min.isr': 1,
+    ...more,
   })
     .map(([name, value]) => `${name}=${value}\n`)
     .join('');

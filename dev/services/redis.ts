@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { disposable } from './at-exit.ts';
 import { cached, fromCondaForge, reportFailedFetch } from './cache.ts';
+import type { Certificates } from './certificates.ts';
 import { type Child, findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
 
 export interface RedisServer {
@@ -46,6 +47,36 @@ export async function startRedis(settings: readonly string[] = []): Promise<Redi
     },
     async stop() {
       await server.kill();
+      data.remove();
+    },
+  };
+}
+
+/** Settings for a second port, with TLS. Replicas and sentinels use it too. */
+export function tlsPort(port: number, { ca, server }: Certificates, { wantsCertificate = false } = {}): string[] {
+  return Object.entries({
+    'tls-port': `${port}`,
+    'tls-cert-file': server.certificate,
+    'tls-key-file': server.key,
+    'tls-ca-cert-file': ca,
+    'tls-auth-clients': wantsCertificate ? 'yes' : 'no',
+    'tls-replication': 'yes',
+  }).flatMap(([name, value]) => [`--${name}`, value]);
+}
+
+/** Starts a sentinel with these lines of configuration, which include its port. */
+export async function startSentinel(
+  lines: readonly string[],
+  settings: readonly string[] = [],
+): Promise<Pick<RedisServer, 'stop'>> {
+  const directory = await mkdtemp(join(tmpdir(), 'regate-sentinel-'));
+  const data = disposable(directory);
+  await writeFile(join(directory, 'sentinel.conf'), [`bind ${loopback}`, ...lines].join('\n'));
+  const child = startChild(await findRedisServer(), ['sentinel.conf', '--sentinel', ...settings], { cwd: directory });
+  await untilReady('Sentinel', child, () => child.output().includes('+monitor'));
+  return {
+    async stop() {
+      await child.kill();
       data.remove();
     },
   };

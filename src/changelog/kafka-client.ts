@@ -1,23 +1,42 @@
 import { createRequire } from 'node:module';
-import { Kafka, logLevel } from 'kafkajs';
+import { connect, isIP } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import { type ISocketFactory, Kafka, type Mechanism, type SASLOptions, logLevel } from 'kafkajs';
 import type { Logger } from 'pino';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { type TlsSettings, secureContexts } from '../support/tls.ts';
 import { registerCodecs } from './codecs.ts';
+import { ANSWERS_IN_TLS } from './kafka-failure.ts';
+import { mskIam } from './msk-iam.ts';
 import type { RegistrySettings } from './registry.ts';
+
+export { kafkaFailure } from './kafka-failure.ts';
+
+const KEEP_ALIVE_MS = 60_000;
+/** How a TLS alert starts. Read as Kafka, it would announce an answer of 352 MB. */
+const TLS_ALERT = Buffer.from([0x15, 0x03]);
+
+export type SaslSettings =
+  | { mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512'; username: string; password: string }
+  | { mechanism: 'AWS_MSK_IAM'; region: string };
 
 export interface KafkaSettings {
   brokers: string[];
+  tls?: TlsSettings;
+  sasl?: SaslSettings;
   groupId?: string;
   topics: { versioned: string; timeseries: string };
   registry: RegistrySettings;
 }
 
+/** Connects nothing yet. Throws if a TLS file cannot be used. */
 export function kafkaClient(settings: KafkaSettings, log: Pick<Logger, 'debug'>): Kafka {
   registerCodecs();
   stopIdleTimers();
   return new Kafka({
     clientId: 'regate',
     brokers: settings.brokers,
+    socketFactory: settings.tls ? tlsSockets(settings.tls) : plainSockets(),
+    sasl: settings.sasl && saslOptions(settings.sasl),
     connectionTimeout: 5000,
     retry: { retries: 2, initialRetryTime: 200 },
     logLevel: logLevel.WARN,
@@ -26,11 +45,26 @@ export function kafkaClient(settings: KafkaSettings, log: Pick<Logger, 'debug'>)
   });
 }
 
-/** What kafkajs threw, with the setting to check. */
-export function kafkaFailure({ brokers }: KafkaSettings, error: unknown): SetupError {
-  return new SetupError(
-    `Cannot reach Kafka at ${brokers.join(',')} (${reasonOf(error)}); check KAFKA_BOOTSTRAP_SERVER.`,
-  );
+function plainSockets(): ISocketFactory {
+  return ({ host, port, onConnect }) => {
+    const socket = connect({ host, port }, onConnect).setKeepAlive(true, KEEP_ALIVE_MS);
+    return socket.once('data', (first: Buffer) => {
+      if (first.subarray(0, TLS_ALERT.length).equals(TLS_ALERT)) socket.destroy(new Error(ANSWERS_IN_TLS));
+    });
+  };
+}
+
+function tlsSockets(tls: TlsSettings): ISocketFactory {
+  const secureContext = secureContexts(tls);
+  return ({ host, port, onConnect }) => {
+    const options = { host, port, servername: isIP(host) ? undefined : host, secureContext: secureContext() };
+    return connectTls(options, onConnect).setKeepAlive(true, KEEP_ALIVE_MS);
+  };
+}
+
+function saslOptions(sasl: SaslSettings): SASLOptions | Mechanism {
+  if (sasl.mechanism === 'AWS_MSK_IAM') return mskIam(sasl.region);
+  return { ...sasl, mechanism: sasl.mechanism.toLowerCase() } as SASLOptions;
 }
 
 interface RequestQueue {

@@ -12,40 +12,53 @@ export class RegistryUnavailable extends SetupError {}
 
 export interface RegistrySettings {
   url: string;
+  auth?: { username: string; password: string };
+  /** AWS Glue is never asked, and neither is `url`: its records are read by the known layouts. */
+  isGlue?: boolean;
 }
 
 /** The schemas that producers wrote with, by id. */
 export class WriterSchemas {
   readonly #url: string;
+  readonly #isGlue: boolean;
+  readonly #headers: Record<string, string>;
   readonly #client: SchemaRegistry;
   readonly #known = new Map<number, { type?: Type; askedAt: number }>();
 
-  constructor({ url }: RegistrySettings) {
+  constructor({ url, auth, isGlue = false }: RegistrySettings) {
+    const login = auth && Buffer.from(`${auth.username}:${auth.password}`).toString('base64');
+    const headers: Record<string, string> = login ? { authorization: `Basic ${login}` } : {};
+    this.#headers = headers;
+    this.#isGlue = isGlue;
     this.#url = url.replace(/\/+$/, '');
     this.#client = new SchemaRegistry({
       host: this.#url,
       retry: { retries: 0 },
       // The client would otherwise wait for ever on a silent server.
-      middlewares: [() => ({ prepareRequest: async (next) => (await next()).enhance({ timeout: TIMEOUT_MS }) })],
+      middlewares: [
+        () => ({ prepareRequest: async (next) => (await next()).enhance({ timeout: TIMEOUT_MS, headers }) }),
+      ],
     });
   }
 
   /** Checks that the address is a registry. A Confluent one that has not seen the topic yet says so with an error code. */
   async verify(topic: string): Promise<void> {
+    if (this.#isGlue) return;
     const url = `${this.#url}/subjects/${encodeURIComponent(topic)}-value/versions/latest`;
     let answer: unknown;
     let status: number;
     try {
-      const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const response = await fetch(url, { headers: this.#headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
       status = response.status;
       answer = parseJson(await response.text());
     } catch (error) {
       throw this.#unavailable(reasonOf(error));
     }
-    if (status >= 500 || status === 401 || status === 403) throw this.#unavailable(`it answered ${status}`);
+    if (status === 401 || status === 403) throw this.#denied(status);
+    if (status >= 500) throw this.#unavailable(`it answered ${status}`);
     if (isRecord(answer) && ('schema' in answer || (status === 404 && 'error_code' in answer))) return;
     throw new SetupError(
-      `${withoutCredentials(this.#url)} does not answer like a schema registry that serves ${topic}; check SCHEMA_REGISTRY_URL (DataHub's own is GMS's address followed by /schema-registry/api).`,
+      `${withoutCredentials(this.#url)} does not answer like a schema registry that serves ${topic}; check SCHEMA_REGISTRY_URL (DataHub's own is GMS's address followed by /schema-registry/api), or set SCHEMA_REGISTRY_TYPE=AWS_GLUE if DataHub uses Glue.`,
     );
   }
 
@@ -56,6 +69,7 @@ export class WriterSchemas {
 
   /** Asks the registry, unless it was asked a moment ago. Undefined if it has no Avro schema under this id. */
   async fetch(id: number): Promise<Type | undefined> {
+    if (this.#isGlue) return undefined;
     const known = this.#known.get(id);
     if (known && Date.now() - known.askedAt < ASK_AGAIN_AFTER_MS) return known.type;
     this.#client.cache.clear();
@@ -63,11 +77,22 @@ export class WriterSchemas {
       (schema) => schema as unknown as Type,
       (error: Error & { status?: number }) => {
         if (error.status === 404) return undefined;
+        if (error.status === 401 || error.status === 403) throw this.#denied(error.status);
         throw this.#unavailable(error.message.replace(/^\S+ - /, ''));
       },
     );
     this.#known.set(id, { type, askedAt: Date.now() });
     return type;
+  }
+
+  #denied(status: number): RegistryUnavailable {
+    const problem =
+      'authorization' in this.#headers
+        ? `${status === 401 ? 'rejected the user and password' : 'does not let this user read schemas'}; check`
+        : 'needs a user and password; set';
+    return new RegistryUnavailable(
+      `The schema registry at ${withoutCredentials(this.#url)} ${problem} KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO.`,
+    );
   }
 
   #unavailable(reason: string): RegistryUnavailable {

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import { ROLES, type Role } from '../../workers/context.ts';
 import { readConfiguration, watchSettingsOf } from '../config/config.ts';
+import { keepWebhooksSecret } from '../config/webhook-secrets.ts';
 import { SetupError } from '../support/errors.ts';
 import { Progress } from '../support/progress.ts';
+import { scrubJsonLine } from '../support/secrets.ts';
 import { choice, repeated } from './options.ts';
 import { print } from './output.ts';
 
@@ -17,11 +19,17 @@ export function addWatchCommand(program: Command): void {
     .option('--role <role>', `run only this part: ${ROLES.join(', ')} (repeatable)`, repeated(choice(ROLES)))
     .action(async (options: { config?: string; role?: Role[] }) => {
       const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
+      keepWebhooksSecret(settings);
       // Loaded only now, so that `check` does not pay for Kafka, BullMQ and Slack.
       const [{ pino }, { runWatcher }] = await Promise.all([import('pino'), import('../../workers/watcher.ts')]);
       const progress: Progress = new Progress(process.stderr, (line) => log.info(line));
       const log = pino(
-        { level: settings.logLevel, base: undefined, timestamp: pino.stdTimeFunctions.isoTime },
+        {
+          level: settings.logLevel,
+          base: undefined,
+          timestamp: pino.stdTimeFunctions.isoTime,
+          hooks: { streamWrite: scrubJsonLine },
+        },
         progress,
       );
 

@@ -1,24 +1,62 @@
-import type { z } from 'zod';
-import type { KafkaSettings } from '../changelog/kafka-client.ts';
-import { mapping, word } from '../support/schemas.ts';
+import { z } from 'zod';
+import type { KafkaSettings, SaslSettings } from '../changelog/kafka-client.ts';
+import { SetupError } from '../support/errors.ts';
+import { mapping, oneOf, word } from '../support/schemas.ts';
+import { keepSecret } from '../support/secrets.ts';
+import type { TlsSettings } from '../support/tls.ts';
+import { requireKeyPair, tlsFileOf, tlsKeys } from './tls-settings.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
+const securityProtocol = oneOf(['PLAINTEXT', 'SSL', 'SASL_PLAINTEXT', 'SASL_SSL']);
+const registryType = oneOf(['KAFKA', 'INTERNAL', 'AWS_GLUE']);
+
+const mechanism = z
+  .unknown()
+  .refine(
+    (name) => !/^(GSSAPI|Kerberos)$/i.test(String(name)),
+    "GSSAPI (Kerberos) is not supported; use PLAIN, SCRAM or AWS_MSK_IAM, or read DataHub's HTTP feed instead",
+  )
+  .pipe(oneOf(['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512', 'AWS_MSK_IAM', 'OAUTHBEARER']));
+
+const userInfo = values.password
+  .refine((text) => /^[^:]+:/.test(text), 'expected user:password')
+  .transform((text) => {
+    const colon = text.indexOf(':');
+    return { username: text.slice(0, colon), password: keepSecret(text.slice(colon + 1)) };
+  });
+
 export const kafkaSection = mapping({
   brokers: values.brokers.optional(),
+  securityProtocol: securityProtocol.optional(),
+  tls: mapping({ ...tlsKeys, keystore: values.path.optional() }).prefault({}),
+  sasl: mapping({
+    mechanism: mechanism.optional(),
+    username: word.optional(),
+    password: values.password.optional(),
+  }).prefault({}),
   schemaRegistryUrl: values.httpUrl.optional(),
+  schemaRegistryType: registryType.optional(),
+  schemaRegistryUserInfo: userInfo.optional(),
   groupId: word.optional(),
   topics: mapping({ versioned: word.optional(), timeseries: word.optional() }).prefault({}),
 }).prefault({});
 
-export function kafkaSettingsOf(
-  kafka: z.output<typeof kafkaSection>,
-  { variables, gmsUrl }: { variables: Variables; folder: string; gmsUrl: string },
-): KafkaSettings {
+type KafkaSection = z.output<typeof kafkaSection>;
+
+interface Surroundings {
+  variables: Variables;
+  folder: string;
+  gmsUrl: string;
+}
+
+export function kafkaSettingsOf(kafka: KafkaSection, surroundings: Surroundings): KafkaSettings {
+  const { variables, gmsUrl } = surroundings;
   const text = (name: string): string | undefined => variable(variables, name, values.word);
   const url = (name: string): string | undefined => variable(variables, name, values.httpUrl);
   return {
     brokers: variable(variables, 'KAFKA_BOOTSTRAP_SERVER', values.brokers) ?? kafka.brokers ?? ['localhost:9092'],
+    ...securityOf(kafka, surroundings),
     groupId: kafka.groupId,
     topics: {
       versioned:
@@ -34,6 +72,64 @@ export function kafkaSettingsOf(
         url('KAFKA_SCHEMAREGISTRY_URL') ??
         kafka.schemaRegistryUrl ??
         `${gmsUrl.replace(/\/+$/, '')}/schema-registry/api`,
+      auth: variable(variables, 'KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO', userInfo) ?? kafka.schemaRegistryUserInfo,
+      isGlue: (variable(variables, 'SCHEMA_REGISTRY_TYPE', registryType) ?? kafka.schemaRegistryType) === 'AWS_GLUE',
     },
   };
+}
+
+/** A protocol that is named decides, as in Kafka's own clients. Otherwise a password never travels without TLS. */
+function securityOf(kafka: KafkaSection, surroundings: Surroundings): Pick<KafkaSettings, 'tls' | 'sasl'> {
+  const { variables } = surroundings;
+  const protocol =
+    variable(variables, 'KAFKA_PROPERTIES_SECURITY_PROTOCOL', securityProtocol) ?? kafka.securityProtocol;
+  if (protocol !== undefined) {
+    return {
+      tls: protocol.endsWith('SSL') ? tlsOf(kafka, surroundings) : undefined,
+      sasl: protocol.startsWith('SASL') ? (saslOf(kafka, variables) ?? refuseWithoutUser()) : undefined,
+    };
+  }
+  const tls = tlsOf(kafka, surroundings);
+  const sasl = saslOf(kafka, variables);
+  return { tls: (sasl ?? tls.ca ?? tls.certificate ?? tls.keystore) && tls, sasl };
+}
+
+function tlsOf({ tls }: KafkaSection, surroundings: Surroundings): TlsSettings {
+  const file = (key: Exclude<keyof TlsSettings, 'passphrase'>, ...names: string[]): TlsSettings[typeof key] =>
+    tlsFileOf(
+      surroundings,
+      `kafka.tls.${key}`,
+      tls[key],
+      ...names.map((name) => `KAFKA_PROPERTIES_SSL_${name}_LOCATION`),
+    );
+  const pair = { certificate: file('certificate', 'CERTIFICATE'), key: file('key', 'KEY') };
+  requireKeyPair(pair);
+  // The variables may be shared with DataHub's Java services, whose stores give way to PEM files.
+  const keystore = pair.key ? undefined : file('keystore', 'KEYSTORE');
+  const passphraseName = `KAFKA_PROPERTIES_SSL_${keystore ? 'KEYSTORE' : 'KEY'}_PASSWORD`;
+  return {
+    ca: file('ca', 'CA') ?? file('ca', 'TRUSTSTORE'),
+    ...pair,
+    keystore,
+    passphrase: variable(surroundings.variables, passphraseName, values.password) ?? tls.passphrase,
+  };
+}
+
+function saslOf({ sasl }: KafkaSection, variables: Variables): SaslSettings | undefined {
+  const named = variable(variables, 'KAFKA_PROPERTIES_SASL_MECHANISM', mechanism) ?? sasl.mechanism;
+  if (named === 'AWS_MSK_IAM' || named === 'OAUTHBEARER') {
+    const region = variable(variables, 'AWS_REGION', word) ?? variable(variables, 'AWS_DEFAULT_REGION', word);
+    if (region !== undefined) return { mechanism: 'AWS_MSK_IAM', region };
+    throw new SetupError(`Kafka's ${named} signs in to Amazon MSK with IAM, which needs a region; set AWS_REGION.`);
+  }
+  const username = variable(variables, 'KAFKA_PROPERTIES_SASL_USERNAME', word) ?? sasl.username;
+  const password = variable(variables, 'KAFKA_PROPERTIES_SASL_PASSWORD', values.password) ?? sasl.password;
+  if (username !== undefined && password !== undefined) return { mechanism: named ?? 'PLAIN', username, password };
+  return (named ?? username ?? password) === undefined ? undefined : refuseWithoutUser();
+}
+
+function refuseWithoutUser(): never {
+  throw new SetupError(
+    "Kafka's SASL needs a user and a password; set KAFKA_PROPERTIES_SASL_USERNAME and KAFKA_PROPERTIES_SASL_PASSWORD.",
+  );
 }

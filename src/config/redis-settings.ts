@@ -1,12 +1,23 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { mapping, word } from '../support/schemas.ts';
-import { values } from './values.ts';
 import type { z } from 'zod';
+import { SetupError } from '../support/errors.ts';
+import { mapping, word } from '../support/schemas.ts';
+import type { TlsSettings } from '../support/tls.ts';
+import { requireKeyPair, tlsFileOf, tlsKeys } from './tls-settings.ts';
+import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 export const redisSection = mapping({
   url: values.redisUrl.optional(),
+  username: word.optional(),
+  password: values.password.optional(),
+  tls: mapping(tlsKeys).prefault({}),
+  sentinel: mapping({
+    addresses: values.brokers.optional(),
+    username: word.optional(),
+    password: values.password.optional(),
+  }).prefault({}),
   folder: word.optional(),
   server: word.optional(),
 }).prefault({});
@@ -14,6 +25,19 @@ export const redisSection = mapping({
 /** How to reach a Redis. `url` may also be the path of a socket. */
 export interface RedisConnection {
   url: string;
+  /** These win over the ones in `url`. */
+  username?: string;
+  password?: string;
+  /** For `rediss://`. */
+  tls?: TlsSettings;
+  /** With these, the host in `url` is the name under which they know the primary. Addresses are `host:port`. */
+  sentinel?: { addresses: string[]; username?: string; password?: string };
+}
+
+interface Configuration {
+  file: { prefix: string; redis: z.output<typeof redisSection> };
+  folder: string;
+  variables: Variables;
 }
 
 /** Without a connection, a private Redis is started in `folder`. */
@@ -23,18 +47,51 @@ export interface RedisSettings {
   server?: string;
 }
 
-export function redisSettingsOf(configuration: {
-  file: { prefix: string; redis: z.output<typeof redisSection> };
-  folder: string;
-  variables: Variables;
-}): RedisSettings {
+export function redisSettingsOf(configuration: Configuration): RedisSettings {
   const { file, folder, variables } = configuration;
   const text = (name: string): string | undefined => variable(variables, name, values.word);
   const stateHome = text('XDG_STATE_HOME') ?? join(variables['HOME'] ?? homedir(), '.local', 'state');
-  const url = variable(variables, 'REDIS_URL', values.redisUrl) ?? file.redis.url;
   return {
-    connection: url === undefined ? undefined : { url },
+    connection: connectionOf(configuration),
     folder: resolve(text('REGATE_STATE_DIR') ?? resolve(folder, file.redis.folder ?? join(stateHome, file.prefix))),
     server: text('REGATE_REDIS_SERVER') ?? file.redis.server,
   };
+}
+
+function connectionOf(configuration: Configuration): RedisConnection | undefined {
+  const { variables } = configuration;
+  const { redis } = configuration.file;
+  const url = variable(variables, 'REDIS_URL', values.redisUrl) ?? redis.url;
+  const addresses = variable(variables, 'REDIS_SENTINELS', values.brokers) ?? redis.sentinel.addresses;
+  if (url === undefined) {
+    if (addresses)
+      throw new SetupError('Sentinels need the name of the primary; set REDIS_URL to redis://<that name>.');
+    return undefined;
+  }
+  return {
+    url,
+    username: variable(variables, 'REDIS_USERNAME', word) ?? redis.username,
+    password: variable(variables, 'REDIS_PASSWORD', values.password) ?? redis.password,
+    tls: tlsOf(url, configuration),
+    sentinel: addresses && {
+      addresses,
+      username: redis.sentinel.username,
+      password: variable(variables, 'REDIS_SENTINEL_PASSWORD', values.password) ?? redis.sentinel.password,
+    },
+  };
+}
+
+function tlsOf(url: string, configuration: Configuration): TlsSettings | undefined {
+  const written = configuration.file.redis.tls;
+  const tls = {
+    ca: tlsFileOf(configuration, 'redis.tls.ca', written.ca, 'REDIS_CA_FILE'),
+    certificate: tlsFileOf(configuration, 'redis.tls.certificate', written.certificate),
+    key: tlsFileOf(configuration, 'redis.tls.key', written.key),
+    passphrase: written.passphrase,
+  };
+  requireKeyPair(tls);
+  if (new URL(url).protocol === 'rediss:') return tls;
+  const unused = tls.ca ?? tls.certificate;
+  if (unused) throw new SetupError(`${unused.setting} is set, but TLS is off; start REDIS_URL with rediss://.`);
+  return undefined;
 }

@@ -1,5 +1,6 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { oneOf, oneOrMany, word } from '../support/schemas.ts';
+import { keepSecret } from '../support/secrets.ts';
 
 export const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
 export type WriteBackMode = (typeof WRITE_BACK_MODES)[number];
@@ -22,7 +23,32 @@ const httpUrl = address('http', 'https').refine(
 );
 
 /** Refused here, because the HTTP client would quote a bad one in its error. */
-const token = word.refine((text) => /^[\x21-\x7e]+$/.test(text), 'a token cannot hold spaces or line breaks');
+const token = word
+  .refine((text) => /^[\x21-\x7e]+$/.test(text), 'a token cannot hold spaces or line breaks')
+  .transform(keepSecret);
+
+/** Only text is taken, since YAML would read 0123 as 123. */
+const password = z
+  .string({ error: ({ input }) => (input === null ? undefined : 'expected text; put it in quotes') })
+  .min(1, 'must not be empty')
+  .transform(keepSecret);
+
+/** An error would otherwise quote a pasted key as the name of a file. */
+const path = word.refine((text) => !text.includes('-----BEGIN'), 'expected the path of a file, not its content');
+
+/** Unescaped, these characters would move the rest of a password into the host or path, where errors show it. */
+const redisUrl = address('redis', 'rediss').transform((text, context) => {
+  try {
+    const { password: written, pathname, search, hash, searchParams } = new URL(text);
+    if (hash || search.includes('@') || !/^\/?\d*$/.test(pathname)) throw new URIError();
+    for (const secret of [written, decodeURIComponent(written), searchParams.get('password') ?? '']) keepSecret(secret);
+    return text;
+  } catch {
+    const message = 'expected redis://user:password@host:port/number, with / ? # and % in the password percent-encoded';
+    context.addIssue({ code: 'custom', message });
+    return z.NEVER;
+  }
+});
 
 /** GMS's own default for this variable carries a scheme, so operators' values often do. */
 const brokers = oneOrMany(word)
@@ -39,9 +65,11 @@ export const values = {
   httpUrl,
   token,
   secret: token.refine((text) => text.length >= 16, 'a secret needs 16 characters or more'),
+  password,
+  path,
   brokers,
   word,
-  redisUrl: address('redis', 'rediss'),
+  redisUrl,
   source: oneOf(SOURCES),
   writeBackMode: oneOf(WRITE_BACK_MODES),
   logLevel: oneOf(['debug', 'info', 'warn', 'error']),

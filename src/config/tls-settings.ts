@@ -1,0 +1,31 @@
+import { resolve } from 'node:path';
+import { SetupError } from '../support/errors.ts';
+import type { TlsFile, TlsSettings } from '../support/tls.ts';
+import { values } from './values.ts';
+import { type Variables, variable } from './variables.ts';
+
+export const tlsKeys = {
+  ca: values.path.optional(),
+  certificate: values.path.optional(),
+  key: values.path.optional(),
+  passphrase: values.password.optional(),
+};
+
+/** A path in the file starts from the file's folder, and one in a variable from the working folder. */
+export function tlsFileOf(
+  { variables, folder }: { variables: Variables; folder: string },
+  setting: string,
+  written: string | undefined,
+  ...names: string[]
+): TlsFile | undefined {
+  for (const name of names) {
+    const path = variable(variables, name, values.path);
+    if (path !== undefined) return { path: resolve(path), setting: name };
+  }
+  return written === undefined ? undefined : { path: resolve(folder, written), setting };
+}
+
+export function requireKeyPair({ certificate, key }: TlsSettings): void {
+  if (certificate && !key) throw new SetupError(`${certificate.setting} needs the certificate's key to be set too.`);
+  if (key && !certificate) throw new SetupError(`${key.setting} needs the key's certificate to be set too.`);
+}
