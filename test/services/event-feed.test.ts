@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { pino } from 'pino';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { type DataHubOptions, startDataHub } from '../../dev/datahub/stand-in.ts';
 import { INGESTED_AT, PII, columnTagged, dataJob, dataset, job, written } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
@@ -64,20 +64,21 @@ async function mirror() {
   });
   await scan();
   return {
-    ...{ hub, redis, source, scan, follow },
+    hub,
+    redis,
+    scan,
+    follow,
     writers: async () => (await redis.hkeys(stateKey(`entity:${output}`))).filter((key) => key.startsWith('i:')).length,
     caughtUpAt: async () => Number(await redis.hget(stateKey('meta'), 'caughtUpAt')),
   };
 }
 
-describe.concurrent('opening', () => {
-  test.for([
-    ['v0.14.1', /has no event feed, which needs v1\.3.*REGATE_SOURCE=kafka/],
-    ['v1.2.0', /needs v1\.3 or later and the privilege GET_METADATA_CHANGE_LOG_EVENTS/],
-  ] as const)('%s says what to do', async ([release, message], { expect }) => {
-    const hub = await startDataHub({ release });
-    await expect(new FeedSource({ url: hub.url }).open().finally(() => hub.stop())).rejects.toThrow(message);
-  });
+test.each([
+  ['v0.14.1', /has no event feed, which needs v1\.3.*REGATE_SOURCE=kafka/],
+  ['v1.2.0', /needs v1\.3 or later and the privilege GET_METADATA_CHANGE_LOG_EVENTS/],
+] as const)('on %s, opening the feed says what to do', async (release, message) => {
+  const hub = await hubWith({ release });
+  await expect(new FeedSource({ url: hub.url }).open()).rejects.toThrow(message);
 });
 
 test('a cursor for an instant skips what is older, in a busy partition and an idle one, and nothing newer', async () => {

@@ -1,0 +1,167 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startDataHub } from '../../dev/datahub/stand-in.ts';
+import {
+  type AspectRecord,
+  INGESTED_AT,
+  assertion,
+  column,
+  dataJob,
+  incident,
+  job,
+  mlModel,
+  model,
+  record,
+  table,
+  dataset,
+} from '../../dev/harness/estate.ts';
+import { check } from '../../src/check.ts';
+import { Gms, proposalBody } from '../../src/datahub/gms.ts';
+import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { openStage, reportOf } from '../support/stage.ts';
+
+async function hubWith(records: AspectRecord[] = healthy(Date.now()), basePath?: string) {
+  const hub = await startDataHub({ indexLagMs: 0, basePath });
+  onTestFinished(() => hub.stop());
+  await hub.upsertAll(records, { at: INGESTED_AT });
+  await hub.indexed();
+  return hub;
+}
+
+function untilTestEnds() {
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  return stop.signal;
+}
+
+async function checkAll(url: string) {
+  const warned = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const { models } = await check({ datahub: { url }, all: true });
+  const warnings = warned.mock.calls.map(([message]) => message);
+  warned.mockRestore();
+  const forbidden = models.flatMap(({ gaps }) => gaps.filter(({ kind }) => kind === 'forbidden'));
+  return {
+    verdicts: Object.fromEntries(models.map(({ urn, verdict }) => [urn, verdict])),
+    forbidden: forbidden.map(({ subject }) => subject),
+    warnings,
+  };
+}
+
+const ask = (gms: Gms) => gms.pointingAt(raw, ['Produces']);
+
+test('all clients of one server share one rate, after a burst', async () => {
+  // The rate stays with the address, and a later test may be given the same port.
+  const hub = await hubWith([], '/slow');
+  const clients = [1, 2].map(() => new Gms({ url: hub.url, requestsPerSecond: 5 }, untilTestEnds()));
+  const start = performance.now();
+  for (const gms of clients) for (let i = 0; i < 50; i++) ask(gms).catch(() => {});
+
+  await expect.poll(() => hub.requests.length).toBeGreaterThan(55);
+  expect(hub.requests.length).toBeLessThanOrEqual(51 + (5 * (performance.now() - start)) / 1000);
+});
+
+test('writes that hang hold up no read, and no more than eight are under way', async () => {
+  const hub = await hubWith();
+  let hanging = 0;
+  hub.intercept(({ path }) => (path.includes('ingestProposal') ? new Promise(() => void hanging++) : undefined));
+  const gms = new Gms({ url: hub.url }, untilTestEnds());
+  const aspect = proposalBody({ removed: false }, 'application/json');
+  const write = { entityType: 'dataset', entityUrn: raw, changeType: 'UPSERT', aspectName: 'status', aspect } as const;
+  for (let i = 0; i < 30; i++) gms.propose([write]).catch(() => {});
+
+  await expect.poll(() => hanging).toBe(8);
+  expect(await gms.get('dataset', [raw], ['ownership'])).toHaveLength(1);
+  expect(hanging).toBe(8);
+});
+
+test('a 429 with Retry-After holds back other requests of other clients, and changes no verdict', async () => {
+  const hub = await hubWith();
+  const arrivals: number[] = [];
+  const tooMany = { status: 429, headers: { 'retry-after': '1' }, body: { error: 'Rate limit exceeded' } };
+  hub.intercept(() => (arrivals.push(performance.now()) === 1 ? tooMany : undefined));
+  await expect(new Gms({ url: hub.url }).erase(dataset('other'))).rejects.toThrow(/429/);
+  await ask(new Gms({ url: `${hub.url}/` }));
+  expect(arrivals[1]! - arrivals[0]!).toBeGreaterThanOrEqual(1000);
+
+  let refusals = 2;
+  hub.intercept(({ body }) => (body.includes(raw) && refusals-- > 0 ? tooMany : undefined));
+  expect(await checkAll(hub.url)).toEqual({ verdicts: { [churn]: 'pass' }, forbidden: [], warnings: [] });
+  expect(refusals).toBeLessThan(0);
+});
+
+test('a listing steps over forbidden entities on any page, and says how many', async () => {
+  const urns = Array.from({ length: 620 }, (_, i) => dataJob(`job_${1000 + i}`));
+  const hub = await hubWith(urns.map((urn) => job(urn, [], [])));
+  const warnings: string[] = [];
+  const gms = new Gms({ url: hub.url }, undefined, (message) => warnings.push(message));
+  const listed = async () => {
+    const found = new Set<string>();
+    for await (const { entities } of gms.list('dataJob', 'dataJobInputOutput'))
+      for (const { urn } of entities) found.add(urn);
+    return [...found].sort();
+  };
+
+  for (const hidden of [[urns[0]!, urns[470]!], [urns[619]!]]) {
+    hub.deny({ urns: hidden });
+    expect(await listed()).toEqual(urns.filter((urn) => !hidden.includes(urn)));
+  }
+  hub.deny({ types: ['dataJob'] });
+  expect(await listed()).toEqual([]);
+  expect(warnings.map((message) => /list (.*?),.*VIEW_ENTITY_PAGE/.exec(message)?.[1])).toEqual([
+    '2 of the 620 entities of the type dataJob',
+    '1 of the 620 entities of the type dataJob',
+    'any dataJob',
+  ]);
+});
+
+const [aaa, apart, elsewhere] = [mlModel('aaa'), mlModel('apart'), dataset('elsewhere')];
+const [loader, unique, outage] = [
+  dataJob('loader'),
+  'urn:li:assertion:unique',
+  incident('outage', [raw], { state: 'RESOLVED' }),
+];
+const estate = () => [
+  ...healthy(Date.now()),
+  job(loader, [], [raw]),
+  record(loader, 'dataJobInfo', { name: 'loader', type: { string: 'COMMAND' } }),
+  assertion(unique, mart),
+  outage,
+  ...table(elsewhere, ['x']),
+  ...model(aaa, [column(elsewhere, 'x')]),
+  ...model(apart, [column(elsewhere, 'x')]),
+];
+
+test('in a check, whatever is forbidden upstream is a gap of the models it concerns, and of no other', async () => {
+  const hub = await hubWith(estate());
+  expect((await checkAll(hub.url)).forbidden).toEqual([]);
+  for (const urn of [raw, loader, unique, outage.urn]) {
+    hub.deny({ urns: [urn] });
+    expect(await checkAll(hub.url)).toMatchObject({
+      verdicts: { [churn]: 'unknown', [aaa]: 'pass', [apart]: 'pass' },
+      forbidden: [urn],
+    });
+  }
+
+  hub.deny({ urns: [aaa] });
+  const { verdicts, warnings } = await checkAll(hub.url);
+  expect(Object.keys(verdicts)).toEqual([apart, churn]);
+  expect(warnings).toEqual([expect.stringContaining('1 of the 3 entities of the type mlModel')]);
+  expect((await check({ datahub: { url: hub.url }, models: [aaa] })).verdict).toBe('unknown');
+
+  hub.deny({ types: ['mlModel'] });
+  await expect(check({ datahub: { url: hub.url }, all: true })).rejects.toThrow(/lacks a privilege/);
+});
+
+test('under a path prefix, the first scan gets past what is forbidden, and says so', async () => {
+  const stage = await openStage(estate(), { basePath: '/api/gms' });
+  stage.hub.deny({ urns: [aaa, raw] });
+  const watcher = await stage.watch({ config: { writeBack: { mode: 'off' }, slack: undefined } });
+  await stage.quiet();
+
+  expect(await reportOf(stage, apart)).toMatchObject({ verdict: 'pass' });
+  expect((await reportOf(stage, churn)).gaps).toContainEqual(
+    expect.objectContaining({ kind: 'forbidden', subject: raw }),
+  );
+  expect(watcher.logs.filter(({ level }) => level >= 40).map(({ msg }) => msg)).toContainEqual(
+    expect.stringContaining('1 of the 3 entities of the type mlModel'),
+  );
+});
