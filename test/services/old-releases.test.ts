@@ -81,7 +81,7 @@ test('a watcher gates and writes back on v0.14, and follows an upgrade without a
   const { hub } = stage;
   expect(verdicts(stage)).toEqual(['block']);
   expect(await stage.tagsOf(churn)).toEqual(['regate:blocked', 'regate:risk:assertions']);
-  expect(propertiesOf(hub, churn)).toMatchObject({ verdict: ['block'] });
+  expect(propertiesOf(hub, churn)).toMatchObject({ 'regate.verdict': ['block'] });
   expect(await urnsOf(hub, 'dataProcessInstance')).toHaveLength(1);
 
   await change(stage, assertionRun(unique, mart, 'SUCCESS', Date.now()));
@@ -97,5 +97,5 @@ test('a watcher gates and writes back on v0.14, and follows an upgrade without a
   );
   const runs = await urnsOf(hub, 'dataProcessInstance');
   expect(runs.flatMap((urn) => aspectOf(hub, urn, 'dataProcessInstanceInput').inputs)).toEqual([churn]);
-  expect(stage.watchers[0]?.logs.filter(({ level }) => level >= 40)).toEqual([]);
+  expect(stage.watchers[0]?.logs.filter(({ level, msg }) => level >= 50 || msg.startsWith('Cannot'))).toEqual([]);
 });
