@@ -62,7 +62,7 @@ test('all clients of one server share one rate, after a burst', async () => {
 test('writes that hang hold up no read, and no more than eight are under way', async () => {
   const hub = await hubWith();
   let hanging = 0;
-  hub.intercept(({ path }) => (path.includes('ingestProposal') ? new Promise(() => void hanging++) : undefined));
+  hub.intercept(({ path }) => (path.includes('ingestProposal') ? new Promise(() => hanging++) : undefined));
   const gms = new Gms({ url: hub.url }, untilTestEnds());
   const aspect = proposalBody({ removed: false }, 'application/json');
   const write = { entityType: 'dataset', entityUrn: raw, changeType: 'UPSERT', aspectName: 'status', aspect } as const;
