@@ -8,29 +8,28 @@ export interface Delivery {
   recordedAt?: number;
 }
 
-export interface Repetition {
-  /** The last message about the cause before the duplicate. */
-  original?: Delivery;
-  duplicate: Delivery;
-  /** The last checkpoint. Whatever Slack accepted before it has been recorded, in DataHub too. */
-  quietAt: number;
-}
-
-/** A killed process is seen to end before the relay has noted its last post. */
+/** A process can be seen to end just before its last post is noted. */
 const IN_FLIGHT_MS = 250;
 
-/** The fault that fell between Slack's accept and the record of one of the two messages, if any did. */
-export function excuseFor({ original, duplicate, quietAt }: Repetition, faults: readonly Fault[]): Fault | undefined {
+/**
+ * The fault that fell between Slack's accept and our record of a message about the same cause, if any did.
+ * `earlier` are those since the last checkpoint, by when everything had been recorded, in DataHub too.
+ */
+export function excuseFor(
+  duplicate: Delivery,
+  earlier: readonly Delivery[],
+  faults: readonly Fault[],
+): Fault | undefined {
   const interrupts = ({ kind, victim, from, until }: Fault, post: Delivery): boolean =>
     (victim === post.sender || kind === 'redis restart') &&
     until + IN_FLIGHT_MS >= post.at &&
     from <= (post.recordedAt ?? duplicate.at + IN_FLIGHT_MS);
   const erasesRecord = ({ kind, from, until }: Fault, post: Delivery): boolean =>
-    (kind === 'redis wipe' || kind === 'redis rewind') && post.at > quietAt && until >= post.at && from <= duplicate.at;
+    (kind === 'redis wipe' || kind === 'redis rewind') && until + IN_FLIGHT_MS >= post.at && from <= duplicate.at;
 
   return faults.find(
     (fault) =>
-      (original && (interrupts(fault, original) || erasesRecord(fault, original))) ||
+      earlier.some((post) => interrupts(fault, post) || erasesRecord(fault, post)) ||
       // A process that lost its lease in a pause posts late, and cannot record it.
       (duplicate.recordedAt === undefined && fault.victim === duplicate.sender && interrupts(fault, duplicate)),
   );

@@ -1,4 +1,5 @@
 import type { ModelReport } from '../../src/gate/report.ts';
+import { getOrCreate } from '../../src/support/collections.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
 import { type Delivery, excuseFor } from './duplicates.ts';
 import type { Fault, Scene } from './injector.ts';
@@ -34,10 +35,10 @@ export class Judge {
   readonly #faults: readonly Fault[];
   readonly #policyFile: string;
   readonly #lastWord = new LastWord(MODELS);
-  readonly #lastDeliveries = new Map<string, Delivery>();
+  /** By alert id, since the last checkpoint. */
+  readonly #deliveries = new Map<string, Delivery[]>();
   #postsRead = 0;
   #conclusive: string[] = [];
-  #quietAt = 0;
 
   constructor(scene: Scene, faults: readonly Fault[], policyFile: string) {
     this.#scene = scene;
@@ -65,7 +66,7 @@ export class Judge {
   settle({ checked }: Comparison): void {
     this.#lastWord.settle(checked);
     this.#conclusive = checked.filter(({ verdict }) => verdict !== 'unknown').map(({ urn }) => urn);
-    this.#quietAt = Date.now();
+    this.#deliveries.clear();
   }
 
   #entityOf(urn: string): TaggedEntity[] {
@@ -80,15 +81,16 @@ export class Judge {
     for (const post of this.#scene.traffic.posts.slice(this.#postsRead)) {
       const reading = readPost(post);
       const delivery = { at: post.at, sender: post.sender, recordedAt: this.#recordedAt(post) };
-      for (const alert of this.#lastWord.hear(reading)) {
-        const repetition = { original: this.#lastDeliveries.get(alert), duplicate: delivery, quietAt: this.#quietAt };
+      const excuseOf = (alert: string): Fault | undefined =>
+        excuseFor(delivery, this.#deliveries.get(alert) ?? [], this.#faults);
+      for (const alert of this.#lastWord.hear(reading, (each) => excuseOf(each) !== undefined)) {
         const said = reading.statements.filter((each) => each.alert === alert).map(({ headline }) => headline);
         this.duplicates.push({
           what: `alert ${alert} in ${post.ts} from ${post.sender}: ${said.join(' and ')}`,
-          excuse: excuseFor(repetition, this.#faults),
+          excuse: excuseOf(alert),
         });
       }
-      for (const { alert } of reading.statements) this.#lastDeliveries.set(alert, delivery);
+      for (const { alert } of reading.statements) getOrCreate(this.#deliveries, alert, () => []).push(delivery);
       if (reading.isCutShort) this.digestsCutShort++;
       this.#postsRead++;
     }

@@ -31,17 +31,24 @@ export class LastWord {
     this.#unnamed = this.#everyView(() => ['clear']);
   }
 
-  /** Returns the alert ids of which it said something that the reader already knew. */
-  hear({ statements, isWholeTruth, isCutShort }: Reading): string[] {
+  /**
+   * Returns the alert ids of which it said something that the reader already knew. A digest is read as news where it
+   * can be, and as a repeat too where `mayRepeat` says that a fault gave cause for one.
+   */
+  hear({ statements, isWholeTruth, isCutShort }: Reading, mayRepeat = (_alert: string): boolean => false): string[] {
     if (isWholeTruth) this.#forget(['clear']);
     const byAlert = groupBy(statements, ({ alert }) => alert);
     const repeated = [...byAlert].flatMap(([alert, said]) => {
       const before = this.#viewsOf(alert);
-      const asNews = before.flatMap((view) => this.#after(view, said, true));
-      const after = asNews.length > 0 ? asNews : before.flatMap((view) => this.#after(view, said, false));
+      const opensAfresh = said.some(({ standing, isAlone, models }) => standing === 'open' && isAlone && !models);
+      const asNews = before
+        .filter((view) => !opensAfresh || !view.includes('open'))
+        .flatMap((view) => this.#after(view, said, true));
+      const isNews = asNews.length > 0;
+      const after = isNews && !mayRepeat(alert) ? asNews : before.flatMap((view) => this.#after(view, said, false));
       this.#views.set(alert, distinctBy(after, String));
       this.#lastHeadlines.set(alert, said.map(({ headline }) => headline).join(' and '));
-      return asNews.length > 0 || isWholeTruth ? [] : alert;
+      return isNews || isWholeTruth ? [] : alert;
     });
     if (isCutShort) this.#forget(STANDINGS);
     return repeated;

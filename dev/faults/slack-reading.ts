@@ -8,6 +8,8 @@ export interface Statement {
   headline: string;
   standing: Standing;
   count: number;
+  /** It says that the cause affects no other model. */
+  isAlone: boolean;
   /** Short names. A digest gives only their count. */
   models?: string[];
 }
@@ -23,14 +25,14 @@ export interface Reading {
 const NOTICE = /^regate (is behind|has caught up)/;
 const DIGEST = /^(State rebuilt|\d+ root causes?:)/;
 const WHOLE_TRUTH = 'Any earlier alert that is not listed here is no longer found.';
-const HEADLINE = /^([A-Z][a-z ]+): \S+ at .+?, (\d+) (?:more |of \d+ )?models?/;
+const HEADLINE = /^([A-Z][a-z ]+): \S+ at .+?, (\d+) (more |of \d+ )?models?/;
 const ALERT = /\(alert ([0-9a-f]+)\)$/;
 
 const STANDINGS: [RegExp, Standing][] = [
   [/^(Blocked|Could not check)$/, 'open'],
   [/^Now \w+$/, 'worse'],
   [/^No longer checkable$/, 'unchecked'],
-  [/^(Resolved|Waived|Superseded|Still unchecked|No longer (blocking|checked|watched|found))$/, 'clear'],
+  [/^(Resolved|Waived|Superseded|Still unchecked|No longer (blocking|checked|watched))$/, 'clear'],
 ];
 
 /** Reads a post as a person would. Throws on one that it does not understand, which must not pass for silence. */
@@ -49,9 +51,9 @@ export function readPost({ text, blocks = [] }: Pick<SlackMessage, 'text' | 'blo
 }
 
 function statementOf(line: string): Statement {
-  const [headline, title = '', count] = HEADLINE.exec(line) ?? [];
+  const [headline, title = '', count, others] = HEADLINE.exec(line) ?? [];
   const [, alert] = ALERT.exec(line) ?? [];
   const [, standing] = STANDINGS.find(([pattern]) => pattern.test(title)) ?? [];
   if (!headline || !alert || !standing) throw new Error(`Slack was sent something that is no known message: ${line}`);
-  return { alert, headline: headline.replaceAll('`', ''), standing, count: Number(count) };
+  return { alert, headline: headline.replaceAll('`', ''), standing, count: Number(count), isAlone: !others };
 }

@@ -15,6 +15,7 @@ import type { ModelReport } from '../../src/gate/report.ts';
 import { type Standing, concernsAfter } from '../../src/sinks/slack/concerns.ts';
 import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import type { News } from '../../src/sinks/slack/news.ts';
+import { lagMessage, rebuiltMessage } from '../../src/sinks/slack/notices.ts';
 
 const [a, b, c] = ['a', 'b', 'c'].map(mlModel) as [string, string, string];
 const [orders, users] = [dataset('orders'), dataset('users')];
@@ -84,11 +85,17 @@ describe("Slack's last word", () => {
     expect(after(open, digest(news('open', orders, [a, b]))).repeats).toBe(1);
   });
 
+  test('reads a digest as a repeat too, but only after a fault that explains one', () => {
+    const differences = (mayRepeat: boolean) => {
+      const { lastWord } = after(single('open', orders, [a, b]));
+      lastWord.hear(digest(news('open', orders, [b], 1)), () => mayRepeat);
+      return lastWord.differences(blocked).length;
+    };
+    expect([differences(true), differences(false)]).toEqual([0, 1]);
+  });
+
   test('takes a digest of the whole truth to close all else, and to repeat nothing', () => {
-    const rebuilt = readPost({
-      ...digestMessage([news('open', orders, [a, b])]),
-      text: 'State rebuilt. Any earlier alert that is not listed here is no longer found.',
-    });
+    const rebuilt = readPost(rebuiltMessage('wiped', [news('open', orders, [a, b])], 0));
     const { lastWord, repeats } = after(single('open', orders, [a, b]), single('open', users, [c]), rebuilt);
     expect([lastWord.differences(blocked), repeats]).toEqual([[], 0]);
   });
@@ -110,7 +117,7 @@ describe("Slack's last word", () => {
   });
 
   test('passes over a notice, and refuses a message that it does not know', () => {
-    expect(readPost({ text: 'regate is behind by 6m.' }).statements).toEqual([]);
+    expect(readPost(lagMessage(undefined)).statements).toEqual([]);
     expect(() => readPost({ text: 'Something new' })).toThrow('no known message');
   });
 });
@@ -127,13 +134,12 @@ test.for([
   const faults: Fault[] = [{ kind: 'kill sinks', until: fault.from + 10, ...fault }];
   const original = { at: 1000, sender: 'one', recordedAt };
   const duplicate = { at: 5000, sender: 'two', recordedAt: 5010 };
-  expect(excuseFor({ original, duplicate, quietAt: 0 }, faults) !== undefined).toBe(isExcused);
+  expect(excuseFor(duplicate, [original], faults) !== undefined).toBe(isExcused);
 });
 
 test('a wipe does not excuse repeating what was told before the last checkpoint', () => {
-  const [original, duplicate] = [1000, 5000].map((at) => ({ at, sender: 'one', recordedAt: at + 10 }));
   const wipe: Fault = { kind: 'redis wipe', victim: 'redis', from: 3000, until: 3010 };
-  expect(excuseFor({ original, duplicate: duplicate!, quietAt: 2000 }, [wipe])).toBeUndefined();
+  expect(excuseFor({ at: 5000, sender: 'one', recordedAt: 5010 }, [], [wipe])).toBeUndefined();
 });
 
 test('a verdict is wrong if it is missing, left over, or has other findings', () => {
