@@ -1,11 +1,11 @@
-import { mkdtemp, writeFile } from 'node:fs/promises';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Redis } from 'ioredis';
 import type { Scene } from './injector.ts';
 
-/** Writes what it takes to diagnose a run into a folder that stays, and returns its path. */
-export async function keepEvidence(seed: number, scene: Scene, more: Record<string, unknown>): Promise<string> {
+/** Writes what it takes to diagnose a run into a folder that stays, and returns its path. It also runs at exit. */
+export function keepEvidence(seed: number, scene: Scene, more: Record<string, unknown>): string {
   const { stage, fleet, traffic, timeline } = scene;
   const asLines = (items: readonly unknown[]): string => items.map((item) => `${JSON.stringify(item)}\n`).join('');
   const files = [
@@ -16,8 +16,8 @@ export async function keepEvidence(seed: number, scene: Scene, more: Record<stri
     ...fleet.members.map(({ name, process }) => [`${name}.log`, asLines(process.logs)]),
     ...Object.entries(more).map(([name, value]) => [`${name}.json`, JSON.stringify(value, undefined, 1)]),
   ];
-  const folder = await mkdtemp(join(tmpdir(), `regate-faults-${seed}-`));
-  for (const [name = '', text = ''] of files) await writeFile(join(folder, name), text);
+  const folder = mkdtempSync(join(tmpdir(), `regate-faults-${seed}-`));
+  for (const [name = '', text = ''] of files) writeFileSync(join(folder, name), text);
   return folder;
 }
 

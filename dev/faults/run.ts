@@ -7,6 +7,7 @@ import { countEvents } from '../harness/event-count.ts';
 import { Random } from '../harness/random.ts';
 import { Stage } from '../harness/stage.ts';
 import { REGATE } from '../harness/watcher-process.ts';
+import { atExit } from '../services/at-exit.ts';
 import { startKafka } from '../services/kafka.ts';
 import { dumpOf, keepEvidence } from './evidence.ts';
 import { Fleet } from './fleet.ts';
@@ -85,6 +86,9 @@ class Run {
 
   async play(random: Random): Promise<Outcome> {
     const { stage, fleet, workload } = this.#scene;
+    const forget = atExit(() =>
+      console.error(`Seed ${this.#seed} was interrupted. See ${keepEvidence(this.#seed, this.#scene, this.#evidence)}`),
+    );
     try {
       await workload.ingest();
       fleet.start(this.#plan.layout);
@@ -98,6 +102,7 @@ class Run {
       this.#fail(`the run broke off: ${reasonOf(error)}`);
       if (stage.installation.redis.status === 'ready') this.#evidence['redis'] = await dumpOf(stage.installation.redis);
     }
+    forget();
     return this.#conclude();
   }
 
@@ -187,7 +192,7 @@ class Run {
       this.#fail(`the run had ${verdictChanges} verdict changes, and needs ${leastVerdictChanges}`);
   }
 
-  async #conclude(): Promise<Outcome> {
+  #conclude(): Outcome {
     const { fleet, traffic } = this.#scene;
     const { duplicates, digestsCutShort } = this.#judge;
     for (const { what, excuse } of duplicates) {
@@ -198,7 +203,7 @@ class Run {
     if (digestsCutShort > 0) this.#say(`NOTE ${digestsCutShort} digests were cut short, which weakens the comparison.`);
 
     const tally = { ...this.#tally, faults: this.#injector.faults.length, duplicateAlerts: duplicates.length };
-    const evidence = this.#hasPassed ? '' : ` See ${await keepEvidence(this.#seed, this.#scene, this.#evidence)}`;
+    const evidence = this.#hasPassed ? '' : ` See ${keepEvidence(this.#seed, this.#scene, this.#evidence)}`;
     console.log(
       `Seed ${this.#seed} ${this.#hasPassed ? 'passed' : 'FAILED'}: ${fleet.verdictChanges} verdict changes, ` +
         `${traffic.posts.length} Slack messages, ${describeTally(tally)}.${evidence}`,

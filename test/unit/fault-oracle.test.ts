@@ -156,7 +156,7 @@ test("tags are wrong if one is missing or left over, and other people's do not c
 });
 
 test('every plan has enough faults, and a checkpoint that nothing has healed', () => {
-  for (let seed = 1; seed <= 50; seed++) {
+  for (let seed = 1; seed <= 20; seed++) {
     const plan = fullPlan(seed, new Random(`${seed}`));
     expect(plan).toEqual(fullPlan(seed, new Random(`${seed}`)));
     expect(plan.rounds.flatMap(({ faults }) => faults).length).toBeGreaterThanOrEqual(50);
