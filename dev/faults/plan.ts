@@ -71,7 +71,8 @@ export function fullPlan(seed: number, random: Random): Plan {
   const openings = startsWithoutWriteBack
     ? [...losses.slice(0, 1), ...random.shuffled([...losses.slice(1), [], []])]
     : random.shuffled([...losses, [], []]);
-  const dropping = random.between(0, openings.length - 1);
+  // Late, since a wipe or a rewind after it reads the incomplete log again, and needs a resync too.
+  const dropping = openings.length - random.between(1, 2);
   const rounds = openings.map((faults, i): Round => ({
     faults: [...faults],
     finale: faults.length === 0 ? 'slack outage at slack-post' : undefined,

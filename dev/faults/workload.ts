@@ -77,10 +77,10 @@ export class Workload {
     this.needsResync ||= this.#hasLostUndo;
   }
 
-  /** Publishes every event so far once more. */
+  /** Publishes every event so far once more, unless that alone would call for a resync. */
   async duplicate(): Promise<void> {
+    if (this.#hasLostUndo && !this.needsResync) return;
     while (this.isBrokerDown) await sleep(100);
-    this.noteReplay();
     await this.#run({ what: 'publish the whole log again', run: () => this.#hub.replayLog().then(() => {}) });
   }
 
