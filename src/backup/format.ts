@@ -32,7 +32,7 @@ const kept = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.Z
 const remarks = z.array(z.object({ rule: z.string(), kind: z.string(), subject: z.string() }));
 const remarkChanges = z.object({ added: remarks, gone: remarks });
 
-export const header = z.object({ format: z.literal(FORMAT_NAME), version: z.int().min(1), exportedAt: instant });
+export const header = z.object({ version: z.int().min(1) });
 
 export const trailer = z.object({ type: z.literal('end'), records: z.int().min(0), sha256: z.string().optional() });
 

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import type { z } from 'zod';
 import { isRecord } from '../support/collections.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
 import { parseJson, plural } from '../support/text.ts';
+import { Checksum } from './checksum.ts';
 import {
   FORMAT_NAME,
   FORMAT_VERSION,
@@ -40,7 +40,7 @@ export function shownAs(path: string): string {
 
 /** The records of an export. Damage may show only at the end, so nothing may be changed before that is reached. */
 export async function* readStateFile(name: string, bytes: AsyncIterable<Buffer>): AsyncGenerator<StateRecord> {
-  const hash = createHash('sha256');
+  const checksum = new Checksum();
   const lastIds = new Map<RecordType, string>();
   let part: 'header' | 'records' | 'end' = 'header';
   let [lineNumber, records] = [0, 0];
@@ -65,12 +65,11 @@ export async function* readStateFile(name: string, bytes: AsyncIterable<Buffer>)
         throw refusal(
           `not a file from regate export, which has one record a line and begins {"format":"${FORMAT_NAME}"`,
         );
-      const { version } = checked(header.pick({ version: true }), value, 'the header');
+      const { version } = checked(header, value, 'the header');
       if (version > FORMAT_VERSION)
         throw refusal(
           `the file is in version ${version}, and this release reads up to ${FORMAT_VERSION}; upgrade regate`,
         );
-      checked(header, value, 'the header');
       part = 'records';
     } else if (!isRecord(value)) {
       throw refusal('not a whole JSON object; the file is damaged or cut short');
@@ -78,7 +77,7 @@ export async function* readStateFile(name: string, bytes: AsyncIterable<Buffer>)
       const end = checked(trailer, value, 'the end record');
       if (end.records !== records)
         throw refusal(`the file holds ${plural(records, 'record')} and its end record counts ${end.records}`);
-      if (end.sha256 !== undefined && end.sha256 !== hash.digest('hex'))
+      if (end.sha256 !== undefined && end.sha256 !== checksum.digest())
         throw refusal('the file has changed since it was exported; if that was meant, take sha256 out of this line');
       part = 'end';
       continue;
@@ -95,7 +94,11 @@ export async function* readStateFile(name: string, bytes: AsyncIterable<Buffer>)
       records++;
       yield record;
     }
-    hash.update(`${line}\n`);
+    try {
+      checksum.add(value);
+    } catch {
+      throw refusal('the record is nested too deeply');
+    }
   }
   if (part === 'header') throw new SetupError(`${name} is empty.`);
   if (part === 'records') throw refusal('the file stops here without its end record, so it was cut short');

@@ -1,7 +1,8 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { SetupError } from '../support/errors.ts';
 import { VERSION } from '../support/version.ts';
+import { Checksum } from './checksum.ts';
 import { FORMAT_NAME, FORMAT_VERSION, type StateRecord } from './format.ts';
 
 const WRITE_FAILURES: Record<string, string> = {
@@ -16,19 +17,20 @@ const WRITE_FAILURES: Record<string, string> = {
 export async function* stateFileText(
   pages: AsyncIterable<StateRecord[]> | Iterable<StateRecord[]>,
 ): AsyncGenerator<string> {
-  const hash = createHash('sha256');
+  const checksum = new Checksum();
   const lines = (values: readonly object[]): string => {
-    const text = values.map((value) => `${JSON.stringify(value)}\n`).join('');
-    hash.update(text);
-    return text;
+    for (const value of values) checksum.add(value);
+    return values.map((value) => `${JSON.stringify(value)}\n`).join('');
   };
   let records = 0;
-  yield lines([{ format: FORMAT_NAME, version: FORMAT_VERSION, exportedAt: new Date(), release: VERSION }]);
+  yield lines([
+    { format: FORMAT_NAME, version: FORMAT_VERSION, exportedAt: new Date().toISOString(), release: VERSION },
+  ]);
   for await (const page of pages) {
     records += page.length;
     if (page.length > 0) yield lines(page);
   }
-  yield `${JSON.stringify({ type: 'end', records, sha256: hash.digest('hex') })}\n`;
+  yield `${JSON.stringify({ type: 'end', records, sha256: checksum.digest() })}\n`;
 }
 
 /** Until the whole text is on disk, the path keeps what it held before. */

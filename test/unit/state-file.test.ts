@@ -63,6 +63,14 @@ test("a check takes each kind of baseline and the waivers from version 1's file,
 test.each([
   ['with Windows line ends and a byte order mark', `\ufeff${text.replaceAll('\n', '\r\n')}`],
   ["as PowerShell's > saves it", Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le')],
+  [
+    'with its keys in another order, spaces and escapes',
+    lines
+      .map((line) => JSON.stringify(Object.fromEntries(Object.entries(JSON.parse(line)).reverse())))
+      .join('\n')
+      .replaceAll('","', '", "')
+      .replace('ë', '\\u00eb'),
+  ],
   ['with blank lines and no last line end', lines.join('\n\n')],
 ])('the file reads the same %s', async (_, content) => {
   expect(await read(content)).toEqual(lines.slice(1, -1).map((line) => JSON.parse(line)));
