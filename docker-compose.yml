@@ -4,22 +4,30 @@ name: regate
 services:
   watcher:
     build: .
-    init: true
     restart: unless-stopped
     stop_grace_period: 30s
     depends_on:
       regate-redis:
         condition: service_healthy
+    healthcheck:
+      # The image's own check, made often enough for `docker compose up --wait`.
+      interval: 10s
+    # Health checks and metrics.
+    ports: ['127.0.0.1:8484:8484']
+    cap_drop: [ALL]
+    security_opt: [no-new-privileges:true]
     environment:
       # Not taken from your shell, where they would name localhost. Port 9092 also leads back to localhost.
       DATAHUB_GMS_URL: http://datahub-gms:8080
       KAFKA_BOOTSTRAP_SERVER: broker:29092
       REDIS_URL: redis://regate-redis:6379
+      REGATE_HTTP_HOST: 0.0.0.0
       DATAHUB_UI_URL: ${DATAHUB_UI_URL:-http://localhost:9002}
       DATAHUB_GMS_TOKEN: ${DATAHUB_GMS_TOKEN:-}
       # A file is given as the container sees it, such as /etc/regate/policy.yaml for ./config/policy.yaml.
       REGATE_CONFIG: ${REGATE_CONFIG:-}
       REGATE_POLICY: ${REGATE_POLICY:-}
+      REGATE_SOURCE: ${REGATE_SOURCE:-}
       REGATE_WRITE_BACK: ${REGATE_WRITE_BACK:-}
       SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}
       SLACK_CHANNEL: ${SLACK_CHANNEL:-}

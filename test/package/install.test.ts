@@ -1,0 +1,94 @@
+import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, onTestFinished, test } from 'vitest';
+import { startDataHub } from '../../dev/datahub/stand-in.ts';
+import { INGESTED_AT } from '../../dev/harness/estate.ts';
+import { run, startChild } from '../../dev/services/processes.ts';
+import { startRedis } from '../../dev/services/redis.ts';
+import { healthy, scratchFile, scratchFolder } from '../support/gate.ts';
+
+const NOT_COPIED = ['.git', '.cache', 'node_modules', 'dist'];
+const QUIETLY = ['--prefer-offline', '--no-audit', '--no-fund'];
+
+/** The working tree, so that what is not yet committed is tested too. */
+function copyOfCheckout() {
+  const copy = scratchFolder();
+  for (const name of readdirSync('.').filter((each) => !NOT_COPIED.includes(each)))
+    cpSync(name, join(copy, name), { recursive: true });
+  return copy;
+}
+
+const filesIn = (folder: string) =>
+  readdirSync(folder)
+    .filter((name) => name !== 'node_modules')
+    .flatMap((name) =>
+      name.includes('.') ? name : readdirSync(join(folder, name), { recursive: true }).map((file) => `${name}/${file}`),
+    )
+    .filter((path) => /\.\w+$/.test(path));
+
+async function expectWorking(installed: string, command: string) {
+  const files = filesIn(installed);
+  const belongs =
+    /^(package\.json|README\.md|config\/.*|src\/mirror\/lua\/[\w-]+\.lua|dist\/(src|workers)\/.*\.(js|d\.ts))$/;
+  expect(files.filter((path) => !belongs.test(path))).toEqual([]);
+
+  // Many are loaded only when they are needed, and would otherwise miss a dependency much later.
+  const modules = files.filter((path) => path.endsWith('.js') && !/cli\/main|github\/action/.test(path));
+  const imports = modules.map((path) => `import '${pathToFileURL(join(installed, path)).href}';`).join('\n');
+  const folder = scratchFolder();
+  await run(process.execPath, [scratchFile('all.mjs', imports, folder)], {});
+
+  const hub = await startDataHub({ indexLagMs: 0 });
+  onTestFinished(() => hub.stop());
+  await hub.upsertAll(healthy(Date.now()), { at: INGESTED_AT });
+  await hub.indexed();
+  const watcher = startChild(command, ['watch'], {
+    cwd: folder,
+    env: {
+      PATH: process.env.PATH,
+      DATAHUB_GMS_URL: hub.url,
+      REGATE_SOURCE: 'http',
+      REGATE_HTTP_PORT: '0',
+      REDIS_URL: (await redis()).url,
+      REGATE_POLICY: 'strict',
+    },
+  });
+  onTestFinished(() => watcher.kill());
+  await expect.poll(() => watcher.output()).toContain('"after":"unknown"');
+}
+
+async function redis() {
+  const server = await startRedis();
+  onTestFinished(() => server.stop());
+  return server;
+}
+
+test('the tarball of `npm pack`, installed globally, watches', async () => {
+  const [checkout, prefix] = [copyOfCheckout(), scratchFolder()];
+  symlinkSync(resolve('node_modules'), join(checkout, 'node_modules'));
+  mkdirSync(join(checkout, 'dist'));
+  scratchFile('left-by-an-earlier-build.js', '', join(checkout, 'dist'));
+  await run('npm', ['pack'], { cwd: checkout });
+  const tarball = readdirSync(checkout).find((name) => name.endsWith('.tgz'))!;
+  await run('npm', ['install', '--global', '--prefix', prefix, ...QUIETLY, `./${tarball}`], { cwd: checkout });
+  rmSync(checkout, { recursive: true });
+
+  await expectWorking(join(prefix, 'lib/node_modules/datahub-regate'), join(prefix, 'bin/regate'));
+});
+
+test('installed from a git URL, it watches', async () => {
+  const [repository, project] = [copyOfCheckout(), scratchFolder()];
+  const git = (...args: string[]) =>
+    run('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false', ...args], {
+      cwd: repository,
+    });
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--no-verify', '-m', 'The working tree');
+  scratchFile('package.json', '{}', project);
+  await run('npm', ['install', ...QUIETLY, `git+${pathToFileURL(repository).href}`], { cwd: project });
+  rmSync(repository, { recursive: true });
+
+  await expectWorking(join(project, 'node_modules/datahub-regate'), join(project, 'node_modules/.bin/regate'));
+});
