@@ -7,6 +7,7 @@ import { VERSION } from '../support/version.ts';
 import { addAuditCommand } from './audit.ts';
 import { addCheckCommand } from './check.ts';
 import { addCleanCommand } from './clean.ts';
+import { addDoctorCommand } from './doctor.ts';
 import { NO_VERDICT } from './exit-codes.ts';
 import { addExportCommand } from './export.ts';
 import { addHistoryCommand } from './history.ts';
@@ -37,6 +38,7 @@ const program = new Command('regate')
   .exitOverride();
 addWatchCommand(program);
 addCheckCommand(program);
+addDoctorCommand(program);
 addStatusCommand(program);
 addHistoryCommand(program);
 addAuditCommand(program);
