@@ -2,6 +2,7 @@
 import { Console } from 'node:console';
 import { Command, CommanderError } from 'commander';
 import { SetupError } from '../support/errors.ts';
+import { scrub } from '../support/secrets.ts';
 import { printable } from '../support/text.ts';
 import { VERSION } from '../support/version.ts';
 import { addAuditCommand } from './audit.ts';
@@ -19,7 +20,7 @@ function fail(error: unknown): void {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : NO_VERDICT);
   const text =
     error instanceof SetupError ? printable(error.message) : error instanceof Error ? error.stack : String(error);
-  process.stderr.write(`regate: ${text}\n`, () => process.exit(NO_VERDICT));
+  process.stderr.write(scrub(`regate: ${text}\n`), () => process.exit(NO_VERDICT));
 }
 
 process.on('uncaughtException', fail);

@@ -5,9 +5,9 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Redis } from 'ioredis';
 import type { RedisSettings } from '../config/redis-settings.ts';
-import { connectRedis, redisAddress } from '../mirror/redis.ts';
+import { connectRedis } from '../mirror/redis.ts';
 import { State } from '../mirror/state.ts';
-import { reasonOf } from '../support/errors.ts';
+import { reasonOf, withoutCredentials } from '../support/errors.ts';
 import { type Checklist, type Outcome, failure, warning } from './checklist.ts';
 
 const SILENT = { warn: (): void => {}, error: (): void => {} };
@@ -36,7 +36,7 @@ export async function checkRedis(list: Checklist, settings: RedisSettings, prefi
       const text = await redis.info();
       info = (field) => new RegExp(`^${field}:(.*?)\\r?$`, 'm').exec(text)?.[1];
       const name = info('valkey_version') ? `Valkey ${info('valkey_version')}` : `Redis ${info('redis_version')}`;
-      return `${name} answers at ${redisAddress(connection)}, and is a primary.`;
+      return `${name} answers at ${withoutCredentials(connection.url)}, and is a primary.`;
     });
     const [redis] = opened;
     if (!redis)

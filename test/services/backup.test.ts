@@ -203,7 +203,7 @@ test('imported diffs take their place by id, and no output is given one, even on
 
 test('history waits for an output that owes an older diff or is in a round, and one import runs at a time', async () => {
   const { state, redis, commit, deliveredTo, history } = await emptyState();
-  await noteOutputs(state, ['webhook']);
+  await noteOutputs(state, ['webhook'], ['webhook']);
   await commit('1000-0');
   const attempt = () => importRecords(state, [diffAt('2000-0')], 0);
   await expect(attempt()).rejects.toThrow('the output webhook has yet to deliver older diffs');

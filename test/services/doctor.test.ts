@@ -47,7 +47,7 @@ const told = ({ checks }: DoctorReport, ...statuses: string[]) =>
       .map(({ id, status, message }) => [id, `${status}: ${message}`]),
   );
 const doctor = async (options: DoctorOptions, ...statuses: string[]) => told(await examine(options), ...statuses);
-const like = expect.stringMatching;
+const like = (pattern: RegExp) => expect.stringMatching(pattern);
 
 async function scratchEntities({ hub }: Stage) {
   await hub.indexed();
