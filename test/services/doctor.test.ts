@@ -85,8 +85,9 @@ test('beside a running watcher it changes nothing and, when asked to write, leav
     errors: watcher.errors,
   });
   const before = await observe();
-  const writes = () => hub.requests.filter(({ write }) => write).length;
-  const writesBefore = writes();
+  // The watcher keeps its record of alerts in its own time.
+  const writes = () => hub.requests.filter(({ write, body }) => write && !body.includes('regate-alerts.'));
+  const writesBefore = writes().length;
 
   const options = setUp(stage, { ...config, slack: { ...config.slack, buttons: { appToken: slack.appToken } } });
   const { code, stdout } = await regate(['doctor', '--config', options.config, '--format', 'json'], options.variables);
@@ -104,15 +105,14 @@ test('beside a running watcher it changes nothing and, when asked to write, leav
     'source.timeseries-events': like(/The newest is operation of /),
     'redis.state': like(/is in format \d/),
   });
-  expect([writes(), slack.posts]).toEqual([writesBefore, []]);
+  expect([writes().length, slack.posts]).toEqual([writesBefore, []]);
 
   const proof = await doctor({ ...options, testWrite: true, testAlert: true }, 'ok');
   const kinds = ['tags', 'assetTags', 'properties', 'incidents', 'link', 'dossier', 'runs', 'alertRecord'];
   expect(Object.keys(proof).filter((id) => id.startsWith('write-back.'))).toEqual(
     ['scratch', ...kinds, 'erase'].map((name) => `write-back.${name}`),
   );
-  const written = hub.requests
-    .filter(({ write }) => write)
+  const written = writes()
     .slice(writesBefore)
     .map(({ body }) => body)
     .join();
