@@ -1,54 +1,58 @@
-import { Decompress } from 'fzstd';
+import { gunzipSync } from 'node:zlib';
 import kafkajs from 'kafkajs';
-import lz4 from 'lz4js';
-import snappy from 'snappyjs';
+import { SetupError, reasonOf } from '../support/errors.ts';
+import { decompressLz4 } from './codecs/lz4.ts';
+import { decompressSnappy } from './codecs/snappy.ts';
+import { decompressZstd } from './codecs/zstd.ts';
 
 /** Far above any real batch. A few bytes can claim gigabytes, and must not be believed. */
-const LARGEST_BATCH_BYTES = 256 * 2 ** 20;
+const LARGEST_BATCH_BYTES = 64 * 2 ** 20;
 
-const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
-const XERIAL_HEADER_BYTES = 16;
+const DECOMPRESSORS = {
+  gzip: (input: Buffer, maxOutputLength: number): Buffer => gunzipSync(input, { maxOutputLength }),
+  snappy: decompressSnappy,
+  lz4: decompressLz4,
+  zstd: decompressZstd,
+};
 
-/** Java frames snappy in length-prefixed blocks; librdkafka sends one bare block. */
-export function decompressSnappy(input: Buffer): Buffer {
-  if (!input.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC))
-    return snappy.uncompress(input, LARGEST_BATCH_BYTES);
-  const blocks: Buffer[] = [];
-  let room = LARGEST_BATCH_BYTES;
-  for (let at = XERIAL_HEADER_BYTES; at < input.length;) {
-    const end = at + 4 + input.readUInt32BE(at);
-    if (end > input.length) throw new Error('a snappy block runs past the end of its batch');
-    const block = snappy.uncompress(input.subarray(at + 4, end), room);
-    blocks.push(block);
-    room -= block.length;
-    at = end;
+type Codec = keyof typeof DECOMPRESSORS;
+
+/** In the order of Kafka's numbers for them, from 1. */
+const CODECS = Object.keys(DECOMPRESSORS) as Codec[];
+/** A batch has three bits for its codec. */
+const HIGHEST_CODEC_NUMBER = 7;
+
+export class DamagedBatch extends SetupError {}
+
+export function decompress(codec: Codec, input: Buffer): Buffer {
+  try {
+    return DECOMPRESSORS[codec](input, LARGEST_BATCH_BYTES);
+  } catch (error) {
+    throw new DamagedBatch(
+      `Kafka holds a batch in ${codec} that is damaged or larger than ${LARGEST_BATCH_BYTES / 2 ** 20} MiB (${reasonOf(error)}).`,
+    );
   }
-  return Buffer.concat(blocks);
 }
 
-function decompressLz4(input: Buffer): Buffer {
-  const size = (lz4 as unknown as { decompressBound(frame: Uint8Array): number }).decompressBound(input);
-  if (size > LARGEST_BATCH_BYTES) throw new Error(`an lz4 batch claims ${size} bytes`);
-  return Buffer.from(lz4.decompress(input, size));
-}
-
-function decompressZstd(input: Buffer): Buffer {
-  const parts: Uint8Array[] = [];
-  let size = 0;
-  new Decompress((part) => {
-    if ((size += part.length) > LARGEST_BATCH_BYTES) throw new Error('a zstd batch is too large');
-    parts.push(part);
-  }).push(input, true);
-  return Buffer.concat(parts);
-}
-
-/** kafkajs reads only gzip by itself, and DataHub writes snappy unless told otherwise. */
+/**
+ * DataHub writes snappy unless told otherwise. By itself kafkajs reads only gzip, of any size, and takes
+ * a codec that it has never heard of for no compression.
+ */
 export function registerCodecs(): void {
-  const { CompressionCodecs, CompressionTypes } = kafkajs;
-  const decompressors = [
-    [CompressionTypes.Snappy, decompressSnappy],
-    [CompressionTypes.LZ4, decompressLz4],
-    [CompressionTypes.ZSTD, decompressZstd],
-  ] as const;
-  for (const [type, decompress] of decompressors) CompressionCodecs[type] = () => ({ decompress });
+  const registered = kafkajs.CompressionCodecs as Record<number, () => object>;
+  for (let number = 1; number <= HIGHEST_CODEC_NUMBER; number++) {
+    const codec = CODECS[number - 1];
+    // Diffs are written with kafkajs's gzip.
+    const inherited = codec === 'gzip' ? registered[number]?.() : undefined;
+    registered[number] = () => ({
+      ...inherited,
+      decompress: (input: Buffer) => (codec ? decompress(codec, input) : refuseCodec(number)),
+    });
+  }
+}
+
+function refuseCodec(number: number): never {
+  throw new SetupError(
+    `Kafka holds a batch in compression codec ${number}, which is not supported; set DataHub's KAFKA_PRODUCER_COMPRESSION_TYPE to one of ${CODECS.join(', ')}.`,
+  );
 }

@@ -3,7 +3,7 @@ import { groupBy } from '../support/collections.ts';
 /** `[version=2.0].[type=struct].address.[type=string].zip` is `address.zip`. A v1 path stays as it is. */
 export function toV1Path(path: string): string {
   if (!path.startsWith('[version=')) return path;
-  return path.replace(/\[(?:version|type|key)=(?:[^[\]]|\[[^[\]]*\])*\]\.?/g, '').replace(/\.$/, '');
+  return path.replace(/\[(?:version|type|key)=[^[\]]*(?:\[[^[\]]*\][^[\]]*)*\]\.?/g, '').replace(/\.$/, '');
 }
 
 export function foldPath(path: string): string {
@@ -19,6 +19,8 @@ export function fieldEntityPaths(path: string): string[] {
 export class PathMatcher {
   readonly paths: ReadonlySet<string>;
   readonly #byFolded: Map<string, string[]>;
+  /** How many parts the known paths have. */
+  #depths?: Set<number>;
 
   constructor(paths: Iterable<string>) {
     this.paths = new Set(paths);
@@ -35,7 +37,10 @@ export class PathMatcher {
   /** The structs that a field is in. A dot alone is no proof of nesting: the outer name must be known too. */
   structsAround(path: string): string[] {
     const parts = toV1Path(path).split('.');
-    return parts.slice(1).flatMap((_, i) => this.match(parts.slice(0, i + 1).join('.')));
+    if (parts.length === 1) return [];
+    // Trying every prefix would take quadratic time on a long name.
+    const depths = (this.#depths ??= new Set([...this.#byFolded.keys()].map((known) => known.split('.').length)));
+    return parts.slice(1).flatMap((_, i) => (depths.has(i + 1) ? this.match(parts.slice(0, i + 1).join('.')) : []));
   }
 
   /** For paths that no schema vouches for, where an exact match does not show that the others are different columns. */

@@ -103,7 +103,10 @@ export function tableOrSelf(urn: string): string {
 /** The form people read and type: `snowflake:crm.customers#email`, `mlflow:churn_3`, `job nightly_export`. */
 export function shortName(urn: string): string {
   const column = parseColumnUrn(urn);
-  if (column) return `${shortName(column.dataset)}#${toV1Path(column.column)}`;
+  return column ? `${entityName(column.dataset)}#${toV1Path(column.column)}` : entityName(urn);
+}
+
+function entityName(urn: string): string {
   if (!isUrn(urn)) return urn;
   const platform = platformOf(urn);
   const environment = environmentOf(urn) ?? 'PROD';

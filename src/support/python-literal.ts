@@ -1,8 +1,8 @@
-const TOKEN = /\s*([[\]{}(),:]|[bu]?'(?:[^'\\]|\\.)*'|[bu]?"(?:[^"\\]|\\.)*"|[^\s[\]{}(),:'"]+)/gsy;
+const TOKEN = /\s*([[\]{}(),:]|[bu]?'[^'\\]*(?:\\.[^'\\]*)*'|[bu]?"[^"\\]*(?:\\.[^"\\]*)*"|[^\s[\]{}(),:'"]+)/gsy;
 const CONSTANTS = new Map(
   Object.entries({ True: true, False: false, None: null, true: true, false: false, null: null }),
 );
-const ESCAPES = new Map(Object.entries({ n: '\n', r: '\r', t: '\t' }));
+const ESCAPES = new Map(Object.entries({ n: '\n', r: '\r', t: '\t', b: '\b', f: '\f' }));
 const DEEPEST = 50;
 
 class NotALiteral extends Error {}
@@ -41,7 +41,7 @@ export function parsePythonLiteral(text: string): unknown {
     const next = (): unknown => value(depth + 1);
     if (token === '[') return itemsUntil(']', next);
     if (token === '(') return itemsUntil(')', next);
-    if (token === '{') return Object.fromEntries(itemsUntil('}', () => [String(next()), skip(':') ? next() : fail()]));
+    if (token === '{') return Object.fromEntries(itemsUntil('}', () => [keyOf(next()), skip(':') ? next() : fail()]));
     if (/['"]$/.test(token)) return unquote(token);
     if (/^[\]}),:]/.test(token)) fail();
     if (skip('(')) return call(token);
@@ -57,6 +57,12 @@ export function parsePythonLiteral(text: string): unknown {
   }
 }
 
+/** A tuple can be a key, and a dictionary cannot. */
+function keyOf(value: unknown): string {
+  if (Array.isArray(value)) return value.map(keyOf).join(',');
+  return typeof value === 'object' && value !== null ? fail() : String(value);
+}
+
 function fail(): never {
   throw new NotALiteral();
 }
@@ -65,8 +71,7 @@ function unquote(token: string): string {
   return token
     .replace(/^[bu]?./, '')
     .slice(0, -1)
-    .replace(/\\(?:x([\da-f]{2})|u([\da-f]{4})|(.))/gis, (_, byte?: string, unit?: string, other: string = '') => {
-      const hex = byte ?? unit;
-      return hex ? String.fromCharCode(parseInt(hex, 16)) : (ESCAPES.get(other) ?? other);
-    });
+    .replace(/\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4}|.)/gs, (_, code: string) =>
+      code.length > 1 ? String.fromCodePoint(parseInt(code.slice(1), 16)) : (ESCAPES.get(code) ?? code),
+    );
 }

@@ -17,19 +17,19 @@ export interface YamlFile {
 export async function readYamlFile(path: string, sections: readonly string[] = []): Promise<YamlFile> {
   const text = (await readTextFile(path)).replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' });
   const refuse = (offset: number, problem: string): SetupError =>
     new SetupError(`${path}:${lineCounter.linePos(offset).line}: ${problem.replace(/\.$/, '')}.`);
 
   const [syntaxError] = document.errors;
   if (syntaxError?.code === 'MULTIPLE_DOCS') throw refuse(syntaxError.pos[0], 'expected one YAML document, found more');
-  if (syntaxError) throw refuse(syntaxError.pos[0], `not valid YAML: ${syntaxError.message}`);
+  if (syntaxError) throw refuse(syntaxError.pos[0], `not valid YAML: ${withoutExcerpt(syntaxError.message)}`);
 
   let value: unknown;
   try {
     value = document.toJS() ?? {};
   } catch (error) {
-    throw new SetupError(`${path}: not valid YAML: ${reasonOf(error)}.`);
+    throw new SetupError(`${path}: not valid YAML: ${withoutExcerpt(reasonOf(error))}.`);
   }
 
   if (isRecord(value)) for (const key of sections) if (value[key] === null) delete value[key];
@@ -47,17 +47,29 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
       const issue = issues.find((each) => each.code === 'unrecognized_keys') ?? issues[0];
       const keys = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
       const problem = issue?.message.replace(/^Invalid input: /, '');
-      throw refuse(offsetOf(document, keys), keys.length > 0 ? `${keys.join('.')}: ${problem}` : `${problem}`);
+      const [start, end] = rangeOf(document, keys);
+      // In `{ password: a,b }` and `{ password:ab }`, what YAML takes for a key is a secret.
+      const isShown =
+        issue?.code !== 'unrecognized_keys' ||
+        (/^\s*:/.test(text.slice(end)) && /^[\w .$-]+$/.test(String(keys.at(-1))));
+      const shown = isShown ? keys : keys.slice(0, -1);
+      throw refuse(start, shown.length > 0 ? `${shown.join('.')}: ${problem}` : `${problem}`);
     },
   };
 }
 
+/** The parser quotes what it stumbled on. That is often a password which lacks quotes, and which nothing knows of yet. */
+function withoutExcerpt(message: string): string {
+  const kept = message.replace(/(?<=\w|\)): .*|(?<=escape sequence) .*|(?<=^The) \S+(?= tag)/s, '');
+  return kept === message ? message : `${kept}; a value with special characters needs single quotes`;
+}
+
 /** Where the key stands, or the nearest enclosing one if it is missing. */
-function offsetOf(document: Document, keys: PropertyKey[]): number {
-  if (keys.length === 0) return 0;
+function rangeOf(document: Document, keys: PropertyKey[]): [start: number, end: number] {
+  if (keys.length === 0) return [0, 0];
   const parent = document.getIn(keys.slice(0, -1), true);
   const node = isMap(parent)
-    ? parent.items.find((pair) => isScalar(pair.key) && pair.key.value === keys.at(-1))?.key
+    ? parent.items.find((pair) => isScalar(pair.key) && String(pair.key.value) === keys.at(-1))?.key
     : document.getIn(keys, true);
-  return isNode(node) && node.range ? node.range[0] : offsetOf(document, keys.slice(0, -1));
+  return isNode(node) && node.range ? [node.range[0], node.range[1]] : rangeOf(document, keys.slice(0, -1));
 }

@@ -9,6 +9,7 @@ import {
   dataset,
   model,
   record,
+  schema,
   table,
 } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
@@ -17,6 +18,7 @@ import { produceWithJava } from '../support/java-producer.ts';
 import { watching } from '../support/stage.ts';
 
 const CODECS = ['snappy', 'gzip', 'lz4', 'zstd', 'none'];
+const TABLES = [...CODECS, 'wide'].map((name) => dataset(name));
 
 function message({ urn, aspect, value }: AspectRecord, version: number) {
   const systemMetadata = { version: `${version}` };
@@ -36,18 +38,22 @@ function message({ urn, aspect, value }: AspectRecord, version: number) {
   };
 }
 
-test("batches from Kafka's Java producer are read in every codec, up to a message of nearly 5 MiB", async () => {
-  const stage = await watching([
-    ...CODECS.flatMap((codec) => table(dataset(codec), ['é'])),
-    ...model(
-      churn,
-      CODECS.map((codec) => dataset(codec)),
-    ),
-  ]);
+test("batches from Kafka's Java producer are read in every codec, up to a schema of 4 MB and a message of nearly 5 MiB", async () => {
+  const stage = await watching([...TABLES.flatMap((urn) => table(urn, ['é'])), ...model(churn, TABLES)]);
   // Random, so that it is as large on the wire as before compression.
   const padding = randomBytes(3_750_000).toString('base64');
 
-  // GMS knows none of this, so a finding can only come from the decoded record.
+  const wide = schema(dataset('wide'), [
+    ...Array.from({ length: 200 }, (_, i) => ({
+      fieldPath: `c${i}`,
+      description: padding.slice(i * 20_000, (i + 1) * 20_000),
+    })),
+    { fieldPath: 'é', globalTags: { tags: [{ tag: PII }] } },
+  ]);
+  // A changed schema is read again from GMS, which therefore has to agree. Only Java's record tells of the change.
+  await stage.hub.withoutEvents(() => stage.hub.upsertAll([wide]));
+
+  // GMS knows none of the rest, so a finding can only come from the decoded record.
   await produceWithJava(
     stage.hub.topics.versioned,
     Object.fromEntries(
@@ -56,14 +62,15 @@ test("batches from Kafka's Java producer are read in every codec, up to a messag
         const small = Array.from({ length: 500 }, (_, i) =>
           message(record(dataset(codec), 'datasetProperties', { description: `edit ${i}` }), i + 1),
         );
-        return [codec, [...small, message({ ...label, value: { padding, ...label.value } }, 1)]];
+        const large = message({ ...label, value: { padding, ...label.value } }, 1);
+        return [codec, [...small, large, ...(codec === 'snappy' ? [message(wide, 2)] : [])]];
       }),
     ),
   );
   await stage.quiet();
 
   expect(stage.diffs.flatMap(({ findings }) => findings.added.map(({ subject }) => subject)).sort()).toEqual(
-    CODECS.map((codec) => column(dataset(codec), 'é')).sort(),
+    TABLES.map((urn) => column(urn, 'é')).sort(),
   );
   expect(await stage.installation.redis.xlen(stateKey('set-aside'))).toBe(0);
   expect(stage.watchers[0]?.errors).toEqual([]);

@@ -45,13 +45,13 @@ async function open(settings: KafkaSettings) {
 }
 
 /** The key of the first record, or what the consumer crashed with. */
-async function consume(settings: KafkaSettings, topic = topics.versioned) {
+async function consume(settings: KafkaSettings) {
   const consumer = new ChangeLogTopics(settings, log).consumer(name);
   return new Promise((resolve, reject) => {
     consumer.on(consumer.events.CRASH, ({ payload }) => reject(payload.error));
     consumer
       .connect()
-      .then(() => consumer.subscribe({ topic, fromBeginning: true }))
+      .then(() => consumer.subscribe({ topic: topics.versioned, fromBeginning: true }))
       .then(() => consumer.run({ autoCommit: false, eachMessage: async ({ message }) => resolve(String(message.key)) }))
       .catch(reject);
   })
@@ -135,6 +135,32 @@ test.concurrent.for<[string, string, object, RegExp]>([
   const message = await open(settingsFor(broker, properties)).catch((error) => error.message);
   expect(message).toMatch(sentence);
   expect(message).not.toMatch(new RegExp(`\n|${password}|not-the-password`));
+});
+
+test.for<[object, RegExp]>([
+  [
+    { ...keyPair, SSL_KEY_LOCATION: client.encryptedKey },
+    /^KAFKA_PROPERTIES_SSL_KEY_LOCATION: .*passphrase is wrong or missing/,
+  ],
+  [{ SSL_KEYSTORE_LOCATION: client.keystore, SSL_KEYSTORE_PASSWORD: 'wrong' }, /passphrase is wrong or missing/],
+  [{ ...keyPair, SSL_KEY_LOCATION: certificates.server.key }, /not the key of the client certificate/],
+  [{ SSL_CA_LOCATION: `${ca}.absent` }, /^KAFKA_PROPERTIES_SSL_CA_LOCATION: cannot read .*ENOENT/],
+])('TLS files that cannot be used are refused before connecting (%#)', ([properties, sentence]) => {
+  expect(() => kafkaClient(settingsFor(ssl, properties), log)).toThrow(sentence);
+});
+
+// A broker refuses to store a codec that it does not know, so this gzip batch is taken for one.
+test('a batch in an unknown codec stops the consumer, with its number', async () => {
+  const codecs = kafkajs.CompressionCodecs as Record<number, unknown>;
+  const gzip = codecs[1];
+  onTestFinished(() => void (codecs[1] = gzip));
+  const consumeAsUnknown = () => {
+    const consuming = consume(settingsFor(plaintext, {}));
+    codecs[1] = codecs[5];
+    return consuming;
+  };
+  // A new broker turns its first group away.
+  await expect.poll(consumeAsUnknown).toMatch(/^Kafka holds a batch in compression codec 5, which is not supported/);
 });
 
 test('a renewed file is used by the next connection, with no restart', async () => {

@@ -1,14 +1,15 @@
 import { createRequire } from 'node:module';
 import avsc from 'avsc';
 import fc from 'fast-check';
-import snappy from 'snappyjs';
 import { describe, expect, test, vi } from 'vitest';
 import { type ChangeLog, type Layout, encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import { changeLogSchema } from '../../dev/datahub/changelog/layouts.ts';
-import { decompressSnappy } from '../../src/changelog/codecs.ts';
 import { interpret } from '../../src/changelog/interpret.ts';
 import { stopIdleTimers } from '../../src/changelog/kafka-client.ts';
+import { WriterSchemas } from '../../src/changelog/registry.ts';
+import { glueFramed } from '../support/fuzz/inputs.ts';
 import { NOW, raw } from '../support/gate.ts';
+import { runs } from '../support/properties/runs.ts';
 
 const LAYOUTS = ['A', 'B', 'C', 'D'] as const;
 const stamp = { time: NOW, actor: 'urn:li:corpuser:steward' };
@@ -88,22 +89,101 @@ test('a map that claims 10^14 entries is set aside', async () => {
 
 test('no damaged byte makes the consumer throw', async () => {
   const value = encodeChangeLog(full, 'D');
+  const type = avsc.Type.forSchema(changeLogSchema('D') as avsc.Schema);
   await fc.assert(
     fc.asyncProperty(fc.nat(value.length - 1), fc.nat(255), async (at, byte) => {
-      await expect(read(Buffer.from(value).fill(byte, at, at + 1))).resolves.toBeDefined();
+      await expect(read(Buffer.from(value).fill(byte, at, at + 1), 'D', async () => type)).resolves.toBeDefined();
     }),
     { seed: 1, numRuns: 500 },
   );
 });
 
-describe('snappy', () => {
-  test('is read without framing, as librdkafka sends it', () => {
-    const data = Buffer.from('abc'.repeat(1000));
-    expect(decompressSnappy(snappy.compress(data))).toEqual(data);
+describe('AWS Glue', () => {
+  const avro = (record: ChangeLog, layout: Layout) => encodeChangeLog(record, layout).subarray(5);
+  const readGlue = (value: Buffer) => read(value, 'D', () => Promise.reject(new Error('asked a registry')));
+
+  test.for(LAYOUTS)('layout %s means the same as in a Confluent frame, compressed or not', async (layout) => {
+    for (const record of [minimal, full]) {
+      const expected = await read(encodeChangeLog(record, layout), layout);
+      expect(expected.change?.updates).toHaveLength(1);
+      for (const isCompressed of [false, true])
+        expect(await readGlue(glueFramed(avro(record, layout), isCompressed))).toEqual(expected);
+    }
   });
 
-  test('that claims two gigabytes is refused', () => {
-    expect(() => decompressSnappy(Buffer.from([0xff, 0xff, 0xff, 0xff, 0x07, 0]))).toThrow(/too big/);
+  test.for<[string, () => Buffer, RegExp]>([
+    ['an unknown compression', () => glueFramed(avro(full, 'D')).fill(9, 1, 2), /compression, 9, is not supported/],
+    ['too much to inflate', () => glueFramed(Buffer.alloc(33 * 2 ** 20), true), /more than 32 MiB/],
+    [
+      'a field more',
+      () => glueFramed(Buffer.concat([avro(full, 'D'), Buffer.from([0])])),
+      /no known .* upgrade regate/,
+    ],
+  ])('a record with %s is set aside, and its entity refetched', async ([, value, reason]) => {
+    expect(await readGlue(value())).toMatchObject({
+      setAside: { reason: expect.stringMatching(reason) },
+      change: { urn: raw, updates: 'doubtful' },
+    });
+  });
+
+  test('a layout with a new field anywhere is read rightly or set aside', async () => {
+    const kinds = [
+      ['string', '7'],
+      ['long', 1],
+      ['boolean', true],
+      [{ type: 'map', values: 'string' }, {}],
+    ] as const;
+    const aspect = { value: Buffer.from('{"removed":true}'), contentType: 'application/json' };
+    const orAbsent = <T>(value: T) => fc.constantFrom(value, null);
+    const metadata = fc.record({
+      version: fc.constantFrom('1', '12', null),
+      schemaVersion: orAbsent(1),
+      aspectCreated: orAbsent({ ...stamp, time: 1 }),
+      aspectModified: orAbsent({ ...stamp, time: 2 }),
+    });
+    const records = fc.record({
+      systemMetadata: fc.option(metadata),
+      previousSystemMetadata: fc.option(metadata, { freq: 2 }),
+      headers: orAbsent({}),
+      previousAspectValue: orAbsent(aspect),
+      created: orAbsent(stamp),
+    });
+
+    let setAside = 0;
+    for (const isInMetadata of [false, true]) {
+      for (let position = isInMetadata ? 0 : 6; position <= (isInMetadata ? 11 : 12); position++) {
+        const [kind, sample] = kinds[position % kinds.length]!;
+        const schema = changeLogSchema('D') as { fields: object[] };
+        const fields = isInMetadata ? (schema.fields[7] as { type: (typeof schema)[] }).type[1]!.fields : schema.fields;
+        fields.splice(position, 0, { name: 'added', type: ['null', kind], default: null });
+        const type = avsc.Type.forSchema(schema as avsc.Schema);
+        const property = fc.asyncProperty(records, orAbsent(sample), async (record, added) => {
+          const systemMetadata = record.systemMetadata && { ...record.systemMetadata, added };
+          const { change } = await readGlue(
+            glueFramed(type.toBuffer({ ...minimal, ...record, aspect, systemMetadata, added })),
+          );
+          if (change?.updates === 'doubtful') {
+            setAside++;
+            return;
+          }
+          expect(change).toMatchObject({
+            version: record.systemMetadata?.version ?? undefined,
+            time: record.created?.time,
+            updates: [{ fact: 'removed' }],
+          });
+        });
+        await fc.assert(property, runs(60));
+      }
+    }
+    expect(setAside).toBeGreaterThan(0);
+  });
+
+  test('leaves no registry to verify', async () => {
+    const schemas = new WriterSchemas({ url: 'http://unused', isGlue: true });
+    const asked = vi.spyOn(globalThis, 'fetch').mockRejectedValue(new Error('asked'));
+    await schemas.verify('topic');
+    expect(asked).not.toHaveBeenCalled();
+    asked.mockRestore();
   });
 });
 

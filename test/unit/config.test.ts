@@ -1,5 +1,8 @@
+import { writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
+import { secureContexts } from '../../src/support/tls.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 async function settings(variables = {}, file = '', datahubenv?: string) {
@@ -75,7 +78,77 @@ test('brokers may be a comma list with schemes', async () => {
   ]);
 });
 
+const user = { KAFKA_PROPERTIES_SASL_USERNAME: 'u', KAFKA_PROPERTIES_SASL_PASSWORD: 'p' };
+
+test.for<[string, object, string, object]>([
+  ['nothing', {}, '', { tls: undefined, sasl: undefined, registry: { isGlue: false } }],
+  ['a user, which turns TLS on', user, '', { tls: {}, sasl: { mechanism: 'PLAIN', username: 'u', password: 'p' } }],
+  [
+    'a protocol, which has the last word',
+    { ...user, KAFKA_PROPERTIES_SECURITY_PROTOCOL: 'plaintext' },
+    'kafka: { tls: { ca: a } }',
+    { tls: undefined, sasl: undefined },
+  ],
+  [
+    'a path in a variable',
+    { KAFKA_PROPERTIES_SSL_CA_LOCATION: 'a.pem' },
+    'kafka: { tls: { ca: b.pem } }',
+    { tls: { ca: { path: resolve('a.pem') } }, sasl: undefined },
+  ],
+  [
+    "PEM files beside Java's stores",
+    {
+      KAFKA_PROPERTIES_SSL_TRUSTSTORE_LOCATION: '/t.jks',
+      KAFKA_PROPERTIES_SSL_KEYSTORE_LOCATION: '/k.jks',
+      KAFKA_PROPERTIES_SSL_KEY_PASSWORD: 'java',
+    },
+    'kafka: { tls: { ca: /ca.pem, certificate: /c.pem, key: /k.pem } }',
+    { tls: { ca: { path: '/ca.pem' }, key: { path: '/k.pem' }, keystore: undefined } },
+  ],
+  [
+    "DataHub Actions' way to MSK",
+    { KAFKA_PROPERTIES_SASL_MECHANISM: 'OAUTHBEARER', AWS_REGION: 'a', AWS_DEFAULT_REGION: 'b' },
+    '',
+    { tls: {}, sasl: { mechanism: 'AWS_MSK_IAM', region: 'a' } },
+  ],
+  [
+    'a password with a colon',
+    { KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO: 'k:s:t' },
+    '',
+    { registry: { auth: { username: 'k', password: 's:t' } } },
+  ],
+  ['Glue', { SCHEMA_REGISTRY_TYPE: 'AWS_GLUE' }, '', { registry: { isGlue: true } }],
+])("Kafka's security is read from %s", async ([, variables, file, kafka]) => {
+  expect((await settings(variables, file)).kafka).toMatchObject(kafka);
+});
+
+test.for<[string, string, RegExp]>([
+  ['ca', '\xfe\xed\xfe\xed', /is a JKS file.*`keytool -list -rfc -keystore /],
+  ['keystore', '\xfe\xed\xfe\xed', /is a JKS file.*`keytool -importkeystore .* -deststoretype PKCS12`/],
+  ['ca', 'text', /holds no PEM certificate/],
+  ['keystore', 'text', /cannot use /],
+])('a %s that holds %j is refused', async ([key, content, message]) => {
+  const path = join(scratchFolder(), 'store');
+  writeFileSync(path, content, 'latin1');
+  const { tls } = (await settings({}, `kafka: { tls: { ${key}: ${path} } }`)).kafka;
+  expect(() => secureContexts(tls!)).toThrow(new RegExp(`^kafka.tls.${key}: .*${message.source}`));
+});
+
 test.for<[object, string, RegExp]>([
+  [
+    { KAFKA_PROPERTIES_SASL_MECHANISM: 'GSSAPI' },
+    '',
+    /^KAFKA_PROPERTIES_SASL_MECHANISM: GSSAPI \(Kerberos\) is not supported/,
+  ],
+  [{}, 'kafka: { sasl: { mechanism: SCRAM-SHA-1 } }', /kafka.sasl.mechanism: expected one of PLAIN, SCRAM-SHA-256/],
+  [{ KAFKA_PROPERTIES_SECURITY_PROTOCOL: 'SASL_SSL' }, '', /SASL needs a user and a password/],
+  [{ KAFKA_PROPERTIES_SASL_USERNAME: 'u' }, '', /SASL needs a user and a password/],
+  [{ KAFKA_PROPERTIES_SASL_MECHANISM: 'AWS_MSK_IAM' }, '', /needs a region; set AWS_REGION/],
+  [{ KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO: 'key' }, '', /USER_INFO: expected user:password/],
+  [{}, 'kafka: { tls: { certificate: c.pem } }', /kafka.tls.certificate needs the certificate's key/],
+  [{}, 'redis: { password: 0123 }', /redis.password: expected text; put it in quotes/],
+  [{ REDIS_URL: 'redis://a', REDIS_CA_FILE: 'ca.pem' }, '', /REDIS_CA_FILE is set, but TLS is off/],
+  [{ REDIS_SENTINELS: 'a:26379' }, '', /Sentinels need the name of the primary/],
   [
     { DATAHUB_GMS_URL: 'localhost:8080' },
     '',
