@@ -6,6 +6,8 @@ datahub:
   # token: ... # DATAHUB_GMS_TOKEN
   # uiUrl: http://localhost:9002 # DATAHUB_UI_URL; makes the names in Slack links
 
+source: kafka # REGATE_SOURCE; or http, for DataHub's event feed
+
 kafka:
   brokers: [localhost:9092] # KAFKA_BOOTSTRAP_SERVER
   # schemaRegistryUrl: http://localhost:8081 # SCHEMA_REGISTRY_URL; by default the registry inside GMS
@@ -27,6 +29,7 @@ writeBack:
   link: true
   dossier: false
   runs: true
+  alertRecord: true
 
 slack:
   # token: xoxb-... # SLACK_BOT_TOKEN
@@ -43,3 +46,17 @@ diffs:
 waits:
   worse: 10s
   better: 60s
+
+server:
+  host: 127.0.0.1 # REGATE_HTTP_HOST
+  # port: 8484 # REGATE_HTTP_PORT; without it, only the role server listens
+
+recovery:
+  resyncEvery: 6h
+  stalledAfter: 1m
+  behindAfter: 5m
+
+retention:
+  history: 365d
+  setAside: 30d
+  audit: never

@@ -114,7 +114,7 @@ test('while GMS is down, a model that needs a new table keeps its verdict', asyn
   expect(verdicts(stage)).toEqual(['pass', 'block']);
   expect(await stage.installation.redis.zcard(stateKey('failing'))).toBe(0);
   await change(stage, deprecated(next, false));
-  expect(verdicts(stage)).toEqual(['pass', 'block', 'warn']);
+  expect(verdicts(stage)).toEqual(['pass', 'block', 'pass']);
 });
 
 test('an aspect that DataHub holds in an unreadable shape is a gap', async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import {
   PII,
+  column,
   dataJob,
   dataset,
   deprecated,
@@ -89,7 +90,7 @@ test('a resync takes back a write that DataHub no longer has, once it must have 
 
 test('with write-back, a wipe is silent where nothing differs, and one digest where something does', async () => {
   const third = mlModel('third');
-  const stage = await watching([...withOther(), ...model(third, [mart]), amountIsPii]);
+  const stage = await watching([...withOther(), ...model(third, [column(mart, 'contact')]), amountIsPii]);
   const [alert] = stage.slack.posts;
   const before = writes(stage);
   await wipe(stage);
@@ -171,6 +172,7 @@ test('a Redis that goes back in time repeats no alert and replays no flap, wheth
   await goBack();
   await stage.watch();
   await expect.poll(() => verdicts(stage).length).toBe(6);
+  await stage.quiet();
   await change(stage, amountIsClean);
 
   expect(verdicts(stage)).toEqual(['pass', 'block', 'pass', 'block', 'block', 'block', 'pass']);

@@ -6,7 +6,7 @@ import { type Cause, type Ledger, splitCauseId } from './ledger.ts';
 import { type Presentation, causeMessage, digestMessage } from './messages.ts';
 import type { News } from './news.ts';
 import { afterTelling, withEdit } from './parent.ts';
-import type { Poster } from './poster.ts';
+import type { Posted, Poster } from './poster.ts';
 import { type SlackSettings, destinationOf } from './routes.ts';
 import { reportStrays } from './strays.ts';
 
@@ -43,20 +43,11 @@ export class Teller {
     await this.#ledger.beginTelling(items);
     await heartbeat();
     const posted = await this.#poster.post(route, message, thread);
-    if (posted.outcome === 'refused') await this.#ledger.cancelTelling(items);
-    if (posted.outcome !== 'accepted') return false;
-
-    const changes = [...groupBy(items, ({ cause }) => cause)].map(([before, ofCause]) => {
-      const cause = ofCause.reduce((each, news) => afterTelling(each, news, only && posted.begun), before);
-      return {
-        ...withEdit(cause, this.presentation(cause), ofCause.at(-1)),
-        models: ofCause.flatMap(({ models }) => models),
-      };
-    });
-    await this.#ledger.endTelling(changes).catch(async (error: unknown) => {
-      if (error instanceof LeaseLost) await reportStrays(state, items);
+    await this.#record(items, posted, only !== undefined).catch(async (error: unknown) => {
+      if (error instanceof LeaseLost && posted.outcome !== 'refused') await reportStrays(state, items);
       throw error;
     });
+    if (posted.outcome !== 'accepted') return false;
     await heartbeat();
     const alerts = items.slice(0, 20).map(({ cause }) => splitCauseId(cause.id).alert);
     log.info({ alerts, count: items.length }, 'Sent a Slack message.');
@@ -67,6 +58,22 @@ export class Teller {
     const { settings, uiUrl } = this.#options;
     const hasButtons = settings.buttons && 'channel' in destinationOf(settings, splitCauseId(id).route);
     return { uiUrl, buttons: hasButtons ? settings.buttons : undefined };
+  }
+
+  #record(items: readonly News[], posted: Posted, isOwnThread: boolean): Promise<void> {
+    if (posted.outcome !== 'accepted')
+      return posted.outcome === 'refused' ? this.#ledger.cancelTelling(items) : this.#ledger.beginTelling(items);
+    const changes = [...groupBy(items, ({ cause }) => cause)].map(([before, ofCause]) => {
+      const cause = ofCause.reduce(
+        (each, news) => afterTelling(each, news, isOwnThread ? posted.begun : undefined),
+        before,
+      );
+      return {
+        ...withEdit(cause, this.presentation(cause), ofCause.at(-1)),
+        models: ofCause.flatMap(({ models }) => models),
+      };
+    });
+    return this.#ledger.endTelling(changes);
   }
 
   async #compose(news: News): Promise<{ message: SlackMessage; thread?: Thread }> {
