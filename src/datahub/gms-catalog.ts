@@ -2,33 +2,18 @@ import DataLoader from 'dataloader';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
-import type { Edge, EdgeKind, Entity } from '../facts/entity.ts';
+import type { Edge, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import type { Projection } from '../facts/project.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { isForbidden, readAround } from './forbidden.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
+import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { SchemaVersions } from './schema-versions.ts';
-import { entityTypeOf } from './urn.ts';
 
 /** Listed in full: the graph has no edge for a job's column lineage or an endpoint's ARN, and incidents sit on anything. */
 const LISTED_TYPES = ['mlModel', 'mlModelDeployment', 'mlFeatureTable', 'dataJob', 'incident'];
-
-/** Too many to list, so the graph index is asked which of them point at an entity. */
-const RELATIONSHIPS: Partial<Record<string, string[]>> = {
-  dataset: ['Produces', 'DataProcessInstanceProduces', 'SiblingOf', 'Asserts'],
-  mlModel: ['Produces', 'DataProcessInstanceProduces'],
-};
-
-/** What an entity that the graph names, and that we may not read, is taken to be to the one it points at. */
-const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
-  dataJob: 'writers',
-  dataProcessInstance: 'writers',
-  dataset: 'siblings',
-  assertion: 'assertions',
-  incident: 'incidents',
-};
 
 /** A live GMS as a catalog, for one run of `check`. Each entity is fetched once, however many models read it. */
 export class GmsCatalog implements CatalogSource {
@@ -89,18 +74,14 @@ export class GmsCatalog implements CatalogSource {
     return urns.map(() => null);
   }
 
-  /** The index only names candidates. An edge counts if the stored aspect of its source asserts it, or cannot be read. */
+  /** The other types are too many to list, so the graph is asked. An edge counts if the stored aspect of its source asserts it, or cannot be read. */
   async #fetchIncoming(urn: string): Promise<null> {
-    const relationships = [
-      ...(RELATIONSHIPS[entityTypeOf(urn)] ?? []),
-      ...(this.#areIncidentsHidden ? ['IncidentOn'] : []),
-    ];
     try {
-      const sources = relationships.length > 0 ? await this.#gms.pointingAt(urn, relationships) : [];
+      const sources = await sourcesOf(this.#gms, urn, this.#areIncidentsHidden);
       await Promise.all(sources.map((source) => this.#snapshots.load(source)));
       for (const source of sources) {
-        const kind = EDGE_KINDS[entityTypeOf(source)];
-        if (kind && this.#forbidden.has(source)) this.#markForbidden(source, [kind, urn]);
+        const edge = assumedEdge(source, urn);
+        if (edge && this.#forbidden.has(source)) this.#markForbidden(source, edge);
       }
     } catch (error) {
       if (!isForbidden(error)) throw error;

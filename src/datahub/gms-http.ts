@@ -80,7 +80,7 @@ export class GmsHttp {
     const request = async (): Promise<unknown> => {
       const { response, text } = await this.#fetch(path, body);
       const answer = parseJson(text);
-      if (response.status === 429) this.#throttle.holdFor(retryAfterOf(response.headers));
+      if (response.status === 429) this.#throttle.holdAfter(kindOf(path), retryAfterOf(response.headers));
       if (!response.ok) throw this.#refusal(path, response, answer);
       if (answer === undefined) throw this.notGms();
       return answer;

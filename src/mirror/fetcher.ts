@@ -1,7 +1,8 @@
 import DataLoader from 'dataloader';
-import { type VersionedUpdate, factsOf, fetchSnapshots } from '../datahub/gms-snapshots.ts';
+import { type VersionedUpdate, factsOf, fetchSnapshots, forbiddenFact } from '../datahub/gms-snapshots.ts';
 import { GmsError } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
+import { forbiddenLinksTo } from '../datahub/graph-links.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import type { Projection } from '../facts/project.ts';
@@ -111,7 +112,7 @@ export class Fetcher {
       askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`,
       refused: [...refusals].map(([holder, { status }]) => ({
         holder,
-        mark: status === 403 ? encodeUpdate({ holder, slot: 'forbidden', fact: true, edges: [] }) : undefined,
+        mark: status === 403 ? encodeUpdate(forbiddenFact(holder)) : undefined,
       })),
     });
   }
@@ -132,6 +133,7 @@ export class Fetcher {
     const [whole, edgesOnly] = await Promise.all([
       fetchSnapshots(this.#gms, holders(true), projection),
       this.#fetchEdgeFacts(holders(false), projection),
+      this.#linkForbidden(holders(true)),
     ]);
     return wanted.map((each) => ({
       ...each,
@@ -142,6 +144,15 @@ export class Fetcher {
   async #store(snapshots: Snapshot[], indexedBefore?: number): Promise<string[]> {
     const input = { now: `${Date.now()}`, indexedBefore: indexedBefore?.toString(), snapshots };
     return (await this.#state.script('store-snapshots', input)) as string[];
+  }
+
+  /** What a scan may not list, it cannot link. Only then is the graph index asked what points at an entity. */
+  async #linkForbidden(urns: readonly string[]): Promise<void> {
+    const [withheld] = await this.#state.run<[string[]]>([['SMEMBERS', this.#state.key('withheld')]]);
+    if (withheld.every((type) => type === 'mlModel')) return;
+    const links = await forbiddenLinksTo(this.#gms, urns, withheld.includes('incident'));
+    const now = Date.now();
+    await this.#state.script('link-forbidden', { now: `${now}`, askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`, links });
   }
 
   async #fetchEdgeFacts(urns: string[], projection: Projection): Promise<Map<string, VersionedUpdate[]>> {

@@ -12,6 +12,7 @@ const SCRIPTS = {
   'apply-changes': ['facts'],
   'store-snapshots': ['facts'],
   'postpone-refused': ['facts'],
+  'link-forbidden': ['facts'],
   'evict-unread': ['facts'],
   'commit-verdict': [],
   'claim-due': [],

@@ -17,6 +17,7 @@ import {
 import { check } from '../../src/check.ts';
 import { Gms, proposalBody } from '../../src/datahub/gms.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { resynced } from '../support/operations.ts';
 import { openStage, reportOf } from '../support/stage.ts';
 
 async function hubWith(records: AspectRecord[] = healthy(Date.now()), basePath?: string) {
@@ -78,7 +79,7 @@ test('a 429 with Retry-After holds back other requests of other clients, and cha
   const arrivals: number[] = [];
   const tooMany = { status: 429, headers: { 'retry-after': '1' }, body: { error: 'Rate limit exceeded' } };
   hub.intercept(() => (arrivals.push(performance.now()) === 1 ? tooMany : undefined));
-  await expect(new Gms({ url: hub.url }).erase(dataset('other'))).rejects.toThrow(/429/);
+  await expect(new GmsHttp({ url: hub.url }).send('/config')).rejects.toThrow(/429/);
   await ask(new Gms({ url: `${hub.url}/` }));
   expect(arrivals[1]! - arrivals[0]!).toBeGreaterThanOrEqual(1000);
 
@@ -86,6 +87,18 @@ test('a 429 with Retry-After holds back other requests of other clients, and cha
   hub.intercept(({ body }) => (body.includes(raw) && refusals-- > 0 ? tooMany : undefined));
   expect(await checkAll(hub.url)).toEqual({ verdicts: { [churn]: 'pass' }, forbidden: [], warnings: [] });
   expect(refusals).toBeLessThan(0);
+});
+
+test('a 429 to a write holds back writes, and no read', async () => {
+  const hub = await hubWith();
+  const gms = new Gms({ url: hub.url }, untilTestEnds());
+  hub.intercept(({ path }) =>
+    path === '/entities' ? { status: 429, headers: { 'retry-after': '90' }, body: {} } : undefined,
+  );
+  await expect(gms.erase(dataset('other'))).rejects.toThrow(/429/);
+  void gms.erase(dataset('other')).catch(() => {});
+  await ask(gms);
+  expect(hub.requests.map(({ status }) => status)).toEqual([429, 200]);
 });
 
 test('a listing steps over forbidden entities on any page, and says how many', async () => {
@@ -153,15 +166,22 @@ test('in a check, whatever is forbidden upstream is a gap of the models it conce
 
 test('under a path prefix, the first scan gets past what is forbidden, and says so', async () => {
   const stage = await openStage(estate(), { basePath: '/api/gms' });
-  stage.hub.deny({ urns: [aaa, raw] });
+  stage.hub.deny({ urns: [aaa, loader, unique, outage.urn] });
   const watcher = await stage.watch({ config: { writeBack: { mode: 'off' }, slack: undefined } });
   await stage.quiet();
 
   expect(await reportOf(stage, apart)).toMatchObject({ verdict: 'pass' });
-  expect((await reportOf(stage, churn)).gaps).toContainEqual(
-    expect.objectContaining({ kind: 'forbidden', subject: raw }),
-  );
+  const forbidden = async () =>
+    (await reportOf(stage, churn)).gaps
+      .filter(({ kind }) => kind === 'forbidden')
+      .map(({ subject }) => subject)
+      .sort();
+  expect(await forbidden()).toEqual([loader, unique, outage.urn].sort());
   expect(watcher.logs.filter(({ level }) => level >= 40).map(({ msg }) => msg)).toContainEqual(
     expect.stringContaining('1 of the 3 entities of the type mlModel'),
   );
+
+  stage.hub.deny({});
+  await resynced(stage);
+  expect([await forbidden(), (await reportOf(stage, aaa)).verdict]).toEqual([[], 'pass']);
 });

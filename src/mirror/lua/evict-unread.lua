@@ -6,7 +6,9 @@
 -- Returns the entities that still have facts to compare with GMS.
 
 local function is_needed(urn)
-  return is_model(urn) or redis.call('EXISTS', prefix .. 'readers:' .. urn, prefix .. 'claims:' .. urn) > 0
+  return is_model(urn)
+    or redis.call('EXISTS', prefix .. 'readers:' .. urn, prefix .. 'claims:' .. urn) > 0
+    or redis.call('HEXISTS', entity_key(urn), 'o:forbidden') == 1
 end
 
 local function evict(urn, is_kept)

@@ -1,0 +1,52 @@
+import { keyAspectOf } from '../facts/aspects.ts';
+import type { Edge, EdgeKind } from '../facts/entity.ts';
+import { groupBy, sortedUnique } from '../support/collections.ts';
+import { isForbidden, readAround } from './forbidden.ts';
+import type { Gms } from './gms.ts';
+import { entityTypeOf } from './urn.ts';
+
+const RELATIONSHIPS: Partial<Record<string, string[]>> = {
+  dataset: ['Produces', 'DataProcessInstanceProduces', 'SiblingOf', 'Asserts'],
+  mlModel: ['Produces', 'DataProcessInstanceProduces'],
+};
+
+/** What an entity that the graph names, and that we may not read, is taken to be to the one it points at. */
+const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
+  dataJob: 'writers',
+  dataProcessInstance: 'writers',
+  dataset: 'siblings',
+  assertion: 'assertions',
+  incident: 'incidents',
+};
+
+/** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
+export function sourcesOf(gms: Gms, urn: string, withIncidents: boolean): Promise<string[]> {
+  const relationships = [...(RELATIONSHIPS[entityTypeOf(urn)] ?? []), ...(withIncidents ? ['IncidentOn'] : [])];
+  return relationships.length > 0 ? gms.pointingAt(urn, relationships) : Promise.resolve([]);
+}
+
+export function assumedEdge(source: string, target: string): Edge | undefined {
+  const kind = EDGE_KINDS[entityTypeOf(source)];
+  return kind && [kind, target];
+}
+
+/** The links to these entities from those that we may not read. */
+export async function forbiddenLinksTo(
+  gms: Gms,
+  urns: readonly string[],
+  withIncidents: boolean,
+): Promise<{ holder: string; edge: Edge }[]> {
+  const linksTo = async (urn: string): Promise<{ holder: string; edge: Edge }[]> => {
+    const sources = await sourcesOf(gms, urn, withIncidents).catch((error: unknown) => {
+      if (isForbidden(error)) return [];
+      throw error;
+    });
+    return sources.flatMap((holder) => [assumedEdge(holder, urn)].flatMap((edge) => (edge ? { holder, edge } : [])));
+  };
+  const links = (await Promise.all(urns.map(linksTo))).flat();
+  const reads = [...groupBy(sortedUnique(links.map(({ holder }) => holder)), entityTypeOf)].map(([type, holders]) =>
+    readAround(holders, (some) => gms.get(type, some, [keyAspectOf(type)])),
+  );
+  const forbidden = new Set((await Promise.all(reads)).flatMap((read) => read.forbidden));
+  return links.filter(({ holder }) => forbidden.has(holder));
+}
