@@ -9,10 +9,8 @@ import { withoutCredentials } from '../src/support/errors.ts';
 import { together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
 import type { Role, RoleContext } from './context.ts';
-import { runGate } from './gate.ts';
 import { Monitor } from './monitor.ts';
 import { startServer } from './server.ts';
-import { runSinks } from './sinks.ts';
 import { noteVerified, verifyConnections } from './verify.ts';
 
 export interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progress' | 'print' | 'signal'> {
@@ -32,8 +30,9 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
     const isVerified = await verifyConnections(settings, isConsumer ? source : undefined, log);
     const runners = {
       consumer: (context: RoleContext) => runConsumer(context, source),
-      gate: runGate,
-      sinks: runSinks,
+      // Loaded only where they run, with BullMQ and Slack's client.
+      gate: async (context: RoleContext) => (await import('./gate.ts')).runGate(context),
+      sinks: async (context: RoleContext) => (await import('./sinks.ts')).runSinks(context),
       server: () => Promise.resolve(),
     };
     const tasks: Tasks = (state, wakeups) => {

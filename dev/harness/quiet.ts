@@ -55,6 +55,18 @@ export async function outstandingWork({ redis, admin, topics, feedEnds }: Instal
       'alert-record': unsaved > 0,
     })[output] ?? diffCursors[output] !== lastDiff;
 
+  const work = {
+    'the first load': phase !== 'ready',
+    refetches: refetches > 0,
+    models: due > 0,
+    'the outputs': !outputNames,
+  };
+  const busy = [
+    ...(JSON.parse(outputNames ?? '[]') as string[]).filter(isBusy),
+    ...Object.entries(work).flatMap(([name, isLeft]) => (isLeft ? name : [])),
+  ];
+  if (busy.length > 0) return busy;
+
   // Asked after Redis, so that the events of the watcher's own last write are seen.
   const behind: string[] = [];
   for (const [topic, ends] of feedEnds?.() ?? []) {
@@ -66,17 +78,7 @@ export async function outstandingWork({ redis, admin, topics, feedEnds }: Instal
       if (cursors[field] !== high) behind.push(`the log of ${field}`);
     }
   }
-  const work = {
-    'the first load': phase !== 'ready',
-    refetches: refetches > 0,
-    models: due > 0,
-    'the outputs': !outputNames,
-  };
-  return [
-    ...behind,
-    ...(JSON.parse(outputNames ?? '[]') as string[]).filter(isBusy),
-    ...Object.entries(work).flatMap(([name, isLeft]) => (isLeft ? name : [])),
-  ];
+  return behind;
 }
 
 export async function untilQuiet(
@@ -87,7 +89,7 @@ export async function untilQuiet(
 ): Promise<void> {
   const deadline = Date.now() + timeoutMs;
   // Twice running, which also gives the last printed line time to come through the pipe.
-  for (let quietChecks = 0; quietChecks < 2; await sleep(40)) {
+  for (let quietChecks = 0; quietChecks < 2; await sleep(60)) {
     const work = isUp() ? await outstandingWork(installation) : ['starting'];
     quietChecks = work.length === 0 ? quietChecks + 1 : 0;
     const problem =

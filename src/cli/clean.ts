@@ -15,7 +15,7 @@ export function addCleanCommand(program: Command): void {
     .option('--confirm', 'really remove it; stop the watcher first, or it writes it all again')
     .action(async ({ config, format, confirm = false }: LookOptions & { confirm?: boolean }) => {
       const configuration = await readConfiguration(config, process.env);
-      const gms = new Gms(await resolveGms(configuration.file, configuration.variables));
+      const gms = new Gms(await resolveGms(configuration.file, configuration.variables), undefined, warn);
       await gms.verify();
       const writer = await OneOffWriter.open(gms, confirm ? gms : undefined, {
         file: auditLogOf(configuration),

@@ -1,6 +1,10 @@
-import { Queue, Worker } from 'bullmq';
+import { createRequire } from 'node:module';
+import type * as BullMq from 'bullmq';
 import { DueSet } from './due-set.ts';
 import type { State } from './state.ts';
+
+// Importing it would take twice as long: Node first parses all its files for the names that they export.
+const { Queue, Worker } = createRequire(import.meta.url)('bullmq') as typeof BullMq;
 
 const QUEUE_NAME = 'gate';
 const CONCURRENCY = 16;
@@ -15,8 +19,8 @@ interface GateJob {
 /** Carries due models to workers. Only a commit takes a model out of the due set, so a lost job loses nothing. */
 export class GateQueue {
   readonly due: DueSet;
-  readonly #queue: Queue<GateJob>;
-  readonly #worker: Worker<GateJob>;
+  readonly #queue: BullMq.Queue<GateJob>;
+  readonly #worker: BullMq.Worker<GateJob>;
   #waiting = 0;
 
   constructor(state: State, gate: (model: string) => Promise<void>, onError: (error: Error) => void) {

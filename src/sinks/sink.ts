@@ -1,4 +1,5 @@
 import type { Command, State } from '../mirror/state.ts';
+import { scrub } from '../support/secrets.ts';
 
 /** An output. It compares what should be out there with what is, or follows the diffs from where it left off. */
 export interface Sink {
@@ -14,7 +15,7 @@ export interface Sink {
 export async function noteProblem(state: State, name: string, problem: string | undefined): Promise<void> {
   const key = state.key('sink-problems');
   await state.run(
-    problem === undefined ? [['HDEL', key, name]] : [['HSET', key, name, problem], countFailure(state, name)],
+    problem === undefined ? [['HDEL', key, name]] : [['HSET', key, name, scrub(problem)], countFailure(state, name)],
   );
 }
 

@@ -15,6 +15,7 @@ import {
   dataset,
 } from '../../dev/harness/estate.ts';
 import { check } from '../../src/check.ts';
+import { GmsHttp } from '../../src/datahub/gms-http.ts';
 import { Gms, proposalBody } from '../../src/datahub/gms.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
 import { resynced } from '../support/operations.ts';
@@ -93,7 +94,7 @@ test('a 429 to a write holds back writes, and no read', async () => {
   const hub = await hubWith();
   const gms = new Gms({ url: hub.url }, untilTestEnds());
   hub.intercept(({ path }) =>
-    path === '/entities' ? { status: 429, headers: { 'retry-after': '90' }, body: {} } : undefined,
+    path.startsWith('/entities') ? { status: 429, headers: { 'retry-after': '90' }, body: {} } : undefined,
   );
   await expect(gms.erase(dataset('other'))).rejects.toThrow(/429/);
   void gms.erase(dataset('other')).catch(() => {});

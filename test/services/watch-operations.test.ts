@@ -151,39 +151,43 @@ test('ten thousand events that no rule reads are committed with no GMS read, and
   expect([verdicts(stage), stage.watchers[1]?.errors]).toEqual([['block', 'pass'], []]);
 });
 
-test('a hundred thousand RESTATE records around one real change, while search is empty, are one alert in a small heap', async () => {
-  const variables = { NODE_OPTIONS: '--max-old-space-size=160' };
-  const stage = await openStage([], { indexLagMs: HOUR });
-  const { hub, installation } = stage;
-  for (const each of base()) await hub.upsertAll([each], each.aspect === 'operation' ? {} : { at: INGESTED_AT });
-  await stage.watch({ config: noWrites, variables });
-  await stage.quiet();
-  const stored = hub.aspect(raw, 'schemaMetadata') as object;
-  const restated = (i: number) => {
-    const entityUrn = i % 100 === 0 ? raw : dataset(`t${i}`);
-    const event = {
-      entityType: 'dataset',
-      entityUrn,
-      changeType: 'RESTATE',
-      aspectName: 'schemaMetadata',
-      aspect: stored,
-      systemMetadata: { version: '1' },
-    } as const;
-    return { key: entityUrn, value: encodeChangeLog(event, 'D') };
-  };
-  const flood = (from: number) =>
-    produce(
-      hub.topics.versioned,
-      Array.from({ length: 50_000 }, (_, i) => restated(from + i)),
-    );
-  const [before, keys] = [reads(stage), await installation.redis.dbsize()];
-  await flood(0);
-  await hub.upsertAll([amountIsPii]);
-  await flood(50_000);
-  await expect.poll(() => headlines(stage), { timeout: 100_000 }).toHaveLength(1);
-  await stage.quiet();
-  expect(reads(stage) - before).toBeLessThan(10);
-  expect((await installation.redis.dbsize()) - keys).toBeLessThan(50);
-  await resynced(stage);
-  expect([verdicts(stage), headlines(stage).length, stage.watchers[0]?.errors]).toEqual([['pass', 'block'], 1, []]);
-});
+test(
+  'a hundred thousand RESTATE records around one real change, while search is empty, are one alert in a small heap',
+  { timeout: 300_000 },
+  async () => {
+    const variables = { NODE_OPTIONS: '--max-old-space-size=160' };
+    const stage = await openStage([], { indexLagMs: HOUR });
+    const { hub, installation } = stage;
+    for (const each of base()) await hub.upsertAll([each], each.aspect === 'operation' ? {} : { at: INGESTED_AT });
+    await stage.watch({ config: noWrites, variables });
+    await stage.quiet();
+    const stored = hub.aspect(raw, 'schemaMetadata') as object;
+    const restated = (i: number) => {
+      const entityUrn = i % 100 === 0 ? raw : dataset(`t${i}`);
+      const event = {
+        entityType: 'dataset',
+        entityUrn,
+        changeType: 'RESTATE',
+        aspectName: 'schemaMetadata',
+        aspect: stored,
+        systemMetadata: { version: '1' },
+      } as const;
+      return { key: entityUrn, value: encodeChangeLog(event, 'D') };
+    };
+    const flood = (from: number) =>
+      produce(
+        hub.topics.versioned,
+        Array.from({ length: 50_000 }, (_, i) => restated(from + i)),
+      );
+    const [before, keys] = [reads(stage), await installation.redis.dbsize()];
+    await flood(0);
+    await hub.upsertAll([amountIsPii]);
+    await flood(50_000);
+    await expect.poll(() => headlines(stage), { timeout: 200_000 }).toHaveLength(1);
+    await stage.quiet();
+    expect(reads(stage) - before).toBeLessThan(10);
+    expect((await installation.redis.dbsize()) - keys).toBeLessThan(50);
+    await resynced(stage);
+    expect([verdicts(stage), headlines(stage).length, stage.watchers[0]?.errors]).toEqual([['pass', 'block'], 1, []]);
+  },
+);

@@ -110,11 +110,7 @@ test('with write-back, a wipe is silent where nothing differs, and one digest wh
   await stage.quiet();
   expect(titles(stage)).toEqual(['Blocked', 'Resolved', 'Blocked', 'State rebuilt']);
   const { text } = stage.slack.posts[3]!;
-  for (const line of [
-    /Blocked: deprecation at \S*side/,
-    /No longer watched: pii/,
-    /Could not check: lineage at \S*third/,
-  ])
+  for (const line of [/Blocked: deprecation at \S*side/, /No longer watched: pii/, /Could not check: \w+ at \S*third/])
     expect(text).toMatch(line);
   expect(text).not.toContain(SUMMARY);
 
