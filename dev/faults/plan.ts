@@ -1,4 +1,4 @@
-import { ROLES, type Role } from '../../workers/context.ts';
+import type { Role } from '../../workers/context.ts';
 import type { Random } from '../harness/random.ts';
 
 /** How often a full run has each kind of fault. A long pause outlasts the leases and Kafka's session. */
@@ -100,7 +100,10 @@ export function shortPlan(random: Random): Plan {
   const pauses: FaultKind[] = ['pause consumer', 'pause gate', 'pause sinks', 'pause at gms-write'];
   const outages: FaultKind[] = ['gms outage', 'registry outage', 'slack outage', 'redis restart'];
   return {
-    layout: [[...ROLES], [...ROLES]],
+    layout: [
+      ['consumer', 'gate', 'sinks'],
+      ['consumer', 'gate', 'sinks'],
+    ],
     rounds: [
       {
         faults: [...random.shuffled([...pauses, ...outages]), 'kill at slack-accept'],

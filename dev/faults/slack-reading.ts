@@ -22,7 +22,8 @@ export interface Reading {
   isCutShort: boolean;
 }
 
-const NOTICE = /^regate (is behind|has caught up)/;
+/** About the watcher itself, and no alert. */
+export const NOTICE = /^regate (is behind|has caught up)/;
 const DIGEST = /^(State rebuilt|\d+ root causes?:)/;
 const WHOLE_TRUTH = 'Any earlier alert that is not listed here is no longer found.';
 const HEADLINE = /^([A-Z][a-z ]+): \S+ at .+?, (\d+) (more |of \d+ )?models?/;

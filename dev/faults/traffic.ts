@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../src/support/text.ts';
 import type { SlackMessage, StandInSlack } from '../slack/stand-in.ts';
 import type { Refusal, RelayHooks } from './relay.ts';
+import { NOTICE } from './slack-reading.ts';
 import type { Timeline } from './timeline.ts';
 
 export type Service = 'gms' | 'registry' | 'slack';
@@ -100,7 +101,7 @@ export class Traffic {
         if (!post) return;
         this.posts.push({ ...post, at: Date.now(), sender: sender() });
         this.#timeline.note(`SLACK accepted ${post.ts} from ${sender()}: ${post.text.replaceAll('\n', ' | ')}`);
-        if (this.reach('slack-accept', sender())) await sleep(SIGNAL_DELAY_MS);
+        if (!NOTICE.test(post.text) && this.reach('slack-accept', sender())) await sleep(SIGNAL_DELAY_MS);
       },
     };
   }
