@@ -1,3 +1,10 @@
+export interface FlatnessRule {
+  /** Which sample stands for a third of the run: 0.5 is its median. */
+  quantile: number;
+  /** Growth below this passes, however small the whole is. */
+  allowance: number;
+}
+
 export interface Flatness {
   middle: number;
   last: number;
@@ -7,17 +14,11 @@ export interface Flatness {
 /** Less is noise: the timing of the collector, or of the allocator. */
 const MOST_GROWTH = 0.1;
 
-/**
- * The first third is warm-up. The median of the last third may exceed that of the middle third by a tenth, or by
- * `allowance` if that is more.
- */
-export function flatnessOf(samples: readonly number[], allowance: number): Flatness {
+/** The first third is warm-up. The last third may exceed the middle one by a tenth, or by the allowance if that is more. */
+export function flatnessOf(samples: readonly number[], { quantile, allowance }: FlatnessRule): Flatness {
   const third = Math.floor(samples.length / 3);
   if (third < 2) throw new Error(`${samples.length} samples are too few to judge.`);
-  const [middle, last] = [median(samples.slice(-2 * third, -third)), median(samples.slice(-third))];
+  const levelOf = (some: number[]): number => some.sort((a, b) => a - b)[Math.floor(third * quantile)] ?? NaN;
+  const [middle, last] = [levelOf(samples.slice(-2 * third, -third)), levelOf(samples.slice(-third))];
   return { middle, last, isFlat: last - middle <= Math.max(middle * MOST_GROWTH, allowance) };
-}
-
-function median(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 }

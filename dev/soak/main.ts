@@ -1,13 +1,17 @@
 import { parseArgs } from 'node:util';
 import { Stage } from '../harness/stage.ts';
 import { startKafka } from '../services/kafka.ts';
-import { flatnessOf } from './flatness.ts';
+import { type FlatnessRule, flatnessOf } from './flatness.ts';
 import type { Memory } from './memory.ts';
 import { soak } from './soak.ts';
 
 const MIB = 1024 * 1024;
-/** Growth below these passes, however small the whole is. */
-const ALLOWANCES: Memory = { rss: 8 * MIB, heap: 4 * MIB, redis: MIB / 4 };
+const RULES: Record<keyof Memory, FlatnessRule> = {
+  rss: { quantile: 0.5, allowance: 8 * MIB },
+  // Garbage doubles the heap between collections. A leak raises its floor.
+  heap: { quantile: 0.1, allowance: 4 * MIB },
+  redis: { quantile: 0.5, allowance: MIB / 4 },
+};
 const KINDS = ['rss', 'heap', 'redis'] as const;
 
 const inMib = (bytes: number): string => `${(bytes / MIB).toFixed(1)} MiB`;
@@ -29,7 +33,7 @@ try {
 
   const trends = KINDS.map((kind) => {
     const series = samples.map((memory) => memory[kind]);
-    return [kind, flatnessOf(series, ALLOWANCES[kind])] as const;
+    return [kind, flatnessOf(series, RULES[kind])] as const;
   });
   for (const [kind, { middle, last, isFlat }] of trends)
     console.log(

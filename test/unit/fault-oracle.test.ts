@@ -173,7 +173,7 @@ test('memory is flat after a warm-up and under a sawtooth, and not under a leak'
   const isFlat = (memoryAt: (i: number) => number) =>
     flatnessOf(
       Array.from({ length: 90 }, (_, i) => memoryAt(i)),
-      1,
+      { quantile: 0.5, allowance: 1 },
     ).isFlat;
   expect(isFlat((i) => Math.min(i * 4, 100) + (i % 7) * 5)).toBe(true);
   expect(isFlat((i) => 100 + i + (i % 7) * 5)).toBe(false);
