@@ -23,7 +23,9 @@ const filesIn = (folder: string) =>
   readdirSync(folder)
     .filter((name) => name !== 'node_modules')
     .flatMap((name) =>
-      name.includes('.') ? name : readdirSync(join(folder, name), { recursive: true }).map((file) => `${name}/${file}`),
+      name.includes('.')
+        ? name
+        : readdirSync(join(folder, name), { recursive: true, encoding: 'utf8' }).map((file) => `${name}/${file}`),
     )
     .filter((path) => /\.\w+$/.test(path));
 

@@ -99,12 +99,12 @@ test('the Deployments of the Kubernetes example make one watcher between them, a
     const [container] = pod.containers;
     const variables = Object.assign(
       {},
-      ...container.envFrom.map(({ configMapRef }: any) =>
+      ...container.envFrom.map(({ configMapRef }) =>
         configMapRef ? find('ConfigMap', configMapRef.name).data : secret,
       ),
     );
-    const mount = container.volumeMounts.find(({ mountPath }: any) => variables.REGATE_POLICY.startsWith(mountPath));
-    const { configMap } = pod.volumes.find(({ name }: any) => name === mount.name);
+    const mount = container.volumeMounts.find(({ mountPath }) => variables.REGATE_POLICY.startsWith(mountPath));
+    const { configMap } = pod.volumes.find(({ name }) => name === mount.name);
     const file = variables.REGATE_POLICY.slice(mount.mountPath.length + 1);
     variables.REGATE_POLICY = scratchFile(file, find('ConfigMap', configMap.name).data[file]);
 
