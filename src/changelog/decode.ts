@@ -47,15 +47,19 @@ export async function decode(
   schemas: Pick<WriterSchemas, 'cached' | 'fetch'>,
 ): Promise<ChangeLogRecord> {
   const { id, body } = unframe(value);
-  if (id === undefined) return byKnownLayout(body, 'it fits no known MetadataChangeLog layout; upgrade regate');
+  if (id === undefined) {
+    const record = byKnownLayout(body);
+    if (record && isAligned(record)) return record;
+    throw new Undecodable('it fits no known MetadataChangeLog layout; upgrade regate');
+  }
 
   const asCached = read(body, schemas.cached(id));
   if (asCached) return asCached;
   const served = await schemas.fetch(id);
   if (!served) throw new Undecodable(`the schema registry has no schema with id ${id}`);
-  return (
-    read(body, served) ?? byKnownLayout(body, `it fits neither schema ${id} nor any known MetadataChangeLog layout`)
-  );
+  const record = read(body, served) ?? byKnownLayout(body);
+  if (record) return record;
+  throw new Undecodable(`it fits neither schema ${id} nor any known MetadataChangeLog layout`);
 }
 
 /** The Avro in a message, and the id of its schema if a Confluent registry has it. */
@@ -77,12 +81,17 @@ function unframe(value: Buffer | null): { body: Buffer; id?: number } {
   throw new Undecodable(`its zlib data is damaged, or holds more than ${LARGEST_RECORD_BYTES / 2 ** 20} MiB`);
 }
 
-function byKnownLayout(body: Buffer, complaint: string): ChangeLogRecord {
+function byKnownLayout(body: Buffer): ChangeLogRecord | undefined {
   for (const type of KNOWN_LAYOUTS) {
     const record = read(body, type);
     if (record) return record;
   }
-  throw new Undecodable(complaint);
+  return undefined;
+}
+
+/** A future layout can fit a known one by chance, with its fields shifted. GMS ends every record with its stamp. */
+function isAligned({ systemMetadata, created }: ChangeLogRecord): boolean {
+  return created !== null && isUrn(created.actor) && /^\d+$/.test(systemMetadata?.version ?? '1');
 }
 
 /** `fromBuffer` fails unless the layout uses every byte, which is what tells the layouts apart. */

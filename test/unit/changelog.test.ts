@@ -9,7 +9,7 @@ import { stopIdleTimers } from '../../src/changelog/kafka-client.ts';
 import { WriterSchemas } from '../../src/changelog/registry.ts';
 import { glueFramed } from '../support/fuzz/inputs.ts';
 import { NOW, raw } from '../support/gate.ts';
-import { runs } from '../support/properties/runs.ts';
+import { TIMEOUT, runs } from '../support/properties/runs.ts';
 
 const LAYOUTS = ['A', 'B', 'C', 'D'] as const;
 const stamp = { time: NOW, actor: 'urn:li:corpuser:steward' };
@@ -126,7 +126,7 @@ describe('AWS Glue', () => {
     });
   });
 
-  test('a layout with a new field anywhere is read rightly or set aside', async () => {
+  test('a layout with a new field anywhere is read rightly or set aside', TIMEOUT, async () => {
     const kinds = [
       ['string', '7'],
       ['long', 1],
@@ -149,10 +149,23 @@ describe('AWS Glue', () => {
       created: orAbsent(stamp),
     });
 
+    const onceMisread = {
+      systemMetadata: {
+        version: null,
+        schemaVersion: null,
+        aspectCreated: { ...stamp, time: 1 },
+        aspectModified: { ...stamp, time: 2 },
+      },
+      previousSystemMetadata: null,
+      headers: null,
+      previousAspectValue: null,
+      created: stamp,
+    };
+
     let setAside = 0;
-    for (const isInMetadata of [false, true]) {
+    const additions = kinds.flatMap((kind) => [false, true].map((isInMetadata) => [isInMetadata, ...kind] as const));
+    for (const [isInMetadata, kind, sample] of additions) {
       for (let position = isInMetadata ? 0 : 6; position <= (isInMetadata ? 11 : 12); position++) {
-        const [kind, sample] = kinds[position % kinds.length]!;
         const schema = changeLogSchema('D') as { fields: object[] };
         const fields = isInMetadata ? (schema.fields[7] as { type: (typeof schema)[] }).type[1]!.fields : schema.fields;
         fields.splice(position, 0, { name: 'added', type: ['null', kind], default: null });
@@ -166,13 +179,15 @@ describe('AWS Glue', () => {
             setAside++;
             return;
           }
+          // Without the schema, new digits just where an absent version would stand are the same bytes as a version.
+          const version = record.systemMetadata?.version ?? undefined;
+          expect(version === undefined && added === '7' ? [undefined, '7'] : [version]).toContain(change?.version);
           expect(change).toMatchObject({
-            version: record.systemMetadata?.version ?? undefined,
             time: record.created?.time,
             updates: [{ fact: 'removed' }],
           });
         });
-        await fc.assert(property, runs(60));
+        await fc.assert(property, { ...runs(15), examples: [[onceMisread, sample]] });
       }
     }
     expect(setAside).toBeGreaterThan(0);
