@@ -35,18 +35,12 @@ async function expectWorking(installed: string, command: string) {
     /^(package\.json|README\.md|config\/.*|src\/mirror\/lua\/[\w-]+\.lua|dist\/(src|workers)\/.*\.(js|d\.ts))$/;
   expect(files.filter((path) => !belongs.test(path))).toEqual([]);
 
-  // Many are loaded only when they are needed, and would otherwise miss a dependency much later.
-  const modules = files.filter((path) => path.endsWith('.js') && !/cli\/main|github\/action/.test(path));
-  const imports = modules.map((path) => `import '${pathToFileURL(join(installed, path)).href}';`).join('\n');
-  const folder = scratchFolder();
-  await run(process.execPath, [scratchFile('all.mjs', imports, folder)], {});
-
   const hub = await startDataHub({ indexLagMs: 0 });
   onTestFinished(() => hub.stop());
   await hub.upsertAll(healthy(Date.now()), { at: INGESTED_AT });
   await hub.indexed();
   const watcher = startChild(command, ['watch'], {
-    cwd: folder,
+    cwd: scratchFolder(),
     env: {
       PATH: process.env.PATH,
       DATAHUB_GMS_URL: hub.url,
@@ -76,7 +70,13 @@ test('the tarball of `npm pack`, installed globally, watches', async () => {
   await run('npm', ['install', '--global', '--prefix', prefix, ...QUIETLY, `./${tarball}`], { cwd: checkout });
   rmSync(checkout, { recursive: true });
 
-  await expectWorking(join(prefix, 'lib/node_modules/datahub-regate'), join(prefix, 'bin/regate'));
+  const installed = join(prefix, 'lib/node_modules/datahub-regate');
+  await expectWorking(installed, join(prefix, 'bin/regate'));
+
+  // Many are loaded only when they are needed, and would otherwise miss a dependency much later.
+  const modules = filesIn(installed).filter((path) => path.endsWith('.js') && !/cli\/main|github\/action/.test(path));
+  const imports = modules.map((path) => `import '${pathToFileURL(join(installed, path)).href}';`);
+  await run(process.execPath, [scratchFile('all.mjs', imports.join('\n'))], {});
 });
 
 test('installed from a git URL, it watches', async () => {
