@@ -39,7 +39,7 @@ export interface CheckOptions {
   writeBack?: 'off' | 'dry-run' | 'apply';
   confirm?: boolean;
   onProgress?: (done: number, total: number) => void;
-  /** Told of a write that failed, which changes no verdict. */
+  /** Told of a write that failed, which changes no verdict, and of a waiver in `state` that cannot apply. */
   onWarning?: (message: string) => void;
 }
 
@@ -74,7 +74,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
 
   const configuration = await readConfiguration(data.config, process.env);
   const { policy, hash: policyHash } = await policyOf(configuration, data.policy);
-  const memory = data.state === undefined ? undefined : await readExportedMemory(data.state, policy);
+  const memory = data.state === undefined ? undefined : await readExportedMemory(data.state, policy, warn);
   const now = data.now?.getTime() ?? Date.now();
   const projection = { prefix: configuration.file.prefix, now };
   const files = from && (await readAspects(from, projection));

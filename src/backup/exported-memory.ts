@@ -2,18 +2,22 @@ import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { WatcherMemory } from '../gate/check-models.ts';
 import { type SchemaBaseline, answerAt } from '../mirror/stored-baselines.ts';
-import { asWaivers } from '../mirror/stored-waivers.ts';
+import { type WrittenWaiver, asWaivers } from '../mirror/stored-waivers.ts';
 import type { Policy } from '../policy/policy.ts';
 import { getOrCreate } from '../support/collections.ts';
 import type { StateRecord } from './format.ts';
 import { bytesOf, readStateFile, shownAs } from './read-file.ts';
 
 /** The baselines and waivers of an export, for a check. Where it has no baseline, the catalog's own answer stands. */
-export async function readExportedMemory(path: string, policy: Policy): Promise<WatcherMemory> {
+export async function readExportedMemory(
+  path: string,
+  policy: Policy,
+  warn: (message: string) => void,
+): Promise<WatcherMemory> {
   const schemas = new Map<string, SchemaBaseline[]>();
   const deployments = new Map<string, StateRecord<'deployment'>>();
   const hadUpstreams = new Set<string>();
-  const waivers: unknown[] = [];
+  const waivers: WrittenWaiver[] = [];
 
   for await (const record of readStateFile(shownAs(path), bytesOf(path))) {
     if (record.type === 'schema') getOrCreate(schemas, record.dataset, () => []).push(record);
@@ -23,6 +27,13 @@ export async function readExportedMemory(path: string, policy: Policy): Promise<
       const key = `${record.model} ${record.deployment}`;
       if (record.seenAt < (deployments.get(key)?.seenAt ?? Infinity)) deployments.set(key, record);
     }
+  }
+
+  for (const { rule, kind, subject } of waivers.filter((each) => asWaivers([each], policy).length === 0)) {
+    const name = kind === undefined ? rule : `${rule}/${kind}`;
+    warn(
+      `The waiver of ${name} at ${subject} in ${shownAs(path)} has no effect: the policy knows no such rule, kind or subject.`,
+    );
   }
 
   const over = (own: Baselines): Baselines => ({

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Redis } from 'ioredis';
@@ -130,7 +130,10 @@ test('with no watcher running, both use the private Redis and stop it again; a d
 
   const counts = '4 baselines, 1 waiver, 1 diff and 1 audit record.';
   expect((await regate(['import', VERSION_1], variables)).stdout).toBe(`Read ${counts}\nNew here: ${counts}\n`);
-  const { stdout, stderr } = await regate(['export'], variables);
+  // Reads its file as slowly as a large one, for longer than connecting waits.
+  const slow = scratchFile('slow', `#!/bin/sh\nexec '${variables.REGATE_REDIS_SERVER}' "$@" --key-load-delay 500000\n`);
+  chmodSync(slow, 0o755);
+  const { stdout, stderr } = await regate(['export'], { ...variables, REGATE_REDIS_SERVER: slow });
   expect([recordsIn(stdout), stderr]).toEqual([fixture, `Exported ${counts}\n`]);
   expect(existsSync(join(folder, 'redis.sock'))).toBe(false);
 });

@@ -58,6 +58,14 @@ test("a check takes each kind of baseline and the waivers from version 1's file,
   });
   const empty = scratchFile('empty.jsonl', await written([]));
   expect(await outcome({ state: empty })).toMatchObject({ consulted: true, remarks: ['deprecation deprecated'] });
+
+  const mistyped = JSON.parse(lines[5]!.replace('"deprecation"', '"deprecation."'));
+  const warnings: string[] = [];
+  await outcome({
+    state: scratchFile('odd.jsonl', await written([mistyped])),
+    onWarning: warnings.push.bind(warnings),
+  });
+  expect(warnings).toEqual([expect.stringMatching(/^The waiver of deprecation\.\/deprecated .* has no effect/)]);
 });
 
 test.each([
