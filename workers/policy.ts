@@ -10,6 +10,7 @@ import { FailureLog, repeat } from '../src/support/loop.ts';
 import type { RoleContext } from './context.ts';
 
 const POLL_EVERY_MS = 500;
+const HOLD_EVERY_MS = 5000;
 const RETRY_REVIEW_AFTER_MS = 2000;
 
 /** Publishes the policy whenever its files change, and says which of its waivers are expired or unused. */
@@ -18,6 +19,7 @@ export function followPolicy({ settings, state, log, signal }: RoleContext, rega
   const refusals = new FailureLog(log);
   let publishedHash = files.current.hash;
   let reviewAt = 0;
+  let holdAt = 0;
 
   return repeat({ failure: 'Cannot publish the policy', log, signal }, async () => {
     await files.poll();
@@ -31,6 +33,11 @@ export function followPolicy({ settings, state, log, signal }: RoleContext, rega
     }
 
     const now = Date.now();
+    if (holdAt <= now) {
+      holdAt = now + HOLD_EVERY_MS;
+      if (await regater.holdPolicy(current))
+        log.info({ policyHash: current.hash }, "No running gate has the published policy; publishing this one's.");
+    }
     const { waivers } = current.policy;
     if (waivers.length > 0 && reviewAt <= now) {
       const reports = await reportsUnder(state, current.hash);

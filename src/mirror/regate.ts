@@ -11,11 +11,12 @@ import type { Diff } from './diff-stream.ts';
 import type { Fetcher } from './fetcher.ts';
 import { LogPosition } from './log-position.ts';
 import { MirrorCatalog } from './mirror-catalog.ts';
-import type { State } from './state.ts';
+import type { Command, State } from './state.ts';
 import { storedWaivers } from './stored-waivers.ts';
 import { type StoredVerdict, commitVerdict, readVerdicts } from './verdicts.ts';
 
 const TRIES_BEFORE_FORCING = 3;
+const POLICY_HELD_FOR_MS = 20_000;
 
 export type RegateOutcome = 'changed' | 'unchanged' | 'left-due';
 
@@ -37,8 +38,24 @@ export class Regater {
   /** The policy that was published last is everyone's. */
   async publishPolicy(policy = this.#policy): Promise<void> {
     const { hash, document } = policy;
+    await this.#state.run([this.#holding(hash)]);
     await this.#state.script('publish-policy', { hash, document: JSON.stringify(document), now: `${Date.now()}` });
     this.#policy = policy;
+  }
+
+  /**
+   * In a rolling update an old process can publish last and then end. So each says now and then which policy its
+   * files hold, and replaces a published one that nobody holds. Returns whether it did.
+   */
+  async holdPolicy(own: LoadedPolicy): Promise<boolean> {
+    const [, published] = await this.#state.run<[string, string | null]>([
+      this.#holding(own.hash),
+      ['HGET', this.#state.key('meta'), 'policyHash'],
+    ]);
+    if (published === own.hash) return false;
+    const [isHeld] = await this.#state.run<[number]>([['EXISTS', this.#state.key('policy-held', published ?? '')]]);
+    if (!isHeld) await this.publishPolicy(own);
+    return !isHeld;
   }
 
   /** `onCommit` is told of the changes in DataHub that the verdict answers. */
@@ -81,6 +98,10 @@ export class Regater {
       return change ? 'changed' : 'unchanged';
     }
     return 'left-due';
+  }
+
+  #holding(hash: string): Command {
+    return ['SET', this.#state.key('policy-held', hash), 1, 'PX', POLICY_HELD_FOR_MS];
   }
 
   async #withStoredWaivers({ policy, hash }: LoadedPolicy, version: string): Promise<Policy> {

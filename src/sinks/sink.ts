@@ -1,5 +1,4 @@
 import type { Command, State } from '../mirror/state.ts';
-import { scrub } from '../support/secrets.ts';
 
 /** An output. It compares what should be out there with what is, or follows the diffs from where it left off. */
 export interface Sink {
@@ -15,7 +14,7 @@ export interface Sink {
 export async function noteProblem(state: State, name: string, problem: string | undefined): Promise<void> {
   const key = state.key('sink-problems');
   await state.run(
-    problem === undefined ? [['HDEL', key, name]] : [['HSET', key, name, scrub(problem)], countFailure(state, name)],
+    problem === undefined ? [['HDEL', key, name]] : [['HSET', key, name, problem], countFailure(state, name)],
   );
 }
 

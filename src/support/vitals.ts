@@ -1,5 +1,4 @@
 import { reasonOf } from './errors.ts';
-import { scrub } from './secrets.ts';
 
 /** Longer than a step that waits out GMS's longest Retry-After twice. */
 const USUAL_PATIENCE_S = 300;
@@ -47,7 +46,7 @@ export class Pulse {
 
   #report(kind: Problem['kind'], message: string): void {
     this.#silentSeconds = 0;
-    this.#problem = { part: this.#part, kind, message: scrub(message), since: this.#problem?.since ?? Date.now() };
+    this.#problem = { part: this.#part, kind, message, since: this.#problem?.since ?? Date.now() };
   }
 }
 

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { type AspectRecord, PII, columnTagged, deprecated, written } from '../../dev/harness/estate.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
@@ -8,6 +8,8 @@ import { loadPolicy } from '../../src/policy/load.ts';
 import { applyChanges } from '../../src/mirror/changes.ts';
 import { DueSet } from '../../src/mirror/due-set.ts';
 import { Fetcher } from '../../src/mirror/fetcher.ts';
+import { GateQueue } from '../../src/mirror/gate-queue.ts';
+import { Lease } from '../../src/mirror/lease.ts';
 import { MirrorCatalog } from '../../src/mirror/mirror-catalog.ts';
 import { Regater } from '../../src/mirror/regate.ts';
 import { State, StateLost } from '../../src/mirror/state.ts';
@@ -167,4 +169,45 @@ test('every access fails once the state has been replaced', async () => {
   const { state, redis, evaluate } = await mirror();
   await redis.hset(state.key('meta'), 'epoch', 'another');
   await expect(evaluate()).rejects.toThrow(StateLost);
+});
+
+test('a published policy stands while its publisher runs, and gives way once it has ended', async () => {
+  const { state, redis, fetcher, baselines } = await mirror();
+  const [old, own] = [await loadPolicy(), await loadPolicy('strict')];
+  const regater = new Regater(state, fetcher, baselines, own);
+  const published = () => redis.hget(state.key('meta'), 'policyHash');
+  expect([await regater.holdPolicy(own), await published()]).toEqual([false, old.hash]);
+  await redis.del(state.key('policy-held', old.hash));
+  expect([await regater.holdPolicy(own), await published()]).toEqual([true, own.hash]);
+});
+
+test('a model is gated again after a job that finished, and after one that failed for good', async () => {
+  const { state } = await mirror();
+  let runs = 0;
+  const gate = async () => {
+    if (++runs === 2) throw new Error('for good');
+  };
+  const queue = new GateQueue(state, gate, () => {});
+  onTestFinished(() => queue.close());
+  for (const expected of [1, 2, 3]) {
+    await queue.due.mark([churn], Date.now());
+    await queue.dispatch();
+    await expect.poll(() => runs).toBe(expected);
+  }
+});
+
+test('a lease has one holder, survives lapsing with no rival, and fences out a holder who was replaced', async () => {
+  const { state, redis } = await mirror();
+  const [first, second] = [new Lease(state, 'work'), new Lease(state, 'work')];
+  const done: string[] = [];
+  const step = async (lease: Lease, name: string) => void ((await lease.state.run([['PING']])) && done.push(name));
+  const outcome = await first.hold(async () => {
+    await second.hold(() => step(second, 'while held'));
+    await redis.del(state.key('lock', 'work'));
+    await step(first, 'lapsed');
+    await second.hold(() => step(second, 'taken over'));
+    await step(first, 'replaced');
+    return 'finished';
+  });
+  expect([outcome, done]).toEqual([undefined, ['lapsed', 'taken over']]);
 });
