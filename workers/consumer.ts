@@ -43,10 +43,15 @@ function load(context: RoleContext, changes: ChangeSource): Promise<void> {
     pulse.beat();
     progress.show(...shown);
   };
-
-  return repeat({ failure: 'Cannot load the catalog, and will try again', log, signal, pulse }, async () => {
+  let opened: string | undefined;
+  const open = async (): Promise<string> => {
     const source = await changes.open();
     await lookForLoss(context, changes);
+    return source;
+  };
+
+  return repeat({ failure: 'Cannot load the catalog, and will try again', log, signal, pulse }, async () => {
+    const source = (opened ??= await open());
     const scan = async (held: AbortSignal): Promise<'done'> => {
       const stored = await position.read();
       if (stored.source === source && stored.phase !== 'scanning') return 'done';

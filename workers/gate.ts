@@ -46,9 +46,14 @@ export async function runGate(context: RoleContext): Promise<void> {
       workedAt = Date.now();
     }
   };
+  const failed = (error: unknown): never => {
+    pulse.fail(error);
+    workedAt = Date.now();
+    throw error;
+  };
   const dispatch = async (): Promise<number> => {
     const isReady = (await position.read()).phase === 'ready';
-    const nextAt = isReady ? await queue.dispatch() : Infinity;
+    const nextAt = isReady ? await queue.dispatch().catch(failed) : Infinity;
     if (!isReady || queue.waiting === 0) workedAt = Date.now();
     if (Date.now() - workedAt < LONGEST_EVALUATION_MS) pulse.beat();
     else pulse.stall('models are queued, and none has been gated for five minutes');

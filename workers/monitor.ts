@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { OperationSettings } from '../src/config/operation-settings.ts';
-import { type Standing, readStanding, setBehind } from '../src/mirror/backlog.ts';
+import { type Standing, readStanding, restoreBehind, setBehind } from '../src/mirror/backlog.ts';
 import { Presence } from '../src/mirror/presence.ts';
 import { LOSS_MESSAGES } from '../src/mirror/rebuild.ts';
 import type { State } from '../src/mirror/state.ts';
@@ -37,8 +37,9 @@ export class Monitor {
 
   async enter(state: State): Promise<void> {
     this.state = state;
-    this.#standing = undefined;
     const loss = await this.#presence.enter(state);
+    if (loss && this.#standing?.behind) await restoreBehind(state, this.#standing.behind);
+    this.#standing = undefined;
     if (loss) this.#options.log.error(LOSS_MESSAGES[loss]);
   }
 
@@ -72,7 +73,7 @@ export class Monitor {
     };
   }
 
-  async #noteLag(state: State, { backlog, behind }: Standing): Promise<void> {
+  async #noteLag(state: State, { phase, backlog, behind }: Standing): Promise<void> {
     const { settings, log } = this.#options;
     const { behindAfter } = settings.recovery;
     const now = Date.now();
@@ -82,6 +83,7 @@ export class Monitor {
     if (isBehind && backlog && !behind && (await setBehind(state, backlog)))
       log.error({ since: new Date(backlog.since) }, `The watcher is behind: ${backlog.reason}`);
     // Half, so that a lag that hovers at the limit is told once.
-    if (behind && age < behindAfter / 2 && (await setBehind(state, undefined))) log.info('The watcher has caught up.');
+    if (behind && phase === 'ready' && age < behindAfter / 2 && (await setBehind(state, undefined)))
+      log.info('The watcher has caught up.');
   }
 }

@@ -50,7 +50,9 @@ export async function runSinks(context: RoleContext): Promise<void> {
     const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_BASELINES);
     const record = writeBack.keepsAlertRecord ? new AlertRecord(gms(), prefix) : undefined;
     const { uiUrl } = writeBack.settings;
-    sinks.push(new SlackSink({ state, settings: slack, catalog, client, waits, uiUrl, record, heartbeat, log }));
+    sinks.push(
+      new SlackSink({ state, settings: slack, catalog, client, waits, uiUrl, record, heartbeat, log, signal: stop }),
+    );
     if (record) sinks.push(recordKeeper(state, record, audit, log));
     if (slack.buttons) {
       const { listenForButtons } = await import('../src/sinks/slack/socket.ts');

@@ -22,7 +22,8 @@ export async function verifyConnections(
     await source?.open();
     return true;
   } catch (error) {
-    const isOutage = error instanceof GmsError ? error.isTransient : reasonOf(error).startsWith('Cannot reach');
+    // A broker that is down can look like one that wants another protocol, so only GMS's refusals are told apart.
+    const isOutage = !(error instanceof GmsError) || error.isTransient;
     if (!isOutage || !(await haveWorked(settings, source !== undefined).catch(() => false))) throw error;
     log.error(`${reasonOf(error)} It has answered before, so the watcher starts and waits for it.`);
     return false;
@@ -47,5 +48,8 @@ async function haveWorked(settings: WatchSettings, withSource: boolean): Promise
 }
 
 function addressesOf({ gms, source, kafka }: WatchSettings, withSource: boolean): string {
-  return digestOf([gms.url, withSource && [source, kafka.brokers, kafka.topics, kafka.registry?.url]]).slice(0, 16);
+  return digestOf([
+    gms.url,
+    withSource && [source, kafka.brokers, kafka.topics, Boolean(kafka.tls), kafka.sasl?.mechanism, kafka.registry?.url],
+  ]).slice(0, 16);
 }

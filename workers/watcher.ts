@@ -6,7 +6,7 @@ import { State, StateLost } from '../src/mirror/state.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
 import { ProcessMetrics } from '../src/server/metrics.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
-import { together } from '../src/support/loop.ts';
+import { FailureLog, pause, together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
 import type { Role, RoleContext } from './context.ts';
 import { Monitor } from './monitor.ts';
@@ -16,6 +16,9 @@ import { noteVerified, verifyConnections } from './verify.ts';
 export interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progress' | 'print' | 'signal'> {
   roles: readonly Role[];
 }
+
+/** What a Redis answers while it is full, loading, or in the middle of a failover. */
+const REDIS_IS_BUSY = /\b(OOM|READONLY|BUSY|LOADING|MASTERDOWN|NOREPLICAS|MISCONF)\b/;
 
 type Tasks = (state: State, wakeups: Wakeups) => ((signal: AbortSignal) => Promise<void>)[];
 
@@ -83,22 +86,31 @@ async function runOnRedis(
     { datahub: withoutCredentials(gms.url), source, roles, writeBack: writeBack.mode, slack: slack !== undefined },
     'Starting.',
   );
+  const failures = new FailureLog(log);
   try {
     while (!signal.aborted) {
-      const state = await State.open(redis, settings.prefix);
-      const wakeups = await Wakeups.open(state);
       try {
-        await monitor.enter(state);
-        await together(signal, tasks(state, wakeups));
-        await monitor.leave(state);
+        await runOnState(await State.open(redis, settings.prefix), monitor, tasks, signal);
       } catch (error) {
-        if (!(error instanceof StateLost)) throw error;
-      } finally {
-        wakeups.close();
+        if (error instanceof StateLost) continue;
+        if (!(error instanceof Error && REDIS_IS_BUSY.test(error.message))) throw error;
+        failures.report('Redis refuses writes, and will be asked again', error);
+        await pause(1000, signal);
       }
     }
     log.info('Stopped.');
   } finally {
     redis.disconnect();
+  }
+}
+
+async function runOnState(state: State, monitor: Monitor, tasks: Tasks, signal: AbortSignal): Promise<void> {
+  const wakeups = await Wakeups.open(state);
+  try {
+    await monitor.enter(state);
+    await together(signal, tasks(state, wakeups));
+    await monitor.leave(state);
+  } finally {
+    wakeups.close();
   }
 }

@@ -2,6 +2,8 @@ import { type LogPosition, cursorField } from '../mirror/log-position.ts';
 import type { ChangeLogTopics, PartitionRange } from './kafka-topics.ts';
 import { CursorLost } from './source.ts';
 
+const STALE_AFTER_MS = 10_000;
+
 /** Compares the cursor with the ends of the log, to learn up to when the mirror is complete. Idle topics count too. */
 export class LagCheck {
   readonly #topics: Pick<ChangeLogTopics, 'ranges'>;
@@ -9,15 +11,16 @@ export class LagCheck {
   /** Where the log ended at some instant. It is kept until reached, since a busy log's current end never is. */
   #goal?: { at: number; ranges: PartitionRange[] };
   #behind = new Set<string>();
+  #ranAt = 0;
 
   constructor(topics: Pick<ChangeLogTopics, 'ranges'>, position: LogPosition) {
     this.#topics = topics;
     this.#position = position;
   }
 
-  /** The cursor fields of the partitions that had unread records at the last run. */
-  get behind(): ReadonlySet<string> {
-    return this.#behind;
+  /** The cursor fields of the partitions with unread records. Undefined while Kafka or Redis does not answer. */
+  get behind(): ReadonlySet<string> | undefined {
+    return Date.now() - this.#ranAt < STALE_AFTER_MS ? this.#behind : undefined;
   }
 
   /** Returns when to run again. */
@@ -37,6 +40,7 @@ export class LagCheck {
 
     const unread = latest.ranges.map((range) => Number(BigInt(range.high) - cursorOf(range)));
     this.#behind = new Set(latest.ranges.filter((_, i) => unread[i]).map(cursorField));
+    this.#ranAt = Date.now();
     await this.#position.noteUnread(unread.reduce((a, b) => a + b));
 
     this.#goal ??= latest;

@@ -6,7 +6,7 @@ const LONGEST_JOIN_S = 90;
 
 /** Tells a consumer that is idle from one that is alive but fetches nothing, as kafkajs can be for days. */
 export class StallWatch {
-  readonly #log: { behind: ReadonlySet<string> };
+  readonly #log: { behind?: ReadonlySet<string> };
   readonly #pulse: Pulse;
   readonly #patienceSeconds: number;
   /** For each partition that it was assigned, how long records have waited there. Absent until it has joined. */
@@ -14,7 +14,7 @@ export class StallWatch {
   #joiningSeconds = 0;
   #batches = 0;
 
-  constructor(log: { behind: ReadonlySet<string> }, pulse: Pulse, stalledAfterMs: number) {
+  constructor(log: { behind?: ReadonlySet<string> }, pulse: Pulse, stalledAfterMs: number) {
     this.#log = log;
     this.#pulse = pulse;
     this.#patienceSeconds = stalledAfterMs / 1000;
@@ -45,13 +45,17 @@ export class StallWatch {
 
   /** Once a second. Returns why the consumer should be rebuilt, if it should. */
   tick(): SetupError | undefined {
-    const waited = this.#waited;
+    const [waited, behind] = [this.#waited, this.#log.behind];
+    if (!behind) {
+      this.#pulse.fail('waiting for Kafka or Redis');
+      return undefined;
+    }
     if (!waited) {
       const isStuck = ++this.#joiningSeconds > Math.max(LONGEST_JOIN_S, this.#patienceSeconds);
       return isStuck ? this.#stall(`it has not joined its group in ${this.#joiningSeconds} s`) : undefined;
     }
     if (this.#batches > 0) return undefined;
-    for (const [field, seconds] of waited) waited.set(field, this.#log.behind.has(field) ? seconds + 1 : 0);
+    for (const [field, seconds] of waited) waited.set(field, behind.has(field) ? seconds + 1 : 0);
     const [field, seconds = 0] = [...waited].sort((a, b) => b[1] - a[1])[0] ?? [];
     if (seconds === 0) this.#pulse.beat();
     return seconds > this.#patienceSeconds

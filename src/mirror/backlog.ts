@@ -19,11 +19,15 @@ export interface Standing {
 }
 
 export async function readStanding(state: State): Promise<Standing> {
-  const [[[phase, caughtUpAt, readyAt, behind], [, dueAt], [failing, failingAt]], processes] = await Promise.all([
-    state.run<[(string | null)[], string[], string[]]>([
-      ['HMGET', state.key('meta'), 'phase', 'caughtUpAt', 'readyAt', 'behind'],
+  const [
+    [[phase, caughtUpAt, readyAt, rebuiltAt, behind], [, dueAt], [failing, failingAt], [unread, unreadAt]],
+    processes,
+  ] = await Promise.all([
+    state.run<[(string | null)[], string[], string[], string[]]>([
+      ['HMGET', state.key('meta'), 'phase', 'caughtUpAt', 'readyAt', 'rebuiltAt', 'behind'],
       ['ZRANGE', state.key('due'), 0, 0, 'WITHSCORES'],
       ['ZRANGE', state.key('failing'), 0, 0, 'WITHSCORES'],
+      ['ZRANGE', state.key('refetch', 'failing'), 0, 0, 'WITHSCORES'],
     ]),
     runningProcesses(state),
   ]);
@@ -44,6 +48,12 @@ export async function readStanding(state: State): Promise<Standing> {
     ...(failing
       ? [{ since: Number(failingAt), reason: `it cannot gate ${shortName(failing)}; its log says why` }]
       : []),
+    ...(unread
+      ? [{ since: Number(unreadAt), reason: `DataHub fails to serve ${shortName(unread)}; the log says why` }]
+      : []),
+    ...(rebuiltAt && !caughtUpAt
+      ? [{ since: Number(rebuiltAt), reason: `it is loading the catalog again${why('consumer')}` }]
+      : []),
     ...problems
       .filter(({ part }) => part === 'refetch' || part === 'scan')
       .map(({ since, message }) => ({ since, reason: `it cannot read the catalog: ${message}` })),
@@ -63,6 +73,14 @@ export async function setBehind(state: State, backlog: Backlog | undefined): Pro
     backlog ? ['HSETNX', meta, 'behind', JSON.stringify(backlog)] : ['HDEL', meta, 'behind'],
   ]);
   return changed === 1;
+}
+
+/** After a loss, for a process that remembers the watcher being behind, so that its catching up is still told. */
+export async function restoreBehind(state: State, backlog: Backlog): Promise<void> {
+  await state.run([
+    ['HSETNX', state.key('meta'), 'behind', JSON.stringify(backlog)],
+    ['HSETNX', state.key('meta'), 'behindTold', '{}'],
+  ]);
 }
 
 /** Until its next commit. */

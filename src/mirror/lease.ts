@@ -30,7 +30,7 @@ export class Lease {
     let end = (): void => {};
     const renewing = new Promise<void>((resolve, reject) => {
       end = resolve;
-      renewals = setInterval(() => void this.renew().catch(reject), RENEW_EVERY_MS);
+      renewals = setInterval(() => void this.state.script('take-lease', this.#lock).catch(reject), RENEW_EVERY_MS);
     });
     try {
       await together(stop, [async (signal) => void (result = await work(signal).finally(end)), () => renewing]);
@@ -42,10 +42,5 @@ export class Lease {
       clearInterval(renewals);
       await this.#unfenced.script('release-lease', this.#lock);
     }
-  }
-
-  /** Throws `LeaseLost` if another process has taken over. */
-  async renew(): Promise<void> {
-    await this.state.script('take-lease', this.#lock);
   }
 }

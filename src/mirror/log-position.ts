@@ -82,10 +82,15 @@ export class LogPosition {
     await this.#state.script('mark-caught-up', { at: `${at}`, now: `${Date.now()}` });
   }
 
-  /** It counts as over after ten minutes, in case some model keeps it from ending. */
+  /** Models that keep failing hold it up for ten minutes at most. */
   async isFirstLoadRunning(): Promise<boolean> {
     const [{ phase, readyAt }, { unchecked }] = await Promise.all([this.read(), this.modelCounts()]);
-    return phase !== 'ready' || (unchecked > 0 && Date.now() < readyAt + LONGEST_FIRST_LOAD_MS);
+    if (phase !== 'ready') return true;
+    if (unchecked === 0 || Date.now() < readyAt + LONGEST_FIRST_LOAD_MS) return unchecked > 0;
+    const [failing] = await this.#state.run<[string[]]>([
+      ['ZINTER', 2, this.#state.key('unchecked'), this.#state.key('failing')],
+    ]);
+    return failing.length < unchecked;
   }
 
   /** How many models there are, and how many of them have never been gated. */

@@ -38,8 +38,8 @@ export class Presence {
   async enter(state: State): Promise<Loss | undefined> {
     const isAnother = this.#epoch !== undefined && this.#epoch !== state.epoch;
     const rebuild = isAnother ? await beginRebuild(state, { since: this.#seenAt, toldAt: this.#toldAt }) : undefined;
+    if (this.#epoch !== state.epoch) this.#beats = 0;
     this.#epoch = state.epoch;
-    this.#beats = 0;
     await this.beat(state);
     return rebuild?.loss;
   }
@@ -55,6 +55,7 @@ export class Presence {
     const reply = await state.script('beat', {
       id: this.#id,
       beats: this.#beats,
+      keptForMs: `${30 * DAY}`,
       description: JSON.stringify(description),
     });
     if (reply === 'rewound') {
@@ -67,8 +68,11 @@ export class Presence {
     this.#seenAt = description.seenAt;
   }
 
-  leave(state: State): Promise<void> {
-    return forget(state, [this.#id]);
+  async leave(state: State): Promise<void> {
+    await state.run([
+      ['HDEL', state.key('processes'), this.#id],
+      ['DEL', state.key('beats', this.#id)],
+    ]);
   }
 }
 
@@ -76,20 +80,12 @@ export async function runningProcesses(state: State): Promise<RunningProcess[]> 
   return (await allProcesses(state)).filter(({ seenAt }) => seenAt > Date.now() - GONE_AFTER_MS);
 }
 
-/** Those that were killed. One that was only paused would take its missing beats for a rewind, so there is no hurry. */
 export async function forgetDeadProcesses(state: State): Promise<void> {
-  const dead = (await allProcesses(state)).filter(({ seenAt }) => seenAt < Date.now() - 7 * DAY);
-  await forget(
-    state,
-    dead.map(({ id }) => id),
-  );
+  const dead = (await allProcesses(state)).filter(({ seenAt }) => seenAt <= Date.now() - GONE_AFTER_MS);
+  await state.run(dead.map(({ id }) => ['HDEL', state.key('processes'), id]));
 }
 
 async function allProcesses(state: State): Promise<RunningProcess[]> {
   const [fields] = await state.run<[string[]]>([['HGETALL', state.key('processes')]]);
   return toPairs(fields).map(([, json]) => JSON.parse(json) as RunningProcess);
-}
-
-async function forget(state: State, ids: readonly string[]): Promise<void> {
-  await state.run(ids.flatMap((id) => ['processes', 'beats'].map((hash) => ['HDEL', state.key(hash), id])));
 }

@@ -113,5 +113,7 @@ export async function together(signal: AbortSignal, tasks: ((signal: AbortSignal
     ),
   );
   signal.removeEventListener('abort', stop);
+  // What the tasks tied to their signal ends with them.
+  stop();
   if (failures.length > 0) throw failures[0];
 }

@@ -78,7 +78,8 @@ test('an idle consumer stays healthy; one that fetches nothing while records arr
   const config = { ...noWrites, recovery: { stalledAfter: '4s' } };
   const stage = await watching(undefined, { config, variables: { NODE_OPTIONS: `--require "${freezer}"` } });
   const watcher = stage.watchers[0]!;
-  const beats = async () => Number((await stage.installation.redis.hvals(stateKey('beats')))[0]);
+  const beats = async () =>
+    Number(await stage.installation.redis.get((await stage.installation.redis.keys(stateKey('beats:*')))[0]!));
   const idleFrom = await beats();
   await expect.poll(beats).toBeGreaterThan(idleFrom + 6);
   expect([await probe(watcher, '/healthz'), watcher.errors]).toEqual([OK, []]);
@@ -191,3 +192,23 @@ test(
     expect([verdicts(stage), headlines(stage).length, stage.watchers[0]?.errors]).toEqual([['pass', 'block'], 1, []]);
   },
 );
+
+test('an entity that GMS keeps failing is said to hold the watcher back, and a full Redis is waited out at a start', async () => {
+  const config = { ...noWrites, recovery: { behindAfter: '5s' } };
+  const stage = await openStage([...base(), amountIsPii]);
+  const { redis } = stage.installation;
+  await redis.config('SET', 'maxmemory', '1');
+  const watcher = await stage.watch({ config });
+  await expect.poll(() => watcher.errors).toEqual([expect.stringMatching(/^Redis refuses writes.*OOM/)]);
+  await redis.config('SET', 'maxmemory', '0');
+  await stage.quiet();
+
+  stage.hub.intercept(({ body }) => (body.includes(raw) ? 500 : undefined));
+  await stage.hub.deleteAspect(raw, 'editableSchemaMetadata');
+  await expect.poll(() => stage.slack.posts.at(-1)?.text).toMatch(/^regate is behind.*fails to serve snowflake:raw/);
+  stage.hub.intercept(undefined);
+  await redis.zadd(stateKey('refetch:later'), 'XX', 0, raw);
+  await expect
+    .poll(() => headlines(stage).slice(2).sort())
+    .toEqual([expect.stringMatching(/^Resolved/), 'regate has caught up']);
+});

@@ -61,7 +61,13 @@ test('a resync repairs every kind of lost event, counts just those, and is other
   expect([lastVerdicts(stage)[churn], await repairs()]).toEqual(['pass', 4]);
 
   await change(stage, modelProperties(other, [mart]));
+  expect(await installation.redis.sismember(stateKey('models'), erased)).toBe(1);
+  await installation.redis.xdel(
+    stateKey('diffs'),
+    (await installation.redis.hget(stateKey(`verdict:${erased}`), 'diffId'))!,
+  );
   await resynced(stage);
+  expect(await installation.redis.keys(`*${erased}`)).toEqual([stateKey(`entity:${erased}`)]);
   expect(await installation.redis.hexists(stateKey(`entity:${old}`), 'f:schemaMetadata')).toBe(0);
   await change(stage, deprecated(old, false), tagged(old, PII));
   await change(stage, modelProperties(other, [side]));
@@ -121,7 +127,7 @@ test('with write-back, a wipe is silent where nothing differs, and one digest wh
   expect(record()).toBeUndefined();
 });
 
-test('without write-back, each wipe is one message that lists all that is open, whether or not a watcher saw it', async () => {
+test('without write-back, each loss is one message that lists all that is open, whether or not a watcher saw it', async () => {
   const config = { writeBack: { mode: 'off' } };
   const stage = await watching([...withOther(), amountIsPii, deprecated(side)], { config });
   await wipe(stage);
@@ -131,12 +137,21 @@ test('without write-back, each wipe is one message that lists all that is open, 
   await stage.watch({ config });
   await stage.quiet();
 
-  expect(titles(stage)).toEqual(['Blocked', 'Blocked', 'State rebuilt', 'State rebuilt']);
+  const goBack = await backUp(stage);
+  await change(stage, amountIsPii);
+  await stage.watchers[1]?.stop();
+  await goBack();
+  await stage.hub.upsertAll([amountIsClean]);
+  await stage.watch({ config });
+  await expect.poll(() => titles(stage).length).toBe(6);
+
+  expect(titles(stage)).toEqual(['Blocked', 'Blocked', 'State rebuilt', 'State rebuilt', 'Blocked', 'State rebuilt']);
   const digests = stage.slack.posts
-    .slice(2)
+    .filter(({ text }) => text.startsWith('State rebuilt'))
     .map(({ text }) => [text.includes(SUMMARY), /: pii/.test(text), /: deprecation/.test(text)]);
   expect(digests).toEqual([
     [true, true, true],
+    [true, false, true],
     [true, false, true],
   ]);
 });

@@ -4,6 +4,7 @@ import { releaseTime } from '../../src/sinks/hold.ts';
 import { concernsAfter } from '../../src/sinks/slack/concerns.ts';
 import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import { newsOf } from '../../src/sinks/slack/news.ts';
+import { rebuiltMessage } from '../../src/sinks/slack/notices.ts';
 import { NOW, churn, gate } from '../support/gate.ts';
 
 async function newsAbout(name: string, models: string[]) {
@@ -56,4 +57,16 @@ test('with the address of the UI, names are links', async () => {
 
 test('news waits for its latest change, but no longer than twelve waits from its first', () => {
   expect([releaseTime([100], 10), releaseTime([100, 105], 10), releaseTime([100, 290], 10)]).toEqual([110, 115, 220]);
+});
+
+test('a summary after a rebuild closes what it does not list only if it lists everything', async () => {
+  const news = await newsAbout('t', [churn]);
+  const closing = (count: number) =>
+    textsOf(rebuiltMessage('wiped', Array(count).fill(news), 2)).flatMap((text) => /not (listed here|shown by)/.exec(text)?.[1] ?? []);
+  expect([closing(0), closing(3), closing(25), closing(300)]).toEqual([
+    ['listed here', 'listed here'],
+    ['listed here', 'listed here'],
+    ['shown by', 'listed here'],
+    ['shown by', 'shown by'],
+  ]);
 });

@@ -13,6 +13,8 @@ if is_first then
   local is_rewound = input.isRewound or (phase == 'ready' and tonumber(ready_at) < tonumber(input.since))
   redis.call('HSET', meta, 'rebuiltAt', input.now, 'rebuiltBecause', is_rewound and 'rewound' or 'wiped', 'rebuildOwed', 1)
   redis.call('HDEL', meta, 'summaryAt')
+  -- A process that started after the loss knows only what the earlier state told it.
+  redis.call('HSET', meta, 'witnessed', input.toldAt and 1 or 0)
   redis.call('HINCRBY', prefix .. 'counters', 'rebuilds', 1)
   if is_rewound then
     -- As after a start: nothing is gated until the log has been read again, and nothing goes out until all is gated.

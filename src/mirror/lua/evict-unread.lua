@@ -5,8 +5,35 @@
 --
 -- Returns the entities that still have facts to compare with GMS.
 
+-- A model that was erased, once its history has aged out and no output still deals with it.
+local function retire_if_over(model)
+  local verdict = prefix .. 'verdict:' .. model
+  local revision, report, diff_id, reads = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'diffId', 'readers'))
+  local load, exists = unpack(redis.call('HMGET', entity_key(model), '#load', 'f:key'))
+  if
+    not revision
+    or report
+    or exists
+    or load ~= 'loaded'
+    or (diff_id and #redis.call('XRANGE', prefix .. 'diffs', diff_id, diff_id) > 0)
+    or redis.call('EXISTS', prefix .. 'slack:model:' .. model) == 1
+    or redis.call('ZSCORE', prefix .. 'due', model)
+  then
+    return
+  end
+  for _, urn in ipairs(cjson.decode(reads or '[]')) do
+    redis.call('SREM', prefix .. 'readers:' .. urn, model)
+  end
+  redis.call('DEL', verdict, prefix .. 'history:' .. model, prefix .. 'causes:' .. model, prefix .. 'deployments:' .. model)
+  for _, set in ipairs({ 'models', 'slack:conclusive', 'writes:targets' }) do
+    redis.call('SREM', prefix .. set, model)
+  end
+  redis.call('ZREM', prefix .. 'slack:due', model)
+  redis.call('ZREM', prefix .. 'writes:due', model)
+end
+
 local function is_needed(urn)
-  return is_model(urn)
+  return redis.call('SISMEMBER', prefix .. 'models', urn) == 1
     or redis.call('EXISTS', prefix .. 'readers:' .. urn, prefix .. 'claims:' .. urn) > 0
     or redis.call('HEXISTS', entity_key(urn), 'o:forbidden') == 1
 end
@@ -20,6 +47,7 @@ local function evict(urn, is_kept)
     end
   end
   redis.call('HDEL', key, '#load')
+  redis.call('ZREM', prefix .. 'refetch:failing', urn)
   -- A gate that has just read it must not commit, and a fetch in flight must not store.
   restamp(urn)
   redis.call('HINCRBY', key, '#touched', 1)
@@ -43,6 +71,9 @@ for _, each in ipairs(input.entities) do
     has_fact = has_fact or redis.call('HEXISTS', key, 'f:' .. slot) == 1
   end
   local load, doubted_at = unpack(redis.call('HMGET', key, '#load', '#doubt'))
+  if is_model(urn) then
+    retire_if_over(urn)
+  end
   if is_needed(urn) then
     remaining[#remaining + 1] = urn
   else

@@ -7,6 +7,11 @@ for _, each in ipairs(input.refused) do
   local key = entity_key(each.holder)
   redis.call('HDEL', prefix .. 'refetch', each.holder)
   redis.call('ZADD', prefix .. 'refetch:later', input.askAgainAt, each.holder)
+  if each.mark then
+    redis.call('ZREM', prefix .. 'refetch:failing', each.holder)
+  else
+    redis.call('ZADD', prefix .. 'refetch:failing', 'NX', input.now, each.holder)
+  end
   if each.mark and redis.call('HEXISTS', key, '#load') == 1 then
     redis.call('HSET', key, '#load', 'loaded', 'v:' .. each.mark.slot, 'unknown')
     set_fact(each.holder, each.mark)

@@ -68,6 +68,7 @@ local function store(snapshot)
   end
   redis.call('HINCRBY', key, '#touched', 1)
   redis.call('HDEL', prefix .. 'refetch', urn)
+  redis.call('ZREM', prefix .. 'refetch:failing', urn)
   return has_changed
 end
 

@@ -27,6 +27,7 @@ const LEASE_MS = 30_000;
 const LONGEST_BACKOFF_MS = 300_000;
 const READ_AGAIN_AFTER_MS = 5000;
 const ASK_AGAIN_AFTER_MS = 60_000;
+const SEARCH_EVERY_MS = 3_600_000;
 const FIRST_LOAD_PAUSE_MS = 500;
 
 export interface WriteBackOptions {
@@ -47,6 +48,8 @@ export class WriteBackSink implements Sink {
   readonly #writer: Writer;
   readonly #failures: FailureLog;
   #isFirstLoadOver = false;
+  #searchAt = 0;
+  #failedSearches = 0;
 
   constructor(options: WriteBackOptions) {
     this.#options = options;
@@ -56,19 +59,12 @@ export class WriteBackSink implements Sink {
   }
 
   async start(): Promise<void> {
-    const { state, gms, settings, log } = this.#options;
-    await this.#due.mark(await writeTargets(state), Date.now());
-    if (!settings.kinds.includes('assetTags')) return;
-    // After a wipe, an asset that no model reads any more is known only by our tag on it.
-    const tagged = await taggedEntities(gms, settings.prefix).catch((error: unknown) => {
-      log.warn(`Cannot look for assets with tags from an earlier run: ${reasonOf(error)}`);
-      return [];
-    });
-    await this.#due.mark(tagged, Date.now());
+    await this.#due.mark(await writeTargets(this.#options.state), Date.now());
   }
 
   async deliver(): Promise<number> {
     const { state } = this.#options;
+    if (Date.now() >= this.#searchAt) await this.#findLeftovers();
     // Until every model has a verdict, nobody knows who claims an asset.
     this.#isFirstLoadOver ||= !(await new LogPosition(state).isFirstLoadRunning());
     if (!this.#isFirstLoadOver) return Date.now() + FIRST_LOAD_PAUSE_MS;
@@ -84,6 +80,24 @@ export class WriteBackSink implements Sink {
     });
     await this.#due.settle(claim, await Promise.all(nextAt));
     return 0;
+  }
+
+  /**
+   * After a wipe, an asset that no model reads any more is known only by our tag on it. The graph index may not have
+   * the latest tags yet, so this is repeated now and then.
+   */
+  async #findLeftovers(): Promise<void> {
+    const { gms, settings } = this.#options;
+    try {
+      const tagged = settings.kinds.includes('assetTags') ? await taggedEntities(gms, settings.prefix) : [];
+      await this.#due.mark(tagged, Date.now());
+      this.#failedSearches = 0;
+      this.#searchAt = Date.now() + SEARCH_EVERY_MS;
+    } catch (error) {
+      if (error instanceof Fatal) throw error;
+      this.#failures.report('Cannot look for assets with tags from an earlier run, and will try again', error);
+      this.#searchAt = Date.now() + backoff(++this.#failedSearches, LONGEST_BACKOFF_MS);
+    }
   }
 
   /** Leaves out a model that has not been gated yet, as after a wipe. That is no reason to take anything away. */

@@ -16,6 +16,7 @@ export interface IntakeOptions {
   state: State;
   settings: SlackSettings;
   catalog: () => CatalogSource;
+  signal: AbortSignal;
 }
 
 /** Turns the verdicts that have changed into what Slack is owed. */
@@ -69,7 +70,7 @@ export class Intake {
     const contexts = await reader
       .settle(() => concerns.map((concern) => contextOf(reader, settings, concern, report, entry?.diff)))
       .catch((error: unknown) => {
-        if (error instanceof Fatal) throw error;
+        if (error instanceof Fatal || this.#options.signal.aborted) throw error;
         // A route may need an entity that only GMS has. A plainer alert in the default channel is better than none.
         this.#failures.report('Cannot work out where an alert belongs, so it goes to the default channel', error);
         return [];

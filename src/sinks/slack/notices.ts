@@ -19,15 +19,16 @@ export function rebuiltMessage(loss: Loss, items: readonly News[], unknown?: num
   const unchecked = unknown
     ? ` That is no proof of a fix for the ${plural(unknown, 'model')} that cannot be checked.`
     : '';
-  const scope =
-    unknown === undefined
-      ? 'This is what has changed since the last alerts.'
-      : `Any earlier alert that is not listed here is no longer found.${unchecked}`;
   const { text, blocks = [] } =
     items.length > 0 ? digestMessage(items) : { text: 'Nothing is open.', blocks: [plain('Nothing is open.')] };
+  const introTo = (list: string): string => {
+    if (unknown === undefined) return `${LOSSES[loss]} This is what has changed since the last alerts.`;
+    const isCut = /\band \d+ more\b/.test(list.replaceAll('\\n', ' '));
+    return `${LOSSES[loss]} Any earlier alert that is not ${isCut ? 'shown by regate check --all' : 'listed here'} is no longer found.${unchecked}`;
+  };
   return {
-    text: `State rebuilt. ${LOSSES[loss]} ${scope}\n${text}`,
-    blocks: [markup(':arrows_counterclockwise: *State rebuilt*'), plain(`${LOSSES[loss]} ${scope}`), ...blocks],
+    text: `State rebuilt. ${introTo(text)}\n${text}`,
+    blocks: [markup(':arrows_counterclockwise: *State rebuilt*'), plain(introTo(JSON.stringify(blocks))), ...blocks],
   };
 }
 

@@ -26,11 +26,13 @@ export class Recovery {
   /** Once for each state, before anything is taken in or told. */
   async restore(): Promise<void> {
     const meta = this.#state.key('meta');
-    const [[restoredUpTo, told]] = await this.#state.run<[(string | null)[]]>([
-      ['HMGET', meta, 'restoredUpTo', 'toldAt'],
+    const [[restoredUpTo, told, toldBeforeLoss, witnessed]] = await this.#state.run<[(string | null)[]]>([
+      ['HMGET', meta, 'restoredUpTo', 'toldAt', 'toldBeforeLoss', 'witnessed'],
     ]);
     if (restoredUpTo !== null) return;
-    const recorded = await this.#readRecord();
+    // After a failover that lost no alert, an outage of GMS is no reason to hold back the next.
+    const isNeeded = witnessed !== '1' || told === null || Number(toldBeforeLoss) > Number(told);
+    const recorded = await this.#readRecord(isNeeded);
     if (recorded) await this.#ledger.noteConclusive(recorded.conclusive);
     if (recorded && recorded.toldAt > Number(told)) {
       const { loss, isFirst } = await beginRebuild(this.#state, {});
@@ -41,18 +43,28 @@ export class Recovery {
     await this.#state.run([['HSET', meta, 'restoredUpTo', upTo, 'recordFound', recorded ? 1 : 0]]);
   }
 
-  /** By route. */
+  /** By route. The first of `routes` is the default. */
   async digestsOwed(routes: readonly string[]): Promise<{ loss: Loss; digests: Map<string, Digest> }> {
     const [meta, owed] = [this.#state.key('meta'), this.#state.key('slack', 'rebuild')];
-    const [[isOwed, loss, found, restoredUpTo, toldBeforeLoss], fields] = await this.#state.run<
+    const [[isOwed, loss, found, restoredUpTo, toldBeforeLoss, witnessed], fields] = await this.#state.run<
       [(string | null)[], string[]]
     >([
-      ['HMGET', meta, 'rebuildOwed', 'rebuiltBecause', 'recordFound', 'restoredUpTo', 'toldBeforeLoss'],
+      ['HMGET', meta, 'rebuildOwed', 'rebuiltBecause', 'recordFound', 'restoredUpTo', 'toldBeforeLoss', 'witnessed'],
       ['HGETALL', owed],
     ]);
-    if (!isOwed) return { loss: loss as Loss, digests: new Map(toPairs(fields) as [string, Digest][]) };
+    const digests = new Map(toPairs(fields) as [string, Digest][]);
+    const [fallback = ''] = routes;
+    const [removed, digest] = [...digests].find(([route]) => !routes.includes(route)) ?? [];
+    if (removed !== undefined) {
+      await this.#state.run([
+        digest === 'summary' ? ['HSET', owed, fallback, digest] : ['HSETNX', owed, fallback, 'changes'],
+        ['HDEL', owed, removed],
+      ]);
+      return this.digestsOwed(routes);
+    }
+    if (!isOwed) return { loss: loss as Loss, digests };
 
-    const isKnown = found === '1' || (loss === 'rewound' && toldBeforeLoss !== null);
+    const isKnown = found === '1' || (loss === 'rewound' && witnessed === '1');
     const isWhole = isKnown && Number(toldBeforeLoss) <= Number(restoredUpTo);
     await this.#state.run([
       ...routes.map((route) => (isWhole ? ['HSETNX', owed, route, 'changes'] : ['HSET', owed, route, 'summary'])),
@@ -67,11 +79,11 @@ export class Recovery {
   }
 
   /** An outage is waited out. A record that will stay unreadable must not hold up alerts. */
-  async #readRecord(): Promise<Recorded | undefined> {
+  async #readRecord(isNeeded: boolean): Promise<Recorded | undefined> {
     try {
       return await this.#record?.read();
     } catch (error) {
-      const mayPass = error instanceof GmsError && error.isTransient && error.status !== 500;
+      const mayPass = isNeeded && error instanceof GmsError && error.isTransient && error.status !== 500;
       if (mayPass || !(error instanceof SetupError)) throw error;
       this.#log.warn(`Cannot read the record of alerts in DataHub: ${reasonOf(error)}`);
       return undefined;

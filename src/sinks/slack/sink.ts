@@ -99,7 +99,10 @@ export class SlackSink implements Sink {
       digest === 'summary'
         ? causes.flatMap(summaryOf)
         : causes.filter((cause) => !isSnoozed(cause)).flatMap((cause) => newsOf(cause, waits));
-    const unknown = digest === 'summary' ? (await countVerdicts(state)).unknown : undefined;
+    const unknown =
+      digest === 'summary'
+        ? (await countVerdicts(state)).unknown + (await new LogPosition(state).modelCounts()).unchecked
+        : undefined;
     const isSilent = digest === 'changes' && items.length === 0;
     if (isSilent || (await this.#teller.tell(route, items, rebuiltMessage(loss, items, unknown))))
       await this.#recovery.settle(route);
