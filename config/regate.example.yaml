@@ -12,6 +12,8 @@ source: kafka # REGATE_SOURCE; or http, for DataHub's event feed
 kafka:
   brokers: [localhost:9092] # KAFKA_BOOTSTRAP_SERVER
   # schemaRegistryUrl: http://localhost:8081 # SCHEMA_REGISTRY_URL; by default the registry inside GMS
+  # tls: { ca: certs/ca.pem }
+  # sasl: { mechanism: SCRAM-SHA-512, username: regate } # KAFKA_PROPERTIES_SASL_PASSWORD
   topics:
     versioned: MetadataChangeLog_Versioned_v1
     timeseries: MetadataChangeLog_Timeseries_v1

@@ -47,6 +47,9 @@ export async function soak(
       const memory = await memoryOf(url, redis);
       samples.push(memory);
       onSample(second, memory);
+      const health = await fetch(`${url}/healthz`);
+      const said = await health.text();
+      if (!health.ok) throw new Error(`The watcher is unhealthy after ${second} s: ${said}`);
       resyncTimes.add(await redis.hget(stateKey('meta'), 'resyncedAt'));
       // The stand-in's log of requests is most of what this process would keep.
       stage.hub.requests.length = 0;

@@ -5,7 +5,7 @@ import { applyChanges } from '../mirror/changes.ts';
 import { LogPosition, cursorField } from '../mirror/log-position.ts';
 import type { State } from '../mirror/state.ts';
 import { chunks } from '../support/collections.ts';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { reasonOf } from '../support/errors.ts';
 import { FailureLog, Fatal, pause } from '../support/loop.ts';
 import { Assignment } from './assignment.ts';
 import { type Interpretation, interpret } from './interpret.ts';
@@ -41,7 +41,7 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
   const ended = new Promise<unknown>((resolve) => (end = resolve));
   const stop = (): void => end();
   signal.addEventListener('abort', stop);
-  consumer.on(consumer.events.CRASH, ({ payload }) => end(new SetupError(reasonOf(payload.error))));
+  consumer.on(consumer.events.CRASH, ({ payload }) => end(topics.failure(payload.error)));
   const assignment = new Assignment(consumer, position);
   const align = (): void => void assignment.alignWithCursors().catch(end);
   const alignment = setInterval(align, ALIGN_EVERY_MS);
@@ -77,11 +77,11 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
     await consumer.run({ eachBatchAutoResolve: false, eachBatch });
   };
 
-  const started = start().catch(end);
+  const started = start().catch((error: unknown) => end(topics.failure(error)));
   try {
     const error = signal.aborted ? undefined : await ended;
     // A broker that has just started says so to the first group that joins, and kafkajs takes that for a crash.
-    if (error && reasonOf(error).startsWith('The coordinator is loading')) return 'coordinator-loading';
+    if (error && reasonOf(error).includes('The coordinator is loading')) return 'coordinator-loading';
     if (!error) return 'stopped';
     stallWatch.crashed(error);
     throw error;

@@ -44,14 +44,14 @@ export class ChangeLogTopics {
         const topic = this.#settings.topics[kind];
         if (existing.includes(topic)) continue;
         throw new SetupError(
-          `Kafka at ${where} has no topic ${topic}${didYouMean(topic, existing)}; check KAFKA_BOOTSTRAP_SERVER and ${TOPIC_VARIABLES[kind]}.`,
+          `Kafka at ${where} has no topic ${topic}${didYouMean(topic, existing)}; check KAFKA_BOOTSTRAP_SERVER and ${TOPIC_VARIABLES[kind]}${this.#settings.sasl || this.#settings.tls ? ', and that this user may Describe it' : ''}.`,
         );
       }
       // Reaches the partitions' leaders too, under the addresses that they advertise.
       await this.ranges();
       return [(await this.#admin.describeCluster()).clusterId, ...this.names].join(' ');
     } catch (error) {
-      throw error instanceof SetupError ? error : kafkaFailure(this.#settings, error);
+      throw this.failure(error);
     }
   }
 
@@ -67,7 +67,7 @@ export class ChangeLogTopics {
       // kafkajs goes on using a connection that no longer answers.
       void this.#admin.disconnect().catch(() => {});
       this.#admin = this.#client.admin();
-      throw kafkaFailure(this.#settings, error);
+      throw this.failure(error);
     }
   }
 
@@ -105,6 +105,11 @@ export class ChangeLogTopics {
       // kafkajs restarts after some crashes and silently stays down after others, so the caller rebuilds after all.
       retry: { retries: 6, restartOnFailure: () => Promise.resolve(false) },
     });
+  }
+
+  /** What kafkajs threw, with the setting to check. */
+  failure(error: unknown): SetupError {
+    return kafkaFailure(this.#settings, error);
   }
 
   async close(): Promise<void> {

@@ -12,8 +12,11 @@ import type { Gms } from './gms.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { SchemaVersions } from './schema-versions.ts';
 
-/** Listed in full: the graph has no edge for a job's column lineage or an endpoint's ARN, and incidents sit on anything. */
-const LISTED_TYPES = ['mlModel', 'mlModelDeployment', 'mlFeatureTable', 'dataJob', 'incident'];
+/**
+ * Listed in full: the graph has no edge for a job's column lineage or an endpoint's ARN, incidents sit on anything, and
+ * erasing a table takes its assertions' edges, which do not return with it.
+ */
+const LISTED_TYPES = ['mlModel', 'mlModelDeployment', 'mlFeatureTable', 'dataJob', 'incident', 'assertion'];
 
 /** A live GMS as a catalog, for one run of `check`. Each entity is fetched once, however many models read it. */
 export class GmsCatalog implements CatalogSource {

@@ -115,6 +115,7 @@ export class GmsHttp {
       });
       return { response, text: await response.text() };
     } catch (error) {
+      this.#signal?.throwIfAborted();
       throw new GmsError(`Cannot reach DataHub at ${this.address} (${reasonOf(error)}); check DATAHUB_GMS_URL.`);
     } finally {
       clearTimeout(timer);

@@ -55,6 +55,8 @@ export class FailureLog {
   }
 
   report(what: string, error: unknown, details: object = {}): void {
+    // What a stop cut short did not fail.
+    if (error instanceof Error && error.name === 'AbortError') return;
     const now = Date.now();
     for (const [message, at] of this.#loggedAt) if (at < now - 60_000) this.#loggedAt.delete(message);
     const message = `${what}: ${reasonOf(error)}`;

@@ -209,11 +209,17 @@ test('an assertion that was erased and made again while the watcher was away los
       partitionSpec: { type: 'PARTITION', partition },
     });
   const stage = await watching([...healthy(Date.now()), defined, ran('FAILURE', 'eu')]);
+
+  await stage.watchers[0]?.stop();
+  // Erasing its table takes the assertion's edge out of the graph, and a check must find it all the same.
+  await stage.hub.hardDelete(raw);
+  await stage.hub.indexed();
+  await stage.hub.upsertAll(table(raw, ['amount', 'email']), { at: INGESTED_AT });
+  await stage.hub.indexed();
   expect((await regate(['check', 'churn'], { DATAHUB_GMS_URL: stage.hub.url })).stdout).toContain(
     'freshness/assertion',
   );
 
-  await stage.watchers[0]?.stop();
   await stage.hub.hardDelete(urn);
   await stage.hub.indexed();
   await stage.hub.upsertAll([defined, ran('SUCCESS', 'us')]);

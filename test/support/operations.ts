@@ -22,9 +22,13 @@ export async function resynced(stage: Stage) {
   const { redis } = stage.installation;
   const askedAt = Date.now();
   await redis.multi().hdel(stateKey('meta'), 'resyncedAt').hset(stateKey('meta'), 'resyncWanted', askedAt).exec();
-  await expect
-    .poll(async () => Number(await redis.hget(stateKey('meta'), 'resyncedAt')))
-    .toBeGreaterThanOrEqual(askedAt);
+  const hasEnded = async () => {
+    const startedAt = Number((await redis.hget(stateKey('meta'), 'resyncedAt')) ?? NaN);
+    // One that was already under way would put off the next.
+    if (startedAt < askedAt) await redis.hdel(stateKey('meta'), 'resyncedAt');
+    return startedAt >= askedAt;
+  };
+  await expect.poll(hasEnded).toBe(true);
   await stage.quiet();
 }
 

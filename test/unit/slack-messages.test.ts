@@ -62,7 +62,9 @@ test('news waits for its latest change, but no longer than twelve waits from its
 test('a summary after a rebuild closes what it does not list only if it lists everything', async () => {
   const news = await newsAbout('t', [churn]);
   const closing = (count: number) =>
-    textsOf(rebuiltMessage('wiped', Array(count).fill(news), 2)).flatMap((text) => /not (listed here|shown by)/.exec(text)?.[1] ?? []);
+    textsOf(rebuiltMessage('wiped', Array(count).fill(news), 2)).flatMap(
+      (text) => /not (listed here|shown by)/.exec(text)?.[1] ?? [],
+    );
   expect([closing(0), closing(3), closing(25), closing(300)]).toEqual([
     ['listed here', 'listed here'],
     ['listed here', 'listed here'],

@@ -26,7 +26,6 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
   let retryAt = 0;
 
   const save = async (): Promise<number> => {
-    // Read before the parts are claimed, so that they hold at least this much.
     const [[restoredUpTo, told, toldBeforeLoss]] = await state.run<[(string | null)[]]>([
       ['HMGET', state.key('meta'), 'restoredUpTo', 'toldAt', 'toldBeforeLoss'],
     ]);
@@ -34,6 +33,9 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
     if (restoredUpTo === null) return Infinity;
     const claim = await unsaved.claim(CONTENT_PARTS.length, 0);
     if (claim.members.length === 0) return Infinity;
+    // The parts claimed must be just those that changed up to `told`.
+    const [toldSince] = await state.run([['HGET', state.key('meta'), 'toldAt']]);
+    if (toldSince !== told) return 0;
 
     const before = await record.index();
     // DataHub knows of a later alert than Redis does, and no rebuild has reckoned with it.
