@@ -9,10 +9,12 @@ const onRealServices = {
 
 export default defineConfig({
   test: {
-    // The tests on real services mostly wait.
+    // The tests on real services also wait.
     maxWorkers: 3,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
+      { test: { name: 'unit', include: ['test/unit/*.test.ts'], testTimeout: 60_000 } },
+      // These are pure, so they can share one load of the modules.
+      { test: { name: 'rules', include: ['test/unit/*/*.test.ts'], testTimeout: 60_000, isolate: false } },
       { test: { name: 'services', include: ['test/services/**/*.test.ts'], ...onRealServices } },
       { test: { name: 'real', include: ['test/real/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 120_000 } },
       {

@@ -1,8 +1,5 @@
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { connect } from 'node:net';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { readConfiguration } from '../config/config.ts';
 import { redisSettingsOf } from '../config/redis-settings.ts';
@@ -32,7 +29,6 @@ export async function withState<T>(
   const privateRedis = connection || need === 'running' ? undefined : await startPrivateRedis(folder, server);
   let redis: Redis | undefined;
   try {
-    if (privateRedis) await Promise.race([untilLoaded(socket), privateRedis.ended]);
     redis = await connectRedis(connection ?? { url: socket }, { warn: () => {}, error: () => {} });
     const { prefix } = configuration.file;
     const state = need === 'any' ? await State.open(redis, prefix) : await State.find(redis, prefix);
@@ -43,20 +39,6 @@ export async function withState<T>(
     const isShared = privateRedis && redis?.status === 'ready' && (await hasOtherClients(redis));
     redis?.disconnect();
     if (!isShared) await privateRedis?.stop();
-  }
-}
-
-/** Redis listens before it has read its file, and a large state takes longer to read than connecting waits. */
-async function untilLoaded(socket: string): Promise<void> {
-  const client = connect(socket).on('error', () => {});
-  try {
-    for (; ; await sleep(100)) {
-      client.write('PING\r\n');
-      const [answer] = (await once(client, 'data').catch(() => [])) as [Buffer?];
-      if (!answer?.includes('LOADING')) return;
-    }
-  } finally {
-    client.destroy();
   }
 }
 

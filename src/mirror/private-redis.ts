@@ -58,6 +58,8 @@ export async function startPrivateRedis(folder: string, program?: string): Promi
     throw new SetupError(`The private Redis did not start (${lastWords || 'it logged nothing'}); see ${logFile}.`);
   }
 
+  await untilLoaded(socket);
+
   let isStopping = false;
   return {
     address: socket,
@@ -89,6 +91,21 @@ async function spawnFirstFound(programs: string[], args: string[]): Promise<Chil
   throw new SetupError(
     `REDIS_URL is not set and ${programs.join(' or ')} cannot be started; set it, or install Redis (apt install redis-server, or brew install redis).`,
   );
+}
+
+/** Redis listens before it has read its file, and a large state takes longer to read than connecting waits. */
+async function untilLoaded(socket: string): Promise<void> {
+  const client = connect(socket).on('error', () => {});
+  const closed = new Promise<[]>((resolve) => client.once('close', () => resolve([])));
+  try {
+    for (; ; await sleep(100)) {
+      client.write('PING\r\n');
+      const [answer] = (await Promise.race([once(client, 'data'), closed]).catch(() => [])) as [Buffer?];
+      if (!answer?.includes('LOADING')) return;
+    }
+  } finally {
+    client.destroy();
+  }
 }
 
 async function isListening(socket: string): Promise<boolean> {

@@ -31,6 +31,7 @@ export async function connectRedis(connection: RedisConnection, log: Log): Promi
     retryStrategy: retry,
     sentinelRetryStrategy: retry,
     socketTimeout: LONGEST_SILENCE_MS,
+    maxLoadingRetryTime: 500,
     // A primary that was demoted keeps its clients, while its name moves on. The command itself fails, since
     // ioredis would send it again outside its transaction.
     reconnectOnError: ({ message }) => /\bREADONLY You can't write/.test(message),
@@ -48,6 +49,10 @@ export async function connectRedis(connection: RedisConnection, log: Log): Promi
     },
     FIRST_ANSWER_MS + SENTINEL_TIMEOUT_MS * (connection.sentinel?.addresses.length ?? 0),
   );
+  // One that is reading a large file says so each time that ioredis asks whether it is ready.
+  const noteLoading = (answer: Buffer | string): unknown =>
+    !hasConnected && answer.includes('loading:1') && giveUp.refresh();
+  redis.once('connect', () => redis.stream.on('data', noteLoading));
   try {
     await redis.connect();
     checkServer(await redis.info(), shown, log);

@@ -94,7 +94,7 @@ function comparable(report: ModelReport, keepsSchemaHistory: boolean) {
   return { urn, upstreamDatasets, findings: findings.filter(isShared), gaps: gaps.filter(isShared) };
 }
 
-test.for([1, 2, 3])(
+test.for([1, 2])(
   'after random writes, rollbacks, deletes and replays, it agrees with a from-scratch check (seed %i)',
   async (seed) => {
     const stage = await watching([

@@ -10,7 +10,7 @@ import type { News } from './news.ts';
 // Messages about the watcher itself.
 
 const LOSSES: Record<Loss, string> = {
-  wiped: 'Redis was wiped, and the baselines and the waivers granted here went with it.',
+  wiped: 'Redis was wiped. Baselines, and the waivers granted here, come back only from an export.',
   rewound: 'Redis went back to an earlier state, and lost what it had stored since.',
 };
 

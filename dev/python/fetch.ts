@@ -1,0 +1,3 @@
+import { datahubPython } from './environment.ts';
+
+await datahubPython();
