@@ -30,6 +30,8 @@ metadata:
   name: regate-consumer
 spec:
   replicas: 1
+  # Consumers of two different logs would each keep loading the catalog for its own.
+  strategy: { type: Recreate }
   selector:
     matchLabels: { app.kubernetes.io/name: regate, app.kubernetes.io/component: consumer }
   template:

@@ -7,7 +7,7 @@ import { FEED_TOPICS, FeedClient } from './feed-client.ts';
 import { type FeedCursor, decodeCursor, distance, encodeCursor } from './feed-cursor.ts';
 import { FeedFollower, FeedStuck, type Level } from './feed-follower.ts';
 import { cursorAt } from './feed-search.ts';
-import type { ChangeSource, FollowOptions } from './source.ts';
+import { type ChangeSource, CursorLost, type FollowOptions } from './source.ts';
 
 /** The change log, read from GMS over HTTP. Each topic's cursor is stored under the topic's name. */
 export class FeedSource implements ChangeSource {
@@ -33,9 +33,13 @@ export class FeedSource implements ChangeSource {
   async cursorsAt(time: number): Promise<Map<string, string>> {
     const cursors = new Map<string, string>();
     for (const feed of this.#clients(this.#closing.signal)) {
-      cursors.set(feed.topic, encodeCursor(this.#pastUnreadable.get(feed.topic) ?? (await cursorAt(feed, time))));
+      const past = this.#pastUnreadable.get(feed.topic);
+      const start = await cursorAt(feed, time);
+      const later = [...start].map(
+        ([partition, offset]) => [partition, Math.max(offset, past?.get(partition) ?? 0)] as const,
+      );
+      cursors.set(feed.topic, encodeCursor(new Map(later)));
     }
-    this.#pastUnreadable.clear();
     return cursors;
   }
 
@@ -52,6 +56,8 @@ export class FeedSource implements ChangeSource {
       });
     } catch (error) {
       if (error instanceof FeedStuck) this.#pastUnreadable.set(error.topic, error.ends);
+      // The log may have been replaced, and its offsets with it.
+      else if (error instanceof CursorLost) this.#pastUnreadable.clear();
       throw error;
     } finally {
       ended.abort();

@@ -60,7 +60,9 @@ export class KafkaSource implements ChangeSource {
     const { phase, cursors } = await new LogPosition(state).read();
     if (phase === undefined)
       return committed.length > 0 || groups.some((id) => id.startsWith(this.#familyOf(state))) ? 'wiped' : undefined;
-    const isAhead = committed.some((each) => BigInt(each.offset) > BigInt(cursors.get(cursorField(each)) ?? 0));
+    const isAhead = committed.some(
+      (each) => BigInt(each.offset) > BigInt(cursors.get(cursorField(each)) ?? each.offset),
+    );
     return phase === 'ready' && isAhead ? 'rewound' : undefined;
   }
 

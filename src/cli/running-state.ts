@@ -31,7 +31,7 @@ export async function withState<T>(
   try {
     redis = await connectRedis(connection ?? { url: socket }, { warn: () => {}, error: () => {} });
     const { prefix } = configuration.file;
-    const state = need === 'any' ? await State.open(redis, prefix) : await State.find(redis, prefix);
+    const state = (await State.find(redis, prefix)) ?? (need === 'any' ? await State.open(redis, prefix) : undefined);
     if (!state) throw new SetupError(`No watcher with the prefix ${prefix} has run on this Redis.`);
     return await Promise.race([use(state), lossOf(redis)]);
   } finally {

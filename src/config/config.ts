@@ -74,12 +74,18 @@ export function policyOf(
 export async function watchSettingsOf(configuration: Configuration): Promise<WatchSettings> {
   const { file, folder, variables } = configuration;
   const gms = await resolveGms(file, variables);
+  const source = variable(variables, 'REGATE_SOURCE', values.source) ?? file.source ?? 'kafka';
   const mode = variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run';
 
   return {
     gms,
-    source: variable(variables, 'REGATE_SOURCE', values.source) ?? file.source ?? 'kafka',
-    kafka: kafkaSettingsOf(file.kafka, { variables, folder, gmsUrl: gms.url }),
+    source,
+    kafka: kafkaSettingsOf(file.kafka, {
+      variables,
+      folder,
+      gmsUrl: gms.url,
+      isUnused: source === 'http' && !file.diffs.kafkaTopic,
+    }),
     ...operationSettingsOf(file, variables),
     redis: redisSettingsOf(configuration),
     policy: await FollowedPolicy.open((onFile) => policyOf(configuration, undefined, onFile)),

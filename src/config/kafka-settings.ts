@@ -48,6 +48,8 @@ interface Surroundings {
   variables: Variables;
   folder: string;
   gmsUrl: string;
+  /** Variables that are shared with DataHub may name what regate cannot use, which then does not matter. */
+  isUnused?: boolean;
 }
 
 export function kafkaSettingsOf(kafka: KafkaSection, surroundings: Surroundings): KafkaSettings {
@@ -56,7 +58,7 @@ export function kafkaSettingsOf(kafka: KafkaSection, surroundings: Surroundings)
   const url = (name: string): string | undefined => variable(variables, name, values.httpUrl);
   return {
     brokers: variable(variables, 'KAFKA_BOOTSTRAP_SERVER', values.brokers) ?? kafka.brokers ?? ['localhost:9092'],
-    ...securityOf(kafka, surroundings),
+    ...(!surroundings.isUnused && securityOf(kafka, surroundings)),
     groupId: kafka.groupId,
     topics: {
       versioned:

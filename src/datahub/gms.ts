@@ -179,13 +179,13 @@ export class Gms {
    * The entities that the graph index says point at this one. The index lags, and keeps edges that are gone.
    * Over Rest.li, because the OpenAPI route confuses the two directions from v1.4 on.
    */
-  async pointingAt(urn: string, relationships: readonly string[]): Promise<string[]> {
+  async pointingAt(urn: string, relationships: readonly string[], most = Infinity): Promise<string[]> {
     const query = `urn=${encodeUrn(urn)}&direction=INCOMING&types=List(${relationships.join(',')})&count=${PAGE_SIZE}`;
     const sources: string[] = [];
     for (let start = 0; ; start += PAGE_SIZE) {
       const page = await this.#read(edgePage, `/relationships?${query}&start=${start}`);
       sources.push(...page.relationships.map((edge) => edge.entity));
-      if (start + PAGE_SIZE >= page.total) return sources;
+      if (start + PAGE_SIZE >= Math.min(page.total, most)) return sources;
     }
   }
 

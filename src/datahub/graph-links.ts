@@ -1,9 +1,12 @@
 import { keyAspectOf } from '../facts/aspects.ts';
 import type { Edge, EdgeKind } from '../facts/entity.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
-import { isForbidden, readAround } from './forbidden.ts';
+import { readAround } from './forbidden.ts';
 import type { Gms } from './gms.ts';
 import { entityTypeOf } from './urn.ts';
+
+/** The index serves no more. A table with that many runs must still load. */
+const MOST_EDGES = 10_000;
 
 const RELATIONSHIPS: Partial<Record<string, string[]>> = {
   dataset: ['Produces', 'DataProcessInstanceProduces', 'SiblingOf', 'Asserts'],
@@ -20,9 +23,9 @@ const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
 };
 
 /** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
-export function sourcesOf(gms: Gms, urn: string, withIncidents: boolean): Promise<string[]> {
+export function sourcesOf(gms: Gms, urn: string, withIncidents: boolean, most?: number): Promise<string[]> {
   const relationships = [...(RELATIONSHIPS[entityTypeOf(urn)] ?? []), ...(withIncidents ? ['IncidentOn'] : [])];
-  return relationships.length > 0 ? gms.pointingAt(urn, relationships) : Promise.resolve([]);
+  return relationships.length > 0 ? gms.pointingAt(urn, relationships, most) : Promise.resolve([]);
 }
 
 export function assumedEdge(source: string, target: string): Edge | undefined {
@@ -30,17 +33,14 @@ export function assumedEdge(source: string, target: string): Edge | undefined {
   return kind && [kind, target];
 }
 
-/** The links to these entities from those that we may not read. */
-export async function forbiddenLinksTo(
+/** The links to these entities, each with whether we may not read its holder. */
+export async function graphLinksTo(
   gms: Gms,
   urns: readonly string[],
   withIncidents: boolean,
-): Promise<{ holder: string; edge: Edge }[]> {
+): Promise<{ holder: string; edge: Edge; isForbidden: boolean }[]> {
   const linksTo = async (urn: string): Promise<{ holder: string; edge: Edge }[]> => {
-    const sources = await sourcesOf(gms, urn, withIncidents).catch((error: unknown) => {
-      if (isForbidden(error)) return [];
-      throw error;
-    });
+    const sources = await sourcesOf(gms, urn, withIncidents, MOST_EDGES);
     return sources.flatMap((holder) => [assumedEdge(holder, urn)].flatMap((edge) => (edge ? { holder, edge } : [])));
   };
   const links = (await Promise.all(urns.map(linksTo))).flat();
@@ -48,5 +48,5 @@ export async function forbiddenLinksTo(
     readAround(holders, (some) => gms.get(type, some, [keyAspectOf(type)])),
   );
   const forbidden = new Set((await Promise.all(reads)).flatMap((read) => read.forbidden));
-  return links.filter(({ holder }) => forbidden.has(holder));
+  return links.map((link) => ({ ...link, isForbidden: forbidden.has(link.holder) }));
 }

@@ -47,7 +47,8 @@ export function scratchOf(prefix: string): Scratch {
     { type: 'tag', asset: table, rule },
     { type: 'incident', asset: table, finding, trail: trailOf(finding) },
   ];
-  const time = new Date().toISOString();
+  // Always the same, as is then its run's id, so that one left by an interrupted test is erased by the next.
+  const time = '2000-01-01T00:00:00.000Z';
   const plan = { isModelWritable: true, rules: [rule], claims, skipped: [] };
   return {
     model,

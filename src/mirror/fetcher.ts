@@ -2,9 +2,9 @@ import DataLoader from 'dataloader';
 import { type VersionedUpdate, factsOf, fetchSnapshots, forbiddenFact } from '../datahub/gms-snapshots.ts';
 import { GmsError } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
-import { forbiddenLinksTo } from '../datahub/graph-links.ts';
+import { graphLinksTo } from '../datahub/graph-links.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
-import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
 import type { Projection } from '../facts/project.ts';
 import { chunks, groupBy } from '../support/collections.ts';
 import { doubt, encodeUpdate } from './changes.ts';
@@ -20,6 +20,8 @@ interface Snapshot {
   holder: string;
   touched: string;
   isWhole: boolean;
+  /** Its type has a timeseries aspect, and that was asked for. */
+  hasPoints: boolean;
   updates: object[];
 }
 
@@ -51,12 +53,12 @@ export class Fetcher {
 
   /** Settles a batch of doubts. Returns whether there may be more, and what GMS said of any that it refused. */
   async refetchDoubted(): Promise<{ isDrained: boolean; refusals: Refusals }> {
-    const postponed = new DueSet(this.#state, 'refetch:later');
-    const claim = await postponed.claim(BATCH_SIZE, ASK_AGAIN_AFTER_MS);
-    if (claim.members.length > 0) await doubt(this.#state, claim.members);
-    await postponed.settle(claim);
-
-    const [urns] = await this.#state.run<[string[]]>([['HRANDFIELD', this.#state.key('refetch'), BATCH_SIZE]]);
+    const [urns, phase] = await this.#state.run<[string[], string | null]>([
+      ['HRANDFIELD', this.#state.key('refetch'), BATCH_SIZE],
+      ['HGET', this.#state.key('meta'), 'phase'],
+    ]);
+    // Those that were put off come last, or thousands of forbidden ones would keep a load from ever ending.
+    if (urns.length < BATCH_SIZE && phase === 'ready') await this.#doubtPostponed();
     const refusals: Refusals = urns.length > 0 ? await this.#fetchApart(urns) : new Map();
     await this.#markRefused(refusals);
     return { isDrained: urns.length === 0, refusals };
@@ -71,6 +73,13 @@ export class Fetcher {
     const repaired: string[] = [];
     for (const batch of batches) repaired.push(...(await this.#store(batch, Date.now() - INDEXED_WITHIN_MS)));
     return repaired;
+  }
+
+  async #doubtPostponed(): Promise<void> {
+    const postponed = new DueSet(this.#state, 'refetch:later');
+    const claim = await postponed.claim(BATCH_SIZE, ASK_AGAIN_AFTER_MS);
+    if (claim.members.length > 0) await doubt(this.#state, claim.members);
+    await postponed.settle(claim);
   }
 
   async #loadBatch(urns: readonly string[]): Promise<(Error | null)[]> {
@@ -137,6 +146,7 @@ export class Fetcher {
     ]);
     return wanted.map((each) => ({
       ...each,
+      hasPoints: each.isWhole && aspectsRead(entityTypeOf(each.holder)).some(isTimeseries),
       updates: ((each.isWhole ? whole : edgesOnly).get(each.holder) ?? []).map(encodeUpdate),
     }));
   }
@@ -150,9 +160,14 @@ export class Fetcher {
   async #linkForbidden(urns: readonly string[]): Promise<void> {
     const [withheld] = await this.#state.run<[string[]]>([['SMEMBERS', this.#state.key('withheld')]]);
     if (withheld.every((type) => type === 'mlModel')) return;
-    const links = await forbiddenLinksTo(this.#gms, urns, withheld.includes('incident'));
+    const links = await graphLinksTo(this.#gms, urns, withheld.includes('incident'));
     const now = Date.now();
-    await this.#state.script('link-forbidden', { now: `${now}`, askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`, links });
+    await this.#state.script('link-forbidden', {
+      now: `${now}`,
+      askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`,
+      targets: urns,
+      links,
+    });
   }
 
   async #fetchEdgeFacts(urns: string[], projection: Projection): Promise<Map<string, VersionedUpdate[]>> {

@@ -52,11 +52,11 @@ export class LogPosition {
     return offset ?? '0';
   }
 
-  /** Has one of the consumers scan the catalog again. */
+  /** Has one of the consumers scan the catalog again. A resync follows, for what search had not indexed by then. */
   async markLost(): Promise<void> {
     await this.#state.run([
       ['HDEL', this.#meta, 'source'],
-      ['HSET', this.#meta, 'phase', 'scanning'],
+      ['HSET', this.#meta, 'phase', 'scanning', 'resyncWanted', Date.now()],
     ]);
   }
 

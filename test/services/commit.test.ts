@@ -200,7 +200,10 @@ test('a lease has one holder, survives lapsing with no rival, and fences out a h
   const { state, redis } = await mirror();
   const [first, second] = [new Lease(state, 'work'), new Lease(state, 'work')];
   const done: string[] = [];
-  const step = async (lease: Lease, name: string) => void ((await lease.state.run([['PING']])) && done.push(name));
+  const step = async (lease: Lease, name: string) => {
+    await lease.state.run([['PING']]);
+    done.push(name);
+  };
   const outcome = await first.hold(async () => {
     await second.hold(() => step(second, 'while held'));
     await redis.del(state.key('lock', 'work'));

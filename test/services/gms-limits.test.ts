@@ -182,7 +182,15 @@ test('under a path prefix, the first scan gets past what is forbidden, and says 
     expect.stringContaining('1 of the 3 entities of the type mlModel'),
   );
 
+  await stage.hub.withoutEvents(() =>
+    stage.hub.upsertAll([job(loader, [], []), incident('outage', [raw], { priority: 0 })]),
+  );
+  await stage.hub.indexed();
+  await resynced(stage);
+  expect(await forbidden()).toEqual([unique, outage.urn].sort());
+
   stage.hub.deny({});
   await resynced(stage);
   expect([await forbidden(), (await reportOf(stage, aaa)).verdict]).toEqual([[], 'pass']);
+  expect((await reportOf(stage, churn)).rules).toMatchObject({ incidents: 'fail' });
 });

@@ -184,3 +184,19 @@ test.concurrent.for<[string, (redis: Redis) => Promise<unknown>]>([
   await write(redis);
   expect(await newAdmin.get('written')).toBe('yes');
 });
+
+test.concurrent('a server that takes long to read its file is waited for', async ({ expect }) => {
+  const slowly = ['--key-load-delay', '250000', '--loading-process-events-interval-bytes', '1024'];
+  const { url, ...slow } = await startRedis([...slowly, '--rdbcompression', 'no']);
+  const admin = new Redis(url).on('error', () => {});
+  cleanups.push(
+    () => slow.stop(),
+    () => admin.disconnect(),
+  );
+  await admin.mset(Array.from({ length: 56 }, (_, i) => [`key ${i}`, 'x'.repeat(2000)]).flat());
+  await admin.save();
+  const restarted = slow.restart();
+  await new Promise((resolve) => admin.once('connect', resolve));
+  expect(await (await connect({ url })).dbsize()).toBe(56);
+  await restarted;
+});

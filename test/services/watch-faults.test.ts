@@ -15,10 +15,10 @@ import {
 import { findRedisServer } from '../../dev/services/redis.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
-import { churn, healthy, raw } from '../support/gate.ts';
+import { DAY, churn, healthy, mart, raw } from '../support/gate.ts';
 import { amountIsPii } from '../support/live-estate.ts';
 import { probe, produce } from '../support/operations.ts';
-import { change, expectSilence, headlines, openStage, verdicts, watching } from '../support/stage.ts';
+import { change, expectSilence, headlines, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 
 test('undecodable records are set aside with their offsets, their entities refetched, and the rest goes on', async () => {
   const stage = await watching(undefined, undefined, { partitions: 1 });
@@ -228,6 +228,14 @@ test('an assertion that was erased and made again while the watcher was away los
   await stage.quiet();
   expect([verdicts(stage)[0], verdicts(stage).at(-1)]).toEqual(['block', 'pass']);
   await expectSilence(stage, () => stage.hub.replayLog());
+});
+
+test("a table that is erased and made again gets its successor's last write, though the index still serves the old one", async () => {
+  const stage = await watching(undefined, { config: { writeBack: { mode: 'off' } } }, { indexLagMs: 3000 });
+  await stage.hub.hardDelete(mart);
+  await stage.hub.upsertAll(healthy(Date.now() - 50 * DAY).filter(({ urn }) => urn === mart));
+  await stage.hub.indexed();
+  await expect.poll(async () => (await reportOf(stage, churn)).rules['freshness']).toBe('fail');
 });
 
 test('when Redis drops its connections and forgets its scripts, the watcher carries on', async () => {

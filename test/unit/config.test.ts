@@ -173,3 +173,10 @@ test.for<[object, string, RegExp]>([
 ])('%j with %j is refused', async ([variables, file, message]) => {
   await expect(settings(variables, file)).rejects.toThrow(message);
 });
+
+test("with the HTTP feed, Kafka's variables may name what regate cannot use", async () => {
+  const variables = { HOME: scratchFolder(), KAFKA_PROPERTIES_SASL_MECHANISM: 'GSSAPI' };
+  const read = async (more: object) => watchSettingsOf(await readConfiguration(undefined, { ...variables, ...more }));
+  await expect(read({})).rejects.toThrow(/Kerberos/);
+  expect((await read({ REGATE_SOURCE: 'http' })).source).toBe('http');
+});

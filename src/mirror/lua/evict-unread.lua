@@ -8,7 +8,8 @@
 -- A model that was erased, once its history has aged out and no output still deals with it.
 local function retire_if_over(model)
   local verdict = prefix .. 'verdict:' .. model
-  local revision, report, diff_id, reads = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'diffId', 'readers'))
+  local revision, report, reads = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'readers'))
+  local diff_id = redis.call('LINDEX', prefix .. 'history:' .. model, -1)
   local load, exists = unpack(redis.call('HMGET', entity_key(model), '#load', 'f:key'))
   if
     not revision

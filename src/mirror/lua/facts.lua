@@ -65,6 +65,16 @@ local function set_edges(urn, slot, edges, cause)
       wake('readers', edge[2], cause)
     end
   end
+  -- A link that was assumed while the entity was forbidden may be a real one too.
+  if next(obsolete) and redis.call('HEXISTS', entity_key(urn), 'o:forbidden') == 1 then
+    for _, field in ipairs(redis.call('HKEYS', entity_key(urn))) do
+      if string.sub(field, 1, 2) == 'o:' and field ~= 'o:' .. slot then
+        for _, edge in ipairs(cjson.decode(redis.call('HGET', entity_key(urn), field))) do
+          obsolete[edge[1] .. ' ' .. edge[2]] = nil
+        end
+      end
+    end
+  end
   for _, edge in pairs(obsolete) do
     redis.call('HDEL', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. urn)
     wake('readers', edge[2], cause)

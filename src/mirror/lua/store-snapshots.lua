@@ -1,11 +1,14 @@
 -- Replaces entities' facts with what GMS holds, whatever the versions say.
 --
--- input.snapshots      { holder, touched, isWhole, updates }; unless whole, it covers only the slots mirrored everywhere
+-- input.snapshots      { holder, touched, isWhole, hasPoints, updates }; unless whole, it covers only the slots mirrored everywhere
 -- input.indexedBefore  in a resync: points older than this have long been indexed, so one that GMS lacks was deleted
 --
 -- An entity that an event or another fetch overtook is left as it was: still doubted, or still not loaded.
 --
 -- Returns the entities that a resync repaired.
+
+-- For this long after an entity is erased, the index may serve its old points, or lack those of its successor.
+local SETTLES_WITHIN_MS = 3600000
 
 -- Otherwise points stay, even if the snapshot lacks them: GMS serves them from an index that lags behind the log.
 local function drop_points(snapshot, fields, cause)
@@ -21,8 +24,8 @@ local function drop_points(snapshot, fields, cause)
     local slot = string.match(field, '^t:(.*)')
     if slot then
       local written_at, rank = unpack(redis.call('HMGET', key, field, 'r:' .. slot))
-      local is_deleted = tonumber(written_at) < indexed_before and (ranks[slot] or -1) < tonumber(rank)
-      if is_deleted or tonumber(written_at) <= erased_at then
+      local may_be_gone = tonumber(written_at) < indexed_before or tonumber(written_at) <= erased_at
+      if may_be_gone and (ranks[slot] or -1) < tonumber(rank) then
         redis.call('HDEL', key, field, 'r:' .. slot)
         has_dropped = set_fact(urn, { slot = slot }, cause) or has_dropped
       end
@@ -39,11 +42,20 @@ local function store(snapshot)
   local fields = redis.call('HKEYS', key)
   local has_changed = drop_points(snapshot, fields, cause)
 
+  -- Meanwhile fetched points count as the erased entity's, so that the next fetch replaces them, at doubling intervals.
+  local erased_at = redis.call('HGET', key, '#erased')
+  local since_erasure = tonumber(input.now) - (tonumber(erased_at) or -math.huge)
+  local is_settling = snapshot.hasPoints and #snapshot.updates > 0 and since_erasure < SETTLES_WITHIN_MS
+  if is_settling then
+    local again_at = string.format('%d', tonumber(input.now) + math.max(since_erasure, 2000))
+    redis.call('ZADD', prefix .. 'refetch:later', 'LT', again_at, urn)
+  end
+
   local fetched = {}
   for _, update in ipairs(snapshot.updates) do
     fetched[update.slot] = true
     if update.rank then
-      has_changed = set_point(urn, update, input.now, cause) or has_changed
+      has_changed = set_point(urn, update, is_settling and erased_at or input.now, cause) or has_changed
     else
       redis.call('HSET', key, 'v:' .. update.slot, update.version or 'unknown')
       has_changed = set_fact(urn, update, cause) or has_changed
