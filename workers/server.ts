@@ -41,7 +41,7 @@ export async function startServer({
     return installationMetrics(await Promise.race([status, sleep(LONGEST_STATUS_MS, undefined, { ref: false })]));
   };
   try {
-    const server = await listen(host, port ?? USUAL_PORT, {
+    return await listen(host, port ?? USUAL_PORT, {
       '/healthz': () => check(reasonsUnhealthy(monitor.observe())),
       '/readyz': () => check(reasonsUnready(monitor.observe())),
       '/metrics': async () => ({
@@ -50,8 +50,6 @@ export async function startServer({
         body: (await metrics.text()) + (isServer ? await ofInstallation() : ''),
       }),
     });
-    log.info({ url: server.url }, `Serving /healthz, /readyz and /metrics at ${server.url}.`);
-    return server;
   } catch (error) {
     // A second watcher on one machine should not fail over a port that nobody asked for.
     if (port !== undefined || roles.length === 1) throw error;

@@ -53,7 +53,7 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
         ...roles.map((role) => (signal: AbortSignal) => runners[role]({ ...context, signal })),
       ];
     };
-    await withRedis(options, (connection) => runOnRedis(connection, monitor, tasks, options));
+    await withRedis(options, (connection) => runOnRedis(connection, monitor, tasks, { ...options, url: server?.url }));
   } finally {
     options.progress.end();
     server?.close();
@@ -77,14 +77,14 @@ async function runOnRedis(
   connection: RedisConnection,
   monitor: Monitor,
   tasks: Tasks,
-  options: WatcherOptions,
+  options: WatcherOptions & { url?: string },
 ): Promise<void> {
-  const { settings, roles, log, signal } = options;
+  const { settings, roles, url, log, signal } = options;
   const redis = await connectRedis(connection, log);
   const { gms, source, writeBack, slack } = settings;
   log.info(
-    { datahub: withoutCredentials(gms.url), source, roles, writeBack: writeBack.mode, slack: slack !== undefined },
-    'Starting.',
+    { datahub: withoutCredentials(gms.url), source, roles, writeBack: writeBack.mode, slack: slack !== undefined, url },
+    url ? `Starting, with /healthz, /readyz and /metrics at ${url}.` : 'Starting.',
   );
   const failures = new FailureLog(log);
   try {

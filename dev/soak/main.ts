@@ -8,8 +8,8 @@ import { soak } from './soak.ts';
 const MIB = 1024 * 1024;
 const RULES: Record<keyof Memory, FlatnessRule> = {
   rss: { quantile: 0.5, allowance: 8 * MIB },
-  // Garbage doubles the heap between collections. A leak raises its floor.
-  heap: { quantile: 0.1, allowance: 4 * MIB },
+  // A sixth of the samples follow a collection. A leak raises that floor.
+  heap: { quantile: 0.1, allowance: 2 * MIB },
   redis: { quantile: 0.5, allowance: MIB / 4 },
 };
 const KINDS = ['rss', 'heap', 'redis'] as const;

@@ -8,6 +8,12 @@ import { MODELS, Stream } from './stream.ts';
 
 const SAMPLE_EVERY_SECONDS = 5;
 
+/** Garbage doubles the heap between collections, which would hide a slow leak. */
+const COLLECT_EVERY_SECONDS = 30;
+const COLLECT_ON_SIGNAL = `--import=data:text/javascript,${encodeURIComponent(
+  "import v8 from 'node:v8'; import vm from 'node:vm'; v8.setFlagsFromString('--expose-gc'); const gc = vm.runInNewContext('gc'); process.on('SIGUSR2', () => gc());",
+)}`;
+
 const CONFIG = {
   // Each run is a new entity in the catalog, which would make every flood larger than the last.
   writeBack: { mode: 'apply', runs: false },
@@ -32,7 +38,7 @@ export async function soak(
   const { redis } = stage.installation;
   const stream = new Stream(stage.hub);
   await stream.ingest();
-  const watcher = await stage.watch({ config: CONFIG });
+  const watcher = await stage.watch({ config: CONFIG, variables: { NODE_OPTIONS: COLLECT_ON_SIGNAL } });
   await stage.quiet();
   const { url } = watcher;
   if (!url) throw new Error('The watcher did not say where it serves its metrics.');
@@ -44,6 +50,7 @@ export async function soak(
     if (!watcher.isRunning) throw new Error(`The watcher has ended: ${watcher.errors.at(-1)}`);
     await stream.play(second);
     if (second % SAMPLE_EVERY_SECONDS === 0) {
+      if (second % COLLECT_EVERY_SECONDS === 0) watcher.signal('SIGUSR2');
       const memory = await memoryOf(url, redis);
       samples.push(memory);
       onSample(second, memory);

@@ -91,7 +91,7 @@ export class WriterSchemas {
         ? `${status === 401 ? 'rejected the user and password' : 'does not let this user read schemas'}; check`
         : 'needs a user and password; set';
     return new RegistryUnavailable(
-      `The schema registry at ${withoutCredentials(this.#url)} ${problem} KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO.`,
+      `The schema registry at ${withoutCredentials(this.#url)} ${problem} KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO, or check SCHEMA_REGISTRY_URL.`,
     );
   }
 

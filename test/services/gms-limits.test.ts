@@ -166,7 +166,10 @@ test('in a check, whatever is forbidden upstream is a gap of the models it conce
 });
 
 test('under a path prefix, the first scan gets past what is forbidden, and says so', async () => {
-  const stage = await openStage(estate(), { basePath: '/api/gms' });
+  const stage = await openStage([], { basePath: '/api/gms' });
+  // Or the log would show the links that GMS withholds.
+  await stage.hub.withoutEvents(() => stage.hub.upsertAll(estate(), { at: INGESTED_AT }));
+  await stage.hub.indexed();
   stage.hub.deny({ urns: [aaa, loader, unique, outage.urn] });
   const watcher = await stage.watch({ config: { writeBack: { mode: 'off' }, slack: undefined } });
   await stage.quiet();

@@ -33,6 +33,7 @@ test('a webhook gets every diff, signed and in order, however long it is down', 
   expect(JSON.parse(stdout).outputs).toContainEqual({
     name: 'webhook',
     undelivered: 2,
+    failures: expect.any(Number),
     problems: ['The webhook answered 503.'],
   });
   expect(JSON.stringify(watcher.logs)).not.toMatch(/hidden-path|whsec_/);

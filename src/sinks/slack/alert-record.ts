@@ -4,7 +4,7 @@ import { alertRecordUrn } from '../../facts/own-writes.ts';
 import { compareText } from '../../support/collections.ts';
 import { digestOf } from '../../support/digest.ts';
 import { SetupError } from '../../support/errors.ts';
-import { isHeardOf } from './concerns.ts';
+import { type Concern, isHeardOf } from './concerns.ts';
 import type { Cause, Ledger } from './ledger.ts';
 import {
   type Part,
@@ -80,23 +80,28 @@ export class AlertRecord {
   }
 }
 
-/** Only what Slack has heard of, as it heard it, and without people's names and addresses. */
+/** Without people's names and addresses, and with its keys in one order, so that an equal one is not written again. */
+function asHeard({ trail, severity, message, fix, told, toldSeverity, isUnsure, hiddenBy, context }: Concern): Concern {
+  const where = context && { route: context.route, deployments: context.deployments, owners: [] };
+  return {
+    trail,
+    severity,
+    message,
+    fix,
+    standing: told,
+    told,
+    toldSeverity,
+    isUnsure,
+    hiddenBy,
+    since: 0,
+    context: where,
+  };
+}
+
 function recordable(causes: readonly Cause[]): RecordedCause[] {
   const recorded = causes.map(({ concerns, ...cause }): RecordedCause => {
     const heard = [...concerns].filter(([, concern]) => isHeardOf(concern)).sort(([a], [b]) => compareText(a, b));
-    return {
-      ...cause,
-      concerns: heard.map(([model, { context, ...concern }]) => [
-        model,
-        {
-          ...concern,
-          standing: concern.told,
-          since: 0,
-          ending: undefined,
-          context: context && { route: context.route, deployments: context.deployments, owners: [] },
-        },
-      ]),
-    };
+    return { ...cause, concerns: heard.map(([model, concern]) => [model, asHeard(concern)]) };
   });
   // Through JSON, so that its digest is that of what is read back.
   return JSON.parse(JSON.stringify(recorded.filter(({ concerns }) => concerns.length > 0))) as RecordedCause[];
