@@ -141,7 +141,7 @@ export class Fleet {
       if (this.#isClosing) return;
       name = `${place}.${life}`;
       const onLog = ({ msg }: LogLine): void => {
-        if (msg === 'Starting.' && member.condition === 'starting') member.condition = 'up';
+        if (msg.startsWith('Starting') && member.condition === 'starting') member.condition = 'up';
         if (msg === 'Gated.') traffic.reach('gating', member.name);
       };
       const process = new WatcherProcess(args, variables, { program, nodeFlags: NODE_FLAGS, onLog });
