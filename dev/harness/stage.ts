@@ -11,7 +11,7 @@ import { disposable } from '../services/at-exit.ts';
 import { startRedis } from '../services/redis.ts';
 import { startSlack } from '../slack/stand-in.ts';
 import { type Installation, stateKey, untilQuiet } from './quiet.ts';
-import { WatcherProcess } from './watcher-process.ts';
+import { QUICK_START, WatcherProcess } from './watcher-process.ts';
 
 export interface StageOptions {
   /** Without any, the watcher reads DataHub's HTTP feed. */
@@ -27,6 +27,7 @@ export interface WatchOptions {
   config?: Record<string, unknown>;
   policy?: object;
   args?: string[];
+  nodeFlags?: string[];
   variables?: Record<string, string | undefined>;
 }
 
@@ -107,7 +108,13 @@ export class Stage {
     return (aspects.globalTags?.value.tags ?? []).map(({ tag }) => tag.replace('urn:li:tag:', '')).sort();
   }
 
-  async watch({ config, policy, args = [], variables }: WatchOptions = {}): Promise<WatcherProcess> {
+  async watch({
+    config,
+    policy,
+    args = [],
+    nodeFlags = QUICK_START,
+    variables,
+  }: WatchOptions = {}): Promise<WatcherProcess> {
     const { hub, slack } = this;
     const settings = {
       source: this.source,
@@ -130,14 +137,18 @@ export class Stage {
     )
       await this.installation.redis.hdel(stateKey('meta'), 'outputs');
 
-    const watcher = new WatcherProcess(['--config', configFile, ...args], {
-      DATAHUB_GMS_URL: hub.url,
-      DATAHUB_GMS_TOKEN: this.#options.datahub?.token,
-      KAFKA_BOOTSTRAP_SERVER: this.#options.brokers?.join(','),
-      REGATE_HTTP_PORT: '0',
-      REDIS_URL: this.redisServer.url,
-      ...variables,
-    });
+    const watcher = new WatcherProcess(
+      ['--config', configFile, ...args],
+      {
+        DATAHUB_GMS_URL: hub.url,
+        DATAHUB_GMS_TOKEN: this.#options.datahub?.token,
+        KAFKA_BOOTSTRAP_SERVER: this.#options.brokers?.join(','),
+        REGATE_HTTP_PORT: '0',
+        REDIS_URL: this.redisServer.url,
+        ...variables,
+      },
+      { nodeFlags },
+    );
     this.watchers.push(watcher);
     return watcher;
   }

@@ -8,6 +8,9 @@ import { atExit } from '../services/at-exit.ts';
 
 export const REGATE = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));
 
+/** A process that lives for seconds spends more on optimising its code than that gives back. */
+export const QUICK_START = ['--no-opt', '--liftoff-only'];
+
 export interface LogLine {
   level: number;
   msg: string;

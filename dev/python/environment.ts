@@ -28,6 +28,8 @@ export async function datahubPython(): Promise<DataHubPython> {
       ...Object.fromEntries(inherited),
       PATH: [join(venv, 'bin'), process.env.PATH].join(delimiter),
       HOME: home,
+      // Nothing is compiled at installation, so what is used must be kept.
+      PYTHONDONTWRITEBYTECODE: undefined,
       DATAHUB_TELEMETRY_ENABLED: 'false',
     },
   };

@@ -38,7 +38,7 @@ export async function soak(
   const { redis } = stage.installation;
   const stream = new Stream(stage.hub);
   await stream.ingest();
-  const watcher = await stage.watch({ config: CONFIG, variables: { NODE_OPTIONS: COLLECT_ON_SIGNAL } });
+  const watcher = await stage.watch({ config: CONFIG, nodeFlags: [COLLECT_ON_SIGNAL] });
   await stage.quiet();
   const { url } = watcher;
   if (!url) throw new Error('The watcher did not say where it serves its metrics.');

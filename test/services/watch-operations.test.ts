@@ -156,11 +156,10 @@ test(
   'a hundred thousand RESTATE records around one real change, while search is empty, are one alert in a small heap',
   { timeout: 300_000 },
   async () => {
-    const variables = { NODE_OPTIONS: '--max-old-space-size=160' };
     const stage = await openStage([], { indexLagMs: HOUR });
     const { hub, installation } = stage;
     for (const each of base()) await hub.upsertAll([each], each.aspect === 'operation' ? {} : { at: INGESTED_AT });
-    await stage.watch({ config: noWrites, variables });
+    await stage.watch({ config: noWrites, nodeFlags: ['--max-old-space-size=160'] });
     await stage.quiet();
     const stored = hub.aspect(raw, 'schemaMetadata') as object;
     const restated = (i: number) => {
