@@ -79,7 +79,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   const projection = { prefix: configuration.file.prefix, now };
   const files = from && (await readAspects(from, projection));
   const connect = async (): Promise<Gms> =>
-    new Gms(datahub ?? (await resolveGms(configuration.file, configuration.variables)));
+    new Gms(datahub ?? (await resolveGms(configuration.file, configuration.variables)), undefined, warn);
   const source = files && writeBack !== 'apply' ? files : await connect();
   const gms = source instanceof Gms ? source : undefined;
   const catalog = files ? files.toFacts() : await GmsCatalog.open(gms ?? (await connect()), projection);

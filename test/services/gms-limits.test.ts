@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import {
   type AspectRecord,
@@ -36,10 +36,8 @@ function untilTestEnds() {
 }
 
 async function checkAll(url: string) {
-  const warned = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-  const { models } = await check({ datahub: { url }, all: true });
-  const warnings = warned.mock.calls.map(([message]) => message);
-  warned.mockRestore();
+  const warnings: string[] = [];
+  const { models } = await check({ datahub: { url }, all: true, onWarning: (message) => warnings.push(message) });
   const forbidden = models.flatMap(({ gaps }) => gaps.filter(({ kind }) => kind === 'forbidden'));
   return {
     verdicts: Object.fromEntries(models.map(({ urn, verdict }) => [urn, verdict])),
