@@ -39,7 +39,7 @@ export interface CheckOptions {
   writeBack?: 'off' | 'dry-run' | 'apply';
   confirm?: boolean;
   onProgress?: (done: number, total: number) => void;
-  /** Told of a write that failed, which changes no verdict, and of a waiver in `state` that cannot apply. */
+  /** Told of a write that failed, of entities that the token may not list, and of a waiver in `state` that cannot apply. */
   onWarning?: (message: string) => void;
 }
 
