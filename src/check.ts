@@ -1,13 +1,9 @@
 import { z } from 'zod';
-import { readExportedMemory } from './backup/exported-memory.ts';
-import { auditLogOf, policyOf, readConfiguration, writeSettingsOf } from './config/config.ts';
-import { resolveGms } from './config/gms-settings.ts';
+import { auditLogOf, writeSettingsOf } from './config/config.ts';
 import { values } from './config/values.ts';
-import { GmsCatalog } from './datahub/gms-catalog.ts';
-import { Gms } from './datahub/gms.ts';
-import { readAspects } from './datahub/metadata-files.ts';
 import { type CheckReport, checkModels } from './gate/check-models.ts';
 import type { WritePlan } from './gate/write-plan.ts';
+import { type CatalogOptions, openCatalog } from './open-catalog.ts';
 import { severity } from './policy/rule-schema.ts';
 import { describeDecision } from './reports/watcher-text.ts';
 import { writeReportOf } from './reports/write-back.ts';
@@ -18,22 +14,11 @@ import { SetupError, reasonOf } from './support/errors.ts';
 import { mapping } from './support/schemas.ts';
 
 /** The options of `regate check`. What is left out is found as the command finds it. */
-export interface CheckOptions {
+export interface CheckOptions extends CatalogOptions {
   /** URNs or unambiguous names. A named model is checked even if it is out of scope. */
   models?: readonly string[];
   /** Every model in the policy's scope. */
   all?: boolean;
-  /** Metadata files, to be read in place of a server. */
-  from?: readonly string[];
-  /** In place of the server that the variables or the configuration file name. */
-  datahub?: { url: string; token?: string };
-  /** A file from `regate export`, whose baselines and waivers take part. */
-  state?: string;
-  /** A file, or the pack `default` or `strict`. */
-  policy?: string;
-  /** The configuration file. */
-  config?: string;
-  now?: Date;
   failOn?: Severity;
   /** Off unless given here, whatever the configuration says for the watcher. `apply` needs `confirm`. */
   writeBack?: 'off' | 'dry-run' | 'apply';
@@ -67,22 +52,15 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   const { data, error } = checkOptions.safeParse(options);
   if (!data)
     throw new SetupError(`Wrong options for check: ${z.prettifyError(error).replace(/^✖ /, '').replace(/\s+/g, ' ')}.`);
-  const { models: names, all, from, datahub, failOn, writeBack, onProgress, onWarning: warn = () => {} } = data;
+  const { models: names, all, failOn, writeBack, onProgress, onWarning: warn = () => {} } = data;
   if (writeBack === 'apply' && !data.confirm)
     throw new SetupError('--write-back apply changes DataHub, and needs --confirm.');
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
 
-  const configuration = await readConfiguration(data.config, process.env);
-  const { policy, hash: policyHash } = await policyOf(configuration, data.policy);
-  const memory = data.state === undefined ? undefined : await readExportedMemory(data.state, policy, warn);
-  const now = data.now?.getTime() ?? Date.now();
-  const projection = { prefix: configuration.file.prefix, now };
-  const files = from && (await readAspects(from, projection));
-  const connect = async (): Promise<Gms> =>
-    new Gms(datahub ?? (await resolveGms(configuration.file, configuration.variables)), undefined, warn);
-  const source = files && writeBack !== 'apply' ? files : await connect();
-  const gms = source instanceof Gms ? source : undefined;
-  const catalog = files ? files.toFacts() : await GmsCatalog.open(gms ?? (await connect()), projection);
+  const opened = await openCatalog(data, warn);
+  const { configuration, policy, policyHash, memory, now, catalog, files } = opened;
+  const source = files && writeBack !== 'apply' ? files : await opened.connect();
+  const gms = source === files ? undefined : await opened.connect();
   const writer =
     writeBack === 'off'
       ? undefined
@@ -95,7 +73,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   const plans = new Map<string, WritePlan>();
   const report = await checkModels({
     catalog,
-    source: files ? 'files' : 'live',
+    source: opened.source,
     policy: { ...policy, failOn: failOn ?? policy.failOn },
     policyHash,
     memory,

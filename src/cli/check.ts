@@ -1,12 +1,11 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { type CheckOptions, check } from '../check.ts';
 import { WRITE_BACK_MODES } from '../config/values.ts';
 import { REPORT_FORMATS, type ReportFormat, formatReport } from '../reports/format.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { Progress } from '../support/progress.ts';
-import { parseInstant } from '../support/time.ts';
 import { EXIT_CODES } from './exit-codes.ts';
-import { choice, repeated } from './options.ts';
+import { choice, withCatalogOptions } from './options.ts';
 import { print, warn } from './output.ts';
 
 interface Flags extends CheckOptions {
@@ -15,16 +14,12 @@ interface Flags extends CheckOptions {
 }
 
 export function addCheckCommand(program: Command): void {
-  program
+  const command = program
     .command('check')
     .description('gate models once, from a live DataHub or from metadata files')
     .argument('[model...]', 'a URN or an unambiguous name; checked even if out of scope')
-    .option('--all', "check every model in the policy's scope")
-    .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
-    .option('--state <file>', "add a watcher's baselines and waivers, from regate export")
-    .option('--policy <file>', 'a policy file, or the pack default or strict')
-    .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
-    .option('--now <time>', 'judge freshness and waivers as of this ISO 8601 time', instant)
+    .option('--all', "check every model in the policy's scope");
+  withCatalogOptions(command)
     .option('--fail-on <severity>', `the lowest severity that blocks: ${SEVERITIES.join(', ')}`, choice(SEVERITIES))
     .option('--format <format>', REPORT_FORMATS.join(', '), choice(REPORT_FORMATS), 'text')
     .option('--full', 'in text and Markdown, spell out every finding and gap')
@@ -38,10 +33,4 @@ export function addCheckCommand(program: Command): void {
       await print(formatReport(report, format, { full, colour: process.stdout.isTTY && process.stdout.hasColors() }));
       process.exitCode = EXIT_CODES[report.verdict];
     });
-}
-
-function instant(text: string): Date {
-  const time = parseInstant(text, 'start-of-day');
-  if (time === undefined) throw new InvalidArgumentError('Expected a time such as 2027-03-31T12:00:00Z.');
-  return new Date(time);
 }

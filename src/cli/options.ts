@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { oneOf } from '../support/schemas.ts';
+import { parseInstant } from '../support/time.ts';
 
 export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
   return (text) => {
@@ -13,6 +14,12 @@ export function repeated<T>(parse: (text: string) => T): (text: string, earlier?
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 
+export function instant(text: string): Date {
+  const time = parseInstant(text, 'start-of-day');
+  if (time === undefined) throw new InvalidArgumentError('Expected a time such as 2027-03-31T12:00:00Z.');
+  return new Date(time);
+}
+
 export interface LookOptions {
   config?: string;
   format: 'text' | 'json';
@@ -24,4 +31,17 @@ export function withConfigOption(command: Command): Command {
 
 export function withLookOptions(command: Command): Command {
   return withConfigOption(command).option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
+}
+
+/** The flags that `openCatalog` takes. */
+export function withCatalogOptions(command: Command): Command {
+  command
+    .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
+    .option('--state <file>', "add a watcher's baselines and waivers, from regate export")
+    .option('--policy <file>', 'a policy file, or the pack default or strict');
+  return withConfigOption(command).option(
+    '--now <time>',
+    'judge freshness and waivers as of this ISO 8601 time',
+    instant,
+  );
 }

@@ -1,0 +1,69 @@
+import { readExportedMemory } from './backup/exported-memory.ts';
+import { type Configuration, policyOf, readConfiguration } from './config/config.ts';
+import { resolveGms } from './config/gms-settings.ts';
+import { GmsCatalog } from './datahub/gms-catalog.ts';
+import { Gms } from './datahub/gms.ts';
+import { type AspectLog, readAspects } from './datahub/metadata-files.ts';
+import type { CatalogSource } from './facts/catalog.ts';
+import type { Projection } from './facts/project.ts';
+import type { WatcherMemory } from './gate/check-models.ts';
+import type { Policy } from './policy/policy.ts';
+
+/** What the commands that run once have in common. What is left out is found as the commands find it. */
+export interface CatalogOptions {
+  /** Metadata files, to be read in place of a server. */
+  from?: readonly string[];
+  /** In place of the server that the variables or the configuration file name. */
+  datahub?: { url: string; token?: string };
+  /** A file from `regate export`, whose baselines and waivers take part. */
+  state?: string;
+  /** A file, or the pack `default` or `strict`. */
+  policy?: string;
+  /** The configuration file. */
+  config?: string;
+  now?: Date;
+}
+
+export interface OpenCatalog {
+  configuration: Configuration;
+  /** Without the memory's waivers. */
+  policy: Policy;
+  policyHash: string;
+  memory?: WatcherMemory;
+  now: number;
+  projection: Projection;
+  source: 'files' | 'live';
+  /** Without the memory's baselines. */
+  catalog: CatalogSource & { models(): string[] };
+  /** The aspects behind the catalog, if it came from files. */
+  files?: AspectLog;
+  /** The configured server, also beside files. Always the same client. */
+  connect(): Promise<Gms>;
+}
+
+export async function openCatalog(options: CatalogOptions, warn: (message: string) => void): Promise<OpenCatalog> {
+  const configuration = await readConfiguration(options.config, process.env);
+  const { policy, hash: policyHash } = await policyOf(configuration, options.policy);
+  const memory = options.state === undefined ? undefined : await readExportedMemory(options.state, policy, warn);
+  const now = options.now?.getTime() ?? Date.now();
+  const projection = { prefix: configuration.file.prefix, now };
+
+  let gms: Promise<Gms> | undefined;
+  const create = async (): Promise<Gms> =>
+    new Gms(options.datahub ?? (await resolveGms(configuration.file, configuration.variables)), undefined, warn);
+  const connect = (): Promise<Gms> => (gms ??= create());
+
+  const files = options.from && (await readAspects(options.from, projection));
+  const catalog = files ? files.toFacts() : await GmsCatalog.open(await connect(), projection);
+  const source = files ? 'files' : 'live';
+  return { configuration, policy, policyHash, memory, now, projection, source, catalog, files, connect };
+}
+
+/** The catalog and the policy as the gate is to see them: with a watcher's baselines and waivers, if there are any. */
+export function withMemory({ catalog, policy, memory }: Pick<OpenCatalog, 'catalog' | 'policy' | 'memory'>): {
+  catalog: CatalogSource;
+  policy: Policy;
+} {
+  if (!memory) return { catalog, policy };
+  return { catalog: memory.addTo(catalog), policy: { ...policy, waivers: [...policy.waivers, ...memory.waivers] } };
+}
