@@ -111,7 +111,7 @@ export async function evaluateModel(
   };
 }
 
-function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): PolicyDeclaration {
+export function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): PolicyDeclaration {
   const entries = policy.models.filter((entry) => selects(catalog, entry.match, model));
   return {
     inputs: entries.find((entry) => entry.inputs)?.inputs,

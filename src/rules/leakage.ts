@@ -69,7 +69,7 @@ export const leakage = defineRule({
   },
 });
 
-function directLeaks(walk: ColumnWalk, labels: Column[]): Finding[] {
+export function directLeaks(walk: ColumnWalk, labels: Column[]): Finding[] {
   return rootCauses(labels, (column) => walk.downstreamsOf(column)).map((label) => {
     const { relation, inputs } = describeFlow(walk, label);
     return {
@@ -92,7 +92,7 @@ function tablesSurelyUsed({ inputs, tables }: Lineage, walk: ColumnWalk): Set<Ta
 }
 
 /** The inputs that the label is computed from, and the columns that it shares with the rest. Keys join, and give nothing away. */
-function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk, inputs: Column[]): Finding[] {
+export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk, inputs: Column[]): Finding[] {
   const sources = inputs.filter((input) => label.descendsFrom(input));
   const rest = new Set(inputs.filter((input) => !label.descendsFrom(input)));
   const shared = [...reachable(rest, (column) => walk.upstreamsOf(column))].filter(

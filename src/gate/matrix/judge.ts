@@ -1,0 +1,158 @@
+import { columnUrn, parseColumnUrn } from '../../datahub/urn.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { labelsIn } from '../../facts/labels.ts';
+import { ColumnLabels } from '../../lineage/column-facts.ts';
+import { ColumnWalk } from '../../lineage/column-walk.ts';
+import type { Column } from '../../lineage/columns.ts';
+import { type Input, isFeature, isKnown } from '../../lineage/inputs.ts';
+import type { LabelTrace } from '../../lineage/label.ts';
+import type { Lineage } from '../../lineage/lineage.ts';
+import { rootCauses } from '../../lineage/root-causes.ts';
+import { type Table, type TableGraph, hasSchema } from '../../lineage/tables.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { RuleSettings } from '../../policy/rule-settings.ts';
+import { type FindLabel, labelFinder, tableLabels } from '../../rules/label-finder.ts';
+import { outcomeClaimOf } from '../../rules/label-names.ts';
+import { directLeaks, kinship, leakage } from '../../rules/leakage.ts';
+import { NONE_FOUND, type Outcome, outcomeAt, worseOf } from './outcome.ts';
+
+/** A column of the matrix. */
+export interface JudgedLabel {
+  urn: string;
+  trace: LabelTrace;
+  /** The least that holds against every input: `unknown` where the label's own walk has a gap. */
+  always: Outcome;
+}
+
+/** A row of the matrix. Most inputs have nothing to do with most labels, so only the exceptions are held. */
+export interface JudgedInput {
+  urn: string;
+  /** The least that holds against every label. */
+  always: Outcome;
+  byLabel: Map<string, Outcome>;
+}
+
+/** Two models may spell one label differently, so it goes by its URN on the warehouse's side. */
+export function judgeLabel(trace: LabelTrace): JudgedLabel {
+  const [column, ...others] = trace.columns.knownInputs;
+  const urn = column && others.length === 0 ? column.urn : columnUrn(trace.declared);
+  return { urn, trace, always: unknownIn(trace.columns, trace.tables) };
+}
+
+export function outcomeOf(input: JudgedInput, label: JudgedLabel): Outcome {
+  return worseOf(worseOf(input.always, label.always), input.byLabel.get(label.urn) ?? NONE_FOUND);
+}
+
+/** Asks of each column what `leakage` asks of a model's inputs together. Like a rule, it runs inside `settle`. */
+export class InputJudge {
+  /** Equal for two models when a column that both read gets the same row from either. */
+  readonly standpoint: string;
+  readonly #catalog: Catalog;
+  readonly #lineage: Lineage;
+  readonly #findOutcome: FindLabel;
+  readonly #columnLabels: ColumnLabels;
+
+  constructor(catalog: Catalog, lineage: Lineage, policy: Policy) {
+    const { model, cut } = lineage.tables.walk;
+    const { labels = [], ignoreLabels = [] } = new RuleSettings(catalog, model, leakage, policy).options as Partial<
+      Parameters<typeof labelFinder>[2]
+    >;
+    this.standpoint = JSON.stringify([labels, ignoreLabels, cut.size > 0 && model]);
+    this.#catalog = catalog;
+    this.#lineage = lineage;
+    this.#findOutcome = labelFinder(catalog, outcomeClaimOf, { labels, ignoreLabels });
+    this.#columnLabels = new ColumnLabels(catalog);
+  }
+
+  /** `labelsFedBy` gives the labels that have a table upstream: no others can be related to its columns. */
+  judge(column: Column, labelsFedBy: (table: string) => readonly JudgedLabel[]): JudgedInput {
+    const { tables, index } = this.#lineage;
+    const input = column.spellings[0] ?? { dataset: column.table.urn, column: column.name };
+    const walk = new ColumnWalk(tables, index, [{ ...input, origin: 'property', reader: tables.walk.model }]);
+    const { columns } = walk;
+    const onPaths = [...new Set(columns.map(({ table }) => table))];
+
+    const marked = columns.filter((each) => this.#findOutcome(this.#columnLabels.of(each)));
+    const forbidden = rootCauses(marked, (each) => walk.downstreamsOf(each)).map((each): Outcome => ({
+      result: 'forbidden',
+      subject: each.urn,
+      path: columnsOn(walk.trace(each).path),
+    }));
+    const always = [
+      ...forbidden,
+      this.#forbiddenAmong([...tables.behindReferences(column.table), ...onPaths]),
+      unknownIn(walk, tables),
+    ].reduce(worseOf);
+
+    const byLabel = new Map<string, Outcome>();
+    for (const { urn, trace } of new Set(onPaths.flatMap((table) => labelsFedBy(table.urn)))) {
+      if (!columns.some((each) => trace.is(each) || trace.descendsFrom(each))) continue;
+      const findings = [
+        ...directLeaks(
+          walk,
+          columns.filter((each) => trace.is(each)),
+        ),
+        ...kinship(this.#lineage, trace, walk, index.isKey(column) ? [] : [column]),
+      ];
+      const outcomes = findings.map(({ kind, subject, path, labelPath }): Outcome => ({
+        result: kind,
+        subject,
+        path: columnsOn(path),
+        labelPath,
+      }));
+      byLabel.set(urn, outcomes.reduce(worseOf, NONE_FOUND));
+    }
+    return { urn: column.urn, always, byLabel };
+  }
+
+  /** The rows that are not columns: a feature that is itself forbidden, and whatever stands for columns not known. */
+  judgeTheRest(): JudgedInput[] {
+    const { features, inputs } = this.#lineage;
+    const marked = features.filter((urn) =>
+      this.#findOutcome(labelsIn(this.#catalog, this.#catalog.entity(urn).facts)),
+    );
+    return [
+      ...marked.map((urn) => ({ urn, always: outcomeAt('forbidden', [urn]) })),
+      ...inputs.flatMap((input) => this.#unlisted(input) ?? []),
+    ].map((row) => ({ ...row, byLabel: new Map() }));
+  }
+
+  #unlisted(input: Input): Omit<JudgedInput, 'byLabel'> | undefined {
+    const { tables } = this.#lineage;
+    const table = tables.tableOf(input.dataset);
+    const behind = tables.behindReferences(table);
+    if (isKnown(input) && (input.column !== undefined || behind.every(hasSchema))) return undefined;
+    // A run may read a table for its label alone, so only a sure use of a marked table counts.
+    const isSurelyUsed = isKnown(input) || isFeature(input.reader);
+    return {
+      urn: isFeature(input.reader) ? input.reader : table.urn,
+      always: worseOf(this.#forbiddenAmong(isSurelyUsed ? behind : []), outcomeAt('unknown', [table.urn])),
+    };
+  }
+
+  #forbiddenAmong(tables: readonly Table[]): Outcome {
+    const marked = tables.filter((table) => this.#findOutcome(tableLabels(this.#catalog, table)));
+    return outcomeAt(
+      'forbidden',
+      marked.map(({ urn }) => urn),
+    );
+  }
+}
+
+/** Besides the walk's own gaps, those that `check` reports under `lineage`: a cell has no other rule to lean on. */
+function unknownIn(walk: ColumnWalk, tables: TableGraph): Outcome {
+  const doubted = [...new Set(walk.columns.map(({ table }) => table))].filter(
+    (table) =>
+      tables.hasLostUpstreams(table) ||
+      table.members.some(({ facts, unreadable }) => facts.forbidden || unreadable.length > 0),
+  );
+  return outcomeAt(
+    'unknown',
+    [...walk.gaps.map(({ table }) => table), ...doubted].map(({ urn }) => urn),
+  );
+}
+
+/** A row belongs to no one model, so its paths end at the input. */
+function columnsOn(path: readonly string[]): string[] {
+  return path.filter((urn) => parseColumnUrn(urn));
+}
