@@ -1,6 +1,8 @@
+import { type Revocation, readGrants } from '../mirror/grants.ts';
 import { type State, toPairs } from '../mirror/state.ts';
 import { deploymentBaselinesIn, schemaBaselinesIn } from '../mirror/stored-baselines.ts';
-import type { WrittenWaiver } from '../mirror/stored-waivers.ts';
+import type { KeptWaiver } from '../mirror/stored-waivers.ts';
+import type { WrittenOverride } from '../policy/break-glass.ts';
 import { chunks, compareText } from '../support/collections.ts';
 import type { StateRecord } from './format.ts';
 import { type LogName, logPages } from './logs.ts';
@@ -22,8 +24,15 @@ export async function* exportRecords(state: State): AsyncGenerator<StateRecord[]
   const datasets = await scanAll(state, (cursor) => ['SSCAN', state.key('had-upstreams'), cursor]);
   for (const some of chunks(datasets, PAGE_SIZE)) yield some.map((dataset) => ({ type: 'had-upstreams', dataset }));
 
-  const [waivers] = await state.run<[string[]]>([['HVALS', state.key('waivers')]]);
-  yield waivers.sort(compareText).map((json) => ({ type: 'waiver', waiver: JSON.parse(json) as WrittenWaiver }));
+  const waivers = await readGrants<KeptWaiver>(state, 'waivers');
+  const overrides = await readGrants<WrittenOverride>(state, 'overrides');
+  const [revocations] = await state.run<[string[]]>([['HGETALL', state.key('revocations')]]);
+  // Before what they revoke, which is thus never in force during an import.
+  yield toPairs(revocations)
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([of, json]) => ({ type: 'revocation', of, ...(JSON.parse(json) as Revocation) }));
+  yield waivers.map(({ written }) => ({ type: 'waiver', waiver: written }));
+  yield overrides.map(({ written }) => ({ type: 'override', override: written }));
 
   yield* logRecords(state, 'diffs', 'diff', 'diff');
   yield* logRecords(state, 'audit', 'audit', 'entry');

@@ -2,13 +2,14 @@ import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { WatcherMemory } from '../gate/check-models.ts';
 import { type SchemaBaseline, answerAt } from '../mirror/stored-baselines.ts';
-import { type WrittenWaiver, asWaivers } from '../mirror/stored-waivers.ts';
+import { type KeptWaiver, asWaivers, waiverFieldOf } from '../mirror/stored-waivers.ts';
+import { type Override, override } from '../policy/break-glass.ts';
 import type { Policy } from '../policy/policy.ts';
 import { getOrCreate } from '../support/collections.ts';
 import type { StateRecord } from './format.ts';
 import { bytesOf, readStateFile, shownAs } from './read-file.ts';
 
-/** The baselines and waivers of an export, for a check. Where it has no baseline, the catalog's own answer stands. */
+/** The baselines, waivers and overrides of an export, for a check. Where it has no baseline, the catalog's own answer stands. */
 export async function readExportedMemory(
   path: string,
   policy: Policy,
@@ -17,22 +18,27 @@ export async function readExportedMemory(
   const schemas = new Map<string, SchemaBaseline[]>();
   const deployments = new Map<string, StateRecord<'deployment'>>();
   const hadUpstreams = new Set<string>();
-  const waivers: WrittenWaiver[] = [];
+  const granted: KeptWaiver[] = [];
+  const overrides: Override[] = [];
+  const revoked = new Set<string>();
 
   for await (const record of readStateFile(shownAs(path), bytesOf(path))) {
     if (record.type === 'schema') getOrCreate(schemas, record.dataset, () => []).push(record);
     else if (record.type === 'had-upstreams') hadUpstreams.add(record.dataset);
-    else if (record.type === 'waiver') waivers.push(record.waiver);
+    else if (record.type === 'waiver') granted.push(record.waiver);
+    else if (record.type === 'override') overrides.push(override.parse(record.override));
+    else if (record.type === 'revocation') revoked.add(record.of);
     else if (record.type === 'deployment') {
       const key = `${record.model} ${record.deployment}`;
       if (record.seenAt < (deployments.get(key)?.seenAt ?? Infinity)) deployments.set(key, record);
     }
   }
 
+  const waivers = granted.filter((each) => !revoked.has(waiverFieldOf(each).field));
   for (const { rule, kind, subject } of waivers.filter((each) => asWaivers([each], policy).length === 0)) {
     const name = kind === undefined ? rule : `${rule}/${kind}`;
     warn(
-      `The waiver of ${name} at ${subject} in ${shownAs(path)} has no effect: the policy knows no such rule, kind or subject.`,
+      `The waiver of ${name}${subject ? ` at ${subject}` : ''} in ${shownAs(path)} has no effect: the policy knows no such rule, kind or subject.`,
     );
   }
 
@@ -43,6 +49,7 @@ export async function readExportedMemory(
   });
   return {
     waivers: asWaivers(waivers, policy),
+    overrides: overrides.filter(({ id }) => !revoked.has(id)),
     addTo: (catalog): CatalogSource => ({
       baselines: over(catalog.baselines),
       load: async (urns) =>

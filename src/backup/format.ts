@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isModel } from '../datahub/urn.ts';
+import { writtenOverride } from '../policy/break-glass.ts';
 import { parseInstant } from '../support/time.ts';
 
 // The file that `export` writes, as docs/state.md describes it. Every later release has to read what this one wrote.
@@ -58,14 +59,23 @@ export const RECORDS = {
     waiver: z.object({
       rule: z.string().min(1),
       kind: z.string().optional(),
-      subject: urn,
+      subject: urn.optional(),
       model: z.object({ urn: z.array(modelUrn).min(1) }),
       reason: z.string().min(1),
       by: z.string().min(1),
       expires: z
         .string()
         .refine((text) => parseInstant(text, 'end-of-day') !== undefined, 'expected a date such as 2027-03-31'),
+      granted: instant.optional(),
     }),
+  }),
+  override: z.object({ type: z.literal('override'), override: writtenOverride }),
+  revocation: z.object({
+    type: z.literal('revocation'),
+    of: z.string().min(1),
+    by: z.string().min(1),
+    reason: z.string().min(1),
+    at: instant,
   }),
   diff: z.object({
     type: z.literal('diff'),
@@ -99,7 +109,7 @@ export type StateRecord<Type extends RecordType = RecordType> = z.output<(typeof
 export type Tally = Record<RecordType, number>;
 
 export function emptyTally(): Tally {
-  return { schema: 0, deployment: 0, 'had-upstreams': 0, waiver: 0, diff: 0, audit: 0 };
+  return { schema: 0, deployment: 0, 'had-upstreams': 0, waiver: 0, override: 0, revocation: 0, diff: 0, audit: 0 };
 }
 
 /** An id is a time in milliseconds and a number within it. */

@@ -1,7 +1,8 @@
 import { Lease } from '../mirror/lease.ts';
 import type { State } from '../mirror/state.ts';
 import { schemaFieldsOf, seenAtField } from '../mirror/stored-baselines.ts';
-import { waiverFieldOf } from '../mirror/stored-waivers.ts';
+import { storingOverride } from '../mirror/stored-overrides.ts';
+import { storeRevocation, waiverFieldOf } from '../mirror/stored-waivers.ts';
 import { chunks, getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { type StateRecord, type Tally, emptyTally } from './format.ts';
@@ -47,6 +48,11 @@ async function merge(
     } else if (record.type === 'diff') {
       await diffs.add([record.id, ['diff', JSON.stringify(record.diff), 'writable', '0']]);
       getOrCreate(histories, record.diff.model, () => []).push(record.id);
+    } else if (record.type === 'revocation') {
+      if (await storeRevocation(state, record.of, record)) added.revocation++;
+    } else if (record.type === 'override') {
+      const [isNew] = await state.run<[number]>([storingOverride(state, record.override)]);
+      added.override += isNew;
     } else if (batch.push(record) >= BATCH_SIZE) {
       await flush();
     }

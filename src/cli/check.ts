@@ -4,7 +4,7 @@ import { WRITE_BACK_MODES } from '../config/values.ts';
 import { REPORT_FORMATS, type ReportFormat, formatReport } from '../reports/format.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { Progress } from '../support/progress.ts';
-import { EXIT_CODES } from './exit-codes.ts';
+import { exitCodeOf } from './exit-codes.ts';
 import { choice, withCatalogOptions } from './options.ts';
 import { print, warn } from './output.ts';
 
@@ -31,6 +31,6 @@ export function addCheckCommand(program: Command): void {
       const onProgress = (done: number, total: number): void => progress.show('Checking models', done, total);
       const report = await check({ ...options, models, onProgress, onWarning: warn }).finally(() => progress.end());
       await print(formatReport(report, format, { full, colour: process.stdout.isTTY && process.stdout.hasColors() }));
-      process.exitCode = EXIT_CODES[report.verdict];
+      process.exitCode = exitCodeOf(report);
     });
 }

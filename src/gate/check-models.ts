@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import type { Override } from '../policy/break-glass.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Selector, selects } from '../policy/selector.ts';
 import type { Waiver } from '../policy/waivers.ts';
@@ -10,6 +11,7 @@ import { plural } from '../support/text.ts';
 import { type MissingLink, missingLinks } from './coverage.ts';
 import { evaluateModel } from './evaluate.ts';
 import { findModel } from './find-model.ts';
+import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
 import type { WritePlan } from './write-plan.ts';
@@ -31,6 +33,8 @@ export interface CheckReport extends Partial<WriteReport> {
   models: ModelReport[];
   coverage: MissingLink[];
   waivers: WaiverReview;
+  /** Those that bear on a model's exit code, or did. They change no verdict. */
+  overrides: CitedOverride[];
   /** The `match` of each entry under the policy's `models` that selects no model in the catalog. */
   unmatchedDeclarations: Selector[];
 }
@@ -38,6 +42,7 @@ export interface CheckReport extends Partial<WriteReport> {
 /** What only a watcher knows. */
 export interface WatcherMemory {
   waivers: Waiver[];
+  overrides: Override[];
   /** The same catalog, with the watcher's baselines. */
   addTo(catalog: CatalogSource): CatalogSource;
 }
@@ -82,8 +87,8 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
         : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}), as deleted, archived or excluded. A model that you name is checked anyway.`,
     );
   }
-  return {
-    schemaVersion: 1,
+  const report = {
+    schemaVersion: 1 as const,
     source,
     checkedAt: new Date(now).toISOString(),
     baselinesConsulted: memory !== undefined,
@@ -95,6 +100,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
     waivers: reviewWaivers(request.policy.waivers, now, all ? models : undefined),
     unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
   };
+  return applyOverrides(report, [...policy.breakGlass, ...(memory?.overrides ?? [])]);
 }
 
 /** A slip in `match` would otherwise leave a model undeclared without a word. */

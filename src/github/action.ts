@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { check } from '../check.ts';
-import { EXIT_CODES, NO_VERDICT } from '../cli/exit-codes.ts';
+import { NO_VERDICT, exitCodeOf } from '../cli/exit-codes.ts';
 import { print } from '../cli/output.ts';
 import { variable } from '../config/variables.ts';
 import { severity } from '../policy/rule-schema.ts';
@@ -44,7 +44,7 @@ async function run(): Promise<number> {
   await writeFile(path, formatReport(report, 'json'));
   await appendTo('GITHUB_OUTPUT', `verdict=${report.verdict}\nreport=${path}\n`);
   await publish(formatReport(report, 'markdown'));
-  return EXIT_CODES[report.verdict];
+  return exitCodeOf(report);
 }
 
 /** A comment that cannot be written, as from a fork, changes no verdict. */

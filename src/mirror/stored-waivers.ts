@@ -1,48 +1,130 @@
+import { type WaiverRequest, draftWaivers } from '../gate/draft-waivers.ts';
 import type { Policy } from '../policy/policy.ts';
-import { type Waiver, waiver } from '../policy/waivers.ts';
-import { compareText } from '../support/collections.ts';
+import { type Attribution, checkAttribution } from '../policy/terms.ts';
+import { type Waiver, type WrittenWaiver, waiver } from '../policy/waivers.ts';
+import type { Audit } from '../sinks/audit-entry.ts';
+import { revocationDecision, waiverDecision } from '../sinks/grant-decisions.ts';
+import { chunks, compareText, sortedUnique } from '../support/collections.ts';
 import { digestOf } from '../support/digest.ts';
-import type { State } from './state.ts';
+import { parseInstant } from '../support/time.ts';
+import {
+  type Grant,
+  type Revocation,
+  type Standing,
+  currentReports,
+  readGrants,
+  revoking,
+  standingOf,
+} from './grants.ts';
+import type { Command, State } from './state.ts';
+import { allModels } from './verdicts.ts';
 
-/** As it would be written in a policy. */
-export interface WrittenWaiver {
-  rule: string;
-  kind?: string;
-  subject: string;
-  model: { urn: string[] };
-  reason: string;
-  by: string;
-  expires: string;
+/** A waiver that is not in the policy's file. */
+export interface KeptWaiver extends WrittenWaiver {
+  /** Tells it from an earlier one that said the same and was revoked. */
+  granted?: string;
 }
 
-/** Adds a waiver that is not in the policy's file, and has its models gated again. */
-export async function storeWaiver(state: State, written: WrittenWaiver): Promise<void> {
-  const { field, json } = waiverFieldOf(written);
+/** `id` is the one that reports cite. */
+export type StoredWaiver = { id: string } & KeptWaiver & Standing;
+
+/**
+ * Waives what the request matches in the watcher's verdicts on these models, and has them gated again.
+ * Rejects with a `SetupError`, having changed nothing, if the terms are bad or nothing matches.
+ */
+export async function grantWaivers(
+  state: State,
+  audit: Audit,
+  { models, ...request }: WaiverRequest & { models: readonly string[] | 'all' },
+): Promise<StoredWaiver[]> {
+  const reports = await currentReports(state, models);
+  const now = Date.now();
+  const granted = new Date(now).toISOString();
+  const waivers = draftWaivers(reports, request, now).map((written) => ({ ...written, granted }));
+  // First, so that none is ever in force without its record.
+  await audit(waivers.map(waiverDecision), waivers[0]?.by);
+  const grants = waivers.map((written) => ({ written, ...waiverFieldOf(written) }));
   await state.run([
-    ['HSET', state.key('waivers'), field, json],
-    ['HINCRBY', state.key('meta'), 'waiversVersion', 1],
-    ...written.model.urn.map((model) => ['ZADD', state.key('due'), 'LT', Date.now(), model]),
-    ['PUBLISH', state.key('wake'), 'gate'],
+    ...grants.map(({ field, json }) => ['HSET', state.key('waivers'), field, json]),
+    ...(await regating(state, waivers)),
   ]);
+  return grants.map(({ field, written }) => listed({ id: field, written }));
 }
 
-/** Named for what it says, in a fixed order, so that storing it twice stores it once. */
-export function waiverFieldOf(written: WrittenWaiver): { field: string; json: string } {
-  const { rule, kind, subject, model, reason, by, expires } = written;
-  const ordered = { rule, kind, subject, model, reason, by, expires };
+/** Oldest first, expired and revoked ones too. */
+export async function listWaivers(state: State): Promise<StoredWaiver[]> {
+  const grants = await readGrants<KeptWaiver>(state, 'waivers');
+  return grants.map(listed).sort((a, b) => compareText(a.granted ?? '', b.granted ?? ''));
+}
+
+/** Ends a waiver for good, and has its models gated again. Undefined if no stored waiver has that id. */
+export async function revokeWaiver(
+  state: State,
+  audit: Audit,
+  id: string,
+  attribution: Attribution,
+): Promise<StoredWaiver | undefined> {
+  const { by, reason } = checkAttribution(attribution);
+  const grant = (await readGrants<KeptWaiver>(state, 'waivers')).find((each) => each.id === id);
+  if (!grant || grant.revoked) return grant && listed(grant);
+  const revoked = { by, reason, at: new Date().toISOString() };
+  await audit([revocationDecision(waiverDecision(grant.written), id, reason)], by);
+  await storeRevocation(state, id, revoked);
+  return listed({ ...grant, revoked });
+}
+
+/** Of a waiver or an override, which need not be here yet. Returns whether it is new. */
+export async function storeRevocation(state: State, id: string, revocation: Revocation): Promise<boolean> {
+  const [json, isKnown] = await state.run<[string | null, number]>([
+    ['HGET', state.key('waivers'), id],
+    ['HEXISTS', state.key('revocations'), id],
+  ]);
+  if (isKnown) return false;
+  const effects = json ? await regating(state, [JSON.parse(json) as KeptWaiver]) : [];
+  const [isNew] = await state.run<[number]>([revoking(state, id, revocation), ...effects]);
+  return isNew === 1;
+}
+
+/** Named for what it says, in a fixed order, so that importing it twice stores it once. */
+export function waiverFieldOf(written: KeptWaiver): { field: string; json: string } {
+  const { rule, kind, subject, model, reason, by, expires, granted } = written;
+  const ordered = { rule, kind, subject, model, reason, by, expires, granted };
   return { field: digestOf(ordered).slice(0, 16), json: JSON.stringify(ordered) };
 }
 
+/** Those that are not revoked. The answer changes only when `waiversVersion` in `meta` does. */
 export async function storedWaivers(state: State, policy: Policy): Promise<Waiver[]> {
-  const [all] = await state.run<[string[]]>([['HVALS', state.key('waivers')]]);
+  const grants = await readGrants<KeptWaiver>(state, 'waivers');
   return asWaivers(
-    all.map((json): unknown => JSON.parse(json)),
+    grants.filter(({ revoked }) => !revoked).map(({ written }) => written),
     policy,
   );
 }
 
 /** One for a rule that the policy no longer has is kept, and has no effect. Sorted, since the first of two equals is cited. */
-export function asWaivers(written: readonly unknown[], { ruleSet }: Policy): Waiver[] {
+export function asWaivers(kept: readonly KeptWaiver[], { ruleSet }: Policy): Waiver[] {
   const schema = waiver(ruleSet);
-  return written.flatMap((each) => schema.safeParse(each).data ?? []).sort((a, b) => compareText(a.id, b.id));
+  return kept
+    .flatMap((each) => {
+      const { granted: _, ...written } = each;
+      const { data } = schema.safeParse(written);
+      return data ? { ...data, id: waiverFieldOf(each).field } : [];
+    })
+    .sort((a, b) => compareText(a.id, b.id));
+}
+
+function listed({ id, written, revoked }: Grant<KeptWaiver>): StoredWaiver {
+  return { id, ...written, ...standingOf(revoked, parseInstant(written.expires, 'end-of-day') ?? 0) };
+}
+
+/** The new version also voids the commit of a gate that has read the waivers from before. */
+async function regating(state: State, waivers: readonly WrittenWaiver[]): Promise<Command[]> {
+  const known = new Set(await allModels(state));
+  const models = sortedUnique(waivers.flatMap(({ model }) => model.urn)).filter((urn) => known.has(urn));
+  const now = Date.now();
+  return [
+    ['HINCRBY', state.key('meta'), 'waiversVersion', 1],
+    ...chunks(models, 1000).map((some) => ['ZADD', state.key('due'), 'LT', ...some.flatMap((urn) => [now, urn])]),
+    ['PUBLISH', state.key('wake'), 'gate'],
+  ];
 }

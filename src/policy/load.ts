@@ -18,7 +18,7 @@ import { digestOfModule, importRuleModule } from './rule-modules.ts';
 import { expandRuleShorthand } from './rule-schema.ts';
 
 const PACKS = ['default', 'strict'];
-const SECTIONS = ['scope', 'rules', 'customRules', 'models', 'aliases', 'waivers', 'writeBack', 'limits'];
+const SECTIONS = ['scope', 'rules', 'customRules', 'models', 'aliases', 'waivers', 'breakGlass', 'writeBack', 'limits'];
 
 /** A policy as written, with all that it extends merged in. This form is what workers share through Redis. */
 export interface PolicyDocument {

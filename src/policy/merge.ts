@@ -1,7 +1,7 @@
 import { isRecord } from '../support/collections.ts';
 
 const LISTS = new Set(
-  'models waivers aliases customRules include exclude overrides sources labels ignoreLabels ignore productionAliases'.split(
+  'models waivers breakGlass aliases customRules include exclude overrides sources labels ignoreLabels ignore productionAliases'.split(
     ' ',
   ),
 );

@@ -3,6 +3,7 @@ import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/refe
 import { BUILT_IN_RULES } from '../rules/index.ts';
 import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
+import { override } from './break-glass.ts';
 import { customRules } from './custom-rules.ts';
 import { ruleSchema, severity } from './rule-schema.ts';
 import { selector } from './selector.ts';
@@ -58,6 +59,9 @@ const common = {
   )
     .default([])
     .describe('Tables that two connectors name differently.'),
+  breakGlass: oneOrMany(override)
+    .default([])
+    .describe('From regate override: models for which check exits with 0 for a short time, whatever their verdict.'),
   limits: mapping({
     maxDepth: z.int().positive().default(1000),
     maxEntities: z.int().positive().default(50_000),

@@ -23,6 +23,17 @@ export interface Waiver {
   expires: number;
 }
 
+/** As regate writes one, for a policy or for the watcher to keep. */
+export interface WrittenWaiver {
+  rule: string;
+  kind?: string;
+  subject?: string;
+  model: { urn: string[] };
+  reason: string;
+  by: string;
+  expires: string;
+}
+
 const expiry = word.transform((text, context) => {
   const instant = parseInstant(text, 'end-of-day');
   if (instant === undefined) context.addIssue({ code: 'custom', message: 'expected a date such as 2027-03-31' });

@@ -3,9 +3,9 @@ import type { Proposal } from '../datahub/gms.ts';
 /** One decision, as a line of the audit log. */
 export interface AuditEntry {
   time: string;
-  /** `watch`, `check`, `clean`, or the person who pressed a button. */
+  /** `watch`, `check`, `clean`, or the person who pressed a button or granted an exception. */
   by: string;
-  /** A kind of write, or `waiver`, `snooze` or `acknowledgement`. */
+  /** A kind of write, or `waiver`, `override`, `snooze` or `acknowledgement`. */
   kind: string;
   outcome: 'done' | 'dry-run' | 'skipped' | 'failed' | 'refused';
   target: string;

@@ -19,8 +19,9 @@ import { Regater } from '../../src/mirror/regate.ts';
 import { State } from '../../src/mirror/state.ts';
 import { noteOutputs } from '../../src/mirror/status.ts';
 import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
-import { storeWaiver } from '../../src/mirror/stored-waivers.ts';
+import { grantWaivers } from '../../src/mirror/stored-waivers.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
+import { auditTo } from '../../src/sinks/audit.ts';
 import { runRecorder } from '../../src/sinks/datahub/run-recorder.ts';
 import { diffFollower } from '../../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../../src/sinks/diff-printer.ts';
@@ -85,7 +86,12 @@ test('an export brings a wiped watcher back to its verdict and history, and tell
   // Enough edits for DataHub to prune the schema of training.
   await change(stage, ...Array.from({ length: 25 }, (_, i) => retyped(`edit ${i}`)));
   await change(stage, endpoint('churn:2'), deprecated(raw), lineage(raw, []));
-  await storeWaiver(await State.open(redis, 'regate'), { ...ofType('waiver').waiver, expires: '2999-01-01' });
+  const terms = { reason: 'Moves in March', by: 'privacy', expires: '2999-01-01' };
+  await grantWaivers(await State.open(redis, 'regate'), auditTo({}, 'test'), {
+    models: [churn],
+    rule: 'deprecation',
+    ...terms,
+  });
   await stage.quiet();
   const before = await reportOf(stage, churn);
   expect([...before.findings, ...before.gaps].map(({ kind, waived }) => `${kind} ${waived}`)).toEqual(

@@ -2,9 +2,11 @@ import type { View } from '@slack/web-api';
 import { z } from 'zod';
 import { shortName } from '../../datahub/urn.ts';
 import type { State } from '../../mirror/state.ts';
-import { storeWaiver } from '../../mirror/stored-waivers.ts';
+import { grantWaivers } from '../../mirror/stored-waivers.ts';
+import { LONGEST_REASON } from '../../policy/terms.ts';
 import { groupBy } from '../../support/collections.ts';
 import { DAY, formatDuration } from '../../support/duration.ts';
+import { SetupError } from '../../support/errors.ts';
 import { plural } from '../../support/text.ts';
 import { parseInstant } from '../../support/time.ts';
 import type { Audit } from '../audit-entry.ts';
@@ -15,7 +17,6 @@ import { refuse } from './errors.ts';
 import { type Cause, Ledger } from './ledger.ts';
 import type { ButtonSettings } from './routes.ts';
 
-const LONGEST_REASON = 500;
 const USUAL_WAIVER_MS = 30 * DAY;
 const OVER = 'This alert is over, so there is nothing to do.';
 const NOT_ALLOWED = 'Only the people listed under slack.buttons.mayWaive may waive a finding.';
@@ -124,12 +125,13 @@ export class Buttons {
       return { expires: `Choose a day from today to ${formatDuration(settings.longestWaiver)} ahead.` };
 
     const { rule, subject } = sample.trail;
-    const by = nameOf(person);
-    for (const [kind, alike] of groupBy(open, ([, { trail }]) => trail.kind)) {
-      const models = alike.map(([model]) => model);
-      const summary = `waive ${rule}/${kind} until ${expires} for ${models.join(', ')}`;
-      await audit([{ kind: 'waiver', outcome: 'done', target: subject, summary, reason }], by);
-      await storeWaiver(state, { rule, kind, subject, model: { urn: models }, reason, by, expires });
+    const terms = { reason, by: nameOf(person), expires };
+    try {
+      for (const [kind, alike] of groupBy(open, ([, { trail }]) => trail.kind))
+        await grantWaivers(state, audit, { rule, kind, subject, models: alike.map(([model]) => model), ...terms });
+    } catch (error) {
+      if (error instanceof SetupError) return { reason: error.message };
+      throw error;
     }
     return undefined;
   }

@@ -1,0 +1,108 @@
+import { shortName } from '../datahub/urn.ts';
+import { LONGEST_OVERRIDE_MS, type Obstacle, type Override, type WrittenOverride } from '../policy/break-glass.ts';
+import { type Terms, checkTerms, toTheSecond, writtenTime } from '../policy/terms.ts';
+import { type Severity, isAtLeast } from '../rules/rule.ts';
+import { compareText, groupBy } from '../support/collections.ts';
+import { formatDuration } from '../support/duration.ts';
+import { SetupError } from '../support/errors.ts';
+import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
+
+/** The machine that granted an override may be this far ahead of the one that checks. */
+const CLOCK_SKEW_MS = 300_000;
+
+export interface OverrideRequest extends Terms {
+  /** For a check that is run with another threshold than the reports were made with. */
+  failOn?: Severity;
+}
+
+/** An override that bears on a model in a report. Only one that is `applied` changes the exit code. */
+export interface CitedOverride extends Override {
+  /** `outgrown`: something that it does not cover holds the model up. */
+  status: 'applied' | 'expired' | 'outgrown';
+  uncovered: Obstacle[];
+}
+
+/** One for each model, covering what holds it up now. Refuses bad terms, and a model that nothing holds up. */
+export function draftOverrides(
+  reports: readonly ModelReport[],
+  request: OverrideRequest,
+  now: number,
+): WrittenOverride[] {
+  const { terms, endsAt } = checkTerms(request, now);
+  const grantedAt = toTheSecond(now);
+  if (endsAt - grantedAt > LONGEST_OVERRIDE_MS)
+    throw new SetupError(
+      `An override lasts ${formatDuration(LONGEST_OVERRIDE_MS)} at most; to accept a finding for longer, waive it.`,
+    );
+  return reports.map((report) => {
+    const covers = obstaclesOf(report, request.failOn);
+    if (covers.length === 0)
+      throw new SetupError(
+        `There is nothing to override: the verdict on ${shortName(report.urn)} is ${report.verdict}.`,
+      );
+    const { reason, by, expires } = terms;
+    return { model: report.urn, covers, reason, by, granted: writtenTime(grantedAt), expires };
+  });
+}
+
+/** The same report with `overrides`: how they stand at its `checkedAt`, one for each model at most. No verdict changes. */
+export function applyOverrides<Report extends { checkedAt: string; models: readonly ModelReport[] }>(
+  report: Report,
+  overrides: readonly Override[],
+): Report & { overrides: CitedOverride[] } {
+  const now = Date.parse(report.checkedAt);
+  const byModel = groupBy(
+    overrides.filter(({ granted }) => Date.parse(granted) <= now + CLOCK_SKEW_MS),
+    ({ model }) => model,
+  );
+  return { ...report, overrides: report.models.flatMap((model) => cited(model, byModel.get(model.urn), now) ?? []) };
+}
+
+/** What the exit code goes by: the worst verdict that no override is applied to, or `warn` if there is none. */
+export function decidingVerdict({
+  models,
+  overrides,
+}: {
+  models: readonly ModelReport[];
+  overrides: readonly CitedOverride[];
+}): Verdict {
+  const excused = new Set(overrides.filter(({ status }) => status === 'applied').map(({ model }) => model));
+  return worstVerdict(models.map((model) => (excused.has(model.urn) ? { ...model, verdict: 'warn' } : model)));
+}
+
+function cited(report: ModelReport, overrides: Override[] | undefined, now: number): CitedOverride | undefined {
+  if (!overrides) return undefined;
+  const obstacles = obstaclesOf(report);
+  const standings = overrides
+    .map((override): CitedOverride => {
+      const uncovered = obstacles.filter((obstacle) => !override.covers.some((each) => covers(each, obstacle)));
+      const status = Date.parse(override.expires) <= now ? 'expired' : uncovered.length > 0 ? 'outgrown' : 'applied';
+      return { ...override, status, uncovered };
+    })
+    // One that has expired and was about something else is no news.
+    .filter(({ status, uncovered }) => obstacles.length > (status === 'expired' ? uncovered.length : 0))
+    .sort((a, b) => compareText(b.expires, a.expires) || compareText(a.id, b.id));
+  return standings.find(({ status }) => status === 'applied') ?? standings[0];
+}
+
+/** All that makes `check` fail: the findings that block, and the gaps that would leave the verdict unknown. */
+function obstaclesOf({ findings, gaps }: ModelReport, failOn?: Severity): Obstacle[] {
+  return [
+    ...findings
+      .filter(({ blocking, waived, severity }) => (failOn ? !waived && isAtLeast(severity, failOn) : blocking))
+      .map(({ rule, kind, subject, severity }) => ({ rule, kind, subject, severity })),
+    ...gaps
+      .filter(({ required, waived }) => required && !waived)
+      .map(({ rule, kind, subject }) => ({ rule, kind, subject })),
+  ];
+}
+
+/** A finding that has become graver is not the one that was accepted. */
+function covers(accepted: Obstacle, { rule, kind, subject, severity }: Obstacle): boolean {
+  return (
+    accepted.rule === rule &&
+    accepted.kind === kind &&
+    accepted.subject === subject &&
+    (accepted.severity && severity ? isAtLeast(accepted.severity, severity) : accepted.severity === severity)
+  );
+}

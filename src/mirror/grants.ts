@@ -1,0 +1,65 @@
+import { findAmong } from '../gate/find-model.ts';
+import type { ModelReport } from '../gate/report.ts';
+import type { Attribution } from '../policy/terms.ts';
+import { chunks, compareText } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { LogPosition } from './log-position.ts';
+import { type Command, type State, toPairs } from './state.ts';
+import { allModels, readVerdicts } from './verdicts.ts';
+
+// What stored waivers and overrides share. Neither is ever deleted: a revocation is a record of its own beside it,
+// so that merging exports in any order cannot bring one back.
+
+export interface Revocation extends Attribution {
+  at: string;
+}
+
+export interface Standing {
+  status: 'active' | 'expired' | 'revoked';
+  revoked?: Revocation;
+}
+
+export interface Grant<Written> {
+  id: string;
+  written: Written;
+  revoked?: Revocation;
+}
+
+/** In the order of their ids, revoked ones too. */
+export async function readGrants<Written>(state: State, family: 'waivers' | 'overrides'): Promise<Grant<Written>[]> {
+  const [grants, revocations] = await state.run<[string[], string[]]>([
+    ['HGETALL', state.key(family)],
+    ['HGETALL', state.key('revocations')],
+  ]);
+  const revoked = new Map(toPairs(revocations).map(([id, json]) => [id, JSON.parse(json) as Revocation]));
+  return toPairs(grants)
+    .map(([id, json]) => ({ id, written: JSON.parse(json) as Written, revoked: revoked.get(id) }))
+    .sort((a, b) => compareText(a.id, b.id));
+}
+
+export function standingOf(revoked: Revocation | undefined, endsAt: number): Standing {
+  return revoked ? { status: 'revoked', revoked } : { status: endsAt <= Date.now() ? 'expired' : 'active' };
+}
+
+/** Replies with 1 if it was not revoked before. */
+export function revoking(state: State, id: string, { by, reason, at }: Revocation): Command {
+  return ['HSETNX', state.key('revocations'), id, JSON.stringify({ by, reason, at })];
+}
+
+/** The watcher's reports on the models with these URNs or names, or on all that are in scope. */
+export async function currentReports(state: State, names: readonly string[] | 'all'): Promise<ModelReport[]> {
+  if (names.length === 0) throw new SetupError('Name at least one model.');
+  if (names === 'all' && (await new LogPosition(state).isFirstLoadRunning()))
+    throw new SetupError('The watcher has not yet gated every model; try again once it has.');
+  const known = await allModels(state);
+  const models = names === 'all' ? known : [...new Set(names.map((name) => findAmong(known, name)))];
+  const reports: ModelReport[] = [];
+  for (const some of chunks(models, 100)) {
+    for (const { model, report } of await readVerdicts(state, some)) {
+      if (report) reports.push(report);
+      else if (names !== 'all')
+        throw new SetupError(`The watcher has no verdict on ${model}, which is out of scope or not yet gated.`);
+    }
+  }
+  return reports;
+}

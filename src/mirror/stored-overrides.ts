@@ -1,0 +1,70 @@
+import { type OverrideRequest, draftOverrides } from '../gate/overrides.ts';
+import { type Override, type WrittenOverride, override } from '../policy/break-glass.ts';
+import { type Attribution, checkAttribution } from '../policy/terms.ts';
+import type { Audit } from '../sinks/audit-entry.ts';
+import { overrideDecision, revocationDecision } from '../sinks/grant-decisions.ts';
+import { compareText } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { type Grant, type Standing, currentReports, readGrants, revoking, standingOf } from './grants.ts';
+import type { Command, State } from './state.ts';
+
+// An override changes no verdict, so nothing here has a model gated again.
+
+export type StoredOverride = Override & Standing;
+
+/**
+ * Overrides what holds these models up in the watcher's verdicts.
+ * Rejects with a `SetupError`, having changed nothing, if the terms are bad or nothing holds one of them up.
+ */
+export async function grantOverrides(
+  state: State,
+  audit: Audit,
+  { models, ...request }: OverrideRequest & { models: readonly string[] },
+): Promise<StoredOverride[]> {
+  const drafts = draftOverrides(await currentReports(state, models), request, Date.now());
+  const overrides = drafts.map((written) => override.parse(written));
+  const revoked = await state.run<number[]>(overrides.map(({ id }) => ['HEXISTS', state.key('revocations'), id]));
+  if (revoked.includes(1)) throw new SetupError('The same override was revoked within this second; try again.');
+  // First, so that none is ever in force without its record.
+  await audit(drafts.map(overrideDecision), drafts[0]?.by);
+  await state.run(drafts.map((written) => storingOverride(state, written)));
+  return overrides.map((each) => ({ ...each, status: 'active' }));
+}
+
+/** Oldest first, expired and revoked ones too. */
+export async function listOverrides(state: State): Promise<StoredOverride[]> {
+  const grants = await readGrants<WrittenOverride>(state, 'overrides');
+  return grants.map(listed).sort((a, b) => compareText(a.granted, b.granted));
+}
+
+/** Ends an override for good. Undefined if no stored override has that id. */
+export async function revokeOverride(
+  state: State,
+  audit: Audit,
+  id: string,
+  attribution: Attribution,
+): Promise<StoredOverride | undefined> {
+  const { by, reason } = checkAttribution(attribution);
+  const grant = (await readGrants<WrittenOverride>(state, 'overrides')).find((each) => each.id === id);
+  if (!grant || grant.revoked) return grant && listed(grant);
+  const revoked = { by, reason, at: new Date().toISOString() };
+  await audit([revocationDecision(overrideDecision(grant.written), id, reason)], by);
+  await state.run([revoking(state, id, revoked)]);
+  return listed({ ...grant, revoked });
+}
+
+/** Those that are not revoked, for `applyOverrides`, which also takes the policy's `breakGlass`. */
+export async function storedOverrides(state: State): Promise<Override[]> {
+  const grants = await readGrants<WrittenOverride>(state, 'overrides');
+  return grants.filter(({ revoked }) => !revoked).map(({ id, written }) => ({ id, ...written }));
+}
+
+/** Replies with 1 if it is new. */
+export function storingOverride(state: State, written: WrittenOverride): Command {
+  const { id, ...fields } = override.parse(written);
+  return ['HSETNX', state.key('overrides'), id, JSON.stringify(fields)];
+}
+
+function listed({ id, written, revoked }: Grant<WrittenOverride>): StoredOverride {
+  return { id, ...written, ...standingOf(revoked, Date.parse(written.expires)) };
+}
