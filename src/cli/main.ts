@@ -13,6 +13,7 @@ import { NO_VERDICT } from './exit-codes.ts';
 import { addExportCommand } from './export.ts';
 import { addHistoryCommand } from './history.ts';
 import { addImportCommand } from './import.ts';
+import { addMatrixCommand } from './matrix.ts';
 import { addStatusCommand } from './status.ts';
 import { addWatchCommand } from './watch.ts';
 
@@ -39,6 +40,7 @@ const program = new Command('regate')
   .exitOverride();
 addWatchCommand(program);
 addCheckCommand(program);
+addMatrixCommand(program);
 addDoctorCommand(program);
 addStatusCommand(program);
 addHistoryCommand(program);

@@ -1,0 +1,82 @@
+import { toV1Path } from '../datahub/field-path.ts';
+import type { Reference } from '../datahub/reference.ts';
+import { shortName } from '../datahub/urn.ts';
+import type { CatalogReader } from '../facts/catalog.ts';
+import { type Entity, exists, isIngested, isRemoved } from '../facts/entity.ts';
+import type { Target } from '../lineage/declarations.ts';
+import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import type { Policy } from '../policy/policy.ts';
+import { sortedUnique } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { didYouMean, listSome } from '../support/text.ts';
+
+const MOST_PROBLEMS = 5;
+const MOST_COLUMNS_NAMED = 8;
+
+/**
+ * The tables and columns that references mean, in their order and as the schemas spell them. They are looked up as the
+ * gate will look them up, and any that it would not find is refused.
+ */
+export async function checkedTargets(
+  reader: CatalogReader,
+  model: string,
+  references: readonly Reference[],
+  policy: Policy,
+): Promise<{ targets: Target[]; lineage: Lineage }> {
+  const proposed = (urn: string): { inputs?: Reference[] } => (urn === model ? { inputs: [...references] } : {});
+  const lineage = await traceLineage(reader, model, proposed, policy.limits);
+  const checked = await reader.settle(() =>
+    (lineage.declaration.inputs?.targets ?? []).map((target) => checkTarget(lineage, target)),
+  );
+  refuse(checked.filter((each) => typeof each === 'string'));
+  return { targets: checked.filter((each) => typeof each !== 'string'), lineage };
+}
+
+/** DataHub takes a link to anything, so a slip would be stored and show only later, as a gap. */
+export async function checkLinks(reader: CatalogReader, urns: readonly string[]): Promise<void> {
+  const entities = await reader.settle(() => urns.map((urn) => reader.entity(urn)));
+  refuse(
+    entities.flatMap((entity) =>
+      exists(entity) ? (whyUnusable(entity.urn, [entity]) ?? []) : `there is no ${entity.urn} in DataHub`,
+    ),
+  );
+}
+
+function refuse(problems: readonly string[]): void {
+  if (problems.length > 0)
+    throw new SetupError(`Nothing was declared: ${listSome([...new Set(problems)], MOST_PROBLEMS, '; ')}.`);
+}
+
+/** The target, or what is wrong with it. */
+function checkTarget({ tables, index, datasets }: Lineage, { dataset, column }: Target): Target | string {
+  const table = tables.tableOf(dataset);
+  const name = shortName(dataset);
+  const present = table.members.filter(isIngested);
+  if (present.length === 0) {
+    const nearby = datasets.filter((urn) => tables.tableOf(urn).members.some(isIngested)).map(shortName);
+    return `there is no table ${name}${didYouMean(name, nearby)}`;
+  }
+  const problem = whyUnusable(name, present);
+  if (problem !== undefined || column === undefined) return problem ?? { dataset };
+
+  if (!index.mayHold({ dataset, column })) {
+    const known = sortedUnique(index.columnsOf(table).map((each) => toV1Path(each.name)));
+    const hint = didYouMean(column, known) || ` (it has ${listSome(known, MOST_COLUMNS_NAMED)})`;
+    return `${name} has no column ${column}${hint}`;
+  }
+  if (!index.knows({ dataset, column }))
+    return `${name} has no schema to find ${column} in (ingest it, or name the column under models in the policy)`;
+
+  const matches = index
+    .resolve({ dataset, column })
+    .map((each) => each.spellings.find((spelling) => spelling.dataset === dataset)?.column ?? each.name);
+  const names = sortedUnique(matches.map(toV1Path));
+  if (names.length > 1) return `${column} of ${name} could mean ${names.join(' or ')}`;
+  // The members of a union share one plain name, which stands for them all.
+  return { dataset, column: matches.length === 1 ? matches[0] : names[0] };
+}
+
+function whyUnusable(name: string, entities: readonly Entity[]): string | undefined {
+  if (entities.every(({ facts }) => facts.forbidden)) return `DataHub does not let this token read ${name}`;
+  return entities.every(isRemoved) ? `${name} is deleted` : undefined;
+}
