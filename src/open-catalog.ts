@@ -2,6 +2,7 @@ import { readExportedMemory } from './backup/exported-memory.ts';
 import { type Configuration, policyOf, readConfiguration } from './config/config.ts';
 import { resolveGms } from './config/gms-settings.ts';
 import { GmsCatalog } from './datahub/gms-catalog.ts';
+import type { GmsSettings } from './datahub/gms-http.ts';
 import { Gms } from './datahub/gms.ts';
 import { type AspectLog, readAspects } from './datahub/metadata-files.ts';
 import type { CatalogSource } from './facts/catalog.ts';
@@ -37,6 +38,11 @@ export interface OpenCatalog {
   catalog: CatalogSource & { models(): string[] };
   /** The aspects behind the catalog, if it came from files. */
   files?: AspectLog;
+  /** Their paths. */
+  from?: readonly string[];
+  /** What the server has so far refused to list, in words. */
+  unlisted: readonly string[];
+  gmsSettings(): Promise<GmsSettings>;
   /** The configured server, also beside files. Always the same client. */
   connect(): Promise<Gms>;
 }
@@ -48,15 +54,36 @@ export async function openCatalog(options: CatalogOptions, warn: (message: strin
   const now = options.now?.getTime() ?? Date.now();
   const projection = { prefix: configuration.file.prefix, now };
 
+  const unlisted: string[] = [];
+  const onUnlisted = (message: string): void => {
+    unlisted.push(message);
+    warn(message);
+  };
+  const gmsSettings = async (): Promise<GmsSettings> =>
+    options.datahub ?? resolveGms(configuration.file, configuration.variables);
   let gms: Promise<Gms> | undefined;
-  const create = async (): Promise<Gms> =>
-    new Gms(options.datahub ?? (await resolveGms(configuration.file, configuration.variables)), undefined, warn);
-  const connect = (): Promise<Gms> => (gms ??= create());
+  const connect = (): Promise<Gms> =>
+    (gms ??= gmsSettings().then((settings) => new Gms(settings, undefined, onUnlisted)));
 
-  const files = options.from && (await readAspects(options.from, projection));
+  const { from } = options;
+  const files = from && (await readAspects(from, projection));
   const catalog = files ? files.toFacts() : await GmsCatalog.open(await connect(), projection);
   const source = files ? 'files' : 'live';
-  return { configuration, policy, policyHash, memory, now, projection, source, catalog, files, connect };
+  return {
+    configuration,
+    policy,
+    policyHash,
+    memory,
+    now,
+    projection,
+    source,
+    catalog,
+    files,
+    from,
+    unlisted,
+    gmsSettings,
+    connect,
+  };
 }
 
 /** The catalog and the policy as the gate is to see them: with a watcher's baselines and waivers, if there are any. */

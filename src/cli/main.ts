@@ -12,6 +12,7 @@ import { addDoctorCommand } from './doctor.ts';
 import { NO_VERDICT } from './exit-codes.ts';
 import { addExportCommand } from './export.ts';
 import { addHistoryCommand } from './history.ts';
+import { addImpactCommand } from './impact.ts';
 import { addImportCommand } from './import.ts';
 import { addMatrixCommand } from './matrix.ts';
 import { addStatusCommand } from './status.ts';
@@ -40,6 +41,7 @@ const program = new Command('regate')
   .exitOverride();
 addWatchCommand(program);
 addCheckCommand(program);
+addImpactCommand(program);
 addMatrixCommand(program);
 addDoctorCommand(program);
 addStatusCommand(program);

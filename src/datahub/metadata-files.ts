@@ -133,7 +133,7 @@ function dateOf(record: unknown): number | undefined {
   return inMilliseconds(Number(time));
 }
 
-function proposalsIn(record: unknown): Proposal[] {
+export function proposalsIn(record: unknown): Proposal[] {
   if (isRecord(record) && isRecord(record['proposedSnapshot'])) {
     return Object.values(record['proposedSnapshot']).flatMap(proposalsInSnapshot);
   }

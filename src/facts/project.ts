@@ -83,7 +83,7 @@ function arnLinkOf(deployment: string, facts: Facts): string | undefined {
   return arn && renamed(deployment, arn);
 }
 
-function reverseEdges(urn: string, facts: Facts): Edge[] {
+export function reverseEdges(urn: string, facts: Facts): Edge[] {
   const job = facts.dataJobInputOutput;
   const targets: Record<EdgeKind, (string | undefined)[] | undefined> = {
     writers: job?.outputs ?? facts.dataProcessInstanceOutput,

@@ -52,6 +52,7 @@ const lineageAspects: Record<string, Declaration[]> = {
     ['chartEdges/*/destinationUrn', 'Contains', 'chart'],
     ['datasets/*', 'Consumes', 'dataset'],
     ['datasetEdges/*/destinationUrn', 'Consumes', 'dataset'],
+    ['dashboards/*/destinationUrn', 'DashboardContainsDashboard', 'dashboard'],
   ],
 };
 

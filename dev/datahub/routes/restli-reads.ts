@@ -9,6 +9,16 @@ import { Refusal } from '../refusal.ts';
 import { type Call, errorReply, flag, integer, ok, parseJson, type Route } from './router.ts';
 
 const listUrnsBody = z.object({ entity: z.string(), start: z.int().min(0), count: z.int().min(0) });
+const criterion = z.object({
+  field: z.string(),
+  values: z.array(z.string()),
+  condition: z.literal('EQUAL').optional(),
+});
+/** Only filters are imitated, and no text search. */
+const searchBody = listUrnsBody.extend({
+  input: z.literal('*'),
+  filter: z.object({ or: z.array(z.object({ and: z.array(criterion) })) }).optional(),
+});
 
 export function restliReadRoutes(gms: Gms): Route[] {
   return [
@@ -24,6 +34,7 @@ export function restliReadRoutes(gms: Gms): Route[] {
     { on: 'GET /aspects/{urn}', handle: (call) => getAspect(gms, call) },
     { on: 'GET /relationships', handle: (call) => relationships(gms, call) },
     { on: 'POST /entities?action=listUrns', handle: (call) => listUrns(gms, call) },
+    { on: 'POST /entities?action=search', handle: (call) => search(gms, call) },
   ];
 }
 
@@ -71,6 +82,23 @@ function listUrns(gms: Gms, { request }: Call): HttpReply {
   const entities = urns.slice(start, start + count);
   gms.privileges.checkEntities(entities);
   return ok({ value: { entities, start, count: entities.length, total: urns.length } });
+}
+
+/** From the lagging index. One hit that may not be read fails the whole page. */
+function search(gms: Gms, { request }: Call): HttpReply {
+  const { entity, filter, start, count } = parseJson(request.body, searchBody);
+  const { name } = entityType(entity);
+  gms.privileges.checkType(name);
+  if (start + count > 10_000) throw new Refusal('internal', 'Result window is too large');
+  const meets = (urn: string, { field, values }: z.output<typeof criterion>): boolean =>
+    values.some((value) => gms.search.valuesOf(urn, field).includes(value));
+  const hits = gms.search
+    .urns(name, false)
+    .filter((urn) => !filter || filter.or.some(({ and }) => and.every((each) => meets(urn, each))));
+  const page = hits.slice(start, start + count);
+  gms.privileges.checkEntities(page);
+  const entities = page.map((urn) => ({ entity: urn }));
+  return ok({ value: { entities, from: start, pageSize: count, numEntities: hits.length, metadata: {} } });
 }
 
 function relationships(gms: Gms, { request, query }: Call): HttpReply {

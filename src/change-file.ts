@@ -1,0 +1,28 @@
+import { type JsonRecord, parseJsonRecords } from './datahub/json-records.ts';
+import { type Operation, operation, operationList } from './gate/impact/operation.ts';
+import { isRecord } from './support/collections.ts';
+import { SetupError } from './support/errors.ts';
+import { readTextFile } from './support/text-file.ts';
+import { readYamlFile } from './support/yaml-file.ts';
+
+/** Metadata files can be large, and so are told by a key of theirs before anything is parsed. */
+const METADATA_KEY = /"(entityUrn|proposedSnapshot)"\s*:/;
+
+export type ChangeFile = { operations: Operation[] } | { path: string; records: JsonRecord[] };
+
+/** A list of operations in YAML or JSON, or a DataHub metadata file. */
+export async function readChangeFile(path: string): Promise<ChangeFile> {
+  const text = await readTextFile(path);
+  if (METADATA_KEY.test(text)) return { path, records: parseJsonRecords(path, text) };
+
+  const file = await readYamlFile(path);
+  if (Array.isArray(file.value)) return { operations: file.parse(operationList) };
+  if (isRecord(file.value) && ('op' in file.value || 'dataset' in file.value))
+    return { operations: [file.parse(operation)] };
+  const isEmpty = isRecord(file.value) && Object.keys(file.value).length === 0;
+  throw new SetupError(
+    isEmpty
+      ? `${path} is empty.`
+      : `${path} is neither a list of changes nor a DataHub metadata file; a policy goes with --candidate-policy.`,
+  );
+}

@@ -1,0 +1,58 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Decision } from '../gate/impact/report.ts';
+import type { ImpactOptions } from '../impact.ts';
+import { REPORT_FORMATS, type ReportFormat } from '../reports/format.ts';
+import { Progress } from '../support/progress.ts';
+import { EXIT_CODES } from './exit-codes.ts';
+import { choice, withCatalogOptions } from './options.ts';
+import { print, warn } from './output.ts';
+
+const DECISION_CODES: Record<Decision, number> = {
+  proceed: EXIT_CODES.pass,
+  stop: EXIT_CODES.block,
+  review: EXIT_CODES.unknown,
+};
+
+interface Flags extends ImpactOptions {
+  format: ReportFormat;
+  full?: boolean;
+}
+
+export function addImpactCommand(program: Command): void {
+  const command = program
+    .command('impact')
+    .description('say what a change would break, before it is made; writes nothing')
+    .option('--change <file>', 'a list of changes in YAML or JSON, or a DataHub metadata file', once)
+    .option('--candidate-policy <file>', 'in place of a change, a policy or pack to try');
+  withCatalogOptions(command)
+    .option('--format <format>', REPORT_FORMATS.join(', '), choice(REPORT_FORMATS), 'text')
+    .option('--full', 'in text and Markdown, shorten no list')
+    .addHelpText(
+      'after',
+      `
+A list of changes:
+  - { op: drop-column, dataset: "snowflake:crm.customers", column: email }
+
+Operations: drop-column (column), rename-column and retype-column (column, to),
+drop-table, deprecate-table, add-label (label, and column for a column's).
+
+Exit codes: 0 proceed, 1 stop, 2 no decision was reached, 3 review.`,
+    )
+    .action(async ({ format, full, ...options }: Flags) => {
+      const [{ impact }, { formatImpact }] = await Promise.all([
+        import('../impact.ts'),
+        import('../reports/impact.ts'),
+      ]);
+      const progress = new Progress(process.stderr, (line) => process.stderr.write(`${line}\n`));
+      const onProgress = (done: number, total: number): void => progress.show('Gating models', done, total);
+      const report = await impact({ ...options, onProgress, onWarning: warn }).finally(() => progress.end());
+      await print(formatImpact(report, format, { full, colour: process.stdout.isTTY && process.stdout.hasColors() }));
+      process.exitCode = DECISION_CODES[report.decision];
+    });
+}
+
+/** Taking only the last would let the others through unassessed. */
+function once(path: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Put all the changes in one file.');
+  return path;
+}

@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import type { Description, DownstreamSource, Found } from '../gate/impact/downstream.ts';
+import { chunks, groupBy } from '../support/collections.ts';
+import { DESCRIBING_ASPECTS, describe, subjectsOf } from './dependants.ts';
+import { GmsHttp, type GmsSettings } from './gms-http.ts';
+import { Gms } from './gms.ts';
+import { entityTypeOf } from './urn.ts';
+
+/** The graph index serves no more. */
+const MOST_EDGES = 10_000;
+const MOST_QUERIES = 1000;
+const DATASETS_PER_SEARCH = 100;
+
+const READS = ['DownstreamOf', 'Consumes', 'Contains', 'DashboardContainsDashboard'];
+
+const hits = z.object({
+  value: z.object({ numEntities: z.number(), entities: z.array(z.object({ entity: z.string() })) }),
+});
+
+/** Who reads what, by a live DataHub's graph and search indexes, which lag behind writes by some seconds. */
+export class GmsDownstream implements DownstreamSource {
+  readonly #gms: Gms;
+  readonly #http: GmsHttp;
+
+  constructor(settings: GmsSettings, signal?: AbortSignal) {
+    this.#gms = new Gms(settings, signal);
+    this.#http = new GmsHttp(settings, signal);
+  }
+
+  async readersOf(urn: string): Promise<Found<string>> {
+    const items = await this.#gms.pointingAt(urn, READS, MOST_EDGES);
+    return { items, isCutShort: items.length >= MOST_EDGES };
+  }
+
+  /** A query's subjects make no edges in the graph, so search is asked, as DataHub's own Queries tab does. */
+  async queriesOn(datasets: readonly string[]): ReturnType<DownstreamSource['queriesOn']> {
+    const pages = await Promise.all(chunks(datasets, DATASETS_PER_SEARCH).map((some) => this.#searchQueries(some)));
+    const urns = new Set(pages.flatMap(({ entities }) => entities.map(({ entity }) => entity)));
+    const wanted = new Set(datasets);
+    const items = (await this.#gms.get('query', [...urns], ['querySubjects']))
+      .map((query) => ({ urn: query.urn, subjects: subjectsOf(query).filter((urn) => wanted.has(urn)) }))
+      .filter(({ subjects }) => subjects.length > 0);
+    return { items, isCutShort: pages.some(({ numEntities }) => numEntities > MOST_QUERIES) };
+  }
+
+  async describe(urns: readonly string[]): Promise<Description[]> {
+    const reads = [...groupBy(urns, entityTypeOf)].map(([type, ofType]) =>
+      this.#gms.get(type, ofType, DESCRIBING_ASPECTS[type] ?? ['status']),
+    );
+    return (await Promise.all(reads)).flat().map(describe);
+  }
+
+  async #searchQueries(datasets: readonly string[]): Promise<z.output<typeof hits>['value']> {
+    // Older releases require `value`, and read it only when `values` is empty.
+    const criterion = (field: string, values: readonly string[]): object => ({
+      field,
+      value: '',
+      values,
+      condition: 'EQUAL',
+    });
+    const filter = { or: [{ and: [criterion('entities', datasets), criterion('source', ['MANUAL'])] }] };
+    const body = { entity: 'query', input: '*', filter, start: 0, count: MOST_QUERIES };
+    const { data } = hits.safeParse(await this.#http.read('/entities?action=search', body));
+    if (!data) throw this.#http.notGms();
+    return data.value;
+  }
+}

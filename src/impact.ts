@@ -1,0 +1,72 @@
+import { readChangeFile } from './change-file.ts';
+import { FileDownstream } from './datahub/file-downstream.ts';
+import { GmsDownstream } from './datahub/gms-downstream.ts';
+import { editsOfRecords } from './datahub/record-edits.ts';
+import { type ImpactRequest, type ProposedChange, assessImpact } from './gate/impact/assess.ts';
+import { type Operation, parseOperations } from './gate/impact/operation.ts';
+import type { ImpactReport } from './gate/impact/report.ts';
+import { type CatalogOptions, type OpenCatalog, openCatalog } from './open-catalog.ts';
+import { loadPolicy } from './policy/load.ts';
+import { SetupError } from './support/errors.ts';
+
+/** The options of `regate impact`. Give either `change` or `candidatePolicy`. */
+export interface ImpactOptions extends CatalogOptions {
+  /** Operations, or the path of a file that holds those or DataHub metadata. */
+  change?: string | readonly Operation[];
+  /** A file, or the pack `default` or `strict`. */
+  candidatePolicy?: string;
+  onProgress?: (done: number, total: number) => void;
+  onWarning?: (message: string) => void;
+}
+
+/** Says what a change would break, and writes nothing. Rejects with a `SetupError` where the command would exit with 2. */
+export async function impact(options: ImpactOptions): Promise<ImpactReport> {
+  const proposeTo = await readProposal(options);
+  const opened = await openCatalog(options, options.onWarning ?? (() => {}));
+  return assessImpactIn(opened, await proposeTo(opened), options.onProgress);
+}
+
+export async function assessImpactIn(
+  opened: OpenCatalog,
+  change: ProposedChange,
+  onProgress?: ImpactRequest['onProgress'],
+): Promise<ImpactReport> {
+  const { catalog, source, policy, policyHash, memory, now, from, unlisted } = opened;
+  const files = from && new FileDownstream(from, catalog);
+  const downstream = files ?? new GmsDownstream(await opened.gmsSettings());
+  const datasets = files && ((): Promise<string[]> => files.datasets());
+  const models = catalog.models();
+  return assessImpact({
+    change,
+    catalog,
+    models,
+    downstream,
+    datasets,
+    unlisted,
+    source,
+    policy,
+    policyHash,
+    memory,
+    now,
+    onProgress,
+  });
+}
+
+/** Before the catalog is opened, so that a slip in the change is told at once. */
+async function readProposal({
+  change,
+  candidatePolicy,
+}: ImpactOptions): Promise<(opened: OpenCatalog) => ProposedChange | Promise<ProposedChange>> {
+  if ((change === undefined) === (candidatePolicy === undefined))
+    throw new SetupError('Give either a change with --change, or a policy to try with --candidate-policy.');
+  if (change === undefined) {
+    const { policy, hash: policyHash } = await loadPolicy(candidatePolicy);
+    return () => ({ kind: 'policy', policy, policyHash });
+  }
+  const read = typeof change === 'string' ? await readChangeFile(change) : { operations: parseOperations(change) };
+  if ('operations' in read) return () => ({ kind: 'operations', operations: read.operations });
+  return async (opened) => ({
+    kind: 'metadata',
+    edits: await editsOfRecords(read.path, read.records, opened.files ?? (await opened.connect()), opened.projection),
+  });
+}
