@@ -12,7 +12,7 @@ services:
     healthcheck:
       # The image's own check, made often enough for `docker compose up --wait`.
       interval: 10s
-    # Health checks and metrics.
+    # Health checks and metrics, and the API once it has a token.
     ports: ['127.0.0.1:8484:8484']
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
@@ -24,6 +24,7 @@ services:
       REGATE_HTTP_HOST: 0.0.0.0
       DATAHUB_UI_URL: ${DATAHUB_UI_URL:-http://localhost:9002}
       DATAHUB_GMS_TOKEN: ${DATAHUB_GMS_TOKEN:-}
+      REGATE_API_TOKEN: ${REGATE_API_TOKEN:-}
       # A file is given as the container sees it, such as /etc/regate/policy.yaml for ./config/policy.yaml.
       REGATE_CONFIG: ${REGATE_CONFIG:-}
       REGATE_POLICY: ${REGATE_POLICY:-}

@@ -53,6 +53,8 @@ waits:
 server:
   host: 127.0.0.1 # REGATE_HTTP_HOST
   # port: 8484 # REGATE_HTTP_PORT; without it, only the role server listens
+  # token: ... # REGATE_API_TOKEN; without it, the API only reads, and only on loopback
+  requestsPerMinute: 600
 
 recovery:
   resyncEvery: 6h

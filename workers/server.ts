@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { WatchSettings } from '../src/config/config.ts';
 import { readStatus } from '../src/mirror/status.ts';
 import { reasonsUnhealthy, reasonsUnready } from '../src/server/health.ts';
-import { type HttpServer, type Reply, json, listen } from '../src/server/http.ts';
+import { type Handler, type HttpServer, type Reply, type Routes, json, listen } from '../src/server/http.ts';
 import { METRICS_CONTENT_TYPE, type ProcessMetrics, installationMetrics } from '../src/server/metrics.ts';
 import { reasonOf } from '../src/support/errors.ts';
 import type { Role } from './context.ts';
@@ -20,7 +20,7 @@ export interface ServerOptions {
   log: Logger;
 }
 
-/** Any process answers for its own health once it is given a port. The role `server` adds the installation's metrics. */
+/** Any process answers for its own health once it is given a port. The role `server` adds the installation's metrics and the API. */
 export async function startServer({
   settings,
   roles,
@@ -40,8 +40,7 @@ export async function startServer({
     const status = state?.redis.status === 'ready' ? readStatus(state).catch(() => undefined) : undefined;
     return installationMetrics(await Promise.race([status, sleep(LONGEST_STATUS_MS, undefined, { ref: false })]));
   };
-  try {
-    return await listen(host, port ?? USUAL_PORT, {
+  const probes: Routes = {
       '/healthz': () => check(reasonsUnhealthy(monitor.observe())),
       '/readyz': () => check(reasonsUnready(monitor.observe())),
       '/metrics': async () => ({
@@ -49,11 +48,22 @@ export async function startServer({
         contentType: METRICS_CONTENT_TYPE,
         body: (await metrics.text()) + (isServer ? await ofInstallation() : ''),
       }),
-    });
+    };
+  try {
+    let api: Promise<Handler> | undefined;
+    // Loaded at the first request, so that a watcher whose API nobody uses does not pay for it.
+    const serveApi: Handler = async (request, response) => {
+      api ??= import('../src/server/api/app.ts').then(({ apiHandler }) =>
+        apiHandler({ settings, address: server.address, currentState: () => monitor.state, log }),
+      );
+      return (await api)(request, response);
+    };
+    const server: HttpServer = await listen(host, port ?? USUAL_PORT, probes, isServer ? serveApi : undefined);
+    return server;
   } catch (error) {
     // A second watcher on one machine should not fail over a port that nobody asked for.
     if (port !== undefined || roles.length === 1) throw error;
-    log.warn(`Health checks and metrics are off: ${reasonOf(error)}`);
+    log.warn(`Health checks, metrics and the API are off: ${reasonOf(error)}`);
     return undefined;
   }
 }

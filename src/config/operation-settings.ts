@@ -19,7 +19,12 @@ function period(usual: number): z.ZodDefault<z.ZodType<number>> {
 }
 
 export const operationSections = {
-  server: mapping({ host: word.optional(), port: port.optional() }).prefault({}),
+  server: mapping({
+    host: word.optional(),
+    port: port.optional(),
+    token: values.secret.optional(),
+    requestsPerMinute: z.int().positive().default(600),
+  }).prefault({}),
   recovery: mapping({
     resyncEvery: period(360 * MINUTE),
     stalledAfter: period(MINUTE),
@@ -31,7 +36,7 @@ export const operationSections = {
 type Sections = { [Name in keyof typeof operationSections]: z.output<(typeof operationSections)[Name]> };
 
 export interface OperationSettings extends Omit<Sections, 'server'> {
-  server: { host: string; port?: number };
+  server: { host: string; port?: number; token?: string; requestsPerMinute: number };
 }
 
 export function operationSettingsOf(
@@ -42,8 +47,15 @@ export function operationSettingsOf(
     server: {
       host: variable(variables, 'REGATE_HTTP_HOST', values.word) ?? server.host ?? '127.0.0.1',
       port: variable(variables, 'REGATE_HTTP_PORT', port) ?? server.port,
+      token: apiTokenOf(server, variables),
+      requestsPerMinute: server.requestsPerMinute,
     },
     recovery,
     retention,
   };
+}
+
+/** The one that the server asks for, and that `check --server` sends. */
+export function apiTokenOf(server: Sections['server'], variables: Variables): string | undefined {
+  return variable(variables, 'REGATE_API_TOKEN', values.secret) ?? server.token;
 }

@@ -104,7 +104,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
 }
 
 /** A slip in `match` would otherwise leave a model undeclared without a word. */
-function unmatchedDeclarations(source: CatalogSource, known: string[], policy: Policy): Promise<Selector[]> {
+export function unmatchedDeclarations(source: CatalogSource, known: string[], policy: Policy): Promise<Selector[]> {
   const reader = new CatalogReader(source);
   return reader.settle(() =>
     policy.models.map(({ match }) => match).filter((match) => !known.some((urn) => selects(reader, match, urn))),

@@ -1,0 +1,149 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { shortName } from '../datahub/urn.ts';
+import { chunks } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { readStanding } from './backlog.ts';
+import { runningProcesses } from './presence.ts';
+import type { State } from './state.ts';
+
+const LONGEST_LAG_MS = 30_000;
+const LONGEST_WAIT_MS = 15_000;
+const POLL_EVERY_MS = 100;
+
+/** How current all of the watcher's verdicts are. */
+export interface WatcherCurrency {
+  current: boolean;
+  /** Why not. */
+  reasons: string[];
+  lagSeconds: number | null;
+  /** It is loading the catalog, for the first time or again. */
+  rebuilding: boolean;
+  /** Models that are yet to be gated for the first time. */
+  unchecked: number;
+}
+
+/** How current one verdict is. */
+export interface ModelCurrency {
+  /** The watcher is current, and the model is neither pending nor failing. */
+  current: boolean;
+  /** It waits to be gated again. */
+  pending: boolean;
+  /** The last attempt to gate it failed. */
+  failing: boolean;
+  gatedAt: string | null;
+}
+
+export class WatcherBehind extends SetupError {
+  constructor(reasons: readonly string[]) {
+    super(`The watcher is behind, so it gives no answer: ${reasons.join('; ')}.`);
+  }
+}
+
+export async function watcherCurrency(state: State): Promise<WatcherCurrency> {
+  const [{ phase, caughtUpAt, behind }, processes, [unchecked, [unserved]]] = await Promise.all([
+    readStanding(state),
+    runningProcesses(state),
+    state.run<[number, string[]]>([
+      ['SCARD', state.key('unchecked')],
+      ['ZRANGE', state.key('refetch', 'failing'), 0, 0],
+    ]),
+  ]);
+  const lag = caughtUpAt === undefined ? undefined : Math.max(0, Date.now() - caughtUpAt);
+  const lagSeconds = lag === undefined ? null : Math.round(lag / 1000);
+  const missing = ['consumer', 'gate'].filter((role) => !processes.some(({ roles }) => roles.includes(role)));
+  const reasons = [
+    ...(phase === 'ready' ? [] : ['it is loading the catalog']),
+    ...missing.map((role) => `no process runs the role ${role}`),
+    ...((lag ?? 0) > LONGEST_LAG_MS ? [`it was last level with the change log ${lagSeconds} s ago`] : []),
+    ...(behind ? [behind.reason] : unserved ? [`DataHub fails to serve ${shortName(unserved)}`] : []),
+  ];
+  return { current: reasons.length === 0, reasons, lagSeconds, rebuilding: phase !== 'ready', unchecked };
+}
+
+export async function modelCurrencies(
+  state: State,
+  models: readonly string[],
+  watcher: WatcherCurrency,
+): Promise<ModelCurrency[]> {
+  const currencies: ModelCurrency[] = [];
+  for (const some of chunks(models, 500)) {
+    const now = Date.now();
+    const [dues, failures, ...verdicts] = await state.run<[(string | null)[], (string | null)[], ...(string | null)[][]]>([
+      ['ZMSCORE', state.key('due'), ...some],
+      ['ZMSCORE', state.key('failing'), ...some],
+      ...some.map((model) => ['HMGET', state.key('verdict', model), 'timerAt', 'evaluatedAt']),
+    ]);
+    for (const [i, [timerAt, gatedAt]] of verdicts.entries()) {
+      // A time ahead that is not the model's own timer is the lease of a queued job, or a retry.
+      const pending = Boolean(dues[i]) && (Number(dues[i]) <= now || Number(dues[i]) !== Number(timerAt));
+      const failing = Boolean(failures[i]);
+      currencies.push({
+        current: watcher.current && !pending && !failing,
+        pending,
+        failing,
+        gatedAt: gatedAt ? new Date(Number(gatedAt)).toISOString() : null,
+      });
+    }
+  }
+  return currencies;
+}
+
+/**
+ * Waits for the watcher to take in what the change log held when a question was asked, so that a pipeline which
+ * writes to DataHub and then asks is answered about its write. Rejects with `WatcherBehind` where that is hopeless or slow.
+ */
+export class CatchUp {
+  readonly #state: State;
+  readonly #signal: AbortSignal;
+  readonly #askedAt = Date.now();
+
+  constructor(state: State, signal: AbortSignal) {
+    this.#state = state;
+    this.#signal = signal;
+  }
+
+  async facts(): Promise<WatcherCurrency> {
+    const state = this.#state;
+    await this.#until(async () => {
+      const [caughtUpAt] = await state.run<[string | null]>([['HGET', state.key('meta'), 'caughtUpAt']]);
+      return Number(caughtUpAt) >= this.#askedAt ? undefined : 'it has not read all of the change log';
+    });
+    // Only those doubted by now, since a busy catalog always has some.
+    let doubted: Set<string> | undefined;
+    return this.#until(async () => {
+      const [urns] = await state.run<[string[]]>([['HKEYS', state.key('refetch')]]);
+      doubted = new Set(urns.filter((urn) => doubted?.has(urn) ?? true));
+      const [first] = doubted;
+      return first && `it has yet to fetch ${shortName(first)} again`;
+    });
+  }
+
+  /** To be called after `facts`. A model that is due again, but has been gated since, has seen all that is asked about. */
+  verdicts(models: readonly string[]): Promise<WatcherCurrency> {
+    const levelAt = new Date().toISOString();
+    let awaited = models;
+    return this.#until(async (watcher) => {
+      const currencies = await modelCurrencies(this.#state, awaited, watcher);
+      const failing = awaited.find((_, i) => currencies[i]?.failing);
+      if (failing) throw new WatcherBehind([`it cannot gate ${shortName(failing)}, and its log says why`]);
+      awaited = awaited.filter((_, i) => currencies[i]?.pending && (currencies[i].gatedAt ?? '') <= levelAt);
+      return awaited[0] && `${shortName(awaited[0])} waits to be gated`;
+    });
+  }
+
+  /** `obstacle` says what is still in the way. */
+  async #until(obstacle: (watcher: WatcherCurrency) => Promise<string | undefined>): Promise<WatcherCurrency> {
+    const currentOrThrow = async (): Promise<WatcherCurrency> => {
+      const watcher = await watcherCurrency(this.#state);
+      if (!watcher.current) throw new WatcherBehind(watcher.reasons);
+      return watcher;
+    };
+    for (;;) {
+      const reason = await obstacle(await currentOrThrow());
+      // Asked again, since a fetch that fails also ends its doubt.
+      if (reason === undefined) return currentOrThrow();
+      if (Date.now() > this.#askedAt + LONGEST_WAIT_MS) throw new WatcherBehind([reason]);
+      await sleep(POLL_EVERY_MS, undefined, { signal: this.#signal });
+    }
+  }
+}

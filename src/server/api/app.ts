@@ -1,0 +1,158 @@
+import { type HttpBindings, getRequestListener } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { type Context, Hono } from 'hono';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { WatchSettings } from '../../config/config.ts';
+import type { State } from '../../mirror/state.ts';
+import { FailureLog } from '../../support/loop.ts';
+import { mapping } from '../../support/schemas.ts';
+import type { Handler } from '../http.ts';
+import { type Need, refusalOfAccess } from './access.ts';
+import { diffId, streamDiffs } from './diff-events.ts';
+import { readJsonBody, validated } from './input.ts';
+import { LIMITS } from './limits.ts';
+import { type Operation, openApiDocument } from './openapi.ts';
+import { RateLimit } from './rate-limit.ts';
+import { Refusal, refusalOf } from './refusal.ts';
+import { BASE_PATH, type Route } from './route.ts';
+import { ROUTES } from './routes/index.ts';
+import { diff } from './shapes.ts';
+import { WatcherView } from './watcher-view.ts';
+
+type Exchange = Context<{ Bindings: HttpBindings }>;
+
+export interface ApiOptions {
+  settings: WatchSettings;
+  /** That the server is bound to. */
+  address: string;
+  /** Undefined while starting, and another one once Redis has lost the last. */
+  currentState: () => State | undefined;
+  log: Logger;
+}
+
+const HEADERS = { 'Cache-Control': 'no-store', 'X-Content-Type-Options': 'nosniff' };
+const nothing = z.strictObject({}, 'there are no parameters here');
+const diffsQuery = mapping({
+  after: diffId.optional().describe("A diff's id, or 0 for all. The header Last-Event-ID wins. By default, from now."),
+});
+
+const DIFFS: Operation = {
+  id: 'followDiffs',
+  method: 'get',
+  path: '/diffs',
+  summary: 'Every change of verdict, as server-sent events',
+  need: 'read',
+  query: diffsQuery,
+  answer: diff,
+  events:
+    'An event `ready` with the starting id, then a `diff` for each change, whose data is a Diff. `gap` says that some are lost.',
+};
+
+const DOCUMENT: Operation = {
+  id: 'getOpenApi',
+  method: 'get',
+  path: '/openapi.json',
+  summary: 'This document',
+  need: 'none',
+  answer: z.record(z.string(), z.unknown()),
+};
+
+export function apiHandler({ settings, address, currentState, log }: ApiOptions): Handler {
+  const { token, requestsPerMinute } = settings.server;
+  const rates = new RateLimit(requestsPerMinute);
+  const failures = new FailureLog(log);
+  const app = new Hono<{ Bindings: HttpBindings }>();
+  const operations = [...ROUTES, DIFFS, DOCUMENT];
+  let view: WatcherView | undefined;
+  let document: object | undefined;
+
+  const admit = (exchange: Exchange, need: Need): void => {
+    const { headers, socket } = exchange.env.incoming;
+    const refusal = refusalOfAccess({ token, address }, need, (name) => headers[name]?.toString());
+    // Counted apart, so that strangers behind the same proxy cannot use up the share of those with the token.
+    rates.count(`${socket.remoteAddress} ${refusal || need === 'none' ? 'stranger' : 'known'}`);
+    if (refusal) throw refusal;
+  };
+  const watcher = (): WatcherView => {
+    const state = currentState();
+    if (!state) throw new Refusal(503, 'The watcher is starting.');
+    // A command would wait in the client for as long as Redis is away.
+    if (state.redis.status !== 'ready') throw new Refusal(503, "The watcher's Redis does not answer.");
+    if (view?.state === state) return view;
+    view?.feed.close();
+    return (view = new WatcherView(state, settings));
+  };
+  const serve = ({ method, path, need }: Operation, answer: (exchange: Exchange) => Response | Promise<Response>): void => {
+    app.on(method, patternOf(path), (exchange) => {
+      admit(exchange, need);
+      return answer(exchange);
+    });
+  };
+
+  for (const route of ROUTES) serve(route, (exchange) => answerRoute(route, exchange, watcher));
+  serve(DOCUMENT, () => json(200, (document ??= openApiDocument(operations, requestsPerMinute))));
+  serve(DIFFS, async (exchange) => {
+    const { after } = validated(diffsQuery, queryOf(exchange), 'query');
+    const resumed = validated(diffId.optional(), exchange.req.header('last-event-id') || undefined, 'Last-Event-ID');
+    if (exchange.env.incoming.method === 'HEAD') throw new Refusal(405, 'Only GET is allowed.', { Allow: 'GET' });
+    await streamDiffs(watcher().feed, resumed ?? after, exchange.env.outgoing as Parameters<Handler>[1]);
+    return RESPONSE_ALREADY_SENT;
+  });
+  for (const { path } of operations) {
+    const allowed = operations.filter((each) => each.path === path).map(({ method }) => method.toUpperCase());
+    app.all(patternOf(path), () => {
+      throw new Refusal(405, `Only ${allowed.join(' or ')} is allowed.`, { Allow: allowed.join(', ') });
+    });
+  }
+  app.notFound(() =>
+    json(404, { error: `Not found; there are /healthz, /readyz, /metrics, and what ${BASE_PATH}/openapi.json lists.` }),
+  );
+  app.onError((error, exchange) => {
+    const refusal = refusalOf(error);
+    if (!refusal && !exchange.env.outgoing.destroyed) failures.report('Cannot answer a request', error);
+    const { status, message, headers } = refusal ?? new Refusal(500, "Internal error; the watcher's log says more.");
+    return json(status, { error: message }, headers);
+  });
+  // The clients of GMS and Slack share this process, and keep Node's own Request and Response.
+  return getRequestListener(app.fetch, { overrideGlobalObjects: false });
+}
+
+async function answerRoute(route: Route, exchange: Exchange, watcher: () => WatcherView): Promise<Response> {
+  const { incoming, outgoing } = exchange.env;
+  const ending = new AbortController();
+  const { signal } = ending;
+  const ended = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+  const end = (message: string): void => ending.abort(new Refusal(503, message));
+  const timer = setTimeout(end, LIMITS.answerMs, `There was no answer within ${LIMITS.answerMs / 1000} s.`);
+  outgoing.once('close', () => end('The client has left.'));
+
+  const answer = async (): Promise<unknown> => {
+    const params = validated(route.params ?? nothing, exchange.req.param(), 'path');
+    const query = validated(route.query ?? nothing, queryOf(exchange), 'query');
+    const body = route.body && validated(route.body, await readJsonBody(incoming as Parameters<Handler>[0]), 'body');
+    return route.handle({ params, query, body, watcher: watcher(), signal });
+  };
+  return json(route.status ?? 200, await Promise.race([answer(), ended]).finally(() => clearTimeout(timer)));
+}
+
+function patternOf(path: string): string {
+  return BASE_PATH + path.replace(/\{(\w+)\}/g, ':$1');
+}
+
+/** A parameter that is repeated becomes a list. An empty one, as a form sends it, is left out. */
+function queryOf({ req }: Exchange): object {
+  return Object.fromEntries(
+    Object.entries(req.queries()).flatMap(([name, all]) => {
+      const values = all.filter((value) => value !== '');
+      return values.length === 0 ? [] : [[name, values.length === 1 ? values[0] : values]];
+    }),
+  );
+}
+
+function json(status: number, value: unknown, headers: Record<string, string> = {}): Response {
+  return new Response(`${JSON.stringify(value)}\n`, {
+    status,
+    headers: { 'Content-Type': 'application/json', ...HEADERS, ...headers },
+  });
+}

@@ -1,0 +1,162 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { isModel, shortName } from '../../datahub/urn.ts';
+import type { Baselines } from '../../facts/baselines.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
+import { assembleEntity } from '../../facts/entity.ts';
+import { domainsOf, namesOf } from '../../facts/labels.ts';
+import { ownersOf } from '../../facts/owners.ts';
+import { type ModelReport, VERDICTS, type Verdict, openCounts } from '../../gate/report.ts';
+import { diffsAfter } from '../../mirror/diff-stream.ts';
+import type { Fetcher } from '../../mirror/fetcher.ts';
+import { MirrorCatalog } from '../../mirror/mirror-catalog.ts';
+import { type State, StateLost } from '../../mirror/state.ts';
+import { type StoredVerdict, allModels, readVerdicts } from '../../mirror/verdicts.ts';
+import { chunks, compareText } from '../../support/collections.ts';
+import { START, lastDiffId } from './diff-feed.ts';
+
+/** Owners and domains can change with no diff, and are at most this old. */
+const SWEEP_AFTER_MS = 5000;
+const MOST_DIFFS = 200;
+const LONGEST_FETCH_MS = 3000;
+const NO_BASELINES: Baselines = {
+  schemaAt: () => Promise.resolve(undefined),
+  firstSettings: () => Promise.resolve(undefined),
+};
+
+export interface Named {
+  urn: string;
+  name: string;
+}
+
+export interface FleetRow extends Named {
+  verdict: Verdict;
+  /** When the verdict last changed. */
+  changedAt: string | null;
+  failingRules: string[];
+  unknownRules: string[];
+  /** Those that are not waived. */
+  findings: number;
+  gaps: number;
+  owners: Named[];
+  domains: Named[];
+}
+
+/** Worst first. Rows sort by it, and a page goes on after one. */
+export function sortKeyOf({ verdict, urn }: FleetRow): string {
+  return `${VERDICTS.indexOf(verdict)}${urn}`;
+}
+
+/** A row for every model with a verdict. It does nothing until asked, and then reads only the reports that are new. */
+export class Fleet {
+  readonly #state: State;
+  readonly #fetcher: Pick<Fetcher, 'load'>;
+  readonly #known = new Map<string, { revision?: string; row?: FleetRow }>();
+  readonly #oneAtATime = pLimit(1);
+  #sorted?: FleetRow[];
+  #position = START;
+  #sweptAt = 0;
+  #fetchFailedAt = 0;
+
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>) {
+    this.#state = state;
+    this.#fetcher = fetcher;
+  }
+
+  /** With every verdict committed before the call. `position` is the last diff that they are sure to reflect. */
+  rows(): Promise<{ rows: readonly FleetRow[]; position: string }> {
+    return this.#oneAtATime(async () => {
+      if (Date.now() > this.#sweptAt + SWEEP_AFTER_MS || !(await this.#followDiffs())) await this.#sweep();
+      this.#sorted ??= [...this.#known.values()]
+        .flatMap(({ row }) => (row ? { row, key: sortKeyOf(row) } : []))
+        .sort((a, b) => compareText(a.key, b.key))
+        .map(({ row }) => row);
+      return { rows: this.#sorted, position: this.#position };
+    });
+  }
+
+  /** Returns whether that was enough. */
+  async #followDiffs(): Promise<boolean> {
+    const after = this.#position === START ? undefined : this.#position;
+    const { entries, hasGap } = await diffsAfter(this.#state, after, MOST_DIFFS);
+    if (hasGap || entries.length >= MOST_DIFFS) return false;
+    await this.#read([...new Set(entries.map(({ diff }) => diff.model))]);
+    this.#position = entries.at(-1)?.diff.id ?? this.#position;
+    return true;
+  }
+
+  async #sweep(): Promise<void> {
+    const state = this.#state;
+    const position = await lastDiffId(state);
+    const models = new Set(await allModels(state));
+    for (const model of this.#known.keys()) {
+      if (models.has(model)) continue;
+      this.#known.delete(model);
+      this.#sorted = undefined;
+    }
+    for (const some of chunks([...models], 1000)) {
+      const revisions = await state.run<(string | null)[]>(
+        some.map((model) => ['HGET', state.key('verdict', model), 'revision']),
+      );
+      await this.#read(some.filter((model, i) => this.#known.get(model)?.revision !== (revisions[i] ?? '0')));
+    }
+    this.#position = position;
+    this.#sweptAt = Date.now();
+  }
+
+  async #read(models: readonly string[]): Promise<void> {
+    for (const some of chunks(models, 200)) {
+      const verdicts = await readVerdicts(this.#state, some);
+      const rowsFrom = (source: CatalogSource): Promise<(FleetRow | undefined)[]> => {
+        const reader = new CatalogReader(source);
+        return reader.settleAll(verdicts.map((stored) => () => stored.report && rowOf(reader, stored, stored.report)));
+      };
+      const mirror = new MirrorCatalog(this.#state, { load: (urns) => this.#fetch(urns) }, NO_BASELINES);
+      const whole = await rowsFrom(mirror).catch((error: unknown) => {
+        if (error instanceof StateLost) throw error;
+      });
+      const rows = whole ?? (await rowsFrom(modelsAloneOf(mirror)));
+      // With no revision, the next sweep reads it again.
+      for (const [i, { model, revision }] of verdicts.entries())
+        this.#known.set(model, { revision: whole && revision, row: rows[i] });
+      this.#sorted = undefined;
+    }
+  }
+
+  /** No rule may have read a domain, and so its name. An outage of DataHub must cost the list no more than such names. */
+  async #fetch(urns: readonly string[]): Promise<void> {
+    const silence = new Error('DataHub does not answer');
+    if (Date.now() < this.#fetchFailedAt + 10 * LONGEST_FETCH_MS) throw silence;
+    const timeout = sleep(LONGEST_FETCH_MS, silence, { ref: false });
+    const failure: unknown = await Promise.race([this.#fetcher.load(urns).catch((error: unknown) => error), timeout]);
+    if (!failure) return;
+    this.#fetchFailedAt = Date.now();
+    throw failure;
+  }
+}
+
+function modelsAloneOf(mirror: CatalogSource): CatalogSource {
+  return {
+    baselines: mirror.baselines,
+    load: async (urns) => [
+      ...(await mirror.load(urns.filter(isModel))),
+      ...urns.filter((urn) => !isModel(urn)).map((urn) => assembleEntity(urn)),
+    ],
+  };
+}
+
+function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelReport): FleetRow {
+  const { urn, verdict, rules } = report;
+  const named = (each: string): Named => ({ urn: each, name: namesOf(catalog, each).at(-1) ?? each });
+  return {
+    urn,
+    name: shortName(urn),
+    verdict,
+    changedAt: lastChange?.time ?? null,
+    failingRules: Object.keys(rules).filter((rule) => rules[rule] === 'fail'),
+    unknownRules: Object.keys(rules).filter((rule) => rules[rule] === 'unknown'),
+    ...openCounts(report),
+    owners: ownersOf(catalog, urn)?.urns.map(named) ?? [],
+    domains: domainsOf(catalog, urn).map(named),
+  };
+}

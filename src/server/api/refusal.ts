@@ -1,0 +1,37 @@
+import { GmsError } from '../../datahub/gms-http.ts';
+import { WatcherBehind } from '../../mirror/currency.ts';
+import { StateLost } from '../../mirror/state.ts';
+import { SetupError } from '../../support/errors.ts';
+
+type Status = 400 | 401 | 403 | 404 | 405 | 413 | 415 | 429 | 500 | 502 | 503;
+
+/** A request that is not answered, with the sentence that says why. */
+export class Refusal extends SetupError {
+  readonly status: Status;
+  readonly headers: Record<string, string>;
+
+  constructor(status: Status, message: string, headers: Record<string, string> = {}) {
+    super(message);
+    this.status = status;
+    this.headers = status === 429 || status === 503 ? { 'Retry-After': '5', ...headers } : headers;
+  }
+}
+
+/** Undefined for a fault of regate's own. */
+export function refusalOf(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  if (error instanceof WatcherBehind) return new Refusal(503, error.message);
+  if (error instanceof StateLost) return new Refusal(503, `${error.message}, and the watcher is starting again.`);
+  if (error instanceof GmsError) return new Refusal(502, error.message);
+  return error instanceof SetupError ? new Refusal(400, error.message) : undefined;
+}
+
+/** For a look-up by name, whose complaint is that there is no such thing. */
+export async function orNotFound<T>(find: () => T | Promise<T>): Promise<T> {
+  try {
+    return await find();
+  } catch (error) {
+    const refusal = refusalOf(error);
+    throw refusal?.status === 400 ? new Refusal(404, refusal.message) : error;
+  }
+}

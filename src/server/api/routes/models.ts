@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import { isUrn } from '../../../datahub/urn.ts';
+import { findAmong, findModel } from '../../../gate/find-model.ts';
+import { WatcherBehind, modelCurrencies, watcherCurrency } from '../../../mirror/currency.ts';
+import { diffsById } from '../../../mirror/diff-stream.ts';
+import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
+import { mapping } from '../../../support/schemas.ts';
+import { diffId } from '../diff-events.ts';
+import { facetsOf, filterFleet } from '../fleet-search.ts';
+import { sortKeyOf } from '../fleet.ts';
+import { Refusal, orNotFound } from '../refusal.ts';
+import { defineRoute } from '../route.ts';
+import * as shapes from '../shapes.ts';
+
+const { count, instant, pageSize, repeatable, schemaVersion, text, texts } = shapes;
+const named = z.object({ urn: text, name: text });
+const facet = z.array(z.object({ value: text, name: text, models: count }));
+const next = text.nullable().describe('The `after` of the next page. Null on the last.');
+const ofModel = z.object({ model: shapes.modelName });
+
+export const listModels = defineRoute({
+  id: 'listModels',
+  method: 'get',
+  path: '/models',
+  summary: 'The fleet: every model with a verdict, worst first',
+  need: 'read',
+  query: mapping({
+    q: text.max(200).optional().describe('Words, each of which the name or URN must hold.'),
+    verdict: repeatable(shapes.verdict),
+    rule: repeatable(text).describe('A rule that fails or is unknown.'),
+    owner: repeatable(text).describe("The URN, id or name of the model's owner."),
+    domain: repeatable(text).describe("The URN, id or name of the model's domain, or of one above it."),
+    limit: pageSize(100, 1000),
+    after: text
+      .refine((cursor) => /^\durn:li:/.test(decode(cursor)), 'expected the `next` of an earlier page')
+      .optional(),
+  }),
+  answer: z.object({
+    schemaVersion,
+    watcher: shapes.watcherCurrency,
+    total: count.describe('The models that match, on all pages.'),
+    models: z.array(
+      z.object({
+        ...named.shape,
+        verdict: shapes.verdict,
+        changedAt: instant.nullable(),
+        failingRules: texts,
+        unknownRules: texts,
+        findings: count.describe('Not waived.'),
+        gaps: count.describe('Not waived.'),
+        owners: z.array(named),
+        domains: z.array(named),
+        currency: shapes.modelCurrency,
+      }),
+    ),
+    next,
+    facets: z
+      .object({ verdict: facet, rule: facet, owner: facet, domain: facet })
+      .describe('The values of each filter, counted over the whole fleet.'),
+    lastDiff: text.describe('Follow /diffs after this one to miss no change to the list.'),
+  }),
+  async handle({ query: { limit, after, ...filter }, watcher: { state, fleet } }) {
+    const { rows, position } = await fleet.rows();
+    const matching = filterFleet(rows, filter);
+    const lastKey = decode(after ?? '');
+    const start = matching.findIndex((row) => sortKeyOf(row) > lastKey);
+    const page = start < 0 ? [] : matching.slice(start, start + limit);
+    const last = page.at(-1);
+
+    const watcher = await watcherCurrency(state);
+    const urns = page.map(({ urn }) => urn);
+    const currencies = await modelCurrencies(state, urns, watcher);
+    return {
+      schemaVersion: 1,
+      watcher,
+      total: matching.length,
+      models: page.flatMap((row, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
+      next: last && last !== matching.at(-1) ? Buffer.from(sortKeyOf(last)).toString('base64url') : null,
+      facets: facetsOf(rows),
+      lastDiff: position,
+    } as const;
+  },
+});
+
+function decode(cursor: string): string {
+  return Buffer.from(cursor, 'base64url').toString();
+}
+
+export const getModel = defineRoute({
+  id: 'getModel',
+  method: 'get',
+  path: '/models/{model}',
+  summary: "A model's stored verdict with its evidence, and how current that is",
+  need: 'read',
+  params: ofModel,
+  answer: z.object({
+    schemaVersion,
+    watcher: shapes.watcherCurrency,
+    currency: shapes.modelCurrency,
+    changedAt: instant.nullable(),
+    policyHash: text.optional(),
+    model: shapes.modelReport,
+  }),
+  async handle({ params: { model: name }, watcher: view, signal }) {
+    const { state } = view;
+    const watcher = await watcherCurrency(state);
+    const urn = isUrn(name)
+      ? name
+      : await orNotFound(async () => findModel(view.catalog(signal), await allModels(state), name)).catch(
+          (error: unknown) => Promise.reject(watcher.rebuilding ? new WatcherBehind(watcher.reasons) : error),
+        );
+    // Before the verdict, so that one committed in between is not vouched for while its predecessor is shown.
+    const [currency] = await modelCurrencies(state, [urn], watcher);
+    const [stored] = await readVerdicts(state, [urn]);
+    if (!stored?.report || !currency) {
+      if (watcher.rebuilding || currency?.pending) throw new WatcherBehind([`it has yet to gate ${name}`]);
+      await orNotFound(async () => findAmong(await allModels(state), urn));
+      throw new Refusal(404, `The watcher keeps no verdict on ${name}, which is deleted or out of scope.`);
+    }
+    const { report, policyHash, lastChange } = stored;
+    return { schemaVersion: 1, watcher, currency, changedAt: lastChange?.time ?? null, policyHash, model: report } as const;
+  },
+});
+
+export const getHistory = defineRoute({
+  id: 'getHistory',
+  method: 'get',
+  path: '/models/{model}/history',
+  summary: "A model's changes of verdict, newest first",
+  need: 'read',
+  params: ofModel,
+  query: mapping({ limit: pageSize(50, 200), after: diffId.optional() }),
+  answer: z.object({ schemaVersion, model: text, diffs: z.array(shapes.diff), next }),
+  async handle({ params, query: { limit, after }, watcher: { state } }) {
+    const model = await orNotFound(async () => findAmong(await allModels(state), params.model));
+    const [ids] = await state.run<[string[]]>([['LRANGE', state.key('history', model), 0, -1]]);
+    const older = after === undefined ? ids : ids.slice(0, Math.max(ids.indexOf(after), 0));
+    const page = older.slice(-limit).reverse();
+    const diffs = (await diffsById(state, page)).map(({ diff }) => diff);
+    // Once the stream has dropped one, it has dropped all before it.
+    const hasMore = older.length > limit && diffs.length === page.length;
+    return { schemaVersion: 1, model, diffs, next: (hasMore && page.at(-1)) || null } as const;
+  },
+});

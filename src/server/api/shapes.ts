@@ -1,0 +1,152 @@
+import { z } from 'zod';
+import { VERDICTS } from '../../gate/report.ts';
+import { SEVERITIES } from '../../rules/rule.ts';
+
+// The shapes that several answers share. The compiler holds each route's answer against its shape.
+
+/** Those that the OpenAPI document lists by name. */
+export const components = new Map<z.ZodType, string>();
+
+export function component<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
+  components.set(schema, id);
+  return schema;
+}
+
+export const text = z.string();
+export const texts = z.array(text);
+export const count = z.int().nonnegative();
+export const instant = z.iso.datetime();
+export const schemaVersion = z.literal(1);
+export const verdict = z.enum(VERDICTS);
+export const severity = z.enum(SEVERITIES);
+export const modelName = z.string().min(1).max(1000).describe("A model's URN, or an unambiguous name.");
+
+export const failure = component('Failure', z.object({ error: text.describe('One sentence that names the cause.') }));
+
+export const watcherCurrency = component(
+  'WatcherCurrency',
+  z.object({
+    current: z.boolean(),
+    reasons: texts.describe('Why it is not current.'),
+    lagSeconds: count.nullable().describe('Since it was last level with the change log.'),
+    rebuilding: z.boolean().describe('It is loading the catalog, for the first time or again.'),
+    unchecked: count.describe('Models that are yet to be gated for the first time.'),
+  }),
+);
+
+export const modelCurrency = component(
+  'ModelCurrency',
+  z.object({
+    current: z.boolean().describe('The watcher is current, and the model is neither pending nor failing.'),
+    pending: z.boolean().describe('It waits to be gated again.'),
+    failing: z.boolean().describe('The last attempt to gate it failed.'),
+    gatedAt: instant.nullable(),
+  }),
+);
+
+export const citedWaiver = component('CitedWaiver', z.object({ id: text, reason: text, by: text, expires: instant }));
+
+export const owners = z.object({
+  urns: texts,
+  names: texts,
+  source: z.enum(['own', 'sibling', 'group', 'job', 'container', 'domain']),
+});
+
+const remark = {
+  rule: text,
+  kind: text,
+  subject: text,
+  message: text,
+  fix: text,
+  items: texts.optional(),
+  waived: z.boolean(),
+  waiver: citedWaiver.optional(),
+  expiredWaiver: citedWaiver.optional(),
+};
+
+export const finding = component(
+  'Finding',
+  z.object({
+    ...remark,
+    severity,
+    blocking: z.boolean(),
+    path: texts.describe('From the subject to the model.'),
+    labelPath: texts.optional(),
+    evidenceTime: text.nullable(),
+    owners: owners.optional(),
+  }),
+);
+
+export const goneFinding = component(
+  'GoneFinding',
+  finding.extend({
+    outcome: z.enum(['fixed', 'no-longer-checkable', 'changed', 'superseded', 'not-applicable', 'out-of-scope']),
+  }),
+);
+
+export const gap = component(
+  'Gap',
+  z.object({ ...remark, required: z.boolean(), columns: texts.optional(), siblings: texts.optional() }),
+);
+
+export const modelReport = component(
+  'ModelReport',
+  z.object({
+    urn: text,
+    verdict,
+    rules: z.record(text, z.enum(['fail', 'unknown', 'pass', 'skipped'])),
+    upstreamDatasets: texts,
+    assumedSources: texts,
+    inputs: z.array(
+      z.object({ urn: text, origin: z.enum(['policy', 'property', 'feature', 'job', 'name', 'possible']) }),
+    ),
+    deployments: texts,
+    label: text.optional(),
+    trained: z.object({ at: text, source: z.enum(['run', 'job', 'created', 'date', 'materialisation']) }).optional(),
+    judged: z.record(text, texts.optional()),
+    findings: z.array(finding),
+    gaps: z.array(gap),
+  }),
+);
+
+export const verdictChange = z.object({
+  model: text,
+  before: verdict.nullable(),
+  after: verdict.nullable(),
+  findings: z.object({ added: z.array(finding), gone: z.array(goneFinding) }),
+  gaps: z.object({ added: z.array(gap), gone: z.array(gap) }),
+});
+
+export const diff = component(
+  'Diff',
+  z.object({
+    id: text,
+    schemaVersion,
+    time: instant,
+    ...verdictChange.shape,
+    cause: z.object({
+      kind: z.enum(['first-check', 'rebuild', 'change', 'policy', 'time', 'waiver', 'resync']),
+      changes: z.array(
+        z.object({
+          urn: text,
+          aspect: text.optional(),
+          changeType: text.optional(),
+          actor: text.optional(),
+          time: text.optional(),
+          topic: text,
+          partition: count.optional(),
+          offset: text.optional(),
+        }),
+      ),
+    }),
+  }),
+);
+
+/** A parameter of a query that may be repeated. */
+export function repeatable<T>(item: z.ZodType<T>): z.ZodOptional<z.ZodType<T[]>> {
+  return z.preprocess((value) => [value].flat(), z.array(item).max(100)).optional();
+}
+
+export function pageSize(usual: number, most: number): z.ZodDefault<z.ZodType<number>> {
+  return z.coerce.number().int().min(1).max(most).default(usual);
+}

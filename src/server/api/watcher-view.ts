@@ -1,0 +1,58 @@
+import pLimit from 'p-limit';
+import type { WatchSettings } from '../../config/config.ts';
+import { Gms } from '../../datahub/gms.ts';
+import { WatcherBehind } from '../../mirror/currency.ts';
+import { Fetcher } from '../../mirror/fetcher.ts';
+import { ReadOnlyCatalog } from '../../mirror/read-only-catalog.ts';
+import type { State } from '../../mirror/state.ts';
+import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../../policy/load.ts';
+import { DiffFeed } from './diff-feed.ts';
+import { Fleet } from './fleet.ts';
+import { LIMITS } from './limits.ts';
+import { Refusal } from './refusal.ts';
+
+/** What the routes know of the watcher, for as long as Redis keeps one state. */
+export class WatcherView {
+  readonly state: State;
+  readonly gms: Gms;
+  readonly fleet: Fleet;
+  readonly feed: DiffFeed;
+  readonly #fetcher: Fetcher;
+  readonly #questions = pLimit(1);
+  #policy: LoadedPolicy;
+
+  constructor(state: State, settings: WatchSettings) {
+    this.state = state;
+    this.gms = new Gms(settings.gms);
+    this.#fetcher = new Fetcher(state, this.gms, settings.prefix);
+    this.#policy = settings.policy.current;
+    this.fleet = new Fleet(state, this.#fetcher);
+    this.feed = new DiffFeed(state);
+  }
+
+  catalog(signal: AbortSignal): ReadOnlyCatalog {
+    return new ReadOnlyCatalog(this.state, this.#fetcher, this.gms, signal);
+  }
+
+  /** The one that the gates use, whatever this process's files say. Without the stored waivers. */
+  async policy(): Promise<LoadedPolicy> {
+    const [[hash, document]] = await this.state.run<[(string | null)[]]>([
+      ['HMGET', this.state.key('meta'), 'policyHash', 'policy'],
+    ]);
+    if (!document) throw new WatcherBehind(['no gate has published its policy']);
+    if (hash === this.#policy.hash) return this.#policy;
+    const published = await compilePolicy(JSON.parse(document) as PolicyDocument);
+    if (published.hash !== hash) throw new WatcherBehind(['its gates run another release than this server']);
+    return (this.#policy = published);
+  }
+
+  /** For work that grows with the fleet. */
+  async inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    if (this.#questions.pendingCount >= LIMITS.waitingQuestions)
+      throw new Refusal(429, `${LIMITS.waitingQuestions} questions are waiting already; ask again in a moment.`);
+    return this.#questions(() => {
+      signal.throwIfAborted();
+      return work();
+    });
+  }
+}
