@@ -19,6 +19,8 @@ export interface CheckOptions extends CatalogOptions {
   models?: readonly string[];
   /** Every model in the policy's scope. */
   all?: boolean;
+  /** The address of a watcher's API, to ask in place of gating here. Its token is REGATE_API_TOKEN. */
+  server?: string;
   failOn?: Severity;
   /** Off unless given here, whatever the configuration says for the watcher. `apply` needs `confirm`. */
   writeBack?: 'off' | 'dry-run' | 'apply';
@@ -40,6 +42,7 @@ const checkOptions = mapping({
   policy: z.string().optional(),
   config: z.string().optional(),
   now: z.date().optional(),
+  server: values.httpUrl.optional(),
   failOn: severity.optional(),
   writeBack: values.writeBackMode.default('off'),
   confirm: z.boolean().default(false),
@@ -56,6 +59,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   if (writeBack === 'apply' && !data.confirm)
     throw new SetupError('--write-back apply changes DataHub, and needs --confirm.');
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
+  if (data.server !== undefined) return (await import('./server/client.ts')).checkAtServer(data.server, data);
 
   const opened = await openCatalog(data, warn);
   const { configuration, policy, policyHash, memory, now, catalog, files } = opened;

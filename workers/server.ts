@@ -41,14 +41,14 @@ export async function startServer({
     return installationMetrics(await Promise.race([status, sleep(LONGEST_STATUS_MS, undefined, { ref: false })]));
   };
   const probes: Routes = {
-      '/healthz': () => check(reasonsUnhealthy(monitor.observe())),
-      '/readyz': () => check(reasonsUnready(monitor.observe())),
-      '/metrics': async () => ({
-        status: 200,
-        contentType: METRICS_CONTENT_TYPE,
-        body: (await metrics.text()) + (isServer ? await ofInstallation() : ''),
-      }),
-    };
+    '/healthz': () => check(reasonsUnhealthy(monitor.observe())),
+    '/readyz': () => check(reasonsUnready(monitor.observe())),
+    '/metrics': async () => ({
+      status: 200,
+      contentType: METRICS_CONTENT_TYPE,
+      body: (await metrics.text()) + (isServer ? await ofInstallation() : ''),
+    }),
+  };
   try {
     let api: Promise<Handler> | undefined;
     // Loaded at the first request, so that a watcher whose API nobody uses does not pay for it.

@@ -21,6 +21,7 @@ export function addCheckCommand(program: Command): void {
     .option('--all', "check every model in the policy's scope");
   withCatalogOptions(command)
     .option('--fail-on <severity>', `the lowest severity that blocks: ${SEVERITIES.join(', ')}`, choice(SEVERITIES))
+    .option('--server <url>', 'ask a running watcher, with REGATE_API_TOKEN; exits with 2 if it is behind')
     .option('--format <format>', REPORT_FORMATS.join(', '), choice(REPORT_FORMATS), 'text')
     .option('--full', 'in text and Markdown, spell out every finding and gap')
     .option('--write-back <mode>', 'write the verdicts to DataHub: off, dry-run or apply', choice(WRITE_BACK_MODES))

@@ -15,6 +15,7 @@ import { addHistoryCommand } from './history.ts';
 import { addImpactCommand } from './impact.ts';
 import { addImportCommand } from './import.ts';
 import { addMatrixCommand } from './matrix.ts';
+import { addMcpCommand } from './mcp.ts';
 import { addStatusCommand } from './status.ts';
 import { addWatchCommand } from './watch.ts';
 
@@ -43,6 +44,7 @@ addWatchCommand(program);
 addCheckCommand(program);
 addImpactCommand(program);
 addMatrixCommand(program);
+addMcpCommand(program);
 addDoctorCommand(program);
 addStatusCommand(program);
 addHistoryCommand(program);

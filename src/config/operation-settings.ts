@@ -47,15 +47,10 @@ export function operationSettingsOf(
     server: {
       host: variable(variables, 'REGATE_HTTP_HOST', values.word) ?? server.host ?? '127.0.0.1',
       port: variable(variables, 'REGATE_HTTP_PORT', port) ?? server.port,
-      token: apiTokenOf(server, variables),
+      token: variable(variables, 'REGATE_API_TOKEN', values.secret) ?? server.token,
       requestsPerMinute: server.requestsPerMinute,
     },
     recovery,
     retention,
   };
-}
-
-/** The one that the server asks for, and that `check --server` sends. */
-export function apiTokenOf(server: Sections['server'], variables: Variables): string | undefined {
-  return variable(variables, 'REGATE_API_TOKEN', values.secret) ?? server.token;
 }

@@ -68,7 +68,9 @@ export async function modelCurrencies(
   const currencies: ModelCurrency[] = [];
   for (const some of chunks(models, 500)) {
     const now = Date.now();
-    const [dues, failures, ...verdicts] = await state.run<[(string | null)[], (string | null)[], ...(string | null)[][]]>([
+    const [dues, failures, ...verdicts] = await state.run<
+      [(string | null)[], (string | null)[], ...(string | null)[][]]
+    >([
       ['ZMSCORE', state.key('due'), ...some],
       ['ZMSCORE', state.key('failing'), ...some],
       ...some.map((model) => ['HMGET', state.key('verdict', model), 'timerAt', 'evaluatedAt']),

@@ -83,7 +83,10 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
     view?.feed.close();
     return (view = new WatcherView(state, settings));
   };
-  const serve = ({ method, path, need }: Operation, answer: (exchange: Exchange) => Response | Promise<Response>): void => {
+  const serve = (
+    { method, path, need }: Operation,
+    answer: (exchange: Exchange) => Response | Promise<Response>,
+  ): void => {
     app.on(method, patternOf(path), (exchange) => {
       admit(exchange, need);
       return answer(exchange);

@@ -17,7 +17,10 @@ export interface FleetFilter {
 
 export type Facets = Record<'verdict' | 'rule' | 'owner' | 'domain', { value: string; name: string; models: number }[]>;
 
-export function filterFleet(rows: readonly FleetRow[], { q = '', verdict, rule, owner, domain }: FleetFilter): FleetRow[] {
+export function filterFleet(
+  rows: readonly FleetRow[],
+  { q = '', verdict, rule, owner, domain }: FleetFilter,
+): FleetRow[] {
   const words = q.toLowerCase().match(/\S+/g) ?? [];
   const [isOwner, isDomain] = [namedTest(owner), namedTest(domain)];
   const hasWords = ({ name, urn }: FleetRow): boolean => {

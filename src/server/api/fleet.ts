@@ -114,6 +114,7 @@ export class Fleet {
       const mirror = new MirrorCatalog(this.#state, { load: (urns) => this.#fetch(urns) }, NO_BASELINES);
       const whole = await rowsFrom(mirror).catch((error: unknown) => {
         if (error instanceof StateLost) throw error;
+        return undefined;
       });
       const rows = whole ?? (await rowsFrom(modelsAloneOf(mirror)));
       // With no revision, the next sweep reads it again.

@@ -79,9 +79,7 @@ export function openApiDocument(operations: readonly Operation[], requestsPerMin
     },
     paths,
     components: {
-      schemas: Object.fromEntries(
-        [...components.values()].map((name) => [name, bare(name)]),
-      ),
+      schemas: Object.fromEntries([...components.values()].map((name) => [name, bare(name)])),
       responses: Object.fromEntries(
         Object.entries(FAILURES).map(([code, description]) => [code, { description, content: contentOf(failure) }]),
       ),
@@ -97,5 +95,6 @@ function referenceTo(name: string): string {
 /** For the schemas that take more spellings than they can describe. */
 function asWritten({ zodSchema, jsonSchema }: { zodSchema: object; jsonSchema: JsonSchema }): void {
   const form = writtenForms.get(zodSchema);
-  if (form) Object.assign(jsonSchema, z.toJSONSchema(form(), { io: 'input', override: asWritten }), { $schema: undefined });
+  if (form)
+    Object.assign(jsonSchema, z.toJSONSchema(form(), { io: 'input', override: asWritten }), { $schema: undefined });
 }

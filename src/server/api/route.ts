@@ -16,7 +16,7 @@ export interface Call<Params, Query, Body> {
 /** One operation. Its schemas validate the request, type the answer and make the OpenAPI document. */
 export interface Route<Params = unknown, Query = unknown, Body = unknown, Answer = unknown> {
   id: string;
-  method: 'get' | 'post' | 'delete';
+  method: 'get' | 'post';
   /** Below `BASE_PATH`, with `{name}` for each parameter. */
   path: string;
   summary: string;

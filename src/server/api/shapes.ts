@@ -142,6 +142,43 @@ export const diff = component(
   }),
 );
 
+const obstacle = z.object({ rule: text, kind: text, subject: text, severity: severity.optional() });
+
+export const override = z.object({
+  id: text,
+  model: text,
+  covers: z.array(obstacle),
+  reason: text,
+  by: text,
+  granted: text,
+  expires: text,
+});
+
+const listedWaiver = citedWaiver.extend({ rule: text, kind: text.optional(), subject: text.optional() });
+
+export const checkReport = component(
+  'CheckReport',
+  z.object({
+    schemaVersion,
+    source: z.literal('watcher'),
+    checkedAt: instant,
+    baselinesConsulted: z.boolean(),
+    policyHash: text,
+    failOn: severity,
+    verdict,
+    models: z.array(modelReport).min(1),
+    coverage: z.array(
+      z.object({ kind: text, subject: text.nullable(), rules: texts, models: count, unknown: count, fix: text }),
+    ),
+    waivers: z.object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) }),
+    overrides: z.array(
+      override.extend({ status: z.enum(['applied', 'expired', 'outgrown']), uncovered: z.array(obstacle) }),
+    ),
+    unmatchedDeclarations: z.array(z.record(text, texts.optional())),
+    watcher: watcherCurrency,
+  }),
+);
+
 /** A parameter of a query that may be repeated. */
 export function repeatable<T>(item: z.ZodType<T>): z.ZodOptional<z.ZodType<T[]>> {
   return z.preprocess((value) => [value].flat(), z.array(item).max(100)).optional();

@@ -6,6 +6,8 @@ import { Fetcher } from '../../mirror/fetcher.ts';
 import { ReadOnlyCatalog } from '../../mirror/read-only-catalog.ts';
 import type { State } from '../../mirror/state.ts';
 import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../../policy/load.ts';
+import type { Audit } from '../../sinks/audit-entry.ts';
+import { auditTo } from '../../sinks/audit.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
 import { LIMITS } from './limits.ts';
@@ -17,6 +19,7 @@ export class WatcherView {
   readonly gms: Gms;
   readonly fleet: Fleet;
   readonly feed: DiffFeed;
+  readonly audit: Audit;
   readonly #fetcher: Fetcher;
   readonly #questions = pLimit(1);
   #policy: LoadedPolicy;
@@ -28,6 +31,7 @@ export class WatcherView {
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
     this.feed = new DiffFeed(state);
+    this.audit = auditTo({ state, file: settings.writeBack.auditLog }, 'watch');
   }
 
   catalog(signal: AbortSignal): ReadOnlyCatalog {

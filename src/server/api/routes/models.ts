@@ -118,7 +118,14 @@ export const getModel = defineRoute({
       throw new Refusal(404, `The watcher keeps no verdict on ${name}, which is deleted or out of scope.`);
     }
     const { report, policyHash, lastChange } = stored;
-    return { schemaVersion: 1, watcher, currency, changedAt: lastChange?.time ?? null, policyHash, model: report } as const;
+    return {
+      schemaVersion: 1,
+      watcher,
+      currency,
+      changedAt: lastChange?.time ?? null,
+      policyHash,
+      model: report,
+    } as const;
   },
 });
 

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { unmatchedDeclarations } from '../../../gate/check-models.ts';
+import { missingLinks } from '../../../gate/coverage.ts';
+import { evaluateModel } from '../../../gate/evaluate.ts';
+import { findModel } from '../../../gate/find-model.ts';
+import { applyOverrides } from '../../../gate/overrides.ts';
+import { type ModelReport, worstVerdict } from '../../../gate/report.ts';
+import { reviewWaivers } from '../../../gate/waiver-review.ts';
+import { CatchUp, WatcherBehind } from '../../../mirror/currency.ts';
+import { storedOverrides } from '../../../mirror/stored-overrides.ts';
+import { storedWaivers } from '../../../mirror/stored-waivers.ts';
+import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
+import { chunks, compareText } from '../../../support/collections.ts';
+import { SetupError } from '../../../support/errors.ts';
+import { mapping } from '../../../support/schemas.ts';
+import { defineRoute } from '../route.ts';
+import { checkReport, modelName } from '../shapes.ts';
+
+export const checkModels = defineRoute({
+  id: 'checkModels',
+  method: 'post',
+  path: '/check',
+  summary: 'The report of `regate check`, once the watcher has taken in every change made before the request',
+  need: 'read',
+  body: mapping({
+    models: z.array(modelName).max(1000).default([]).describe('Checked even if they are out of scope.'),
+    all: z.boolean().default(false).describe("Every model in the policy's scope."),
+  }).refine(({ models, all }) => all || models.length > 0, 'name a model, or ask for all'),
+  answer: checkReport,
+  async handle({ body: { models: names, all }, watcher: view, signal }) {
+    const { state } = view;
+    const catchUp = new CatchUp(state, signal);
+    await catchUp.facts();
+
+    const catalog = view.catalog(signal);
+    const known = (await allModels(state)).sort(compareText);
+    const named = new Set<string>();
+    for (const name of names) named.add(await findModel(catalog, known, name));
+    const urns = [...new Set([...named, ...(all ? known : [])])];
+    const { policy, hash: policyHash } = await view.policy();
+    const watcher = await catchUp.verdicts(urns);
+
+    const now = Date.now();
+    const waivers = [...policy.waivers, ...(await storedWaivers(state, policy))];
+    const outOfScope = { policy: { ...policy, waivers }, clock: { now, dataAsOf: now }, ignoreScope: true };
+    const gather = async (): Promise<ModelReport[]> => {
+      const reports: ModelReport[] = [];
+      for (const some of chunks(urns, 200)) {
+        for (const { model, report: stored, policyHash: gatedUnder } of await readVerdicts(state, some)) {
+          if (stored && gatedUnder !== policyHash) throw new WatcherBehind(['its policy has just changed']);
+          const report = stored ?? (named.has(model) && (await evaluateModel(catalog, model, outOfScope)).report);
+          if (report) reports.push(report);
+        }
+      }
+      return reports;
+    };
+    const models = await (all ? view.inTurn(signal, gather) : gather());
+    if (models.length === 0) throw new SetupError("There is no model in the scope of the watcher's policy.");
+
+    const report = {
+      schemaVersion: 1 as const,
+      source: 'watcher' as const,
+      checkedAt: new Date(now).toISOString(),
+      baselinesConsulted: true,
+      policyHash,
+      failOn: policy.failOn,
+      verdict: worstVerdict(models),
+      models,
+      coverage: missingLinks(models),
+      waivers: reviewWaivers(policy.waivers, now, all ? models : undefined),
+      unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
+      watcher,
+    };
+    return applyOverrides(report, [...policy.breakGlass, ...(await storedOverrides(state))]);
+  },
+});

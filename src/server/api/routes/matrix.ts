@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import { buildMatrix } from '../../../gate/matrix/build-matrix.ts';
+import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
+import { CatchUp } from '../../../mirror/currency.ts';
+import { allModels } from '../../../mirror/verdicts.ts';
+import { mapping } from '../../../support/schemas.ts';
+import { defineRoute } from '../route.ts';
+import { count, modelName, pageSize, repeatable, schemaVersion, text, texts, watcherCurrency } from '../shapes.ts';
+
+const result = z.enum(MATRIX_RESULTS);
+const headings = z.array(z.object({ urn: text, models: texts }));
+
+export const getMatrix = defineRoute({
+  id: 'getMatrix',
+  method: 'get',
+  path: '/matrix',
+  summary: 'Every input column against every label, as `regate matrix` gives it',
+  need: 'read',
+  query: mapping({
+    model: repeatable(modelName).describe("Only these models' inputs, still against every label."),
+    limit: pageSize(10_000, 50_000).describe('The most cells to list. The mildest are left out first.'),
+  }),
+  answer: z.object({
+    schemaVersion,
+    watcher: watcherCurrency,
+    features: headings,
+    labels: headings,
+    withoutLabel: texts,
+    withoutInputs: texts,
+    counts: z.record(result, count),
+    omitted: count,
+    cells: z.array(
+      z.object({
+        feature: text,
+        label: text,
+        result,
+        subject: text.optional(),
+        path: texts.optional(),
+        labelPath: texts.optional(),
+      }),
+    ),
+  }),
+  async handle({ query: { model: names, limit }, watcher: view, signal }) {
+    const watcher = await new CatchUp(view.state, signal).facts();
+    return view.inTurn(signal, async () => {
+      const [{ policy }, models] = await Promise.all([view.policy(), allModels(view.state)]);
+      return { ...(await buildMatrix({ catalog: view.catalog(signal), models, policy, names, limit })), watcher };
+    });
+  },
+});

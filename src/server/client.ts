@@ -1,0 +1,72 @@
+import type { CheckOptions } from '../check.ts';
+import { values } from '../config/values.ts';
+import { variable } from '../config/variables.ts';
+import type { CheckReport } from '../gate/check-models.ts';
+import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
+import { parseJson } from '../support/text.ts';
+import { LIMITS } from './api/limits.ts';
+import { BASE_PATH } from './api/route.ts';
+import { checkReport, failure } from './api/shapes.ts';
+
+/** The server gives up first, and says why. */
+const TIMEOUT_MS = LIMITS.answerMs + 15_000;
+
+/** `check --server`: the report of a running watcher, which refuses to give one while it is behind. */
+export async function checkAtServer(server: string, options: CheckOptions): Promise<CheckReport> {
+  refuseLocalOptions(options);
+  const { models, all } = options;
+  const address = withoutCredentials(server).replace(/\/+$/, '');
+  const token = variable(process.env, 'REGATE_API_TOKEN', values.token);
+
+  const [status, answer] = await fetch(`${address}${BASE_PATH}/check`, {
+    method: 'POST',
+    headers: { 'Content-Type': 'application/json', ...(token && { Authorization: `Bearer ${token}` }) },
+    body: JSON.stringify({ models, all }),
+    redirect: 'manual',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  })
+    .then(async (response) => [response.status, parseJson(await response.text())] as const)
+    .catch((error: unknown) => {
+      throw new SetupError(`Cannot reach the watcher at ${address} (${reasonOf(error)}); check --server.`);
+    });
+
+  // The answer itself, which may have keys that this release does not know.
+  if (status === 200 && checkReport.safeParse(answer).data?.watcher.current) return answer as CheckReport;
+  const said = failure.safeParse(answer).data?.error.slice(0, 2000);
+  if (status === 401 && said)
+    throw new SetupError(
+      `The watcher at ${address} ${token ? 'rejected the token; check' : 'needs a token; set'} REGATE_API_TOKEN.`,
+    );
+  if (said && status !== 404) throw new SetupError(said);
+  throw new SetupError(
+    `${address} does not answer like regate's API (status ${status}); give --server the address of the role server.`,
+  );
+}
+
+function refuseLocalOptions({
+  from,
+  datahub,
+  state,
+  policy,
+  config,
+  now,
+  failOn,
+  writeBack,
+  confirm,
+}: CheckOptions): void {
+  const given = Object.entries({
+    '--from': from,
+    datahub,
+    '--state': state,
+    '--policy': policy,
+    '--config': config,
+    '--now': now,
+    '--fail-on': failOn,
+    '--write-back': writeBack === 'off' ? undefined : writeBack,
+    '--confirm': confirm || undefined,
+  }).find(([, value]) => value !== undefined);
+  if (given)
+    throw new SetupError(
+      `${given[0]} cannot be used with --server: the watcher answers by its own catalog, policy and clock.`,
+    );
+}
