@@ -4,7 +4,7 @@ import { type CatalogOptions, openCatalog, withMemory } from '../open-catalog.ts
 import { MATRIX_FORMATS, type MatrixFormat, formatMatrix } from '../reports/matrix.ts';
 import { Progress } from '../support/progress.ts';
 import { plural } from '../support/text.ts';
-import { choice, repeated, withConfigOption } from './options.ts';
+import { choice, withCatalogOptions } from './options.ts';
 import { print, warn } from './output.ts';
 
 /** Much more would not fit in one string of JSON. */
@@ -16,12 +16,9 @@ interface Flags extends CatalogOptions {
 }
 
 export function addMatrixCommand(program: Command): void {
-  withConfigOption(program.command('matrix'))
+  withCatalogOptions(program.command('matrix'))
     .description('hold every input column against every label, to see where it would leak')
     .argument('[model...]', "only these models' inputs, still against every label")
-    .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
-    .option('--state <file>', "add a watcher's baselines, from regate export")
-    .option('--policy <file>', 'a policy file, or the pack default or strict')
     .option('--format <format>', MATRIX_FORMATS.join(', '), choice(MATRIX_FORMATS), 'text')
     .option('--limit <cells>', 'the most cells to list, worst first', cellCount, DEFAULT_CELL_LIMIT)
     .action(async (names: string[], { format, limit, ...options }: Flags) => {

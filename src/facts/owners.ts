@@ -54,7 +54,7 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
 }
 
 /** Connectors name owners that have no entity of their own, so only evidence of departure counts against one. */
-function isActive(catalog: Catalog, owner: string): boolean {
+export function isActive(catalog: Catalog, owner: string): boolean {
   const entity = catalog.entity(owner);
   return (
     !isRemoved(entity) && entity.facts.corpUserInfo?.active !== false && entity.facts.corpUserStatus !== 'SUSPENDED'

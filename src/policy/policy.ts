@@ -10,7 +10,7 @@ import { selector } from './selector.ts';
 import { type Waiver, waiver } from './waivers.ts';
 import { type WriteLimits, writeLimits } from './write-limits.ts';
 
-const reference = z.string().transform((text, context): Reference => {
+export const reference = z.string().transform((text, context): Reference => {
   const parsed = parseReference(text);
   if (!parsed) context.addIssue({ code: 'custom', message: `expected ${REFERENCE_FORMS}` });
   return parsed ?? z.NEVER;

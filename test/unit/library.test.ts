@@ -12,7 +12,7 @@ const metadata = () =>
   scratchFile('in.json', JSON.stringify(asProposals([...healthy(), columnTagged(raw, 'amount', PII)])));
 
 test('it exports these and no more', () => {
-  expect(Object.keys(library).sort()).toEqual(['SetupError', 'check', 'exitCodeOf', 'formatReport']);
+  expect(Object.keys(library).sort()).toEqual(['SetupError', 'check', 'declare', 'exitCodeOf', 'formatReport']);
 });
 
 test('it gives what the command prints', async () => {

@@ -11,7 +11,7 @@ const MOST_CONFLICTS = 3;
 const SILENTLY_SKIPPED = 'DataHub accepted the write but did not apply it.';
 
 /** A change's proposals as they are sent: with one that fails them all if the entity has been erased since it was read. */
-export function guarded({ proposals }: Change, entity: StoredEntity): Proposal[] {
+export function guarded({ proposals }: Pick<Change, 'proposals'>, entity: StoredEntity): Proposal[] {
   const keyAspect = keyAspectOf(entityTypeOf(entity.urn));
   const key = entity.aspects.get(keyAspect);
   const isGuarded = proposals.some(({ headers }) => headers && headers['If-Version-Match'] !== '-1');

@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { entityTypeOf } from './datahub/urn.ts';
+import { flattenSettings } from './facts/deployment-settings.ts';
+import { reference } from './policy/policy.ts';
+import { mapping, oneOrMany, word } from './support/schemas.ts';
+import { readYamlFile } from './support/yaml-file.ts';
+
+const urnOf = (...types: string[]): z.ZodType<string> =>
+  z
+    .string()
+    .trim()
+    .refine((urn) => types.includes(entityTypeOf(urn)), `expected a URN of the type ${types.join(' or ')}`);
+
+const some = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
+  oneOrMany(item).refine((items) => items.length > 0, 'must not be empty');
+
+/** The keys of a declaration file, which the flags and the library share. */
+export const declarationShape = {
+  model: word.optional(),
+  inputs: some(reference).optional(),
+  label: reference.refine((label) => label.column !== undefined, 'a label is a column: add #column').optional(),
+  features: some(urnOf('mlFeature')).optional(),
+  trainingRun: urnOf('dataProcessInstance', 'dataJob').optional(),
+  deployments: some(urnOf('mlModelDeployment')).optional(),
+  deploymentSettings: z
+    .record(z.string(), z.unknown())
+    .refine((settings) => Object.keys(flattenSettings(settings)).length > 0, 'must not be empty')
+    .optional(),
+};
+
+const declarationFile = mapping(declarationShape);
+
+export type WrittenDeclaration = z.output<typeof declarationFile>;
+
+/** YAML, or JSON. */
+export async function readDeclarationFile(path: string): Promise<WrittenDeclaration> {
+  return (await readYamlFile(path)).parse(declarationFile);
+}

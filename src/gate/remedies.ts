@@ -1,0 +1,106 @@
+import { entityTypeOf, isUrn, parseColumnUrn } from '../datahub/urn.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import { exists, isIngested, isRemoved } from '../facts/entity.ts';
+import { namesOf } from '../facts/labels.ts';
+import { isActive, siblingsOf } from '../facts/owners.ts';
+import { ColumnLabels } from '../lineage/column-facts.ts';
+import type { Column } from '../lineage/columns.ts';
+import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import type { Policy } from '../policy/policy.ts';
+import { RuleSettings } from '../policy/rule-settings.ts';
+import { labelFinder } from '../rules/label-finder.ts';
+import { piiClaimOf } from '../rules/label-names.ts';
+import { pii } from '../rules/pii.ts';
+import { reachable } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { policyDeclarationOf } from './evaluate.ts';
+import type { Finding } from './report.ts';
+
+// The two remedies that make the catalog truer. Any other write would only make a finding go away.
+
+const OWNER_TYPES = ['corpuser', 'corpGroup'];
+
+/** A PII label that a column inherits and does not carry. */
+export interface InheritedLabel {
+  dataset: string;
+  /** As the schema spells it. */
+  column: string;
+  /** A tag or a glossary term. */
+  label: string;
+  /** The column that carries it. */
+  source: string;
+}
+
+/** The user or group that a URN or an id means. It has to be someone who can be told. */
+export async function findOwner(source: CatalogSource, written: string): Promise<string> {
+  if (isUrn(written) && !OWNER_TYPES.includes(entityTypeOf(written)))
+    throw new SetupError(`${written} is not the URN of a user or a group.`);
+  const candidates = isUrn(written) ? [written] : OWNER_TYPES.map((type) => `urn:li:${type}:${written}`);
+  const reader = new CatalogReader(source);
+  const found = await reader.settle(() =>
+    candidates.map((urn) => reader.entity(urn)).filter((entity) => exists(entity) && !entity.facts.forbidden),
+  );
+  const [owner, other] = found.map(({ urn }) => urn).filter((urn) => isActive(reader, urn));
+  if (other !== undefined) throw new SetupError(`${written} could mean ${owner} or ${other}; give the URN.`);
+  if (owner !== undefined) return owner;
+  throw new SetupError(
+    found.length > 0
+      ? `${written} is no longer active, so cannot be an owner.`
+      : `There is no user or group ${written} in DataHub that this token may read; give --owner its id or URN.`,
+  );
+}
+
+export function lacksOwner({ rule, kind }: Pick<Finding, 'rule' | 'kind'>): boolean {
+  return rule === 'ownership' && kind === 'no-owner';
+}
+
+/** A table goes by its warehouse's URN even if only its sibling was ingested, and a write must not create the other. */
+export function ownableOf(catalog: Catalog, asset: string): string {
+  const isThere = (urn: string): boolean => isIngested(catalog.entity(urn)) && !isRemoved(catalog.entity(urn));
+  return [asset, ...siblingsOf(catalog, asset)].find(isThere) ?? asset;
+}
+
+/** For the columns between each labelled one that these findings name and the model. */
+export async function inheritedLabels(
+  source: CatalogSource,
+  model: string,
+  findings: readonly Finding[],
+  policy: Policy,
+): Promise<InheritedLabel[]> {
+  const roots = findings.filter(({ rule, subject }) => rule === pii.id && parseColumnUrn(subject));
+  if (roots.length === 0) return [];
+  const reader = new CatalogReader(source, policy.aliases);
+  const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
+  return reader.settle(() => {
+    const { labels = [], ignoreLabels = [] } = new RuleSettings(reader, model, pii, policy).options as Partial<
+      Parameters<typeof labelFinder>[2]
+    >;
+    const findPii = labelFinder(reader, piiClaimOf, { labels, ignoreLabels });
+    const columnLabels = new ColumnLabels(reader);
+    // Someone has looked at such a column, perhaps a hash or a count. Their word stands, for what comes of it too.
+    const isCleared = (column: Column): boolean =>
+      columnLabels.of(column).some((label) => namesOf(reader, label).some((name) => piiClaimOf(name) === false));
+    const heirsOf = (column: Column): Column[] =>
+      lineage.columns.downstreamsOf(column).filter((each) => !isCleared(each));
+
+    return lineage.columns.columns
+      .filter(({ urn }) => roots.some(({ subject }) => subject === urn))
+      .flatMap((root) => {
+        const carried = [...new Set(columnLabels.of(root))].filter((label) => findPii([label]));
+        return [...reachable([root], heirsOf)]
+          .filter((column) => !findPii(columnLabels.of(column)))
+          .flatMap((column) => placeOf(lineage, column) ?? [])
+          .flatMap((place) => carried.map((label) => ({ ...place, label, source: root.urn })));
+      });
+  });
+}
+
+/** Where a label on the column would be seen: in a schema that lists it, the warehouse's if that does. */
+function placeOf(
+  { tables, index }: Lineage,
+  { table, spellings }: Column,
+): { dataset: string; column: string } | undefined {
+  if (tables.isReference(table)) return undefined;
+  const live = table.members.filter((member) => !isRemoved(member)).map(({ urn }) => urn);
+  return spellings.find(({ dataset, column }) => live.includes(dataset) && index.of(dataset).schemaPaths.has(column));
+}

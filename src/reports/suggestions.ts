@@ -1,0 +1,58 @@
+import { toV1Path } from '../datahub/field-path.ts';
+import { candidateUrns, parseReference } from '../datahub/reference.ts';
+import { environmentOf, shortName, splitColumnUrn } from '../datahub/urn.ts';
+import type { Candidate, Reason, Suggestions } from '../gate/suggest-declarations.ts';
+import { listSome, plural, printable } from '../support/text.ts';
+
+const WORDS: Record<Reason, string> = {
+  declared: 'declared now',
+  feature: 'a feature comes from it',
+  job: 'the training job lists it',
+  signature: 'in the signature',
+  'marked-target': 'labelled is_target',
+  'other-version': 'declared for another version',
+  'similar-name': 'spelt like a name in the signature',
+  'target-name': 'named like a label',
+  'model-name': 'named like the model',
+  logged: 'in the data that the run logged',
+  'in-table': 'in a table that it reads',
+};
+
+/** Something recorded says that the model reads these. The rest are left for a person to choose. */
+const RECORDED: Reason[] = ['declared', 'feature', 'job', 'signature'];
+
+/** A declaration file to be edited. Whatever is a guess is commented out. */
+export function suggestionsText({ model, tables, inputs, labels, unmatched, omitted }: Suggestions): string {
+  const line = (start: string, { urn, reasons }: Candidate, chosen: readonly Reason[]): string => {
+    const mark = reasons.some((reason) => chosen.includes(reason)) ? '' : '# ';
+    return `${mark}${start} ${JSON.stringify(writtenForm(urn, model))} # ${reasons.map((each) => WORDS[each]).join('; ')}`;
+  };
+  const hasChosenInputs = inputs.some(({ reasons }) => reasons.some((reason) => RECORDED.includes(reason)));
+  const lines = [
+    '# Candidates only. Keep every column that the model reads and no other, and choose one label.',
+    '# Then: regate declare --file FILE',
+    tables.length > 0
+      ? `# Looked in ${listSome(tables.map(shortName), 10)}.`
+      : '# The model is linked to no table. Name those to look in with --input platform:name.',
+    ...(unmatched.length > 0 ? [`# In the signature, but no column has the name: ${unmatched.join(', ')}`] : []),
+    ...(omitted > 0 ? [`# The weakest ${plural(omitted, 'candidate')} did not fit.`] : []),
+    `model: ${JSON.stringify(model)}`,
+    hasChosenInputs ? 'inputs:' : '# inputs:',
+    ...inputs.map((input) => `  ${line('-', input, RECORDED)}`),
+    ...(labels.length > 0
+      ? labels.map((label) => line('label:', label, ['declared']))
+      : ['# label: nothing suggests one']),
+  ];
+  return lines.map((each) => `${printable(each)}\n`).join('');
+}
+
+/** The short form, where it is sure to be read back as the same thing. */
+function writtenForm(urn: string, model: string): string {
+  const { dataset, column } = splitColumnUrn(urn);
+  const reference = parseReference(shortName(urn));
+  const isSame =
+    reference !== undefined &&
+    candidateUrns(reference, environmentOf(model) ?? 'PROD')[0] === dataset &&
+    reference.column === (column && toV1Path(column));
+  return isSame ? shortName(urn) : urn;
+}

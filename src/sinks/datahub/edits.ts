@@ -1,0 +1,107 @@
+import { auditLogOf } from '../../config/config.ts';
+import { GmsError } from '../../datahub/gms-http.ts';
+import type { AspectSource, Gms, Proposal, StoredEntity } from '../../datahub/gms.ts';
+import { entityTypeOf } from '../../datahub/urn.ts';
+import { keyAspectOf } from '../../facts/aspects.ts';
+import type { OpenCatalog } from '../../open-catalog.ts';
+import { type WriteReport, writeReportOf } from '../../reports/write-back.ts';
+import { SetupError, reasonOf } from '../../support/errors.ts';
+import type { Decision } from '../audit-entry.ts';
+import { OneOffWriter } from './once.ts';
+import { guarded } from './writer.ts';
+
+const MOST_CONFLICTS = 3;
+
+/** A change that a person asked for. Unlike a verdict's writes it is theirs afterwards, and is never taken back. */
+export interface Edit {
+  kind: 'declaration' | 'owner' | 'label';
+  target: string;
+  /** What is asked for, in case the target cannot even be read. */
+  summary: string;
+  aspects: string[];
+  /** The target need not exist yet. */
+  creates?: boolean;
+  /** What is still to be done to the entity as it stands, if anything. */
+  pending(entity: StoredEntity): { summary: string; proposals: Proposal[] } | undefined;
+}
+
+/** Makes edits and enters each in the audit log. Unless confirmed, it is a dry run. */
+export class Editor {
+  readonly #source: AspectSource;
+  readonly #gms?: Gms;
+  readonly #log: OneOffWriter;
+
+  private constructor(source: AspectSource, gms: Gms | undefined, log: OneOffWriter) {
+    this.#source = source;
+    this.#gms = gms;
+    this.#log = log;
+  }
+
+  static async open(
+    opened: OpenCatalog,
+    { by, confirm, warn }: { by: string; confirm: boolean; warn: (message: string) => void },
+  ): Promise<Editor> {
+    if (confirm && opened.files)
+      throw new SetupError('--confirm changes DataHub and has to read from it too; leave out --from.');
+    const source = opened.files ?? (await opened.connect());
+    const gms = confirm ? await opened.connect() : undefined;
+    return new Editor(
+      source,
+      gms,
+      await OneOffWriter.open(source, gms, { file: auditLogOf(opened.configuration), by, warn }),
+    );
+  }
+
+  async report(): Promise<WriteReport> {
+    return writeReportOf(!this.#gms, this.#log.decisions, await this.#log.proposals());
+  }
+
+  /** False if it failed. */
+  async make(edit: Edit): Promise<boolean> {
+    const decision = await this.#attempt(edit);
+    if (decision) await this.#log.record([decision]);
+    return decision?.outcome !== 'failed';
+  }
+
+  /** If someone writes the same aspect in between, the edit is worked out again from their version. */
+  async #attempt(edit: Edit): Promise<Decision | undefined> {
+    const { kind, target } = edit;
+    let tried: Pick<Decision, 'summary' | 'proposals'> = { summary: edit.summary };
+    try {
+      for (let conflicts = 0; conflicts <= MOST_CONFLICTS; conflicts++) {
+        const entity = await this.#read(edit);
+        const change = edit.pending(entity);
+        if (!change) return undefined;
+        const proposals = edit.creates ? change.proposals : guarded(change, entity);
+        tried = { summary: change.summary, proposals };
+        if (!this.#gms) return { kind, outcome: 'dry-run', target, ...tried };
+
+        if (!(await isAccepted(this.#gms, proposals))) continue;
+        if (edit.pending(await this.#read(edit)))
+          throw new SetupError('DataHub accepted the write but did not apply it.');
+        return { kind, outcome: 'done', target, ...tried };
+      }
+      throw new SetupError('Someone else keeps writing the same aspect.');
+    } catch (error) {
+      return { kind, outcome: 'failed', target, ...tried, reason: reasonOf(error) };
+    }
+  }
+
+  async #read({ target, aspects, creates }: Edit): Promise<StoredEntity> {
+    const type = entityTypeOf(target);
+    const [entity] = await this.#source.get(type, [target], [keyAspectOf(type), ...aspects]);
+    // Any write would bring it back to life.
+    if (!entity && !creates && this.#gms) throw new SetupError('It has been erased from DataHub.');
+    return entity ?? { urn: target, aspects: new Map() };
+  }
+}
+
+async function isAccepted(gms: Gms, proposals: Proposal[]): Promise<boolean> {
+  try {
+    await gms.propose(proposals);
+    return true;
+  } catch (error) {
+    if (error instanceof GmsError && (error.isConflict || /already exists/.test(error.said))) return false;
+    throw error;
+  }
+}
