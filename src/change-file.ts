@@ -1,7 +1,9 @@
+import { parseDocument } from 'yaml';
 import { type JsonRecord, parseJsonRecords } from './datahub/json-records.ts';
-import { type Operation, operation, operationList } from './gate/impact/operation.ts';
+import { type Operation, operation, operationList, parseOperations } from './gate/impact/operation.ts';
 import { isRecord } from './support/collections.ts';
 import { SetupError } from './support/errors.ts';
+import { isPipe } from './support/pipes.ts';
 import { readTextFile } from './support/text-file.ts';
 import { readYamlFile } from './support/yaml-file.ts';
 
@@ -15,6 +17,7 @@ export async function readChangeFile(path: string): Promise<ChangeFile> {
   const text = await readTextFile(path);
   if (METADATA_KEY.test(text)) return { path, records: parseJsonRecords(path, text) };
 
+  if (await isPipe(path)) return { operations: parsePiped(path, text) };
   const file = await readYamlFile(path);
   if (Array.isArray(file.value)) return { operations: file.parse(operationList) };
   if (isRecord(file.value) && ('op' in file.value || 'dataset' in file.value))
@@ -25,4 +28,11 @@ export async function readChangeFile(path: string): Promise<ChangeFile> {
       ? `${path} is empty.`
       : `${path} is neither a list of changes nor a DataHub metadata file; a policy goes with --candidate-policy.`,
   );
+}
+
+function parsePiped(path: string, text: string): Operation[] {
+  const document = parseDocument(text, { logLevel: 'error' });
+  const line = document.errors[0]?.linePos?.[0].line;
+  if (document.errors.length > 0) throw new SetupError(`${path}:${line}: not valid YAML.`);
+  return parseOperations([document.toJS() ?? []].flat());
 }

@@ -2,6 +2,8 @@ import { keyAspectOf } from '../facts/aspects.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Description, DownstreamSource, Found } from '../gate/impact/downstream.ts';
 import { getOrCreate, isRecord } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { isPipe } from '../support/pipes.ts';
 import { readTextFile } from '../support/text-file.ts';
 import { parseJson } from '../support/text.ts';
 import { DESCRIBING_ASPECTS, describe, subjectsOf, textsIn } from './dependants.ts';
@@ -81,6 +83,7 @@ export class FileDownstream implements DownstreamSource {
     const urns = new Set<string>();
     const shown = new Map<string, StoredEntity>();
     for (const path of this.#paths) {
+      if (await isPipe(path)) throw new SetupError(`${path} can be read only once; give --from a file to see what is downstream.`);
       forEachRecord(path, parseJsonRecords(path, await readTextFile(path)), (record) => {
         for (const proposal of proposalsIn(record)) {
           if (isDataset(proposal.urn) || entityTypeOf(proposal.urn) === 'dataJob') urns.add(proposal.urn);

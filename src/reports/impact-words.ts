@@ -69,8 +69,8 @@ export function newCauses(models: readonly ModelImpact[]): Cause[] {
 
 /** Several rules may have one gap, which is told once. */
 export function otherNews(models: readonly ModelImpact[]): string[] {
-  const describeGap = ({ kind, message, waived }: Gap): string =>
-    `New ${waived ? 'waived ' : ''}gap ${kind}: ${message}`;
+  const describeGap = ({ kind, message, waived, required }: Gap): string =>
+    `New ${waived ? 'waived ' : required ? 'required ' : ''}gap ${kind}: ${message}`;
   const lines = models.flatMap(({ urn, findings, gaps, after, onceApplied }) =>
     [
       ...distinctBy(gaps.added, ({ kind, subject }) => kind + subject).map(describeGap),
@@ -80,7 +80,7 @@ export function otherNews(models: readonly ModelImpact[]): string[] {
       ...(after ? gaps.gone : []).map(({ kind, subject }) => `The gap ${kind} at ${shortName(subject)} would be gone.`),
       ...(onceApplied
         ? [
-            `With no schema from training time, regate check will not see this drift afterwards, and will say ${onceApplied}.`,
+            `Having no baseline for it, the gate will not see this drift afterwards${onceApplied === after ? '' : `, and will say ${onceApplied}`}.`,
           ]
         : []),
     ].map((line) => ({ line, urn })),
@@ -109,7 +109,7 @@ export function radiusOf({ blastRadius }: ImpactReport): { title: string; names:
 
 export function describeRisk({ risk }: ImpactReport): string {
   const terms = risk.factors.map(({ factor, count, points }) => `${points} for ${factor} (${count})`);
-  return `Risk ${risk.score} of 100${terms.length > 0 ? `: ${terms.join(' + ')}` : ''}`;
+  return `Risk ${risk.score} of 100${terms.length > 0 ? `: ${terms.join(', ')}` : ''}`;
 }
 
 export function adviceOf({ advice }: ImpactReport): { title: string; steps: string[] }[] {

@@ -60,11 +60,7 @@ export async function applyOperation(written: Operation, context: OperationConte
       await overlay.set(dataset, 'deprecation', true);
       break;
     case 'drop-column':
-      await editSchemas(holdersOf(operation.column), ({ columns, paths }) => {
-        const left = dropped(columns, paths);
-        if (left.length > 0) return left;
-        throw new SetupError(`Without ${operation.column}, ${shortName(dataset)} has no column left; use drop-table.`);
-      });
+      await editSchemas(holdersOf(operation.column), ({ columns, paths }) => dropped(columns, paths));
       break;
     case 'rename-column':
       await editSchemas(holdersOf(operation.column), ({ columns, paths }) => {

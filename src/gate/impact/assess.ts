@@ -1,11 +1,12 @@
 import pLimit from 'p-limit';
 import { foldPath } from '../../datahub/field-path.ts';
 import { isDataset, isModel } from '../../datahub/urn.ts';
-import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import { exists, isRemoved } from '../../facts/entity.ts';
+import { siblingsOf } from '../../facts/owners.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Clock } from '../../rules/rule.ts';
-import { compareText, sortedUnique } from '../../support/collections.ts';
+import { compareText, reachable, sortedUnique } from '../../support/collections.ts';
 import type { WatcherMemory } from '../check-models.ts';
 import { evaluateModel } from '../evaluate.ts';
 import { VERDICTS } from '../report.ts';
@@ -127,6 +128,7 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
   ];
   const concerned = [...assets, ...impacts].map(({ urn }) => urn);
   const blastRadius = await reader.settle(() => blastRadiusOf(reader, downstream.dependants, concerned));
+  const broken = [...schemaEdits.keys(), ...edited.filter(isDeleted).map(({ before }) => before.urn)];
   const facts = { change: describeChange(change, assets, operations), models: impacts, blastRadius, evidence };
 
   return {
@@ -142,8 +144,7 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
       'blocked-models': blocked.length,
       'weakened-models': worseOff.length - blocked.length,
       'incomplete-evidence': evidence.filter(isIncomplete).length,
-      'broken-assets': new Set([...schemaEdits.keys(), ...edited.filter(isDeleted).map(({ before }) => before.urn)])
-        .size,
+      'broken-assets': await reader.settle(() => countTables(reader, broken)),
       datasets: blastRadius.datasets.length,
       jobs: blastRadius.jobs.length,
       'charts-and-dashboards': blastRadius.charts.length + blastRadius.dashboards.length,
@@ -191,6 +192,11 @@ function withNamedAssets(assets: readonly ChangedAsset[], operations: readonly O
 function describeChange(change: ProposedChange, assets: ChangedAsset[], operations: Operation[]): AssessedChange {
   if (change.kind === 'policy') return { kind: 'policy', policyHash: change.policyHash, assets };
   return change.kind === 'metadata' ? { kind: 'metadata', assets } : { kind: 'operations', operations, assets };
+}
+
+/** Siblings count once. */
+function countTables(catalog: Catalog, urns: readonly string[]): number {
+  return new Set(urns.map((urn) => sortedUnique(reachable([urn], (each) => siblingsOf(catalog, each)))[0])).size;
 }
 
 function isDeleted({ before, after }: EditedEntity): boolean {

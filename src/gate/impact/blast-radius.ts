@@ -69,10 +69,11 @@ class DownstreamWalk {
     const cut = new Set<string>();
     for (let level = [...starts], depth = 0; level.length > 0; depth++) {
       const found = new Map<string, string>();
-      for (const [urn, readers] of await Promise.all(
-        level.map(async (each) => [each, await this.#readersOf(each)] as const),
-      )) {
-        for (const reader of readers.filter((each) => !seen.has(each))) {
+      const onwards = await this.#reader.settle(() => level.map((urn) => onwardsByFacts(this.#reader, urn)));
+      const readers = await Promise.all(level.map((urn) => this.#readersOf(urn)));
+      for (const [i, urn] of level.entries()) {
+        const next = sortedUnique([...(onwards[i] ?? []), ...(readers[i] ?? [])]);
+        for (const reader of next.filter((each) => !seen.has(each) && WALKED.includes(entityTypeOf(each)))) {
           if (depth >= this.#limits.maxDepth || seen.size - starts.size >= this.#limits.maxEntities) cut.add(urn);
           else {
             seen.add(reader);
@@ -120,14 +121,7 @@ class DownstreamWalk {
       const message = `${shortName(urn)} has more readers than DataHub will list.`;
       this.#problems.push({ about: 'downstream', subject: urn, status: 'cut-short', message });
     }
-    const reader = this.#reader;
-    const written = hasFacts(urn)
-      ? await reader.settle(() => [
-          ...(reader.entity(urn).facts.dataJobInputOutput?.outputs ?? []),
-          ...siblingsOf(reader, urn),
-        ])
-      : [];
-    return sortedUnique([...(found?.items ?? []), ...written]).filter((each) => WALKED.includes(entityTypeOf(each)));
+    return found?.items ?? [];
   }
 
   /** Edges outlive a deleted entity, which nothing can break any more. */
@@ -160,6 +154,11 @@ class DownstreamWalk {
       return undefined;
     }
   }
+}
+
+/** What a job writes, and a table's other URNs. */
+function onwardsByFacts(catalog: Catalog, urn: string): string[] {
+  return hasFacts(urn) ? [...(catalog.entity(urn).facts.dataJobInputOutput?.outputs ?? []), ...siblingsOf(catalog, urn)] : [];
 }
 
 /** A table and its siblings are one dependant, under the warehouse's URN. */
