@@ -83,7 +83,8 @@ export class FileDownstream implements DownstreamSource {
     const urns = new Set<string>();
     const shown = new Map<string, StoredEntity>();
     for (const path of this.#paths) {
-      if (await isPipe(path)) throw new SetupError(`${path} can be read only once; give --from a file to see what is downstream.`);
+      if (await isPipe(path))
+        throw new SetupError(`${path} can be read only once; give --from a file to see what is downstream.`);
       forEachRecord(path, parseJsonRecords(path, await readTextFile(path)), (record) => {
         for (const proposal of proposalsIn(record)) {
           if (isDataset(proposal.urn) || entityTypeOf(proposal.urn) === 'dataJob') urns.add(proposal.urn);

@@ -158,7 +158,9 @@ class DownstreamWalk {
 
 /** What a job writes, and a table's other URNs. */
 function onwardsByFacts(catalog: Catalog, urn: string): string[] {
-  return hasFacts(urn) ? [...(catalog.entity(urn).facts.dataJobInputOutput?.outputs ?? []), ...siblingsOf(catalog, urn)] : [];
+  return hasFacts(urn)
+    ? [...(catalog.entity(urn).facts.dataJobInputOutput?.outputs ?? []), ...siblingsOf(catalog, urn)]
+    : [];
 }
 
 /** A table and its siblings are one dependant, under the warehouse's URN. */

@@ -26,7 +26,11 @@ export function schemaEditsOf(edited: readonly EditedEntity[], unapplied: readon
   for (const entity of edited.filter((each) => schemaChangesOf(each).length > 0)) {
     const [before = [], after] = [entity.before.facts.schemaMetadata, entity.after.facts.schemaMetadata];
     // A schema that is erased tells nothing of the columns.
-    if (after) edits.set(entity.before.urn, after.length > 0 ? { before, after } : { before: [THE_REST, ...before], after: [THE_REST] });
+    if (after)
+      edits.set(
+        entity.before.urn,
+        after.length > 0 ? { before, after } : { before: [THE_REST, ...before], after: [THE_REST] },
+      );
   }
   for (const operation of unapplied) {
     if (operation.op !== 'drop-column' && operation.op !== 'rename-column') continue;
@@ -73,7 +77,12 @@ export async function withForeseenDrift(
 }
 
 /** The changed columns that came after training. A model that reads a table as a whole never learned from those. */
-async function columnsNewerThan({ trained, inputs }: ModelReport, tables: readonly string[], { baselines }: CatalogSource, edits: SchemaEdits): Promise<Set<string>> {
+async function columnsNewerThan(
+  { trained, inputs }: ModelReport,
+  tables: readonly string[],
+  { baselines }: CatalogSource,
+  edits: SchemaEdits,
+): Promise<Set<string>> {
   const newer = new Set<string>();
   for (const dataset of tables.filter((table) => !inputs.some(({ urn }) => urn === table))) {
     const baseline = trained && (await baselines.schemaAt(dataset, Date.parse(trained.at)));
