@@ -11,6 +11,8 @@ inputs:
     description: The address of GMS. Without it, DATAHUB_GMS_URL or the configuration file says.
   datahub-token:
     description: A DataHub access token.
+  state:
+    description: A file from regate export, whose baselines, waivers and overrides take part.
   policy:
     description: A policy file, or the pack default or strict.
   config:
@@ -26,7 +28,7 @@ inputs:
 
 outputs:
   verdict:
-    description: block, unknown, warn or pass. Empty if no verdict was reached.
+    description: block, unknown, warn or pass. An override changes the exit code, and not this. Empty if no verdict was reached.
     value: ${{ steps.check.outputs.verdict }}
   report:
     description: The path of the JSON report.
@@ -48,6 +50,7 @@ runs:
         INPUT_FROM: ${{ inputs.from }}
         INPUT_DATAHUB_URL: ${{ inputs.datahub-url }}
         INPUT_DATAHUB_TOKEN: ${{ inputs.datahub-token }}
+        INPUT_STATE: ${{ inputs.state }}
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}

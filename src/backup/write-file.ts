@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { Stats } from 'node:fs';
 import { open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { SetupError } from '../support/errors.ts';
 import { VERSION } from '../support/version.ts';
@@ -33,8 +34,8 @@ export async function* stateFileText(
   yield `${JSON.stringify({ type: 'end', records, sha256: checksum.digest() })}\n`;
 }
 
-/** Until the whole text is on disk, the path keeps what it held before. */
-export async function writeAtomically(path: string, text: AsyncIterable<string>): Promise<void> {
+/** Until the whole text is on disk, the path keeps what it held before. It is private, unless it is to be `like` a file. */
+export async function writeAtomically(path: string, text: AsyncIterable<string> | Buffer, like?: Stats): Promise<void> {
   const target = await realpath(path).catch(() => path);
   const partial = `${target}.${randomBytes(4).toString('hex')}.partial`;
   try {
@@ -43,6 +44,11 @@ export async function writeAtomically(path: string, text: AsyncIterable<string>)
     const file = await open(partial, 'wx', 0o600);
     try {
       await writeFile(file, text);
+      if (like) {
+        // Only root may give a file away.
+        await file.chown(like.uid, like.gid).catch(() => {});
+        await file.chmod(like.mode);
+      }
       await file.sync();
     } finally {
       await file.close();
@@ -50,7 +56,12 @@ export async function writeAtomically(path: string, text: AsyncIterable<string>)
     await rename(partial, target);
   } catch (error) {
     await rm(partial, { force: true }).catch(() => {});
-    const { code = '', syscall, message } = error as NodeJS.ErrnoException;
-    throw syscall ? new SetupError(`Cannot write ${path}: ${WRITE_FAILURES[code] ?? message}.`) : error;
+    throw cannotWrite(path, error);
   }
+}
+
+/** An error that is not the file system's stays as it is. */
+export function cannotWrite(path: string, error: unknown): unknown {
+  const { code = '', syscall, message } = error as NodeJS.ErrnoException;
+  return syscall ? new SetupError(`Cannot write ${path}: ${WRITE_FAILURES[code] ?? message}.`) : error;
 }

@@ -8,7 +8,9 @@ import { withState } from './running-state.ts';
 
 export function addExportCommand(program: Command): void {
   withConfigOption(program.command('export'))
-    .description("write out what DataHub cannot give back: the watcher's baselines, waivers, history and audit log")
+    .description(
+      "write out what DataHub cannot give back: the watcher's baselines, waivers, overrides, history and audit log",
+    )
     .argument('[file]', 'where to write it, or - for standard output', '-')
     .action(async (path: string, { config }: { config?: string }) => {
       const { exportRecords } = await import('../backup/export-state.ts');

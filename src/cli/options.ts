@@ -33,13 +33,18 @@ export function withLookOptions(command: Command): Command {
   return withConfigOption(command).option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
 }
 
-/** The flags that `openCatalog` takes. */
-export function withCatalogOptions(command: Command): Command {
+/** For a command that puts its time on record, and so takes no `--now`. */
+export function withSourceOptions(command: Command): Command {
   command
     .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
-    .option('--state <file>', "add a watcher's baselines and waivers, from regate export")
+    .option('--state <file>', "add a watcher's baselines, waivers and overrides, from regate export")
     .option('--policy <file>', 'a policy file, or the pack default or strict');
-  return withConfigOption(command).option(
+  return withConfigOption(command);
+}
+
+/** The flags that `openCatalog` takes. */
+export function withCatalogOptions(command: Command): Command {
+  return withSourceOptions(command).option(
     '--now <time>',
     'judge freshness and waivers as of this ISO 8601 time',
     instant,

@@ -8,6 +8,7 @@ import { NO_VERDICT, exitCodeOf } from '../cli/exit-codes.ts';
 import { print } from '../cli/output.ts';
 import { variable } from '../config/variables.ts';
 import { severity } from '../policy/rule-schema.ts';
+import { describeOverride } from '../reports/digest.ts';
 import { formatReport } from '../reports/format.ts';
 import { asMarkdown } from '../reports/markdown-text.ts';
 import { digestOf } from '../support/digest.ts';
@@ -32,6 +33,7 @@ async function run(): Promise<number> {
     models,
     all: !models,
     from: linesOf('FROM'),
+    state: input('STATE'),
     policy: input('POLICY'),
     config: input('CONFIG'),
     failOn,
@@ -40,6 +42,7 @@ async function run(): Promise<number> {
   // Catalog text in the log must not be taken for a workflow command.
   const fence = randomUUID();
   await print(`::stop-commands::${fence}\n${formatReport(report, 'text')}::${fence}::\n`);
+  for (const override of report.overrides) await annotate('warning', describeOverride(override));
   const path = join(env['RUNNER_TEMP'] ?? tmpdir(), `regate-${fence}.json`);
   await writeFile(path, formatReport(report, 'json'));
   await appendTo('GITHUB_OUTPUT', `verdict=${report.verdict}\nreport=${path}\n`);

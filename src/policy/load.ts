@@ -32,6 +32,8 @@ export interface LoadedPolicy {
   document: PolicyDocument;
   /** Covers the release and the rule modules too, since new rule code can change verdicts just as a new policy can. */
   hash: string;
+  /** The file that was named, unless it is a pack. */
+  file?: string;
 }
 
 /** Told of each file before it is read. */
@@ -67,7 +69,8 @@ export async function loadPolicy(
     onFile(module);
     modules[id] = await digestOfModule(module);
   }
-  return compilePolicy({ written, modules });
+  const file = PACKS.includes(name.toLowerCase()) ? undefined : resolve(folder, name);
+  return { ...(await compilePolicy({ written, modules })), file };
 }
 
 async function readWritten(

@@ -1,8 +1,10 @@
 import { listByTable, parseColumnUrn, shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
+import type { CitedOverride } from '../gate/overrides.ts';
 import { type Finding, type Gap, type ModelReport, VERDICTS } from '../gate/report.ts';
 import type { ListedWaiver, WaiverReview } from '../gate/waiver-review.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
+import type { Obstacle } from '../policy/break-glass.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome, plural } from '../support/text.ts';
@@ -211,6 +213,18 @@ export function describeWaivers({ expired, unused }: WaiverReview): string[] {
     ...expired.map((waiver) => `${nameOf(waiver)} expired at ${formatInstant(Date.parse(waiver.expires))}.`),
     ...unused.map((waiver) => `${nameOf(waiver)} is unused: no finding or gap rests on it.`),
   ];
+}
+
+export function listObstacles(obstacles: readonly Obstacle[]): string {
+  return listSome(obstacles.map(({ rule, kind, subject }) => `${rule}/${kind} at ${shortName(subject)}`));
+}
+
+export function describeOverride({ model, status, by, reason, expires, uncovered }: CitedOverride): string {
+  const [name, end] = [shortName(model), formatInstant(Date.parse(expires))];
+  if (status === 'applied')
+    return `${name} is overridden by ${by} until ${end}, and does not fail this check: ${reason}`;
+  const why = status === 'expired' ? `it expired at ${end}` : `it does not cover ${listObstacles(uncovered)}`;
+  return `The override of ${name} by ${by} (${reason}) does not count: ${why}.`;
 }
 
 export function policyNotes({ waivers, unmatchedDeclarations }: CheckReport): string[] {

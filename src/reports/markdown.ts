@@ -1,5 +1,6 @@
 import { shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
+import { decidingVerdict } from '../gate/overrides.ts';
 import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
@@ -14,6 +15,7 @@ import {
   describeRest,
   foldCauses,
   describeModel,
+  describeOverride,
   describeRules,
   foldGaps,
   nextStep,
@@ -25,8 +27,8 @@ import {
 import { asCode, asMarkdown } from './markdown-text.ts';
 import { describeDecision } from './watcher-text.ts';
 
-/** GitHub refuses a comment of more than 65,536 characters. No report has more than seven lists. */
-const LONGEST_LIST = 8500;
+/** GitHub refuses a comment of more than 65,536 characters. No report has more than eight lists. */
+const LONGEST_LIST = 7400;
 const MOST_LISTED = 20;
 const MOST_HOPS = 8;
 
@@ -52,9 +54,14 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     : describeCoverage(report).map(({ line, fix }) => `${asMarkdown(line)}\n  - Fix: ${asMarkdown(fix)}`);
 
   const footer = `Checked at ${formatInstant(Date.parse(report.checkedAt))} under policy ${asCode(report.policyHash)}; ${report.failOn} and above blocks.`;
+  const isOverridden = report.overrides.length > 0 && decidingVerdict(report) === 'warn';
   const blocks = [
-    `## ${SIGNS[verdict]} regate: ${verdict}`,
+    `## ${SIGNS[verdict]} regate: ${verdict}${isOverridden ? ' (overridden)' : ''}`,
     ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
+    ...open(
+      'Overrides',
+      report.overrides.map((each) => asMarkdown(describeOverride(each), [shortName(each.model)])),
+    ),
     ...open(
       'Blocking',
       findings(({ finding }) => finding.blocking),

@@ -14,6 +14,7 @@ import {
   describeReach,
   describeRest,
   describeModel,
+  describeOverride,
   describeRules,
   foldCauses,
   foldGaps,
@@ -49,6 +50,7 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
     ...(isByModel ? worstFirst(models).flatMap((model) => modelSections(model, view)) : fleetSections(models, view)),
     models.length > MOST_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
     limited(policyNotes(report), view).map((note) => paint(note, 'yellow')),
+    report.overrides.map((override) => paint(describeOverride(override), 'bold')),
     [
       `${tally(models)}.${isByModel ? '' : ' Name one to see its report.'}${full ? '' : ' --full shows every finding, path and gap.'}`,
       ...baselineNote(report).map((note) => paint(note, 'dim')),

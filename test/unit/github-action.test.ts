@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { PII, columnTagged } from '../../dev/harness/estate.ts';
 import { serve } from '../../dev/services/http-server.ts';
+import { runHere } from '../support/cli-here.ts';
 import { asProposals, healthy, raw, scratchFile, scratchFolder } from '../support/gate.ts';
 
 const action = parse(readFileSync('action.yml', 'utf8'));
@@ -86,6 +87,18 @@ test('it fails the job on a block, and keeps one comment up to date, also when n
     stdout: expect.stringMatching(/^::error .*cut short/),
   });
   expect(comments.slice(149)).toEqual(['Looks good.', expect.stringContaining('regate: no verdict')]);
+});
+
+test('an override passes the job, which still reports the block', async () => {
+  const from = blocked();
+  const [policy, granted] = [scratchFile('policy.yaml', 'extends: default'), ['--by', 'dana', '--reason', 'Hotfix']];
+  await runHere(['override', 'churn', '--from', from, '--policy', policy, '--write', ...granted]);
+  expect(await runAction({ from, policy, comment: 'false' }, await gitHub([]))).toMatchObject({
+    code: 0,
+    outputs: { verdict: 'block' },
+    stdout: expect.stringMatching(/^::warning .*is overridden by dana/m),
+    summary: expect.stringContaining('regate: block (overridden)'),
+  });
 });
 
 test('a comment that is refused changes no verdict', async () => {

@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import { type CheckOptions, check } from '../check.ts';
+import { signDossier } from '../dossier/dossier.ts';
+import { readSigningKey } from '../dossier/keys.ts';
+import { withSourceOptions } from './options.ts';
+import { print, warn } from './output.ts';
+
+export function addDossierCommand(program: Command): void {
+  const command = program
+    .command('dossier')
+    .description("print a model's verdict with its evidence, waivers and overrides, as signed JSON")
+    .argument('<model>', 'a URN or an unambiguous name')
+    .requiredOption('--key <file>', 'an Ed25519 private key in PEM form');
+  withSourceOptions(command)
+    .addHelpText('after', '\nExit codes: 0 it was signed, whatever the verdict; 2 no verdict was reached.')
+    .action(async (name: string, { key: path, ...options }: CheckOptions & { key: string }) => {
+      const key = await readSigningKey(path);
+      const report = await check({ ...options, models: [name], onWarning: warn });
+      for (const model of report.models) await print(`${JSON.stringify(signDossier(report, model, key), null, 2)}\n`);
+    });
+}

@@ -1,0 +1,137 @@
+import { resolve } from 'node:path';
+import { type Command, Option } from 'commander';
+import { auditLogOf, policyOf, readConfiguration } from '../config/config.ts';
+import type { State } from '../mirror/state.ts';
+import type { CatalogOptions } from '../open-catalog.ts';
+import { sectionText } from '../policy/add-entries.ts';
+import { addToPolicyFile } from '../policy/edit-file.ts';
+import { type Attribution, type Terms, checkAttribution, checkTerms } from '../policy/terms.ts';
+import type { Audit, Decision } from '../sinks/audit-entry.ts';
+import { auditTo } from '../sinks/audit.ts';
+import { SetupError } from '../support/errors.ts';
+import { type LookOptions, choice, withSourceOptions } from './options.ts';
+import { print, warn } from './output.ts';
+import { withState } from './running-state.ts';
+
+// What `waive` and `override` share: either is printed, written into the policy, or stored with the watcher.
+
+export interface ExceptionFlags extends LookOptions, Omit<CatalogOptions, 'now'>, Partial<Terms> {
+  write?: boolean;
+  store?: boolean;
+  list?: boolean;
+  revoke?: string;
+}
+
+/** One kind of exception, and the request that the command line makes for it. */
+export interface ExceptionKind<Written extends Attribution, Stored> {
+  noun: 'waiver' | 'override';
+  section: 'waivers' | 'breakGlass';
+  /** From a check of its own. `effect` says what will change once they are in the policy. */
+  draft(terms: Terms): Promise<{ entries: Written[]; effect: string }>;
+  decisionOf(entry: Written): Decision;
+  grant(state: State, audit: Audit, terms: Terms): Promise<Stored[]>;
+  list(state: State): Promise<Stored[]>;
+  revoke(state: State, audit: Audit, id: string, attribution: Attribution): Promise<Stored | undefined>;
+  textOf(stored: Stored): string;
+  /** What follows from storing them. */
+  effectOfStoring: string;
+}
+
+/** `narrowing` names the command's own options, which say what to grant. */
+export function withExceptionOptions(command: Command, narrowing: string[]): Command {
+  const ofACheck = ['write', 'from', 'state', 'policy'];
+  const ofAGrant = [...ofACheck, 'expires', ...narrowing];
+  command
+    .option('--reason <text>', 'why')
+    .option('--by <name>', 'who answers for it')
+    .option('--write', 'add the entries to the policy file, and do not just print them')
+    .addOption(
+      new Option('--store', "go by the watcher's verdicts, and keep the entries in its Redis").conflicts(ofACheck),
+    )
+    .addOption(new Option('--list', 'list the stored ones').conflicts([...ofAGrant, 'revoke', 'by', 'reason']))
+    .addOption(new Option('--revoke <id>', 'end a stored one; needs --by and --reason').conflicts(ofAGrant));
+  return withSourceOptions(command).option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
+}
+
+export async function runExceptionCommand<Written extends Attribution, Stored>(
+  kind: ExceptionKind<Written, Stored>,
+  flags: ExceptionFlags,
+  models: readonly string[] | 'all',
+): Promise<void> {
+  const { noun } = kind;
+  const show = (stored: Stored[]): Promise<void> =>
+    print(flags.format === 'json' ? asJson(stored) : stored.map((each) => kind.textOf(each)).join(''));
+  const isGrant = !flags.list && flags.revoke === undefined;
+  if (!isGrant && models.length > 0) throw new SetupError('--list and --revoke take no model.');
+
+  if (flags.list) {
+    const stored = await withState(flags.config, (state) => kind.list(state), 'stored');
+    if (stored.length === 0) warn(`The watcher has no stored ${noun}. Those in the policy are not listed.`);
+    return show(stored);
+  }
+  const attribution = checkAttribution({ by: needed(flags, 'by'), reason: needed(flags, 'reason') });
+  if (flags.revoke !== undefined) {
+    const id = flags.revoke.trim().toLowerCase();
+    const revoked = await withAuditedState(flags, (state, audit) => kind.revoke(state, audit, id, attribution));
+    if (!revoked)
+      throw new SetupError(
+        `No stored ${noun} has the id ${id}; see --list, or take it out of the policy if it is there.`,
+      );
+    return show([revoked]);
+  }
+
+  const terms = { ...attribution, expires: needed(flags, 'expires') };
+  // Before any time is spent on a check.
+  checkTerms(terms, Date.now());
+  if (!flags.store) return addToPolicy(kind, flags, terms);
+  await show(await withAuditedState(flags, (state, audit) => kind.grant(state, audit, terms)));
+  warn(kind.effectOfStoring);
+}
+
+async function addToPolicy<Written extends Attribution>(
+  kind: ExceptionKind<Written, unknown>,
+  flags: ExceptionFlags,
+  terms: Terms,
+): Promise<void> {
+  const configuration = await readConfiguration(flags.config, process.env);
+  const file = flags.write ? (await policyOf(configuration, flags.policy)).file : undefined;
+  if (flags.write && file === undefined)
+    throw new SetupError(
+      '--write needs a policy file, not a pack; create one that says "extends: default", and name it with --policy.',
+    );
+
+  const { entries, effect } = await kind.draft(terms);
+  if (file !== undefined) {
+    const audit = auditTo({ file: auditLogOf(configuration) }, kind.noun);
+    const decisions = entries.map((entry) => kind.decisionOf(entry));
+    await addToPolicyFile(file, kind.section, entries, () => audit(decisions, terms.by));
+  }
+  await print(flags.format === 'json' ? asJson(entries) : sectionText(kind.section, entries));
+  warn(
+    file === undefined
+      ? `Nothing was changed. Paste this into the policy, or pass --write, or --store for a watcher. ${effect}`
+      : `Added to ${file}. ${effect}`,
+  );
+}
+
+async function withAuditedState<T>(flags: ExceptionFlags, use: (state: State, audit: Audit) => Promise<T>): Promise<T> {
+  const { file, folder } = await readConfiguration(flags.config, process.env);
+  const auditLog = file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog);
+  return withState(flags.config, (state) => use(state, auditTo({ state, file: auditLog }, 'regate')), 'stored');
+}
+
+const NEEDS = {
+  by: 'Say who answers for this, with --by.',
+  reason: 'Say why, with --reason.',
+  expires: 'Say how long it lasts, with --expires and a date such as 2027-03-31 or a duration such as 30d.',
+};
+
+function needed(flags: ExceptionFlags, name: keyof Terms): string {
+  const value = flags[name];
+  if (value === undefined) throw new SetupError(NEEDS[name]);
+  return value;
+}
+
+function asJson(entries: readonly unknown[]): string {
+  return `${JSON.stringify(entries, null, 2)}\n`;
+}

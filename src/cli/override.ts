@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { checkModels } from '../gate/check-models.ts';
+import { draftOverrides } from '../gate/overrides.ts';
+import { grantOverrides, listOverrides, revokeOverride } from '../mirror/stored-overrides.ts';
+import { openCatalog } from '../open-catalog.ts';
+import { storedOverrideText } from '../reports/exceptions-text.ts';
+import { SEVERITIES, type Severity } from '../rules/rule.ts';
+import { overrideDecision } from '../sinks/grant-decisions.ts';
+import { SetupError } from '../support/errors.ts';
+import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
+import { choice } from './options.ts';
+import { warn } from './output.ts';
+
+type Flags = ExceptionFlags & { failOn?: Severity };
+
+export function addOverrideCommand(program: Command): void {
+  const command = program
+    .command('override')
+    .description('let check exit with 0 for a short time, while the verdict stays as it is')
+    .argument('[model...]', 'a URN or an unambiguous name')
+    .option('--expires <when>', 'a duration of at most 7d, or an ISO 8601 time', '4h')
+    .option('--fail-on <severity>', "that of the check, if it is not the policy's", choice(SEVERITIES));
+  withExceptionOptions(command, ['failOn']).action(override);
+}
+
+function override(models: string[], flags: Flags): Promise<void> {
+  const { failOn } = flags;
+  if (models.length === 0 && !flags.list && flags.revoke === undefined)
+    throw new SetupError('Name a model to override.');
+  return runExceptionCommand(
+    {
+      noun: 'override',
+      section: 'breakGlass',
+      async draft(terms) {
+        const opened = await openCatalog(flags, warn);
+        const { models: reports } = await checkModels({ ...opened, names: models, all: false });
+        const entries = draftOverrides(reports, { ...terms, failOn }, opened.now);
+        return { entries, effect: 'An override changes the exit code of check, and no verdict.' };
+      },
+      decisionOf: overrideDecision,
+      grant: (state, audit, terms) => grantOverrides(state, audit, { models, failOn, ...terms }),
+      list: listOverrides,
+      revoke: revokeOverride,
+      textOf: storedOverrideText,
+      effectOfStoring:
+        'Stored. It changes no verdict, and holds for a check with --server, or with --state and a new export.',
+    },
+    flags,
+    models,
+  );
+}

@@ -1,0 +1,58 @@
+import type { Command } from 'commander';
+import type { WaiverRequest } from '../gate/draft-waivers.ts';
+import { grantWaivers, listWaivers, revokeWaiver } from '../mirror/stored-waivers.ts';
+import { openCatalog } from '../open-catalog.ts';
+import { tally } from '../reports/digest.ts';
+import { storedWaiverText } from '../reports/exceptions-text.ts';
+import { waiverDecision } from '../sinks/grant-decisions.ts';
+import { SetupError } from '../support/errors.ts';
+import { plural } from '../support/text.ts';
+import { draftAllWaivers } from '../waive.ts';
+import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
+import { warn } from './output.ts';
+
+type Flags = ExceptionFlags & Partial<WaiverRequest> & { all?: boolean };
+
+export function addWaiveCommand(program: Command): void {
+  const command = program
+    .command('waive')
+    .description("accept today's findings for a time, in the policy or with the watcher")
+    .argument('[model...]', 'a URN or an unambiguous name')
+    .option('--all', "every model in the policy's scope")
+    .option('--rule <id>', 'only the findings of this rule')
+    .option('--kind <kind>', 'only the findings or gaps of this kind')
+    .option('--subject <name>', 'only those at this URN, platform:name or platform:name#column')
+    .option('--gaps', 'gaps too')
+    .option('--expires <when>', 'the last day in UTC, an ISO 8601 time, or a duration such as 30d');
+  withExceptionOptions(command, ['all', 'rule', 'kind', 'subject', 'gaps']).action(waive);
+}
+
+function waive(names: string[], flags: Flags): Promise<void> {
+  const { all, rule, kind, subject, gaps } = flags;
+  if (all && names.length > 0) throw new SetupError('Name models or pass --all, not both.');
+  if (!all && names.length === 0 && !flags.list && flags.revoke === undefined)
+    throw new SetupError('Name a model whose findings to waive, or pass --all.');
+  const models = all ? 'all' : names;
+  const narrowing = { rule, kind, subject, gaps };
+  return runExceptionCommand(
+    {
+      noun: 'waiver',
+      section: 'waivers',
+      async draft(terms) {
+        const opened = await openCatalog(flags, warn);
+        const { waivers, reports } = await draftAllWaivers(opened, models, { ...narrowing, ...terms });
+        const hint = !gaps && reports.some(({ verdict }) => verdict === 'unknown') ? ' --gaps waives gaps too.' : '';
+        return { entries: waivers, effect: `${plural(waivers.length, 'waiver')}, leaving ${tally(reports)}.${hint}` };
+      },
+      decisionOf: waiverDecision,
+      grant: (state, audit, terms) => grantWaivers(state, audit, { models, ...narrowing, ...terms }),
+      list: listWaivers,
+      revoke: revokeWaiver,
+      textOf: storedWaiverText,
+      effectOfStoring:
+        'Stored. The watcher gates these models again, and may then show findings that the waived ones hid.',
+    },
+    flags,
+    models,
+  );
+}

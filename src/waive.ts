@@ -1,0 +1,32 @@
+import { type CheckReport, checkModels } from './gate/check-models.ts';
+import { type WaiverRequest, byCause, draftWaivers, waiversOwed } from './gate/draft-waivers.ts';
+import type { ModelReport } from './gate/report.ts';
+import type { OpenCatalog } from './open-catalog.ts';
+import { type WrittenWaiver, waiver } from './policy/waivers.ts';
+
+/**
+ * Drafts waivers from a check of its own, and gives the reports as they are with them. A waived root cause no longer
+ * hides those below it, so it goes on until the request matches nothing more.
+ */
+export async function draftAllWaivers(
+  opened: OpenCatalog,
+  names: readonly string[] | 'all',
+  request: WaiverRequest,
+): Promise<{ waivers: WrittenWaiver[]; reports: ModelReport[] }> {
+  const { policy, now } = opened;
+  const checkWith = (drafts: readonly WrittenWaiver[]): Promise<CheckReport> =>
+    checkModels({
+      ...opened,
+      policy: { ...policy, waivers: [...policy.waivers, ...waiver(policy.ruleSet).array().parse(drafts)] },
+      names: names === 'all' ? [] : names,
+      all: names === 'all',
+    });
+
+  let waivers = draftWaivers((await checkWith([])).models, request, now);
+  for (;;) {
+    const { models: reports } = await checkWith(waivers);
+    const grown = byCause([...waivers, ...waiversOwed(reports, request, now)]);
+    if (JSON.stringify(grown) === JSON.stringify(waivers)) return { waivers, reports };
+    waivers = grown;
+  }
+}

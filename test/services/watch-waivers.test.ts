@@ -1,0 +1,79 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { deprecated } from '../../dev/harness/estate.ts';
+import { State } from '../../src/mirror/state.ts';
+import { readAudit } from '../../src/sinks/audit.ts';
+import { runHere } from '../support/cli-here.ts';
+import { churn, raw } from '../support/gate.ts';
+import { amountIsPii, base } from '../support/live-estate.ts';
+import { change, expectSilence, reportOf, verdicts, watching } from '../support/stage.ts';
+
+test('stored waivers and overrides are granted, listed and revoked, and no older export brings one back', async () => {
+  const stage = await watching([...base(), amountIsPii], { config: { slack: undefined } });
+  const { redis } = stage.installation;
+  const run = (...args: string[]) =>
+    runHere(args, { REDIS_URL: stage.redisServer.url, DATAHUB_GMS_URL: stage.hub.url });
+  const json = async (...args: string[]) => JSON.parse((await run(...args, '--format', 'json')).stdout);
+  const exported = async (name: string) => {
+    await run('export', join(stage.folder, name));
+    return join(stage.folder, name);
+  };
+  const checkWith = async (file: string) => (await run('check', 'churn', '--state', file)).code;
+  const statuses = async () =>
+    [...(await json('waive', '--list')), ...(await json('override', '--list'))].map(({ status }) => status);
+  const [dana, sam] = [
+    ['--by', 'dana', '--reason', 'Assessed'],
+    ['--by', 'sam', '--reason', 'Withdrawn'],
+  ];
+  const waive = ['waive', '--all', '--store', '--expires', '2999-01-01', ...dana];
+
+  expect((await run(...waive, '--rule', 'freshness')).stderr).toContain('No finding or gap');
+  const [waiver] = await json(...waive);
+  await stage.quiet();
+  expect(stage.diffs.at(-1)).toMatchObject({ after: 'pass', cause: { kind: 'waiver' } });
+  expect((await reportOf(stage, churn)).findings).toMatchObject([{ waiver: { id: waiver.id, by: 'dana' } }]);
+  expect((await run(...waive)).stderr).toContain('waived already');
+  expect((await run('override', 'churn', '--store', ...dana)).stderr).toContain('nothing to override');
+
+  await change(stage, deprecated(raw));
+  await expectSilence(stage, () => run('override', 'churn', '--store', ...dana));
+  const [override] = await json('override', '--list');
+  const older = await exported('older.jsonl');
+  expect([await checkWith(older), (await run('check', 'churn')).code]).toEqual([0, 1]);
+
+  expect((await run('waive', '--revoke', override.id, ...sam)).stderr).toContain('No stored waiver has the id');
+  expect((await run('override', '--revoke', override.id, ...sam)).stdout).toMatch(/revoked.*Revoked by sam/s);
+  expect(await checkWith(await exported('between.jsonl'))).toBe(1);
+  await change(stage, deprecated(raw, false));
+  for (const who of [sam, dana])
+    expect(await json('waive', '--revoke', waiver.id, ...who)).toMatchObject([{ revoked: { by: 'sam' } }]);
+  await stage.quiet();
+  expect(verdicts(stage)).toEqual(['block', 'pass', 'block', 'pass', 'block']);
+
+  const audited = [];
+  for await (const page of readAudit(await State.open(redis, 'regate'))) audited.push(...page);
+  expect(
+    audited.filter(({ by }) => by !== 'watch').map(({ by, kind, summary }) => `${by} ${kind} ${summary.split(' ')[0]}`),
+  ).toEqual(['dana waiver waive', 'dana override override', 'sam override revoke', 'sam waiver revoke']);
+
+  const newer = await exported('newer.jsonl');
+  expect(await checkWith(newer)).toBe(1);
+  await expectSilence(stage, () => run('import', older));
+  expect(await statuses()).toEqual(['revoked', 'revoked']);
+
+  // After a wipe, only the newer export knows of the revocations.
+  const diffCount = stage.diffs.length;
+  await redis.flushall();
+  await expect.poll(() => stage.diffs.length).toBe(diffCount + 1);
+  await stage.quiet();
+  expect((await run('import', older)).stdout).toMatch(/New here: .*1 waiver, 1 override/);
+  await stage.quiet();
+  expect((await run('import', newer)).stdout).toMatch(/New here: .*0 waivers, 2 revocations/);
+  await stage.quiet();
+
+  // The same terms again make a new waiver.
+  await run(...waive);
+  await stage.quiet();
+  expect(verdicts(stage).slice(diffCount)).toEqual(['block', 'pass', 'block', 'pass']);
+  expect(await statuses()).toEqual(['revoked', 'active', 'revoked']);
+});
