@@ -79,6 +79,8 @@ describe('waive', () => {
     );
     expect(text()).toMatch(/^# Ours\nfailOn: {3}medium\n\nwaivers:\n/);
     expect(await check(today)).toMatchObject({ code: 0, verdict: 'pass', waivers: { unused: [] } });
+    const mended = await check(without(today, mart, 'deprecation'));
+    expect(mended.waivers.unused).toMatchObject([{ subject: mart }]);
     expect(audit().map(({ by, kind, target }) => [by, kind, target])).toEqual(
       [mart, raw, column(raw, 'amount')].map((target) => ['dana', 'waiver', target]),
     );
@@ -165,7 +167,7 @@ test.for<[string[], RegExp]>([
   [['override', 'churn', '--by', 'dana'], /--reason/],
   [['override', 'churn', ...signed, '--expires', '8d'], /7d at most/],
   [['override', 'churn', 'fraud', ...signed], /nothing to override: the verdict on mlflow:fraud is pass/],
-])('refusal %#: %j', async ([args, message]) => {
+])('refusal %#: $1', async ([args, message]) => {
   const { run, text } = project();
   const result = await run([...blocked, ...model(fraud, [column(mart, 'contact')])], ...args, '--write');
   expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(message) });
