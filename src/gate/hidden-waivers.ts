@@ -11,7 +11,7 @@ export async function needlessWaivers<Uncited extends { id: string }>(
   gateWith: (waivers: Waiver[]) => Promise<readonly ModelReport[]>,
 ): Promise<Uncited[]> {
   const ids = new Set(uncited.map(({ id }) => id));
-  for (let before = Infinity; ids.size > 0 && ids.size < before; ) {
+  for (let before = Infinity; ids.size > 0 && ids.size < before;) {
     before = ids.size;
     const reports = await gateWith(waivers.map((waiver) => (ids.has(waiver.id) ? { ...waiver, expires: 0 } : waiver)));
     for (const { findings, gaps } of reports)

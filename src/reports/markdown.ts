@@ -27,8 +27,9 @@ import {
 import { asCode, asMarkdown } from './markdown-text.ts';
 import { describeDecision } from './watcher-text.ts';
 
-/** GitHub refuses a comment of more than 65,536 characters. No report has more than eight lists. */
-const LONGEST_LIST = 7400;
+/** GitHub refuses a comment of more than 65,536 characters. No report has more than seven lists, and the overrides. */
+const LONGEST_LIST = 8500;
+const LONGEST_OVERRIDES = 3500;
 const MOST_LISTED = 20;
 const MOST_HOPS = 8;
 
@@ -54,14 +55,12 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     : describeCoverage(report).map(({ line, fix }) => `${asMarkdown(line)}\n  - Fix: ${asMarkdown(fix)}`);
 
   const footer = `Checked at ${formatInstant(Date.parse(report.checkedAt))} under policy ${asCode(report.policyHash)}; ${report.failOn} and above blocks.`;
-  const isOverridden = report.overrides.length > 0 && decidingVerdict(report) === 'warn';
+  const overrides = report.overrides.map((each) => asMarkdown(describeOverride(each), [shortName(each.model)]));
+  const isOverridden = overrides.length > 0 && decidingVerdict(report) === 'warn';
   const blocks = [
     `## ${SIGNS[verdict]} regate: ${verdict}${isOverridden ? ' (overridden)' : ''}`,
     ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
-    ...open(
-      'Overrides',
-      report.overrides.map((each) => asMarkdown(describeOverride(each), [shortName(each.model)])),
-    ),
+    ...(overrides.length > 0 ? ['### Overrides', listOf(overrides, full, LONGEST_OVERRIDES)] : []),
     ...open(
       'Blocking',
       findings(({ finding }) => finding.blocking),
@@ -102,11 +101,9 @@ export function dossierOf(model: ModelReport, policyHash: string): string {
   ].join('\n\n');
 }
 
-function listOf(items: string[], full: boolean): string {
+function listOf(items: string[], full: boolean, longest = LONGEST_LIST): string {
   let length = 0;
-  const shown = full
-    ? items
-    : items.slice(0, MOST_LISTED).filter((item) => (length += item.length + 3) <= LONGEST_LIST);
+  const shown = full ? items : items.slice(0, MOST_LISTED).filter((item) => (length += item.length + 3) <= longest);
   const rest = shown.length < items.length ? [`and ${items.length - shown.length} more, which \`--full\` shows`] : [];
   return [...shown, ...rest].map((item) => `- ${item}`).join('\n');
 }
