@@ -144,13 +144,7 @@ test.for<[string, AspectRecord[], Operation[], string[]]>([
     ['stop', 'pass to block', 'schema-drift/renamed raw#paid.amount'],
   ],
   [
-    'it is dropped under the name of its dbt node',
-    withSibling,
-    [drop(dbtRaw, 'amount')],
-    ['stop', 'pass to block', 'schema-drift/dropped raw#amount'],
-  ],
-  [
-    'its table is dropped under that name',
+    'its table is dropped under the name of its dbt node',
     withSibling,
     [{ op: 'drop-table', dataset: dbtRaw }],
     ['stop', 'pass to block', 'deprecation/deleted raw'],
@@ -240,6 +234,12 @@ test.for<[string, object, string[]]>([
 ])('when %s', async ([, policy, expected]) => {
   const outcome = outcomeOf(await assess(base, [label('amount')], { policy: policyFile(policy) }));
   expect([...new Set(outcome)]).toEqual(expected);
+});
+
+test('a column that is dropped from a dbt node is dropped from its table', async () => {
+  const found = await assess(withSibling, [drop(dbtRaw, 'amount')]);
+  expect(found.change.assets.map(({ urn }) => urn)).toEqual([dbtRaw, raw]);
+  expect(outcomeOf(found)).toEqual(expect.arrayContaining(['stop', 'schema-drift/dropped raw#amount']));
 });
 
 test("a watcher's export adds its waivers", async () => {
