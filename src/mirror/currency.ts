@@ -8,7 +8,6 @@ import type { State } from './state.ts';
 
 const LONGEST_LAG_MS = 30_000;
 const LONGEST_WAIT_MS = 15_000;
-const POLL_EVERY_MS = 100;
 
 /** How current all of the watcher's verdicts are. */
 export interface WatcherCurrency {
@@ -144,8 +143,10 @@ export class CatchUp {
       const reason = await obstacle(await currentOrThrow());
       // Asked again, since a fetch that fails also ends its doubt.
       if (reason === undefined) return currentOrThrow();
-      if (Date.now() > this.#askedAt + LONGEST_WAIT_MS) throw new WatcherBehind([reason]);
-      await sleep(POLL_EVERY_MS, undefined, { signal: this.#signal });
+      const waited = Date.now() - this.#askedAt;
+      if (waited > LONGEST_WAIT_MS) throw new WatcherBehind([reason]);
+      // Ever less often, so that those who wait do not slow a watcher that is busy.
+      await sleep(100 + waited / 10, undefined, { signal: this.#signal });
     }
   }
 }

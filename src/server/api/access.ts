@@ -20,7 +20,7 @@ export function refusalOfAccess({ token, address }: Door, need: Need, header: He
   if (!isLoopback(address))
     return new Refusal(403, `The API is off, since it would be open to the network; ${SET_A_TOKEN}.`);
   if (!isFromThisMachine(header))
-    return new Refusal(403, `Without a token the API answers only at localhost, and no other site; ${SET_A_TOKEN}.`);
+    return new Refusal(403, `Without a token the API answers only at localhost, and to no proxy or other site; ${SET_A_TOKEN}.`);
   return need === 'change' ? new Refusal(403, `Every change needs a token; ${SET_A_TOKEN}.`) : undefined;
 }
 
@@ -47,6 +47,8 @@ function isFromThisMachine(header: Headers): boolean {
   return (
     isLoopback(host.replace(/:\d+$/, '')) &&
     (origin === undefined || origin === `http://${host}`) &&
-    (site === 'none' || site === 'same-origin')
+    (site === 'none' || site === 'same-origin') &&
+    // A proxy on this machine would otherwise publish the API unawares.
+    (header('forwarded') ?? header('x-forwarded-for')) === undefined
   );
 }

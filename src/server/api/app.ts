@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { type HttpBindings, getRequestListener } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
@@ -125,6 +126,7 @@ async function answerRoute(route: Route, exchange: Exchange, watcher: () => Watc
   const { incoming, outgoing } = exchange.env;
   const ending = new AbortController();
   const { signal } = ending;
+  setMaxListeners(0, signal);
   const ended = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
   const end = (message: string): void => ending.abort(new Refusal(503, message));
   const timer = setTimeout(end, LIMITS.answerMs, `There was no answer within ${LIMITS.answerMs / 1000} s.`);

@@ -1,12 +1,10 @@
 import { z } from 'zod';
 import { getOrCreate } from '../../support/collections.ts';
-import { writtenForms } from '../../support/schemas.ts';
 import { VERSION } from '../../support/version.ts';
+import { AS_WRITTEN, type JsonSchema } from '../json-schema.ts';
 import { LIMITS } from './limits.ts';
 import { BASE_PATH, type Route } from './route.ts';
 import { components, failure } from './shapes.ts';
-
-type JsonSchema = z.core.JSONSchema.BaseSchema;
 
 /** A route as far as the document needs it. One with `events` answers with a stream of them. */
 export type Operation = Omit<Route, 'handle'> & { events?: string };
@@ -33,7 +31,7 @@ export function openApiDocument(operations: readonly Operation[], requestsPerMin
     const name = components.get(schema);
     registry.add(schema, { id: name ?? getOrCreate(inline, schema, () => `inline${inline.size}`) });
   }
-  const converted = z.toJSONSchema(registry, { io: 'input', uri: referenceTo, override: asWritten }).schemas;
+  const converted = z.toJSONSchema(registry, { ...AS_WRITTEN, uri: referenceTo }).schemas;
   const bare = (id = ''): JsonSchema => ({ ...converted[id], $schema: undefined, $id: undefined });
   const schemaOf = (schema: z.ZodType): JsonSchema => {
     const name = components.get(schema);
@@ -90,11 +88,4 @@ export function openApiDocument(operations: readonly Operation[], requestsPerMin
 
 function referenceTo(name: string): string {
   return `#/components/schemas/${name}`;
-}
-
-/** For the schemas that take more spellings than they can describe. */
-function asWritten({ zodSchema, jsonSchema }: { zodSchema: object; jsonSchema: JsonSchema }): void {
-  const form = writtenForms.get(zodSchema);
-  if (form)
-    Object.assign(jsonSchema, z.toJSONSchema(form(), { io: 'input', override: asWritten }), { $schema: undefined });
 }

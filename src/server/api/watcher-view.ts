@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { WatchSettings } from '../../config/config.ts';
+import type { GmsSettings } from '../../datahub/gms-http.ts';
 import { Gms } from '../../datahub/gms.ts';
 import { WatcherBehind } from '../../mirror/currency.ts';
 import { Fetcher } from '../../mirror/fetcher.ts';
@@ -16,6 +17,7 @@ import { Refusal } from './refusal.ts';
 /** What the routes know of the watcher, for as long as Redis keeps one state. */
 export class WatcherView {
   readonly state: State;
+  readonly gmsSettings: GmsSettings;
   readonly gms: Gms;
   readonly fleet: Fleet;
   readonly feed: DiffFeed;
@@ -26,6 +28,7 @@ export class WatcherView {
 
   constructor(state: State, settings: WatchSettings) {
     this.state = state;
+    this.gmsSettings = settings.gms;
     this.gms = new Gms(settings.gms);
     this.#fetcher = new Fetcher(state, this.gms, settings.prefix);
     this.#policy = settings.policy.current;

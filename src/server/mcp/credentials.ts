@@ -2,7 +2,9 @@ import { scrub } from '../../support/secrets.ts';
 
 const MASK = '[redacted]';
 const NAME = String.raw`(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|(?:api|access|account|private|secret)[_ -]?key)`;
-const VALUE = String.raw`(?:"[^"]{1,500}"|'[^']{1,500}'|["']?[^\s"'&;)]{4,})`;
+/** Messages quote catalog text as JSON does, so a quote may be escaped and a line break spelled out. */
+const QUOTE = String.raw`\\?["']`;
+const VALUE = String.raw`(?:\\?"[^"]{1,500}"|'[^']{1,500}'|(?:${QUOTE})?[^\s"'&;)]{4,})`;
 
 /** None needs its whole length, since a message may have cut it. What a first group matches stays. */
 const SHAPES = [
@@ -12,16 +14,19 @@ const SHAPES = [
   /()(?:gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{16,}|glpat-[\w-]{16,})/g,
   /()(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}/g,
   /()(?:AIza[\w-]{20,}|ya29\.[\w-]{20,}|dapi[0-9a-f]{24,}|whsec_[\w+/=]{16,})/g,
-  /()(?<![A-Za-z0-9])(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{12,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})/g,
+  /()(?<!(?<!\\)[A-Za-z0-9])(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{12,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})/g,
   /(hooks\.slack\.com\/)[\w/-]+/g,
   /(:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)/g,
-  /(\b(?:Bearer|Authorization["']?:\s{0,3}["']?(?:Basic|Token))\s{1,3})[\w+/=.~-]{8,}/gi,
+  /((?:Bearer|Authorization[\\"':\s]{1,8}(?:Basic|Token))\s{1,3})[\w+/=.~-]{8,}/gi,
   /([?&](?:sig|signature|key|x-amz-signature|x-goog-signature)=)[^\s&"')]+/gi,
   // After a colon only in prose or JSON, since URNs are full of colons.
-  new RegExp(String.raw`(${NAME}(?:["']?\s{0,3}=\s{0,3}|["']:\s{0,3}|(?<!#\w{1,100}):\s{1,3}))${VALUE}`, 'gi'),
+  new RegExp(
+    String.raw`(${NAME}(?:(?:${QUOTE})?\s{0,3}=\s{0,3}|${QUOTE}:\s{0,3}|(?<!#\w{1,100}):\s{1,3}))${VALUE}`,
+    'gi',
+  ),
   new RegExp(String.raw`((?<![#:]\w{0,100})${NAME}:)${VALUE}`, 'gi'),
   // "password is hunter2", but not "password is labelled PII".
-  new RegExp(String.raw`(${NAME} (?:is|was) )(?=["']|\S{0,100}\d)${VALUE}`, 'gi'),
+  new RegExp(String.raw`(${NAME} (?:is|was) )(?=${QUOTE}|\S{0,100}\d)${VALUE}`, 'gi'),
 ];
 
 /** The text without this process's secrets, and without whatever looks like anyone's. */

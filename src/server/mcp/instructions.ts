@@ -26,6 +26,7 @@ const MARKUP =
 
 /** A warning and no more: text that passes is still data. */
 export function looksLikeInstructions(text: string): boolean {
-  const plain = text.normalize('NFKC');
+  // Messages quote catalog text as JSON does.
+  const plain = text.normalize('NFKC').replace(/\\[nrt]/g, '\n');
   return MARKUP.test(plain) || [plain, plain.toLowerCase()].some((each) => PHRASES.test(wordsOf(each).join(' ')));
 }

@@ -2,19 +2,21 @@ import { Writable } from 'node:stream';
 import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import pLimit from 'p-limit';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { type CatalogOptions, openCatalog } from '../../open-catalog.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import { VERSION } from '../../support/version.ts';
 import { validated } from '../api/input.ts';
 import { LIMITS } from '../api/limits.ts';
+import { AS_WRITTEN } from '../json-schema.ts';
 import { guard, guardedAnswer } from './guard.ts';
 import type { Tool } from './tool.ts';
+import { impactTool } from './tools/impact.ts';
 import { matrixTool } from './tools/matrix.ts';
 import { suggestTool } from './tools/suggest.ts';
 import { checkTool, explainTool } from './tools/verdicts.ts';
 
-const TOOLS = [checkTool, explainTool, matrixTool, suggestTool];
+const TOOLS = [checkTool, explainTool, impactTool, matrixTool, suggestTool];
 
 const INSTRUCTIONS =
   "regate judges ML models by their upstream lineage in DataHub's metadata. Its tools only read. " +
@@ -77,7 +79,9 @@ async function call(tool: Tool, given: unknown, options: CatalogOptions): Promis
 
 /** The SDK would word a complaint about the arguments itself, past the guard. So it lists the schema, and `call` applies it. */
 function onlyListed(schema: z.ZodType): StandardSchemaWithJSON {
-  return { '~standard': { ...schema['~standard'], validate: (value) => ({ value }) } };
+  const listed = (): Record<string, unknown> => z.toJSONSchema(schema, AS_WRITTEN);
+  const jsonSchema = { input: listed, output: listed };
+  return { '~standard': { version: 1, vendor: 'regate', jsonSchema, validate: (value) => ({ value }) } };
 }
 
 /** From now on whatever else writes to standard output, as a rule module might, lands on standard error. */

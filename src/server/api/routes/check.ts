@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { unmatchedDeclarations } from '../../../gate/check-models.ts';
 import { missingLinks } from '../../../gate/coverage.ts';
 import { evaluateModel } from '../../../gate/evaluate.ts';
-import { findModel } from '../../../gate/find-model.ts';
 import { applyOverrides } from '../../../gate/overrides.ts';
 import { type ModelReport, worstVerdict } from '../../../gate/report.ts';
 import { reviewWaivers } from '../../../gate/waiver-review.ts';
@@ -13,8 +12,12 @@ import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
 import { chunks, compareText } from '../../../support/collections.ts';
 import { SetupError } from '../../../support/errors.ts';
 import { mapping } from '../../../support/schemas.ts';
+import { findModels } from '../find-models.ts';
 import { defineRoute } from '../route.ts';
 import { checkReport, modelName } from '../shapes.ts';
+
+/** A pipeline that asks about so few does not wait behind a matrix. */
+const FEW_MODELS = 10;
 
 export const checkModels = defineRoute({
   id: 'checkModels',
@@ -34,8 +37,9 @@ export const checkModels = defineRoute({
 
     const catalog = view.catalog(signal);
     const known = (await allModels(state)).sort(compareText);
-    const named = new Set<string>();
-    for (const name of names) named.add(await findModel(catalog, known, name));
+    const isLarge = all || names.length > FEW_MODELS;
+    const inTurnIfLarge = <T>(work: () => Promise<T>): Promise<T> => (isLarge ? view.inTurn(signal, work) : work());
+    const named = await inTurnIfLarge(() => findModels(catalog, known, names));
     const urns = [...new Set([...named, ...(all ? known : [])])];
     const { policy, hash: policyHash } = await view.policy();
     const watcher = await catchUp.verdicts(urns);
@@ -54,7 +58,7 @@ export const checkModels = defineRoute({
       }
       return reports;
     };
-    const models = await (all ? view.inTurn(signal, gather) : gather());
+    const models = await inTurnIfLarge(gather);
     if (models.length === 0) throw new SetupError("There is no model in the scope of the watcher's policy.");
 
     const report = {

@@ -1,6 +1,7 @@
 import type { Route } from '../route.ts';
 import { checkModels } from './check.ts';
 import { overrideRoutes, waiverRoutes } from './exceptions.ts';
+import { assessChange } from './impact.ts';
 import { getMatrix } from './matrix.ts';
 import { getHistory, getModel, listModels } from './models.ts';
 
@@ -9,6 +10,7 @@ export const ROUTES: readonly Route[] = [
   getModel,
   getHistory,
   checkModels,
+  assessChange,
   getMatrix,
   ...waiverRoutes,
   ...overrideRoutes,

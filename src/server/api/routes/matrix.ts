@@ -4,6 +4,7 @@ import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
 import { CatchUp } from '../../../mirror/currency.ts';
 import { allModels } from '../../../mirror/verdicts.ts';
 import { mapping } from '../../../support/schemas.ts';
+import { findModels } from '../find-models.ts';
 import { defineRoute } from '../route.ts';
 import { count, modelName, pageSize, repeatable, schemaVersion, text, texts, watcherCurrency } from '../shapes.ts';
 
@@ -40,11 +41,13 @@ export const getMatrix = defineRoute({
       }),
     ),
   }),
-  async handle({ query: { model: names, limit }, watcher: view, signal }) {
+  async handle({ query: { model: written = [], limit }, watcher: view, signal }) {
     const watcher = await new CatchUp(view.state, signal).facts();
     return view.inTurn(signal, async () => {
       const [{ policy }, models] = await Promise.all([view.policy(), allModels(view.state)]);
-      return { ...(await buildMatrix({ catalog: view.catalog(signal), models, policy, names, limit })), watcher };
+      const catalog = view.catalog(signal);
+      const names = [...(await findModels(catalog, models, written))];
+      return { ...(await buildMatrix({ catalog, models, policy, names, limit })), watcher };
     });
   },
 });

@@ -1,0 +1,114 @@
+import { z } from 'zod';
+import { GmsDownstream } from '../../../datahub/gms-downstream.ts';
+import { editsOfRecords } from '../../../datahub/record-edits.ts';
+import { type ProposedChange, assessImpact } from '../../../gate/impact/assess.ts';
+import { operation } from '../../../gate/impact/operation.ts';
+import { DECISIONS, EVIDENCE_STATUSES } from '../../../gate/impact/report.ts';
+import { CatchUp, modelCurrencies } from '../../../mirror/currency.ts';
+import { storedWaivers } from '../../../mirror/stored-waivers.ts';
+import { allModels } from '../../../mirror/verdicts.ts';
+import { chunks } from '../../../support/collections.ts';
+import { mapping } from '../../../support/schemas.ts';
+import { defineRoute } from '../route.ts';
+import * as shapes from '../shapes.ts';
+
+const { component, count, instant, schemaVersion, severity, text, texts, verdict, verdictChange } = shapes;
+
+const dependants = z.array(
+  component(
+    'Dependant',
+    z.object({
+      urn: text,
+      name: text,
+      via: text,
+      siblings: texts.optional(),
+      columns: texts.optional(),
+      owners: texts,
+    }),
+  ),
+);
+
+const impactReport = z.object({
+  schemaVersion,
+  decision: z.enum(DECISIONS),
+  source: text,
+  checkedAt: instant,
+  baselinesConsulted: z.boolean(),
+  policyHash: text,
+  failOn: severity,
+  change: z.object({
+    kind: text,
+    operations: z.array(z.record(text, text)).optional(),
+    assets: z.array(z.object({ urn: text, aspects: texts, columns: texts })),
+  }),
+  models: z.array(verdictChange.omit({ model: true }).extend({ urn: text, onceApplied: verdict.optional() })),
+  blastRadius: z.object({
+    datasets: dependants,
+    jobs: dependants,
+    charts: dependants,
+    dashboards: dependants,
+    queries: dependants,
+    owners: z.array(z.object({ urn: text, name: text, assets: texts })),
+  }),
+  evidence: z.array(
+    z.object({ about: text, subject: text.optional(), status: z.enum(EVIDENCE_STATUSES), message: text }),
+  ),
+  risk: z.object({
+    score: count,
+    factors: z.array(z.object({ factor: text, count, each: count, most: count, points: count })),
+  }),
+  advice: z.object({ validation: texts, migration: texts, rollback: texts }),
+  watcher: shapes.watcherCurrency,
+});
+
+export const assessChange = defineRoute({
+  id: 'assessImpact',
+  method: 'post',
+  path: '/impact',
+  summary: 'What a change would break, as `regate impact` gives it. Nothing is written',
+  need: 'read',
+  // No candidate policy, since one can name a module to run.
+  body: mapping({
+    changes: z.array(operation).min(1).max(200).optional(),
+    metadata: z.array(z.unknown()).min(1).optional().describe('The records of a DataHub metadata file.'),
+  }).refine(({ changes, metadata }) => !changes !== !metadata, 'give either changes or metadata'),
+  answer: impactReport,
+  async handle({ body: { changes, metadata = [] }, watcher: view, signal }) {
+    const { state } = view;
+    const watcher = await new CatchUp(state, signal).facts();
+    return view.inTurn(signal, async () => {
+      const now = Date.now();
+      const records = metadata.map((value, i) => ({ value, line: () => i + 1 }));
+      const change: ProposedChange = changes
+        ? { kind: 'operations', operations: changes }
+        : { kind: 'metadata', edits: await editsOfRecords('metadata', records, view.gms, { prefix: state.name, now }) };
+
+      const [{ policy, hash: policyHash }, models, [withheld]] = await Promise.all([
+        view.policy(),
+        allModels(state),
+        state.run<[string[]]>([['SMEMBERS', state.key('withheld')]]),
+      ]);
+      const modelsReading = async (urns: readonly string[]): Promise<string[]> => {
+        // What a model that is yet to be gated will read is not recorded.
+        const currencies = await modelCurrencies(state, models, watcher);
+        const readers = await state.run<string[][]>(
+          chunks(urns, 1000).map((some) => ['SUNION', ...some.map((urn) => state.key('readers', urn))]),
+        );
+        return [...new Set([...models.filter((_, i) => !currencies[i]?.current), ...readers.flat()])];
+      };
+      const report = await assessImpact({
+        change,
+        catalog: view.catalog(signal),
+        models,
+        modelsReading,
+        downstream: new GmsDownstream(view.gmsSettings, signal),
+        unlisted: withheld.sort().map((type) => `The watcher's token may not read every ${type} in DataHub.`),
+        source: 'watcher',
+        policy: { ...policy, waivers: [...policy.waivers, ...(await storedWaivers(state, policy))] },
+        policyHash,
+        now,
+      });
+      return { ...report, watcher };
+    });
+  },
+});
