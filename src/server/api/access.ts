@@ -20,7 +20,10 @@ export function refusalOfAccess({ token, address }: Door, need: Need, header: He
   if (!isLoopback(address))
     return new Refusal(403, `The API is off, since it would be open to the network; ${SET_A_TOKEN}.`);
   if (!isFromThisMachine(header))
-    return new Refusal(403, `Without a token the API answers only at localhost, and to no proxy or other site; ${SET_A_TOKEN}.`);
+    return new Refusal(
+      403,
+      `Without a token the API answers only at localhost, and to no proxy or other site; ${SET_A_TOKEN}.`,
+    );
   return need === 'change' ? new Refusal(403, `Every change needs a token; ${SET_A_TOKEN}.`) : undefined;
 }
 
