@@ -86,6 +86,11 @@ const outcomeOf = ({ decision, models, evidence }: ImpactReport) => [
 ];
 
 const untrained = [...base, modelProperties(churn, [column(mart, 'spend')], { created: undefined })];
+const undeclared = [
+  ...base,
+  modelProperties(churn),
+  record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: mart }] }),
+];
 const unmapped = [...base, lineage(mart, [raw])];
 const dbtRaw = dataset('raw', 'dbt');
 const withSibling = [...base, schema(dbtRaw, ['amount', 'email']), record(dbtRaw, 'siblings', { siblings: [raw] })];
@@ -214,6 +219,13 @@ test.for<[string, AspectRecord[], Operation[], string[]]>([
     [drop(raw, 'email')],
     ['review', 'unknown to unknown', 'schema-drift/table raw', 'missing lineage', 'missing lineage'],
   ],
+  [
+    'a column that is only a possible input is marked as an outcome',
+    undeclared,
+    [label('amount', 'post_outcome')],
+    ['review', 'missing lineage'],
+  ],
+  ['it gets a label that means nothing to the rules', undeclared, [label('amount', 'gold')], ['proceed']],
   ['there is no model', without(base, churn), [drop(raw, 'email')], ['review', 'missing models']],
 ])('when %s', async ([, records, change, expected]) => {
   expect(outcomeOf(await assess(records, change))).toEqual(expected);

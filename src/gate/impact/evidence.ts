@@ -6,7 +6,7 @@ import { type WalkLimits, walkUpstream } from '../../lineage/walk.ts';
 import { schemaDrift } from '../../rules/schema-drift.ts';
 import { distinctBy, groupBy } from '../../support/collections.ts';
 import { listSome, plural } from '../../support/text.ts';
-import type { Gap, ModelReport } from '../report.ts';
+import { type Gap, type ModelReport, identityOf } from '../report.ts';
 import type { Comparison } from './compare.ts';
 import type { SchemaEdits } from './foresight.ts';
 import type { EditedEntity } from './overlay.ts';
@@ -90,10 +90,7 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
   if (assets.length === 0) return [];
   const changed = new Set(assets.map(({ urn }) => urn));
   const withColumns = await reader.settle(
-    () =>
-      new Set(
-        assets.filter(({ columns }) => columns.length > 0).flatMap(({ urn }) => [urn, ...siblingsOf(reader, urn)]),
-      ),
+    () => new Set(assets.filter(concernsColumns).flatMap(({ urn }) => [urn, ...siblingsOf(reader, urn)])),
   );
   const below = new Map<string, boolean>();
   const isBelow = async (table: string): Promise<boolean> => {
@@ -120,7 +117,9 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
     };
     for (const gap of before.gaps) if (!gap.waived && (await hides(gap))) doubts.push({ model, evidence: ofGap(gap) });
     doubts.push(
-      ...[...unknownUse(after, question), ...lostLineage(before, question)].map((evidence) => ({ model, evidence })),
+      ...[...alteredGaps(before, after), ...unknownUse(after, question), ...lostLineage(before, question)].map(
+        (evidence) => ({ model, evidence }),
+      ),
     );
   }
 
@@ -140,6 +139,19 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
       .slice(0, 1)
       .map(({ evidence }) => ({ ...evidence, message: `${evidence.message} This concerns ${models}.` }));
   });
+}
+
+/** A table's label reaches a model through the columns that it uses. */
+function concernsColumns({ columns, aspects }: ChangedAsset): boolean {
+  return columns.length > 0 || aspects.includes('globalTags') || aspects.includes('glossaryTerms');
+}
+
+/** The same gap, and so the same verdict, may come to hide more: a possible input that would now be a leak. */
+function alteredGaps(before: ModelReport, after: ModelReport): Evidence[] {
+  const earlier = new Map(before.gaps.map((gap) => [identityOf(gap), gap.message]));
+  return after.gaps
+    .filter((gap) => !gap.waived && (earlier.get(identityOf(gap)) ?? gap.message) !== gap.message)
+    .map(ofGap);
 }
 
 function ofGap({ kind, subject, message }: Gap): Evidence {

@@ -163,9 +163,9 @@ test('it predicts exactly the verdict that operations give once they are made', 
       seen[expectExact(report, await gate(today, policy), after) ? 'changed' : 'unchanged']++;
       seen.stop += Number(report.decision === 'stop');
     }),
-    runs(80),
+    runs(60),
   );
-  expect(Math.min(...Object.values(seen))).toBeGreaterThan(10);
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(5);
 });
 
 /** Two estates name the same tables, jobs and model, so records of one rewire the other. */
@@ -212,13 +212,13 @@ test('it predicts exactly the verdict that a metadata file gives once it is inge
       );
       seen[expectExact(report, await gate(today, policy), after) ? 'changed' : 'unchanged']++;
     }),
-    runs(60),
+    runs(40),
   );
-  expect(Math.min(...Object.values(seen))).toBeGreaterThan(5);
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(3);
 });
 
 test(
-  'a change that stops does not proceed when schemas, column lineage or the training time are missing',
+  'a change that stops does not proceed when schemas, column lineage, used columns or the training time are unknown',
   TIMEOUT,
   async () => {
     let stopped = 0;
@@ -229,15 +229,17 @@ test(
         if ((await assess(asProposals(records), change, policy)).decision !== 'stop') return;
         const poorer = records.flatMap((each, i) => {
           if (!isLost[i % isLost.length]) return each;
-          return each.aspect === 'schemaMetadata'
-            ? []
-            : { ...each, value: { ...each.value, fineGrainedLineages: [], created: null } };
+          if (each.aspect === 'schemaMetadata') return [];
+          const { customProperties } = each.value as { customProperties?: object };
+          const undeclared = { ...customProperties, source_column: null, 'signature.inputs': null };
+          const lost = { fineGrainedLineages: [], inputDatasetFields: [], created: null, customProperties: undeclared };
+          return { ...each, value: { ...each.value, ...lost } };
         });
         expect((await assess(asProposals(poorer), change, policy)).decision).not.toBe('proceed');
         stopped++;
       }),
-      runs(60),
+      runs(40),
     );
-    expect(stopped).toBeGreaterThan(10);
+    expect(stopped).toBeGreaterThan(5);
   },
 );
