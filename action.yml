@@ -11,6 +11,10 @@ inputs:
     description: The address of GMS. Without it, DATAHUB_GMS_URL or the configuration file says.
   datahub-token:
     description: A DataHub access token.
+  server:
+    description: The address of a running watcher, to ask in place of DataHub. It goes by its own policy, waivers and overrides.
+  server-token:
+    description: The token of the watcher's API.
   state:
     description: A file from regate export, whose baselines, waivers and overrides take part.
   policy:
@@ -50,6 +54,8 @@ runs:
         INPUT_FROM: ${{ inputs.from }}
         INPUT_DATAHUB_URL: ${{ inputs.datahub-url }}
         INPUT_DATAHUB_TOKEN: ${{ inputs.datahub-token }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_SERVER_TOKEN: ${{ inputs.server-token }}
         INPUT_STATE: ${{ inputs.state }}
         INPUT_POLICY: ${{ inputs.policy }}
         INPUT_CONFIG: ${{ inputs.config }}

@@ -12,6 +12,7 @@ export function addDossierCommand(program: Command): void {
     .argument('<model>', 'a URN or an unambiguous name')
     .requiredOption('--key <file>', 'an Ed25519 private key in PEM form');
   withSourceOptions(command)
+    .option('--server <url>', 'sign the verdict of a running watcher, asked with REGATE_API_TOKEN')
     .addHelpText('after', '\nExit codes: 0 it was signed, whatever the verdict; 2 no verdict was reached.')
     .action(async (name: string, { key: path, ...options }: CheckOptions & { key: string }) => {
       const key = await readSigningKey(path);

@@ -117,6 +117,8 @@ async function addToPolicy<Written extends Attribution>(
 async function withAuditedState<T>(flags: ExceptionFlags, use: (state: State, audit: Audit) => Promise<T>): Promise<T> {
   const { file, folder } = await readConfiguration(flags.config, process.env);
   const auditLog = file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog);
+  // A file that cannot be written must show before Redis's log says that anything was done.
+  await auditTo({ file: auditLog }, 'regate')([]);
   return withState(flags.config, (state) => use(state, auditTo({ state, file: auditLog }, 'regate')), 'stored');
 }
 

@@ -11,7 +11,7 @@ import { plural } from '../support/text.ts';
 import { type MissingLink, missingLinks } from './coverage.ts';
 import { evaluateModel } from './evaluate.ts';
 import { findModel } from './find-model.ts';
-import { needlessWaivers } from './hidden-waivers.ts';
+import { withoutHiddenWaivers } from './hidden-waivers.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
@@ -88,13 +88,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
         : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}), as deleted, archived or excluded. A model that you name is checked anyway.`,
     );
   }
-  const { expired, unused } = reviewWaivers(request.policy.waivers, now, all ? models : undefined);
-  const withWaived = models.filter(({ findings }) => findings.some(({ waived }) => waived));
-  const gateWith = async (waivers: Waiver[]): Promise<ModelReport[]> => {
-    const options = { policy: { ...policy, waivers }, clock, ignoreScope: true };
-    const evaluations = await limit.map(withWaived, ({ urn }) => evaluateModel(catalog, urn, options));
-    return evaluations.flatMap(({ report }) => report ?? []);
-  };
+  const review = reviewWaivers(request.policy.waivers, now, all ? models : undefined);
   const report = {
     schemaVersion: 1 as const,
     source,
@@ -105,7 +99,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
     verdict: worstVerdict(models),
     models,
     coverage: missingLinks(models),
-    waivers: { expired, unused: await needlessWaivers(unused, policy.waivers, gateWith) },
+    waivers: await withoutHiddenWaivers(review, { catalog, policy, models, now }),
     unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
   };
   return applyOverrides(report, [...policy.breakGlass, ...(memory?.overrides ?? [])]);

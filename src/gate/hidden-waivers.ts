@@ -1,21 +1,40 @@
-import type { Waiver } from '../policy/waivers.ts';
+import pLimit from 'p-limit';
+import type { CatalogSource } from '../facts/catalog.ts';
+import type { Policy } from '../policy/policy.ts';
+import { evaluateModel } from './evaluate.ts';
 import type { ModelReport } from './report.ts';
+import type { WaiverReview } from './waiver-review.ts';
+
+const CONCURRENT_MODELS = 16;
 
 /**
- * Of the waivers that no report cites, those that can go. A waived root cause hides the waived findings below it,
- * whose waivers are needed all the same: so the models are gated as if these had expired, to see which are missed.
+ * A waived root cause hides the waived findings below it, so no report cites their waivers, which are needed all the
+ * same. To tell them from the unused ones, the models are gated as if all those had expired, to see which are missed.
+ * `policy` is the one that the reports were made with, stored waivers included.
  */
-export async function needlessWaivers<Uncited extends { id: string }>(
-  uncited: readonly Uncited[],
-  waivers: readonly Waiver[],
-  gateWith: (waivers: Waiver[]) => Promise<readonly ModelReport[]>,
-): Promise<Uncited[]> {
-  const ids = new Set(uncited.map(({ id }) => id));
+export async function withoutHiddenWaivers(
+  review: WaiverReview,
+  {
+    catalog,
+    policy,
+    models,
+    now,
+  }: { catalog: CatalogSource; policy: Policy; models: readonly ModelReport[]; now: number },
+): Promise<WaiverReview> {
+  const ids = new Set(review.unused.map(({ id }) => id));
+  const withWaived = models.filter(({ findings }) => findings.some(({ waived }) => waived));
+  const limit = pLimit(CONCURRENT_MODELS);
   for (let before = Infinity; ids.size > 0 && ids.size < before;) {
     before = ids.size;
-    const reports = await gateWith(waivers.map((waiver) => (ids.has(waiver.id) ? { ...waiver, expires: 0 } : waiver)));
-    for (const { findings, gaps } of reports)
-      for (const { expiredWaiver } of [...findings, ...gaps]) if (expiredWaiver) ids.delete(expiredWaiver.id);
+    const waivers = policy.waivers.map((waiver) => (ids.has(waiver.id) ? { ...waiver, expires: 0 } : waiver));
+    const options = { policy: { ...policy, waivers }, clock: { now, dataAsOf: now }, ignoreScope: true };
+    await limit
+      .map(withWaived, async ({ urn }) => {
+        const { report } = await evaluateModel(catalog, urn, options);
+        for (const { expiredWaiver } of [...(report?.findings ?? []), ...(report?.gaps ?? [])])
+          if (expiredWaiver) ids.delete(expiredWaiver.id);
+      })
+      .finally(() => limit.clearQueue());
   }
-  return uncited.filter(({ id }) => ids.has(id));
+  return { ...review, unused: review.unused.filter(({ id }) => ids.has(id)) };
 }

@@ -27,12 +27,14 @@ const pullRequestEvent = z.object({ pull_request: z.object({ number: z.number() 
 async function run(): Promise<number> {
   if (input('DATAHUB_URL')) env['DATAHUB_GMS_URL'] = input('DATAHUB_URL');
   if (input('DATAHUB_TOKEN')) env['DATAHUB_GMS_TOKEN'] = input('DATAHUB_TOKEN');
+  if (input('SERVER_TOKEN')) env['REGATE_API_TOKEN'] = input('SERVER_TOKEN');
   const models = linesOf('MODELS');
   const failOn = variable(env, 'INPUT_FAIL_ON', severity);
   const report = await check({
     models,
     all: !models,
     from: linesOf('FROM'),
+    server: input('SERVER'),
     state: input('STATE'),
     policy: input('POLICY'),
     config: input('CONFIG'),

@@ -74,9 +74,24 @@ export function isSelected(
   return !exclude.some(matches) && (include.length === 0 || include.some(matches));
 }
 
+/** `waive --all` writes long lists of URNs, and every model is held against each. */
+const LONG_LIST = 8;
+const longLists = new WeakMap<readonly string[], { exact: Set<string>; starred: string[] }>();
+
 /** `*` stands for any run of characters, and letter case is ignored. */
 export function matchesAny(globs: readonly string[], value: string): boolean {
   const text = value.toLowerCase();
+  if (globs.length < LONG_LIST) return matchesOne(globs, text);
+  let list = longLists.get(globs);
+  if (!list) {
+    const lowerCase = globs.map((glob) => glob.toLowerCase());
+    list = { exact: new Set(lowerCase), starred: lowerCase.filter((glob) => glob.includes('*')) };
+    longLists.set(globs, list);
+  }
+  return list.exact.has(text) || matchesOne(list.starred, text);
+}
+
+function matchesOne(globs: readonly string[], text: string): boolean {
   return globs.some((glob) => {
     if (!glob.includes('*')) return glob.toLowerCase() === text;
     const [first = '', ...rest] = glob.toLowerCase().split('*');

@@ -1,10 +1,12 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { deprecated } from '../../dev/harness/estate.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
 import { State } from '../../src/mirror/state.ts';
 import { readAudit } from '../../src/sinks/audit.ts';
 import { runHere } from '../support/cli-here.ts';
-import { churn, raw } from '../support/gate.ts';
+import { churn, raw, scratchFile } from '../support/gate.ts';
 import { amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, reportOf, verdicts, watching } from '../support/stage.ts';
 
@@ -41,9 +43,23 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
   const older = await exported('older.jsonl');
   expect([await checkWith(older), (await run('check', 'churn')).code]).toEqual([0, 1]);
 
+  const atWatcher = ['churn', '--server', stage.watchers[0]!.url!];
+  expect(await run('check', ...atWatcher)).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^BLOCK.*overridden by dana/s),
+  });
+  const key = generateKeyPairSync('ed25519').privateKey.export({ format: 'pem', type: 'pkcs8' });
+  const { stdout: dossier } = await run('dossier', ...atWatcher, '--key', scratchFile('key.pem', key));
+  expect(JSON.parse(dossier)).toMatchObject({
+    source: 'watcher',
+    waivers: [{ id: waiver.id }],
+    overrides: [{ id: override.id }],
+  });
+  expect((await run('verify', scratchFile('dossier.json', dossier))).code).toBe(0);
+
   expect((await run('waive', '--revoke', override.id, ...sam)).stderr).toContain('No stored waiver has the id');
   expect((await run('override', '--revoke', override.id, ...sam)).stdout).toMatch(/revoked.*Revoked by sam/s);
-  expect(await checkWith(await exported('between.jsonl'))).toBe(1);
+  expect([await checkWith(await exported('between.jsonl')), (await run('check', ...atWatcher)).code]).toEqual([1, 1]);
   await change(stage, deprecated(raw, false));
   for (const who of [sam, dana])
     expect(await json('waive', '--revoke', waiver.id, ...who)).toMatchObject([{ revoked: { by: 'sam' } }]);
@@ -58,14 +74,12 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
 
   const newer = await exported('newer.jsonl');
   expect(await checkWith(newer)).toBe(1);
-  await expectSilence(stage, () => run('import', older));
+  await run('import', older);
   expect(await statuses()).toEqual(['revoked', 'revoked']);
 
-  // After a wipe, only the newer export knows of the revocations.
+  // Once Redis has lost them, only the newer export knows of the revocations.
   const diffCount = stage.diffs.length;
-  await redis.flushall();
-  await expect.poll(() => stage.diffs.length).toBe(diffCount + 1);
-  await stage.quiet();
+  await redis.del(...['waivers', 'overrides', 'revocations'].map(stateKey));
   expect((await run('import', older)).stdout).toMatch(/New here: .*1 waiver, 1 override/);
   await stage.quiet();
   expect((await run('import', newer)).stdout).toMatch(/New here: .*0 waivers, 2 revocations/);
@@ -74,6 +88,6 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
   // The same terms again make a new waiver.
   await run(...waive);
   await stage.quiet();
-  expect(verdicts(stage).slice(diffCount)).toEqual(['block', 'pass', 'block', 'pass']);
+  expect(verdicts(stage).slice(diffCount)).toEqual(['pass', 'block', 'pass']);
   expect(await statuses()).toEqual(['revoked', 'active', 'revoked']);
 });

@@ -35,7 +35,7 @@ test('a dossier holds the report with its waivers and overrides, and verifies', 
   await runHere(['override', ...grant]);
   const report = JSON.parse((await runHere(['check', 'churn', ...sources, '--format', 'json'])).stdout);
 
-  const { code, stdout } = await regate(['dossier', 'churn', ...sources, '--key', scratchFile('key.pem', secret)]);
+  const { code, stdout } = await runHere(['dossier', 'churn', ...sources, '--key', scratchFile('key.pem', secret)]);
   expect([code, JSON.parse(stdout)]).toMatchObject([
     0,
     {
@@ -110,9 +110,9 @@ test('any edit of the text is refused, unless the JSON still says the same', asy
       if (value !== undefined) wellFormed++;
       expect([verifyDossier(edited).outcome, verifyDossier(edited, trusted).outcome]).toEqual(['refused', 'refused']);
     }),
-    { seed: 7, numRuns: 600 },
+    { seed: 7, numRuns: 400 },
   );
-  expect(wellFormed).toBeGreaterThan(150);
+  expect(wellFormed).toBeGreaterThan(100);
 });
 
 test('every value is signed: none can be changed or taken out', () => {

@@ -101,6 +101,17 @@ test('an override passes the job, which still reports the block', async () => {
   });
 });
 
+test("it asks a watcher with that one's token, and reaches no verdict if it is refused", async () => {
+  const tokens: unknown[] = [];
+  const watcher = await serve(({ headers }) => {
+    tokens.push(headers.authorization);
+    return { status: 503, body: {} };
+  });
+  onTestFinished(() => watcher.stop());
+  const given = { server: watcher.url, 'server-token': 'a-token-for-the-watcher', comment: 'false' };
+  expect([(await runAction(given, await gitHub([]))).code, tokens]).toEqual([2, ['Bearer a-token-for-the-watcher']]);
+});
+
 test('a comment that is refused changes no verdict', async () => {
   const result = await runAction({ from: clean(), policy: 'strict' }, await gitHub([], false));
   expect(result).toMatchObject({ code: 3, stdout: expect.stringMatching(/::warning .*GitHub answered 403/) });

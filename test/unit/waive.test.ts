@@ -90,6 +90,17 @@ describe('waive', () => {
     expect((await check(today, '--now', after(31 * DAY))).code).toBe(1);
   });
 
+  test('one entry covers many models, and may be widened by hand', async () => {
+    const fleet = (names: string[]) => [
+      ...blocked,
+      ...names.flatMap((name) => model(mlModel(name), [column(mart, 'spend')])),
+    ];
+    const { stdout } = await project().run(fleet('ABCDEFGH'.split('')), 'waive', '--all', ...terms);
+    expect(parse(stdout).waivers).toHaveLength(1);
+    const { models } = await project(stdout.replace(',H,', ',H*,')).check(fleet(['A', 'H2', 'I']));
+    expect(models.filter(({ verdict }) => verdict === 'block').map(({ urn }) => urn)).toEqual([mlModel('I')]);
+  });
+
   test('a gap is waived only when asked for', async () => {
     const { run, check } = project();
     const bare = without(model(churn), churn, 'ownership');
@@ -133,6 +144,13 @@ describe('waive', () => {
       expect.stringContaining('Another command'),
       written,
     ]);
+  });
+
+  test('nothing is granted that cannot be audited', async () => {
+    const { run, text } = project();
+    const config = scratchFile('regate.yaml', 'writeBack: { auditLog: regate.yaml/audit.jsonl }');
+    const { stderr } = await run(blocked, 'waive', 'churn', '--write', '--config', config, ...terms);
+    expect([stderr, text()]).toEqual([expect.stringContaining('Cannot write the audit log'), 'extends: default\n']);
   });
 
   test('a file that cannot be written back as it is stays untouched', async () => {
