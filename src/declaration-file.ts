@@ -28,7 +28,7 @@ export const declarationShape = {
     .optional(),
 };
 
-const declarationFile = mapping(declarationShape);
+const declarationFile = mapping(declarationShape).refine((keys) => Object.keys(keys).length > 0, 'the file is empty');
 
 export type WrittenDeclaration = z.output<typeof declarationFile>;
 

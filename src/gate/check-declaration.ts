@@ -48,7 +48,7 @@ function refuse(problems: readonly string[]): void {
 }
 
 /** The target, or what is wrong with it. */
-function checkTarget({ tables, index, datasets }: Lineage, { dataset, column }: Target): Target | string {
+function checkTarget({ tables, index, datasets }: Lineage, { dataset, column: typed }: Target): Target | string {
   const table = tables.tableOf(dataset);
   const name = shortName(dataset);
   const present = table.members.filter(isIngested);
@@ -57,8 +57,11 @@ function checkTarget({ tables, index, datasets }: Lineage, { dataset, column }: 
     return `there is no table ${name}${didYouMean(name, nearby)}`;
   }
   const problem = whyUnusable(name, present);
-  if (problem !== undefined || column === undefined) return problem ?? { dataset };
+  if (problem !== undefined || typed === undefined) return problem ?? { dataset };
 
+  // An accent can be typed as one character or as two, and the schema may have the other form.
+  const forms = [typed, typed.normalize('NFC'), typed.normalize('NFD')];
+  const column = forms.find((form) => index.knows({ dataset, column: form })) ?? typed;
   if (!index.mayHold({ dataset, column })) {
     const known = sortedUnique(index.columnsOf(table).map((each) => toV1Path(each.name)));
     const hint = didYouMean(column, known) || ` (it has ${listSome(known, MOST_COLUMNS_NAMED)})`;

@@ -27,6 +27,8 @@ export interface InheritedLabel {
   column: string;
   /** A tag or a glossary term. */
   label: string;
+  /** Its display name, since a term's id may be opaque. */
+  name: string;
   /** The column that carries it. */
   source: string;
 }
@@ -86,11 +88,14 @@ export async function inheritedLabels(
     return lineage.columns.columns
       .filter(({ urn }) => roots.some(({ subject }) => subject === urn))
       .flatMap((root) => {
-        const carried = [...new Set(columnLabels.of(root))].filter((label) => findPii([label]));
+        const carried = [...new Set(columnLabels.of(root))].flatMap((label) => {
+          const name = findPii([label]);
+          return name ? { label, name } : [];
+        });
         return [...reachable([root], heirsOf)]
           .filter((column) => !findPii(columnLabels.of(column)))
           .flatMap((column) => placeOf(lineage, column) ?? [])
-          .flatMap((place) => carried.map((label) => ({ ...place, label, source: root.urn })));
+          .flatMap((place) => carried.map((label) => ({ ...place, ...label, source: root.urn })));
       });
   });
 }

@@ -2,7 +2,7 @@ import { foldPath, toV1Path } from '../datahub/field-path.ts';
 import type { Reference } from '../datahub/reference.ts';
 import { columnUrn, nameOf } from '../datahub/urn.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
-import { isRemoved } from '../facts/entity.ts';
+import { isIngested, isRemoved } from '../facts/entity.ts';
 import { namesOf } from '../facts/labels.ts';
 import { compareVersions } from '../facts/versions.ts';
 import { ColumnLabels } from '../lineage/column-facts.ts';
@@ -10,7 +10,7 @@ import type { Column } from '../lineage/columns.ts';
 import { type Declaration, type Target, declarationOf, signatureOf } from '../lineage/declarations.ts';
 import { inputsOf, isFeature } from '../lineage/inputs.ts';
 import { type Lineage, traceLineage } from '../lineage/lineage.ts';
-import { hasSchema } from '../lineage/tables.ts';
+import { type Table, hasSchema } from '../lineage/tables.ts';
 import type { Policy } from '../policy/policy.ts';
 import { outcomeClaimOf } from '../rules/label-names.ts';
 import { compareText, getOrCreate, isRecord, sortedUnique } from '../support/collections.ts';
@@ -41,7 +41,7 @@ export const REASONS = [
 export type Reason = (typeof REASONS)[number];
 
 export interface Candidate {
-  /** A column, or a whole table where a declaration names one. */
+  /** A column, or a whole table. */
   urn: string;
   reasons: Reason[];
 }
@@ -100,7 +100,7 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
       ...matched.flat(),
       ...hintsAt(others.find((each) => each.inputs)?.inputs?.targets, 'other-version'),
       ...loggedColumns(lineage, tables).map(({ urn }): Hint => [urn, 'logged']),
-      ...columns.map(({ urn }): Hint => [urn, 'in-table']),
+      ...[...columns, ...schemaless(lineage, tables)].map(({ urn }): Hint => [urn, 'in-table']),
     ]);
     const labels = ranked([
       ...hintsAt(own.label && [own.label], 'declared'),
@@ -130,6 +130,13 @@ function columnsIn({ tables, index }: Lineage, datasets: readonly string[]): Col
     .flatMap((dataset) => tables.behindReferences(tables.tableOf(dataset)))
     .flatMap((table) => index.columnsOf(table))
     .filter(({ inSchema }) => inSchema);
+}
+
+/** These have no columns to list, and can only be declared whole. */
+function schemaless({ tables }: Lineage, datasets: readonly string[]): Table[] {
+  return datasets
+    .flatMap((dataset) => tables.behindReferences(tables.tableOf(dataset)))
+    .filter((table) => !hasSchema(table) && table.members.some(isIngested));
 }
 
 /** MLflow's record of an input lists the columns of the frame that training was given, often with the label. */

@@ -127,7 +127,7 @@ function leakLines(matrix: Matrix): string[] {
       return `  ${result.padEnd(15)} ${shortName(feature)} for ${against}${via}${use}`;
     }),
   );
-  return listed('Would leak', lines);
+  return listed('May give a label away', lines);
 }
 
 function unknownLines({ cells }: Matrix): string[] {

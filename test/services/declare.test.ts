@@ -13,17 +13,26 @@ import {
   record,
   schema,
 } from '../../dev/harness/estate.ts';
+import { Gms } from '../../src/datahub/gms.ts';
 import { type DeclareOptions, SetupError, declare } from '../../src/index.ts';
-import { regate } from '../support/cli.ts';
+import { cleanCatalog } from '../../src/sinks/datahub/clean.ts';
+import { OneOffWriter } from '../../src/sinks/datahub/once.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
-import { asProposals, churn, healthy, mart, noLabel, raw, scratchFile, scratchFolder } from '../support/gate.ts';
+import { asProposals, churn, healthy, mart, noLabel, raw, scratchFile, without } from '../support/gate.ts';
 import { change, verdicts, watching } from '../support/stage.ts';
 import { aspectOf, propertiesOf } from '../support/written.ts';
 
 const RUN = 'urn:li:dataProcessInstance:run-7';
-const ingested = (more = {}) => modelProperties(churn, undefined, { ...noLabel, created: undefined, date: TRAINED_AT, description: 'Prédit ✓', ...more });
+const ingested = (more = {}) =>
+  modelProperties(churn, undefined, {
+    ...noLabel,
+    created: undefined,
+    date: TRAINED_AT,
+    description: 'Prédit ✓',
+    ...more,
+  });
 const undeclared = () => [
-  ...healthy(Date.now()),
+  ...without(healthy(Date.now()), churn, 'mlModelProperties'),
   ingested(),
   record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: mart }] }),
   columnTagged(raw, 'email', PII),
@@ -34,16 +43,15 @@ test('a dry run shows what confirming sends, after which the model is judged by 
   const { hub, run, sent, reportOf, audit, options } = await editableCatalog(undeclared());
   expect(await reportOf('churn')).toMatchObject({ verdict: 'warn', rules: { pii: 'fail', leakage: 'unknown' } });
   const file = scratchFile('churn.yaml', 'model: churn\ninputs: [SNOWFLAKE:Mart#SPEND]\nlabel: snowflake:mart#contact');
-  const args = ['declare', '--file', file, '--label', 'snowflake:outcomes#churned'];
 
-  const dryRun = await run(...args, '--format', 'json');
-  expect([dryRun.code, sent()]).toEqual([0, []]);
-  const applied = await run(...args, '--confirm');
+  const dryRun = await declare({ ...options, file, label: basics.label });
+  expect(sent()).toEqual([]);
+  const applied = await run('declare', '--file', file, '--label', basics.label, '--confirm');
   expect(applied).toMatchObject({ code: 0, stderr: '' });
   expect(applied.stdout).toContain(
     'Done: mlflow:churn: declare the inputs snowflake:mart#spend; declare the label snowflake:outcomes#churned',
   );
-  expect(sent()).toEqual(JSON.parse(dryRun.stdout).proposals);
+  expect(sent()).toEqual(dryRun.proposals);
   expect(audit().map(({ by, outcome }) => `${by} ${outcome}`)).toEqual([
     ...Array(3).fill('declare dry-run'),
     ...Array(3).fill('declare done'),
@@ -136,6 +144,7 @@ test('what the gate would not find is refused, and nothing is written', async ()
     [{ model: undefined }, 'Name the model'],
     [{ inputs: undefined, label: undefined }, 'There is nothing to declare'],
     [{ file: scratchFile('d.yaml', 'model: churn\nlabels: x') }, 'd.yaml:2: labels: unknown key (did you mean label?)'],
+    [{ file: scratchFile('d.yaml', '# nothing yet') }, 'd.yaml:1: the file is empty'],
     [{ from }, 'leave out --from'],
   ];
   for (const [wrong, message] of cases) {
@@ -163,6 +172,16 @@ test('a write that fails, is skipped or would revive the model is an error, and 
 
   expect(aspectOf(hub, churn, 'mlModelKey')).toBeUndefined();
   expect(audit().filter(({ outcome }) => outcome === 'failed')).toHaveLength(3);
+});
+
+test('a column is stored as its schema spells it', async () => {
+  const nested = '[version=2.0].[type=struct].address.[type=string].zip';
+  const { hub, options } = await editableCatalog([...undeclared(), schema(mart, ['größe', nested, 'a,b'])]);
+  const inputs = ['größe'.normalize('NFD'), 'Address.ZIP', 'a,b', 'GRÖßE'].map((name) => `snowflake:mart#${name}`);
+  await declare({ ...options, model: 'churn', inputs, confirm: true });
+  expect(propertiesOf(hub, churn)).toEqual({
+    'regate.inputs': [nested, 'a%2Cb', 'größe'].map((path) => column(mart, path)),
+  });
 });
 
 test('it says what wins over a declaration, and what a declaration wins over', async () => {
@@ -193,8 +212,9 @@ test('the watcher gates a declaration as it lands, and neither its writes nor cl
   expect(propertiesOf(hub, churn)).toMatchObject({ ...declared, 'regate.verdict': ['pass'] });
 
   await stage.watchers[0]!.stop();
-  const variables = { DATAHUB_GMS_URL: hub.url, REGATE_STATE_DIR: scratchFolder() };
-  expect(await regate(['clean', '--confirm'], variables)).toMatchObject({ code: 0 });
+  const gms = new Gms({ url: hub.url });
+  const log = { file: scratchFile('audit.jsonl', ''), by: 'clean', warn: () => {} };
+  await cleanCatalog(gms, 'regate', false, await OneOffWriter.open(gms, gms, log));
   expect(propertiesOf(hub, churn)).toEqual(declared);
   expect(aspectOf(hub, 'urn:li:structuredProperty:regate.inputs', 'propertyDefinition')).toBeDefined();
 });

@@ -12,6 +12,7 @@ import {
   table,
 } from '../../dev/harness/estate.ts';
 import { type FixOptions, fix } from '../../src/fix.ts';
+import { fixText } from '../../src/reports/fix.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
 import { churn, healthy, mart, raw, scratchFile, waiver, without } from '../support/gate.ts';
 import { aspectOf } from '../support/written.ts';
@@ -35,8 +36,8 @@ test('it adds the named owner beside those there, once confirmed, and the model 
     ['no-owner', mart],
     ['no-owner', churn],
   ]);
-  const dryRun = await run('fix', 'churn', '--owner', 'ada', '--subject', 'snowflake:mart');
-  expect(dryRun.stdout).toMatch(/^Would: snowflake:mart: add the owner ada\nThis was a dry run/);
+  const dryRun = await fixing({ ...options, owner: 'ada', subjects: ['snowflake:mart'] });
+  expect(fixText(dryRun)).toMatch(/^Would: snowflake:mart: add the owner ada\nThis was a dry run/);
   expect(sent()).toEqual([]);
 
   const applied = await run('fix', '--all', '--owner', 'ada', '--confirm', '--format', 'json');
@@ -84,7 +85,7 @@ test('it refuses an owner who cannot be told, and reports a write that fails', a
   expect(sent()).toEqual([]);
 
   hub.intercept(({ path }) => (path.includes('ingestProposal') ? 403 : undefined));
-  const { code, stdout } = await run('fix', 'churn', '--owner', ADA, '--confirm');
+  const { code, stdout } = await run('fix', 'churn', '--owner', ADA, '--subject', churn, '--confirm');
   expect([code, stdout]).toEqual([
     2,
     expect.stringMatching(/^Failed: mlflow:churn: .*by hand:\n {2}ownership\/no-owner/s),
@@ -127,7 +128,7 @@ test('it copies a PII label to the columns that inherit it, keeps their other wo
   beforeWriteOf('editableSchemaMetadata', () =>
     hub.upsert(mart, 'editableSchemaMetadata', { editableSchemaFieldInfo: [theirs] }),
   );
-  const { steps } = await fixing({ ...options, confirm: true });
+  const { steps, writeBack } = await fixing({ ...options, confirm: true });
   const edited = (urn: string) => aspectOf(hub, urn, 'editableSchemaMetadata').editableSchemaFieldInfo;
   const glossaryTerms = { terms: [{ urn: TERM }] };
   expect(edited(staged)).toMatchObject([
@@ -137,6 +138,8 @@ test('it copies a PII label to the columns that inherit it, keeps their other wo
   expect(edited(mart)).toMatchObject([
     { ...theirs, globalTags: { tags: [{ tag: 'urn:li:tag:gold' }, { tag: PII }] }, glossaryTerms },
   ]);
+
+  expect(writeBack.decisions[0]?.summary).toContain('label address as PII, after snowflake:raw#email');
 
   const finding = { rule: 'pii', subject: column(raw, 'email') };
   expect(steps).toMatchObject([{ ...finding, models: [churn] }]);

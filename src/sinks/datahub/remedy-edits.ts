@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { toV1Path } from '../../datahub/field-path.ts';
-import { entityTypeOf, listByTable, nameOf, shortName } from '../../datahub/urn.ts';
+import { entityTypeOf, listByTable, shortName } from '../../datahub/urn.ts';
 import { list, optional } from '../../facts/aspect-shapes.ts';
 import type { InheritedLabel } from '../../gate/remedies.ts';
 import { groupBy } from '../../support/collections.ts';
@@ -90,10 +90,10 @@ function withLabel(column: EditedColumn, label: string, auditStamp: Stamp): Edit
 }
 
 function describe(labels: readonly InheritedLabel[]): string {
-  return [...groupBy(labels, ({ label }) => label)]
-    .map(([label, alike]) => {
+  return [...groupBy(labels, ({ name }) => name)]
+    .map(([name, alike]) => {
       const columns = [...new Set(alike.map(({ column }) => toV1Path(column)))];
-      return `copy ${nameOf(label)} from ${listByTable(alike.map(({ source }) => source))} to ${listSome(columns, 10)}`;
+      return `label ${listSome(columns, 10)} as ${name}, after ${listByTable(alike.map(({ source }) => source))}`;
     })
     .join('; ');
 }

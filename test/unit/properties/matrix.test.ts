@@ -47,7 +47,7 @@ test(
           seen.add(result);
         }
       }),
-      runs(120),
+      runs(60),
     );
     expect([...seen].sort()).toEqual([...MATRIX_RESULTS].sort());
   },

@@ -10,19 +10,20 @@ import {
   modelProperties,
   record,
   schema,
-} from '../../dev/harness/estate.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import { readDeclarationFile } from '../../src/declaration-file.ts';
-import { type Candidate, suggestDeclarations } from '../../src/gate/suggest-declarations.ts';
-import { suggestionsText } from '../../src/reports/suggestions.ts';
-import { regate } from '../support/cli.ts';
-import { asProposals, catalogOf, churn, mart, policyFrom, scratchFile } from '../support/gate.ts';
+} from '../../../dev/harness/estate.ts';
+import { shortName } from '../../../src/datahub/urn.ts';
+import { readDeclarationFile } from '../../../src/declaration-file.ts';
+import { type Candidate, suggestDeclarations } from '../../../src/gate/suggest-declarations.ts';
+import { suggestionsText } from '../../../src/reports/suggestions.ts';
+import { regate } from '../../support/cli.ts';
+import { asProposals, catalogOf, churn, mart, policyFrom, scratchFile } from '../../support/gate.ts';
 
 const signed = (inputs: string[], outputs: string[] = []) => {
   const named = (names: string[]) => JSON.stringify(names.map((name) => ({ name })));
   return { customProperties: { 'signature.inputs': named(inputs), 'signature.outputs': named(outputs) } };
 };
-const trainedOn = (table: string) => record(churn, 'mlModelTrainingData', { trainingData: [{ dataset: table }] });
+const trainedOn = (...tables: string[]) =>
+  record(churn, 'mlModelTrainingData', { trainingData: tables.map((table) => ({ dataset: table })) });
 
 async function suggest(records: AspectRecord[]) {
   const catalog = catalogOf(records);
@@ -59,15 +60,17 @@ test('candidates come with their reasons, strongest first', async () => {
 
 test("another version's declaration, and the real columns behind MLflow's logged data, are candidates", async () => {
   const [groups, logged] = [['urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,g,PROD)'], dataset('frame', 'mlflow')];
+  const files = dataset('files');
   const found = await suggest([
     schema(mart, ['a', 'b', 'c']),
     schema(logged, ['b']),
     lineage(logged, [mart], {}, 'COPY'),
-    trainedOn(logged),
+    record(files, 'datasetProperties', {}),
+    trainedOn(logged, files),
     record(churn, 'mlModelProperties', { groups }),
     modelProperties(mlModel('earlier'), [column(mart, 'c')], { groups }),
   ]);
-  expect(brief(found.inputs)).toEqual(['mart#c other-version', 'mart#b logged', 'mart#a in-table']);
+  expect(brief(found.inputs)).toEqual(['mart#c other-version', 'mart#b logged', 'files in-table', 'mart#a in-table']);
   expect(brief(found.labels)).toEqual(['outcomes#churned other-version']);
 });
 

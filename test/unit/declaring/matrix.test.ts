@@ -12,12 +12,12 @@ import {
   record,
   schema,
   tagged,
-} from '../../dev/harness/estate.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import { type MatrixRequest, buildMatrix } from '../../src/gate/matrix/build-matrix.ts';
-import { formatMatrix } from '../../src/reports/matrix.ts';
-import { regate } from '../support/cli.ts';
-import { asProposals, catalogOf, churn, mart, policyFrom, raw, scratchFile } from '../support/gate.ts';
+} from '../../../dev/harness/estate.ts';
+import { shortName } from '../../../src/datahub/urn.ts';
+import { type MatrixRequest, buildMatrix } from '../../../src/gate/matrix/build-matrix.ts';
+import { formatMatrix } from '../../../src/reports/matrix.ts';
+import { regate } from '../../support/cli.ts';
+import { asProposals, catalogOf, churn, mart, policyFrom, raw, scratchFile } from '../../support/gate.ts';
 
 const labels = dataset('labels');
 const value = mlModel('value');
@@ -46,14 +46,11 @@ const cellsOf = async (...args: Parameters<typeof matrixOf>) =>
 
 test('the command shows a column that is clean for its own model as leaky for another', async () => {
   const from = ['--from', scratchFile('in.json', JSON.stringify(asProposals(estate())))];
-  const [text, json] = await Promise.all([
-    regate(['matrix', ...from]),
-    regate(['matrix', ...from, '--format', 'json', '--limit', '1']),
-  ]);
-  expect(text).toMatchObject({ code: 0, stderr: '' });
-  expect(text.stdout).toContain('[.]  L  snowflake:mart#spend\n .  [.] snowflake:mart#tenure\n');
-  expect(text.stdout).toContain('label-source    snowflake:mart#spend for snowflake:labels#revenue\n');
-  expect(text.stdout).not.toMatch(/safe|clean|approved/i);
+  const json = await regate(['matrix', ...from, '--format', 'json', '--limit', '1']);
+  const text = formatMatrix(await matrixOf(estate()), 'text');
+  expect(text).toContain('[.]  L  snowflake:mart#spend\n .  [.] snowflake:mart#tenure\n');
+  expect(text).toContain('label-source    snowflake:mart#spend for snowflake:labels#revenue\n');
+  expect(text).not.toMatch(/safe|clean|approved/i);
 
   expect(json).toMatchObject({ code: 0, stderr: expect.stringContaining('Left out the 3 cells with the mildest') });
   const [spend, revenue] = [column(mart, 'spend'), column(labels, 'revenue')];
