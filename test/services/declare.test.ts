@@ -4,6 +4,7 @@ import {
   TRAINED_AT,
   column,
   columnTagged,
+  dataJob,
   dataset,
   deployment,
   feature,
@@ -23,6 +24,7 @@ import { change, verdicts, watching } from '../support/stage.ts';
 import { aspectOf, propertiesOf } from '../support/written.ts';
 
 const RUN = 'urn:li:dataProcessInstance:run-7';
+const JOB = dataJob('train');
 const ingested = (more = {}) =>
   modelProperties(churn, undefined, {
     ...noLabel,
@@ -70,7 +72,10 @@ test('a dry run shows what confirming sends, after which the model is judged by 
   expect(await reportOf('churn')).toMatchObject({ verdict: 'block', label: column(outcomes, 'churned') });
 });
 
-test.for(['v1.6.0', 'v0.14.1'] as const)('on %s, links are added to what others write meanwhile', async (release) => {
+test.for([
+  ['v1.6.0', RUN, 'run'],
+  ['v0.14.1', JOB, 'job'],
+] as const)('on %s, links are added to what others write meanwhile', async ([release, trainingRun, source]) => {
   const [spend, theirs, endpoint] = [mlFeature('spend'), mlFeature('theirs'), deployment('endpoint')];
   const TIER = 'urn:li:structuredProperty:tier';
   const { hub, options, reportOf, beforeWriteOf } = await editableCatalog(
@@ -78,6 +83,11 @@ test.for(['v1.6.0', 'v0.14.1'] as const)('on %s, links are added to what others 
       ...undeclared(),
       ...feature(spend, [mart]),
       record(RUN, 'dataProcessInstanceProperties', { name: 'run', created: { time: Date.UTC(2025, 6), actor: churn } }),
+      record(JOB, 'dataJobInfo', {
+        name: 'train',
+        type: { string: 'COMMAND' },
+        customProperties: { TrainingStartTime: '2025-07-01T00:00:00Z' },
+      }),
       record(endpoint, 'mlModelDeploymentProperties', { customProperties: { image: 'churn:8' } }),
       record(TIER, 'propertyDefinition', {
         qualifiedName: 'tier',
@@ -89,7 +99,7 @@ test.for(['v1.6.0', 'v0.14.1'] as const)('on %s, links are added to what others 
   );
   beforeWriteOf('mlModelProperties', () =>
     hub.upsertAll([
-      ingested({ mlFeatures: [theirs], name: 'theirs' }),
+      ingested({ mlFeatures: [theirs], type: 'theirs' }),
       record(churn, 'structuredProperties', { properties: [{ propertyUrn: TIER, values: [{ string: 'gold' }] }] }),
     ]),
   );
@@ -98,7 +108,7 @@ test.for(['v1.6.0', 'v0.14.1'] as const)('on %s, links are added to what others 
     ...options,
     ...basics,
     features: [spend],
-    trainingRun: RUN,
+    trainingRun,
     deployments: [endpoint],
     deploymentSettings: { image: 'churn:7' },
     confirm: true,
@@ -106,14 +116,14 @@ test.for(['v1.6.0', 'v0.14.1'] as const)('on %s, links are added to what others 
   });
 
   expect(aspectOf(hub, churn, 'mlModelProperties')).toMatchObject({
-    name: 'theirs',
+    type: 'theirs',
     description: 'Prédit ✓',
     mlFeatures: [theirs, spend],
-    trainingJobs: [RUN],
+    trainingJobs: [trainingRun],
     deployments: [endpoint],
   });
   expect(propertiesOf(hub, churn)).toMatchObject({ tier: ['gold'], 'regate.inputs': [column(mart, 'spend')] });
-  expect(await reportOf('churn')).toMatchObject({ trained: { source: 'run' }, rules: { 'deployment-drift': 'fail' } });
+  expect(await reportOf('churn')).toMatchObject({ trained: { source }, rules: { 'deployment-drift': 'fail' } });
   expect(warnings).toContainEqual(expect.stringContaining('drops the links'));
 });
 

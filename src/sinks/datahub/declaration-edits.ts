@@ -44,7 +44,7 @@ export function declarationEdits(model: string, declaration: CheckedDeclaration)
       summary: 'record the declaration',
       aspects: [PROPERTIES.aspect, 'mlModelProperties'],
       pending(entity) {
-        // Together, so that GMS stores all of it or none.
+        // Together, so that a conflict over one aspect stores neither.
         const steps = [propertyStep(entity, parts, declaration), linkStep(entity, declaration)].filter(
           (step) => !!step,
         );

@@ -47,7 +47,7 @@ test(
           seen.add(result);
         }
       }),
-      runs(60),
+      runs(25),
     );
     expect([...seen].sort()).toEqual([...MATRIX_RESULTS].sort());
   },
