@@ -8,5 +8,5 @@ export const AS_WRITTEN = { io: 'input', override: addWrittenForm } as const;
 
 function addWrittenForm({ zodSchema, jsonSchema }: { zodSchema: object; jsonSchema: JsonSchema }): void {
   const form = writtenForms.get(zodSchema);
-  if (form) Object.assign(jsonSchema, z.toJSONSchema(form(), AS_WRITTEN), { $schema: undefined });
+  if (form && !jsonSchema.type) Object.assign(jsonSchema, z.toJSONSchema(form(), AS_WRITTEN), { $schema: undefined });
 }

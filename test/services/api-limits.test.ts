@@ -40,9 +40,9 @@ async function serving({ state = undefined as State | undefined, gms = '', addre
   const usual = await watchSettingsOf(await readConfiguration(undefined, variables));
   const settings = { ...usual, server: { ...usual.server, ...server } };
   const handler = apiHandler({ settings, address, currentState: () => state, log: pino({ level: 'silent' }) });
-  const { url, close } = await listen('127.0.0.1', 0, {}, handler);
-  onTestFinished(close);
-  return url;
+  const listening = await listen('127.0.0.1', 0, {}, handler);
+  onTestFinished(() => listening.close());
+  return listening.url;
 }
 
 async function played(records: AspectRecord[] = base()) {
@@ -274,7 +274,7 @@ test('a stream tells of lost diffs, gives each one once and in order, drops a cl
     const held = vi.spyOn(response, 'write');
     dropped = streamDiffs(feed, late.at(-1)!, response, 100).then(() => held.mock.calls.length);
   });
-  onTestFinished(server.close);
+  onTestFinished(() => server.close());
   const client = get(server.url).on('error', () => {});
   await once(client, 'response');
   expect(await dropped).toBeLessThan(64);

@@ -33,7 +33,7 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   const api = await apiAt(url, TOKEN);
   const listed = async (query: string) => (await api.ok(`/models?${query}`)).models.map(({ urn }) => urn);
   const cli = (...args: string[]) => regate(['check', ...args, '--server', url], { REGATE_API_TOKEN: TOKEN });
-  const waitingReaders = async () => `${await redis.client('LIST')}`.match(/cmd=xread\b/g)?.length ?? 0;
+  const waitingReaders = async () => String(await redis.client('LIST')).match(/cmd=xread\b/g)?.length ?? 0;
   vi.stubEnv('REGATE_API_TOKEN', TOKEN);
   onTestFinished(() => void vi.unstubAllEnvs());
 

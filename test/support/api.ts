@@ -1,4 +1,4 @@
-import { request } from 'node:http';
+import { type IncomingHttpHeaders, request } from 'node:http';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, onTestFinished } from 'vitest';
 
@@ -11,16 +11,18 @@ interface Sending {
 /** With `node:http`, which unlike `fetch` sends any Host. */
 export function send(url: string, { body, method = body === undefined ? 'GET' : 'POST', headers }: Sending = {}) {
   const all = Object.entries({ 'Content-Type': 'application/json', ...headers }).filter(([, value]) => value);
-  return new Promise<{ status: number; headers: Record<string, any>; body: any }>((resolve, reject) => {
-    request(url, { method, headers: Object.fromEntries(all), agent: false }, (response) => {
-      response.toArray().then((parts) => {
-        const text = Buffer.concat(parts).toString();
-        resolve({ status: response.statusCode!, headers: response.headers, body: text && JSON.parse(text) });
-      }, reject);
-    })
-      .on('error', reject)
-      .end(typeof body === 'string' ? body : JSON.stringify(body));
-  });
+  return new Promise<{ status: number; headers: IncomingHttpHeaders; body: ReturnType<typeof JSON.parse> }>(
+    (resolve, reject) => {
+      request(url, { method, headers: Object.fromEntries(all), agent: false }, (response) => {
+        response.toArray().then((parts) => {
+          const text = Buffer.concat(parts).toString();
+          resolve({ status: response.statusCode!, headers: response.headers, body: text && JSON.parse(text) });
+        }, reject);
+      })
+        .on('error', reject)
+        .end(typeof body === 'string' ? body : JSON.stringify(body));
+    },
+  );
 }
 
 /** The document leaves room for keys to come. Here one that it does not list is an error. */
