@@ -226,6 +226,12 @@ test.for<[string, AspectRecord[], Operation[], string[]]>([
     ['review', 'missing lineage'],
   ],
   ['it gets a label that means nothing to the rules', undeclared, [label('amount', 'gold')], ['proceed']],
+  [
+    'an accent is typed apart from its letter',
+    [...base, schema(raw, ['amount', 'pr\u00e9nom'])],
+    [drop(raw, 'pre\u0301nom')],
+    ['proceed'],
+  ],
   ['there is no model', without(base, churn), [drop(raw, 'email')], ['review', 'missing models']],
 ])('when %s', async ([, records, change, expected]) => {
   expect(outcomeOf(await assess(records, change))).toEqual(expected);

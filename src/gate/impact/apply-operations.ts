@@ -127,9 +127,7 @@ interface Holder {
 function findColumn(members: readonly Entity[], dataset: string, column: string): Holder[] {
   const described = members.flatMap((entity): Holder[] => {
     const columns = entity.facts.schemaMetadata ?? [];
-    return columns.length > 0
-      ? [{ entity, columns, paths: new PathMatcher(columns.map(({ path }) => path)).match(column) }]
-      : [];
+    return columns.length > 0 ? [{ entity, columns, paths: pathsMeant(columns, column) }] : [];
   });
   const holders = described.filter(({ paths }) => paths.length > 0);
   const meanings = holders.map(({ paths }) => sortedUnique(paths.map(toV1Path))).find((names) => names.length > 1);
@@ -140,4 +138,11 @@ function findColumn(members: readonly Entity[], dataset: string, column: string)
   throw new SetupError(
     `${shortName(dataset)} has no column ${column}${didYouMean(column, names) || ` (it has ${listSome(names, 8)})`}.`,
   );
+}
+
+/** An accent can be typed in two ways that look the same. */
+function pathsMeant(columns: readonly ColumnFact[], name: string): string[] {
+  const schema = new PathMatcher(columns.map(({ path }) => path));
+  const spellings = [name, name.normalize('NFC'), name.normalize('NFD')];
+  return spellings.map((each) => schema.match(each)).find((paths) => paths.length > 0) ?? [];
 }

@@ -183,7 +183,8 @@ function withNamedAssets(assets: readonly ChangedAsset[], operations: readonly O
     const { dataset: urn } = operation;
     const { aspects = [], columns = [] } = all.get(urn) ?? {};
     const named = 'column' in operation && operation.column !== undefined ? [operation.column] : [];
-    const isListed = (name: string): boolean => columns.some((column) => foldPath(column) === foldPath(name));
+    const isListed = (name: string): boolean =>
+      columns.some((column) => foldPath(column).normalize() === foldPath(name).normalize());
     all.set(urn, { urn, aspects, columns: [...columns, ...named.filter((name) => !isListed(name))] });
   }
   return [...all.values()];
