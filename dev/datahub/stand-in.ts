@@ -64,6 +64,8 @@ export interface StandInDataHub {
   replayLog(): Promise<number>;
   /** Writes made meanwhile commit and are indexed, but their events never reach Kafka. */
   withoutEvents(writes: () => Promise<void>): Promise<void>;
+  /** The same, and gives the messages that were held back, for the caller to send when it likes. */
+  holdingEvents(writes: () => Promise<void>): Promise<Message[]>;
   /** An upgrade: new messages take this layout, and the registry serves it under the reused id. */
   setLayout(layout: Layout): void;
   /** An upgrade of the whole server, with the layout of that release. */
@@ -95,14 +97,15 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
   const producer = brokers && (await startProducer(brokers, topics, partitions));
   const published: Message[][] = [];
   const eventLog = new EventLog(topics, partitions);
+  const messageOf = (event: ChangeLog): Message => ({
+    topic: isTimeseries(event.aspectName) ? topics.timeseries : topics.versioned,
+    key: event.entityUrn,
+    value: encodeChangeLog(event, layout),
+  });
   const publish: Publish = async (events) => {
     for (const event of events) eventLog.append(event);
     if (!producer) return;
-    const messages = events.map((event) => ({
-      topic: isTimeseries(event.aspectName) ? topics.timeseries : topics.versioned,
-      key: event.entityUrn,
-      value: encodeChangeLog(event, layout),
-    }));
+    const messages = events.map(messageOf);
     published.push(messages);
     await producer.send(messages);
   };
@@ -120,7 +123,16 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
   ];
   const door = new FrontDoor(routes, token, basePath);
   const server = await serve((request) => door.handle(request));
-  let outages = 0;
+  let diversions = 0;
+  const divert = async (writes: () => Promise<void>, elsewhere: Publish): Promise<void> => {
+    diversions++;
+    gms.publish = elsewhere;
+    try {
+      await writes();
+    } finally {
+      if (--diversions === 0) gms.publish = publish;
+    }
+  };
 
   return {
     url: server.url + basePath,
@@ -150,14 +162,13 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
       await producer?.send(published.flat());
       return count;
     },
-    async withoutEvents(writes) {
-      outages++;
-      gms.publish = async () => {};
-      try {
-        await writes();
-      } finally {
-        if (--outages === 0) gms.publish = publish;
-      }
+    withoutEvents: (writes) => divert(writes, async () => {}),
+    async holdingEvents(writes) {
+      const held: Message[] = [];
+      await divert(writes, async (events) => {
+        for (const event of events) held.push(messageOf(event));
+      });
+      return held;
     },
     setLayout(next) {
       layout = next;

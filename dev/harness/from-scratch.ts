@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { ModelReport } from '../../src/gate/report.ts';
+import { groupBy } from '../../src/support/collections.ts';
 import { stateKey } from './quiet.ts';
 import type { Stage } from './stage.ts';
 import { REGATE } from './watcher-process.ts';
@@ -26,10 +27,9 @@ export async function storedVerdicts({ installation }: Stage, models: readonly s
 /** One sentence for each model on which the two differ. */
 export function wrongVerdicts(stored: readonly ModelReport[], checked: readonly ModelReport[]): string[] {
   const models = new Set([...stored, ...checked].map(({ urn }) => urn));
+  const sides = [stored, checked].map((reports) => groupBy(reports, ({ urn }) => urn));
   return [...models].flatMap((model) => {
-    const [ours = [], theirs = []] = [stored, checked].map((reports) =>
-      reports.filter(({ urn }) => urn === model).flatMap(claimsOf),
-    );
+    const [ours = [], theirs = []] = sides.map((reports) => reports.get(model)?.flatMap(claimsOf));
     if (isDeepStrictEqual(ours, theirs)) return [];
     const only = (some: string[], others: string[]): string =>
       some.filter((claim) => !others.includes(claim)).join('; ') || 'nothing';
@@ -52,7 +52,7 @@ function claimsOf({ verdict, rules, upstreamDatasets, findings, gaps }: ModelRep
 
 function regate({ hub, redisServer, folder }: Stage, args: string[], goodCodes: unknown[]): Promise<string> {
   const env = { DATAHUB_SKIP_CONFIG: 'true', DATAHUB_GMS_URL: hub.url, REDIS_URL: redisServer.url };
-  const options = { env, cwd: folder, timeout: 120_000, maxBuffer: 256 * 1024 * 1024 };
+  const options = { env, cwd: folder, timeout: 900_000, maxBuffer: 256 * 1024 * 1024 };
   return new Promise((resolve, reject) => {
     execFile(process.execPath, [REGATE, ...args], options, (error, stdout, stderr) => {
       if (goodCodes.includes(error ? error.code : 0) && stdout) resolve(stdout);

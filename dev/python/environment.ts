@@ -11,16 +11,17 @@ export interface DataHubPython {
   env: NodeJS.ProcessEnv;
 }
 
-const requirements = fileURLToPath(new URL('requirements.txt', import.meta.url));
+const CLI_REQUIREMENTS = fileURLToPath(new URL('requirements.txt', import.meta.url));
 
-/** DataHub's own CLI and SDK, installed into `.cache/` on first use. */
-export async function datahubPython(): Promise<DataHubPython> {
-  const venv = await cached({ name: 'python', recipe: await readFile(requirements, 'utf8'), fill: install });
+/** DataHub's own CLI and SDK, or what other requirements list, installed into `.cache/` on first use. */
+export async function datahubPython({ name = 'python', requirements = CLI_REQUIREMENTS } = {}): Promise<DataHubPython> {
+  const recipe = await readFile(requirements, 'utf8');
+  const venv = await cached({ name, recipe, fill: (directory) => install(directory, requirements) });
   const home = join(cacheDirectory, 'python-home');
   await mkdir(home, { recursive: true });
 
   // A developer's own settings could send a test's writes to a real DataHub.
-  const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('DATAHUB_'));
+  const inherited = Object.entries(process.env).filter(([variable]) => !variable.startsWith('DATAHUB_'));
   return {
     python: join(venv, 'bin', 'python'),
     datahub: fileURLToPath(new URL('datahub', import.meta.url)),
@@ -35,7 +36,7 @@ export async function datahubPython(): Promise<DataHubPython> {
   };
 }
 
-async function install(venv: string): Promise<void> {
+async function install(venv: string, requirements: string): Promise<void> {
   const python = await findOnPath('python3');
   if (!python) throw new Error("DataHub's CLI needs Python 3 with its venv module: install `python3` and try again.");
   await run(python, ['-m', 'venv', venv]);

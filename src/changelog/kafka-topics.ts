@@ -20,6 +20,12 @@ const TOPIC_VARIABLES = {
 /** DataHub's limit for one message is 5 MiB. */
 const LARGEST_FETCH_BYTES = 6 * 2 ** 20;
 
+export const FETCH_SETTINGS = {
+  maxBytesPerPartition: LARGEST_FETCH_BYTES,
+  maxBytes: 2 * LARGEST_FETCH_BYTES,
+  maxWaitTimeInMs: 500,
+};
+
 /** The two MetadataChangeLog topics. */
 export class ChangeLogTopics {
   readonly names: string[];
@@ -97,9 +103,7 @@ export class ChangeLogTopics {
     return this.#client.consumer({
       groupId,
       allowAutoTopicCreation: false,
-      maxBytesPerPartition: LARGEST_FETCH_BYTES,
-      maxBytes: 2 * LARGEST_FETCH_BYTES,
-      maxWaitTimeInMs: 500,
+      ...FETCH_SETTINGS,
       sessionTimeout: 15_000,
       heartbeatInterval: 2000,
       // kafkajs restarts after some crashes and silently stays down after others, so the caller rebuilds after all.

@@ -11,6 +11,8 @@ export interface Message {
   topic: string;
   key: string;
   value: Buffer;
+  /** In milliseconds. Without it, the time at which the message goes out. */
+  timestamp?: string;
 }
 
 export interface Producer {

@@ -1,0 +1,28 @@
+import { check } from '../../src/check.ts';
+import { startDataHub } from '../datahub/stand-in.ts';
+import { INGESTED_AT, feature, mlFeature, mlModel, model } from '../harness/estate.ts';
+import { chain, columnNames } from './shapes.ts';
+
+/** The GMS requests that `check` makes for 20 features over a chain of five tables with 30 columns each. */
+export async function coldCheckRequests(): Promise<number> {
+  const { records, last } = chain(5, 30);
+  const names = columnNames(20);
+  const urn = mlModel('cold');
+  const hub = await startDataHub({ indexLagMs: 0 });
+  try {
+    await hub.upsertAll(
+      [
+        ...records,
+        ...names.flatMap((name) => feature(mlFeature(name), [last], { source_column: name })),
+        ...model(urn, undefined, { mlFeatures: names.map(mlFeature) }),
+      ],
+      { at: INGESTED_AT },
+    );
+    await hub.indexed();
+    const { verdict } = await check({ models: [urn], datahub: { url: hub.url }, policy: 'default' });
+    if (verdict !== 'block') throw new Error('The cold check missed the personal data at the start of the chain.');
+    return hub.requests.length;
+  } finally {
+    await hub.stop();
+  }
+}
