@@ -1,4 +1,4 @@
-import { groupBy } from '../support/collections.ts';
+import { getOrCreate, groupBy } from '../support/collections.ts';
 
 /** `[version=2.0].[type=struct].address.[type=string].zip` is `address.zip`. A v1 path stays as it is. */
 export function toV1Path(path: string): string {
@@ -12,19 +12,25 @@ export function foldPath(path: string): string {
 
 /** The paths under which a column's schemaField entity may stand: its own, its v1 path, or that lower-cased by lineage. */
 export function fieldEntityPaths(path: string): string[] {
-  return [...new Set([path, toV1Path(path), foldPath(path)])];
+  const folded = foldPath(path);
+  return folded === path ? [path] : [...new Set([path, toV1Path(path), folded])];
 }
 
 /** Finds a name among column paths: exactly, else by v1 path, else case-folded. Every equally good match is returned. */
 export class PathMatcher {
   readonly paths: ReadonlySet<string>;
-  readonly #byFolded: Map<string, string[]>;
+  #folded?: Map<string, string[]>;
   /** How many parts the known paths have. */
   #depths?: Set<number>;
+  #fields?: Map<string, string[]>;
 
   constructor(paths: Iterable<string>) {
     this.paths = new Set(paths);
-    this.#byFolded = groupBy(this.paths, foldPath);
+  }
+
+  /** Most names match exactly, and never need it. */
+  get #byFolded(): Map<string, string[]> {
+    return (this.#folded ??= groupBy(this.paths, foldPath));
   }
 
   match(name: string): string[] {
@@ -36,11 +42,22 @@ export class PathMatcher {
 
   /** The structs that a field is in. A dot alone is no proof of nesting: the outer name must be known too. */
   structsAround(path: string): string[] {
+    if (!path.includes('.')) return [];
     const parts = toV1Path(path).split('.');
     if (parts.length === 1) return [];
     // Trying every prefix would take quadratic time on a long name.
     const depths = (this.#depths ??= new Set([...this.#byFolded.keys()].map((known) => known.split('.').length)));
     return parts.slice(1).flatMap((_, i) => (depths.has(i + 1) ? this.match(parts.slice(0, i + 1).join('.')) : []));
+  }
+
+  /** The fields that a struct holds, at any depth. */
+  fieldsOf(struct: string): readonly string[] {
+    if (!this.#fields) {
+      this.#fields = new Map();
+      for (const path of this.paths)
+        for (const outer of this.structsAround(path)) getOrCreate(this.#fields, outer, () => []).push(path);
+    }
+    return this.#fields.get(struct) ?? [];
   }
 
   /** For paths that no schema vouches for, where an exact match does not show that the others are different columns. */

@@ -10,6 +10,11 @@ const COLUMN_PREFIX = 'urn:li:schemaField:(';
 const ESCAPES: Record<string, string> = { ',': '%2C', '(': '%28', ')': '%29', '\u241f': '%E2%90%9F' };
 const UNESCAPES = Object.fromEntries(Object.entries(ESCAPES).map(([plain, escaped]) => [escaped, plain]));
 
+const PUNCTUATION = /[(),]/g;
+/** Shortcuts for the URNs that nearly all are: a plain dataset, and a column of one with nothing escaped. */
+const PLAIN_DATASET = /^urn:li:dataset:\(urn:li:dataPlatform:([^(),]*),[^(),]*,[^(),]*\)$/;
+const PLAIN_COLUMN = /^urn:li:schemaField:\((urn:li:dataset:\([^()]*\)),([^()%]*)\)$/;
+
 export interface ColumnRef {
   dataset: string;
   column: string;
@@ -38,18 +43,22 @@ export function keyPartsOf(urn: string): string[] {
   const parts: string[] = [];
   let depth = 0;
   let start = 1;
-  for (let i = 1; i < id.length - 1; i++) {
-    if (id[i] === '(') depth++;
-    else if (id[i] === ')') depth--;
-    else if (id[i] === ',' && depth === 0) {
-      parts.push(id.slice(start, i));
-      start = i + 1;
+  for (PUNCTUATION.lastIndex = 1; PUNCTUATION.test(id);) {
+    const at = PUNCTUATION.lastIndex - 1;
+    if (id[at] === '(') depth++;
+    else if (id[at] === ')') depth--;
+    else if (depth === 0) {
+      parts.push(id.slice(start, at));
+      start = at + 1;
     }
   }
-  return [...parts, id.slice(start, -1)];
+  parts.push(id.slice(start, -1));
+  return parts;
 }
 
 export function platformOf(urn: string): string | undefined {
+  const plain = PLAIN_DATASET.exec(urn);
+  if (plain) return plain[1];
   const [first = ''] = keyPartsOf(urn);
   return first.startsWith(PLATFORM_PREFIX) ? first.slice(PLATFORM_PREFIX.length) : undefined;
 }
@@ -86,6 +95,8 @@ export function columnUrn({ dataset, column }: ColumnRef): string {
 
 export function parseColumnUrn(urn: string): ColumnRef | undefined {
   if (!urn.startsWith(COLUMN_PREFIX)) return undefined;
+  const plain = PLAIN_COLUMN.exec(urn);
+  if (plain) return { dataset: plain[1] as string, column: plain[2] as string };
   const [dataset, ...path] = keyPartsOf(urn);
   return dataset && path.length > 0 ? { dataset, column: unescapePart(path.join(',')) } : undefined;
 }
@@ -97,7 +108,7 @@ export function splitColumnUrn(urn: string): { dataset: string; column?: string 
 
 /** A column's table, and any other entity itself. */
 export function tableOrSelf(urn: string): string {
-  return splitColumnUrn(urn).dataset;
+  return parseColumnUrn(urn)?.dataset ?? urn;
 }
 
 /** The form people read and type: `snowflake:crm.customers#email`, `mlflow:churn_3`, `job nightly_export`. */
@@ -133,9 +144,11 @@ export function encodeUrn(urn: string): string {
 }
 
 function escapePart(text: string): string {
+  if (!/[,()\u241f]/.test(text)) return text;
   return text.replace(/[,()\u241f]/g, (character) => ESCAPES[character] ?? character);
 }
 
 function unescapePart(text: string): string {
+  if (!text.includes('%')) return text;
   return text.replace(/%2C|%28|%29|%E2%90%9F/g, (escaped) => UNESCAPES[escaped] ?? escaped);
 }

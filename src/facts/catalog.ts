@@ -8,6 +8,9 @@ export interface CatalogSource {
   /** One entity for every URN, known to DataHub or not. Rejects when it cannot tell: a failed read is not an absence. */
   load(urns: readonly string[]): Promise<Entity[]>;
   readonly baselines: Baselines;
+  /** What `load` and the baselines would give, where that needs no waiting. It saves running a computation twice. */
+  entityAtHand?(urn: string): Entity | undefined;
+  schemaAtHand?(dataset: string, time: number): DatedSchema | undefined;
 }
 
 /** What walks and rules read through. Asking for an entity, present or absent, subscribes the model to it. */
@@ -28,6 +31,7 @@ export class CatalogReader implements Catalog {
   readonly #missed = new Set<string>();
   readonly #answers = new Map<string, unknown>();
   readonly #questions = new Map<string, () => Promise<unknown>>();
+  readonly #unreadable: Entity[] = [];
   #blanks = 0;
 
   constructor(source: CatalogSource, aliases: readonly AliasRule[] = []) {
@@ -39,8 +43,14 @@ export class CatalogReader implements Catalog {
     return [...this.#loaded.values()];
   }
 
+  /** Those that are forbidden or malformed, unless only a run that was thrown away asked for them. */
+  get unreadableEntities(): Entity[] {
+    return [...new Set(this.#unreadable)];
+  }
+
   entity(urn: string): Entity {
-    const entity = this.#loaded.get(urn);
+    const entity = this.#loaded.get(urn) ?? this.#takeAtHand(urn);
+    if (entity && (entity.unreadable.length > 0 || entity.facts.forbidden)) this.#unreadable.push(entity);
     if (entity) return entity;
     this.#blanks++;
     this.#missed.add(urn);
@@ -49,14 +59,18 @@ export class CatalogReader implements Catalog {
 
   aliasesOf(urn: string): Alias[] {
     if (this.#aliases.length === 0) return [];
-    const blanksBefore = this.#blanks;
+    const [blanksBefore, unreadableBefore] = [this.#blanks, this.#unreadable.length];
     const aliases = this.#knownAliases.get(urn) ?? aliasesIn(this.#aliases, urn, (each) => this.entity(each));
-    if (this.#blanks === blanksBefore) this.#knownAliases.set(urn, aliases);
+    if (this.#blanks === blanksBefore && this.#unreadable.length === unreadableBefore)
+      this.#knownAliases.set(urn, aliases);
     return aliases;
   }
 
   schemaAt(dataset: string, time: number): DatedSchema | undefined {
-    return this.#ask(`${time} ${dataset}`, () => this.#source.baselines.schemaAt(dataset, time));
+    return (
+      this.#source.schemaAtHand?.(dataset, time) ??
+      this.#ask(`${time} ${dataset}`, () => this.#source.baselines.schemaAt(dataset, time))
+    );
   }
 
   firstSettings(model: string, deployment: string, current?: Settings): Settings | undefined {
@@ -79,15 +93,23 @@ export class CatalogReader implements Catalog {
     while (unsettled.size > 0) {
       this.#questions.clear();
       for (const [i, compute] of unsettled) {
-        const blanksBefore = this.#blanks;
+        const [blanksBefore, unreadableBefore] = [this.#blanks, this.#unreadable.length];
         results[i] = compute();
         if (this.#blanks === blanksBefore) unsettled.delete(i);
+        else this.#unreadable.length = unreadableBefore;
       }
+      if (unsettled.size === 0) break;
       // Entities first: asking for a baseline may store one, which a run that met blanks must not do.
       if (this.#missed.size > 0) await this.#loadMissed();
       else await Promise.all([...this.#questions].map(async ([key, ask]) => this.#answers.set(key, await ask())));
     }
     return results;
+  }
+
+  #takeAtHand(urn: string): Entity | undefined {
+    const entity = this.#source.entityAtHand?.(urn);
+    if (entity) this.#loaded.set(urn, entity);
+    return entity;
   }
 
   #ask<T>(key: string, ask: () => Promise<T>): T | undefined {

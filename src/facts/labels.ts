@@ -1,5 +1,5 @@
 import { entityTypeOf, nameOf } from '../datahub/urn.ts';
-import { reachable } from '../support/collections.ts';
+import { listOf, reachable } from '../support/collections.ts';
 import type { Facts } from './aspects.ts';
 import type { Catalog } from './catalog.ts';
 
@@ -47,13 +47,19 @@ export function withAncestors(catalog: Catalog, label: string): string[] {
 
 /** The containers around an entity, innermost first. */
 export function containersOf(catalog: Catalog, urn: string): string[] {
-  const parentOf = (child: string): string[] => [catalog.entity(child).facts.container ?? []].flat();
-  return [...reachable(parentOf(urn), parentOf)];
+  const containers: string[] = [];
+  let { container } = catalog.entity(urn).facts;
+  for (
+    ;
+    container !== undefined && !containers.includes(container);
+    container = catalog.entity(container).facts.container
+  )
+    containers.push(container);
+  return containers;
 }
 
 /** An entity's domains, then their parents. */
 export function domainsOf(catalog: Catalog, urn: string): string[] {
-  const parentOf = (domain: string): string[] =>
-    [catalog.entity(domain).facts.domainProperties?.parentDomain ?? []].flat();
+  const parentOf = (domain: string): string[] => listOf(catalog.entity(domain).facts.domainProperties?.parentDomain);
   return [...reachable(catalog.entity(urn).facts.domains ?? [], parentOf)];
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isDataset, parseColumnUrn } from '../datahub/urn.ts';
-import { compareText, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
+import { compareText, gather, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { edges, list, strings, symbol, text } from './aspect-shapes.ts';
 
 /** How one table's columns come from another's. Grouped by table, since a column URN repeats its table's. */
@@ -20,8 +20,8 @@ const fineGrainedLineages = list(
     const sources: { dataset?: string; column?: string }[] =
       upstreams.length === 0 && upstreamType === 'NONE'
         ? [{}]
-        : upstreams.flatMap((urn) => parseColumnUrn(urn) ?? (isDataset(urn) ? { dataset: urn } : []));
-    for (const target of downstreams.flatMap((urn) => parseColumnUrn(urn) ?? [])) {
+        : gather(upstreams, (urn) => parseColumnUrn(urn) ?? (isDataset(urn) ? { dataset: urn } : []));
+    for (const target of gather(downstreams, (urn) => parseColumnUrn(urn) ?? [])) {
       for (const { dataset: from, column } of sources) {
         const group = getOrCreate(groups, `${target.dataset}\n${from}`, () => ({
           to: target.dataset,
@@ -65,8 +65,8 @@ export const lineageFacts = {
       fineGrainedLineages,
     })
     .transform((job) => {
-      const inputColumns = job.inputDatasetFields.flatMap((urn) => parseColumnUrn(urn) ?? []);
-      const outputTables = job.outputDatasetFields.flatMap((urn) => parseColumnUrn(urn)?.dataset ?? []);
+      const inputColumns = gather(job.inputDatasetFields, (urn) => parseColumnUrn(urn) ?? []);
+      const outputTables = gather(job.outputDatasetFields, (urn) => parseColumnUrn(urn)?.dataset ?? []);
       return {
         inputs: sortedUnique([
           ...job.inputDatasets,

@@ -1,5 +1,5 @@
 import { entityTypeOf, flowOf, tableOrSelf } from '../datahub/urn.ts';
-import { sortedUnique } from '../support/collections.ts';
+import { gather, sortedUnique } from '../support/collections.ts';
 import type { Catalog } from './catalog.ts';
 import { isRemoved } from './entity.ts';
 import { containersOf, domainsOf, namesOf } from './labels.ts';
@@ -29,7 +29,7 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
   const siblings = siblingsOf(catalog, urn);
   const groups = [...(facts.mlModelProperties?.groups ?? []), ...(incoming.featureTables ?? [])];
   const related = [urn, ...siblings, ...groups];
-  const jobs = [urn, ...[urn, ...siblings].flatMap((each) => catalog.entity(each).incoming.writers ?? [])].filter(
+  const jobs = [urn, ...gather([urn, ...siblings], (each) => catalog.entity(each).incoming.writers ?? [])].filter(
     (each) => entityTypeOf(each) === 'dataJob',
   );
 
@@ -39,15 +39,15 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
     ['sibling', () => siblings],
     ['group', () => groups],
     ['job', () => [...jobs, ...jobs.map(flowOf)]],
-    ['container', () => related.flatMap((each) => containersOf(catalog, each))],
-    ['domain', () => related.flatMap((each) => domainsOf(catalog, each))],
+    ['container', () => gather(related, (each) => containersOf(catalog, each))],
+    ['domain', () => gather(related, (each) => domainsOf(catalog, each))],
   ];
   for (const [source, candidates] of fallbacks) {
     for (const candidate of candidates()) {
       const entity = catalog.entity(candidate);
       const urns = (entity.facts.ownership ?? []).filter((owner) => isActive(catalog, owner));
       if (urns.length > 0 && (source === 'own' || !isRemoved(entity)))
-        return { urns, names: urns.flatMap((owner) => namesOf(catalog, owner).slice(-1)), source };
+        return { urns, names: gather(urns, (owner) => namesOf(catalog, owner).slice(-1)), source };
     }
   }
   return undefined;

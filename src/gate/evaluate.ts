@@ -10,7 +10,7 @@ import { isInScope } from '../policy/scope.ts';
 import { isSelected, selects } from '../policy/selector.ts';
 import { lineage as lineageRule } from '../rules/lineage.ts';
 import { type Clock, type Remark, type RuleGap, SEVERITIES } from '../rules/rule.ts';
-import { compareText } from '../support/collections.ts';
+import { compareText, gather } from '../support/collections.ts';
 import { type ModelReport, verdictOf } from './report.ts';
 import { runRule } from './run-rule.ts';
 import { type WritePlan, planWrites } from './write-plan.ts';
@@ -67,15 +67,15 @@ export async function evaluateModel(
   const ofOthers = await reader.settleAll(others.map((rule) => () => runRule(rule, context)));
   // Last, because it also answers for whatever the others could not read.
   const ofLineage = await reader.settle(() =>
-    runRule(lineageRule, context, reader.entitiesRead.flatMap(unreadableGap)),
+    runRule(lineageRule, context, reader.unreadableEntities.map(unreadableGap)),
   );
   const outcomes = [ofLineage, ...ofOthers];
 
-  const findings = outcomes
-    .flatMap((outcome) => outcome.findings.sort(inReadingOrder))
-    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
-  const gaps = outcomes.flatMap((outcome) => outcome.gaps.sort(inReadingOrder));
-  const expiries = [...findings, ...gaps].flatMap(({ waiver }) => (waiver ? Date.parse(waiver.expires) : []));
+  const findings = gather(outcomes, (outcome) => outcome.findings.sort(inReadingOrder)).sort(
+    (a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
+  );
+  const gaps = gather(outcomes, (outcome) => outcome.gaps.sort(inReadingOrder));
+  const expiries = gather([...findings, ...gaps], ({ waiver }) => (waiver ? Date.parse(waiver.expires) : []));
 
   const report = {
     urn: model,
@@ -91,7 +91,7 @@ export async function evaluateModel(
     label: lineage.label && columnUrn(lineage.label.declared),
     trained: trained && { at: new Date(trained.time).toISOString(), source: trained.source },
     judged: Object.fromEntries(
-      outcomes.flatMap(({ rule, judged = {} }) =>
+      gather(outcomes, ({ rule, judged = {} }) =>
         Object.entries(judged).map(([kind, items]) => [`${rule}/${kind}`, items]),
       ),
     ),
@@ -102,7 +102,7 @@ export async function evaluateModel(
     report,
     plan: planWrites(report, policy.writeBack, isWritable),
     reads: reads(),
-    awaitsWrites: outcomes.flatMap((outcome) => outcome.awaitsWrites),
+    awaitsWrites: gather(outcomes, (outcome) => outcome.awaitsWrites),
     newlyWithUpstreams: newlyWithUpstreams(lineage),
     changesAt: {
       now: Math.min(...new Set(expiries)),
@@ -120,21 +120,23 @@ export function policyDeclarationOf(catalog: Catalog, model: string, policy: Pol
   };
 }
 
-function unreadableGap({ urn, facts, unreadable }: Entity): RuleGap[] {
+function unreadableGap({ urn, facts, unreadable }: Entity): RuleGap {
   if (facts.forbidden) {
     const fix = "Give the token's user the privileges VIEW_ENTITY_PAGE and GET_TIMESERIES_ASPECT_PRIVILEGE on it.";
-    return [{ kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${shortName(urn)}.`, fix }];
+    return { kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${shortName(urn)}.`, fix };
   }
-  if (unreadable.length === 0) return [];
   const message = `DataHub holds ${unreadable.join(', ')} for ${shortName(urn)} in a shape that cannot be read.`;
-  return [{ kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' }];
+  return { kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' };
 }
 
 function newlyWithUpstreams({ covered, tables, label }: Lineage): string[] {
-  return [
-    ...covered.filter((table) => tables.feedersOf(table).length > 0),
-    ...(label?.tablesOnPaths.filter((table) => label.tables.feedersOf(table).length > 0) ?? []),
-  ].flatMap((table) => table.members.filter((member) => !member.hadUpstreams).map((member) => member.urn));
+  return gather(
+    [
+      ...covered.filter((table) => tables.feedersOf(table).length > 0),
+      ...(label?.tablesOnPaths.filter((table) => label.tables.feedersOf(table).length > 0) ?? []),
+    ],
+    (table) => table.members.filter((member) => !member.hadUpstreams).map((member) => member.urn),
+  );
 }
 
 function inReadingOrder(a: Remark, b: Remark): number {

@@ -4,7 +4,7 @@ import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { labelsIn } from '../facts/labels.ts';
-import { getOrCreate } from '../support/collections.ts';
+import { gather, getOrCreate } from '../support/collections.ts';
 import type { Column } from './columns.ts';
 
 /** The facts of a column's schemaField entities. */
@@ -12,7 +12,7 @@ export function fieldEntitiesOf({ columnFacts, facts }: Entity, path: string): F
   if (columnFacts.size === 0) return [];
   const isAnotherColumn = (other: string): boolean =>
     other !== path && !!facts.schemaMetadata?.some((each) => each.path === other);
-  return fieldEntityPaths(path).flatMap((each) =>
+  return gather(fieldEntityPaths(path), (each) =>
     columnFacts.has(each) && !isAnotherColumn(each) ? (columnFacts.get(each) ?? []) : [],
   );
 }
@@ -36,10 +36,11 @@ export class ColumnLabels {
   of(held: Column): string[] {
     const { spellings, name } = held;
     return [
-      ...spellings.flatMap(({ dataset, column }) => this.inTable(dataset).get(column) ?? []),
-      ...schemalessHolders(held)
-        .flatMap((member) => fieldEntitiesOf(member, name))
-        .flatMap((facts) => labelsIn(this.#catalog, facts)),
+      ...gather(spellings, ({ dataset, column }) => this.inTable(dataset).get(column) ?? []),
+      ...gather(
+        gather(schemalessHolders(held), (member) => fieldEntitiesOf(member, name)),
+        (facts) => labelsIn(this.#catalog, facts),
+      ),
     ];
   }
 
@@ -54,7 +55,8 @@ export class ColumnLabels {
         add(
           labels,
           path,
-          this.#logicalParentsOf({ dataset, column: path }).flatMap(
+          gather(
+            this.#logicalParentsOf({ dataset, column: path }),
             (parent) => this.#directIn(parent.dataset).get(parent.column) ?? [],
           ),
         );
@@ -70,7 +72,7 @@ export class ColumnLabels {
       for (const { path, labels: ingested = [] } of table.facts.schemaMetadata ?? []) {
         add(labels, path, [
           ...ingested,
-          ...fieldEntitiesOf(table, path).flatMap((facts) => labelsIn(this.#catalog, facts)),
+          ...gather(fieldEntitiesOf(table, path), (facts) => labelsIn(this.#catalog, facts)),
         ]);
       }
       for (const { path, labels: edited = [] } of table.facts.editableSchemaMetadata ?? []) {
@@ -83,9 +85,9 @@ export class ColumnLabels {
 
   #logicalParentsOf({ dataset, column }: ColumnRef): ColumnRef[] {
     const table = this.#catalog.entity(dataset);
-    const named = fieldEntitiesOf(table, column).flatMap((facts) => parseColumnUrn(facts.logicalParent ?? '') ?? []);
+    const named = gather(fieldEntitiesOf(table, column), (facts) => parseColumnUrn(facts.logicalParent ?? '') ?? []);
     const namesake = table.facts.logicalParent ? [{ dataset: table.facts.logicalParent, column }] : [];
-    return (named.length > 0 ? named : namesake).flatMap((parent) =>
+    return gather(named.length > 0 ? named : namesake, (parent) =>
       this.#matcher(parent.dataset)
         .match(parent.column)
         .map((path) => ({ dataset: parent.dataset, column: path })),

@@ -1,6 +1,6 @@
 import { toV1Path } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
-import { getOrCreate, reachable } from '../support/collections.ts';
+import { gather, getOrCreate, reachable } from '../support/collections.ts';
 import type { Column, ColumnIndex } from './columns.ts';
 import { type Input, isKnown } from './inputs.ts';
 import { type Table, type TableGraph, hasSchema, isDerived } from './tables.ts';
@@ -185,14 +185,15 @@ export class ColumnWalk {
   /** A job with no column lineage may fill any column from its inputs, whatever another writer says about its own. */
   #hasUnmappedWriter(table: Table): boolean {
     return getOrCreate(this.#unmappedWriters, table, () => {
-      const mapped = table.members
-        .flatMap(({ urn }) => [...this.#index.of(urn).mappedFrom])
+      const mapped = gather(table.members, ({ urn }) => [...this.#index.of(urn).mappedFrom])
         .filter((dataset) => this.#tables.has(dataset))
         .map((dataset) => this.#tables.tableOf(dataset));
-      return this.#tables
-        .writersOf(table)
-        .filter((writer) => !table.members.some(({ incoming }) => incoming.columnWriters?.includes(writer)))
-        .flatMap((writer) => this.#tables.datasetsReadBy(writer))
+      return gather(
+        this.#tables
+          .writersOf(table)
+          .filter((writer) => !table.members.some(({ incoming }) => incoming.columnWriters?.includes(writer))),
+        (writer) => this.#tables.datasetsReadBy(writer),
+      )
         .map((dataset) => this.#tables.tableOf(dataset))
         .some((input) => input !== table && !mapped.includes(input));
     });

@@ -1,7 +1,7 @@
 import { foldPath, toV1Path } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { compareText, getOrCreate, reachable } from '../support/collections.ts';
+import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
 import { DatasetColumns } from './dataset-columns.ts';
 import { type Table, type TableGraph, hasSchema } from './tables.ts';
 
@@ -27,7 +27,8 @@ export class ColumnIndex {
   readonly #catalog: Catalog;
   readonly #tables: TableGraph;
   readonly #datasets = new Map<string, DatasetColumns>();
-  readonly #columns = new Map<string, Column>();
+  /** By dataset, and then by path. */
+  readonly #columns = new Map<string, Map<string, Column>>();
 
   constructor(catalog: Catalog, tables: TableGraph) {
     this.#catalog = catalog;
@@ -35,11 +36,12 @@ export class ColumnIndex {
   }
 
   of(dataset: string): DatasetColumns {
-    return getOrCreate(this.#datasets, dataset, () => new DatasetColumns(this.#catalog, dataset));
+    return getOrCreate(this.#datasets, dataset, () => DatasetColumns.of(this.#catalog, dataset));
   }
 
   /** The columns that a name may mean. One that nobody knows is still a column, missing from its schema. */
   resolve({ dataset, column }: ColumnRef): Column[] {
+    if (this.of(dataset).schemaPaths.has(column)) return [this.#column({ dataset, column })];
     for (const urn of [dataset, ...this.#tables.tableOf(dataset).members.map((member) => member.urn)]) {
       const paths = this.of(urn).match(column);
       if (paths.length > 0) return [...new Set(paths.map((path) => this.#column({ dataset: urn, column: path })))];
@@ -49,6 +51,7 @@ export class ColumnIndex {
 
   /** Whether a schema has the name: the table's own or, failing one, that of a table it copies. */
   knows({ dataset, column }: ColumnRef): boolean {
+    if (this.of(dataset).schemaPaths.has(column)) return true;
     return this.#withOriginals(this.#tables.tableOf(dataset)).some((table) =>
       this.resolve({ dataset: table.urn, column }).some((each) => each.inSchema),
     );
@@ -61,10 +64,10 @@ export class ColumnIndex {
 
   /** Every column of a table. Without a schema, those that lineage or a table it copies names. */
   columnsOf(table: Table): Column[] {
-    const columns = this.#withOriginals(table).flatMap((each) =>
-      each.members.flatMap(({ urn }) => {
+    const columns = gather(this.#withOriginals(table), (each) =>
+      gather(each.members, ({ urn }) => {
         const paths = hasSchema(each) ? this.of(urn).schemaPaths : this.of(urn).strayPaths;
-        return [...paths].flatMap((column) => this.resolve({ dataset: each === table ? urn : table.urn, column }));
+        return gather([...paths], (column) => this.resolve({ dataset: each === table ? urn : table.urn, column }));
       }),
     );
     return [...new Set(columns)];
@@ -72,20 +75,16 @@ export class ColumnIndex {
 
   /** The structs that a column is in, and the fields that it holds. */
   nestedWith({ spellings }: Column): Column[] {
-    return spellings.flatMap(({ dataset, column }) =>
-      this.of(dataset)
-        .nestedWith(column)
-        .flatMap((path) => this.resolve({ dataset, column: path })),
+    return gather(spellings, ({ dataset, column }) =>
+      gather(this.of(dataset).nestedWith(column), (path) => this.resolve({ dataset, column: path })),
     );
   }
 
   /** The column itself or, on MLflow's record of a logged input, its namesakes in the real tables. */
   behindReferences(column: Column): Column[] {
-    return this.#tables
-      .behindReferences(column.table)
-      .flatMap((table) =>
-        table === column.table ? column : this.resolve({ dataset: table.urn, column: column.name }),
-      );
+    return gather(this.#tables.behindReferences(column.table), (table) =>
+      table === column.table ? column : this.resolve({ dataset: table.urn, column: column.name }),
+    );
   }
 
   isKey({ name, spellings }: Column): boolean {
@@ -95,15 +94,26 @@ export class ColumnIndex {
   }
 
   #withOriginals(table: Table): Table[] {
+    if (hasSchema(table)) return [table];
     const originalsOf = (each: Table): Table[] => (hasSchema(each) ? [] : this.#tables.originalsOf(each));
     return [...reachable([table], originalsOf)];
   }
 
   #column(start: ColumnRef): Column {
-    const known = this.#columns.get(columnUrn(start));
+    const known = this.#columns.get(start.dataset)?.get(start.column);
     if (known) return known;
-
     const table = this.#tables.tableOf(start.dataset);
+    const isAlone = table.members.length === 1 && this.of(start.dataset).schemaPaths.has(start.column);
+    const column = isAlone
+      ? { urn: columnUrn(start), name: start.column, table, spellings: [start], inSchema: true }
+      : this.#joined(start, table);
+    for (const { dataset, column: path } of column.spellings)
+      getOrCreate(this.#columns, dataset, () => new Map<string, Column>()).set(path, column);
+    return column;
+  }
+
+  /** With all its namesakes. */
+  #joined(start: ColumnRef, table: Table): Column {
     const found = new Map([[columnUrn(start), start]]);
     for (const spelling of found.values()) {
       for (const namesake of this.#namesakes(spelling, table)) found.set(columnUrn(namesake), namesake);
@@ -116,20 +126,18 @@ export class ColumnIndex {
     const [first = start] = spellings;
     // A warehouse table with no schema of its own has the columns of its sibling.
     const dataset = this.of(table.urn).schemaPaths.size === 0 ? table.urn : first.dataset;
-    const column = {
+    return {
       urn: columnUrn({ dataset, column: first.column }),
       name: first.column,
       table,
       spellings,
       inSchema: spellings.some(isInSchema),
     };
-    for (const urn of found.keys()) this.#columns.set(urn, column);
-    return column;
   }
 
   /** Only a match that holds both ways counts, so that `Email` and `email` in one table stay two columns. */
   #namesakes(spelling: ColumnRef, table: Table): ColumnRef[] {
-    return table.members.flatMap(({ urn: dataset }) =>
+    return gather(table.members, ({ urn: dataset }) =>
       this.of(dataset)
         .match(spelling.column)
         .filter((path) => this.of(spelling.dataset).match(path).includes(spelling.column))

@@ -1,6 +1,8 @@
 import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { getOrCreate } from '../support/collections.ts';
+import type { Entity } from '../facts/entity.ts';
+import type { ColumnLineage } from '../facts/lineage-facts.ts';
+import { gather, getOrCreate, isSameList } from '../support/collections.ts';
 import { jobLineageInto } from './walk.ts';
 
 /** Where a column comes from. No `column`: the whole table. No `dataset` either: lineage says it has no source. */
@@ -10,6 +12,8 @@ export interface ColumnSource {
   /** Where the lineage is that of a struct around the column: the rest of its path, from the dot. */
   field?: string;
 }
+
+const shared = new WeakMap<Entity, DatasetColumns>();
 
 /** The columns known under one dataset URN, with the lineage into each. */
 export class DatasetColumns {
@@ -22,18 +26,28 @@ export class DatasetColumns {
   readonly mappedFrom = new Set<string>();
   readonly keyPaths: ReadonlySet<string>;
 
-  constructor(catalog: Catalog, dataset: string) {
-    const { facts } = catalog.entity(dataset);
-    const lineages = [
-      // A table's own lineage may spell its URN in another case.
-      ...(facts.upstreamLineage?.columns ?? []).filter(({ to }) => to.toLowerCase() === dataset.toLowerCase()),
-      ...jobLineageInto(catalog, dataset),
-    ];
+  readonly #byJobs: readonly ColumnLineage[];
+
+  /** Entities never change, so all the models that are given the same ones share one of these. */
+  static of(catalog: Catalog, dataset: string): DatasetColumns {
+    const [entity, byJobs] = [catalog.entity(dataset), jobLineageInto(catalog, dataset)];
+    const known = shared.get(entity);
+    if (known && isSameList(known.#byJobs, byJobs)) return known;
+    const columns = new DatasetColumns(entity, byJobs);
+    shared.set(entity, columns);
+    return columns;
+  }
+
+  private constructor({ urn: dataset, facts }: Entity, byJobs: readonly ColumnLineage[]) {
+    // A table's own lineage may spell its URN in another case.
+    const isOwn = ({ to }: ColumnLineage): boolean => to === dataset || to.toLowerCase() === dataset.toLowerCase();
+    const lineages = [...(facts.upstreamLineage?.columns ?? []).filter(isOwn), ...byJobs];
+    this.#byJobs = byJobs;
 
     this.#schema = new PathMatcher((facts.schemaMetadata ?? []).map(({ path }) => path));
     this.keyPaths = new Set(facts.schemaMetadata?.filter(({ isKey }) => isKey).map(({ path }) => path));
     const named = [
-      ...lineages.flatMap(({ pairs }) => pairs.map(([column]) => column)),
+      ...gather(lineages, ({ pairs }) => pairs.map(([column]) => column)),
       ...(facts.editableSchemaMetadata ?? []).map(({ path }) => path),
     ];
     this.#strays = new PathMatcher(named.filter((path) => this.#schema.match(path).length === 0));
@@ -64,8 +78,7 @@ export class DatasetColumns {
   }
 
   nestedWith(path: string): string[] {
-    const inside = [...this.#schema.paths].filter((each) => this.#schema.structsAround(each).includes(path));
-    return [...this.#schema.structsAround(path), ...inside];
+    return [...this.#schema.structsAround(path), ...this.#schema.fieldsOf(path)];
   }
 
   /** The fields of a struct that have lineage of their own. */

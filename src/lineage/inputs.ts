@@ -1,6 +1,6 @@
 import { entityTypeOf, isModel, nameOf, parseColumnUrn, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { reachable } from '../support/collections.ts';
+import { gather, reachable } from '../support/collections.ts';
 import type { ColumnIndex } from './columns.ts';
 import { type Declaration, type Target, featureSourcesOf, signatureOf } from './declarations.ts';
 import type { TableGraph } from './tables.ts';
@@ -41,9 +41,9 @@ export function inputsOf(
         : tables.linksInto(urn).filter((link) => !isReachedByItsOutput(catalog, tables, link, urn)),
     ),
   ];
-  const trainers = new Set(readers.filter(isModel).flatMap((urn) => tables.linksInto(urn)));
+  const trainers = new Set(gather(readers.filter(isModel), (urn) => tables.linksInto(urn)));
 
-  const inputs = readers.flatMap((reader): Input[] => {
+  const inputs = gather(readers, (reader): Input[] => {
     const { targets, origin } = declaredInputsOf(reader) ?? {};
     if (targets && origin)
       return targets.filter(({ dataset }) => tables.has(dataset)).map((target) => ({ ...target, origin, reader }));
@@ -65,7 +65,7 @@ function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex,
   const datasets = named.length > 0 ? read.filter((dataset) => named.includes(dataset)) : read;
 
   if (columns.length > 0) {
-    return columns.flatMap((column) => {
+    return gather(columns, (column) => {
       const isHeld = datasets.some((dataset) => index.mayHold({ dataset, column }));
       return datasets.map((dataset): Input => ({
         dataset,
@@ -79,9 +79,9 @@ function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex,
 
   const name = nameOf(reader);
   const isNamedSomewhere = datasets.some((dataset) => index.knows({ dataset, column: name }));
-  return datasets.flatMap((dataset): Input[] => {
+  return gather(datasets, (dataset): Input[] => {
     const sources = recorded.filter((source) => tableOrSelf(source) === dataset);
-    const sourceColumns = sources.flatMap((source) => parseColumnUrn(source) ?? []);
+    const sourceColumns = gather(sources, (source) => parseColumnUrn(source) ?? []);
     if (sourceColumns.length > 0) return sourceColumns.map((column) => ({ ...column, origin: 'feature', reader }));
     if (!isNamedSomewhere) return [{ dataset, origin: 'possible', reader }];
     return [{ dataset, column: name, origin: 'name', reader, isRuledOut: !index.mayHold({ dataset, column: name }) }];
@@ -90,7 +90,7 @@ function featureInputs(catalog: Catalog, tables: TableGraph, index: ColumnIndex,
 
 function tableInputs(catalog: Catalog, tables: TableGraph, reader: string, isTrainer: boolean): Input[] {
   const listed = catalog.entity(reader).facts.dataJobInputOutput?.inputColumns ?? [];
-  return tables.datasetsReadBy(reader).flatMap((dataset): Input[] => {
+  return gather(tables.datasetsReadBy(reader), (dataset): Input[] => {
     const columns = listed.filter((column) => column.dataset === dataset);
     if (columns.length === 0) return [{ dataset, origin: 'possible', reader }];
     return columns.map((column) => ({ ...column, origin: isTrainer ? 'job' : 'possible', reader }));
@@ -99,9 +99,10 @@ function tableInputs(catalog: Catalog, tables: TableGraph, reader: string, isTra
 
 /** A signature name found in a table is an input. The other columns stay possible unless every name was found. */
 function narrowedBySignature(inputs: Input[], signature: string[], index: ColumnIndex): Input[] {
-  const candidates = inputs
-    .filter((input) => input.origin === 'possible')
-    .flatMap((input) => signature.map((column) => ({ ...input, column, origin: 'name' as const })));
+  const candidates = gather(
+    inputs.filter((input) => input.origin === 'possible'),
+    (input) => signature.map((column) => ({ ...input, column, origin: 'name' as const })),
+  );
   const found = new Set(candidates.filter((input) => index.knows(input)).map(({ column }) => column));
   const matched = candidates
     .filter((input) => found.has(input.column))

@@ -1,5 +1,6 @@
 import type { ColumnRef } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import { gather } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
 import { type Column, ColumnIndex, identityOfColumn } from './columns.ts';
 import { type Table, TableGraph } from './tables.ts';
@@ -18,8 +19,8 @@ export class LabelTrace {
     this.tables = new TableGraph(catalog, walk);
     const index = new ColumnIndex(catalog, this.tables);
     this.columns = new ColumnWalk(this.tables, index, [{ ...label, origin: 'property', reader: label.dataset }]);
-    const named = index.resolve(label).flatMap((column) => [column, ...index.behindReferences(column)]);
-    this.#itself = new Set([...named, ...named.flatMap((column) => index.nestedWith(column))].map(identityOfColumn));
+    const named = gather(index.resolve(label), (column) => [column, ...index.behindReferences(column)]);
+    this.#itself = new Set([...named, ...gather(named, (column) => index.nestedWith(column))].map(identityOfColumn));
     this.#ancestors = new Map(this.columns.columns.map((column) => [identityOfColumn(column), column]));
   }
 

@@ -1,6 +1,6 @@
 import { type ColumnRef, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
-import { compareText, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
+import { compareText, gather, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
 import { type Column, ColumnIndex } from './columns.ts';
 import { type Declaration, type PolicyDeclaration, declarationOf } from './declarations.ts';
@@ -64,12 +64,12 @@ export class Lineage {
     this.#opaque = reachable(
       [
         ...tablesOf(this.inputs.filter((input) => !isKnown(input))),
-        ...unsure.flatMap(feedersOf),
+        ...gather(unsure, feedersOf),
         ...unsure.filter((table) => !hasSchema(table)),
       ],
       feedersOf,
     );
-    this.direct = inUrnOrder(tablesOf(this.inputs).flatMap((table) => tables.behindReferences(table)));
+    this.direct = inUrnOrder(gather(tablesOf(this.inputs), (table) => tables.behindReferences(table)));
     this.covered = inUrnOrder([
       ...tablesOf(this.inputs),
       ...this.direct,
@@ -101,7 +101,7 @@ export class Lineage {
 
   /** Whether a column is on a path to the model, or in a table whose used columns are not known. */
   mayUse(ref: ColumnRef): boolean {
-    const columns = this.index.resolve(ref).flatMap((column) => [column, ...this.index.nestedWith(column)]);
+    const columns = gather(this.index.resolve(ref), (column) => [column, ...this.index.nestedWith(column)]);
     return this.#opaque.has(this.tables.tableOf(ref.dataset)) || columns.some((column) => this.columns.has(column));
   }
 

@@ -2,6 +2,7 @@ import { reachable } from '../support/collections.ts';
 
 /** The offenders that no other offender flows into. Of offenders that feed each other in a cycle, one stands for all. */
 export function rootCauses<T>(offenders: readonly T[], downstreamsOf: (node: T) => Iterable<T>): T[] {
+  if (offenders.length === 0) return [];
   const behindAnOffender = reachable(
     offenders.flatMap((offender) => [...downstreamsOf(offender)]),
     downstreamsOf,

@@ -2,13 +2,14 @@ import { isDataset, platformOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
 import { siblingsOf } from '../facts/owners.ts';
-import { compareText, getOrCreate, reachable } from '../support/collections.ts';
+import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
 import type { Walk } from './walk.ts';
 
 /** One table, under all its URNs: dbt and the warehouse each describe it, as siblings. */
 export interface Table {
   /** The warehouse's URN. */
   urn: string;
+  platform?: string;
   members: Entity[];
 }
 
@@ -39,12 +40,13 @@ export class TableGraph {
   tableOf(dataset: string): Table {
     const known = this.#tables.get(dataset);
     if (known) return known;
-    const urns = reachable([dataset], (urn) => this.#siblings.get(urn) ?? []);
+    const urns = this.#siblings.has(dataset) ? reachable([dataset], (urn) => this.#siblings.get(urn) ?? []) : [dataset];
     const rank = (urn: string): number => (this.#isAlias(urn) ? 2 : Number(isDbt(urn)));
     const members = [...urns]
       .sort((a, b) => rank(a) - rank(b) || compareText(a, b))
       .map((urn) => this.#catalog.entity(urn));
-    const table = { urn: members[0]?.urn ?? dataset, members };
+    const preferred = members[0]?.urn ?? dataset;
+    const table = { urn: preferred, platform: platformOf(preferred), members };
     for (const urn of urns) this.#tables.set(urn, table);
     return table;
   }
@@ -66,20 +68,20 @@ export class TableGraph {
 
   /** The nearest tables upstream of an entity, through any jobs and runs. */
   tablesBehind(urn: string): Table[] {
-    const datasets = this.linksFrom(urn).flatMap((link) => this.datasetsReadBy(link));
+    const datasets = gather(this.linksFrom(urn), (link) => this.datasetsReadBy(link));
     return [...new Set(datasets.map((dataset) => this.tableOf(dataset)))];
   }
 
   /** The other tables that flow straight into this one. */
   feedersOf(table: Table): Table[] {
     return getOrCreate(this.#feeders, table, () =>
-      [...new Set(table.members.flatMap(({ urn }) => this.tablesBehind(urn)))].filter((feeder) => feeder !== table),
+      [...new Set(gather(table.members, ({ urn }) => this.tablesBehind(urn)))].filter((feeder) => feeder !== table),
     );
   }
 
   /** The jobs and runs that write a table. */
   writersOf(table: Table): string[] {
-    return [...new Set(table.members.flatMap(({ incoming }) => incoming.writers ?? []))].filter((urn) => this.has(urn));
+    return [...new Set(gather(table.members, ({ incoming }) => incoming.writers ?? []))].filter((urn) => this.has(urn));
   }
 
   /** The datasets of other tables that one URN of a table is a COPY of. */
@@ -90,21 +92,22 @@ export class TableGraph {
 
   /** The other tables that this one is a COPY of. */
   originalsOf(table: Table): Table[] {
-    return table.members.flatMap((member) => this.copiedBy(member)).map((original) => this.tableOf(original));
+    return gather(table.members, (member) => this.copiedBy(member)).map((original) => this.tableOf(original));
   }
 
   /** MLflow's record of a logged input. It stands for the real table, and has no owner or writes of its own. */
   isReference(table: Table): boolean {
-    return platformOf(table.urn) === 'mlflow' && this.originalsOf(table).length > 0;
+    return table.platform === 'mlflow' && this.originalsOf(table).length > 0;
   }
 
   /** A logged input that DataHub could not tie to a real table, as for a local file or a data frame. */
   isUnresolvedReference(table: Table): boolean {
-    return platformOf(table.urn) === 'mlflow' && this.feedersOf(table).length === 0;
+    return table.platform === 'mlflow' && this.feedersOf(table).length === 0;
   }
 
   /** The table itself or, for a reference, the tables it stands for. */
   behindReferences(table: Table): Table[] {
+    if (!this.isReference(table)) return [table];
     const originalsOf = (each: Table): Table[] => (this.isReference(each) ? this.originalsOf(each) : []);
     return [...reachable([table], originalsOf)].filter((each) => !this.isReference(each));
   }
@@ -148,12 +151,12 @@ export class TableGraph {
 }
 
 function isDbt(dataset: string): boolean {
-  return platformOf(dataset) === 'dbt';
+  return dataset.startsWith('urn:li:dataset:(urn:li:dataPlatform:dbt,');
 }
 
 /** A view, a dbt model, a logged input or its own upstream comes from something, whether or not lineage says from what. */
 export function isDerived(table: Table): boolean {
-  if (platformOf(table.urn) === 'mlflow') return true;
+  if (table.platform === 'mlflow') return true;
   return table.members.some(({ urn, facts }) => {
     if (facts.upstreamLineage?.upstreams.includes(urn)) return true;
     const kinds = [...(facts.subTypes ?? []), facts.datasetProperties?.dbtNodeType ?? ''];

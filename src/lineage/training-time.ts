@@ -2,7 +2,7 @@ import { isDataset, isModel } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import { propertiesIn } from '../facts/properties.ts';
-import { greatest } from '../support/collections.ts';
+import { gather, greatest } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
 import { inMilliseconds, parseInstant } from '../support/time.ts';
 
@@ -48,7 +48,7 @@ export function trainingTimeOf(catalog: Catalog, model: string, now: number): Re
 /** From the feature's own properties, else from its feature table's. */
 export function materialisationOf(catalog: Catalog, feature: string, now: number): ReferenceTime | undefined {
   const timesOn = (urns: readonly string[]): (number | undefined)[] =>
-    urns.flatMap((urn) => {
+    gather(urns, (urn) => {
       const properties = propertiesIn(catalog.entity(urn).facts);
       return MATERIALISED_AT.map((name) => parseTime(properties.get(name) ?? ''));
     });

@@ -1,7 +1,7 @@
 import { PathMatcher } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn, nameOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { reachable } from '../support/collections.ts';
+import { gather, reachable } from '../support/collections.ts';
 import type { ColumnWalk } from './column-walk.ts';
 import type { Column } from './columns.ts';
 import { signatureOf } from './declarations.ts';
@@ -42,7 +42,7 @@ export class Usage {
     }
     const feedersOf = (table: Table): Table[] => tables.feedersOf(table);
     this.#upstreamOfAGap = reachable(
-      all.gaps.flatMap(({ table }) => feedersOf(table)),
+      gather(all.gaps, ({ table }) => feedersOf(table)),
       feedersOf,
     );
     this.tables = [
@@ -55,16 +55,16 @@ export class Usage {
     const table = this.#lineage.tables.tableOf(dataset);
     const schema = new PathMatcher(paths);
     const byPath = (walk: ColumnWalk): Map<string, Column> => {
-      const pathsOf = (column: Column): string[] => walk.namesOf(column).flatMap((name) => schema.match(name));
+      const pathsOf = (column: Column): string[] => gather(walk.namesOf(column), (name) => schema.match(name));
       const columns = walk.columns.filter((column) => column.table === table);
-      return new Map(columns.flatMap((column) => pathsOf(column).map((path) => [path, column])));
+      return new Map(gather(columns, (column) => pathsOf(column).map((path) => [path, column])));
     };
     const [known, possible] = [byPath(this.known), byPath(this.#all)];
     const reads = this.#looseReads.get(table) ?? [];
 
     return (path, isGone) => {
       const withStructs = [path, ...schema.structsAround(path)];
-      const [walked] = withStructs.flatMap((each) => known.get(each) ?? []);
+      const [walked] = gather(withStructs, (each) => known.get(each) ?? []);
       if (walked) return this.#useOf({ dataset, column: path }, isGone, this.known.trace(walked).path);
       const named = reads.find((input) => this.#names(input, { dataset, column: path }, schema));
       if (named)

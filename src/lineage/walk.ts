@@ -2,7 +2,7 @@ import { isModel, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { ColumnLineage } from '../facts/lineage-facts.ts';
 import { siblingsOf } from '../facts/owners.ts';
-import { sortedUnique } from '../support/collections.ts';
+import { gather, sortedUnique } from '../support/collections.ts';
 import { featureSourcesOf } from './declarations.ts';
 
 export interface WalkLimits {
@@ -66,7 +66,7 @@ function upstreamsOf(catalog: Catalog, urn: string, declared: readonly string[])
     ...(facts.dataProcessInstanceInput ?? []),
     ...(facts.dataJobInputOutput?.inputs ?? []),
     ...(facts.upstreamLineage?.upstreams ?? []),
-    ...columnLineage.flatMap((lineage) => lineage.from ?? []),
+    ...gather(columnLineage, (lineage) => lineage.from ?? []),
     ...(incoming.writers ?? []),
     ...siblingsOf(catalog, urn),
   ]).filter((upstream) => upstream !== urn);
@@ -74,9 +74,10 @@ function upstreamsOf(catalog: Catalog, urn: string, declared: readonly string[])
 
 /** The column lineage into a table that is stored on the jobs that write it. */
 export function jobLineageInto(catalog: Catalog, dataset: string): ColumnLineage[] {
-  return (catalog.entity(dataset).incoming.columnWriters ?? [])
-    .flatMap((job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [])
-    .filter(({ to }) => to === dataset);
+  return gather(
+    catalog.entity(dataset).incoming.columnWriters ?? [],
+    (job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [],
+  ).filter(({ to }) => to === dataset);
 }
 
 /** From an entity to the model, both included. */

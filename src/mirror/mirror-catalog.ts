@@ -1,9 +1,10 @@
-import type { Baselines } from '../facts/baselines.ts';
+import type { Baselines, DatedSchema } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
-import { type Edge, type EdgeKind, type Entity, type StoredFact, assembleEntity } from '../facts/entity.ts';
-import { chunks } from '../support/collections.ts';
+import type { Entity } from '../facts/entity.ts';
+import type { EntityCache } from './entity-cache.ts';
 import type { Fetcher } from './fetcher.ts';
-import { type State, toPairs } from './state.ts';
+import type { State } from './state.ts';
+import { type StoredEntity, readEntities } from './stored-entities.ts';
 
 const MOST_FETCHES = 5;
 
@@ -13,11 +14,38 @@ export class MirrorCatalog implements CatalogSource {
   readonly baselines: Baselines;
   readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
+  readonly #cache?: EntityCache;
+  #atHand = new Map<string, StoredEntity>();
 
-  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines) {
-    this.baselines = baselines;
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines, cache?: EntityCache) {
     this.#state = state;
     this.#fetcher = fetcher;
+    this.#cache = cache;
+    this.baselines = {
+      async schemaAt(dataset, time) {
+        const schema = await baselines.schemaAt(dataset, time);
+        // It is stored now, and comes with the table's next reading.
+        if (schema) cache?.forget(dataset);
+        return schema;
+      },
+      firstSettings: (...question) => baselines.firstSettings(...question),
+    };
+  }
+
+  /** Gets in one step what the evaluation will probably ask for. Returns whether all of it was still in that edition. */
+  async prepare(urns: readonly string[], editions: readonly string[]): Promise<boolean> {
+    this.#atHand = (await this.#cache?.get(urns, editions)) ?? this.#atHand;
+    return this.#atHand.size === urns.length;
+  }
+
+  entityAtHand(urn: string): Entity | undefined {
+    const stored = this.#atHand.get(urn);
+    if (stored) this.stamps.set(urn, stored.stamp);
+    return stored?.entity;
+  }
+
+  schemaAtHand(dataset: string, time: number): DatedSchema | undefined {
+    return this.#atHand.get(dataset)?.schemaAt(time);
   }
 
   /** An entity that is not loaded is never handed out as absent. */
@@ -25,35 +53,17 @@ export class MirrorCatalog implements CatalogSource {
     const entities: Entity[] = [];
     let wanted = urns;
     for (let fetches = 0; ; fetches++) {
-      const loaded = (await Promise.all(chunks(wanted, 500).map((some) => this.#read(some)))).flat();
-      for (const entity of loaded) entities.push(entity);
-      const found = new Set(loaded.map((entity) => entity.urn));
+      const loaded = await (this.#cache?.read(wanted) ?? readEntities(this.#state, wanted));
+      for (const stored of loaded) {
+        this.#atHand.set(stored.entity.urn, stored);
+        this.stamps.set(stored.entity.urn, stored.stamp);
+        entities.push(stored.entity);
+      }
+      const found = new Set(loaded.map(({ entity }) => entity.urn));
       wanted = wanted.filter((urn) => !found.has(urn));
       if (wanted.length === 0) return entities;
       if (fetches === MOST_FETCHES) throw new Error(`${wanted[0]} kept changing while it was being loaded`);
       await this.#fetcher.load(wanted);
     }
-  }
-
-  async #read(urns: readonly string[]): Promise<Entity[]> {
-    const [hadUpstreams, ...hashes] = await this.#state.run<[number[], ...string[][]]>([
-      ['SMISMEMBER', this.#state.key('had-upstreams'), ...urns],
-      ...urns.map((urn) => ['HGETALL', this.#state.key('entity', urn)]),
-    ]);
-    return urns.flatMap((urn, i) => {
-      const fields = new Map(toPairs(hashes[i] ?? []));
-      if (fields.get('#load') !== 'loaded') return [];
-      this.stamps.set(urn, fields.get('#stamp') ?? '0');
-
-      const slots: StoredFact[] = [];
-      const incoming: Edge[] = [];
-      for (const [field, value] of fields) {
-        const space = field.indexOf(' ');
-        const slot = field.slice(2);
-        if (field.startsWith('f:')) slots.push([slot, JSON.parse(value), Number(fields.get(`s:${slot}`)) || undefined]);
-        else if (field.startsWith('i:')) incoming.push([field.slice(2, space) as EdgeKind, field.slice(space + 1)]);
-      }
-      return assembleEntity(urn, slots, incoming, hadUpstreams[i] === 1);
-    });
   }
 }

@@ -8,12 +8,13 @@ import type { Waiver } from '../policy/waivers.ts';
 import type { Clock } from '../rules/rule.ts';
 import type { ChangeOrigin } from './changes.ts';
 import type { Diff } from './diff-stream.ts';
+import { EntityCache } from './entity-cache.ts';
 import type { Fetcher } from './fetcher.ts';
 import { LogPosition } from './log-position.ts';
 import { MirrorCatalog } from './mirror-catalog.ts';
 import type { Command, State } from './state.ts';
 import { storedWaivers } from './stored-waivers.ts';
-import { type StoredVerdict, commitVerdict, readVerdicts } from './verdicts.ts';
+import { type StoredVerdict, beginGate, commitVerdict, readVerdicts } from './verdicts.ts';
 
 const TRIES_BEFORE_FORCING = 3;
 const POLICY_HELD_FOR_MS = 20_000;
@@ -25,6 +26,7 @@ export class Regater {
   readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
   readonly #baselines: Baselines;
+  readonly #cache: EntityCache;
   #policy: LoadedPolicy;
   #stored?: { key: string; waivers: Waiver[] };
 
@@ -32,6 +34,7 @@ export class Regater {
     this.#baselines = baselines;
     this.#state = state;
     this.#fetcher = fetcher;
+    this.#cache = new EntityCache(state);
     this.#policy = policy;
   }
 
@@ -61,23 +64,22 @@ export class Regater {
   /** `onCommit` is told of the changes in DataHub that the verdict answers. */
   async regate(model: string, onCommit?: (changes: ChangeOrigin[]) => void): Promise<RegateOutcome> {
     for (let tries = 0; tries <= TRIES_BEFORE_FORCING; tries++) {
-      const [[counter, caughtUpAt, publishedHash, storedVersion, rebuiltAt]] = await this.#state.run<
-        [(string | null)[]]
-      >([['HMGET', this.#state.key('meta'), 'counter', 'caughtUpAt', 'policyHash', 'waiversVersion', 'rebuiltAt']]);
-      if (publishedHash !== this.#policy.hash) await this.#adoptPublishedPolicy();
+      const start = await beginGate(this.#state, model);
+      const { counter, waiversVersion } = start;
+      if (start.policyHash !== this.#policy.hash) await this.#adoptPublishedPolicy();
       const { hash: policyHash } = this.#policy;
-      const waiversVersion = storedVersion ?? '0';
       const policy = await this.#withStoredWaivers(this.#policy, waiversVersion);
+      const catalog = new MirrorCatalog(this.#state, this.#fetcher, this.#baselines, this.#cache);
+      const isAsAtStart = await catalog.prepare(start.reads, start.editions);
       const now = Date.now();
-      const clock = { now, dataAsOf: Math.min(now, Number(caughtUpAt)) };
+      const clock = { now, dataAsOf: Math.min(now, start.caughtUpAt) };
 
-      const catalog = new MirrorCatalog(this.#state, this.#fetcher, this.#baselines);
       const evaluation = await evaluateModel(catalog, model, { policy, clock });
-      // Read after the evaluation, so that the causes include every change that it saw.
-      const [previous] = (await readVerdicts(this.#state, [model])) as [StoredVerdict];
+      // The causes must include every change that the evaluation saw.
+      const previous = isAsAtStart ? start.previous : ((await readVerdicts(this.#state, [model]))[0] as StoredVerdict);
       const { report, plan } = evaluation;
       const change = diffReports(model, previous.report, report);
-      const isRebuild = change && rebuiltAt && (await new LogPosition(this.#state).isFirstLoadRunning());
+      const isRebuild = change && start.wasRebuilt && (await new LogPosition(this.#state).isFirstLoadRunning());
       const kind = isRebuild ? 'rebuild' : causeKindOf(previous, policyHash, waiversVersion, now);
       const cause: Diff['cause'] = { kind, changes: previous.changes };
 
@@ -86,7 +88,8 @@ export class Regater {
         evaluation: { ...evaluation, plan: plan && report && withUncheckedClaims(plan, previous.plan, report) },
         diff: change && { schemaVersion: 1, time: new Date(now).toISOString(), ...change, cause },
         stamps: catalog.stamps,
-        counter: counter ?? '0',
+        previousReads: previous.revision === start.previous.revision ? start.reads : undefined,
+        counter,
         policyHash,
         waiversVersion,
         evaluatedAt: now,

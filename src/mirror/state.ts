@@ -14,6 +14,8 @@ const SCRIPTS = {
   'postpone-refused': ['facts'],
   'link-forbidden': ['facts'],
   'evict-unread': ['facts'],
+  'read-entities': ['editions'],
+  'begin-gate': ['editions'],
   'commit-verdict': [],
   'claim-due': [],
   'settle-due': [],

@@ -36,6 +36,8 @@ const FIELDS = [
   'changedUnder',
 ] as const;
 
+type Fields = (string | null)[];
+
 export async function readVerdicts(state: State, models: readonly string[]): Promise<StoredVerdict[]> {
   const replies = await state.run(
     models.flatMap((model) => [
@@ -43,30 +45,67 @@ export async function readVerdicts(state: State, models: readonly string[]): Pro
       ['LRANGE', state.key('causes', model), 0, -1],
     ]),
   );
-  return models.map((model, i) => {
-    const [values, changes] = replies.slice(2 * i, 2 * i + 2) as [(string | null)[], string[]];
-    const field = (name: (typeof FIELDS)[number]): string | undefined => values[FIELDS.indexOf(name)] || undefined;
-    const diffId = field('diffId');
-    return {
-      model,
-      report: parsed<ModelReport>(field('report')),
-      plan: parsed<WritePlan>(field('plan')),
-      revision: field('revision') ?? '0',
-      policyHash: field('policyHash'),
-      waiversVersion: field('waiversVersion') ?? '0',
-      timerAt: field('timerAt') ? Number(field('timerAt')) : undefined,
-      wasConclusive: Boolean(field('wasConclusive')),
-      lastChange:
-        diffId === undefined
-          ? undefined
-          : {
-              diffId,
-              time: new Date(Number(field('changedAt'))).toISOString(),
-              policyHash: field('changedUnder') ?? '',
-            },
-      changes: [...new Set(changes)].map((change) => JSON.parse(change) as ChangeOrigin),
-    };
-  });
+  return models.map((model, i) => verdictIn(model, ...(replies.slice(2 * i, 2 * i + 2) as [Fields, string[]])));
+}
+
+/** All that gating a model starts from, as of one instant. */
+export interface GateStart {
+  previous: StoredVerdict;
+  /** What the model read last time, and the edition that each of those has now. */
+  reads: string[];
+  editions: string[];
+  /** The last stamp that was given out. */
+  counter: string;
+  caughtUpAt: number;
+  policyHash?: string;
+  waiversVersion: string;
+  wasRebuilt: boolean;
+}
+
+export async function beginGate(state: State, model: string): Promise<GateStart> {
+  const meta = ['counter', 'caughtUpAt', 'policyHash', 'waiversVersion', 'rebuiltAt'];
+  const reply = await state.script('begin-gate', { model, meta, verdict: FIELDS });
+  const [[counter, caughtUpAt, policyHash, waiversVersion, rebuiltAt], fields, changes, reads, editions] = reply as [
+    Fields,
+    Fields,
+    string[],
+    string,
+    string,
+  ];
+  return {
+    previous: verdictIn(model, fields, changes),
+    reads: JSON.parse(reads) as string[],
+    editions: editions.split(','),
+    counter: counter ?? '0',
+    caughtUpAt: Number(caughtUpAt),
+    policyHash: policyHash ?? undefined,
+    waiversVersion: waiversVersion ?? '0',
+    wasRebuilt: Boolean(rebuiltAt),
+  };
+}
+
+function verdictIn(model: string, values: Fields, changes: string[]): StoredVerdict {
+  const field = (name: (typeof FIELDS)[number]): string | undefined => values[FIELDS.indexOf(name)] || undefined;
+  const diffId = field('diffId');
+  return {
+    model,
+    report: parsed<ModelReport>(field('report')),
+    plan: parsed<WritePlan>(field('plan')),
+    revision: field('revision') ?? '0',
+    policyHash: field('policyHash'),
+    waiversVersion: field('waiversVersion') ?? '0',
+    timerAt: field('timerAt') ? Number(field('timerAt')) : undefined,
+    wasConclusive: Boolean(field('wasConclusive')),
+    lastChange:
+      diffId === undefined
+        ? undefined
+        : {
+            diffId,
+            time: new Date(Number(field('changedAt'))).toISOString(),
+            policyHash: field('changedUnder') ?? '',
+          },
+    changes: [...new Set(changes)].map((change) => JSON.parse(change) as ChangeOrigin),
+  };
 }
 
 function parsed<T>(json: string | undefined): T | undefined {
@@ -93,7 +132,10 @@ export interface Commit {
   previous: StoredVerdict;
   evaluation: Evaluation;
   diff?: Diff;
+  /** Of every entity that the evaluation read. */
   stamps: ReadonlyMap<string, string>;
+  /** The stored list of what the previous verdict read. An equal one is not sent again. */
+  previousReads?: readonly string[];
   counter: string;
   policyHash: string;
   waiversVersion: string;
@@ -105,7 +147,10 @@ export interface Commit {
 export type CommitOutcome = 'committed' | 'conflict' | 'superseded' | 'policy-changed';
 
 export async function commitVerdict(state: State, commit: Commit): Promise<CommitOutcome> {
-  const { report, plan, reads, awaitsWrites, newlyWithUpstreams } = commit.evaluation;
+  const { report, plan, awaitsWrites, newlyWithUpstreams } = commit.evaluation;
+  const { stamps, previousReads } = commit;
+  const readsTheSame = previousReads?.length === stamps.size && previousReads.every((urn) => stamps.has(urn));
+  const reads = readsTheSame ? previousReads : sortedUnique(stamps.keys());
   const outcome = await state.script('commit-verdict', {
     now: `${Date.now()}`,
     model: commit.previous.model,
@@ -113,9 +158,9 @@ export async function commitVerdict(state: State, commit: Commit): Promise<Commi
     policyHash: commit.policyHash,
     evaluatedAt: `${commit.evaluatedAt}`,
     counter: commit.counter,
-    stamps: [...commit.stamps],
+    stamps: reads.map((urn) => stamps.get(urn)),
     force: commit.force,
-    reads: toLuaJson(sortedUnique(reads)),
+    reads: readsTheSame ? undefined : toLuaJson(reads),
     awaitsWrites: toLuaJson(sortedUnique(awaitsWrites)),
     report: JSON.stringify(report),
     verdict: report?.verdict,

@@ -3,13 +3,12 @@ import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved, slotName } from '../facts/entity.ts';
 import type { AssertionResult } from '../facts/timeseries-facts.ts';
 import type { Table } from '../lineage/tables.ts';
-import { greatest } from '../support/collections.ts';
+import { gather, greatest } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import type { RuleGap } from './rule.ts';
 
 export function assertionsOf(catalog: Catalog, table: Table): Entity[] {
-  return table.members
-    .flatMap(({ incoming }) => incoming.assertions ?? [])
+  return gather(table.members, ({ incoming }) => incoming.assertions ?? [])
     .map((urn) => catalog.entity(urn))
     .filter((assertion) => !isRemoved(assertion));
 }
@@ -63,14 +62,14 @@ export function lastSuccessOf(assertions: readonly Entity[]): number | undefined
 
 function lastTimeOf(result: AssertionResult, assertions: readonly Entity[]): number | undefined {
   return greatest(
-    assertions.flatMap((assertion) =>
+    gather(assertions, (assertion) =>
       partitionsWith(result, assertion).map((each) => assertion.recordedAt.get(slotName('assertionRunEvent', each))),
     ),
   );
 }
 
 function partitionsWith(result: AssertionResult, { assertionResults }: Entity): string[] {
-  return [...assertionResults].flatMap(([partition, each]) => (each === result ? partition : [])).sort();
+  return gather([...assertionResults], ([partition, each]) => (each === result ? partition : [])).sort();
 }
 
 function titleOf({ urn, facts }: Entity): string {

@@ -1,4 +1,5 @@
 import type { Entity } from '../facts/entity.ts';
+import { gather } from '../support/collections.ts';
 import { oneOf } from '../support/schemas.ts';
 import { assertionsOf, failuresOf, unansweredOf } from './assertion-results.ts';
 import { furthestUpstream } from './offenders.ts';
@@ -21,14 +22,14 @@ export const assertions = defineRule({
           (info?.columns?.some((column) => lineage.mayUse({ dataset: info.target ?? table.urn, column })) ?? true));
       return { table, all: assertionsOf(catalog, table).filter(matters) };
     });
-    const offences = judged.flatMap(({ table, all }) => {
+    const offences = gather(judged, ({ table, all }) => {
       const failure = failuresOf(table, all, 'assertion');
       const fix = 'Repair the data or correct the assertion, then run it again.';
       return failure ? [{ ...failure, table, kind: 'failed' as const, fix }] : [];
     });
     return {
       findings: furthestUpstream(context, offences),
-      gaps: judged.flatMap(({ table, all }) => unansweredOf(table, all, 'assertion')),
+      gaps: gather(judged, ({ table, all }) => unansweredOf(table, all, 'assertion')),
       skipped: judged.every(({ all }) => all.length === 0),
     };
   },

@@ -7,6 +7,7 @@ import { fieldEntitiesOf, schemalessHolders } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Table } from '../lineage/tables.ts';
+import { gather } from '../support/collections.ts';
 import { independentRootCauses, weigh } from './offenders.ts';
 import { defineRule } from './rule.ts';
 
@@ -32,7 +33,7 @@ export const deprecation = defineRule({
   options: {},
   evaluate(context) {
     const { catalog, lineage } = context;
-    const findings = (['deprecated', 'deleted'] as const).flatMap((kind) => {
+    const findings = gather(['deprecated', 'deleted'] as const, (kind) => {
       const applies = (urn: string): boolean => APPLIES[kind](catalog.entity(urn).facts);
       const weightOf = ({ urn }: { urn: string }): string => weigh(context, kind, urn);
       const tables = lineage.covered.filter((table) =>
@@ -76,7 +77,7 @@ function isDeleted({ tables }: Lineage, table: Table): boolean {
 
 /** A retired job keeps its output edges, so it counts only where no other job has taken over the table. */
 function jobsRelied({ covered, tables }: Lineage, isRetired: (job: string) => boolean): string[] {
-  return covered.flatMap((table) => {
+  return gather(covered, (table) => {
     const jobs = tables.writersOf(table).filter((writer) => entityTypeOf(writer) === 'dataJob');
     return jobs.every(isRetired) ? jobs : [];
   });
@@ -86,9 +87,12 @@ function fieldEntitiesOfColumn(catalog: Catalog, column: Column): Facts[] {
   const holders = column.spellings
     .map(({ dataset, column: path }) => ({ table: catalog.entity(dataset), path }))
     .filter(({ table, path }) => table.facts.schemaMetadata?.some((each) => each.path === path));
-  return [...holders, ...schemalessHolders(column).map((table) => ({ table, path: column.name }))]
-    .filter(({ table }) => !isRemoved(table))
-    .flatMap(({ table, path }) => fieldEntitiesOf(table, path));
+  return gather(
+    [...holders, ...schemalessHolders(column).map((table) => ({ table, path: column.name }))].filter(
+      ({ table }) => !isRemoved(table),
+    ),
+    ({ table, path }) => fieldEntitiesOf(table, path),
+  );
 }
 
 /** Deprecating a container, a feature table or a flow deprecates what is in it. */
@@ -101,7 +105,7 @@ function enclosurePaths(catalog: Catalog, lineage: Lineage): string[][] {
     const containers = containersOf(catalog, urn).map((_, i, all) => all.slice(0, i + 1).reverse());
     return [...containers, ...(catalog.entity(urn).incoming.featureTables ?? []).map((table) => [table])];
   };
-  return [...lineage.covered.map(({ urn }) => urn), ...lineage.links, ...jobs].flatMap((urn) =>
+  return gather([...lineage.covered.map(({ urn }) => urn), ...lineage.links, ...jobs], (urn) =>
     enclosuresOf(urn)
       .filter(([outermost = '']) => APPLIES.deprecated(catalog.entity(outermost).facts))
       .map((enclosures) => [...enclosures, ...lineage.pathFrom(urn)]),

@@ -29,7 +29,7 @@ export const freshness = defineRule({
     const limitOf = limitFinder(context);
 
     for (const table of lineage.covered.filter((each) => !lineage.tables.isReference(each))) {
-      const name = shortName(table.urn);
+      const name = (): string => shortName(table.urn);
       const assertions = assertionsOf(catalog, table).filter(({ facts }) => facts.assertionInfo?.checksFreshness);
       const failure = failuresOf(table, assertions, 'freshness assertion');
       const rerun = 'Repair the job that writes it, then run the assertion again.';
@@ -42,7 +42,7 @@ export const freshness = defineRule({
       skipped = false;
       if (limit === 'gap') {
         const fix = 'Set rules.freshness.maxAge, or an override for this table (maxAge: never if it is static).';
-        gaps.push({ kind: 'no-limit', subject: table.urn, message: `No freshness limit is set for ${name}.`, fix });
+        gaps.push({ kind: 'no-limit', subject: table.urn, message: `No freshness limit is set for ${name()}.`, fix });
         continue;
       }
 
@@ -60,7 +60,7 @@ export const freshness = defineRule({
         gaps.push({
           kind: 'no-writes',
           subject: table.urn,
-          message: `Nothing records when ${name} was last written.`,
+          message: `Nothing records when ${name()} was last written.`,
           fix,
         });
       } else {
@@ -68,7 +68,7 @@ export const freshness = defineRule({
           table,
           kind: isFallback ? 'dormant' : 'stale',
           evidenceAt: lastWrite,
-          message: `${name} was last written at ${formatInstant(lastWrite)}; ${isFallback ? 'the limit for a table with none of its own' : 'its limit'} is ${formatDuration(limit)} plus ${formatDuration(grace)} of grace.`,
+          message: `${name()} was last written at ${formatInstant(lastWrite)}; ${isFallback ? 'the limit for a table with none of its own' : 'its limit'} is ${formatDuration(limit)} plus ${formatDuration(grace)} of grace.`,
           fix: 'Repair the job that writes it, or give it a longer limit under rules.freshness.overrides.',
         });
       }

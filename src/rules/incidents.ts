@@ -2,7 +2,7 @@ import { entityTypeOf, flowOf, nameOf, parseColumnUrn, shortName, tableOrSelf } 
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import type { Lineage } from '../lineage/lineage.ts';
-import { groupBy } from '../support/collections.ts';
+import { gather, groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import { furthestUpstream } from './offenders.ts';
 import { type RuleFinding, defineRule } from './rule.ts';
@@ -21,11 +21,11 @@ export const incidents = defineRule({
   options: {},
   evaluate(context) {
     const { catalog, lineage } = context;
-    const onTables = lineage.covered.flatMap((table) => {
-      const active = table.members.flatMap(({ urn }) => incidentsOn(catalog, lineage, urn));
+    const onTables = gather(lineage.covered, (table) => {
+      const active = gather(table.members, ({ urn }) => incidentsOn(catalog, lineage, urn));
       return describe(table.urn, active).map((offence) => ({ ...offence, table }));
     });
-    const onOthers = otherAssets(catalog, lineage).flatMap(([subject, pathOf]) =>
+    const onOthers = gather(otherAssets(catalog, lineage), ([subject, pathOf]) =>
       describe(subject, incidentsOn(catalog, lineage, subject)).map((offence) => ({
         ...offence,
         subject,
@@ -38,16 +38,17 @@ export const incidents = defineRule({
 
 /** The features, jobs and flows on the way, each with its path to the model. */
 function otherAssets(catalog: Catalog, lineage: Lineage): [string, () => string[]][] {
-  const writers = lineage.covered.flatMap((table) => lineage.tables.writersOf(table));
-  return [...new Set([...lineage.links, ...writers])]
-    .filter((urn) => !isRemoved(catalog.entity(urn)))
-    .flatMap((urn) => {
+  const writers = gather(lineage.covered, (table) => lineage.tables.writersOf(table));
+  return gather(
+    [...new Set([...lineage.links, ...writers])].filter((urn) => !isRemoved(catalog.entity(urn))),
+    (urn) => {
       const enclosures = entityTypeOf(urn) === 'dataJob' ? [flowOf(urn)] : catalog.entity(urn).incoming.featureTables;
       return [urn, ...(enclosures ?? [])].map((asset): [string, () => string[]] => [
         asset,
         () => [...(asset === urn ? [] : [asset]), ...lineage.pathFrom(urn)],
       ]);
-    });
+    },
+  );
 }
 
 /** One that is raised on a column counts only if the model may use that column. */
@@ -68,7 +69,8 @@ function describe(asset: string, active: Entity[]): Omit<RuleFinding<Kind>, 'sub
   };
   return [...groupBy(new Set(active), kindOf)].map(([kind, alike]) => {
     const titles = alike.map(({ urn, facts }) => JSON.stringify(facts.incidentInfo?.title ?? nameOf(urn)));
-    const starts = alike.flatMap(
+    const starts = gather(
+      alike,
       ({ facts, recordedAt }) => facts.incidentInfo?.startedAt ?? recordedAt.get('incidentInfo') ?? [],
     );
     const count = alike.length > 1 ? `${alike.length} active incidents` : 'an active incident';

@@ -2,7 +2,7 @@ import type { Catalog } from '../facts/catalog.ts';
 import { containersOf, labelsIn, namesOf, withAncestors } from '../facts/labels.ts';
 import type { Table } from '../lineage/tables.ts';
 import { matchesAny } from '../policy/selector.ts';
-import { getOrCreate } from '../support/collections.ts';
+import { gather, getOrCreate, listOf } from '../support/collections.ts';
 import { oneOrMany, word } from '../support/schemas.ts';
 import type { Claim } from './label-names.ts';
 
@@ -39,6 +39,7 @@ export function labelFinder(
       (each) => !isListed(ignored, each) && (isListed(extra, each) || claimsOf(each).includes(true)),
     );
   return (labels) => {
+    if (labels.length === 0) return undefined;
     // Not `find`: looking at every label at once lets their names load in one batch.
     const [label] = labels.filter((each) => getOrCreate(known, each, () => isSought(each)));
     return label && namesOf(catalog, label).at(-1);
@@ -47,7 +48,8 @@ export function labelFinder(
 
 /** The labels of a table as a whole: its own, its siblings', its logical parent's and its containers'. */
 export function tableLabels(catalog: Catalog, table: Table): string[] {
-  return table.members
-    .flatMap(({ urn, facts }) => [urn, facts.logicalParent ?? [], containersOf(catalog, urn)].flat())
-    .flatMap((urn) => labelsIn(catalog, catalog.entity(urn).facts));
+  return gather(
+    gather(table.members, ({ urn, facts }) => [urn, ...listOf(facts.logicalParent), ...containersOf(catalog, urn)]),
+    (urn) => labelsIn(catalog, catalog.entity(urn).facts),
+  );
 }

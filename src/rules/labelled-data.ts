@@ -5,6 +5,7 @@ import type { ColumnWalk } from '../lineage/column-walk.ts';
 import type { Column } from '../lineage/columns.ts';
 import { isKnown } from '../lineage/inputs.ts';
 import type { Table } from '../lineage/tables.ts';
+import { gather } from '../support/collections.ts';
 import { describeFlow } from './flow.ts';
 import { type FindLabel, tableLabels } from './label-finder.ts';
 import { furthestUpstream, rootColumns } from './offenders.ts';
@@ -79,12 +80,13 @@ export class LabelledData {
   }
 
   tableFindings<Kind extends string>(kind: Kind, tables: Iterable<Table>): RuleFinding<Kind>[] {
-    const offences = [...tables].flatMap((table) => {
+    const offences = gather([...tables], (table) => {
       const label = this.onTable(table);
+      if (label === undefined) return [];
       const message = `${shortName(table.urn)} is labelled ${label} as a whole, and the model depends on it.`;
       const fix =
         'Take the inputs that come from it out of the model, or move the label to the columns that it is meant for.';
-      return label === undefined ? [] : [{ table, kind, message, fix }];
+      return { table, kind, message, fix };
     });
     return furthestUpstream(this.#context, offences);
   }
@@ -92,7 +94,7 @@ export class LabelledData {
   /** The labelled features, but for those that one of the findings already leads through. */
   featureFindings<Kind extends string>(kind: Kind, explained: readonly RuleFinding[]): RuleFinding<Kind>[] {
     const { catalog, lineage } = this.#context;
-    return lineage.features.flatMap((feature) => {
+    return gather(lineage.features, (feature) => {
       const label = this.#findLabel(labelsIn(catalog, catalog.entity(feature).facts));
       if (!label || explained.some(({ path }) => path.includes(feature))) return [];
       return {

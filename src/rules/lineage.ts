@@ -6,6 +6,7 @@ import { isIngested } from '../facts/entity.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { selector, selects } from '../policy/selector.ts';
+import { gather } from '../support/collections.ts';
 import { oneOrMany } from '../support/schemas.ts';
 import { didYouMean, listSome } from '../support/text.ts';
 import { lostUpstreamsGap } from './column-gaps.ts';
@@ -79,7 +80,7 @@ function declarationGaps(model: string, { declaration }: Lineage): Gap[] {
 
 /** A slip of the hand in a declaration would otherwise hide the column that was meant, and all that is behind it. */
 function unknownInputs({ inputs, index, tables }: Lineage): Gap[] {
-  return inputs.flatMap(({ dataset, column, origin }) => {
+  return gather(inputs, ({ dataset, column, origin }) => {
     if (column === undefined || origin === 'job' || origin === 'possible' || index.mayHold({ dataset, column }))
       return [];
     const [{ urn }] = index.resolve({ dataset, column }) as [Column];
@@ -128,7 +129,7 @@ function deadEnds(catalog: Catalog, model: string, upstream: Lineage): Gap[] {
 
 function neverIngested(catalog: Catalog, upstream: Lineage): Gap[] {
   const links = upstream.links.filter((link) => !isIngested(catalog.entity(link)));
-  const tables = upstream.covered.flatMap((table) => upstream.tables.neverIngestedIn(table));
+  const tables = gather(upstream.covered, (table) => upstream.tables.neverIngestedIn(table));
   return [...links, ...tables].map((urn) => ({
     kind: 'never-ingested',
     subject: urn,

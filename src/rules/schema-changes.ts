@@ -1,6 +1,6 @@
 import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
 import type { ColumnShape } from '../facts/table-facts.ts';
-import { groupBy, sortedUnique } from '../support/collections.ts';
+import { groupBy, isSameList, sortedUnique } from '../support/collections.ts';
 
 export type ChangeKind = 'dropped' | 'renamed' | 'retyped' | 'nullable' | 'untyped';
 
@@ -17,6 +17,7 @@ const SIZED_TYPE =
 
 /** What became of each earlier column. An added column is no change, and neither is a new spelling of a path. */
 export function schemaChanges(before: readonly ColumnShape[], after: readonly ColumnShape[]): SchemaChange[] {
+  if (isSameList(before, after, isSameShape)) return [];
   const earlier = new Set(before.map(({ path }) => path));
   const later = groupBy(after, ({ path }) => path);
   // A column that is there under its old name cannot also stand in for one that differs from it in case.
@@ -57,6 +58,10 @@ export function schemaChanges(before: readonly ColumnShape[], after: readonly Co
     const isLoosened = !column.nullable && alike.every(({ nullable }) => nullable);
     return isLoosened ? [{ kind: 'nullable', path, words: 'became nullable' }] : [];
   });
+}
+
+function isSameShape(a: ColumnShape, b: ColumnShape): boolean {
+  return a.path === b.path && a.type === b.type && a.nativeType === b.nativeType && a.nullable === b.nullable;
 }
 
 function isTyped({ type, nativeType }: ColumnShape): boolean {

@@ -5,7 +5,7 @@ import { type Input, isFeature } from '../lineage/inputs.ts';
 import type { Table } from '../lineage/tables.ts';
 import { type ReferenceTime, type TimeSource, materialisationOf, trainingTimeOf } from '../lineage/training-time.ts';
 import { Usage, type Use } from '../lineage/usage.ts';
-import { groupBy } from '../support/collections.ts';
+import { gather, groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
 import { INGEST_SCHEMA } from './column-gaps.ts';
@@ -48,7 +48,7 @@ export const schemaDrift = defineRule({
       const [reference] = inputs.map(referenceOf);
       return reference ? driftSince(context, reference, inputs) : { findings: [], gaps: [noTrainingTime(model)] };
     });
-    return { findings: results.flatMap(({ findings }) => findings), gaps: results.flatMap(({ gaps }) => gaps) };
+    return { findings: gather(results, ({ findings }) => findings), gaps: gather(results, ({ gaps }) => gaps) };
   },
 });
 
@@ -62,10 +62,10 @@ function driftSince(
   const since = `${EVENTS[reference.source]} (${formatInstant(reference.time)})`;
   const gaps: Gap[] = [];
 
-  const drifts = usage.tables.flatMap((table) => {
+  const drifts = gather(usage.tables, (table) => {
     // Each URN is compared with its own past, since dbt and the warehouse name one type differently.
     const described = table.members.filter(hasOwnSchema);
-    const pasts = described.flatMap((member) => {
+    const pasts = gather(described, (member) => {
       const baseline = catalog.schemaAt(member.urn, reference.time);
       return baseline ? [{ member, baseline }] : [];
     });
@@ -73,14 +73,14 @@ function driftSince(
     else if (!pasts.some(({ baseline }) => baseline.since <= reference.time)) {
       gaps.push(noBaseline(table, since, Math.min(...pasts.map(({ baseline }) => baseline.since))));
     }
-    return pasts.flatMap(({ member, baseline }) => {
+    return gather(pasts, ({ member, baseline }) => {
       const changes = schemaChanges(baseline.columns, member.facts.schemaMetadata ?? []);
       if (changes.length === 0) return [];
       const useOf = usage.of(
         member.urn,
         baseline.columns.map(({ path }) => path),
       );
-      return changes.flatMap((change): Drift[] => {
+      return gather(changes, (change): Drift[] => {
         const use = useOf(change.path, change.kind === 'dropped' || change.kind === 'renamed');
         return use ? [{ ...change, use, table, evidenceAt: member.recordedAt.get('schemaMetadata') }] : [];
       });
@@ -95,14 +95,14 @@ function driftSince(
 }
 
 function hasOwnSchema({ urn, facts }: Entity): boolean {
-  return platformOf(urn) !== 'mlflow' && (facts.schemaMetadata?.length ?? 0) > 0;
+  return (facts.schemaMetadata?.length ?? 0) > 0 && platformOf(urn) !== 'mlflow';
 }
 
 function columnFindings(context: RuleContext<object>, usage: Usage, drifts: Drift[], since: string): Finding[] {
-  const known = drifts.flatMap(({ use, kind, ...drift }) =>
+  const known = gather(drifts, ({ use, kind, ...drift }) =>
     use === 'possible' || kind === 'untyped' ? [] : [{ ...drift, ...use, kind }],
   );
-  return [...groupBy(known, ({ kind }) => kind)].flatMap(([kind, ofKind]) => {
+  return gather([...groupBy(known, ({ kind }) => kind)], ([kind, ofKind]) => {
     // The warehouse's comes first, and speaks for its sibling.
     const byColumn = groupBy(ofKind, ({ column }) => column);
     const roots = independentRootCauses(
@@ -110,16 +110,16 @@ function columnFindings(context: RuleContext<object>, usage: Usage, drifts: Drif
       (column) => usage.known.downstreamsOf(column),
       (column) => weigh(context, kind, byColumn.get(column)?.[0]?.subject ?? column.urn),
     );
-    return roots
-      .flatMap((column) => byColumn.get(column)?.slice(0, 1) ?? [])
-      .map(({ subject, way, words, evidenceAt }) => ({
+    return gather(roots, (column) => byColumn.get(column)?.slice(0, 1) ?? []).map(
+      ({ subject, way, words, evidenceAt }) => ({
         kind,
         subject,
         path: way,
         evidenceAt,
         message: `${shortName(subject)} ${words} after ${since}, and the model depends on it.`,
         fix: 'Undo the change, or train the model again on the table as it is now.',
-      }));
+      }),
+    );
   });
 }
 

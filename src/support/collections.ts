@@ -4,21 +4,46 @@ export function compareText(a: string, b: string): number {
 }
 
 export function sortedUnique(values: Iterable<string>): string[] {
-  return [...new Set(values)].sort(compareText);
+  const all = [...values];
+  return all.length < 2 ? all : all.sort().filter((value, i) => value !== all[i - 1]);
+}
+
+/** `flatMap` for what runs once per table or column of every model. The built-in one takes ten times as long on Node 20. */
+export function gather<T, U>(values: Iterable<T>, expand: (value: T) => U | readonly U[]): U[] {
+  const gathered: U[] = [];
+  for (const value of values) {
+    const some = expand(value);
+    if (Array.isArray(some)) for (const each of some as U[]) gathered.push(each);
+    else gathered.push(some as U);
+  }
+  return gathered;
 }
 
 export function chunks<T>(values: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(values.length / size) }, (_, i) => values.slice(i * size, (i + 1) * size));
 }
 
-export function getOrCreate<K, V>(map: Map<K, V>, key: K, create: () => V): V {
-  if (!map.has(key)) map.set(key, create());
-  return map.get(key) as V;
+/** A `Map` or a `WeakMap`. */
+interface Store<K, V> {
+  get(key: K): V | undefined;
+  has(key: K): boolean;
+  set(key: K, value: V): unknown;
+}
+
+export function getOrCreate<K, V>(map: Store<K, V>, key: K, create: () => V): V {
+  let value = map.get(key);
+  if (value === undefined && !map.has(key)) map.set(key, (value = create()));
+  return value as V;
 }
 
 export function groupBy<T, K>(values: Iterable<T>, keyOf: (value: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
-  for (const value of values) getOrCreate(groups, keyOf(value), () => []).push(value);
+  for (const value of values) {
+    const key = keyOf(value);
+    const group = groups.get(key);
+    if (group) group.push(value);
+    else groups.set(key, [value]);
+  }
   return groups;
 }
 
@@ -29,8 +54,16 @@ export function reachable<T>(starts: Iterable<T>, next: (node: T) => Iterable<T>
   return seen;
 }
 
+export function isSameList<T>(a: readonly T[], b: readonly T[], isSame: (a: T, b: T) => boolean = Object.is): boolean {
+  return a.length === b.length && a.every((item, i) => isSame(item, b[i] as T));
+}
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function listOf<T>(item: T | undefined): T[] {
+  return item === undefined ? [] : [item];
 }
 
 export function nonEmpty<T>(items: T[]): T[] | undefined {
@@ -43,5 +76,5 @@ export function greatest(numbers: readonly (number | undefined)[]): number | und
 
 /** The first item with each key, in their order. */
 export function distinctBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
-  return [...groupBy(items, keyOf).values()].flatMap((same) => same.slice(0, 1));
+  return items.length < 2 ? [...items] : [...groupBy(items, keyOf).values()].map(([first]) => first as T);
 }

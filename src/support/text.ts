@@ -26,6 +26,8 @@ export function printable(text: string): string {
 
 /** Undefined for text that is not JSON. */
 export function parseJson(text: string): unknown {
+  // Callers pass this for what is absent, and a thrown error costs a hundred parses.
+  if (text === '') return undefined;
   try {
     return JSON.parse(text);
   } catch {

@@ -3,9 +3,9 @@
 -- input.model, policyHash, evaluatedAt
 -- input.revision      of the stored verdict that the diff was made against
 -- input.counter       the stamp counter when the evaluation began
--- input.stamps        [urn, stamp] of every entity read
+-- input.stamps        of every entity read, in the order of the reads
 -- input.force         commit over changed reads and leave the model due, so that a hot key cannot starve it
--- input.reads, awaitsWrites   JSON lists
+-- input.reads, awaitsWrites   JSON lists; no reads if they are those of the stored verdict
 -- input.report, diff          JSON; no report for a model out of scope, no diff for an equal verdict
 -- input.plan, claims          JSON: what may be written to DataHub, and its claims as JSON by target
 -- input.waiversVersion        of the stored waivers that it was gated with
@@ -28,14 +28,19 @@ if (revision or '0') ~= input.revision or tonumber(evaluated_at or 0) > tonumber
   return 'superseded'
 end
 
-local is_current = true
-for _, read in ipairs(input.stamps) do
-  local stamp, load = unpack(redis.call('HMGET', prefix .. 'entity:' .. read[1], '#stamp', '#load'))
-  if (stamp or '0') ~= read[2] or not load then
-    is_current = false
-    break
+local function are_reads_current()
+  if (redis.call('HGET', meta, 'counter') or '0') == input.counter then
+    return true
   end
+  for i, urn in ipairs(cjson.decode(input.reads or redis.call('HGET', key, 'readers'))) do
+    local marks = redis.call('HMGET', prefix .. 'entity:' .. urn, '#stamp', '#load')
+    if (marks[1] or '0') ~= input.stamps[i] or not marks[2] then
+      return false
+    end
+  end
+  return true
 end
+local is_current = are_reads_current()
 if not is_current and not input.force then
   return 'conflict'
 end
@@ -56,7 +61,9 @@ local function subscribe(audience, urns)
   end
   redis.call('HSET', key, audience, urns)
 end
-subscribe('readers', input.reads)
+if input.reads then
+  subscribe('readers', input.reads)
+end
 subscribe('awaiting-write', input.awaitsWrites)
 
 redis.call('HINCRBY', key, 'revision', 1)

@@ -1,0 +1,50 @@
+import type { DatedSchema } from '../facts/baselines.ts';
+import { type Edge, type EdgeKind, type Entity, type StoredFact, assembleEntity } from '../facts/entity.ts';
+import { chunks } from '../support/collections.ts';
+import { type State, toPairs } from './state.ts';
+import { type SchemaBaseline, answerAt, schemaBaselinesIn } from './stored-baselines.ts';
+
+const ENTITIES_PER_SCRIPT = 500;
+
+type Encoded = [edition: string, facts: StoredFact[], incoming: string[], schemas: string[]];
+
+/** An entity as the mirror held it at one instant. */
+export class StoredEntity {
+  readonly entity: Entity;
+  /** Equal for two readings only if rules would see no difference. See `editions.lua`. */
+  readonly edition: string;
+  /** Of its JSON. */
+  readonly size: number;
+  readonly #schemas: SchemaBaseline[];
+
+  constructor(urn: string, json: string) {
+    const [edition, facts, incoming, schemas] = JSON.parse(json) as Encoded;
+    this.entity = assembleEntity(urn, facts, incoming.map(edgeOf), edition.endsWith('+'));
+    this.edition = edition;
+    this.size = urn.length + json.length;
+    this.#schemas = schemas.length > 0 ? schemaBaselinesIn(new Map(toPairs(schemas))) : [];
+  }
+
+  get stamp(): string {
+    return this.entity.hadUpstreams ? this.edition.slice(0, -1) : this.edition;
+  }
+
+  /** Undefined if no baseline for that time had been stored yet. */
+  schemaAt(time: number): DatedSchema | undefined {
+    return answerAt(this.#schemas, time);
+  }
+}
+
+/** Those that are loaded. */
+export async function readEntities(state: State, urns: readonly string[]): Promise<StoredEntity[]> {
+  const read = async (some: string[]): Promise<StoredEntity[]> => {
+    const replies = (await state.script('read-entities', some)) as (string | null)[];
+    return some.map((urn, i) => (replies[i] ? new StoredEntity(urn, replies[i]) : undefined)).filter((each) => !!each);
+  };
+  return (await Promise.all(chunks(urns, ENTITIES_PER_SCRIPT).map(read))).flat();
+}
+
+function edgeOf(field: string): Edge {
+  const space = field.indexOf(' ');
+  return [field.slice(0, space) as EdgeKind, field.slice(space + 1)];
+}
