@@ -2,7 +2,7 @@ import { type ChangeSource, CursorLost } from '../src/changelog/source.ts';
 import { Gms } from '../src/datahub/gms.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { Lease } from '../src/mirror/lease.ts';
-import { LogPosition } from '../src/mirror/log-position.ts';
+import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-position.ts';
 import { LOSS_MESSAGES, beginRebuild } from '../src/mirror/rebuild.ts';
 import { scanCatalog } from '../src/mirror/scan.ts';
 import { StateLost } from '../src/mirror/state.ts';
@@ -91,16 +91,25 @@ function follow(context: RoleContext, changes: ChangeSource): Promise<void> {
         if (phase === 'scanning' || source === undefined) throw new ScanBegun();
         return Infinity;
       }),
-    (signal) => {
-      const fetcher = new Fetcher(state, new Gms(settings.gms, signal), settings.prefix);
-      const failure = 'Cannot refetch from DataHub, and will try again';
-      const failures = new FailureLog(log);
-      const pulse = vitals.watch('refetch', signal);
-      return repeat({ failure, log, signal, pulse, alarm: wakeups.alarm('refetch', signal) }, async () => {
-        const { isDrained, refusals } = await fetcher.refetchDoubted();
-        for (const [urn, error] of refusals) failures.report(failure, error, { urn });
-        return isDrained ? Infinity : 0;
-      });
-    },
+    (signal) => settleDoubts({ ...context, signal }),
   ]);
+}
+
+function settleDoubts({ settings, state, wakeups, vitals, log, signal }: RoleContext): Promise<void> {
+  const fetcher = new Fetcher(state, new Gms(settings.gms, signal), settings.prefix);
+  const position = new LogPosition(state);
+  const failure = 'Cannot refetch from DataHub, and will try again';
+  const failures = new FailureLog(log);
+  const pulse = vitals.watch('refetch', signal);
+  let drainedAt = Date.now();
+  return repeat({ failure, log, signal, pulse, alarm: wakeups.alarm('refetch', signal) }, async () => {
+    // GMS is ahead of a backlog, so each older event that followed a fetch would be doubted in its turn.
+    const mayWait = Date.now() < drainedAt + LONGEST_WAIT_FOR_THE_LOG_MS;
+    if (mayWait && (await position.read()).isFarBehind) return Date.now() + 100;
+    const { isDrained, refusals } = await fetcher.refetchDoubted();
+    for (const [urn, error] of refusals) failures.report(failure, error, { urn });
+    if (!isDrained) return 0;
+    drainedAt = Date.now();
+    return Infinity;
+  });
 }

@@ -3,7 +3,7 @@ import { SchemaVersions } from '../src/datahub/schema-versions.ts';
 import { noteFailingModel } from '../src/mirror/backlog.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
-import { LogPosition } from '../src/mirror/log-position.ts';
+import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-position.ts';
 import { Regater } from '../src/mirror/regate.ts';
 import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
@@ -52,12 +52,15 @@ export async function runGate(context: RoleContext): Promise<void> {
     throw error;
   };
   const dispatch = async (): Promise<number> => {
-    const isReady = (await position.read()).phase === 'ready';
-    const nextAt = isReady ? await queue.dispatch().catch(failed) : Infinity;
+    const { phase, isFarBehind } = await position.read();
+    const isReady = phase === 'ready';
+    const nextAt = isReady
+      ? await queue.dispatch(isFarBehind ? LONGEST_WAIT_FOR_THE_LOG_MS : 0).catch(failed)
+      : Infinity;
     if (!isReady || queue.waiting === 0) workedAt = Date.now();
     if (Date.now() - workedAt < LONGEST_EVALUATION_MS) pulse.beat();
     else pulse.stall('models are queued, and none has been gated for five minutes');
-    return nextAt;
+    return isFarBehind ? Date.now() + 100 : nextAt;
   };
   const queue = new GateQueue(state, gate, (error) => log.debug({ err: error }, 'Queue error.'));
 

@@ -15,8 +15,13 @@ export interface Latency {
   samples: number;
 }
 
+export interface Steady extends Latency {
+  /** Of the watcher and Redis together. */
+  cpuMicrosPerEvent: number;
+}
+
 /** From handing a change to the producer to the commit of each verdict that it changes. */
-export async function watcherLatency(rig: Rig, seconds: number): Promise<Latency & { cpuMicrosPerEvent: number }> {
+export async function watcherLatency(rig: Rig, seconds: number): Promise<Steady> {
   const { messages, changes } = await rig.traffic.next(seconds * EVENTS_PER_SECOND);
   await rig.stage.hub.indexed();
   const diffs = await rig.noteDiffs();
@@ -47,7 +52,7 @@ export async function bareLatency(rig: Rig, seconds: number): Promise<Latency> {
   const peer = startPeer<number[]>('pipeline', rig, messages.length);
   await peer.ready;
   await sendAtPace(rig, messages, (message) => (message.timestamp = `${Date.now()}`));
-  // The watcher is not timed while it warms up either.
+  // The watcher has had a backlog to warm up on.
   return latencyOf((await peer.result).slice(Math.ceil(messages.length / 10)));
 }
 

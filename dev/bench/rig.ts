@@ -83,12 +83,17 @@ export class Rig {
     watcher.diffs.length = 0;
   }
 
+  /** Every model has a verdict. */
+  get isWatching(): boolean {
+    return this.#running().logs.some(({ msg }) => msg.startsWith('Watching'));
+  }
+
   /** Until the outputs are done too. */
   quiet(): Promise<void> {
     const watcher = this.#running();
     return untilQuiet(
       this.stage.installation,
-      () => watcher.logs.some(({ msg }) => msg.startsWith('Watching')),
+      () => this.isWatching,
       () => (watcher.isRunning ? undefined : `The watcher has ended: ${watcher.errors.join(' ')}`),
       LONGEST_WAIT_MS,
     );
@@ -144,7 +149,8 @@ export class Rig {
     await this.quiet();
     const models = this.warehouse.models.map(({ urn }) => urn);
     const checked = await checkFromScratch(this.stage);
-    if (checked.length !== models.length) throw new Error(`The check found ${checked.length} of ${models.length} models.`);
+    if (checked.length !== models.length)
+      throw new Error(`The check found ${checked.length} of ${models.length} models.`);
     return wrongVerdicts(await storedVerdicts(this.stage, models), checked);
   }
 

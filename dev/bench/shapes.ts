@@ -70,7 +70,10 @@ async function timeOf({ records, last }: ReturnType<typeof chain>): Promise<numb
   const [urn, now] = [mlModel('shape'), Date.now()];
   const startedAt = performance.now();
   const store: FactStore = new FactStore({
-    schemaAt: async (name) => ({ since: INGESTED_AT, columns: shapesOf(store.entity(name).facts.schemaMetadata ?? []) }),
+    schemaAt: async (name) => ({
+      since: INGESTED_AT,
+      columns: shapesOf(store.entity(name).facts.schemaMetadata ?? []),
+    }),
     firstSettings: async () => undefined,
   });
   for (const each of [...records, ...model(urn, [last])])

@@ -98,7 +98,10 @@ export class Traffic {
       [5, onAny(profileOf)],
       [12, onAny(usageOf)],
       [8, onAny(({ urn }, _, serial) => record(urn, 'usageFeatures', rankingsOf(serial)))],
-      [8, onAny(({ urn }, _, serial) => record(urn, 'storageFeatures', { rowCount: serial, sizeInBytes: serial * 512 }))],
+      [
+        8,
+        onAny(({ urn }, _, serial) => record(urn, 'storageFeatures', { rowCount: serial, sizeInBytes: serial * 512 })),
+      ],
       [15, onAny(({ urn }, now, serial) => record(urn, 'testResults', testResultsOf(now, serial)))],
       [6, onAny((table, now, serial) => record(columnOf(table), 'documentation', documentationOf(table, now, serial)))],
       [8, onAny(({ team }, now) => runEventOf(team, now))],

@@ -124,5 +124,6 @@ export function addColumn(table: Table, random: Random): void {
 function derive(table: Table, upstreams: Table[], random: Random): void {
   table.upstreams = upstreams;
   const source = (): Column => random.pick(random.pick(upstreams).columns);
-  for (const column of table.columns) column.sources = [...new Set([source(), ...(random.chance(25) ? [source()] : [])])];
+  for (const column of table.columns)
+    column.sources = [...new Set([source(), ...(random.chance(25) ? [source()] : [])])];
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Consumer, EachBatchPayload } from 'kafkajs';
 import type { Logger } from 'pino';
-import { applyChanges } from '../mirror/changes.ts';
+import { applyChanges, watchedAmong } from '../mirror/changes.ts';
 import { LogPosition, cursorField } from '../mirror/log-position.ts';
 import type { State } from '../mirror/state.ts';
 import { chunks } from '../support/collections.ts';
@@ -11,10 +11,13 @@ import { Assignment } from './assignment.ts';
 import { type Interpretation, interpret } from './interpret.ts';
 import type { ChangeLogTopics } from './kafka-topics.ts';
 import type { WriterSchemas } from './registry.ts';
+import { sift } from './sift.ts';
 import type { StallWatch } from './stall-watch.ts';
 
 /** Small enough that one script never holds Redis for long. */
 const MESSAGES_PER_SCRIPT = 500;
+/** So that one is decoded while Redis applies another. */
+const PARTITIONS_AT_ONCE = 3;
 const RETRY_AFTER_MS = 1000;
 const ALIGN_EVERY_MS = 3000;
 /** kafkajs waits for its fetches before it leaves, and those of a stalled consumer never end. */
@@ -48,6 +51,7 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
   const watch = setInterval(() => {
     const stall = stallWatch.tick();
     if (stall) end(stall);
+    else void assignment.commit();
   }, 1000);
   consumer.on(consumer.events.GROUP_JOIN, ({ payload }) => {
     assignment.replace(payload.memberAssignment);
@@ -74,7 +78,13 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
   const start = async (): Promise<void> => {
     await consumer.connect();
     await consumer.subscribe({ topics: topics.names, fromBeginning: true });
-    await consumer.run({ eachBatchAutoResolve: false, eachBatch });
+    // kafkajs would commit after each batch, and make the next wait for it.
+    await consumer.run({
+      autoCommit: false,
+      eachBatchAutoResolve: false,
+      partitionsConsumedConcurrently: PARTITIONS_AT_ONCE,
+      eachBatch,
+    });
   };
 
   const started = start().catch((error: unknown) => end(topics.failure(error)));
@@ -89,7 +99,10 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
     clearInterval(alignment);
     clearInterval(watch);
     signal.removeEventListener('abort', stop);
-    const left = started.then(() => consumer.disconnect()).catch(() => {});
+    const left = started
+      .then(() => assignment.commit())
+      .then(() => consumer.disconnect())
+      .catch(() => {});
     await Promise.race([left, sleep(LONGEST_DISCONNECT_MS, undefined, { ref: false })]);
   }
 }
@@ -109,14 +122,12 @@ async function applyBatch(
   }
 
   const firstWanted = BigInt(cursor);
-  for (const some of chunks(
-    messages.filter(({ offset }) => BigInt(offset) >= firstWanted),
-    MESSAGES_PER_SCRIPT,
-  )) {
+  const start = messages.findIndex(({ offset }) => BigInt(offset) >= firstWanted);
+  for (const some of chunks(start < 0 ? [] : messages.slice(start), MESSAGES_PER_SCRIPT)) {
     if (!payload.isRunning() || payload.isStale()) return;
     const projection = { prefix: state.name, now: Date.now() };
     const read: Interpretation[] = [];
-    for (const { offset, key, value } of some) {
+    for (const { offset, key, value } of await sift(some, (urns) => watchedAmong(state, urns))) {
       read.push(await interpret({ topic, partition, offset, key, value }, schemas, projection));
     }
 

@@ -31,13 +31,13 @@ interface Encoded {
 
 /** What a Kafka message means for the mirror. */
 export function interpret(
-  { key, value, ...place }: LogMessage,
+  { key, value, topic, partition, offset }: LogMessage,
   schemas: Pick<WriterSchemas, 'cached' | 'fetch'>,
   projection: Projection,
 ): Promise<Interpretation> {
   return interpretEvent(
     { key, peek: () => peek(value), decode: () => decode(value as Buffer, schemas) },
-    place,
+    { topic, partition, offset },
     projection,
   );
 }
@@ -66,12 +66,13 @@ export async function interpretEvent(event: Encoded, place: Place, projection: P
 function changeOf(
   urn: string,
   { changeType, aspectName, aspect, systemMetadata, created }: ChangeLogRecord,
-  place: Place,
+  { topic, partition, offset }: Place,
   projection: Projection,
 ): Change | undefined {
   const time = created?.time;
-  const change = {
+  const change: Change = {
     urn,
+    updates: 'doubtful',
     time,
     version: systemMetadata?.version ?? undefined,
     origin: {
@@ -80,17 +81,19 @@ function changeOf(
       changeType,
       actor: created?.actor,
       time: time === undefined ? undefined : (new Date(time).toJSON() ?? undefined),
-      ...place,
+      topic,
+      partition,
+      offset,
     },
   };
   // A delete has no version to order it by, and under change data capture its `aspect` is the deleted value.
   if (changeType === 'DELETE' || !aspect || aspectName === null) {
     const erases = changeType === 'DELETE' && aspectName === keyAspectOf(entityTypeOf(urn)) && tableOrSelf(urn) === urn;
-    return { ...change, updates: 'doubtful', erases };
+    return { ...change, erases };
   }
 
   const content = parseJson(aspect.value.toString());
   if (content === undefined) throw new Undecodable(`its ${aspectName} is not JSON`);
-  const updates = dated(project(urn, aspectName, content, projection), time);
-  return updates.length > 0 ? { ...change, updates } : undefined;
+  change.updates = dated(project(urn, aspectName, content, projection), time);
+  return change.updates.length > 0 ? change : undefined;
 }

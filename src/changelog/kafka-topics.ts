@@ -17,12 +17,13 @@ const TOPIC_VARIABLES = {
   timeseries: 'METADATA_CHANGE_LOG_TIMESERIES_TOPIC_NAME',
 } as const;
 
-/** DataHub's limit for one message is 5 MiB. */
-const LARGEST_FETCH_BYTES = 6 * 2 ** 20;
-
+/**
+ * A fetch is decompressed whole, so these bound memory. They do not bound a message, which DataHub allows 5 MiB: a broker
+ * sends the first batch of a fetch whatever its size, and kafkajs shuffles the partitions for every fetch.
+ */
 export const FETCH_SETTINGS = {
-  maxBytesPerPartition: LARGEST_FETCH_BYTES,
-  maxBytes: 2 * LARGEST_FETCH_BYTES,
+  maxBytesPerPartition: 2 ** 19,
+  maxBytes: 2 ** 21,
   maxWaitTimeInMs: 500,
 };
 

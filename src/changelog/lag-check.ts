@@ -26,7 +26,7 @@ export class LagCheck {
   /** Returns when to run again. */
   async run(): Promise<number> {
     // Read before the log's ends, so that a cursor can be beyond them only if the log was cut back.
-    const { cursors, phase } = await this.#position.read();
+    const { cursors, phase, isFarBehind } = await this.#position.read();
     const latest = { at: Date.now(), ranges: await this.#topics.ranges() };
     const cursorOf = (range: PartitionRange): bigint => BigInt(cursors.get(cursorField(range)) ?? 0);
 
@@ -51,6 +51,7 @@ export class LagCheck {
       this.#goal = latest;
       await this.#position.markCaughtUp(reached.at);
     }
-    return phase === 'ready' ? Infinity : Date.now() + 100;
+    // Models wait for the end of either.
+    return phase === 'ready' && !isFarBehind ? Infinity : Date.now() + 100;
   }
 }

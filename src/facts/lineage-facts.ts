@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isDataset, parseColumnUrn } from '../datahub/urn.ts';
-import { compareText, gather, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
+import { gather, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { edges, list, strings, symbol, text } from './aspect-shapes.ts';
 
 /** How one table's columns come from another's. Grouped by table, since a column URN repeats its table's. */
@@ -29,16 +29,16 @@ const fineGrainedLineages = list(
           pairs: new Map(),
         }));
         const pair: [string, string?] = column === undefined ? [target.column] : [target.column, column];
-        group.pairs.set(pair.join('\n'), pair);
+        group.pairs.set(`${target.column}${column === undefined ? '' : `\n${column}`}`, pair);
       }
     }
   }
-  return inKeyOrder(groups).map((group) => ({ ...group, pairs: inKeyOrder(group.pairs) }));
+  return inKeyOrder(groups).map(({ to, from, pairs }) => ({ to, from, pairs: inKeyOrder(pairs) }));
 });
 
 /** Connectors reorder lineage freely; sorted, the same edges give an equal fact. */
 function inKeyOrder<T>(map: Map<string, T>): T[] {
-  return [...map].sort(([a], [b]) => compareText(a, b)).map(([, value]) => value);
+  return [...map.keys()].sort().map((key) => map.get(key) as T);
 }
 
 export const lineageFacts = {

@@ -1,7 +1,7 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { entityTypeOf, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } from '../datahub/urn.ts';
-import { sortedUnique } from '../support/collections.ts';
-import { type Facts, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
+import { getOrCreate, sortedUnique } from '../support/collections.ts';
+import { type Facts, REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
 import { ownSlot, splitOwn } from './own-facts.ts';
 import { isBelievable, timeseriesFacts } from './timeseries-facts.ts';
@@ -29,6 +29,9 @@ export interface Projection {
 
 export class MalformedAspect extends Error {}
 
+const compiled = new Map<z.ZodType, z.ZodType>();
+const SLOTS_WITH_EDGES = new Set<string>(Object.values(REVERSE_EDGE_ASPECTS));
+
 /** Reduces an aspect to facts. Gives none for an aspect that no rule reads; throws for one of the wrong shape. */
 export function project(urn: string, aspectName: string, value: unknown, { prefix, now }: Projection): FactUpdate[] {
   const type = entityTypeOf(urn);
@@ -53,8 +56,15 @@ export function project(urn: string, aspectName: string, value: unknown, { prefi
 }
 
 /** A point keeps its own time. */
-export function dated<T extends FactUpdate>(updates: T[], recordedAt: number | undefined): T[] {
-  return updates.map((update) => ({ ...update, recordedAt: update.recordedAt ?? (recordedAt || undefined) }));
+export function dated(updates: FactUpdate[], time: number | undefined): FactUpdate[] {
+  return updates.map(({ holder, slot, fact, edges, rank, recordedAt = time || undefined }) => ({
+    holder,
+    slot,
+    fact,
+    edges,
+    rank,
+    recordedAt,
+  }));
 }
 
 /** Stands in for an aspect that DataHub holds but we cannot read, so that its readers report a gap. */
@@ -64,7 +74,7 @@ export function unreadable(urn: string, aspectName: string): FactUpdate {
 }
 
 function parse<T>(aspectName: string, schema: z.ZodType<T>, value: unknown): T {
-  const result = schema.safeParse(value);
+  const result = (getOrCreate(compiled, schema, () => z.compile(schema)) as z.ZodType<T>).safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   const field = [aspectName, ...(issue?.path ?? [])].join('.');
@@ -74,7 +84,12 @@ function parse<T>(aspectName: string, schema: z.ZodType<T>, value: unknown): T {
 function place(urn: string, name: string, fact: unknown): FactUpdate {
   const column = parseColumnUrn(urn);
   if (column) return { holder: column.dataset, slot: slotName(name, column.column), fact, edges: [] };
-  return { holder: urn, slot: name, fact, edges: reverseEdges(urn, { [name]: fact }) };
+  return {
+    holder: urn,
+    slot: name,
+    fact,
+    edges: SLOTS_WITH_EDGES.has(name) ? reverseEdges(urn, { [name]: fact }) : [],
+  };
 }
 
 /** SageMaker's models name an endpoint by its ARN, while the endpoint is written under its name. */

@@ -3,6 +3,7 @@ import { entityTypeOf, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import { ownSlot } from '../facts/own-facts.ts';
 import type { FactUpdate } from '../facts/project.ts';
+import { nonEmpty } from '../support/collections.ts';
 import type { State } from './state.ts';
 
 /** The change in DataHub that woke a model, as diffs name it. */
@@ -68,6 +69,12 @@ export async function applyChanges(
   return outcome as 'applied' | 'cursor-moved';
 }
 
+/** The entities that some model has asked for. Of the others, only what is mirrored everywhere is applied. */
+export async function watchedAmong(state: State, urns: readonly string[]): Promise<Set<string>> {
+  const answers = (await state.script('find-watched', urns)) as string;
+  return new Set(urns.filter((_, i) => answers[i] === '1'));
+}
+
 /** Has GMS asked about these entities again. */
 export async function doubt(state: State, urns: readonly string[]): Promise<void> {
   await applyChanges(
@@ -95,7 +102,7 @@ export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: V
   return {
     slot,
     fact: JSON.stringify(fact),
-    edges,
+    edges: nonEmpty(edges),
     rank: rank?.toString(),
     version,
     recordedAt: recordedAt?.toString(),

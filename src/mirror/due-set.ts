@@ -30,10 +30,11 @@ export class DueSet {
     return count;
   }
 
-  async claim(most: number, leaseMs: number): Promise<Claim> {
+  /** Takes only what has been due for `waitedMs`. */
+  async claim(most: number, leaseMs: number, waitedMs = 0): Promise<Claim> {
     const now = Date.now();
     const leasedUntil = now + leaseMs;
-    const input = { key: this.#key, now: `${now}`, leasedUntil: `${leasedUntil}`, most: `${most}` };
+    const input = { key: this.#key, now: `${now - waitedMs}`, leasedUntil: `${leasedUntil}`, most: `${most}` };
     const [members, nextAt] = (await this.#state.script('claim-due', input)) as [string[], string];
     return { members, leasedUntil, nextAt: nextAt === '' ? Infinity : Number(nextAt) };
   }

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { gather } from '../support/collections.ts';
 import type { State } from './state.ts';
 import { type StoredEntity, readEntities } from './stored-entities.ts';
 
@@ -37,7 +38,7 @@ export class EntityCache {
     // Models that share tables come due together.
     const unasked = [...missing.keys()].filter((urn) => !this.#reading.has(urn));
     if (unasked.length > 0) this.#startReading(unasked);
-    const readings = await Promise.all(new Set([...missing.keys()].flatMap((urn) => this.#reading.get(urn) ?? [])));
+    const readings = await Promise.all(new Set(gather(missing.keys(), (urn) => this.#reading.get(urn) ?? [])));
     for (const [urn, edition] of missing) {
       const stored = readings.find((reading) => reading.has(urn))?.get(urn);
       if (stored?.edition === edition) found.set(urn, stored);

@@ -46,12 +46,12 @@ export class GateQueue {
     return this.#waiting;
   }
 
-  /** Returns when to dispatch again. */
-  async dispatch(): Promise<number> {
+  /** Queues the models that have been due for `waitedMs`. Returns when the next is due. */
+  async dispatch(waitedMs = 0): Promise<number> {
     this.#waiting = await this.#queue.getWaitingCount();
     const room = MOST_WAITING - this.#waiting;
     if (room <= 0) return Date.now() + 50;
-    const { members, nextAt } = await this.due.claim(room, LEASE_MS);
+    const { members, nextAt } = await this.due.claim(room, LEASE_MS, waitedMs);
     if (members.length === 0) return nextAt;
     await this.#queue.addBulk(
       members.map((urn) => ({

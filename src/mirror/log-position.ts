@@ -2,6 +2,11 @@ import { type State, toPairs } from './state.ts';
 
 const LONGEST_FIRST_LOAD_MS = 600_000;
 
+/** With more unread records than this, much of what is gated or fetched would be overtaken a moment later. */
+export const FAR_BEHIND_RECORDS = 10_000;
+/** So meanwhile that work waits, though never longer than this. */
+export const LONGEST_WAIT_FOR_THE_LOG_MS = 30_000;
+
 export interface TopicPartition {
   topic: string;
   partition: number;
@@ -29,10 +34,13 @@ export class LogPosition {
     source?: string;
     readyAt: number;
     caughtUpAt: number;
+    isFarBehind: boolean;
     cursors: Map<string, string>;
   }> {
-    const [[phase, source, readyAt, caughtUpAt], cursors] = await this.#state.run<[(string | null)[], string[]]>([
-      ['HMGET', this.#meta, 'phase', 'source', 'readyAt', 'caughtUpAt'],
+    const [[phase, source, readyAt, caughtUpAt, unread], cursors] = await this.#state.run<
+      [(string | null)[], string[]]
+    >([
+      ['HMGET', this.#meta, 'phase', 'source', 'readyAt', 'caughtUpAt', 'unread'],
       ['HGETALL', this.#state.key('cursor')],
     ]);
     return {
@@ -40,6 +48,7 @@ export class LogPosition {
       source: source ?? undefined,
       readyAt: Number(readyAt),
       caughtUpAt: Number(caughtUpAt),
+      isFarBehind: Number(unread) > FAR_BEHIND_RECORDS,
       cursors: new Map(toPairs(cursors)),
     };
   }

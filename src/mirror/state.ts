@@ -14,6 +14,7 @@ const SCRIPTS = {
   'postpone-refused': ['facts'],
   'link-forbidden': ['facts'],
   'evict-unread': ['facts'],
+  'find-watched': [],
   'read-entities': ['editions'],
   'begin-gate': ['editions'],
   'commit-verdict': [],
@@ -146,5 +147,7 @@ export function toLuaJson(input: unknown): string {
 
 /** The reply of HGETALL inside a script. */
 export function toPairs(flat: readonly string[]): [string, string][] {
-  return Array.from({ length: flat.length / 2 }, (_, i) => [flat[2 * i] ?? '', flat[2 * i + 1] ?? '']);
+  const pairs: [string, string][] = [];
+  for (let i = 0; i < flat.length; i += 2) pairs.push([flat[i] ?? '', flat[i + 1] ?? '']);
+  return pairs;
 }

@@ -2,7 +2,7 @@ import DataLoader from 'dataloader';
 import type { SchemaVersions } from '../datahub/schema-versions.ts';
 import type { Baselines, DatedSchema } from '../facts/baselines.ts';
 import type { Settings } from '../facts/deployment-settings.ts';
-import { compareText } from '../support/collections.ts';
+import { compareText, gather } from '../support/collections.ts';
 import { digestOf } from '../support/digest.ts';
 import { type State, toPairs } from './state.ts';
 
@@ -93,16 +93,16 @@ export function schemaFieldsOf(baseline: SchemaBaseline): { digest: string; colu
 
 /** Those in the hash of a table, or only those that answer for a time. */
 export function schemaBaselinesIn(fields: ReadonlyMap<string, string>, time?: number): SchemaBaseline[] {
-  return [...fields]
-    .flatMap(([field, digest]) => {
-      const [from = NaN, until = NaN, since] = field.split(' ').map(Number);
-      const isWanted = time === undefined || (from <= time && time <= until);
-      const columns = isWanted && fields.get(digest);
-      return since !== undefined && columns
-        ? [{ since, from, until, columns: JSON.parse(columns) as DatedSchema['columns'] }]
-        : [];
-    })
-    .sort(oldestFirst);
+  const baselines = gather(fields, ([field, digest]) => {
+    if (!field.includes(' ')) return [];
+    const [from = NaN, until = NaN, since] = field.split(' ').map(Number);
+    const isWanted = time === undefined || (from <= time && time <= until);
+    const columns = isWanted && fields.get(digest);
+    return since !== undefined && columns
+      ? { since, from, until, columns: JSON.parse(columns) as DatedSchema['columns'] }
+      : [];
+  });
+  return baselines.sort(oldestFirst);
 }
 
 export function seenAtField(deployment: string): string {

@@ -1,6 +1,6 @@
 import type { DatedSchema } from '../facts/baselines.ts';
 import { type Edge, type EdgeKind, type Entity, type StoredFact, assembleEntity } from '../facts/entity.ts';
-import { chunks } from '../support/collections.ts';
+import { chunks, gather } from '../support/collections.ts';
 import { type State, toPairs } from './state.ts';
 import { type SchemaBaseline, answerAt, schemaBaselinesIn } from './stored-baselines.ts';
 
@@ -15,14 +15,15 @@ export class StoredEntity {
   readonly edition: string;
   /** Of its JSON. */
   readonly size: number;
-  readonly #schemas: SchemaBaseline[];
+  /** The fields of their hash, until they are asked for. */
+  #schemas: { unparsed: string[] } | SchemaBaseline[];
 
   constructor(urn: string, json: string) {
     const [edition, facts, incoming, schemas] = JSON.parse(json) as Encoded;
     this.entity = assembleEntity(urn, facts, incoming.map(edgeOf), edition.endsWith('+'));
     this.edition = edition;
     this.size = urn.length + json.length;
-    this.#schemas = schemas.length > 0 ? schemaBaselinesIn(new Map(toPairs(schemas))) : [];
+    this.#schemas = { unparsed: schemas };
   }
 
   get stamp(): string {
@@ -31,6 +32,7 @@ export class StoredEntity {
 
   /** Undefined if no baseline for that time had been stored yet. */
   schemaAt(time: number): DatedSchema | undefined {
+    if ('unparsed' in this.#schemas) this.#schemas = schemaBaselinesIn(new Map(toPairs(this.#schemas.unparsed)));
     return answerAt(this.#schemas, time);
   }
 }
@@ -41,7 +43,7 @@ export async function readEntities(state: State, urns: readonly string[]): Promi
     const replies = (await state.script('read-entities', some)) as (string | null)[];
     return some.map((urn, i) => (replies[i] ? new StoredEntity(urn, replies[i]) : undefined)).filter((each) => !!each);
   };
-  return (await Promise.all(chunks(urns, ENTITIES_PER_SCRIPT).map(read))).flat();
+  return gather(await Promise.all(chunks(urns, ENTITIES_PER_SCRIPT).map(read)), (some) => some);
 }
 
 function edgeOf(field: string): Edge {

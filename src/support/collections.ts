@@ -20,7 +20,9 @@ export function gather<T, U>(values: Iterable<T>, expand: (value: T) => U | read
 }
 
 export function chunks<T>(values: readonly T[], size: number): T[][] {
-  return Array.from({ length: Math.ceil(values.length / size) }, (_, i) => values.slice(i * size, (i + 1) * size));
+  const all: T[][] = [];
+  for (let start = 0; start < values.length; start += size) all.push(values.slice(start, start + size));
+  return all;
 }
 
 /** A `Map` or a `WeakMap`. */

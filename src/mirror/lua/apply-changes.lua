@@ -32,10 +32,8 @@ local function is_newer(change, slot, doubted_until)
     and (tonumber(change.time) or 0) > doubted_until
 end
 
-local function apply(change, is_watched)
+local function apply(change, is_watched, doubted_until, erased_at)
   local urn, key = change.holder, entity_key(change.holder)
-  local doubted_until = tonumber(redis.call('HGET', key, '#doubt')) or -1
-  local erased_at = tonumber(redis.call('HGET', key, '#erased')) or -1
   local time = change.time or input.now
   if change.erases and tonumber(time) > erased_at then
     redis.call('HSET', key, '#erased', time)
@@ -71,9 +69,9 @@ for _, change in ipairs(input.changes) do
     redis.call('ZADD', prefix .. 'due', 'LT', input.now, change.holder)
     announce('gate')
   end
-  local is_watched = redis.call('HEXISTS', entity_key(change.holder), '#load') == 1
-  if is_watched or change.everywhere then
-    apply(change, is_watched)
+  local load, doubted_until, erased_at = unpack(redis.call('HMGET', entity_key(change.holder), '#load', '#doubt', '#erased'))
+  if load or change.everywhere then
+    apply(change, load ~= false, tonumber(doubted_until) or -1, tonumber(erased_at) or -1)
   end
 end
 mark_woken_models_due()

@@ -1,0 +1,53 @@
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { startKafka } from '../services/kafka.ts';
+import { coldCheckRequests } from './cold-check.ts';
+import { type Plan, runOnLarge, runOnUsual } from './estates.ts';
+import { installActions } from './peers/actions.ts';
+import { measureShapes } from './shapes.ts';
+import { describeTargets, ratiosOf } from './targets.ts';
+
+const PLANS = {
+  full: { teams: 100, backlog: 500_000, rounds: 3, seconds: 30, jobs: 20_000 },
+  /** Shows that every part runs. Its figures mean nothing. */
+  smoke: { teams: 2, backlog: 10_000, rounds: 1, seconds: 4, jobs: 500 },
+} satisfies Record<string, Plan>;
+
+try {
+  const { values } = parseArgs({ options: { smoke: { type: 'boolean' }, json: { type: 'boolean' } } });
+  const plan = values.smoke ? PLANS.smoke : PLANS.full;
+  const startedAt = Date.now();
+  const say = (step: string, figures: unknown): void =>
+    console.log(`${((Date.now() - startedAt) / 60_000).toFixed(1)} min  ${step}: ${JSON.stringify(figures, rounded)}`);
+
+  await installActions();
+  const shapes = await measureShapes();
+  say('Shapes', shapes);
+  const kafka = await startKafka();
+  const usual = await runOnUsual(kafka.brokers, plan, say);
+  const large = await runOnLarge(kafka.brokers, plan, say);
+  await kafka.stop();
+
+  const ratios = ratiosOf(usual, large, await coldCheckRequests());
+  const wrong = [...usual.wrongVerdicts, ...large.wrongVerdicts];
+  for (const line of describeTargets(ratios)) console.log(line);
+  for (const sentence of wrong.slice(0, 20)) console.log(`Wrong verdict: ${sentence}`);
+  console.log(`${wrong.length} verdicts differ from a check from scratch.`);
+
+  // npm keeps a `--json` that is not behind `--` for itself, and passes it on as this variable.
+  if (values.json || process.env['npm_config_json'] === 'true') {
+    const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.version };
+    const figures = { usual: usual.figures, large: large.figures, ...shapes };
+    console.log(JSON.stringify({ ...ratios, wrongVerdicts: wrong.length, plan, machine, ...figures }, rounded));
+  }
+  // A missed target is a figure to report. Only a wrong verdict is a failure.
+  process.exitCode = wrong.length === 0 ? 0 : 1;
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  // Exiting is what ends the services that did start.
+  process.exit(1);
+}
+
+function rounded(_: string, value: unknown): unknown {
+  return typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(4)) : value;
+}

@@ -1,0 +1,40 @@
+import { entityTypeOf, isModel, tableOrSelf } from '../datahub/urn.ts';
+import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
+import { Undecodable, peek } from './decode.ts';
+
+/** For fewer, decoding them takes less time than asking. */
+const FEWEST_WORTH_ASKING = 20;
+
+/** Whether a message can matter: always, never, or only if some model reads this entity. */
+type Relevance = boolean | { ifWatched: string };
+
+/**
+ * Drops the messages that the mirror would ignore, before they are decoded. In most catalogs most tables feed no model.
+ * An entity that becomes watched after the answer is fetched from GMS, which had these changes before the log did.
+ */
+export async function sift<Message extends { value: Buffer | null }>(
+  messages: readonly Message[],
+  watchedAmong: (urns: string[]) => Promise<ReadonlySet<string>>,
+): Promise<Message[]> {
+  const relevances = messages.map(({ value }) => relevanceOf(value));
+  const open = new Set(relevances.filter((each) => typeof each === 'object').map(({ ifWatched }) => ifWatched));
+  const watched = open.size < FEWEST_WORTH_ASKING ? open : await watchedAmong([...open]);
+  return messages.filter((_, i) => {
+    const relevance = relevances[i];
+    return typeof relevance === 'object' ? watched.has(relevance.ifWatched) : relevance;
+  });
+}
+
+function relevanceOf(value: Buffer | null): Relevance {
+  try {
+    const { entityUrn: urn, aspectName: aspect, changeType } = peek(value);
+    if (urn === null || aspect === null) return true;
+    const type = entityTypeOf(urn);
+    if (!aspectsRead(type).includes(aspect)) return false;
+    const isMirroredEverywhere = isModel(urn) || isTimeseries(aspect) || REVERSE_EDGE_ASPECTS[type] === aspect;
+    return isMirroredEverywhere || changeType === 'DELETE' || { ifWatched: tableOrSelf(urn) };
+  } catch (error) {
+    if (error instanceof Undecodable) return true;
+    throw error;
+  }
+}
