@@ -7,11 +7,17 @@ import { labelsIn } from '../facts/labels.ts';
 import { gather, getOrCreate } from '../support/collections.ts';
 import type { Column } from './columns.ts';
 
+const schemaPaths = new WeakMap<Entity, ReadonlySet<string>>();
+
+export function schemaPathsOf(table: Entity): ReadonlySet<string> {
+  return getOrCreate(schemaPaths, table, () => new Set(table.facts.schemaMetadata?.map(({ path }) => path)));
+}
+
 /** The facts of a column's schemaField entities. */
-export function fieldEntitiesOf({ columnFacts, facts }: Entity, path: string): Facts[] {
+export function fieldEntitiesOf(table: Entity, path: string): Facts[] {
+  const { columnFacts } = table;
   if (columnFacts.size === 0) return [];
-  const isAnotherColumn = (other: string): boolean =>
-    other !== path && !!facts.schemaMetadata?.some((each) => each.path === other);
+  const isAnotherColumn = (other: string): boolean => other !== path && schemaPathsOf(table).has(other);
   return gather(fieldEntityPaths(path), (each) =>
     columnFacts.has(each) && !isAnotherColumn(each) ? (columnFacts.get(each) ?? []) : [],
   );
@@ -34,7 +40,9 @@ export class ColumnLabels {
   }
 
   of(held: Column): string[] {
-    const { spellings, name } = held;
+    const { spellings, name, table } = held;
+    // Most tables have no labelled column, and this is asked of every column for every model.
+    if (!table.members.some(mayLabelColumns)) return [];
     return [
       ...gather(spellings, ({ dataset, column }) => this.inTable(dataset).get(column) ?? []),
       ...gather(
@@ -47,9 +55,7 @@ export class ColumnLabels {
   /** The labels of each labelled column, with those of its logical parent and of the fields it is nested with. */
   inTable(dataset: string): ReadonlyMap<string, string[]> {
     return getOrCreate(this.#inherited, dataset, () => {
-      const { facts, columnFacts } = this.#catalog.entity(dataset);
-      // Most tables have no labelled column, and this is asked of every table for every model.
-      if (this.#directIn(dataset).size === 0 && !facts.logicalParent && columnFacts.size === 0) return new Map();
+      if (!mayLabelColumns(this.#catalog.entity(dataset))) return new Map();
       const labels = new Map([...this.#directIn(dataset)].map(([path, own]) => [path, [...own]]));
       for (const path of this.#matcher(dataset).paths) {
         add(
@@ -98,6 +104,21 @@ export class ColumnLabels {
     const paths = (): string[] => (this.#catalog.entity(dataset).facts.schemaMetadata ?? []).map(({ path }) => path);
     return getOrCreate(this.#matchers, dataset, () => new PathMatcher(paths()));
   }
+}
+
+const mayLabel = new WeakMap<Entity, boolean>();
+
+function mayLabelColumns(table: Entity): boolean {
+  const { facts, columnFacts } = table;
+  return getOrCreate(
+    mayLabel,
+    table,
+    () =>
+      facts.editableSchemaMetadata !== undefined ||
+      facts.logicalParent !== undefined ||
+      columnFacts.size > 0 ||
+      (facts.schemaMetadata?.some(({ labels }) => labels) ?? false),
+  );
 }
 
 function add(labels: Map<string, string[]>, path: string, more: readonly string[]): void {

@@ -3,7 +3,7 @@ import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { containersOf } from '../facts/labels.ts';
-import { fieldEntitiesOf, schemalessHolders } from '../lineage/column-facts.ts';
+import { fieldEntitiesOf, schemaPathsOf, schemalessHolders } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Table } from '../lineage/tables.ts';
@@ -84,9 +84,10 @@ function jobsRelied({ covered, tables }: Lineage, isRetired: (job: string) => bo
 }
 
 function fieldEntitiesOfColumn(catalog: Catalog, column: Column): Facts[] {
+  if (column.table.members.every(({ columnFacts }) => columnFacts.size === 0)) return [];
   const holders = column.spellings
     .map(({ dataset, column: path }) => ({ table: catalog.entity(dataset), path }))
-    .filter(({ table, path }) => table.facts.schemaMetadata?.some((each) => each.path === path));
+    .filter(({ table, path }) => schemaPathsOf(table).has(path));
   return gather(
     [...holders, ...schemalessHolders(column).map((table) => ({ table, path: column.name }))].filter(
       ({ table }) => !isRemoved(table),

@@ -44,7 +44,6 @@ test.for<[Codec, string, Buffer]>([
   ['snappy', '2 GB', hex('ffffffff07 00')],
   ['snappy', '60 MB, under the limit', hex('8080801e 0061')],
   ['snappy', '60 MB in a block', xerial(hex('8080801e 0061'))],
-  ['snappy', 'one byte more than it holds', hex('02 0061')],
   ['lz4', 'a copy of 76 MB', lz4Block(Buffer.concat([hex('1f 61 0100'), Buffer.alloc(300_000, 255), hex('00')]))],
   ['zstd', '2 GB', hex('28b52ffd a0 0000007f 09000061')],
   ['zstd', '60 MB, under the limit', hex('28b52ffd a0 0000c003 09000061')],
@@ -53,6 +52,16 @@ test.for<[Codec, string, Buffer]>([
   const refuse = () =>
     expect(() => decompress(codec, input)).toThrow(new RegExp(`in ${codec} that is damaged .*claims \\d+ bytes`));
   expect(allocatedBy(refuse)).toBeLessThan(2 ** 23);
+});
+
+test.for([
+  ['holds a byte less than it claims', hex('02 0061')],
+  ['holds a byte more than it claims', hex('01 046162')],
+  ['copies from before its start', hex('05 0061 0109')],
+  ['has a literal of negative length', hex('05 fc fbffffff 61')],
+] as const)('snappy that %s is refused, and the next batch is read', ([, input]) => {
+  expect(() => decompress('snappy', input)).toThrow(/in snappy that is damaged/);
+  expect(decompress('snappy', xerialOf(TEXT)).equals(TEXT)).toBe(true);
 });
 
 test('zstd that asks for a window of a gigabyte is read with a small one', () => {

@@ -1,10 +1,12 @@
-// What kafkajs and BullMQ can do with no work to carry. Each gets the watcher's codecs and fetch sizes.
+// What kafkajs and BullMQ can do with no work to carry. kafkajs gets the watcher's fetch sizes, and reads snappy with
+// snappyjs, as the codec that its documentation names does.
 
 import { randomUUID } from 'node:crypto';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import kafkajs, { type Consumer } from 'kafkajs';
-import { registerCodecs } from '../../../src/changelog/codecs.ts';
+import snappy from 'snappyjs';
+import { xerialBlocks } from '../../../src/changelog/codecs/snappy.ts';
 import { stopIdleTimers } from '../../../src/changelog/kafka-client.ts';
 import { FETCH_SETTINGS } from '../../../src/changelog/kafka-topics.ts';
 import { chunks } from '../../../src/support/collections.ts';
@@ -93,7 +95,9 @@ class Jobs<Data> {
 }
 
 async function subscribe({ brokers, topics }: BaselineOptions, from: { fromBeginning: boolean }): Promise<Consumer> {
-  registerCodecs();
+  kafkajs.CompressionCodecs[kafkajs.CompressionTypes.Snappy] = () => ({
+    decompress: (batch: Buffer) => Buffer.concat(xerialBlocks(batch).map((block) => snappy.uncompress(block))),
+  });
   stopIdleTimers();
   const kafka = new kafkajs.Kafka({ brokers, logLevel: kafkajs.logLevel.ERROR });
   const consumer = kafka.consumer({ groupId: randomUUID(), ...FETCH_SETTINGS });

@@ -1,17 +1,27 @@
-import snappy from 'snappyjs';
+import { snappyUncompressor } from 'hysnappy';
 
 const XERIAL_MAGIC = Buffer.from('\x82SNAPPY\0', 'latin1');
 const XERIAL_HEADER_BYTES = 16;
+/** Three bytes copy 64 at most. */
+const GREATEST_RATIO = 22;
+const LARGEST_USUAL_BATCH_BYTES = 8 * 2 ** 20;
+
+let kept: ReturnType<typeof snappyUncompressor> | undefined;
 
 /** Java frames snappy in length-prefixed blocks; librdkafka sends one bare block. */
 export function decompressSnappy(input: Buffer, limit: number): Buffer {
   const blocks = input.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC) ? xerialBlocks(input) : [input];
-  const size = blocks.reduce((sum, block) => sum + checkedSize(block), 0);
+  const size = blocks.reduce((sum, block) => sum + claimedSize(block), 0);
   if (size > limit) throw new Error(`it claims ${size} bytes`);
-  return Buffer.concat(blocks.map((block) => snappy.uncompress(block)));
+  const decoder = kept ?? snappyUncompressor();
+  // Its memory never shrinks, and after a damaged block it is not to be trusted.
+  kept = undefined;
+  const output = Buffer.concat(blocks.map((block) => decoder(block, claimedSize(block))));
+  if (size < LARGEST_USUAL_BATCH_BYTES) kept = decoder;
+  return output;
 }
 
-function xerialBlocks(input: Buffer): Buffer[] {
+export function xerialBlocks(input: Buffer): Buffer[] {
   const blocks: Buffer[] = [];
   for (let at = XERIAL_HEADER_BYTES; at < input.length;) {
     const end = at + 4 + input.readUInt32BE(at);
@@ -22,29 +32,11 @@ function xerialBlocks(input: Buffer): Buffer[] {
   return blocks;
 }
 
-/** snappyjs allocates what a block claims, pads a short one with zeros, and loops for ever on a negative length. */
-function checkedSize(block: Buffer): number {
+function claimedSize(block: Buffer): number {
   let at = 0;
   let claimed = 0;
   do claimed += (block.readUInt8(at) & 0x7f) * 128 ** at;
   while (block.readUInt8(at++) >= 0x80);
-
-  let size = 0;
-  while (at < block.length) {
-    const tag = block.readUInt8(at++);
-    const kind = tag & 3;
-    if (kind === 0) {
-      // A literal, whose length is in the tag or in up to four bytes after it.
-      const lengthBytes = Math.max((tag >> 2) - 59, 0);
-      const length = (lengthBytes > 0 ? block.readUIntLE(at, lengthBytes) : tag >> 2) + 1;
-      size += length;
-      at += lengthBytes + length;
-    } else {
-      // A copy, with an offset of one, two or four bytes.
-      size += kind === 1 ? ((tag >> 2) & 7) + 4 : (tag >> 2) + 1;
-      at += 1 << (kind - 1);
-    }
-  }
-  if (at > block.length || size !== claimed) throw new Error(`a block claims ${claimed} bytes that it does not hold`);
-  return size;
+  if (claimed > block.length * GREATEST_RATIO) throw new Error(`a block claims ${claimed} bytes that it cannot hold`);
+  return claimed;
 }
