@@ -8,6 +8,7 @@ import { didYouMean, parseJson } from '../support/text.ts';
 import { inMilliseconds } from '../support/time.ts';
 import { FileBaselines } from './file-baselines.ts';
 import { applyPatch } from './file-patch.ts';
+import { forEachRecord } from './file-records.ts';
 import type { AspectSource, StoredEntity } from './gms.ts';
 import { parseJsonRecords } from './json-records.ts';
 import { entityTypeOf, isUrn } from './urn.ts';
@@ -45,16 +46,8 @@ export async function readMetadataFiles(paths: readonly string[], projection: Pr
 
 export async function readAspects(paths: readonly string[], projection: Projection): Promise<AspectLog> {
   const aspects = new AspectLog(projection);
-  for (const path of paths) {
-    for (const record of parseJsonRecords(path, await readTextFile(path))) {
-      try {
-        aspects.apply(record.value);
-      } catch (error) {
-        if (!(error instanceof MalformedAspect)) throw error;
-        throw new SetupError(`${path}:${record.line()}: ${error.message}.`);
-      }
-    }
-  }
+  for (const path of paths)
+    forEachRecord(path, parseJsonRecords(path, await readTextFile(path)), (record) => aspects.apply(record));
   return aspects;
 }
 

@@ -1,3 +1,4 @@
+import { toV1Path } from '../datahub/field-path.ts';
 import { entityTypeOf, isUrn, parseColumnUrn } from '../datahub/urn.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import { exists, isIngested, isRemoved } from '../facts/entity.ts';
@@ -92,12 +93,38 @@ export async function inheritedLabels(
           const name = findPii([label]);
           return name ? { label, name } : [];
         });
+        // A label on a struct counts for all its fields, so only a copy of a struct that is labelled throughout gets one.
+        const isThroughout = (label: string): boolean =>
+          hasFields(lineage, root) &&
+          lineage.index.nestedWith(root).every((each) => columnLabels.of(each).includes(label));
+        const throughout = carried.filter(({ label }) => isThroughout(label));
+        const copies = reachable([root], (column) =>
+          heirsOf(column).filter(
+            (each) => lineage.columns.upstreamsOf(each).length === 1 && !hasMappedFields(lineage, each),
+          ),
+        );
         return [...reachable([root], heirsOf)]
           .filter((column) => !findPii(columnLabels.of(column)))
-          .flatMap((column) => placeOf(lineage, column) ?? [])
-          .flatMap((place) => carried.map((label) => ({ ...place, ...label, source: root.urn })));
+          .flatMap((column) => {
+            const place = placeOf(lineage, column);
+            const due = hasFields(lineage, column) ? (copies.has(column) ? throughout : []) : carried;
+            return place ? due.map((label) => ({ ...place, ...label, source: root.urn })) : [];
+          });
       });
   });
+}
+
+function hasFields({ index }: Lineage, { spellings }: Column): boolean {
+  return spellings.some(({ dataset, column }) =>
+    index
+      .of(dataset)
+      .nestedWith(column)
+      .some((path) => toV1Path(path).length > toV1Path(column).length),
+  );
+}
+
+function hasMappedFields({ index }: Lineage, { spellings }: Column): boolean {
+  return spellings.some(({ dataset, column }) => index.of(dataset).mappedFieldsOf(column).length > 0);
 }
 
 /** Where a label on the column would be seen: in a schema that lists it, the warehouse's if that does. */

@@ -19,7 +19,7 @@ import { checkedTargets } from './check-declaration.ts';
 import { policyDeclarationOf } from './evaluate.ts';
 import { findModel } from './find-model.ts';
 
-const MOST_CANDIDATES = 1000;
+const MOST_GUESSES = 1000;
 const TARGET_WORDS = ['label', 'target', 'outcome', 'y'];
 /** Shorter words of a model's name, such as `ml` or `xgb`, would match by chance. */
 const SHORTEST_STEM = 4;
@@ -39,6 +39,9 @@ export const REASONS = [
   'in-table',
 ] as const;
 export type Reason = (typeof REASONS)[number];
+
+/** Something recorded says that the model reads these. The rest are left for a person to choose. */
+export const RECORDED: readonly Reason[] = ['declared', 'feature', 'job', 'signature'];
 
 export interface Candidate {
   /** A column, or a whole table. */
@@ -108,16 +111,22 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
       ...hintsAt(others.flatMap(({ label }) => label ?? []).slice(0, 1), 'other-version'),
       ...likelyLabels(reader, model, columns),
     ]);
+    const kept = { inputs: capped(inputs), labels: capped(labels) };
     return {
       schemaVersion: 1,
       model,
       tables: sortedUnique([...tables, ...datasetsOf(named?.targets ?? [])]),
-      inputs: inputs.slice(0, MOST_CANDIDATES),
-      labels: labels.slice(0, MOST_CANDIDATES),
+      ...kept,
       unmatched: signature.filter((_, i) => matched[i]?.length === 0),
-      omitted: [inputs, labels].reduce((sum, { length }) => sum + Math.max(0, length - MOST_CANDIDATES), 0),
+      omitted: inputs.length + labels.length - kept.inputs.length - kept.labels.length,
     };
   });
+}
+
+/** Only guesses are cut: a recorded input that is missing from the file would no longer be checked once that is declared. */
+function capped(candidates: readonly Candidate[]): Candidate[] {
+  let room = MOST_GUESSES;
+  return candidates.filter(({ reasons }) => reasons.some((reason) => RECORDED.includes(reason)) || room-- > 0);
 }
 
 function datasetsOf(targets: readonly Target[]): string[] {

@@ -1,9 +1,9 @@
 import { PathMatcher } from '../datahub/field-path.ts';
-import { type ColumnRef, columnUrn, nameOf } from '../datahub/urn.ts';
+import { type ColumnRef, columnUrn, nameOf, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { gather, reachable } from '../support/collections.ts';
 import type { ColumnWalk } from './column-walk.ts';
-import type { Column } from './columns.ts';
+import { type Column, identityOfColumn } from './columns.ts';
 import { signatureOf } from './declarations.ts';
 import { type Input, isFeature, isKnown } from './inputs.ts';
 import type { Lineage } from './lineage.ts';
@@ -24,6 +24,8 @@ export class Usage {
   /** The inputs that stand for a whole table, or for a column that it no longer has. */
   readonly #looseReads = new Map<Table, Input[]>();
   readonly #upstreamOfAGap: Set<Table>;
+  /** The columns that no schema has any more, as the first of the siblings to lose each named it. */
+  readonly #gone = new Map<string, Column>();
 
   constructor(catalog: Catalog, lineage: Lineage, candidates: readonly Input[]) {
     const { tables } = lineage;
@@ -65,7 +67,7 @@ export class Usage {
     return (path, isGone) => {
       const withStructs = [path, ...schema.structsAround(path)];
       const [walked] = gather(withStructs, (each) => known.get(each) ?? []);
-      if (walked) return this.#useOf({ dataset, column: path }, isGone, this.known.trace(walked).path);
+      if (walked) return this.#useOf({ dataset, column: path }, isGone, this.known.trace(walked).path, walked);
       const named = reads.find((input) => this.#names(input, { dataset, column: path }, schema));
       if (named)
         return this.#useOf({ dataset, column: path }, isGone, [
@@ -85,10 +87,22 @@ export class Usage {
     return names.some((name) => schema.match(name).includes(ref.column));
   }
 
-  #useOf(ref: ColumnRef, isGone: boolean, onwards: string[]): Use {
-    const [column] = this.#lineage.index.resolve(ref) as [Column];
+  #useOf(ref: ColumnRef, isGone: boolean, onwards: string[], walked?: Column): Use {
+    const [named] = this.#lineage.index.resolve(ref) as [Column];
+    const { table } = named;
+    const column = named.inSchema ? named : this.#sameOnEverySibling(named, ref.dataset, walked);
     // A dropped column's name may now lead only to its namesake on a sibling, or to a column in another case.
-    const subject = isGone && ref.dataset === column.table.urn ? columnUrn(ref) : column.urn;
+    const goesByOldName = ref.dataset === table.urn || (!column.inSchema && tableOrSelf(column.urn) !== table.urn);
+    const subject = isGone && goesByOldName ? columnUrn({ dataset: table.urn, column: ref.column }) : column.urn;
     return { column, subject, way: [subject, ...onwards.slice(onwards.indexOf(subject) + 1)] };
+  }
+
+  /** With no schema left to join them, each sibling's name for a column resolves to a column of its own. */
+  #sameOnEverySibling(column: Column, dataset: string, walked?: Column): Column {
+    const identity = identityOfColumn(column);
+    const earlier = dataset === column.table.urn ? undefined : this.#gone.get(identity);
+    const same = earlier ?? (walked && identityOfColumn(walked) === identity ? walked : column);
+    this.#gone.set(identity, same);
+    return same;
   }
 }

@@ -1,7 +1,7 @@
 import { toV1Path } from '../datahub/field-path.ts';
 import { candidateUrns, parseReference } from '../datahub/reference.ts';
 import { environmentOf, shortName, splitColumnUrn } from '../datahub/urn.ts';
-import type { Candidate, Reason, Suggestions } from '../gate/suggest-declarations.ts';
+import { type Candidate, RECORDED, type Reason, type Suggestions } from '../gate/suggest-declarations.ts';
 import { listSome, plural, printable } from '../support/text.ts';
 
 const WORDS: Record<Reason, string> = {
@@ -17,9 +17,6 @@ const WORDS: Record<Reason, string> = {
   logged: 'in the data that the run logged',
   'in-table': 'in a table that it reads',
 };
-
-/** Something recorded says that the model reads these. The rest are left for a person to choose. */
-const RECORDED: Reason[] = ['declared', 'feature', 'job', 'signature'];
 
 /** A declaration file to be edited. Whatever is a guess is commented out. */
 export function suggestionsText({ model, tables, inputs, labels, unmatched, omitted }: Suggestions): string {

@@ -132,7 +132,8 @@ export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk,
 
 function labelGaps(model: string, { label }: Lineage): Gap[] {
   if (label) return label.tablesOnPaths.filter((table) => label.tables.hasLostUpstreams(table)).map(lostUpstreamsGap);
-  const fix = 'Name the column that it predicts in its custom property regate.label, or under models in the policy.';
+  const fix =
+    'Name the column that it predicts with regate declare, in its custom property regate.label, or under models in the policy.';
   return [{ kind: 'no-label', subject: model, message: `${shortName(model)} has no declared label.`, fix }];
 }
 
@@ -158,7 +159,7 @@ function possibleInputGaps(model: string, lineage: Lineage, outcomes: LabelledDa
       kind: 'possible-inputs',
       subject: model,
       message: `Nothing says which columns of ${tables} the model reads.${warning}`,
-      fix: 'Declare the columns that it reads (regate.inputs, or source_column on a feature).',
+      fix: 'Declare the columns that it reads: with regate declare, in regate.inputs, or as source_column on a feature.',
     },
   ];
 }

@@ -17,9 +17,11 @@ import {
   dataJob,
   dataset,
   deprecated,
+  feature,
   incident,
   job,
   lineage,
+  mlFeature,
   mlModel,
   model,
   modelProperties,
@@ -232,6 +234,29 @@ test.for<[string, AspectRecord[], Operation[], string[]]>([
     [drop(raw, 'pre\u0301nom')],
     ['proceed'],
   ],
+  [
+    'the column is newer than training, and has become nullable upstream',
+    [
+      ...base,
+      schema(mart, ['contact']),
+      ...observed(NOW - DAY, schema(mart, ['spend', 'contact'])),
+      schema(raw, [{ fieldPath: 'amount', nullable: false }]),
+      ...observed(NOW - HOUR, schema(raw, [{ fieldPath: 'amount', nullable: true }])),
+    ],
+    [{ op: 'retype-column', dataset: mart, column: 'spend', to: 'INT' }],
+    ['stop', 'warn to block (later warn)', 'schema-drift/retyped mart#spend'],
+  ],
+  ...[feature(mlFeature('vague'), []), []].map((vague): [string, AspectRecord[], Operation[], string[]] => [
+    `the model also has a feature ${vague.length > 0 ? 'of unknown source' : 'that was never ingested'}`,
+    [
+      ...base,
+      ...vague,
+      ...feature(mlFeature('spend'), [mart]),
+      ...model(churn, undefined, { mlFeatures: [mlFeature('spend'), mlFeature('vague')] }),
+    ],
+    [drop(raw, 'email')],
+    ['review', 'missing lineage'],
+  ]),
   ['there is no model', without(base, churn), [drop(raw, 'email')], ['review', 'missing models']],
 ])('when %s', async ([, records, change, expected]) => {
   expect(outcomeOf(await assess(records, change))).toEqual(expected);
@@ -257,7 +282,19 @@ test.for<[string, object, string[]]>([
 test('a column that is dropped from a dbt node is dropped from its table', async () => {
   const found = await assess(withSibling, [drop(dbtRaw, 'amount')]);
   expect(found.change.assets.map(({ urn }) => urn)).toEqual([dbtRaw, raw]);
-  expect(outcomeOf(found)).toEqual(expect.arrayContaining(['stop', 'schema-drift/dropped raw#amount']));
+  expect(outcomeOf(found)).toEqual(['stop', 'pass to block', 'schema-drift/dropped raw#amount']);
+});
+
+test('a waived gap is still missing evidence', async () => {
+  const waivers = ['pii', 'leakage'].map((rule) => waiver({ rule, subject: 'snowflake:mart' }));
+  const policy = policyFile({ waivers });
+  expect((await check({ from: [metadata(unmapped)], all: true, policy, now: new Date(NOW) })).models[0]?.verdict).toBe(
+    'pass',
+  );
+  expect(outcomeOf(await assess(unmapped, [label('amount', 'post_outcome')], { policy }))).toEqual([
+    'review',
+    'missing lineage',
+  ]);
 });
 
 test("a watcher's export adds its waivers", async () => {
@@ -318,6 +355,34 @@ describe('a metadata file', () => {
       asProposals([lineage(mart, [])]),
       ['review', 'block to pass', 'missing lineage'],
     ],
+    [
+      'that adds an upstream behind a gap in column lineage',
+      [...unmapped, ...table(dataset('extra'), ['x'], NOW)],
+      asProposals([lineage(mart, [raw, dataset('extra')])]),
+      ['review', 'missing lineage'],
+    ],
+    [
+      'that gives a job another input behind such a gap',
+      [
+        ...without(base, mart, 'upstreamLineage'),
+        job(dataJob('load'), [raw], [mart]),
+        ...table(dataset('extra'), ['x'], NOW),
+      ],
+      asProposals([job(dataJob('load'), [raw, dataset('extra')], [mart])]),
+      ['review', 'missing lineage'],
+    ],
+    ['that closes such a gap', unmapped, asProposals(base), ['proceed', 'unknown to pass']],
+    [
+      'in which dbt retypes a column that is newer than training',
+      [
+        ...withSibling,
+        schema(raw, ['email']),
+        schema(dbtRaw, ['email']),
+        ...observed(NOW - DAY, schema(raw, ['email', 'amount']), schema(dbtRaw, ['email', 'AMOUNT'])),
+      ],
+      asProposals([schema(dbtRaw, ['email', { fieldPath: 'AMOUNT', nativeDataType: 'INT' }])]),
+      ['stop', 'pass to block (later pass)', 'schema-drift/retyped raw#amount'],
+    ],
     ['that erases a table', base, [{ entityUrn: raw, changeType: 'DELETE' }], ['review', 'pass to unknown']],
     [
       'with a new incident',
@@ -356,6 +421,12 @@ test.for<[string, AspectRecord[], object, string[]]>([
     without(base, churn, 'ownership'),
     { failOn: 'medium' },
     ['stop', 'warn to block', 'ownership/no-owner mlflow:churn'],
+  ],
+  [
+    'makes a finding block a model that is blocked already',
+    [...without(base, churn, 'ownership'), deprecated(raw)],
+    { failOn: 'medium' },
+    ['stop', 'block to block', 'ownership/no-owner mlflow:churn'],
   ],
   ['makes a gap required', untrained, { rules: { 'schema-drift': { required: true } } }, ['review', 'warn to unknown']],
   [
@@ -515,6 +586,24 @@ test('given the readers of an asset, it gates no other model; with nobody to ask
   });
   expect(outcomeOf(found)).toEqual(['review', 'missing downstream']);
   expect([asked.has(churn), asked.has(other)]).toEqual([true, false]);
+});
+
+test('the names of the datasets are gathered once, however many operations need them', async () => {
+  const inDev = dataset('scratch').replace('PROD', 'DEV');
+  const catalog = catalogOf([...base, schema(inDev, ['a', 'b', 'c'])]);
+  const { policy, hash: policyHash } = await policyFrom();
+  let asked = 0;
+  await assessImpact({
+    change: { kind: 'operations', operations: ['a', 'b'].map((name) => drop('snowflake:scratch', name)) },
+    catalog,
+    models: catalog.models(),
+    datasets: async () => (asked++, [inDev]),
+    source: 'files',
+    policy,
+    policyHash,
+    now: NOW,
+  });
+  expect(asked).toBe(1);
 });
 
 describe('the command', () => {

@@ -6,7 +6,7 @@ import { exists, isRemoved } from '../../facts/entity.ts';
 import { siblingsOf } from '../../facts/owners.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Clock } from '../../rules/rule.ts';
-import { compareText, reachable, sortedUnique } from '../../support/collections.ts';
+import { compareText, getOrCreate, reachable, sortedUnique } from '../../support/collections.ts';
 import type { WatcherMemory } from '../check-models.ts';
 import { evaluateModel } from '../evaluate.ts';
 import { VERDICTS } from '../report.ts';
@@ -68,8 +68,7 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
 
   const applied: AppliedOperation[] = [];
   if (change.kind === 'metadata') await overlay.apply(change.edits);
-  const datasetsNamed = (likely: readonly string[]): Promise<string[]> =>
-    knownDatasets(request, today, { policy, clock }, likely);
+  const datasetsNamed = knownDatasets(request, today, { policy, clock });
   for (const operation of change.kind === 'operations' ? change.operations : [])
     applied.push(await applyOperation(operation, { overlay, aliases: policy.aliases, datasetsNamed }));
 
@@ -162,18 +161,24 @@ function forEachModel<T>(models: readonly string[], judge: (model: string) => Pr
   return limit.map(models, judge).finally(() => limit.clearQueue());
 }
 
-async function knownDatasets(
+/** Every operation may ask, and no model is gated twice for it. */
+function knownDatasets(
   request: ImpactRequest,
   catalog: CatalogSource,
   options: { policy: Policy; clock: Clock },
-  likely: readonly string[],
-): Promise<string[]> {
-  const models = (await request.modelsReading?.(likely)) ?? request.models;
-  const read = await forEachModel(
-    models,
-    async (urn) => (await evaluateModel(catalog, urn, options)).report?.upstreamDatasets ?? [],
-  );
-  return sortedUnique([...read.flat(), ...((await request.datasets?.()) ?? [])]).filter(isDataset);
+): (likely: readonly string[]) => Promise<string[]> {
+  const readBy = new Map<string, Promise<string[]>>();
+  const gate = async (model: string): Promise<string[]> =>
+    (await evaluateModel(catalog, model, options)).report?.upstreamDatasets ?? [];
+  let listed: Promise<string[]> | undefined;
+  let ofAll: Promise<string[]> | undefined;
+  const namesFrom = async (models: readonly string[]): Promise<string[]> => {
+    const read = await forEachModel(models, (model) => getOrCreate(readBy, model, () => gate(model)));
+    listed ??= request.datasets?.();
+    return sortedUnique([...read.flat(), ...((await listed) ?? [])]).filter(isDataset);
+  };
+  return async (likely) =>
+    request.modelsReading ? namesFrom(await request.modelsReading(likely)) : (ofAll ??= namesFrom(request.models));
 }
 
 /** An operation's table is changed even where the catalog knows too little of it for any fact to differ. */

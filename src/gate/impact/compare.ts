@@ -14,19 +14,20 @@ export interface Comparison {
 
 export function impactOn(comparison: Comparison): ModelImpact | undefined {
   const { urn, before, after, applied } = comparison;
-  const change = before === after ? undefined : diffReports(urn, before, after);
-  if (!change) return undefined;
-  const { findings, gaps } = change;
-  // Under another `failOn` a finding is the same one, and yet the reason for the new verdict.
+  if (before === after) return undefined;
+  const change = diffReports(urn, before, after);
+  const { findings, gaps } = change ?? { findings: { added: [], gone: [] }, gaps: { added: [], gone: [] } };
+  // Under another policy a finding may begin to block, or a gap be required, and yet be the same one to a diff.
   const known = new Set(findings.added.map(identityOf));
   const added = [...findings.added, ...worseFindings(comparison).filter((finding) => !known.has(identityOf(finding)))];
   const wasRequired = new Set(before?.gaps.filter(({ required }) => required).map(identityOf));
   const nowRequired =
     after?.gaps.filter((gap) => gap.required && !gap.waived && !wasRequired.has(identityOf(gap))) ?? [];
+  if (!change && added.length + nowRequired.length === 0) return undefined;
   return {
     urn,
-    before: change.before,
-    after: change.after,
+    before: before?.verdict ?? null,
+    after: after?.verdict ?? null,
     onceApplied: applied === after ? undefined : applied?.verdict,
     findings: { ...findings, added },
     gaps: { ...gaps, added: [...new Set([...gaps.added, ...nowRequired])] },

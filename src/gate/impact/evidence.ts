@@ -4,7 +4,7 @@ import { type Entity, isIngested } from '../../facts/entity.ts';
 import { siblingsOf } from '../../facts/owners.ts';
 import { type WalkLimits, walkUpstream } from '../../lineage/walk.ts';
 import { schemaDrift } from '../../rules/schema-drift.ts';
-import { distinctBy, groupBy } from '../../support/collections.ts';
+import { distinctBy, getOrCreate, groupBy } from '../../support/collections.ts';
 import { listSome, plural } from '../../support/text.ts';
 import { type Gap, type ModelReport, identityOf } from '../report.ts';
 import type { Comparison } from './compare.ts';
@@ -25,6 +25,8 @@ const HIDES_ANYTHING = ['limit', 'forbidden', 'unreadable', 'rule-error', 'bad-d
 const HIDES_COLUMNS = ['no-schema', 'missing-column', 'missing-sibling', 'never-ingested', 'unknown-input'];
 /** These hide only what is further up. */
 const HIDES_SOURCES = ['no-column-lineage', 'lost-upstreams'];
+/** These leave an input with no table behind it, so it may be any column. So does a link that was never ingested. */
+const HIDES_AN_INPUT = ['no-source', 'unresolved-reference'];
 
 /** What could be read of the changed assets themselves. `named` are those that must be there already. */
 export function assetEvidence(
@@ -89,37 +91,49 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
   const { reader, assets, datasets, comparisons } = question;
   if (assets.length === 0) return [];
   const changed = new Set(assets.map(({ urn }) => urn));
-  const withColumns = await reader.settle(
-    () => new Set(assets.filter(concernsColumns).flatMap(({ urn }) => [urn, ...siblingsOf(reader, urn)])),
-  );
-  const below = new Map<string, boolean>();
-  const isBelow = async (table: string): Promise<boolean> => {
-    if (!below.has(table)) {
-      const { upstreams } = await walkUpstream(reader, table, () => [], question.limits);
-      below.set(table, datasets.has(table) || [...withColumns].some((urn) => upstreams.has(urn)));
-    }
-    return below.get(table) ?? false;
+  const withSiblings = (urns: readonly string[]): Promise<Set<string>> =>
+    reader.settle(() => new Set(urns.flatMap((urn) => [urn, ...siblingsOf(reader, urn)])));
+  const withColumns = await withSiblings(assets.filter(concernsColumns).map(({ urn }) => urn));
+  const rewired = await withSiblings(rewiredTables(question));
+  const orphaned = question.edited.filter(losesItsSources).map(({ before }) => before);
+  const walks = new Map<string, ReturnType<typeof walkUpstream>>();
+  const isBelow = async (table: string, tops: ReadonlySet<string>): Promise<boolean> => {
+    const { upstreams } = await getOrCreate(walks, table, () => walkUpstream(reader, table, () => [], question.limits));
+    return [...upstreams.keys()].some((urn) => tops.has(urn));
   };
 
   const doubts: { model: string; evidence: Evidence }[] = [];
   let reached = 0;
   for (const { urn: model, before, after } of comparisons) {
     if (!before || !after) continue;
-    const isReached = changed.has(model) || before.upstreamDatasets.some((urn) => datasets.has(urn));
+    const isReached =
+      changed.has(model) || before.upstreamDatasets.some((urn) => datasets.has(urn) || rewired.has(urn));
     reached += Number(isReached);
-    const hides = async ({ kind, subject }: Gap): Promise<boolean> => {
+    const hidesChange = async ({ kind, subject }: Gap): Promise<boolean> => {
       const table = tableOrSelf(subject);
       // What is behind a feature or a job that may not be read is not known at all.
       if (HIDES_ANYTHING.includes(kind)) return isReached || (kind === 'forbidden' && !isDataset(table));
       if (!isReached || withColumns.size === 0) return false;
+      if (HIDES_AN_INPUT.includes(kind) || (kind === 'never-ingested' && !isDataset(table))) return true;
       if (withColumns.has(table)) return HIDES_COLUMNS.includes(kind);
-      return [...HIDES_COLUMNS, ...HIDES_SOURCES].includes(kind) && (await isBelow(table));
+      return breaksTheTrail(kind) && (datasets.has(table) || (await isBelow(table, withColumns)));
     };
-    for (const gap of before.gaps) if (!gap.waived && (await hides(gap))) doubts.push({ model, evidence: ofGap(gap) });
+    const hidesNewSources = async ({ kind, subject }: Gap): Promise<boolean> =>
+      isReached && rewired.size > 0 && breaksTheTrail(kind) && (await isBelow(tableOrSelf(subject), rewired));
+
+    // A waiver accepts a gap, and supplies nothing of what is missing. An unwaived new gap counts by itself.
+    const hiding: Gap[] = [];
+    for (const gap of [...before.gaps, ...after.gaps.filter(({ waived }) => waived)])
+      if (await hidesChange(gap)) hiding.push(gap);
+    // Of `after`, since new lineage may be just what closes the gap.
+    for (const gap of after.gaps) if (await hidesNewSources(gap)) hiding.push(gap);
     doubts.push(
-      ...[...alteredGaps(before, after), ...unknownUse(after, question), ...lostLineage(before, question)].map(
-        (evidence) => ({ model, evidence }),
-      ),
+      ...[
+        ...hiding.map(ofGap),
+        ...alteredGaps(before, after),
+        ...unknownUse(after, question),
+        ...lostLineage(before, orphaned),
+      ].map((evidence) => ({ model, evidence })),
     );
   }
 
@@ -141,6 +155,24 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
   });
 }
 
+function breaksTheTrail(kind: string): boolean {
+  return HIDES_COLUMNS.includes(kind) || HIDES_SOURCES.includes(kind);
+}
+
+/** Those whose own lineage would change, or that of a job that writes them. */
+function rewiredTables({ assets, edited }: LineageQuestion): string[] {
+  const rewired = new Set(
+    assets
+      .filter(({ aspects }) => aspects.includes('upstreamLineage') || aspects.includes('dataJobInputOutput'))
+      .map(({ urn }) => urn),
+  );
+  return edited
+    .filter(({ before }) => rewired.has(before.urn))
+    .flatMap(({ before, after }) => [before, after])
+    .flatMap(({ urn, facts }) => [urn, ...(facts.dataJobInputOutput?.outputs ?? [])])
+    .filter(isDataset);
+}
+
 /** A table's label reaches a model through the columns that it uses. */
 function concernsColumns({ columns, aspects }: ChangedAsset): boolean {
   return columns.length > 0 || aspects.includes('globalTags') || aspects.includes('glossaryTerms');
@@ -149,9 +181,7 @@ function concernsColumns({ columns, aspects }: ChangedAsset): boolean {
 /** The same gap, and so the same verdict, may come to hide more: a possible input that would now be a leak. */
 function alteredGaps(before: ModelReport, after: ModelReport): Evidence[] {
   const earlier = new Map(before.gaps.map((gap) => [identityOf(gap), gap.message]));
-  return after.gaps
-    .filter((gap) => !gap.waived && (earlier.get(identityOf(gap)) ?? gap.message) !== gap.message)
-    .map(ofGap);
+  return after.gaps.filter((gap) => (earlier.get(identityOf(gap)) ?? gap.message) !== gap.message).map(ofGap);
 }
 
 function ofGap({ kind, subject, message }: Gap): Evidence {
@@ -161,7 +191,7 @@ function ofGap({ kind, subject, message }: Gap): Evidence {
 /** One finding stands for all the drift in and below a table whose used columns are not known, so more drift adds none. */
 function unknownUse({ findings }: ModelReport, { schemaEdits }: LineageQuestion): Evidence[] {
   return findings
-    .filter(({ rule, kind, waived }) => rule === schemaDrift.id && kind === 'table' && !waived)
+    .filter(({ rule, kind }) => rule === schemaDrift.id && kind === 'table')
     .flatMap(({ path }) => path.filter((urn) => schemaEdits.has(urn)))
     .map((subject) => ({
       about: 'lineage',
@@ -171,17 +201,20 @@ function unknownUse({ findings }: ModelReport, { schemaEdits }: LineageQuestion)
     }));
 }
 
-/** Without a watcher's memory, a table that loses its lineage passes for a source, and what was behind it for fixed. */
-function lostLineage({ upstreamDatasets }: ModelReport, { edited }: LineageQuestion): Evidence[] {
-  const sourcesOf = ({ urn, facts }: Entity): string[] =>
-    [...(facts.upstreamLineage?.upstreams ?? []), ...(facts.dataJobInputOutput?.inputs ?? [])].filter(
+function losesItsSources({ before, after }: EditedEntity): boolean {
+  const hasSources = ({ urn, facts }: Entity): boolean =>
+    [...(facts.upstreamLineage?.upstreams ?? []), ...(facts.dataJobInputOutput?.inputs ?? [])].some(
       (each) => each !== urn,
     );
-  const isUsed = ({ urn, facts }: Entity): boolean =>
-    [urn, ...(facts.dataJobInputOutput?.outputs ?? [])].some((each) => upstreamDatasets.includes(each));
-  return edited
-    .filter(({ before, after }) => sourcesOf(before).length > 0 && sourcesOf(after).length === 0 && isUsed(before))
-    .map(({ before: { urn } }) => ({
+  return hasSources(before) && !hasSources(after);
+}
+
+/** Without a watcher's memory, a table that loses its lineage passes for a source, and what was behind it for fixed. */
+function lostLineage({ upstreamDatasets }: ModelReport, orphaned: readonly Entity[]): Evidence[] {
+  const used = new Set(upstreamDatasets);
+  return orphaned
+    .filter(({ urn, facts }) => [urn, ...(facts.dataJobInputOutput?.outputs ?? [])].some((each) => used.has(each)))
+    .map(({ urn }) => ({
       about: 'lineage',
       subject: urn,
       status: 'missing',

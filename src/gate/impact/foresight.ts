@@ -1,14 +1,17 @@
-import { PathMatcher } from '../../datahub/field-path.ts';
-import { columnUrn, shortName, tableOrSelf } from '../../datahub/urn.ts';
+import { PathMatcher, foldPath } from '../../datahub/field-path.ts';
+import { shortName, splitColumnUrn, tableOrSelf } from '../../datahub/urn.ts';
 import { shapesOf } from '../../facts/baselines.ts';
-import type { CatalogSource } from '../../facts/catalog.ts';
+import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import type { Entity } from '../../facts/entity.ts';
 import { modelFacts } from '../../facts/model-facts.ts';
+import { siblingsOf } from '../../facts/owners.ts';
 import type { ColumnFact } from '../../facts/table-facts.ts';
+import { isAtLeast } from '../../rules/rule.ts';
 import { schemaChanges } from '../../rules/schema-changes.ts';
 import { schemaDrift } from '../../rules/schema-drift.ts';
+import { reachable } from '../../support/collections.ts';
 import { type EvaluateOptions, evaluateModel } from '../evaluate.ts';
-import { type Finding, type ModelReport, verdictOf } from '../report.ts';
+import { type Finding, type ModelReport, identityOf, verdictOf } from '../report.ts';
 import { schemaChangesOf } from './changed-assets.ts';
 import type { Operation } from './operation.ts';
 import type { EditedEntity } from './overlay.ts';
@@ -59,7 +62,7 @@ export async function withForeseenDrift(
   );
   const isBlindAt = (table: string): boolean => blindAt.has(table) || blindAt.has(report.urn);
   const tables = report.upstreamDatasets.filter((table) => edits.has(table));
-  const newer = await columnsNewerThan(report, tables, source, edits);
+  const newer = await columnsNewerThan(report, tables, source, edits, options);
   if (!tables.some(isBlindAt) && newer.size === 0) return report;
 
   const seen = report.findings.filter(({ rule }) => rule === schemaDrift.id);
@@ -68,28 +71,49 @@ export async function withForeseenDrift(
     ignoreScope: true,
   });
   const foreseen = (sighted.report?.findings ?? [])
-    .filter(({ rule, subject }) => rule === schemaDrift.id && (isBlindAt(tableOrSelf(subject)) || newer.has(subject)))
-    .filter(({ subject }) => !seen.some(({ path }) => path.includes(subject)))
+    .filter(
+      ({ rule, subject }) =>
+        rule === schemaDrift.id && (isBlindAt(tableOrSelf(subject)) || newer.has(keyOf(splitColumnUrn(subject)))),
+    )
+    .filter((finding) => !seen.some((each) => standsFor(each, finding)))
     .map(reworded);
   if (foreseen.length === 0) return report;
   const findings = [...foreseen, ...report.findings];
   return { ...report, findings, verdict: verdictOf(findings, report.gaps) };
 }
 
+/** One that is waived, milder or of another kind must not hide what is still to come. */
+function standsFor(seen: Finding, foreseen: Finding): boolean {
+  if (identityOf(seen) === identityOf(foreseen)) return true;
+  const { waived, kind, severity, path } = seen;
+  return !waived && kind === foreseen.kind && isAtLeast(severity, foreseen.severity) && path.includes(foreseen.subject);
+}
+
+/** Siblings may spell a column differently. */
+function keyOf({ dataset, column = '' }: { dataset: string; column?: string }): string {
+  return `${dataset} ${foldPath(column)}`;
+}
+
 /** The changed columns that came after training. A model that reads a table as a whole never learned from those. */
 async function columnsNewerThan(
   { trained, inputs }: ModelReport,
   tables: readonly string[],
-  { baselines }: CatalogSource,
+  source: CatalogSource,
   edits: SchemaEdits,
+  { policy }: EvaluateOptions,
 ): Promise<Set<string>> {
   const newer = new Set<string>();
-  for (const dataset of tables.filter((table) => !inputs.some(({ urn }) => urn === table))) {
-    const baseline = trained && (await baselines.schemaAt(dataset, Date.parse(trained.at)));
+  const reader = new CatalogReader(source, policy.aliases);
+  for (const dataset of tables) {
+    // A finding names the warehouse's column, whichever sibling changed.
+    const members = await reader.settle(() => reachable([dataset], (each) => siblingsOf(reader, each)));
+    if (inputs.some(({ urn }) => members.has(urn))) continue;
+    const baseline = trained && (await source.baselines.schemaAt(dataset, Date.parse(trained.at)));
     const { before = [], after = [] } = edits.get(dataset) ?? {};
     const known = new PathMatcher(baseline?.columns.map(({ path }) => path) ?? []);
     for (const { path } of baseline ? schemaChanges(before, after) : [])
-      if (known.match(path).length === 0) newer.add(columnUrn({ dataset, column: path }));
+      if (known.match(path).length === 0)
+        for (const member of members) newer.add(keyOf({ dataset: member, column: path }));
   }
   return newer;
 }

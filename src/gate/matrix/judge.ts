@@ -1,6 +1,7 @@
-import { columnUrn, parseColumnUrn } from '../../datahub/urn.ts';
+import { columnUrn, isModel, parseColumnUrn } from '../../datahub/urn.ts';
 import type { Catalog } from '../../facts/catalog.ts';
-import { labelsIn } from '../../facts/labels.ts';
+import type { Entity } from '../../facts/entity.ts';
+import { containersOf, labelsIn, withAncestors } from '../../facts/labels.ts';
 import { ColumnLabels } from '../../lineage/column-facts.ts';
 import { ColumnWalk } from '../../lineage/column-walk.ts';
 import type { Column } from '../../lineage/columns.ts';
@@ -14,6 +15,7 @@ import { RuleSettings } from '../../policy/rule-settings.ts';
 import { type FindLabel, labelFinder, tableLabels } from '../../rules/label-finder.ts';
 import { outcomeClaimOf } from '../../rules/label-names.ts';
 import { directLeaks, kinship, leakage } from '../../rules/leakage.ts';
+import { listOf, reachable } from '../../support/collections.ts';
 import { NONE_FOUND, type Outcome, outcomeAt, worseOf } from './outcome.ts';
 
 /** A column of the matrix. */
@@ -78,9 +80,14 @@ export class InputJudge {
       subject: each.urn,
       path: columnsOn(walk.trace(each).path),
     }));
+    const labelled = [...tables.behindReferences(column.table), ...onPaths];
     const always = [
       ...forbidden,
-      this.#forbiddenAmong([...tables.behindReferences(column.table), ...onPaths]),
+      this.#forbiddenAmong(labelled),
+      this.#unreadAmong([
+        ...columns.flatMap((each) => this.#columnLabels.of(each)),
+        ...labelled.flatMap((table) => [...tableLabels(this.#catalog, table), ...this.#lendersOfLabels(table)]),
+      ]),
       unknownIn(walk, tables),
     ].reduce(worseOf);
 
@@ -105,16 +112,54 @@ export class InputJudge {
     return { urn: column.urn, always, byLabel };
   }
 
-  /** The rows that are not columns: a feature that is itself forbidden, and whatever stands for columns not known. */
+  /** The rows that are not columns: a feature that is or may be forbidden, and whatever stands for columns not known. */
   judgeTheRest(): JudgedInput[] {
     const { features, inputs } = this.#lineage;
-    const marked = features.filter((urn) =>
-      this.#findOutcome(labelsIn(this.#catalog, this.#catalog.entity(urn).facts)),
-    );
+    const ofFeatures = features.flatMap((urn) => {
+      const labels = labelsIn(this.#catalog, this.#catalog.entity(urn).facts);
+      const always = this.#findOutcome(labels) ? outcomeAt('forbidden', [urn]) : this.#unreadAmong([urn, ...labels]);
+      return always.result === 'none-found' ? [] : { urn, always };
+    });
     return [
-      ...marked.map((urn) => ({ urn, always: outcomeAt('forbidden', [urn]) })),
+      ...ofFeatures,
+      ...this.#untraced().map((urn) => ({ urn, always: outcomeAt('unknown', [urn]) })),
       ...inputs.flatMap((input) => this.#unlisted(input) ?? []),
     ].map((row) => ({ ...row, byLabel: new Map() }));
+  }
+
+  /** The features and base models that lead to no input, and the model itself if its declaration was not followed in full. */
+  #untraced(): string[] {
+    const { declaration, inputs, tables } = this.#lineage;
+    const { model } = tables.walk;
+    const readers = new Set(inputs.map(({ reader }) => reader));
+    // What a model declares takes the place of its links.
+    const declaring = new Set(
+      inputs.filter(({ origin }) => origin === 'policy' || origin === 'property').map(({ reader }) => reader),
+    );
+    const links = declaration.inputs
+      ? []
+      : [...reachable(tables.linksInto(model), (urn) => (declaring.has(urn) ? [] : tables.linksInto(urn)))];
+    const isPartial =
+      declaration.problems.length > 0 || declaration.inputs?.targets.some(({ dataset }) => !tables.has(dataset));
+    return [
+      ...links.filter(
+        (urn) => (isFeature(urn) || isModel(urn)) && !tables.linksFrom(urn).some((each) => readers.has(each)),
+      ),
+      ...(isPartial ? [model] : []),
+    ];
+  }
+
+  #lendersOfLabels({ members }: Table): string[] {
+    return members.flatMap(({ urn, facts }) => [...listOf(facts.logicalParent), ...containersOf(this.#catalog, urn)]);
+  }
+
+  /** A label may be forbidden by its name or by a term above it, so one whose definition cannot be read may be. */
+  #unreadAmong(urns: readonly string[]): Outcome {
+    const consulted = [...new Set(urns)].flatMap((urn) => withAncestors(this.#catalog, urn));
+    return outcomeAt(
+      'unknown',
+      consulted.filter((urn) => isUnread(this.#catalog.entity(urn))),
+    );
   }
 
   #unlisted(input: Input): Omit<JudgedInput, 'byLabel'> | undefined {
@@ -142,14 +187,16 @@ export class InputJudge {
 /** Besides the walk's own gaps, those that `check` reports under `lineage`: a cell has no other rule to lean on. */
 function unknownIn(walk: ColumnWalk, tables: TableGraph): Outcome {
   const doubted = [...new Set(walk.columns.map(({ table }) => table))].filter(
-    (table) =>
-      tables.hasLostUpstreams(table) ||
-      table.members.some(({ facts, unreadable }) => facts.forbidden || unreadable.length > 0),
+    (table) => tables.hasLostUpstreams(table) || table.members.some(isUnread),
   );
   return outcomeAt(
     'unknown',
     [...walk.gaps.map(({ table }) => table), ...doubted].map(({ urn }) => urn),
   );
+}
+
+function isUnread({ facts, unreadable }: Entity): boolean {
+  return Boolean(facts.forbidden) || unreadable.length > 0;
 }
 
 /** A row belongs to no one model, so its paths end at the input. */

@@ -166,3 +166,33 @@ test('a large matrix says what the terminal leaves out', async () => {
   expect(text).toContain('The grid is drawn for up to 100 inputs');
   expect(text).toContain('and 61 more');
 });
+
+test('a feature that reads nothing, and a declaration with a fault, each have an unknown row', async () => {
+  const [spend, vague] = [mlFeature('spend'), mlFeature('vague')];
+  const records = [
+    ...estate(),
+    ...feature(spend, [mart]),
+    ...feature(vague, []),
+    predicting(churn, column(labels, 'churned'), undefined, { mlFeatures: [spend, vague] }),
+    predicting(value, column(labels, 'churned'), [column(mart, 'tenure'), 'no reference']),
+  ];
+  expect(await cellsOf(records)).toEqual([
+    'feature features.vague labels#churned unknown',
+    'mlflow:value labels#churned unknown',
+    'mart#spend labels#churned none-found',
+    'mart#tenure labels#churned none-found',
+  ]);
+});
+
+test.for([columnTagged(raw, 'amount', 'urn:li:tag:b2fd'), tagged(raw, 'urn:li:tag:b2fd')])(
+  'a tag in $aspect whose definition cannot be read leaves the cell unknown',
+  async (tagging) => {
+    const whole = catalogOf([...estate(), tagging]);
+    const load = async (urns: readonly string[]) =>
+      (await whole.load(urns)).map((each) =>
+        each.urn === 'urn:li:tag:b2fd' ? { ...each, unreadable: ['tagProperties'] } : each,
+      );
+    const { cells } = await matrixOf(estate(), { catalog: { load, baselines: whole.baselines }, names: ['churn'] });
+    expect(cells[0]).toMatchObject({ result: 'unknown', subject: 'urn:li:tag:b2fd' });
+  },
+);

@@ -96,3 +96,11 @@ test('the command looks in the tables that it is given', async () => {
   expect(stdout).toContain('\ninputs:\n  - "snowflake:mart#spend" # in the signature\n');
   expect(stdout).toContain('\n# label: "snowflake:mart#y" # named like a label\n');
 });
+
+test('only guesses are cut', async () => {
+  const names = Array.from({ length: 2003 }, (_, i) => `c${i}`);
+  const declared = names.slice(0, 1001).map((name) => column(mart, name));
+  const { inputs, omitted } = await suggest([schema(mart, names), modelProperties(churn, declared)]);
+  expect(inputs.filter(({ reasons }) => reasons.includes('declared'))).toHaveLength(1001);
+  expect([inputs.length, omitted]).toEqual([2001, 2]);
+});

@@ -269,6 +269,18 @@ const fires: Case[] = [
     ],
     [SPEND_DROPPED],
   ],
+  ...[column(raw, 'amount'), column(dataset('raw', 'dbt'), 'AMOUNT'), raw].map((input): Case => [
+    `both siblings of a source drop it, and the model reads ${input}`,
+    [
+      ...base,
+      ...model(churn, [input]),
+      schema(dataset('raw', 'dbt'), ['AMOUNT', 'email']),
+      record(raw, 'siblings', { siblings: [dataset('raw', 'dbt')] }),
+      ...becomes(raw, ['email']),
+      ...becomes(dataset('raw', 'dbt'), ['email']),
+    ],
+    ['high dropped snowflake:raw#amount'],
+  ]),
   [
     'a struct becomes text',
     [...base, schema(raw, [typed('amount', 'struct<net:int>', 'Record'), 'amount.net']), ...becomes(raw, ['amount'])],
