@@ -4,6 +4,7 @@ import { noteFailingModel } from '../src/mirror/backlog.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
 import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-position.ts';
+import { ReadOnlyCatalog } from '../src/mirror/read-only-catalog.ts';
 import { Regater } from '../src/mirror/regate.ts';
 import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
@@ -22,7 +23,8 @@ export async function runGate(context: RoleContext): Promise<void> {
   const failures = new FailureLog(log);
   const gms = new Gms(settings.gms, stop);
   const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
-  const regater = new Regater(state, new Fetcher(state, gms, settings.prefix), baselines, settings.policy.current);
+  const fetcher = new Fetcher(state, gms, settings.prefix);
+  const regater = new Regater(state, fetcher, baselines, settings.policy.current);
   await regater.publishPolicy();
 
   const pulse = vitals.watch('gate', stop);
@@ -68,7 +70,12 @@ export async function runGate(context: RoleContext): Promise<void> {
     await together(stop, [
       (signal) =>
         repeat({ failure: 'Cannot queue models', log, signal, alarm: wakeups.alarm('gate', signal) }, dispatch),
-      (signal) => followPolicy({ ...context, signal }, regater),
+      (signal) =>
+        followPolicy(
+          { ...context, signal },
+          regater,
+          () => new ReadOnlyCatalog(state, fetcher, new SchemaVersions(gms, { cache: true }), signal),
+        ),
       (signal) => showFirstLoad({ ...context, signal }, position),
     ]);
   } finally {

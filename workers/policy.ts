@@ -1,7 +1,10 @@
+import type { CatalogSource } from '../src/facts/catalog.ts';
+import { withoutHiddenWaivers } from '../src/gate/hidden-waivers.ts';
 import { reviewWaivers } from '../src/gate/waiver-review.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
 import type { Regater } from '../src/mirror/regate.ts';
 import type { State } from '../src/mirror/state.ts';
+import { withStoredWaivers } from '../src/mirror/stored-waivers.ts';
 import { allModels, readVerdicts } from '../src/mirror/verdicts.ts';
 import type { ModelReport } from '../src/gate/report.ts';
 import { describeWaivers } from '../src/reports/digest.ts';
@@ -14,7 +17,11 @@ const HOLD_EVERY_MS = 5000;
 const RETRY_REVIEW_AFTER_MS = 2000;
 
 /** Publishes the policy whenever its files change, and says which of its waivers are expired or unused. */
-export function followPolicy({ settings, state, log, signal }: RoleContext, regater: Regater): Promise<void> {
+export function followPolicy(
+  { settings, state, log, signal }: RoleContext,
+  regater: Regater,
+  openCatalog: () => CatalogSource,
+): Promise<void> {
   const { policy: files } = settings;
   const refusals = new FailureLog(log);
   let publishedHash = files.current.hash;
@@ -41,7 +48,16 @@ export function followPolicy({ settings, state, log, signal }: RoleContext, rega
     const { waivers } = current.policy;
     if (waivers.length > 0 && reviewAt <= now) {
       const reports = await reportsUnder(state, current.hash);
-      if (reports) for (const note of describeWaivers(reviewWaivers(waivers, now, reports))) log.warn(note);
+      if (reports) {
+        const gated = {
+          catalog: openCatalog(),
+          policy: await withStoredWaivers(state, current.policy),
+          models: reports,
+          now,
+        };
+        const review = await withoutHiddenWaivers(reviewWaivers(waivers, now, reports), gated);
+        for (const note of describeWaivers(review)) log.warn(note);
+      }
       const expiries = waivers.map(({ expires }) => expires).filter((expires) => expires > now);
       reviewAt = reports ? Math.min(...expiries) : now + RETRY_REVIEW_AFTER_MS;
     }

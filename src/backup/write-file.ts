@@ -45,8 +45,11 @@ export async function writeAtomically(path: string, text: AsyncIterable<string> 
     try {
       await writeFile(file, text);
       if (like) {
-        // Only root may give a file away.
-        await file.chown(like.uid, like.gid).catch(() => {});
+        // Only root may give a file away, but any member of its group may keep that.
+        await file
+          .chown(like.uid, like.gid)
+          .catch(() => file.chown(-1, like.gid))
+          .catch(() => {});
         await file.chmod(like.mode);
       }
       await file.sync();

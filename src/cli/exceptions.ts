@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { auditLogOf, policyOf, readConfiguration } from '../config/config.ts';
+import type { Gating } from '../gate/obstacles.ts';
 import type { State } from '../mirror/state.ts';
 import type { CatalogOptions } from '../open-catalog.ts';
 import { sectionText } from '../policy/add-entries.ts';
@@ -29,7 +30,7 @@ export interface ExceptionKind<Written extends Attribution, Stored> {
   /** From a check of its own. `effect` says what will change once they are in the policy. */
   draft(terms: Terms): Promise<{ entries: Written[]; effect: string }>;
   decisionOf(entry: Written): Decision;
-  grant(state: State, audit: Audit, terms: Terms): Promise<Stored[]>;
+  grant(state: State, audit: Audit, terms: Terms, open: () => Promise<Gating>): Promise<Stored[]>;
   list(state: State): Promise<Stored[]>;
   revoke(state: State, audit: Audit, id: string, attribution: Attribution): Promise<Stored | undefined>;
   textOf(stored: Stored): string;
@@ -84,7 +85,13 @@ export async function runExceptionCommand<Written extends Attribution, Stored>(
   // Before any time is spent on a check.
   checkTerms(terms, Date.now());
   if (!flags.store) return addToPolicy(kind, flags, terms);
-  await show(await withAuditedState(flags, (state, audit) => kind.grant(state, audit, terms)));
+  // Loaded only now, so that `check` does not pay for the mirror.
+  const { watcherGating } = await import('./watcher-gating.ts');
+  await show(
+    await withAuditedState(flags, (state, audit) =>
+      kind.grant(state, audit, terms, () => watcherGating(state, flags.config)),
+    ),
+  );
   warn(kind.effectOfStoring);
 }
 
@@ -117,8 +124,6 @@ async function addToPolicy<Written extends Attribution>(
 async function withAuditedState<T>(flags: ExceptionFlags, use: (state: State, audit: Audit) => Promise<T>): Promise<T> {
   const { file, folder } = await readConfiguration(flags.config, process.env);
   const auditLog = file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog);
-  // A file that cannot be written must show before Redis's log says that anything was done.
-  await auditTo({ file: auditLog }, 'regate')([]);
   return withState(flags.config, (state) => use(state, auditTo({ state, file: auditLog }, 'regate')), 'stored');
 }
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { checkModels } from '../gate/check-models.ts';
 import { draftOverrides } from '../gate/overrides.ts';
 import { grantOverrides, listOverrides, revokeOverride } from '../mirror/stored-overrides.ts';
-import { openCatalog } from '../open-catalog.ts';
+import { openCatalog, withMemory } from '../open-catalog.ts';
 import { storedOverrideText } from '../reports/exceptions-text.ts';
 import { SEVERITIES, type Severity } from '../rules/rule.ts';
 import { overrideDecision } from '../sinks/grant-decisions.ts';
@@ -34,11 +34,11 @@ function override(models: string[], flags: Flags): Promise<void> {
       async draft(terms) {
         const opened = await openCatalog(flags, warn);
         const { models: reports } = await checkModels({ ...opened, names: models, all: false });
-        const entries = draftOverrides(reports, { ...terms, failOn }, opened.now);
+        const entries = await draftOverrides(reports, { ...terms, failOn }, withMemory(opened), opened.now);
         return { entries, effect: 'An override changes the exit code of check, and no verdict.' };
       },
       decisionOf: overrideDecision,
-      grant: (state, audit, terms) => grantOverrides(state, audit, { models, failOn, ...terms }),
+      grant: (state, audit, terms, open) => grantOverrides(state, audit, { models, failOn, ...terms }, open),
       list: listOverrides,
       revoke: revokeOverride,
       textOf: storedOverrideText,

@@ -45,7 +45,7 @@ function waive(names: string[], flags: Flags): Promise<void> {
         return { entries: waivers, effect: `${plural(waivers.length, 'waiver')}, leaving ${tally(reports)}.${hint}` };
       },
       decisionOf: waiverDecision,
-      grant: (state, audit, terms) => grantWaivers(state, audit, { models, ...narrowing, ...terms }),
+      grant: (state, audit, terms, open) => grantWaivers(state, audit, { models, ...narrowing, ...terms }, open),
       list: listWaivers,
       revoke: revokeWaiver,
       textOf: storedWaiverText,

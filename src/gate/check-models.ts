@@ -102,7 +102,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
     waivers: await withoutHiddenWaivers(review, { catalog, policy, models, now }),
     unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
   };
-  return applyOverrides(report, [...policy.breakGlass, ...(memory?.overrides ?? [])]);
+  return applyOverrides(report, [...policy.breakGlass, ...(memory?.overrides ?? [])], { catalog, policy });
 }
 
 /** A slip in `match` would otherwise leave a model undeclared without a word. */

@@ -5,6 +5,7 @@ import { type Severity, isAtLeast } from '../rules/rule.ts';
 import { compareText, groupBy } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
 import { SetupError } from '../support/errors.ts';
+import { type Gating, allObstacles, shownObstacles } from './obstacles.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 
 /** The machine that granted an override may be this far ahead of the one that checks. */
@@ -23,39 +24,51 @@ export interface CitedOverride extends Override {
 }
 
 /** One for each model, covering what holds it up now. Refuses bad terms, and a model that nothing holds up. */
-export function draftOverrides(
+export async function draftOverrides(
   reports: readonly ModelReport[],
   request: OverrideRequest,
+  gating: Gating,
   now: number,
-): WrittenOverride[] {
+): Promise<WrittenOverride[]> {
   const { terms, endsAt } = checkTerms(request, now);
   const grantedAt = toTheSecond(now);
   if (endsAt - grantedAt > LONGEST_OVERRIDE_MS)
     throw new SetupError(
       `An override lasts ${formatDuration(LONGEST_OVERRIDE_MS)} at most; to accept a finding for longer, waive it.`,
     );
-  return reports.map((report) => {
-    const covers = obstaclesOf(report, request.failOn);
+  const drafts: WrittenOverride[] = [];
+  for (const report of reports) {
+    const covers = await allObstacles(report, gating, now, request.failOn);
     if (covers.length === 0)
       throw new SetupError(
         `There is nothing to override: the verdict on ${shortName(report.urn)} is ${report.verdict}.`,
       );
     const { reason, by, expires } = terms;
-    return { model: report.urn, covers, reason, by, granted: writtenTime(grantedAt), expires };
-  });
+    drafts.push({ model: report.urn, covers, reason, by, granted: writtenTime(grantedAt), expires });
+  }
+  return drafts;
 }
 
 /** The same report with `overrides`: how they stand at its `checkedAt`, one for each model at most. No verdict changes. */
-export function applyOverrides<Report extends { checkedAt: string; models: readonly ModelReport[] }>(
+export async function applyOverrides<Report extends { checkedAt: string; models: readonly ModelReport[] }>(
   report: Report,
   overrides: readonly Override[],
-): Report & { overrides: CitedOverride[] } {
+  gating: Gating,
+): Promise<Report & { overrides: CitedOverride[] }> {
   const now = Date.parse(report.checkedAt);
   const byModel = groupBy(
     overrides.filter(({ granted }) => Date.parse(granted) <= now + CLOCK_SKEW_MS),
     ({ model }) => model,
   );
-  return { ...report, overrides: report.models.flatMap((model) => cited(model, byModel.get(model.urn), now) ?? []) };
+  const standings: CitedOverride[] = [];
+  for (const model of report.models) {
+    const own = byModel.get(model.urn);
+    if (!own) continue;
+    const isAnyInForce = own.some(({ expires }) => Date.parse(expires) > now);
+    const standing = cited(isAnyInForce ? await allObstacles(model, gating, now) : shownObstacles(model), own, now);
+    if (standing) standings.push(standing);
+  }
+  return { ...report, overrides: standings };
 }
 
 /** What the exit code goes by: the worst verdict that no override is applied to, or `warn` if there is none. */
@@ -70,9 +83,7 @@ export function decidingVerdict({
   return worstVerdict(models.map((model) => (excused.has(model.urn) ? { ...model, verdict: 'warn' } : model)));
 }
 
-function cited(report: ModelReport, overrides: Override[] | undefined, now: number): CitedOverride | undefined {
-  if (!overrides) return undefined;
-  const obstacles = obstaclesOf(report);
+function cited(obstacles: Obstacle[], overrides: Override[], now: number): CitedOverride | undefined {
   const standings = overrides
     .map((override): CitedOverride => {
       const uncovered = obstacles.filter((obstacle) => !override.covers.some((each) => covers(each, obstacle)));
@@ -85,24 +96,13 @@ function cited(report: ModelReport, overrides: Override[] | undefined, now: numb
   return standings.find(({ status }) => status === 'applied') ?? standings[0];
 }
 
-/** All that makes `check` fail: the findings that block, and the gaps that would leave the verdict unknown. */
-function obstaclesOf({ findings, gaps }: ModelReport, failOn?: Severity): Obstacle[] {
-  return [
-    ...findings
-      .filter(({ blocking, waived, severity }) => (failOn ? !waived && isAtLeast(severity, failOn) : blocking))
-      .map(({ rule, kind, subject, severity }) => ({ rule, kind, subject, severity })),
-    ...gaps
-      .filter(({ required, waived }) => required && !waived)
-      .map(({ rule, kind, subject }) => ({ rule, kind, subject })),
-  ];
-}
-
-/** A finding that has become graver is not the one that was accepted. */
-function covers(accepted: Obstacle, { rule, kind, subject, severity }: Obstacle): boolean {
+/** A finding that has become graver, or stands for another assertion, metric or incident, is not the one that was accepted. */
+function covers(accepted: Obstacle, { rule, kind, subject, severity, items }: Obstacle): boolean {
   return (
     accepted.rule === rule &&
     accepted.kind === kind &&
     accepted.subject === subject &&
-    (accepted.severity && severity ? isAtLeast(accepted.severity, severity) : accepted.severity === severity)
+    (accepted.severity && severity ? isAtLeast(accepted.severity, severity) : accepted.severity === severity) &&
+    (!accepted.items || (items?.every((item) => accepted.items?.includes(item)) ?? false))
   );
 }

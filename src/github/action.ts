@@ -30,6 +30,7 @@ async function run(): Promise<number> {
   if (input('SERVER_TOKEN')) env['REGATE_API_TOKEN'] = input('SERVER_TOKEN');
   const models = linesOf('MODELS');
   const failOn = variable(env, 'INPUT_FAIL_ON', severity);
+  const warnings: string[] = [];
   const report = await check({
     models,
     all: !models,
@@ -39,12 +40,13 @@ async function run(): Promise<number> {
     policy: input('POLICY'),
     config: input('CONFIG'),
     failOn,
+    onWarning: (message) => warnings.push(message),
   });
 
   // Catalog text in the log must not be taken for a workflow command.
   const fence = randomUUID();
   await print(`::stop-commands::${fence}\n${formatReport(report, 'text')}::${fence}::\n`);
-  for (const override of report.overrides) await annotate('warning', describeOverride(override));
+  for (const warning of [...warnings, ...report.overrides.map(describeOverride)]) await annotate('warning', warning);
   const path = join(env['RUNNER_TEMP'] ?? tmpdir(), `regate-${fence}.json`);
   await writeFile(path, formatReport(report, 'json'));
   await appendTo('GITHUB_OUTPUT', `verdict=${report.verdict}\nreport=${path}\n`);
@@ -71,7 +73,7 @@ async function publish(markdown: string): Promise<void> {
     const use = digestOf([
       env['GITHUB_WORKFLOW'],
       env['GITHUB_JOB'],
-      ...['MODELS', 'FROM', 'POLICY'].map(linesOf),
+      ...['MODELS', 'FROM', 'POLICY', 'SERVER', 'STATE', 'CONFIG', 'DATAHUB_URL', 'FAIL_ON'].map(linesOf),
     ]).slice(0, 12);
     if (number !== undefined)
       await keepComment({ apiUrl, repository, number, token }, `<!-- regate ${use} -->`, markdown);

@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import DataLoader from 'dataloader';
-import type { Gms } from '../datahub/gms.ts';
-import { SchemaVersions } from '../datahub/schema-versions.ts';
+import type { SchemaVersions } from '../datahub/schema-versions.ts';
 import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
@@ -23,9 +22,8 @@ export class ReadOnlyCatalog implements CatalogSource {
   #turnedAt = performance.now();
   #turns: Promise<void> = Promise.resolve();
 
-  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, gms: Gms, signal: AbortSignal) {
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, versions: Pick<SchemaVersions, 'at'>, signal: AbortSignal) {
     const stored = new StoredBaselines(state, { at: () => Promise.resolve(undefined) });
-    const versions = new SchemaVersions(gms, { cache: true });
     this.baselines = {
       schemaAt: async (dataset, time) => (await stored.schemaAt(dataset, time)) ?? versions.at(dataset, time),
       firstSettings: async (model, deployment, current) => (await stored.firstSettings(model, deployment)) ?? current,

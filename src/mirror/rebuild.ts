@@ -13,7 +13,7 @@ export interface Evidence {
 
 export const LOSS_MESSAGES: Record<Loss, string> = {
   wiped:
-    'Redis was wiped. Rebuilding from DataHub; baselines, stored waivers, history and audit come back only from an export.',
+    'Redis was wiped. Rebuilding from DataHub; baselines, stored waivers and overrides, history and audit come back only from an export.',
   rewound: 'Redis has gone back to an earlier state. Reading the log again from there; what it stored since is lost.',
 };
 

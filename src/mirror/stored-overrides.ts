@@ -1,3 +1,4 @@
+import type { Gating } from '../gate/obstacles.ts';
 import { type OverrideRequest, draftOverrides } from '../gate/overrides.ts';
 import { type Override, type WrittenOverride, override } from '../policy/break-glass.ts';
 import { type Attribution, checkAttribution } from '../policy/terms.ts';
@@ -20,8 +21,11 @@ export async function grantOverrides(
   state: State,
   audit: Audit,
   { models, ...request }: OverrideRequest & { models: readonly string[] },
+  open: () => Promise<Gating>,
 ): Promise<StoredOverride[]> {
-  const drafts = draftOverrides(await currentReports(state, models), request, Date.now());
+  const gating = await open();
+  const reports = await currentReports(state, models, () => Promise.resolve(gating));
+  const drafts = await draftOverrides(reports, request, gating, Date.now());
   const overrides = drafts.map((written) => override.parse(written));
   const revoked = await state.run<number[]>(overrides.map(({ id }) => ['HEXISTS', state.key('revocations'), id]));
   if (revoked.includes(1)) throw new SetupError('The same override was revoked within this second; try again.');

@@ -1,4 +1,5 @@
 import { type WaiverRequest, draftWaivers } from '../gate/draft-waivers.ts';
+import type { Gating } from '../gate/obstacles.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Attribution, checkAttribution } from '../policy/terms.ts';
 import { type Waiver, type WrittenWaiver, waiver } from '../policy/waivers.ts';
@@ -36,8 +37,9 @@ export async function grantWaivers(
   state: State,
   audit: Audit,
   { models, ...request }: WaiverRequest & { models: readonly string[] | 'all' },
+  open?: () => Promise<Gating>,
 ): Promise<StoredWaiver[]> {
-  const reports = await currentReports(state, models);
+  const reports = await currentReports(state, models, open);
   const now = Date.now();
   const granted = new Date(now).toISOString();
   const waivers = draftWaivers(reports, request, now).map((written) => ({ ...written, granted }));
@@ -99,6 +101,10 @@ export async function storedWaivers(state: State, policy: Policy): Promise<Waive
     grants.filter(({ revoked }) => !revoked).map(({ written }) => written),
     policy,
   );
+}
+
+export async function withStoredWaivers(state: State, policy: Policy): Promise<Policy> {
+  return { ...policy, waivers: [...policy.waivers, ...(await storedWaivers(state, policy))] };
 }
 
 /** One for a rule that the policy no longer has is kept, and has no effect. Sorted, since the first of two equals is cited. */

@@ -15,6 +15,8 @@ export interface Obstacle {
   kind: string;
   subject: string;
   severity?: Severity;
+  /** The assertions, metrics, incidents, settings or columns that it stands for. */
+  items?: string[];
 }
 
 /** As it stands under `breakGlass` in a policy, in Redis and in an export. */
@@ -44,7 +46,15 @@ const instant = (bareDate: 'start-of-day' | 'end-of-day'): z.ZodType<string> =>
 export const writtenOverride: z.ZodType<WrittenOverride> = mapping({
   model: z.string().refine(isModel, "expected a model's URN"),
   covers: z
-    .array(mapping({ rule: word, kind: word, subject: z.string().min(1), severity: severity.optional() }))
+    .array(
+      mapping({
+        rule: word,
+        kind: word,
+        subject: z.string().min(1),
+        severity: severity.optional(),
+        items: z.array(z.string()).optional(),
+      }),
+    )
     .min(1, 'must not be empty'),
   reason: word,
   by: word,

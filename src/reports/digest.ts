@@ -223,7 +223,8 @@ export function describeOverride({ model, status, by, reason, expires, uncovered
   const [name, end] = [shortName(model), formatInstant(Date.parse(expires))];
   if (status === 'applied')
     return `${name} is overridden by ${by} until ${end}, and does not fail this check: ${reason}`;
-  const why = status === 'expired' ? `it expired at ${end}` : `it does not cover ${listObstacles(uncovered)}`;
+  const extent = uncovered.some(({ items }) => items) ? 'all of ' : '';
+  const why = status === 'expired' ? `it expired at ${end}` : `it does not cover ${extent}${listObstacles(uncovered)}`;
   return `The override of ${name} by ${by} (${reason}) does not count: ${why}.`;
 }
 

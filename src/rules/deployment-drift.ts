@@ -57,16 +57,26 @@ export const deploymentDrift = defineRule({
         kind: declared ? 'differs-from-declared' : 'changed',
         subject: deployment.urn,
         path: [...new Set([deployment.urn, link, model])],
-        message: `The deployment ${shortName(deployment.urn)} ${declared ? 'differs from what is declared' : 'has changed since it was first seen with this version'}: ${listSome(differences, 3, '; ')}.`,
+        message: `The deployment ${shortName(deployment.urn)} ${declared ? 'differs from what is declared' : 'has changed since it was first seen with this version'}: ${listSome(
+          differences.map(({ words }) => words),
+          3,
+          '; ',
+        )}.`,
         fix: `Restore the settings or, if they are meant, ${declared ? 'change the declaration' : 'declare those that matter in regate.deployment or in the policy'}.`,
+        items: sortedUnique(differences.map(({ path }) => path)),
       });
     }
     return { findings, gaps, skipped };
   },
 });
 
+interface Difference {
+  path: string;
+  words: string;
+}
+
 /** A declared key may leave out the start of its path: `InstanceType` stands for that of every variant. */
-function departures(declared: Settings, current: Settings): string[] {
+function departures(declared: Settings, current: Settings): Difference[] {
   return Object.entries(declared).flatMap(([key, wanted]) => {
     const found = Object.entries(current).filter(([path]) => names([key], path));
     if (found.length === 0) return describe(key, undefined, wanted);
@@ -74,7 +84,7 @@ function departures(declared: Settings, current: Settings): string[] {
   });
 }
 
-function changes(first: Settings, current: Settings, ignored: string[]): string[] {
+function changes(first: Settings, current: Settings, ignored: string[]): Difference[] {
   const [before, after] = [new Map(Object.entries(first)), new Map(Object.entries(current))];
   return sortedUnique([...before.keys(), ...after.keys()])
     .filter((path) => !isSame(before.get(path), after.get(path)))
@@ -111,13 +121,13 @@ function isSame(a: string | undefined, b: string | undefined): boolean {
 }
 
 /** Messages go to Slack, and a container's environment may hold anything. */
-function describe(path: string, value: string | undefined, expected: string | undefined): string {
-  if (SECRET_KEY.test(path)) return `${path} differs`;
+function describe(path: string, value: string | undefined, expected: string | undefined): Difference {
+  if (SECRET_KEY.test(path)) return { path, words: `${path} differs` };
   const shown = (text: string | undefined): string =>
     text === undefined
       ? 'unset'
       : JSON.stringify(text.length > LONGEST_VALUE ? `…${text.slice(-LONGEST_VALUE)}` : text);
-  return `${path} is ${shown(value)} in place of ${shown(expected)}`;
+  return { path, words: `${path} is ${shown(value)} in place of ${shown(expected)}` };
 }
 
 function badDeclaration(model: string): RuleGap<'bad-declaration'> {

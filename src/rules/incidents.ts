@@ -78,6 +78,7 @@ function describe(asset: string, active: Entity[]): Omit<RuleFinding<Kind>, 'sub
       kind,
       message: `${shortName(asset)} has ${count} ${kind === 'no-priority' ? 'with no' : `of ${kind}`} priority: ${listSome(titles)}.`,
       fix: 'Ask its owner whether the model is affected, and have the incident resolved in DataHub once it is over.',
+      items: alike.map(({ urn }) => urn).sort(),
       evidenceAt: starts.length > 0 ? Math.min(...starts) : undefined,
     };
   });

@@ -69,6 +69,6 @@ export const modelCard = defineRule({
     if (missing.length === 0) return { skipped: options.parts.length === 0 };
     const message = `The model card of ${shortName(model)} lacks ${missing.join(', ')}.`;
     const fix = `Write ${missing.map((part) => PARTS[part][0]).join(', ')} for it in DataHub.`;
-    return { findings: [{ kind: 'missing', subject: model, path: [model], message, fix }] };
+    return { findings: [{ kind: 'missing', subject: model, path: [model], message, fix, items: missing }] };
   },
 });

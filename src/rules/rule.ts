@@ -34,7 +34,7 @@ export interface Remark {
   subject: string;
   message: string;
   fix: string;
-  /** The assertions or metrics that it is about, where one remark may stand for several. */
+  /** The assertions, metrics, incidents or settings that it is about, where one remark may stand for several. */
   items?: string[];
 }
 

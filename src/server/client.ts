@@ -30,8 +30,15 @@ export async function checkAtServer(server: string, options: CheckOptions): Prom
       throw new SetupError(`Cannot reach the watcher at ${address} (${reasonOf(error)}); check --server.`);
     });
 
-  // The answer itself, which may have keys that this release does not know.
-  if (status === 200 && checkReport.safeParse(answer).data?.watcher.current) return answer as CheckReport;
+  const watcher = checkReport.safeParse(answer).data?.watcher;
+  if (status === 200 && watcher?.current) {
+    if (watcher.withheld.length > 0)
+      options.onWarning?.(
+        `The watcher's token may not read every ${watcher.withheld.join(', ')} in DataHub, so verdicts may be missing or too mild.`,
+      );
+    // The answer itself, which may have keys that this release does not know.
+    return answer as CheckReport;
+  }
   const said = failure.safeParse(answer).data?.error.slice(0, 2000);
   if (status === 401 && said)
     throw new SetupError(

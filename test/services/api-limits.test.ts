@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { get } from 'node:http';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { type AspectRecord, column, mlModel, model, record } from '../../dev/harness/estate.ts';
+import { type AspectRecord, deprecated, column, mlModel, model, record } from '../../dev/harness/estate.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { check } from '../../src/check.ts';
@@ -19,14 +19,19 @@ import { Presence } from '../../src/mirror/presence.ts';
 import { ReadOnlyCatalog } from '../../src/mirror/read-only-catalog.ts';
 import { Regater } from '../../src/mirror/regate.ts';
 import { State } from '../../src/mirror/state.ts';
+import { grantWaivers } from '../../src/mirror/stored-waivers.ts';
 import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
+import { refusalOf } from '../../src/server/api/refusal.ts';
 import { apiHandler } from '../../src/server/api/app.ts';
 import { streamDiffs } from '../../src/server/api/diff-events.ts';
 import { DiffFeed } from '../../src/server/api/diff-feed.ts';
 import { listen } from '../../src/server/http.ts';
+import { auditTo } from '../../src/sinks/audit.ts';
 import { Vitals } from '../../src/support/vitals.ts';
 import { apiAt, send } from '../support/api.ts';
-import { churn, mart, raw } from '../support/gate.ts';
+import { runHere } from '../support/cli-here.ts';
+import { churn, mart, raw, scratchFile, scratchFolder } from '../support/gate.ts';
 import { amountIsPii, base } from '../support/live-estate.ts';
 
 // The API in this process, over a real Redis whose watcher is played step by step.
@@ -73,7 +78,7 @@ async function played(records: AspectRecord[] = base()) {
   const level = () => Promise.all([presence.beat(state), position.markCaughtUp(Date.now())]);
   await level();
   const url = await serving({ state, gms: hub.url });
-  return { hub, state, gms, fetcher, regater, refetch, level, url, api: await apiAt(url) };
+  return { stage, hub, state, gms, fetcher, regater, refetch, level, url, api: await apiAt(url) };
 }
 
 test('without a token the API answers only this machine, and never when it is bound to the network', async () => {
@@ -227,7 +232,7 @@ test('pages of the fleet miss no model while others change, and the list outlast
 test('a question lets the event loop turn though all that it reads is in memory, and stops when told to', async () => {
   const { state, fetcher, gms } = await played();
   const leaving = new AbortController();
-  const catalog = new ReadOnlyCatalog(state, fetcher, gms, leaving.signal);
+  const catalog = new ReadOnlyCatalog(state, fetcher, new SchemaVersions(gms, { cache: true }), leaving.signal);
   await catalog.load([raw]);
   setImmediate(() => leaving.abort(new Error('left')));
   const reading = async () => {
@@ -280,4 +285,55 @@ test('a stream tells of lost diffs, gives each one once and in order, drops a cl
   expect(await dropped).toBeLessThan(64);
   expect(feed.clients).toBe(0);
   client.destroy();
+});
+
+test('exceptions reach a version to roll back to and what a root cause hides, and none is audited that was not made', async () => {
+  const old = mlModel('old');
+  const archived = record(old, 'globalTags', { tags: [{ tag: 'urn:li:tag:mlflow_archived' }] });
+  const records = [...base(), ...model(old, [column(mart, 'spend')]), archived, deprecated(raw)];
+  const { stage, hub, state, regater, refetch, level, url } = await played(records);
+  const api = await apiAt(await serving({ state, gms: hub.url, token: TOKEN }), TOKEN);
+  const terms = { by: 'dana', reason: 'Rollback', expires: '1h' };
+  // A check waits until the watcher has been level with the log after the question.
+  const levelling = setInterval(() => void level().catch(() => {}), 50);
+  onTestFinished(() => clearInterval(levelling));
+  const statuses = async () =>
+    (await check({ models: ['churn', 'old'], server: url })).overrides.map(({ status }) => status);
+
+  const unwritable = auditTo({ state, file: scratchFolder() }, 'test');
+  const failure = await grantWaivers(state, unwritable, { models: ['churn'], ...terms }).catch((error) => error);
+  expect([failure.message, refusalOf(failure)]).toEqual([expect.stringContaining('Cannot write the audit'), undefined]);
+  expect(await state.run([['XLEN', state.key('audit')]])).toEqual([0]);
+
+  const store = (...args: string[]) =>
+    runHere([...args, '--store', '--by', 'dana', '--reason', 'Rollback', '--expires', '1h'], {
+      REDIS_URL: stage.redisServer.url,
+      DATAHUB_GMS_URL: hub.url,
+    });
+  expect(await store('override', 'old')).toMatchObject({ code: 0 });
+  await api.ok('/overrides', { models: ['churn'], ...terms });
+  expect(await statuses()).toEqual(['applied', 'applied']);
+
+  await hub.upsertAll([deprecated(mart)]);
+  await refetch([mart]);
+  await Promise.all([churn, old].map((urn) => regater.regate(urn)));
+  expect(await statuses()).toEqual(['outgrown', 'outgrown']);
+  expect((await api.ok('/overrides', { models: ['old'], ...terms })).overrides).toMatchObject([
+    { covers: [{ subject: raw }, { subject: mart }] },
+  ]);
+  expect(await store('waive', 'old')).toMatchObject({ code: 0 });
+
+  const waivers = [raw, mart, old].map((subject) => ({
+    rule: 'deprecation',
+    subject,
+    ...terms,
+    expires: '2999-01-01',
+  }));
+  await regater.publishPolicy(await loadPolicy(scratchFile('policy.yaml', JSON.stringify({ waivers }))));
+  await Promise.all([churn, old].map((urn) => regater.regate(urn)));
+  await state.run([['SADD', state.key('withheld'), 'assertion']]);
+  const onWarning = vi.fn();
+  expect((await check({ all: true, server: url, onWarning })).waivers.unused).toMatchObject([{ subject: old }]);
+  expect(onWarning.mock.calls).toEqual([[expect.stringContaining('may not read every assertion')]]);
+  expect((await api.ok('/matrix')).watcher.withheld).toEqual(['assertion']);
 });

@@ -2,7 +2,17 @@ import { chmodSync, readFileSync, readdirSync, statSync, symlinkSync } from 'nod
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { PII, column, columnTagged, deprecated, mlModel, model } from '../../dev/harness/estate.ts';
+import {
+  PII,
+  assertion,
+  assertionRun,
+  incident,
+  column,
+  columnTagged,
+  deprecated,
+  mlModel,
+  model,
+} from '../../dev/harness/estate.ts';
 import type { CheckReport } from '../../src/index.ts';
 import { addEntries } from '../../src/policy/add-entries.ts';
 import { runHere } from '../support/cli-here.ts';
@@ -288,6 +298,37 @@ describe('override', () => {
     const { check, text } = await overridden(ownerless, '--fail-on', 'medium');
     expect(await check(ownerless, '--fail-on', 'medium')).toMatchObject({ code: 0, verdict: 'block' });
     expect((await project(`${text()}rules: { ownership: { severity: high } }`).check(ownerless)).code).toBe(1);
+  });
+
+  const failed = (name: string, table: string) => [
+    assertion(`urn:li:assertion:${name}`, table),
+    assertionRun(`urn:li:assertion:${name}`, table, 'FAILURE', Date.now() - HOUR),
+  ];
+
+  test('it covers what a root cause hid when it was granted, and nothing that has gone wrong behind it since', async () => {
+    const first = [...base, ...failed('a', raw)];
+    const both = [...first, ...failed('b', mart)];
+    const { check } = await overridden(first);
+    expect((await check(first)).code).toBe(0);
+    expect(await check(both)).toMatchObject({
+      code: 1,
+      models: [{ findings: [{ subject: raw }] }],
+      overrides: [{ status: 'outgrown', uncovered: [{ subject: mart }] }],
+    });
+    const wider = await overridden(both);
+    for (const records of [both, [...base, ...failed('b', mart)]]) expect((await wider.check(records)).code).toBe(0);
+  });
+
+  test.each([
+    ['assertion', (name: string) => failed(name, raw)],
+    ['incident', (name: string) => [incident(name, [raw])]],
+  ])('it covers no further %s on the same table', async (_, fault) => {
+    const { check } = await overridden([...base, ...fault('a'), ...fault('b')]);
+    expect(await check([...base, ...fault('b')])).toMatchObject({ code: 0, verdict: 'block' });
+    expect(await check([...base, ...fault('b'), ...fault('c')])).toMatchObject({
+      code: 1,
+      overrides: [{ status: 'outgrown' }],
+    });
   });
 
   test('it cannot be made a lasting one by hand', async () => {

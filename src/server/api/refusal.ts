@@ -1,6 +1,7 @@
 import { GmsError } from '../../datahub/gms-http.ts';
 import { WatcherBehind } from '../../mirror/currency.ts';
 import { StateLost } from '../../mirror/state.ts';
+import { AuditLogError } from '../../sinks/audit.ts';
 import { SetupError } from '../../support/errors.ts';
 
 type Status = 400 | 401 | 403 | 404 | 405 | 413 | 415 | 429 | 500 | 502 | 503;
@@ -20,6 +21,7 @@ export class Refusal extends SetupError {
 /** Undefined for a fault of regate's own. */
 export function refusalOf(error: unknown): Refusal | undefined {
   if (error instanceof Refusal) return error;
+  if (error instanceof AuditLogError) return undefined;
   if (error instanceof WatcherBehind) return new Refusal(503, error.message);
   if (error instanceof StateLost) return new Refusal(503, `${error.message}, and the watcher is starting again.`);
   if (error instanceof GmsError) return new Refusal(502, error.message);

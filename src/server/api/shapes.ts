@@ -34,6 +34,10 @@ export const watcherCurrency = component(
   }),
 );
 
+export const watcherSight = watcherCurrency.extend({
+  withheld: texts.describe('The entity types of which its token may not read all.'),
+});
+
 export const modelCurrency = component(
   'ModelCurrency',
   z.object({
@@ -142,7 +146,13 @@ export const diff = component(
   }),
 );
 
-const obstacle = z.object({ rule: text, kind: text, subject: text, severity: severity.optional() });
+const obstacle = z.object({
+  rule: text,
+  kind: text,
+  subject: text,
+  severity: severity.optional(),
+  items: texts.optional(),
+});
 
 export const override = z.object({
   id: text,
@@ -175,7 +185,7 @@ export const checkReport = component(
       override.extend({ status: z.enum(['applied', 'expired', 'outgrown']), uncovered: z.array(obstacle) }),
     ),
     unmatchedDeclarations: z.array(z.record(text, texts.optional())),
-    watcher: watcherCurrency,
+    watcher: watcherSight,
   }),
 );
 

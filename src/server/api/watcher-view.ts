@@ -2,10 +2,13 @@ import pLimit from 'p-limit';
 import type { WatchSettings } from '../../config/config.ts';
 import type { GmsSettings } from '../../datahub/gms-http.ts';
 import { Gms } from '../../datahub/gms.ts';
+import { SchemaVersions } from '../../datahub/schema-versions.ts';
+import type { Gating } from '../../gate/obstacles.ts';
 import { WatcherBehind } from '../../mirror/currency.ts';
 import { Fetcher } from '../../mirror/fetcher.ts';
 import { ReadOnlyCatalog } from '../../mirror/read-only-catalog.ts';
 import type { State } from '../../mirror/state.ts';
+import { withStoredWaivers } from '../../mirror/stored-waivers.ts';
 import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../../policy/load.ts';
 import type { Audit } from '../../sinks/audit-entry.ts';
 import { auditTo } from '../../sinks/audit.ts';
@@ -38,7 +41,17 @@ export class WatcherView {
   }
 
   catalog(signal: AbortSignal): ReadOnlyCatalog {
-    return new ReadOnlyCatalog(this.state, this.#fetcher, this.gms, signal);
+    return new ReadOnlyCatalog(this.state, this.#fetcher, new SchemaVersions(this.gms, { cache: true }), signal);
+  }
+
+  async gating(signal: AbortSignal): Promise<Gating> {
+    return { catalog: this.catalog(signal), policy: await withStoredWaivers(this.state, (await this.policy()).policy) };
+  }
+
+  /** The entity types of which the watcher's token may not read all. */
+  async withheld(): Promise<string[]> {
+    const [types] = await this.state.run<[string[]]>([['SMEMBERS', this.state.key('withheld')]]);
+    return types.sort();
   }
 
   /** The one that the gates use, whatever this process's files say. Without the stored waivers. */

@@ -10,11 +10,14 @@ const VALUE = String.raw`(?:\\?"[^"]{1,500}"|'[^']{1,500}'|(?:${QUOTE})?[^\s"'&;
 const SHAPES = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[^]*?(?:-----END [A-Z ]{0,40}-----|$)/g,
   /()eyJ[\w-]{10,}(?:\.[\w-]+){1,4}/g,
-  /()(?:AKIA|ASIA)[A-Z0-9]{12,}/g,
+  // Base 32. A word in capitals has no digit, and is seldom just as long as a key.
+  /()(?<![A-Z])(?:AKIA|ASIA)(?:(?=[A-Z]{0,15}[2-7])[A-Z2-7]{12,16}|[A-Z]{16})(?![A-Z0-9])/g,
   /()(?:gh[pousr]_[A-Za-z0-9]{16,}|github_pat_\w{16,}|glpat-[\w-]{16,})/g,
   /()(?:xox[a-z]|xapp)-[A-Za-z0-9-]{10,}/g,
   /()(?:AIza[\w-]{20,}|ya29\.[\w-]{20,}|dapi[0-9a-f]{24,}|whsec_[\w+/=]{16,})/g,
-  /()(?<!(?<!\\)[A-Za-z0-9])(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{12,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})/g,
+  /()(?<!(?<!\\)[A-Za-z0-9])(?:[sr]k_(?:live|test)_\w{12,}|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{20,})/g,
+  // A name that starts so is made of words, where a key has a long random run, or says whose it is.
+  /()(?<!(?<!\\)[A-Za-z0-9])sk-(?=(?:ant|proj|svcacct|admin)-[\w-]{0,60}?[A-Z0-9]|(?:[a-z0-9]{1,10}-){0,2}(?=[A-Za-z]{0,40}\d|[A-Za-z]{32})[A-Za-z0-9]{20})[\w-]{20,}/g,
   /(hooks\.slack\.com\/)[\w/-]+/g,
   /(:\/\/[^\s/:@]{0,200}:)[^\s/]{1,500}(?=@)/g,
   /((?:Bearer|Authorization[\\"':\s]{1,8}(?:Basic|Token))\s{1,3})[\w+/=.~-]{8,}/gi,

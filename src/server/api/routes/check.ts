@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { unmatchedDeclarations } from '../../../gate/check-models.ts';
 import { missingLinks } from '../../../gate/coverage.ts';
 import { evaluateModel } from '../../../gate/evaluate.ts';
+import { withoutHiddenWaivers } from '../../../gate/hidden-waivers.ts';
 import { applyOverrides } from '../../../gate/overrides.ts';
 import { type ModelReport, worstVerdict } from '../../../gate/report.ts';
 import { reviewWaivers } from '../../../gate/waiver-review.ts';
 import { CatchUp, WatcherBehind } from '../../../mirror/currency.ts';
 import { storedOverrides } from '../../../mirror/stored-overrides.ts';
-import { storedWaivers } from '../../../mirror/stored-waivers.ts';
+import { withStoredWaivers } from '../../../mirror/stored-waivers.ts';
 import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
 import { chunks, compareText } from '../../../support/collections.ts';
 import { SetupError } from '../../../support/errors.ts';
@@ -45,8 +46,8 @@ export const checkModels = defineRoute({
     const watcher = await catchUp.verdicts(urns);
 
     const now = Date.now();
-    const waivers = [...policy.waivers, ...(await storedWaivers(state, policy))];
-    const outOfScope = { policy: { ...policy, waivers }, clock: { now, dataAsOf: now }, ignoreScope: true };
+    const gating = { catalog, policy: await withStoredWaivers(state, policy) };
+    const outOfScope = { policy: gating.policy, clock: { now, dataAsOf: now }, ignoreScope: true };
     const gather = async (): Promise<ModelReport[]> => {
       const reports: ModelReport[] = [];
       for (const some of chunks(urns, 200)) {
@@ -61,6 +62,7 @@ export const checkModels = defineRoute({
     const models = await inTurnIfLarge(gather);
     if (models.length === 0) throw new SetupError("There is no model in the scope of the watcher's policy.");
 
+    const review = reviewWaivers(policy.waivers, now, all ? models : undefined);
     const report = {
       schemaVersion: 1 as const,
       source: 'watcher' as const,
@@ -71,10 +73,13 @@ export const checkModels = defineRoute({
       verdict: worstVerdict(models),
       models,
       coverage: missingLinks(models),
-      waivers: reviewWaivers(policy.waivers, now, all ? models : undefined),
+      waivers:
+        review.unused.length > 0
+          ? await view.inTurn(signal, () => withoutHiddenWaivers(review, { ...gating, models, now }))
+          : review,
       unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
-      watcher,
+      watcher: { ...watcher, withheld: await view.withheld() },
     };
-    return applyOverrides(report, [...policy.breakGlass, ...(await storedOverrides(state))]);
+    return applyOverrides(report, [...policy.breakGlass, ...(await storedOverrides(state))], gating);
   },
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Gating } from '../../../gate/obstacles.ts';
 import type { Standing } from '../../../mirror/grants.ts';
 import type { State } from '../../../mirror/state.ts';
 import { grantOverrides, listOverrides, revokeOverride } from '../../../mirror/stored-overrides.ts';
@@ -38,7 +39,7 @@ interface Family<Stored, Request> {
   request: z.ZodType<Request>;
   granting: string;
   list(state: State): Promise<NoInfer<Stored>[]>;
-  grant(state: State, audit: Audit, request: NoInfer<Request>): Promise<NoInfer<Stored>[]>;
+  grant(state: State, audit: Audit, request: NoInfer<Request>, open: () => Promise<Gating>): Promise<NoInfer<Stored>[]>;
   revoke(state: State, audit: Audit, id: string, attribution: Attribution): Promise<NoInfer<Stored> | undefined>;
 }
 
@@ -68,7 +69,8 @@ function routesOf<Stored extends Standing, Request>(family: Family<Stored, Reque
       body: family.request,
       status: 201,
       answer,
-      handle: async ({ body, watcher: { state, audit } }) => listing(await family.grant(state, audit, body)),
+      handle: async ({ body, watcher, signal }) =>
+        listing(await family.grant(watcher.state, watcher.audit, body, () => watcher.gating(signal))),
     }),
     defineRoute({
       id: `revoke${family.noun}`,

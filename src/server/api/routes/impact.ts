@@ -83,10 +83,10 @@ export const assessChange = defineRoute({
         ? { kind: 'operations', operations: changes }
         : { kind: 'metadata', edits: await editsOfRecords('metadata', records, view.gms, { prefix: state.name, now }) };
 
-      const [{ policy, hash: policyHash }, models, [withheld]] = await Promise.all([
+      const [{ policy, hash: policyHash }, models, withheld] = await Promise.all([
         view.policy(),
         allModels(state),
-        state.run<[string[]]>([['SMEMBERS', state.key('withheld')]]),
+        view.withheld(),
       ]);
       const modelsReading = async (urns: readonly string[]): Promise<string[]> => {
         // What a model that is yet to be gated will read is not recorded.
@@ -102,7 +102,7 @@ export const assessChange = defineRoute({
         models,
         modelsReading,
         downstream: new GmsDownstream(view.gmsSettings, signal),
-        unlisted: withheld.sort().map((type) => `The watcher's token may not read every ${type} in DataHub.`),
+        unlisted: withheld.map((type) => `The watcher's token may not read every ${type} in DataHub.`),
         source: 'watcher',
         policy: { ...policy, waivers: [...policy.waivers, ...(await storedWaivers(state, policy))] },
         policyHash,

@@ -6,7 +6,7 @@ import { allModels } from '../../../mirror/verdicts.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { findModels } from '../find-models.ts';
 import { defineRoute } from '../route.ts';
-import { count, modelName, pageSize, repeatable, schemaVersion, text, texts, watcherCurrency } from '../shapes.ts';
+import { count, modelName, pageSize, repeatable, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
 
 const result = z.enum(MATRIX_RESULTS);
 const headings = z.array(z.object({ urn: text, models: texts }));
@@ -23,7 +23,7 @@ export const getMatrix = defineRoute({
   }),
   answer: z.object({
     schemaVersion,
-    watcher: watcherCurrency,
+    watcher: watcherSight,
     features: headings,
     labels: headings,
     withoutLabel: texts,
@@ -47,7 +47,10 @@ export const getMatrix = defineRoute({
       const [{ policy }, models] = await Promise.all([view.policy(), allModels(view.state)]);
       const catalog = view.catalog(signal);
       const names = [...(await findModels(catalog, models, written))];
-      return { ...(await buildMatrix({ catalog, models, policy, names, limit })), watcher };
+      return {
+        ...(await buildMatrix({ catalog, models, policy, names, limit })),
+        watcher: { ...watcher, withheld: await view.withheld() },
+      };
     });
   },
 });

@@ -1,0 +1,51 @@
+import { readConfiguration } from '../config/config.ts';
+import { resolveGms } from '../config/gms-settings.ts';
+import { GmsCatalog } from '../datahub/gms-catalog.ts';
+import { Gms } from '../datahub/gms.ts';
+import { SchemaVersions } from '../datahub/schema-versions.ts';
+import type { CatalogSource } from '../facts/catalog.ts';
+import type { Gating } from '../gate/obstacles.ts';
+import { ReadOnlyCatalog } from '../mirror/read-only-catalog.ts';
+import type { State } from '../mirror/state.ts';
+import { withStoredWaivers } from '../mirror/stored-waivers.ts';
+import { type PolicyDocument, compilePolicy } from '../policy/load.ts';
+import { SetupError } from '../support/errors.ts';
+
+class NotMirrored extends Error {}
+
+/**
+ * A watcher's policy and mirror, for a command. DataHub is asked only for what the mirror lacks, and its answer is not
+ * stored, since the command's token may see less than the watcher's.
+ */
+export async function watcherGating(state: State, configPath: string | undefined): Promise<Gating> {
+  const [document] = await state.run<[string | null]>([['HGET', state.key('meta'), 'policy']]);
+  if (!document) throw new SetupError('The watcher has not yet published its policy; try again once it has started.');
+  const { policy } = await compilePolicy(JSON.parse(document) as PolicyDocument);
+
+  const gms = once(async () => {
+    const { file, variables } = await readConfiguration(configPath, process.env);
+    return new Gms(await resolveGms(file, variables));
+  });
+  const live = once(async () => GmsCatalog.open(await gms(), { prefix: state.name, now: Date.now() }));
+  const versions = once(async () => new SchemaVersions(await gms(), { cache: true }));
+  const mirror = new ReadOnlyCatalog(
+    state,
+    { load: () => Promise.reject(new NotMirrored()) },
+    { at: async (dataset, time) => (await versions()).at(dataset, time) },
+    new AbortController().signal,
+  );
+  const catalog: CatalogSource = {
+    baselines: mirror.baselines,
+    load: (urns) =>
+      mirror.load(urns).catch(async (error: unknown) => {
+        if (error instanceof NotMirrored) return (await live()).load(urns);
+        throw error;
+      }),
+  };
+  return { catalog, policy: await withStoredWaivers(state, policy) };
+}
+
+function once<T>(make: () => Promise<T>): () => Promise<T> {
+  let made: Promise<T> | undefined;
+  return () => (made ??= make());
+}
