@@ -61,7 +61,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
   if (data.server !== undefined) return (await import('./server/client.ts')).checkAtServer(data.server, data);
 
-  const opened = await openCatalog(data, warn);
+  const opened = await openCatalog(data, warn, { isForThisPolicyOnly: true });
   const { configuration, policy, policyHash, memory, now, catalog, files } = opened;
   const source = files && writeBack !== 'apply' ? files : await opened.connect();
   const gms = source === files ? undefined : await opened.connect();

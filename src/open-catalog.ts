@@ -9,6 +9,7 @@ import type { CatalogSource } from './facts/catalog.ts';
 import type { Projection } from './facts/project.ts';
 import type { WatcherMemory } from './gate/check-models.ts';
 import type { Policy } from './policy/policy.ts';
+import { shortestAllowance } from './rules/freshness-limits.ts';
 
 /** What the commands that run once have in common. What is left out is found as the commands find it. */
 export interface CatalogOptions {
@@ -47,7 +48,12 @@ export interface OpenCatalog {
   connect(): Promise<Gms>;
 }
 
-export async function openCatalog(options: CatalogOptions, warn: (message: string) => void): Promise<OpenCatalog> {
+/** A catalog that `isForThisPolicyOnly` reads no more of a table's writes than that policy can tell apart. */
+export async function openCatalog(
+  options: CatalogOptions,
+  warn: (message: string) => void,
+  { isForThisPolicyOnly = false } = {},
+): Promise<OpenCatalog> {
   const configuration = await readConfiguration(options.config, process.env);
   const { policy, hash: policyHash } = await policyOf(configuration, options.policy);
   const memory = options.state === undefined ? undefined : await readExportedMemory(options.state, policy, warn);
@@ -67,7 +73,9 @@ export async function openCatalog(options: CatalogOptions, warn: (message: strin
 
   const { from } = options;
   const files = from && (await readAspects(from, projection));
-  const catalog = files ? files.toFacts() : await GmsCatalog.open(await connect(), projection);
+  const { overrides = [], ...limits } = policy.rules['freshness'] ?? {};
+  const freshSince = isForThisPolicyOnly ? now - shortestAllowance([limits, ...overrides]) : undefined;
+  const catalog = files ? files.toFacts() : await GmsCatalog.open(await connect(), projection, freshSince);
   const source = files ? 'files' : 'live';
   return {
     configuration,

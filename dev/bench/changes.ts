@@ -3,8 +3,8 @@ import type { Random } from '../harness/random.ts';
 import { notesOn, ownershipOf, schemaOf } from './aspects.ts';
 import { type Column, type Table, type Warehouse, addColumn } from './warehouse.ts';
 
-/** Faults are mended as fast as they come once this share of tables has one, which blocks about a fifth of the models. */
-const FAULTY_TABLES = 0.005;
+/** Faults are mended as fast as they come once this share of tables has one, which blocks about a quarter of the models. */
+const FAULTY_TABLES = 0.01;
 
 /** The changes to facts that some model depends on. Half of them start or end a fault, and so change verdicts. */
 export class Changes {

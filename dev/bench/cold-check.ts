@@ -1,9 +1,9 @@
 import { check } from '../../src/check.ts';
 import { startDataHub } from '../datahub/stand-in.ts';
-import { INGESTED_AT, feature, mlFeature, mlModel, model } from '../harness/estate.ts';
+import { INGESTED_AT, TEAM, column, feature, mlFeature, mlModel, modelProperties, owned } from '../harness/estate.ts';
 import { chain, columnNames } from './shapes.ts';
 
-/** The GMS requests that `check` makes for 20 features over a chain of five tables with 30 columns each. */
+/** The GMS requests that `check` makes for 20 features over a chain of five tables with 30 columns each, one the label. */
 export async function coldCheckRequests(): Promise<number> {
   const { records, last } = chain(5, 30);
   const names = columnNames(20);
@@ -14,7 +14,11 @@ export async function coldCheckRequests(): Promise<number> {
       [
         ...records,
         ...names.flatMap((name) => feature(mlFeature(name), [last], { source_column: name })),
-        ...model(urn, undefined, { mlFeatures: names.map(mlFeature) }),
+        modelProperties(urn, undefined, {
+          mlFeatures: names.map(mlFeature),
+          customProperties: { 'regate.label': column(last, 'column_29') },
+        }),
+        owned(urn, TEAM),
       ],
       { at: INGESTED_AT },
     );

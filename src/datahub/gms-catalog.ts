@@ -1,22 +1,26 @@
 import DataLoader from 'dataloader';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
-import type { Baselines } from '../facts/baselines.ts';
+import { type Baselines, type DatedSchema, shapesOf } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Edge, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import type { Projection } from '../facts/project.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { isForbidden, readAround } from './forbidden.ts';
+import { GmsError } from './gms-http.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { SchemaVersions } from './schema-versions.ts';
+import { entityTypeOf } from './urn.ts';
 
 /**
- * Listed in full: the graph has no edge for a job's column lineage or an endpoint's ARN, incidents sit on anything, and
+ * Listed in full, like the models: the graph has no edge for a job's column lineage or an endpoint's ARN, incidents sit on anything, and
  * erasing a table takes its assertions' edges, which do not return with it.
  */
-const LISTED_TYPES = ['mlModel', 'mlModelDeployment', 'mlFeatureTable', 'dataJob', 'incident', 'assertion'];
+const LISTED_TYPES = ['mlFeatureTable', 'dataJob', 'incident', 'assertion'];
+/** These point only at their own kind, so they are listed once one is asked for. */
+const DEPLOYMENTS = 'mlModelDeployment';
 
 /** A live GMS as a catalog, for one run of `check`. Each entity is fetched once, however many models read it. */
 export class GmsCatalog implements CatalogSource {
@@ -26,29 +30,37 @@ export class GmsCatalog implements CatalogSource {
   readonly #store: FactStore;
   /** The entities that GMS refused, with the edges that the graph says they have. */
   readonly #forbidden = new Map<string, Edge[]>();
+  readonly #freshSince?: number;
   #areIncidentsHidden = false;
+  #deploymentsListed?: Promise<void>;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
     Promise.all(urns.map((urn) => this.#fetchIncoming(urn))),
   );
 
-  private constructor(gms: Gms, projection: Projection) {
+  private constructor(gms: Gms, projection: Projection, freshSince?: number) {
+    this.#freshSince = freshSince;
     this.#gms = gms;
     this.#projection = projection;
     const versions = new SchemaVersions(gms, { cache: true });
     this.baselines = {
-      schemaAt: (dataset, time) => versions.at(dataset, time),
+      schemaAt: async (dataset, time) => this.#currentSchema(dataset, time) ?? versions.at(dataset, time),
       // Only a watcher was there to see them.
       firstSettings: () => Promise.resolve(undefined),
     };
     this.#store = new FactStore(this.baselines);
   }
 
-  static async open(gms: Gms, projection: Projection): Promise<GmsCatalog> {
-    const catalog = new GmsCatalog(gms, projection);
-    await gms.verify();
-    const listed = Object.entries(REVERSE_EDGE_ASPECTS).filter(([type]) => LISTED_TYPES.includes(type));
-    await Promise.all(listed.map(([type, aspect]) => catalog.#list(type, aspect)));
+  /** With `freshSince`, a table's last write may be given as any that is at least so recent. */
+  static async open(gms: Gms, projection: Projection, freshSince?: number): Promise<GmsCatalog> {
+    const catalog = new GmsCatalog(gms, projection, freshSince);
+    // A wrong address or token shows as a failure or as no models, and `verify` says which it is.
+    await catalog.#list('mlModel').catch(async (error: unknown) => {
+      if (!(error instanceof GmsError && error.isTransient)) await gms.verify();
+      throw error;
+    });
+    if (catalog.models().length === 0) await gms.verify();
+    await Promise.all(LISTED_TYPES.map((type) => catalog.#list(type)));
     return catalog;
   }
 
@@ -57,12 +69,23 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async load(urns: readonly string[]): Promise<Entity[]> {
+    if (urns.some((urn) => entityTypeOf(urn) === DEPLOYMENTS))
+      await (this.#deploymentsListed ??= this.#list(DEPLOYMENTS));
     await Promise.all(urns.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));
     return this.#store.load(urns);
   }
 
-  async #list(type: string, aspect: string): Promise<void> {
-    for await (const { entities, isIncomplete } of this.#gms.list(type, aspect)) {
+  /** If it was in force at that time already. */
+  #currentSchema(dataset: string, time: number): DatedSchema | undefined {
+    const { facts, recordedAt } = this.#store.entity(dataset);
+    const since = recordedAt.get('schemaMetadata') ?? Infinity;
+    return since <= time && facts.schemaMetadata?.length
+      ? { since, columns: shapesOf(facts.schemaMetadata) }
+      : undefined;
+  }
+
+  async #list(type: string): Promise<void> {
+    for await (const { entities, isIncomplete } of this.#gms.list(type, REVERSE_EDGE_ASPECTS[type] ?? '')) {
       for (const update of entities.flatMap((entity) => factsOf(entity, this.#projection))) this.#store.put(update);
       this.#areIncidentsHidden ||= type === 'incident' && (isIncomplete || entities.some((each) => each.isForbidden));
     }
@@ -70,7 +93,7 @@ export class GmsCatalog implements CatalogSource {
 
   async #fetch(urns: readonly string[]): Promise<null[]> {
     const { results, forbidden } = await readAround(urns, async (some) =>
-      [...(await fetchSnapshots(this.#gms, some, this.#projection)).values()].flat(),
+      [...(await fetchSnapshots(this.#gms, some, this.#projection, this.#freshSince)).values()].flat(),
     );
     for (const update of results) this.#store.put(update);
     for (const urn of forbidden) this.#markForbidden(urn);

@@ -19,6 +19,7 @@ export class GmsFeatures {
   readonly #http: GmsHttp;
   readonly #seen = new Map<Feature, { isThere: boolean; at: number }>();
   #probe?: Promise<boolean>;
+  #hasTriedARead = false;
 
   constructor(http: GmsHttp) {
     this.#http = http;
@@ -47,6 +48,16 @@ export class GmsFeatures {
       .then((isThere) => this.note('selectiveReads', isThere))
       .finally(() => (this.#probe = undefined));
     return this.#probe;
+  }
+
+  /** Lets the first read answer that question too. Undefined for any later one, and if it fails for whatever reason. */
+  async readAsProbe(path: string, requests: readonly object[]): Promise<unknown> {
+    if (this.#hasTriedARead) return undefined;
+    this.#hasTriedARead = true;
+    const body = requests.map((request) => ({ ...request, noSuchAspect: {} }));
+    const answer = await this.#http.send(path, body).catch(() => undefined);
+    if (answer !== undefined) this.note('selectiveReads', true);
+    return answer;
   }
 
   /** A passing failure can look like an old release. That costs time, and loses nothing. */

@@ -19,18 +19,22 @@ const TIMESERIES_DEPTH = {
 
 const MOST_PAGES_OF_RESULTS = 20;
 
-/** All the facts that GMS holds for each URN, those of a table's columns included. Empty for an unknown one. */
+/**
+ * All the facts that GMS holds for each URN, those of a table's columns included. Empty for an unknown one.
+ * A table that was written at or after `freshSince` is not searched for a later write, which saves it a request.
+ */
 export async function fetchSnapshots(
   gms: Gms,
   urns: readonly string[],
   projection: Projection,
+  freshSince = Infinity,
 ): Promise<Map<string, VersionedUpdate[]>> {
   const entities = await getAll(gms, urns);
   const facts = entities.flatMap((entity) => factsOf(entity, projection));
   const borrowed = await borrowedSchemas(gms, facts, projection);
   const [columns, points] = await Promise.all([
     getAll(gms, [...facts, ...borrowed].flatMap(columnUrnsIn)),
-    Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection))),
+    Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection, freshSince))),
   ]);
   const all = [...facts, ...columns.flatMap((column) => factsOf(column, projection)), ...points.flat()];
   const byHolder = groupBy(all, (update) => update.holder);
@@ -75,7 +79,12 @@ function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
     .flatMap((column) => (column ? columnUrn({ dataset, column }) : []));
 }
 
-async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
+async function fetchPoints(
+  gms: Gms,
+  { urn, aspects }: StoredEntity,
+  projection: Projection,
+  freshSince: number,
+): Promise<FactUpdate[]> {
   const name = (gms.getsLatestPoints ? [...aspects.keys()] : aspectsRead(entityTypeOf(urn))).find(isTimeseries);
   // The index goes on serving an erased entity's points for a while.
   if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
@@ -85,6 +94,7 @@ async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection:
       .flatMap((point) => projectStored(urn, name, point, projection))
       .filter((update) => update.rank !== undefined);
   const updates = projected(aspects.has(name) ? [aspects.get(name)?.value] : []);
+  if (name === 'operation' && updates.some(({ fact }) => (fact as number) >= freshSince)) return updates;
   for (let pages = 0, until: number | undefined; pages < MOST_PAGES_OF_RESULTS; pages++) {
     const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
     updates.push(...projected(points));

@@ -135,12 +135,12 @@ export class Gms {
   /** Current values from SQL. An entity that has none of the aspects is left out. */
   async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
     if (urns.length === 0) return [];
+    const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
+    const requests = urns.map((urn) => ({ urn, ...wanted }));
+    const probed =
+      urns.length <= BATCH_SIZE ? await this.#features.readAsProbe(batchPathOf(type), requests) : undefined;
     if (await this.#features.readsSelectively()) {
-      const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
-      const found = await this.#getAll(
-        type,
-        urns.map((urn) => ({ urn, ...wanted })),
-      );
+      const found = entities.safeParse(probed).data ?? (await this.#getAll(type, requests));
       this.#getsLatestPoints ||= found.some((entity) => [...entity.aspects.keys()].some(isTimeseries));
       return found;
     }
@@ -228,7 +228,7 @@ export class Gms {
   /** One URN that GMS cannot parse fails its whole batch. No entity can have such a URN, so it is left out. */
   async #getBatch(type: string, requests: readonly object[]): Promise<StoredEntity[]> {
     try {
-      return await this.#read(entities, `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`, requests);
+      return await this.#read(entities, batchPathOf(type), requests);
     } catch (error) {
       if (!(error instanceof GmsError) || error.status !== 400 || !/\burn\b/i.test(error.said)) throw error;
       const halves = requests.length > 1 ? chunks(requests, Math.ceil(requests.length / 2)) : [];
@@ -301,6 +301,10 @@ export class Gms {
     if (!result.success) throw this.#http.notGms();
     return result.data;
   }
+}
+
+function batchPathOf(type: string): string {
+  return `/openapi/v3/entity/${type}/batchGet?systemMetadata=true`;
 }
 
 function unlessForbidden(error: unknown): undefined {

@@ -5,6 +5,8 @@ import { SetupError, reasonOf } from './errors.ts';
 import type { Pulse } from './vitals.ts';
 
 const LONGEST_PAUSE_MS = 1000;
+/** A loop with an alarm polls only in case a ring was lost, so after a while with nothing to do it polls less. */
+const RESTING = { afterPolls: 10, pauseMs: 5000 };
 
 /** An error that no retry can mend. It ends the loop that meets it. */
 export class Fatal extends Error {}
@@ -28,7 +30,8 @@ export class Alarm {
     this.#endWait?.();
   }
 
-  async wait(ms: number, signal: AbortSignal): Promise<void> {
+  /** Returns whether it rang. */
+  async wait(ms: number, signal: AbortSignal): Promise<boolean> {
     if (!this.#hasRung && !signal.aborted) {
       await new Promise<void>((resolve) => {
         const end = (): void => {
@@ -41,7 +44,9 @@ export class Alarm {
         this.#endWait = end;
       });
     }
+    const hasRung = this.#hasRung;
     this.#hasRung = false;
+    return hasRung;
   }
 }
 
@@ -81,13 +86,17 @@ export async function repeat(options: LoopOptions, step: () => Promise<number | 
   const { failure, signal, log, pulse, alarm = new Alarm() } = options;
   const failureLog = new FailureLog(log);
   let failures = 0;
+  let idlePolls = 0;
   while (!signal.aborted) {
     try {
       const nextAt = await step();
       pulse?.beat();
       if (nextAt === 'done') return;
       failures = 0;
-      await alarm.wait(Math.min(Math.max(nextAt - Date.now(), 0), LONGEST_PAUSE_MS), signal);
+      const longest = options.alarm && idlePolls >= RESTING.afterPolls ? RESTING.pauseMs : LONGEST_PAUSE_MS;
+      const untilNext = Math.max(nextAt - Date.now(), 0);
+      const hasRung = await alarm.wait(Math.min(untilNext, longest), signal);
+      idlePolls = hasRung || untilNext <= longest ? 0 : idlePolls + 1;
     } catch (error) {
       if (error instanceof Fatal) throw error;
       if (signal.aborted) return;
