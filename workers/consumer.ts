@@ -81,7 +81,7 @@ async function lookForLoss({ state, log }: RoleContext, changes: ChangeSource): 
 }
 
 function follow(context: RoleContext, changes: ChangeSource): Promise<void> {
-  const { settings, state, wakeups, vitals, log, signal: stop } = context;
+  const { settings, state, vitals, log, signal: stop } = context;
   return together(stop, [
     (signal) => changes.follow({ state, log, vitals, stalledAfter: settings.recovery.stalledAfter, signal }),
     (signal) => keepUp({ ...context, signal }),

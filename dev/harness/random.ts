@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 /** The same name always gives the same draws. */
 export class Random {
@@ -16,7 +16,7 @@ export class Random {
 
   /** A whole number. Both bounds are included. */
   between(least: number, most: number): number {
-    const draw = createHash('sha256').update(`${this.#name} ${this.#draws++}`).digest().readUInt32BE();
+    const draw = Number.parseInt(hash('sha256', `${this.#name} ${this.#draws++}`).slice(0, 8), 16);
     return least + (draw % (most - least + 1));
   }
 

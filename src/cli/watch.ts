@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { ROLES, type Role } from '../../workers/context.ts';
 import { readConfiguration, watchSettingsOf } from '../config/config.ts';
@@ -20,6 +21,8 @@ export function addWatchCommand(program: Command): void {
     .action(async (options: { config?: string; role?: Role[] }) => {
       const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
       keepWebhooksSecret(settings);
+      // On a machine with memory to spare, V8 would let the heap reach four times what is in use.
+      setFlagsFromString('--heap-growing-percent=100');
       // Loaded only now, so that `check` does not pay for Kafka, BullMQ and Slack.
       const [{ pino }, { runWatcher }] = await Promise.all([import('pino'), import('../../workers/watcher.ts')]);
       const progress: Progress = new Progress(process.stderr, (line) => log.info(line));

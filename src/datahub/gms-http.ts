@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { isRecord } from '../support/collections.ts';
+import { type HttpAnswer, requestText } from '../support/http-request.ts';
 import { parseJson } from '../support/text.ts';
 import { Throttle } from './gms-throttle.ts';
 
@@ -78,10 +79,10 @@ export class GmsHttp {
   /** Sent once. */
   send(path: string, body?: unknown): Promise<unknown> {
     const request = async (): Promise<unknown> => {
-      const { response, text } = await this.#fetch(path, body);
-      const answer = parseJson(text);
-      if (response.status === 429) this.#throttle.holdAfter(kindOf(path), retryAfterOf(response.headers));
-      if (!response.ok) throw this.#refusal(path, response, answer);
+      const response = await this.#fetch(path, body);
+      const answer = parseJson(response.text);
+      if (response.status === 429) this.#throttle.holdAfter(kindOf(path), retryAfterOf(response));
+      if (response.status >= 300) throw this.#refusal(path, response, answer);
       if (answer === undefined) throw this.notGms();
       return answer;
     };
@@ -93,7 +94,7 @@ export class GmsHttp {
     return new GmsError(`${this.address} does not answer like DataHub's GMS; ${hint}.`, 404);
   }
 
-  async #fetch(path: string, body: unknown): Promise<{ response: Response; text: string }> {
+  async #fetch(path: string, body: unknown): Promise<HttpAnswer> {
     const { url, token } = this.#settings;
     // Not `AbortSignal.any`, which on Node 20 leaks into the long-lived signal and can lose its timeout.
     const request = new AbortController();
@@ -102,7 +103,7 @@ export class GmsHttp {
     this.#signal?.throwIfAborted();
     this.#signal?.addEventListener('abort', abort);
     try {
-      const response = await fetch(url.replace(/\/+$/, '') + path, {
+      return await requestText(url.replace(/\/+$/, '') + path, {
         method: body === undefined ? 'GET' : 'POST',
         headers: {
           Accept: 'application/json',
@@ -113,7 +114,6 @@ export class GmsHttp {
         body: body === undefined ? undefined : JSON.stringify(body),
         signal: request.signal,
       });
-      return { response, text: await response.text() };
     } catch (error) {
       this.#signal?.throwIfAborted();
       throw new GmsError(`Cannot reach DataHub at ${this.address} (${reasonOf(error)}); check DATAHUB_GMS_URL.`);
@@ -123,7 +123,8 @@ export class GmsHttp {
     }
   }
 
-  #refusal(path: string, { status, headers }: Response, answer: unknown): GmsError {
+  #refusal(path: string, response: HttpAnswer, answer: unknown): GmsError {
+    const { status } = response;
     if (status === 401) {
       const problem = this.#settings.token ? 'rejected the token; check' : 'needs a token; set';
       return new GmsError(`DataHub at ${this.address} ${problem} DATAHUB_GMS_TOKEN.`, status);
@@ -135,7 +136,7 @@ export class GmsHttp {
     return new GmsError(
       `DataHub at ${this.address} answered ${status} to ${route}${detail}${advice}.`,
       status,
-      retryAfterOf(headers),
+      retryAfterOf(response),
       typeof said === 'string' ? said : '',
     );
   }
@@ -147,8 +148,7 @@ function kindOf(path: string): string {
 }
 
 /** GMS gives seconds; a proxy in front of it may give a date. */
-function retryAfterOf(headers: Headers): number {
-  const given = headers.get('retry-after') ?? '';
+function retryAfterOf({ retryAfter: given = '' }: HttpAnswer): number {
   const ms = /^[\d.]+$/.test(given) ? Number(given) * 1000 : Date.parse(given) - Date.now();
   return Math.min(Math.max(ms || 0, 0), LONGEST_RETRY_AFTER_MS);
 }

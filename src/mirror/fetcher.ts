@@ -12,6 +12,8 @@ import { DueSet } from './due-set.ts';
 import type { State } from './state.ts';
 
 const BATCH_SIZE = 100;
+const IDLE_WAIT_MS = 2;
+const BUSY_WAIT_MS = 25;
 const ASK_AGAIN_AFTER_MS = 60_000;
 /** Far beyond any lag of DataHub's timeseries index. */
 const INDEXED_WITHIN_MS = 3_600_000;
@@ -34,6 +36,7 @@ export class Fetcher {
   readonly #gms: Gms;
   readonly #prefix: string;
   readonly #loader: DataLoader<string, null>;
+  #batchesInFlight = 0;
 
   constructor(state: State, gms: Gms, prefix: string) {
     this.#state = state;
@@ -42,7 +45,7 @@ export class Fetcher {
     // Models share upstreams. The short wait lets concurrent jobs share a request, and the cache holds only those in flight.
     this.#loader = new DataLoader((urns) => this.#loadBatch(urns), {
       maxBatchSize: BATCH_SIZE,
-      batchScheduleFn: (dispatch) => setTimeout(dispatch, 2),
+      batchScheduleFn: (dispatch) => setTimeout(dispatch, this.#batchesInFlight > 0 ? BUSY_WAIT_MS : IDLE_WAIT_MS),
     });
   }
 
@@ -83,6 +86,7 @@ export class Fetcher {
   }
 
   async #loadBatch(urns: readonly string[]): Promise<(Error | null)[]> {
+    this.#batchesInFlight++;
     try {
       // The mark comes before the request, so that an event arriving in between is not dropped as unwatched.
       await this.#state.run(urns.map((urn) => ['HSETNX', this.#state.key('entity', urn), '#load', 'loading']));
@@ -90,6 +94,7 @@ export class Fetcher {
       await this.#markRefused(new Map([...refusals].filter(([, error]) => error.status === 403)));
       return urns.map((urn) => (refusals.get(urn)?.status === 403 ? null : (refusals.get(urn) ?? null)));
     } finally {
+      this.#batchesInFlight--;
       for (const urn of urns) this.#loader.clear(urn);
     }
   }

@@ -5,7 +5,7 @@ const LONGEST_FIRST_LOAD_MS = 600_000;
 /** With more unread records than this, much of what is gated or fetched would be overtaken a moment later. */
 export const FAR_BEHIND_RECORDS = 10_000;
 /** So meanwhile that work waits, though never longer than this. */
-export const LONGEST_WAIT_FOR_THE_LOG_MS = 30_000;
+export const LONGEST_WAIT_FOR_THE_LOG_MS = 60_000;
 
 export interface TopicPartition {
   topic: string;

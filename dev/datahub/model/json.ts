@@ -10,12 +10,14 @@ export function listOf(value: unknown): unknown[] {
 
 /** Every value found along a path of field names, where `*` stands for each element of an array. */
 export function valuesAt(root: unknown, path: string[]): unknown[] {
-  return path.reduce(
-    (values: unknown[], step) =>
-      values.flatMap((value) => {
-        if (step === '*') return listOf(value);
-        return isObject(value) && value[step] != null ? [value[step]] : [];
-      }),
-    [root],
-  );
+  let values = [root];
+  for (const step of path) {
+    const next: unknown[] = [];
+    for (const value of values) {
+      if (step === '*') for (const item of listOf(value)) next.push(item);
+      else if (isObject(value) && value[step] != null) next.push(value[step]);
+    }
+    values = next;
+  }
+  return values;
 }

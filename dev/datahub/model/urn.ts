@@ -20,7 +20,8 @@ export function parseUrn(urn: string): EntityUrn {
   const typeName = typeNameIn(urn);
   if (!typeName) throw invalid('it does not start with urn:li:<type>:');
   if (urn !== urn.trim() || urn.includes('\u241f')) throw invalid('it has outer whitespace or a reserved character');
-  if (typeName !== 'schemaField' && formEncodedLength(urn) > longestEncodedUrn) throw invalid('it is too long');
+  const mayBeTooLong = typeName !== 'schemaField' && Buffer.byteLength(urn) * '%00'.length > longestEncodedUrn;
+  if (mayBeTooLong && formEncodedLength(urn) > longestEncodedUrn) throw invalid('it is too long');
 
   const type = entityType(typeName);
   const parts = tupleParts(urn.slice(`urn:li:${typeName}:`.length));
