@@ -111,11 +111,12 @@ export interface FeatureSources {
 
 export function featureSourcesOf(catalog: Catalog, feature: string): FeatureSources {
   const { mlFeatureProperties, mlPrimaryKeyProperties } = catalog.entity(feature).facts;
+  if (!mlFeatureProperties && !mlPrimaryKeyProperties) return { recorded: [], named: [], columns: [] };
   const recorded = (mlFeatureProperties ?? mlPrimaryKeyProperties)?.sources ?? [];
   const columns = (mlFeatureProperties?.properties?.['source_column'] ?? '').split(',').map((column) => column.trim());
   const written = mlFeatureProperties?.properties?.['source_dataset']?.trim();
   const reference = written ? parseReference(written) : undefined;
-  const named = sortedUnique(recorded.map(tableOrSelf)).filter(
+  const named = sortedUnique(written === undefined ? [] : recorded.map(tableOrSelf)).filter(
     (source) =>
       nameOf(source).toLowerCase() === written?.toLowerCase() || (reference && namesDataset(reference, source)),
   );

@@ -50,7 +50,9 @@ export function materialisationOf(catalog: Catalog, feature: string, now: number
   const timesOn = (urns: readonly string[]): (number | undefined)[] =>
     gather(urns, (urn) => {
       const properties = propertiesIn(catalog.entity(urn).facts);
-      return MATERIALISED_AT.map((name) => parseTime(properties.get(name) ?? ''));
+      return MATERIALISED_AT.filter((name) => properties.has(name)).map((name) =>
+        parseTime(properties.get(name) ?? ''),
+      );
     });
   return (
     latest('materialisation', timesOn([feature]), now) ??

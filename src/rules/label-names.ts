@@ -20,6 +20,9 @@ export function outcomeClaimOf(name: string): Claim {
 
 /** The last mention decides, since namespaces come first: `PII.NonPII` denies. */
 function claimOf(name: string, phrases: readonly string[]): Claim {
+  // Splitting is slow, and nearly no name holds even the end of a phrase.
+  const lowerCase = name.toLowerCase();
+  if (!phrases.some((phrase) => lowerCase.includes(phrase.slice(-3)))) return undefined;
   const words = wordsOf(name);
   for (let at = words.length - 1; at >= 0; at--) {
     const rest = `${words.slice(at).join(' ')} `;

@@ -41,10 +41,8 @@ export const lineage = defineRule({
     requireNamedSources: z.boolean().default(false),
   },
   evaluate({ catalog, model, lineage: upstream, options }) {
-    const unnamedSources = upstream.assumedSources.filter(
-      ({ members }) =>
-        options.requireNamedSources &&
-        !members.some(({ urn }) => options.sources.some((source) => selects(catalog, source, urn))),
+    const unnamedSources = (options.requireNamedSources ? upstream.assumedSources : []).filter(
+      ({ members }) => !members.some(({ urn }) => options.sources.some((source) => selects(catalog, source, urn))),
     );
     return {
       gaps: [

@@ -11,6 +11,8 @@ import { type SlackSettings, keyOf } from './routes.ts';
 
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;
+/** With this many models waiting to be gated, a cause is still spreading. */
+const BURST = { models: 100, longestWaitMs: 60_000 };
 
 export interface IntakeOptions {
   state: State;
@@ -25,6 +27,7 @@ export class Intake {
   readonly #ledger: Ledger;
   readonly #failures: FailureLog;
   readonly #due: DueSet;
+  #burstSince?: number;
 
   constructor(options: IntakeOptions, ledger: Ledger, failures: FailureLog) {
     this.#options = options;
@@ -35,6 +38,14 @@ export class Intake {
 
   async start(): Promise<void> {
     await this.#due.mark(await allModels(this.#options.state), Date.now());
+  }
+
+  /** Waiting lets the first message name all the models, and leaves the processor to the gate. */
+  async waitsForBurst(): Promise<boolean> {
+    const now = Date.now();
+    const waiting = await new DueSet(this.#options.state, 'due').count(now);
+    this.#burstSince = waiting >= BURST.models ? (this.#burstSince ?? now) : undefined;
+    return this.#burstSince !== undefined && now < this.#burstSince + BURST.longestWaitMs;
   }
 
   /** Returns whether there may be more to take in. */

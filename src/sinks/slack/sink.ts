@@ -3,7 +3,7 @@ import { LogPosition } from '../../mirror/log-position.ts';
 import type { Loss } from '../../mirror/rebuild.ts';
 import { countVerdicts } from '../../mirror/verdicts.ts';
 import { groupBy } from '../../support/collections.ts';
-import { FailureLog } from '../../support/loop.ts';
+import { FailureLog, pause } from '../../support/loop.ts';
 import type { Waits } from '../hold.ts';
 import type { Sink } from '../sink.ts';
 import type { AlertRecord } from './alert-record.ts';
@@ -21,6 +21,7 @@ import { takeInStrays } from './strays.ts';
 import { Teller, type TellerOptions } from './teller.ts';
 
 const MOST_SEPARATE_MESSAGES = 5;
+const BURST_POLL_MS = 500;
 
 export interface SlackSinkOptions extends IntakeOptions, TellerOptions {
   waits: Waits;
@@ -70,6 +71,11 @@ export class SlackSink implements Sink {
     const { fallback, routes } = this.#options.settings;
     await this.#poster.refresh();
     await tellOfLag(state, this.#poster, keyOf(fallback));
+    if (await this.#intake.waitsForBurst()) {
+      // Not by the alarm, which every commit rings.
+      await pause(BURST_POLL_MS, this.#options.signal);
+      return 0;
+    }
     await this.#recovery.restore();
     await takeInStrays(state, this.#ledger);
 
