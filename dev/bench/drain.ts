@@ -22,7 +22,7 @@ export async function buildBacklog(rig: Rig, least: number): Promise<number> {
     await rig.producer.send(messages);
     events += messages.length;
   }
-  await rig.stage.hub.indexed();
+  await rig.settle();
   return events;
 }
 

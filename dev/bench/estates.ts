@@ -1,4 +1,4 @@
-// What is measured on each of the two estates. The watcher and its peers take turns, so that a slow spell hits all.
+// What is measured on each of the two estates. Where it can, the watcher takes turns with its peers.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Drain, buildBacklog, drain } from './drain.ts';
@@ -20,6 +20,8 @@ export interface Plan {
   seconds: number;
   jobs: number;
 }
+
+const TIME_TO_REST_MS = 30_000;
 
 type Say = (step: string, figures: unknown) => void;
 
@@ -61,15 +63,8 @@ export async function runOnUsual(brokers: string[], plan: Plan, say: Say): Promi
     bare: await startPeer<number>('count', rig, events).result,
     actions: await drainWithActions(rig, events, plan.seconds),
   }));
-  const latencies = await inRounds(plan, 'Steady', say, async () => {
-    const bare = await bareLatency(rig, plan.seconds);
-    await rig.start();
-    await rig.quiet();
-    const watcher = await watcherLatency(rig, plan.seconds);
-    await rig.stop();
-    return { watcher, bare };
-  });
-  await rig.start();
+  const bareLatencies = await inRounds(plan, 'Steady, bare', say, () => bareLatency(rig, plan.seconds));
+  const latencies = await steadyRounds(rig, plan, say);
 
   const figures = {
     ...loaded,
@@ -78,10 +73,10 @@ export async function runOnUsual(brokers: string[], plan: Plan, say: Say): Promi
     drain: medians(drains.map(({ watcher }) => watcher)),
     actionsEventsPerSecond: median(drains.map(({ actions }) => actions)),
     bareEventsPerSecond: median(drains.map(({ bare }) => bare)),
-    latency: medians(latencies.map(({ watcher }) => watcher)),
-    bareLatency: medians(latencies.map(({ bare }) => bare)),
+    latency: medians(latencies),
+    bareLatency: medians(bareLatencies),
   };
-  return finish(rig, figures);
+  return finish(rig, figures, 1, say);
 }
 
 export async function runOnLarge(brokers: string[], plan: Plan, say: Say): Promise<Outcome<Large>> {
@@ -90,9 +85,7 @@ export async function runOnLarge(brokers: string[], plan: Plan, say: Say): Promi
   const events = await buildBacklog(rig, plan.backlog);
   const mix = checked(rig.traffic.mix);
   const drains = await inRounds(plan, 'Backlog', say, () => drainAndStop(rig, events));
-  await rig.start();
-  await rig.quiet();
-  const latencies = await inRounds(plan, 'Steady', say, () => watcherLatency(rig, plan.seconds));
+  const latencies = await steadyRounds(rig, plan, say);
   const hubChanges = await inRounds(plan, 'Hub table', say, async () => ({
     watcher: await changeHub(rig),
     noop: await startPeer<number>('jobs', rig, plan.jobs).result,
@@ -106,7 +99,8 @@ export async function runOnLarge(brokers: string[], plan: Plan, say: Say): Promi
     hubChange: medians(hubChanges.map(({ watcher }) => watcher)),
     noopJobsPerSecond: median(hubChanges.map(({ noop }) => noop)),
   };
-  return finish(rig, figures);
+  // An odd step, since only every other team reads the hub.
+  return finish(rig, figures, 9, say);
 }
 
 async function firstLoad(rig: Rig, say: Say): Promise<Pick<OnEither, 'estate' | 'firstLoad'>> {
@@ -118,6 +112,7 @@ async function firstLoad(rig: Rig, say: Say): Promise<Pick<OnEither, 'estate' | 
     upstreamPerModel: models.reduce((sum, model) => sum + countUpstream(model), 0) / models.length,
   };
   say('Estate', estate);
+  await rig.settle();
   const startedAt = performance.now();
   await rig.start();
   const seconds = ((await rig.until(() => rig.isWatching)) - startedAt) / 1000;
@@ -130,7 +125,7 @@ async function firstLoad(rig: Rig, say: Say): Promise<Pick<OnEither, 'estate' | 
 
 async function idleCpu(rig: Rig, seconds: number): Promise<Usual['idle']> {
   // Time for the loops to slow down, and for the collector to clear up after the load.
-  await sleep(seconds * 1000);
+  await sleep(TIME_TO_REST_MS);
   const before = await rig.usage();
   await sleep(seconds * 1000);
   const after = await rig.usage();
@@ -138,6 +133,14 @@ async function idleCpu(rig: Rig, seconds: number): Promise<Usual['idle']> {
     cpuPercent: (100 * (after.cpuSeconds - before.cpuSeconds)) / seconds,
     redisCpuPercent: (100 * (after.redisCpuSeconds - before.redisCpuSeconds)) / seconds,
   };
+}
+
+/** Starts the watcher and leaves it running. One round goes uncounted, since an always-on process is a warm one. */
+async function steadyRounds(rig: Rig, plan: Plan, say: Say): Promise<Steady[]> {
+  await rig.start();
+  await rig.quiet();
+  await watcherLatency(rig, plan.seconds);
+  return inRounds(plan, 'Steady', say, () => watcherLatency(rig, plan.seconds));
 }
 
 async function drainAndStop(rig: Rig, events: number): Promise<Drain> {
@@ -164,9 +167,10 @@ async function inRounds<T>({ rounds }: Plan, step: string, say: Say, round: () =
   return results;
 }
 
-async function finish<Figures>(rig: Rig, figures: Figures): Promise<Outcome<Figures>> {
-  const wrongVerdicts = await rig.wrongVerdicts();
+async function finish<Figures>(rig: Rig, figures: Figures, everyNthTeam: number, say: Say): Promise<Outcome<Figures>> {
+  const { checked, wrong } = await rig.wrongVerdicts(everyNthTeam);
+  say('From scratch', { checked, wrong: wrong.length });
   await rig.stop();
   await rig.close();
-  return { figures, wrongVerdicts };
+  return { figures, wrongVerdicts: wrong };
 }

@@ -5,9 +5,10 @@ import type { Message } from '../datahub/changelog/producer.ts';
 import { startPeer } from './peers/start.ts';
 import { type Rig, cpuBetween } from './rig.ts';
 import { quantile } from './statistics.ts';
+import type { Traffic } from './traffic.ts';
 
 const EVENTS_PER_SECOND = 1000;
-const TICK_MS = 10;
+const LINGER_MS = 10;
 
 export interface Latency {
   p50: number;
@@ -20,16 +21,15 @@ export interface Steady extends Latency {
   cpuMicrosPerEvent: number;
 }
 
-/** From handing a change to the producer to the commit of each verdict that it changes. */
+/** From a change to the commit of each verdict that it changes. */
 export async function watcherLatency(rig: Rig, seconds: number): Promise<Steady> {
-  const { messages, changes } = await rig.traffic.next(seconds * EVENTS_PER_SECOND);
-  await rig.stage.hub.indexed();
+  const { messages, changes } = await prepare(rig, seconds);
   const diffs = await rig.noteDiffs();
   const before = await rig.usage();
   const sentAt = new Map<string, number[]>();
-  await sendAtPace(rig, messages, (message) => {
+  await sendAtPace(rig, messages, (message, dueAt) => {
     if (changes.has(message))
-      getOrCreate(sentAt, `${message.key} ${peek(message.value).aspectName}`, () => []).push(Date.now());
+      getOrCreate(sentAt, `${message.key} ${peek(message.value).aspectName}`, () => []).push(dueAt);
   });
   await sleep(500);
   await rig.until(() => rig.areVerdictsCurrent());
@@ -45,28 +45,37 @@ export async function watcherLatency(rig: Rig, seconds: number): Promise<Steady>
   return { ...latencyOf(waits), cpuMicrosPerEvent };
 }
 
-/** From handing an event to the producer to the run of its job. */
+/** From an event to the run of its job. */
 export async function bareLatency(rig: Rig, seconds: number): Promise<Latency> {
-  const { messages } = await rig.traffic.next(seconds * EVENTS_PER_SECOND);
-  await rig.stage.hub.indexed();
+  const { messages } = await prepare(rig, seconds);
   const peer = startPeer<number[]>('pipeline', rig, messages.length);
   await peer.ready;
-  await sendAtPace(rig, messages, (message) => (message.timestamp = `${Date.now()}`));
-  // The watcher has had a backlog to warm up on.
+  await sendAtPace(rig, messages, (message, dueAt) => (message.timestamp = `${dueAt}`));
+  // The first tenth warms it up.
   return latencyOf((await peer.result).slice(Math.ceil(messages.length / 10)));
 }
 
-/** By the clock, so that a consumer that slows the machine is not given more time. */
-async function sendAtPace(rig: Rig, messages: Message[], onSend: (message: Message) => unknown): Promise<void> {
-  const startedAt = performance.now();
-  const sends: Promise<void>[] = [];
-  for (let sent = 0; sent < messages.length; await sleep(TICK_MS)) {
-    const due = messages.slice(sent, ((performance.now() - startedAt) * EVENTS_PER_SECOND) / 1000);
-    for (const message of due) onSend(message);
-    sends.push(rig.producer.send(due));
-    sent += due.length;
+/**
+ * Each event counts from when it was due, so a consumer that slows the producer gains nothing by it. Like any producer, this
+ * one sends in one request all that came due during the last.
+ */
+async function sendAtPace(
+  rig: Rig,
+  messages: Message[],
+  onSend: (message: Message, dueAt: number) => unknown,
+): Promise<void> {
+  const startedAt = Date.now();
+  for (let sent = 0; sent < messages.length;) {
+    const due = messages.slice(sent, ((Date.now() - startedAt) * EVENTS_PER_SECOND) / 1000);
+    for (const message of due) onSend(message, startedAt + Math.round((++sent * 1000) / EVENTS_PER_SECOND));
+    await Promise.all([rig.producer.send(due), sleep(LINGER_MS)]);
   }
-  await Promise.all(sends);
+}
+
+async function prepare(rig: Rig, seconds: number): ReturnType<Traffic['next']> {
+  const traffic = await rig.traffic.next(seconds * EVENTS_PER_SECOND);
+  await rig.settle();
+  return traffic;
 }
 
 function latencyOf(waits: number[]): Latency {

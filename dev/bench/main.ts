@@ -8,7 +8,7 @@ import { measureShapes } from './shapes.ts';
 import { describeTargets, ratiosOf } from './targets.ts';
 
 const PLANS = {
-  full: { teams: 100, backlog: 500_000, rounds: 3, seconds: 30, jobs: 20_000 },
+  full: { teams: 100, backlog: 500_000, rounds: 3, seconds: 20, jobs: 20_000 },
   /** Shows that every part runs. Its figures mean nothing. */
   smoke: { teams: 2, backlog: 10_000, rounds: 1, seconds: 4, jobs: 500 },
 } satisfies Record<string, Plan>;

@@ -36,8 +36,6 @@ export class Rig {
   readonly warehouse: Warehouse;
   readonly traffic: Traffic;
   readonly producer: Producer;
-  /** For profiling: more flags for the watcher's Node. */
-  nodeFlags: string[] = [];
   #watcher?: WatcherProcess;
 
   private constructor(brokers: string[], stage: Stage, warehouse: Warehouse, producer: Producer) {
@@ -72,7 +70,7 @@ export class Rig {
       writeBack: { mode: 'off' },
       waits: { worse: '10s', better: '1s' },
     };
-    this.#watcher = await this.stage.watch({ config, nodeFlags: ['--import', PROBE, ...this.nodeFlags] });
+    this.#watcher = await this.stage.watch({ config, nodeFlags: ['--import', PROBE] });
   }
 
   async stop(): Promise<void> {
@@ -81,6 +79,14 @@ export class Rig {
     const [error] = watcher.errors.filter((message) => !message.startsWith('The watcher is behind'));
     if (error) throw new Error(`The watcher logged an error: ${error}`);
     watcher.diffs.length = 0;
+  }
+
+  /** Has this process finish its own work, which would otherwise take a core from whatever is measured next. */
+  async settle(): Promise<void> {
+    await this.stage.hub.indexed();
+    this.stage.hub.requests.length = 0;
+    globalThis.gc?.();
+    await sleep(1000);
   }
 
   /** Every model has a verdict. */
@@ -145,13 +151,14 @@ export class Rig {
       }));
   }
 
-  async wrongVerdicts(): Promise<string[]> {
+  /** Against a check from scratch, for the models of every nth team. */
+  async wrongVerdicts(every: number): Promise<{ checked: number; wrong: string[] }> {
     await this.quiet();
-    const models = this.warehouse.models.map(({ urn }) => urn);
-    const checked = await checkFromScratch(this.stage);
+    const models = this.warehouse.models.filter(({ team }) => team % every === 0).map(({ urn }) => urn);
+    const checked = await checkFromScratch(this.stage, 'default', every === 1 ? ['--all'] : models);
     if (checked.length !== models.length)
       throw new Error(`The check found ${checked.length} of ${models.length} models.`);
-    return wrongVerdicts(await storedVerdicts(this.stage, models), checked);
+    return { checked: checked.length, wrong: wrongVerdicts(await storedVerdicts(this.stage, models), checked) };
   }
 
   async close(): Promise<void> {

@@ -12,10 +12,14 @@ import { REGATE } from './watcher-process.ts';
 const VERDICT_CODES: unknown[] = [0, 1, 3];
 
 /** What `regate check` makes of the catalog as it is now, given the watcher's baselines and nothing else of its state. */
-export async function checkFromScratch(stage: Stage, policyFile = 'default'): Promise<ModelReport[]> {
+export async function checkFromScratch(
+  stage: Stage,
+  policyFile = 'default',
+  models = ['--all'],
+): Promise<ModelReport[]> {
   const stateFile = join(stage.folder, 'export.jsonl');
   await writeFile(stateFile, await regate(stage, ['export'], [0]));
-  const args = ['check', '--all', '--format', 'json', '--policy', policyFile, '--state', stateFile];
+  const args = ['check', ...models, '--format', 'json', '--policy', policyFile, '--state', stateFile];
   return (JSON.parse(await regate(stage, args, VERDICT_CODES)) as { models: ModelReport[] }).models;
 }
 

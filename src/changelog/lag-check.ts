@@ -3,6 +3,8 @@ import type { ChangeLogTopics, PartitionRange } from './kafka-topics.ts';
 import { CursorLost } from './source.ts';
 
 const STALE_AFTER_MS = 10_000;
+/** Asking Kafka is most of what an idle watcher does. */
+const RESTING = { afterMs: 20_000, everyMs: 3000 };
 
 /** Compares the cursor with the ends of the log, to learn up to when the mirror is complete. Idle topics count too. */
 export class LagCheck {
@@ -12,6 +14,7 @@ export class LagCheck {
   #goal?: { at: number; ranges: PartitionRange[] };
   #behind = new Set<string>();
   #ranAt = 0;
+  #moved = { ends: '', at: 0 };
 
   constructor(topics: Pick<ChangeLogTopics, 'ranges'>, position: LogPosition) {
     this.#topics = topics;
@@ -25,6 +28,7 @@ export class LagCheck {
 
   /** Returns when to run again. */
   async run(): Promise<number> {
+    if (this.#ranAt > this.#moved.at + RESTING.afterMs && Date.now() < this.#ranAt + RESTING.everyMs) return Infinity;
     // Read before the log's ends, so that a cursor can be beyond them only if the log was cut back.
     const { cursors, phase, isFarBehind } = await this.#position.read();
     const latest = { at: Date.now(), ranges: await this.#topics.ranges() };
@@ -41,6 +45,8 @@ export class LagCheck {
     const unread = latest.ranges.map((range) => Number(BigInt(range.high) - cursorOf(range)));
     this.#behind = new Set(latest.ranges.filter((_, i) => unread[i]).map(cursorField));
     this.#ranAt = Date.now();
+    const ends = latest.ranges.map(({ high }) => high).join();
+    if (ends !== this.#moved.ends || this.#behind.size > 0) this.#moved = { ends, at: this.#ranAt };
     await this.#position.noteUnread(unread.reduce((a, b) => a + b));
 
     this.#goal ??= latest;
