@@ -77,6 +77,7 @@ export class LogPosition {
     const cursor = this.#state.key('cursor');
     await this.#state.run([
       ['DEL', cursor],
+      ['HDEL', this.#meta, 'unread'],
       ...[...cursors].map(([field, start]) => ['HSET', cursor, field, start]),
       ['HSET', this.#meta, 'phase', 'scanning', 'source', source],
     ]);

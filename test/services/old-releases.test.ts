@@ -48,7 +48,7 @@ test('check finds on v0.14 what it finds on the current release, timeseries incl
 
 test('a build that takes unknown aspect names, but sends no timeseries with them, hides no failed assertion', async () => {
   const hub = await hubOn('v0.14.1', [...estate(), ...failed()]);
-  hub.intercept(({ body }) => (body.includes('noSuchAspect') ? { status: 200, body: [] } : undefined));
+  hub.intercept(({ body }) => (body.includes('regate,probe') ? { status: 200, body: [] } : undefined));
   const snapshots = await fetchSnapshots(new Gms({ url: hub.url }), [unique], { prefix: 'regate', now: Date.now() });
   expect(snapshots.get(unique)?.map(({ fact }) => fact)).toContain('FAILURE');
 });

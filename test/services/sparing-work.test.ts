@@ -1,0 +1,173 @@
+import { pino } from 'pino';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { coldCheckRequests } from '../../dev/bench/cold-check.ts';
+import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
+import { startDataHub } from '../../dev/datahub/stand-in.ts';
+import {
+  type AspectRecord,
+  INGESTED_AT,
+  dataJob,
+  dataset,
+  deprecated,
+  job,
+  mlModel,
+  written,
+} from '../../dev/harness/estate.ts';
+import { sift } from '../../src/changelog/sift.ts';
+import { check } from '../../src/check.ts';
+import { Gms } from '../../src/datahub/gms.ts';
+import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
+import { project } from '../../src/facts/project.ts';
+import { applyChanges, watchedAmong } from '../../src/mirror/changes.ts';
+import { DueSet } from '../../src/mirror/due-set.ts';
+import { Fetcher } from '../../src/mirror/fetcher.ts';
+import { LogPosition } from '../../src/mirror/log-position.ts';
+import { Regater } from '../../src/mirror/regate.ts';
+import { State } from '../../src/mirror/state.ts';
+import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
+import { readVerdicts } from '../../src/mirror/verdicts.ts';
+import { loadPolicy } from '../../src/policy/load.ts';
+import { Intake, type IntakeOptions } from '../../src/sinks/slack/intake.ts';
+import { Ledger } from '../../src/sinks/slack/ledger.ts';
+import { FailureLog } from '../../src/support/loop.ts';
+import { HOUR, churn, healthy, mart, raw, scratchFile, without } from '../support/gate.ts';
+import { openStage } from '../support/stage.ts';
+
+// What is skipped, kept or put off for speed must change no answer.
+
+async function mirror(records?: AspectRecord[]) {
+  const { hub, installation } = await openStage(records, { partitions: 1 });
+  const state = await State.open(installation.redis, 'regate');
+  const gms = new Gms({ url: hub.url });
+  const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
+  const policy = await loadPolicy();
+  const worker = () => new Regater(state, new Fetcher(state, gms, 'regate'), baselines, policy);
+  await worker().publishPolicy();
+  await installation.redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
+
+  const gate = async (regater: Regater) => {
+    await regater.regate(churn);
+    const { verdict, findings, gaps } = (await readVerdicts(state, [churn]))[0]!.report!;
+    return [verdict, ...[...findings, ...gaps].map(({ kind }) => kind)];
+  };
+  const event = ({ urn, aspect, value }: AspectRecord, version: string) =>
+    applyChanges(state, [
+      { urn, version, time: Date.now(), updates: project(urn, aspect, value, { prefix: 'regate', now: Date.now() }) },
+    ]);
+  return { hub, state, redis: installation.redis, worker, gate, event };
+}
+
+test('a warm gate reads only the entity that changed, and nothing from GMS', async () => {
+  const { hub, state, worker, gate, event } = await mirror();
+  const regater = worker();
+  for (let i = 0; i < 2; i++) expect(await gate(regater)).toEqual(['pass']);
+  const requests = hub.requests.length;
+  const script = vi.spyOn(state, 'script');
+
+  await event(deprecated(raw), '1');
+  expect(await gate(regater)).toEqual(['block', 'deprecated']);
+  expect(script.mock.calls.filter(([name]) => name === 'read-entities').map(([, urns]) => urns)).toEqual([[raw]]);
+  expect(hub.requests).toHaveLength(requests);
+});
+
+test('a kept table is known to have had upstreams, even when it is its job that loses them', async () => {
+  const build = dataJob('build');
+  const records = [...without(healthy(Date.now()), mart, 'upstreamLineage'), job(build, [raw], [mart])];
+  const { worker, gate, event, redis, state } = await mirror(records);
+  await event(job(build, [raw], [mart]), '1');
+  const regater = worker();
+  // Twice, with the table kept as it was before any commit had seen its upstreams.
+  await gate(regater);
+  await redis.del(state.key('had-upstreams'));
+  await gate(regater);
+
+  await event(job(build, [], [mart]), '2');
+  expect(await gate(regater)).toContain('lost-upstreams');
+});
+
+test('each of two workers sees a change that the other has already gated', async () => {
+  const { worker, gate, event } = await mirror();
+  const [first, second] = [worker(), worker()];
+  for (const regater of [first, second, first, second]) await gate(regater);
+  await event(deprecated(raw), '1');
+  expect([await gate(first), await gate(second)]).toEqual(Array(2).fill(['block', 'deprecated']));
+  await event(deprecated(raw, false), '2');
+  expect([await gate(second), await gate(first)]).toEqual([['pass'], ['pass']]);
+});
+
+test('of tables that no model reads, only what is mirrored everywhere is decoded', async () => {
+  const { state, worker, gate } = await mirror();
+  await gate(worker());
+  const message = (entityUrn: string, aspectName: string, changeType = 'UPSERT') => ({
+    value: encodeChangeLog({ entityType: 'dataset', entityUrn, aspectName, changeType, aspect: {} } as never, 'D'),
+  });
+  const other = dataset('other');
+  const wanted = [
+    message(raw, 'ownership'),
+    message(`urn:li:schemaField:(${raw},email)`, 'globalTags'),
+    message(other, 'siblings'),
+    message(other, 'operation'),
+    message(other, 'datasetKey', 'DELETE'),
+    message(mlModel('new'), 'status'),
+    { value: Buffer.from('not Avro') },
+  ];
+  const unwanted = [
+    message(raw, 'datasetProfile'),
+    ...Array.from({ length: 30 }, (_, i) => message(dataset(`other_${i}`), 'schemaMetadata')),
+  ];
+  expect(await sift([...unwanted, ...wanted], (urns) => watchedAmong(state, urns))).toEqual(wanted);
+});
+
+test('while the log is far ahead only models that have waited are taken, and a new scan forgets that it was', async () => {
+  const { state } = await mirror([]);
+  const [position, due] = [new LogPosition(state), new DueSet(state, 'due')];
+  await position.noteUnread(10_001);
+  expect((await position.read()).isFarBehind).toBe(true);
+  await due.mark(['recent'], Date.now());
+  await due.mark(['old'], Date.now() - 2 * HOUR);
+  expect((await due.claim(10, HOUR, HOUR)).members).toEqual(['old']);
+  await position.beginScan('another', new Map());
+  expect((await position.read()).isFarBehind).toBe(false);
+});
+
+test('Slack waits while a hundred models are due, for a minute at most', async () => {
+  const { state, redis } = await mirror([]);
+  const ledger = new Ledger(state, { isRecorded: false });
+  const intake = new Intake({ state } as IntakeOptions, ledger, new FailureLog(pino({ level: 'silent' })));
+  const due = new DueSet(state, 'due');
+  const models = Array.from({ length: 100 }, (_, i) => mlModel(`${i}`));
+  await due.mark(models.slice(1), 1);
+  expect(await intake.waitsForBurst()).toBe(false);
+  await due.mark(models, 1);
+  expect(await intake.waitsForBurst()).toBe(true);
+
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_001);
+  onTestFinished(() => clock.mockRestore());
+  expect(await intake.waitsForBurst()).toBe(false);
+  await redis.del(state.key('due'));
+  await intake.waitsForBurst();
+  await due.mark(models, 1);
+  expect(await intake.waitsForBurst()).toBe(true);
+});
+
+test('a cold check of 20 features over five tables makes 26 requests at most', async () => {
+  expect(await coldCheckRequests()).toBeLessThanOrEqual(26);
+});
+
+test.for([
+  ['the default limit', '{}', 0],
+  ['a short limit', '{ maxAge: 1h, grace: 0s }', 2],
+  ['a short limit in an override', '{ overrides: [{ match: { name: mart }, maxAge: 1h, grace: 0s }] }', 2],
+] as const)('a check finds a write behind a backfill under %s', async ([, freshness, searches]) => {
+  const hub = await startDataHub({ indexLagMs: 0 });
+  onTestFinished(() => hub.stop());
+  const now = Date.now();
+  await hub.upsertAll([...healthy(now), written(mart, now - 5 * HOUR), written(raw, now - 5 * HOUR)], {
+    at: INGESTED_AT,
+  });
+  await hub.indexed();
+  const policy = scratchFile('policy.yaml', `rules: { freshness: ${freshness} }`);
+  const { verdict } = await check({ models: [churn], datahub: { url: hub.url }, policy });
+  const searched = hub.requests.filter(({ path, body }) => path.includes('Timeseries') && !body.includes('outcomes'));
+  expect([verdict, searched.length]).toEqual(['pass', searches]);
+});

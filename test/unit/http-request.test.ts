@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { type RequestListener, createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { gzipSync } from 'node:zlib';
+import { expect, onTestFinished, test } from 'vitest';
+import { requestText } from '../../src/support/http-request.ts';
+
+async function post(handle: RequestListener, signal = new AbortController().signal) {
+  const server = createServer(handle).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/first`;
+  return requestText(url, { method: 'POST', headers: {}, body: 'é', signal });
+}
+
+test('a compressed answer is read, with its status and Retry-After', async () => {
+  const headers = { 'Content-Encoding': 'gzip', 'Retry-After': '7' };
+  const answer = await post((_, response) => response.writeHead(429, headers).end(gzipSync('später')));
+  expect(answer).toEqual({ status: 429, retryAfter: '7', text: 'später' });
+});
+
+test('a redirect is followed with the same body', async () => {
+  const answer = await post((request, response) => {
+    if (request.url === '/first') response.writeHead(308, { Location: '/second' }).end();
+    else void text(request).then((body) => response.end(`${request.method} ${body}`));
+  });
+  expect(answer).toMatchObject({ status: 200, text: 'POST é' });
+});
+
+test('an answer that breaks off is a failure, and not a short text', async () => {
+  const cutShort: RequestListener = (_, response) =>
+    response.writeHead(200, { 'Content-Length': '10' }).write('[]', () => response.destroy());
+  await expect(post(cutShort)).rejects.toThrow(/aborted|hang up/);
+});
+
+test.for(['before', 'during'])('a request that is stopped %s the answer gives the reason', async (when) => {
+  const stop = new AbortController();
+  const abort = () => setTimeout(() => stop.abort(new Error('no answer')), 20);
+  const hang: RequestListener = (_, response) => (when === 'before' ? abort() : response.write('[', abort));
+  await expect(post(hang, stop.signal)).rejects.toThrow('no answer');
+});
