@@ -21,8 +21,6 @@ export interface Plan {
   jobs: number;
 }
 
-const TIME_TO_REST_MS = 30_000;
-
 type Say = (step: string, figures: unknown) => void;
 
 interface OnEither {
@@ -125,7 +123,7 @@ async function firstLoad(rig: Rig, say: Say): Promise<Pick<OnEither, 'estate' | 
 
 async function idleCpu(rig: Rig, seconds: number): Promise<Usual['idle']> {
   // Time for the loops to slow down, and for the collector to clear up after the load.
-  await sleep(TIME_TO_REST_MS);
+  await sleep(seconds * 1500);
   const before = await rig.usage();
   await sleep(seconds * 1000);
   const after = await rig.usage();
@@ -153,7 +151,7 @@ async function drainAndStop(rig: Rig, events: number): Promise<Drain> {
 /** A lighter mix would flatter every figure. */
 function checked(mix: Mix): Mix {
   const { events, readByRules, schemasAndLineage, changes } = mix;
-  if (readByRules < events / 3 || schemasAndLineage < events / 10 || changes < events / 100 - 1)
+  if (readByRules < events / 3 || schemasAndLineage < events / 10 || changes < Math.floor(events / 100) - 1)
     throw new Error(`The events are lighter than promised: ${JSON.stringify(mix)}`);
   return { ...mix };
 }

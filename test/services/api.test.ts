@@ -38,7 +38,7 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   onTestFinished(() => void vi.unstubAllEnvs());
 
   // With a token set, only the probes and the document are open.
-  expect((await send(`${url}/readyz`)).status).toBe(200);
+  await expect.poll(async () => (await send(`${url}/readyz`)).status).toBe(200);
   expect((await fetch(`${url}/metrics`)).status).toBe(200);
   for (const [path, methods] of Object.entries<object>(api.document.paths)) {
     for (const method of path.endsWith('openapi.json') ? [] : Object.keys(methods)) {

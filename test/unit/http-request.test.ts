@@ -9,7 +9,7 @@ import { requestText } from '../../src/support/http-request.ts';
 async function post(handle: RequestListener, signal = new AbortController().signal) {
   const server = createServer(handle).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/first`;
   return requestText(url, { method: 'POST', headers: {}, body: 'é', signal });
 }
