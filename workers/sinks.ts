@@ -19,6 +19,9 @@ import { webhook } from '../src/sinks/webhook.ts';
 import { FailureLog, repeat, together } from '../src/support/loop.ts';
 import type { RoleContext } from './context.ts';
 
+/** Every commit rings, and a round of an output takes up to twenty calls to Redis. */
+const GATHER_RINGS_MS = 100;
+
 /** Only the gate asks about the past. */
 const NO_BASELINES = { schemaAt: () => Promise.resolve(undefined), firstSettings: () => Promise.resolve(undefined) };
 
@@ -72,7 +75,8 @@ export async function runSinks(context: RoleContext): Promise<void> {
     const alarm = wakeups.alarm('sinks', signal);
     const pulse = vitals.watch(sink.name, signal);
     await sink.start?.();
-    await repeat({ failure: `Cannot deliver ${sink.name}`, log, signal, alarm, pulse }, () => sink.deliver()).finally(
+    const failure = `Cannot deliver ${sink.name}`;
+    await repeat({ failure, log, signal, alarm, pulse, gatherRingsMs: GATHER_RINGS_MS }, () => sink.deliver()).finally(
       () => sink.stop?.(),
     );
   });

@@ -33,6 +33,12 @@ interface ConsumerOptions {
   signal: AbortSignal;
 }
 
+interface Place {
+  consumer: Consumer;
+  position: LogPosition;
+  assignment: Assignment;
+}
+
 /** Applies the change log to the mirror until the signal. Rejects if the consumer crashes or stalls. */
 export async function followChangeLog(options: ConsumerOptions): Promise<'stopped' | 'coordinator-loading'> {
   const { state, topics, stallWatch, signal, log } = options;
@@ -107,24 +113,31 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
   }
 }
 
-async function applyBatch(
-  payload: EachBatchPayload,
-  { consumer, position, assignment }: { consumer: Consumer; position: LogPosition; assignment: Assignment },
-  { state, schemas, log, signal }: ConsumerOptions,
-): Promise<void> {
-  const { topic, partition, messages } = payload.batch;
-  let cursor = await position.cursorOf({ topic, partition });
+async function applyBatch(payload: EachBatchPayload, place: Place, options: ConsumerOptions): Promise<void> {
+  const { topic, partition } = payload.batch;
   const { fetchedOffset } = payload.batch as unknown as { fetchedOffset: string };
-  if (BigInt(fetchedOffset) > BigInt(cursor)) {
-    // Kafka is ahead of the facts: Redis was rewound, or retention has taken records, which the lag check will find.
-    consumer.seek({ topic, partition, offset: cursor });
-    return pause(100, signal);
-  }
+  // Nearly always that is where the cursor stands, and the script checks it.
+  if ((await applyFrom(fetchedOffset, payload, place, options)) !== 'cursor-moved') return;
 
+  const cursor = await place.position.cursorOf({ topic, partition });
+  if (BigInt(fetchedOffset) <= BigInt(cursor)) return void (await applyFrom(cursor, payload, place, options));
+  // Kafka is ahead of the facts: Redis was rewound, or retention has taken records, which the lag check will find.
+  place.consumer.seek({ topic, partition, offset: cursor });
+  await pause(100, options.signal);
+}
+
+async function applyFrom(
+  firstOffset: string,
+  payload: EachBatchPayload,
+  { assignment }: Place,
+  { state, schemas, log }: ConsumerOptions,
+): Promise<'cursor-moved' | undefined> {
+  const { topic, partition, messages } = payload.batch;
+  let cursor = firstOffset;
   const firstWanted = BigInt(cursor);
   const start = messages.findIndex(({ offset }) => BigInt(offset) >= firstWanted);
   for (const some of chunks(start < 0 ? [] : messages.slice(start), MESSAGES_PER_SCRIPT)) {
-    if (!payload.isRunning() || payload.isStale()) return;
+    if (!payload.isRunning() || payload.isStale()) return undefined;
     const projection = { prefix: state.name, now: Date.now() };
     const read: Interpretation[] = [];
     for (const { offset, key, value } of await sift(some, (urns) => watchedAmong(state, urns))) {
@@ -139,7 +152,7 @@ async function applyBatch(
       read.flatMap((each) => each.change ?? []),
       { cursor: move, setAside },
     );
-    if (outcome === 'cursor-moved') return;
+    if (outcome === 'cursor-moved') return outcome;
     cursor = move.to;
     assignment.noteApplied({ topic, partition }, cursor);
     payload.resolveOffset(last);
@@ -148,4 +161,5 @@ async function applyBatch(
     if (first) log.warn({ ...first, count: setAside.length }, `Set aside a record of ${topic}: ${first.reason}.`);
   }
   payload.resolveOffset(payload.batch.lastOffset());
+  return undefined;
 }

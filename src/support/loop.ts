@@ -77,13 +77,15 @@ export interface LoopOptions {
   signal: AbortSignal;
   log: Logger;
   alarm?: Alarm;
+  /** Rings that come sooner than this after a step share the next one. */
+  gatherRingsMs?: number;
   /** Told of each step and each failure. */
   pulse?: Pulse;
 }
 
 /** Repeats `step` until the signal, or until it returns `done`. Otherwise it returns when it next has work. */
 export async function repeat(options: LoopOptions, step: () => Promise<number | 'done'>): Promise<void> {
-  const { failure, signal, log, pulse, alarm = new Alarm() } = options;
+  const { failure, signal, log, pulse, gatherRingsMs = 0, alarm = new Alarm() } = options;
   const failureLog = new FailureLog(log);
   let failures = 0;
   let idlePolls = 0;
@@ -95,7 +97,9 @@ export async function repeat(options: LoopOptions, step: () => Promise<number | 
       failures = 0;
       const longest = options.alarm && idlePolls >= RESTING.afterPolls ? RESTING.pauseMs : LONGEST_PAUSE_MS;
       const untilNext = Math.max(nextAt - Date.now(), 0);
-      const hasRung = await alarm.wait(Math.min(untilNext, longest), signal);
+      const gathering = Math.min(untilNext, gatherRingsMs);
+      if (gathering > 0) await pause(gathering, signal);
+      const hasRung = await alarm.wait(Math.min(untilNext, longest) - gathering, signal);
       idlePolls = hasRung || untilNext <= longest ? 0 : idlePolls + 1;
     } catch (error) {
       if (error instanceof Fatal) throw error;
