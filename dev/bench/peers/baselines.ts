@@ -1,4 +1,4 @@
-// What kafkajs and BullMQ can do with no work to carry. kafkajs gets the watcher's fetch sizes, and reads snappy with
+// What kafkajs and BullMQ can do with no work to carry. kafkajs gets the watcher's settings, and reads snappy with
 // snappyjs, as the codec that its documentation names does.
 
 import { randomUUID } from 'node:crypto';
@@ -19,6 +19,7 @@ export interface BaselineOptions {
 }
 
 const CONCURRENCY = 16;
+const AS_THE_WATCHER = { autoCommit: false, partitionsConsumedConcurrently: 3 };
 const REMOVED = { removeOnComplete: true, removeOnFail: true };
 
 const BASELINES = {
@@ -30,6 +31,7 @@ const BASELINES = {
     return new Promise((resolve, reject) => {
       consumer
         .run({
+          ...AS_THE_WATCHER,
           async eachBatch({ batch }) {
             seen += batch.messages.length;
             first ??= { at: performance.now(), events: seen };
@@ -51,6 +53,7 @@ const BASELINES = {
       process.send?.('ready');
     });
     await consumer.run({
+      ...AS_THE_WATCHER,
       eachBatch: ({ batch }) => jobs.add(batch.messages.map(({ timestamp }) => ({ sentAt: Number(timestamp) }))),
     });
     await done;
