@@ -7,7 +7,8 @@ export interface Drain {
   eventsPerSecond: number;
   /** Of the watcher and Redis together. */
   cpuMicrosPerEvent: number;
-  verdictChanges: number;
+  /** From one of `block`, `unknown`, `warn` and `pass` to another. */
+  flips: number;
   peakBytes: number;
   redisBytes: number;
 }
@@ -44,7 +45,7 @@ export async function drain(rig: Rig, events: number): Promise<Drain> {
   return {
     eventsPerSecond: (events - early) / ((endedAt - startedAt) / 1000),
     cpuMicrosPerEvent: (cpuBetween(before, after) * 1e6) / (events - early),
-    verdictChanges: (await diffs()).length,
+    flips: (await diffs()).filter(({ diff }) => diff.before !== diff.after).length,
     peakBytes: after.peakBytes,
     redisBytes: after.redisBytes,
   };

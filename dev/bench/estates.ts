@@ -144,7 +144,7 @@ async function steadyRounds(rig: Rig, plan: Plan, say: Say): Promise<Steady[]> {
 async function drainAndStop(rig: Rig, events: number): Promise<Drain> {
   const figures = await drain(rig, events);
   await rig.stop();
-  if (figures.verdictChanges < events / 5000) throw new Error(`Only ${figures.verdictChanges} verdicts changed.`);
+  if (figures.flips < events / 5000) throw new Error(`Only ${figures.flips} verdicts flipped.`);
   return figures;
 }
 

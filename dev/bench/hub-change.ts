@@ -19,7 +19,7 @@ export async function changeHub(rig: Rig): Promise<HubChange> {
 
   const startedAt = Date.now();
   await label(true);
-  await rig.until(async () => !(await rig.areVerdictsCurrent()));
+  await rig.until(async () => (await diffs()).length > 0);
   await rig.until(() => rig.areVerdictsCurrent());
   await rig.quiet();
   const changed = await diffs();

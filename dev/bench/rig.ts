@@ -62,7 +62,7 @@ export class Rig {
     return new Rig(brokers, stage, warehouse, await startProducer(brokers, hub.topics, PARTITIONS));
   }
 
-  /** One process with all roles, as most people run it. A group of its own lets it start from a saved state. */
+  /** One process with all roles, and no write-back, which goes at GMS's pace. A group of its own lets it start from a saved state. */
   async start(): Promise<void> {
     const config = {
       datahub: DATAHUB,

@@ -22,6 +22,7 @@ const RETRY_AFTER_MS = 1000;
 const ALIGN_EVERY_MS = 3000;
 /** kafkajs waits for its fetches before it leaves, and those of a stalled consumer never end. */
 const LONGEST_DISCONNECT_MS = 5000;
+const LONGEST_COMMIT_MS = 1000;
 
 interface ConsumerOptions {
   state: State;
@@ -106,7 +107,7 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
     clearInterval(watch);
     signal.removeEventListener('abort', stop);
     const left = started
-      .then(() => assignment.commit())
+      .then(() => Promise.race([assignment.commit(), sleep(LONGEST_COMMIT_MS, undefined, { ref: false })]))
       .then(() => consumer.disconnect())
       .catch(() => {});
     await Promise.race([left, sleep(LONGEST_DISCONNECT_MS, undefined, { ref: false })]);

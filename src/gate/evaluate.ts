@@ -12,7 +12,7 @@ import { lineage as lineageRule } from '../rules/lineage.ts';
 import { type Clock, type Remark, type RuleGap, SEVERITIES } from '../rules/rule.ts';
 import { compareText, gather } from '../support/collections.ts';
 import { type ModelReport, verdictOf } from './report.ts';
-import { runRule } from './run-rule.ts';
+import { type RuleOutcome, runRule } from './run-rule.ts';
 import { type WritePlan, planWrites } from './write-plan.ts';
 
 export interface Evaluation {
@@ -66,9 +66,12 @@ export async function evaluateModel(
   const others = policy.ruleSet.filter((rule) => rule !== lineageRule);
   const ofOthers = await reader.settleAll(others.map((rule) => () => runRule(rule, context)));
   // Last, because it also answers for whatever the others could not read.
-  const ofLineage = await reader.settle(() =>
-    runRule(lineageRule, context, reader.unreadableEntities.map(unreadableGap)),
-  );
+  const ofLineage = await reader.settle(() => {
+    const run = (): RuleOutcome => runRule(lineageRule, context, reader.unreadableEntities.map(unreadableGap));
+    const unreadableBefore = reader.unreadableEntities.length;
+    const outcome = run();
+    return reader.unreadableEntities.length > unreadableBefore ? run() : outcome;
+  });
   const outcomes = [ofLineage, ...ofOthers];
 
   const findings = gather(outcomes, (outcome) => outcome.findings.sort(inReadingOrder)).sort(

@@ -3,8 +3,10 @@ import { type State, toPairs } from './state.ts';
 const LONGEST_FIRST_LOAD_MS = 600_000;
 
 /** With more unread records than this, much of what is gated or fetched would be overtaken a moment later. */
-export const FAR_BEHIND_RECORDS = 10_000;
-/** So meanwhile that work waits, though never longer than this. */
+const FAR_BEHIND_RECORDS = 10_000;
+/** An older count is that of a consumer that has stopped, and there is nothing to wait for. */
+const COUNT_HOLDS_FOR_MS = 10_000;
+/** While the log is that far ahead such work waits, though never longer than this. */
 export const LONGEST_WAIT_FOR_THE_LOG_MS = 60_000;
 
 export interface TopicPartition {
@@ -37,10 +39,10 @@ export class LogPosition {
     isFarBehind: boolean;
     cursors: Map<string, string>;
   }> {
-    const [[phase, source, readyAt, caughtUpAt, unread], cursors] = await this.#state.run<
+    const [[phase, source, readyAt, caughtUpAt, unread, unreadAt], cursors] = await this.#state.run<
       [(string | null)[], string[]]
     >([
-      ['HMGET', this.#meta, 'phase', 'source', 'readyAt', 'caughtUpAt', 'unread'],
+      ['HMGET', this.#meta, 'phase', 'source', 'readyAt', 'caughtUpAt', 'unread', 'unreadAt'],
       ['HGETALL', this.#state.key('cursor')],
     ]);
     return {
@@ -48,7 +50,7 @@ export class LogPosition {
       source: source ?? undefined,
       readyAt: Number(readyAt),
       caughtUpAt: Number(caughtUpAt),
-      isFarBehind: Number(unread) > FAR_BEHIND_RECORDS,
+      isFarBehind: Number(unread) > FAR_BEHIND_RECORDS && Date.now() < Number(unreadAt) + COUNT_HOLDS_FOR_MS,
       cursors: new Map(toPairs(cursors)),
     };
   }
@@ -69,8 +71,8 @@ export class LogPosition {
     ]);
   }
 
-  async noteUnread(records: number): Promise<void> {
-    await this.#state.run([['HSET', this.#meta, 'unread', records]]);
+  async noteUnread(records: number, at = Date.now()): Promise<void> {
+    await this.#state.run([['HSET', this.#meta, 'unread', records, 'unreadAt', at]]);
   }
 
   async beginScan(source: string, cursors: ReadonlyMap<string, string>): Promise<void> {

@@ -11,7 +11,7 @@ type Encoded = [edition: string, facts: StoredFact[], incoming: string[], schema
 /** An entity as the mirror held it at one instant. */
 export class StoredEntity {
   readonly entity: Entity;
-  /** Equal for two readings only if rules would see no difference. See `editions.lua`. */
+  /** Equal for two readings only if their facts are. When an equal fact was last recorded may differ. See `editions.lua`. */
   readonly edition: string;
   /** Of its JSON. */
   readonly size: number;

@@ -1,7 +1,10 @@
 import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
+import type { Socket } from 'node:net';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+
+const CONNECT_MS = 10_000;
 
 export interface HttpCall {
   method: string;
@@ -30,6 +33,7 @@ export async function requestText(url: string, call: HttpCall): Promise<HttpAnsw
         .on('end', () => resolve(answer)),
     )
       .on('error', fail)
+      .on('socket', limitConnecting)
       .end(body);
   });
   if (response.headers.location !== undefined && isRedirect(response.statusCode)) {
@@ -40,6 +44,13 @@ export async function requestText(url: string, call: HttpCall): Promise<HttpAnsw
   const sent = Buffer.concat(chunks);
   const bytes = response.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(sent) : sent;
   return { status: response.statusCode ?? 0, retryAfter: response.headers['retry-after'], text: bytes.toString() };
+}
+
+function limitConnecting(socket: Socket): void {
+  if (!socket.connecting) return;
+  const giveUp = (): unknown =>
+    socket.connecting && socket.destroy(new Error(`no connection within ${CONNECT_MS / 1000} s`));
+  setTimeout(giveUp, CONNECT_MS).unref();
 }
 
 function isRedirect(status = 0): boolean {

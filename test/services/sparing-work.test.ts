@@ -118,7 +118,7 @@ test('of tables that no model reads, only what is mirrored everywhere is decoded
   expect(await sift([...unwanted, ...wanted], (urns) => watchedAmong(state, urns))).toEqual(wanted);
 });
 
-test('while the log is far ahead only models that have waited are taken, and a new scan forgets that it was', async () => {
+test('while the log is far ahead only models that have waited are taken, unless nobody reads it any more', async () => {
   const { state } = await mirror([]);
   const [position, due] = [new LogPosition(state), new DueSet(state, 'due')];
   await position.noteUnread(10_001);
@@ -126,11 +126,11 @@ test('while the log is far ahead only models that have waited are taken, and a n
   await due.mark(['recent'], Date.now());
   await due.mark(['old'], Date.now() - 2 * HOUR);
   expect((await due.claim(10, HOUR, HOUR)).members).toEqual(['old']);
-  await position.beginScan('another', new Map());
+  await position.noteUnread(10_001, Date.now() - HOUR);
   expect((await position.read()).isFarBehind).toBe(false);
 });
 
-test('Slack waits while a hundred models are due, for a minute at most', async () => {
+test('Slack waits while a hundred models are due, for a minute at most, and has a turn between two bursts', async () => {
   const { state, redis } = await mirror([]);
   const ledger = new Ledger(state, { isRecorded: false });
   const intake = new Intake({ state } as IntakeOptions, ledger, new FailureLog(pino({ level: 'silent' })));
@@ -141,13 +141,15 @@ test('Slack waits while a hundred models are due, for a minute at most', async (
   await due.mark(models, 1);
   expect(await intake.waitsForBurst()).toBe(true);
 
-  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_001);
+  const start = Date.now();
+  const clock = vi.spyOn(Date, 'now');
   onTestFinished(() => clock.mockRestore());
-  expect(await intake.waitsForBurst()).toBe(false);
+  const waitsAt = (seconds: number) => (clock.mockReturnValue(start + seconds * 1000), intake.waitsForBurst());
+  expect([await waitsAt(50), await waitsAt(61), await waitsAt(62)]).toEqual([true, false, false]);
   await redis.del(state.key('due'));
-  await intake.waitsForBurst();
+  await waitsAt(63);
   await due.mark(models, 1);
-  expect(await intake.waitsForBurst()).toBe(true);
+  expect([await waitsAt(64), await waitsAt(66)]).toEqual([false, true]);
 });
 
 test('a cold check of 20 features over five tables makes 26 requests at most', async () => {

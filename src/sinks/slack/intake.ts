@@ -11,8 +11,8 @@ import { type SlackSettings, keyOf } from './routes.ts';
 
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;
-/** With this many models waiting to be gated, a cause is still spreading. */
-const BURST = { models: 100, longestWaitMs: 60_000 };
+/** With this many models waiting for a place in the gate's queue, a cause is still spreading. */
+const BURST = { models: 100, longestWaitMs: 60_000, leastBetweenMs: 15_000 };
 
 export interface IntakeOptions {
   state: State;
@@ -28,6 +28,7 @@ export class Intake {
   readonly #failures: FailureLog;
   readonly #due: DueSet;
   #burstSince?: number;
+  #waitedAt = -Infinity;
 
   constructor(options: IntakeOptions, ledger: Ledger, failures: FailureLog) {
     this.#options = options;
@@ -44,8 +45,12 @@ export class Intake {
   async waitsForBurst(): Promise<boolean> {
     const now = Date.now();
     const waiting = await new DueSet(this.#options.state, 'due').count(now);
-    this.#burstSince = waiting >= BURST.models ? (this.#burstSince ?? now) : undefined;
-    return this.#burstSince !== undefined && now < this.#burstSince + BURST.longestWaitMs;
+    if (waiting < BURST.models) this.#burstSince = undefined;
+    // Alerts get their turn between two bursts.
+    else if (now >= this.#waitedAt + BURST.leastBetweenMs) this.#burstSince ??= now;
+    const waits = now < (this.#burstSince ?? -Infinity) + BURST.longestWaitMs;
+    if (waits) this.#waitedAt = now;
+    return waits;
   }
 
   /** Returns whether there may be more to take in. */

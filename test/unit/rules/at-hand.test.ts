@@ -1,7 +1,10 @@
 import { expect, test } from 'vitest';
+import { record } from '../../../dev/harness/estate.ts';
 import { CatalogReader } from '../../../src/facts/catalog.ts';
 import { assembleEntity } from '../../../src/facts/entity.ts';
-import { catalogOf, healthy, mart, raw } from '../../support/gate.ts';
+import { evaluateModel } from '../../../src/gate/evaluate.ts';
+import { loadPolicy } from '../../../src/policy/load.ts';
+import { NOW, catalogOf, churn, healthy, mart, raw, scratchFile } from '../../support/gate.ts';
 
 test('what only a discarded run asked for is no gap, so a warm gate and a cold one agree', async () => {
   const facts = catalogOf(healthy());
@@ -14,4 +17,15 @@ test('what only a discarded run asked for is no gap, so a warm gate and a cold o
     await reader.settle(() => reader.entity(raw));
     expect(reader.unreadableEntities.map(({ urn }) => urn)).toEqual([raw]);
   }
+});
+
+test('a forbidden entity that only the lineage rule reads is a gap too', async () => {
+  const domain = 'urn:li:domain:7f3a';
+  const facts = catalogOf([...healthy(), record(raw, 'domains', { domains: [domain] })]);
+  const entityOf = (urn: string) => (urn === domain ? assembleEntity(urn, [['forbidden', true]]) : facts.entity(urn));
+  const source = { baselines: facts.baselines, load: async (urns: readonly string[]) => urns.map(entityOf) };
+  const written = 'rules: { lineage: { requireNamedSources: true, sources: [{ domain: Sales }] } }';
+  const { policy } = await loadPolicy(scratchFile('policy.yaml', written));
+  const { report } = await evaluateModel(source, churn, { policy, clock: { now: NOW, dataAsOf: NOW } });
+  expect(report?.gaps).toContainEqual(expect.objectContaining({ kind: 'forbidden', subject: domain }));
 });
