@@ -121,7 +121,10 @@ async function applyBatch(payload: EachBatchPayload, place: Place, options: Cons
   if ((await applyFrom(fetchedOffset, payload, place, options)) !== 'cursor-moved') return;
 
   const cursor = await place.position.cursorOf({ topic, partition });
-  if (BigInt(fetchedOffset) <= BigInt(cursor)) return void (await applyFrom(cursor, payload, place, options));
+  if (BigInt(fetchedOffset) <= BigInt(cursor)) {
+    await applyFrom(cursor, payload, place, options);
+    return;
+  }
   // Kafka is ahead of the facts: Redis was rewound, or retention has taken records, which the lag check will find.
   place.consumer.seek({ topic, partition, offset: cursor });
   await pause(100, options.signal);
