@@ -32,7 +32,7 @@ const filesIn = (folder: string) =>
 async function expectWorking(installed: string, command: string) {
   const files = filesIn(installed);
   const belongs =
-    /^(package\.json|README\.md|config\/.*|src\/mirror\/lua\/[\w-]+\.lua|dist\/(src|workers)\/.*\.(js|d\.ts))$/;
+    /^(package\.json|README\.md|config\/.*|src\/mirror\/lua\/[\w-]+\.lua|dist\/browser\/\w+\.(js|css)|dist\/(src|workers)\/.*\.(js|d\.ts))$/;
   expect(files.filter((path) => !belongs.test(path))).toEqual([]);
 
   const hub = await startDataHub({ indexLagMs: 0 });
@@ -74,7 +74,9 @@ test('the tarball of `npm pack`, installed globally, watches', async () => {
   await expectWorking(installed, join(prefix, 'bin/regate'));
 
   // Many are loaded only when they are needed, and would otherwise miss a dependency much later.
-  const modules = filesIn(installed).filter((path) => path.endsWith('.js') && !/cli\/main|github\/action/.test(path));
+  const modules = filesIn(installed).filter(
+    (path) => path.endsWith('.js') && !/dist\/browser|cli\/main|github\/action/.test(path),
+  );
   const imports = modules.map((path) => `import '${pathToFileURL(join(installed, path)).href}';`);
   await run(process.execPath, [scratchFile('all.mjs', imports.join('\n'))], {});
 });
