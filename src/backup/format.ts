@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isModel } from '../datahub/urn.ts';
 import { writtenOverride } from '../policy/break-glass.ts';
-import { parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
 
 // The file that `export` writes, as docs/state.md describes it. Every later release has to read what this one wrote.
 

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { oneOf } from '../support/schemas.ts';
-import { parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
 
 export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
   return (text) => {

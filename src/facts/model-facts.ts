@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { nameOf } from '../datahub/urn.ts';
 import { isRecord, nonEmpty, reachable } from '../support/collections.ts';
-import { parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
 import {
   customProperties,
   epochTime,

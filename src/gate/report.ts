@@ -2,8 +2,6 @@ import type { Owners } from '../facts/owners.ts';
 import type { InputOrigin } from '../lineage/inputs.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
 import type { RuleFinding, RuleGap, Severity } from '../rules/rule.ts';
-import { sortedUnique } from '../support/collections.ts';
-import { digestOf } from '../support/digest.ts';
 
 /** Worst first. */
 export const VERDICTS = ['block', 'unknown', 'warn', 'pass'] as const;
@@ -84,11 +82,6 @@ export function worstVerdict(reports: readonly ModelReport[]): Verdict {
 /** What makes a finding or gap the same one. Messages are left out, since they hold times. */
 export function identityOf(item: Finding | Gap): string {
   return [item.rule, item.kind, item.subject, 'severity' in item ? item.severity : '', item.waived].join(' ');
-}
-
-/** Equal for two reports exactly when the verdict has not changed between them. */
-export function fingerprintOf({ verdict, findings, gaps }: ModelReport): string {
-  return digestOf([verdict, ...sortedUnique([...findings, ...gaps].map(identityOf))]).slice(0, 12);
 }
 
 export function openCounts({ findings, gaps }: ModelReport): { findings: number; gaps: number } {

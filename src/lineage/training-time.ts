@@ -4,7 +4,8 @@ import { type Entity, isRemoved } from '../facts/entity.ts';
 import { propertiesIn } from '../facts/properties.ts';
 import { gather, greatest } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
-import { inMilliseconds, parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
+import { inMilliseconds } from '../support/time.ts';
 
 export type TimeSource = 'run' | 'job' | 'created' | 'date' | 'materialisation';
 

@@ -7,7 +7,7 @@ import type { Audit } from '../sinks/audit-entry.ts';
 import { revocationDecision, waiverDecision } from '../sinks/grant-decisions.ts';
 import { chunks, compareText, sortedUnique } from '../support/collections.ts';
 import { digestOf } from '../support/digest.ts';
-import { parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
 import {
   type Grant,
   type Revocation,

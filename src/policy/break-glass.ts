@@ -4,7 +4,7 @@ import type { Severity } from '../rules/rule.ts';
 import { digestOf } from '../support/digest.ts';
 import { DAY, formatDuration } from '../support/duration.ts';
 import { mapping, word } from '../support/schemas.ts';
-import { parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
 import { severity } from './rule-schema.ts';
 
 export const LONGEST_OVERRIDE_MS = 7 * DAY;

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { duration } from '../support/duration.ts';
 import { SetupError } from '../support/errors.ts';
-import { formatInstant, parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
+import { formatInstant } from '../support/time.ts';
 
 export const LONGEST_REASON = 500;
 const LONGEST_NAME = 200;

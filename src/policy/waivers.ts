@@ -7,7 +7,7 @@ import { siblingsOf } from '../facts/owners.ts';
 import { type Rule, kindsOf } from '../rules/rule.ts';
 import { digestOf } from '../support/digest.ts';
 import { mapping, oneOf, word } from '../support/schemas.ts';
-import { parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
 import { type Selector, selector } from './selector.ts';
 
 export interface Waiver {

@@ -4,7 +4,8 @@ import type { StoredOverride } from '../mirror/stored-overrides.ts';
 import type { StoredWaiver } from '../mirror/stored-waivers.ts';
 import type { Terms } from '../policy/terms.ts';
 import { listSome, printable } from '../support/text.ts';
-import { formatInstant, parseInstant } from '../support/time.ts';
+import { parseInstant } from '../support/parse-instant.ts';
+import { formatInstant } from '../support/time.ts';
 import { listObstacles } from './digest.ts';
 
 export function storedWaiverText(waiver: StoredWaiver): string {

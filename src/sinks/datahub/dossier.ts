@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { text } from '../../facts/aspect-shapes.ts';
-import { fingerprintOf, isNoBetter } from '../../gate/report.ts';
+import { fingerprintOf } from '../../gate/fingerprint.ts';
+import { isNoBetter } from '../../gate/report.ts';
 import { dossierOf } from '../../reports/markdown.ts';
 import { asMarkdown } from '../../reports/markdown-text.ts';
 import { findBlock, withBlock, withoutBlock } from '../../support/delimited-block.ts';

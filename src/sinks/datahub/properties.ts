@@ -1,7 +1,8 @@
 import type { Proposal, StoredEntity } from '../../datahub/gms.ts';
 import { modelFacts } from '../../facts/model-facts.ts';
 import { OWN_PROPERTIES, type OwnPropertyName } from '../../facts/own-writes.ts';
-import { fingerprintOf, isNoBetter, openCounts } from '../../gate/report.ts';
+import { fingerprintOf } from '../../gate/fingerprint.ts';
+import { isNoBetter, openCounts } from '../../gate/report.ts';
 import { type Change, type Situation, type Verdict, proposal } from './change.ts';
 import { listPatch } from './list-patch.ts';
 

@@ -1,7 +1,7 @@
 import { GmsError } from '../../datahub/gms-http.ts';
 import type { Gms } from '../../datahub/gms.ts';
 import type { OwnPropertyName } from '../../facts/own-writes.ts';
-import { fingerprintOf } from '../../gate/report.ts';
+import { fingerprintOf } from '../../gate/fingerprint.ts';
 import type { DiffEntry } from '../../mirror/diff-stream.ts';
 import { type StoredVerdict, readVerdicts } from '../../mirror/verdicts.ts';
 import type { Decision } from '../audit-entry.ts';

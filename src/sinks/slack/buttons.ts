@@ -8,7 +8,7 @@ import { groupBy } from '../../support/collections.ts';
 import { DAY, formatDuration } from '../../support/duration.ts';
 import { SetupError } from '../../support/errors.ts';
 import { plural } from '../../support/text.ts';
-import { parseInstant } from '../../support/time.ts';
+import { parseInstant } from '../../support/parse-instant.ts';
 import type { Audit } from '../audit-entry.ts';
 import { plain } from './blocks.ts';
 import type { SlackClient } from './client.ts';
