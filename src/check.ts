@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { auditLogOf, writeSettingsOf } from './config/config.ts';
 import { values } from './config/values.ts';
 import { type CheckReport, checkModels } from './gate/check-models.ts';
+import { type LineageGraph, lineageGraphOf } from './gate/lineage-graph.ts';
+import type { ModelReport } from './gate/report.ts';
 import type { WritePlan } from './gate/write-plan.ts';
-import { type CatalogOptions, openCatalog } from './open-catalog.ts';
+import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
 import { severity } from './policy/rule-schema.ts';
 import { describeDecision } from './reports/watcher-text.ts';
 import { writeReportOf } from './reports/write-back.ts';
@@ -50,8 +52,18 @@ const checkOptions = mapping({
   onWarning: callback<CheckOptions['onWarning']>(),
 });
 
+/** A report, with the means to draw the models in it. */
+export interface Checked {
+  report: CheckReport;
+  lineageOf(model: ModelReport): Promise<{ graph: LineageGraph; uiUrl?: string | null }>;
+}
+
 /** Gates models once. Rejects with a `SetupError` where the command would exit with 2. */
 export async function check(options: CheckOptions): Promise<CheckReport> {
+  return (await checkWithLineage(options)).report;
+}
+
+export async function checkWithLineage(options: CheckOptions): Promise<Checked> {
   const { data, error } = checkOptions.safeParse(options);
   if (!data)
     throw new SetupError(`Wrong options for check: ${z.prettifyError(error).replace(/^✖ /, '').replace(/\s+/g, ' ')}.`);
@@ -59,7 +71,11 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   if (writeBack === 'apply' && !data.confirm)
     throw new SetupError('--write-back apply changes DataHub, and needs --confirm.');
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
-  if (data.server !== undefined) return (await import('./server/client.ts')).checkAtServer(data.server, data);
+  const { server } = data;
+  if (server !== undefined) {
+    const { checkAtServer, lineageAtServer } = await import('./server/client.ts');
+    return { report: await checkAtServer(server, data), lineageOf: ({ urn }) => lineageAtServer(server, urn) };
+  }
 
   const opened = await openCatalog(data, warn, { isForThisPolicyOnly: true });
   const { configuration, policy, policyHash, memory, now, catalog, files } = opened;
@@ -87,7 +103,11 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
     onProgress,
     onPlan: (model, plan) => plans.set(model, plan),
   });
-  if (!writer) return report;
+  const lineageOf: Checked['lineageOf'] = async (model) => ({
+    graph: await lineageGraphOf(withMemory(opened), model),
+    uiUrl: writeSettingsOf(configuration).uiUrl,
+  });
+  if (!writer) return { report, lineageOf };
 
   const whole = all && !files && gms ? { gms, models: catalog.models() } : undefined;
   await writeAfterCheck({ report, plans, source, settings: writeSettingsOf(configuration), whole }, writer).catch(
@@ -98,5 +118,6 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
   );
   for (const decision of writer.decisions.filter(({ outcome }) => outcome === 'failed'))
     warn(describeDecision(decision));
-  return { ...report, ...writeReportOf(writeBack === 'dry-run', writer.decisions, await writer.proposals()) };
+  const writes = writeReportOf(writeBack === 'dry-run', writer.decisions, await writer.proposals());
+  return { report: { ...report, ...writes }, lineageOf };
 }

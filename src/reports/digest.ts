@@ -1,4 +1,5 @@
 import { listByTable, parseColumnUrn, shortName } from '../datahub/urn.ts';
+import type { Owners } from '../facts/owners.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import type { CitedOverride } from '../gate/overrides.ts';
 import { type Finding, type Gap, type ModelReport, VERDICTS } from '../gate/report.ts';
@@ -10,7 +11,7 @@ import { groupBy } from '../support/collections.ts';
 import { listSome, plural } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
 
-// What the text and Markdown reports both say, as plain words.
+// What the text, Markdown and HTML reports all say, as plain words.
 
 const MOST_OF_A_KIND = 3;
 const MOST_COLUMNS = 20;
@@ -159,9 +160,12 @@ export function shortPath(path: readonly string[], most: number): string[] {
     : [...names.slice(0, most - 3), `(${names.length - most + 1} more)`, ...names.slice(-2)];
 }
 
+export function describeOwners({ names, source }: Owners): string {
+  return listSome(names) + (source === 'own' ? '' : ` (of its ${source})`);
+}
+
 export function describeEvidence({ owners, evidenceTime }: Finding): string {
-  const via = owners && owners.source !== 'own' ? ` (of its ${owners.source})` : '';
-  const owner = `Owner: ${owners ? listSome(owners.names) + via : 'none'}`;
+  const owner = `Owner: ${owners ? describeOwners(owners) : 'none'}`;
   return evidenceTime ? `${owner} · Evidence from ${formatInstant(Date.parse(evidenceTime))}` : owner;
 }
 

@@ -1,12 +1,14 @@
+import type { z } from 'zod';
 import type { CheckOptions } from '../check.ts';
 import { values } from '../config/values.ts';
 import { variable } from '../config/variables.ts';
+import { encodeUrn } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { parseJson } from '../support/text.ts';
 import { LIMITS } from './api/limits.ts';
 import { BASE_PATH } from './api/route.ts';
-import { checkReport, failure } from './api/shapes.ts';
+import { checkReport, failure, modelLineage } from './api/shapes.ts';
 
 /** The server gives up first, and says why. */
 const TIMEOUT_MS = LIMITS.answerMs + 15_000;
@@ -15,13 +17,35 @@ const TIMEOUT_MS = LIMITS.answerMs + 15_000;
 export async function checkAtServer(server: string, options: CheckOptions): Promise<CheckReport> {
   refuseLocalOptions(options);
   const { models, all } = options;
+  return ask(server, '/check', { models, all }, (answer) => {
+    const watcher = checkReport.safeParse(answer).data?.watcher;
+    if (!watcher?.current) return undefined;
+    if (watcher.withheld.length > 0)
+      options.onWarning?.(
+        `The watcher's token may not read every ${watcher.withheld.join(', ')} in DataHub, so verdicts may be missing or too mild.`,
+      );
+    // The answer itself, which may have keys that this release does not know.
+    return answer as CheckReport;
+  });
+}
+
+export function lineageAtServer(server: string, model: string): Promise<z.output<typeof modelLineage>> {
+  return ask(server, `/models/${encodeUrn(model)}/lineage`, undefined, (answer) => modelLineage.safeParse(answer).data);
+}
+
+/** A POST if there is a body. `read` gives undefined for an answer that is not what was asked for. */
+async function ask<T>(
+  server: string,
+  path: string,
+  body: object | undefined,
+  read: (answer: unknown) => T | undefined,
+): Promise<T> {
   const address = withoutCredentials(server).replace(/\/+$/, '');
   const token = variable(process.env, 'REGATE_API_TOKEN', values.token);
 
-  const [status, answer] = await fetch(`${address}${BASE_PATH}/check`, {
-    method: 'POST',
+  const [status, answer] = await fetch(`${address}${BASE_PATH}${path}`, {
+    ...(body && { method: 'POST', body: JSON.stringify(body) }),
     headers: { 'Content-Type': 'application/json', ...(token && { Authorization: `Bearer ${token}` }) },
-    body: JSON.stringify({ models, all }),
     redirect: 'manual',
     signal: AbortSignal.timeout(TIMEOUT_MS),
   })
@@ -30,15 +54,8 @@ export async function checkAtServer(server: string, options: CheckOptions): Prom
       throw new SetupError(`Cannot reach the watcher at ${address} (${reasonOf(error)}); check --server.`);
     });
 
-  const watcher = checkReport.safeParse(answer).data?.watcher;
-  if (status === 200 && watcher?.current) {
-    if (watcher.withheld.length > 0)
-      options.onWarning?.(
-        `The watcher's token may not read every ${watcher.withheld.join(', ')} in DataHub, so verdicts may be missing or too mild.`,
-      );
-    // The answer itself, which may have keys that this release does not know.
-    return answer as CheckReport;
-  }
+  const result = status === 200 ? read(answer) : undefined;
+  if (result !== undefined) return result;
   const said = failure.safeParse(answer).data?.error.slice(0, 2000);
   if (status === 401 && said)
     throw new SetupError(

@@ -164,6 +164,26 @@ export const override = z.object({
   expires: text,
 });
 
+const citedOverride = override.extend({
+  status: z.enum(['applied', 'expired', 'outgrown']),
+  uncovered: z.array(obstacle),
+});
+
+export const modelLineage = z.object({
+  schemaVersion,
+  watcher: watcherCurrency,
+  model: text,
+  graph: z.object({
+    nodes: z
+      .array(z.object({ urn: text, siblings: texts.optional().describe('The other URNs of a table.') }))
+      .describe('The model, then the tables, features, jobs and runs behind it and its label.'),
+    edges: z.array(z.tuple([count, count])).describe('Positions in `nodes`, in the direction that data flows.'),
+    owners: z.record(text, owners.optional()).describe('By URN, of the model and of the subjects of up to 50 gaps.'),
+  }),
+  overrides: z.array(citedOverride).describe('The one that bears on the stored verdict, if any.'),
+  uiUrl: text.nullable().describe("The address of DataHub's UI, if it is configured."),
+});
+
 const listedWaiver = citedWaiver.extend({ rule: text, kind: text.optional(), subject: text.optional() });
 
 export const checkReport = component(
@@ -181,9 +201,7 @@ export const checkReport = component(
       z.object({ kind: text, subject: text.nullable(), rules: texts, models: count, unknown: count, fix: text }),
     ),
     waivers: z.object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) }),
-    overrides: z.array(
-      override.extend({ status: z.enum(['applied', 'expired', 'outgrown']), uncovered: z.array(obstacle) }),
-    ),
+    overrides: z.array(citedOverride),
     unmatchedDeclarations: z.array(z.record(text, texts.optional())),
     watcher: watcherSight,
   }),

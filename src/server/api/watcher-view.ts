@@ -25,6 +25,8 @@ export class WatcherView {
   readonly fleet: Fleet;
   readonly feed: DiffFeed;
   readonly audit: Audit;
+  /** The address of DataHub's UI. */
+  readonly uiUrl: string | undefined;
   readonly #fetcher: Fetcher;
   readonly #questions = pLimit(1);
   #policy: LoadedPolicy;
@@ -36,6 +38,7 @@ export class WatcherView {
     this.#fetcher = new Fetcher(state, this.gms, settings.prefix);
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
+    this.uiUrl = settings.writeBack.settings.uiUrl;
     this.feed = new DiffFeed(state);
     this.audit = auditTo({ state, file: settings.writeBack.auditLog }, 'watch');
   }

@@ -1,0 +1,121 @@
+import { Graph, layout } from '@dagrejs/dagre';
+import type { Box, Line, Picture, Port } from './picture.ts';
+
+export const SIZES = { width: 184, header: 44, row: 20, footer: 4, stub: 30, rankGap: 44, boxGap: 20, margin: 20 };
+/** dagre's time grows with the ranks that its edges span. Further lines are drawn between boxes that the first have placed. */
+const MOST_SPANS = 400;
+
+export interface Point {
+  x: number;
+  y: number;
+}
+export interface Rectangle extends Point {
+  width: number;
+  height: number;
+}
+
+export interface PlacedLine extends Line {
+  /** An SVG path. */
+  course: string;
+  end: Point;
+  /** It arrives from the right, as in a cycle. */
+  isBackward: boolean;
+}
+
+export interface Drawing {
+  width: number;
+  height: number;
+  boxes: (Box & { at: Rectangle })[];
+  lines: PlacedLine[];
+  focus: Rectangle[];
+}
+
+function heightOf(box: Box): number {
+  if (box.kind !== 'node') return box.kind === 'gap' ? SIZES.stub : SIZES.header;
+  const rows = box.rows.length + Number(box.moreRows > 0);
+  return SIZES.header + (rows > 0 ? rows * SIZES.row + SIZES.footer : 0);
+}
+
+export function layOut({ boxes, lines, focus }: Picture): Drawing {
+  // Numbers for names, since graphlib keeps them as keys of objects and joins them with a control character.
+  const names = new Map(boxes.map((box, i) => [box, String(i)]));
+  const nameOf = ({ box }: Port): string => names.get(box) as string;
+  const graph = new Graph();
+  const { width, rankGap, boxGap, margin } = SIZES;
+  graph.setGraph({ rankdir: 'LR', ranksep: rankGap, nodesep: boxGap, edgesep: 10, marginx: margin, marginy: margin });
+  for (const box of boxes) graph.setNode(nameOf({ box }), { width, height: heightOf(box) });
+  const pairs = lines.map(({ from, to }) => [Number(nameOf(from)), Number(nameOf(to))] as const);
+  for (const [from, to] of affordable(pairs, boxes.length)) graph.setEdge(String(from), String(to), {});
+  layout(graph);
+
+  const placeOf = (box: Box): Rectangle => {
+    const { x, y, height } = graph.node(nameOf({ box })) as Rectangle;
+    return { x: Math.round(x - width / 2), y: Math.round(y - height / 2), width, height };
+  };
+  const levelOf = ({ box, row }: Port): number => {
+    const { y, height } = placeOf(box);
+    return y + (row === undefined ? Math.min(height, SIZES.header) / 2 : SIZES.header + (row + 0.5) * SIZES.row);
+  };
+  const place = (line: Line): PlacedLine => {
+    const [from, to] = [placeOf(line.from.box), placeOf(line.to.box)];
+    const [startY, endY] = [levelOf(line.from), levelOf(line.to)];
+    if (from.x === to.x) {
+      const x = from.x + width;
+      return {
+        ...line,
+        course: `M${x} ${startY}C${x + 28} ${startY} ${x + 28} ${endY} ${x} ${endY}`,
+        end: { x, y: endY },
+        isBackward: true,
+      };
+    }
+    const isBackward = to.x < from.x;
+    // Lower, so that the two edges of a cycle do not hide each other.
+    const [near, far, drop] = isBackward ? [width, 0, 7] : [0, width, 0];
+    // Of dagre's points, every second lies in a column of boxes, which the line is to cross straight.
+    const { points = [] } = (graph.edge(nameOf(line.from), nameOf(line.to)) ?? {}) as { points?: Point[] };
+    const crossings = points.slice(1, -1).filter((_, i) => i % 2 === 1);
+    const end = { x: to.x + near, y: endY + drop };
+    let at = { x: from.x + far, y: startY + drop };
+    let course = `M${at.x} ${at.y}`;
+    for (const crossing of crossings) {
+      const [left, y] = [Math.round(crossing.x - width / 2), Math.round(crossing.y)];
+      course += `${curve(at, { x: left + near, y })}H${left + far}`;
+      at = { x: left + far, y };
+    }
+    return { ...line, course: course + curve(at, end), end, isBackward };
+  };
+
+  const size = graph.graph() as Rectangle;
+  return {
+    width: Math.ceil(size.width),
+    height: Math.ceil(size.height),
+    boxes: boxes.map((box) => ({ ...box, at: placeOf(box) })),
+    lines: lines.map(place),
+    focus: focus.map(placeOf),
+  };
+}
+
+function curve(from: Point, to: Point): string {
+  const middle = Math.round((from.x + to.x) / 2);
+  return `C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
+}
+
+/** The edges for dagre: each box's first way out, and the others while the ranks that all span stay few. */
+function affordable(pairs: readonly (readonly [number, number])[], boxes: number): (readonly [number, number])[] {
+  const distinct = [...new Map(pairs.filter(([from, to]) => from !== to).map((pair) => [pair.join(), pair])).values()];
+  const onward = Array.from({ length: boxes }, (): number[] => []);
+  for (const [from, to] of distinct) onward[from]?.push(to);
+  const depths = new Map<number, number>();
+  const depthOf = (box: number): number => {
+    if (!depths.has(box)) {
+      // Set first, so that a cycle ends.
+      depths.set(box, 0);
+      depths.set(box, Math.max(0, ...(onward[box] ?? []).map((next) => depthOf(next) + 1)));
+    }
+    return depths.get(box) as number;
+  };
+  let spans = 0;
+  return distinct.filter(
+    ([from, to]) => (spans += Math.abs(depthOf(from) - depthOf(to))) <= MOST_SPANS || onward[from]?.[0] === to,
+  );
+}

@@ -1,0 +1,82 @@
+import type { JSX } from 'preact';
+import type { Owners } from '../../facts/owners.ts';
+import type { Finding, Gap, ModelReport } from '../../gate/report.ts';
+import { plural, printable } from '../../support/text.ts';
+import { describeOwners, nextStep } from '../digest.ts';
+import { EntityName } from './entity-name.tsx';
+import { RemarkBadge } from './remark-list.tsx';
+import { gravestFirst } from './remarks.ts';
+import type { ViewContext } from './view-context.ts';
+
+/** What decides the verdict, unless nothing is open. */
+export function leadOf(report: ModelReport): Finding | Gap | undefined {
+  return gravestFirst(report).find(({ waived }) => !waived);
+}
+
+export function describeVerdict({ verdict, findings, gaps }: ModelReport): string {
+  const open = findings.filter(({ waived }) => !waived);
+  const unchecked = new Set(gaps.filter(({ waived }) => !waived).map(({ rule }) => rule)).size;
+  const required = new Set(gaps.filter((gap) => gap.required && !gap.waived).map(({ rule }) => rule)).size;
+  const blocking = open.filter((finding) => finding.blocking).length;
+  const waived = [...findings, ...gaps].filter((remark) => remark.waived).length;
+  const parts = [
+    blocking > 0 && `Blocked by ${plural(blocking, 'finding')}`,
+    verdict === 'unknown' && `${plural(required, 'required rule')} could not be checked`,
+    verdict === 'pass' &&
+      (waived > 0 ? 'Nothing is open' : 'Every rule that applies had its evidence and found nothing'),
+    open.length > blocking && `${plural(open.length - blocking, 'finding')} below the threshold`,
+    verdict !== 'unknown' && unchecked > 0 && `${plural(unchecked, 'rule')} could not be checked`,
+    waived > 0 && `${waived} waived`,
+  ];
+  return parts.filter(Boolean).join(' · ');
+}
+
+/** What broke, where, and whom to ask. */
+export function Headline({
+  report,
+  modelOwners,
+  view,
+}: {
+  report: ModelReport;
+  modelOwners?: Owners;
+  view: ViewContext;
+}): JSX.Element {
+  const lead = leadOf(report);
+  const owners = lead && view.ownersOf(lead);
+  return (
+    <div class={`card headline tone-${report.verdict}`}>
+      <p class="headline-verdict">{describeVerdict(report)}</p>
+      {lead && (
+        <>
+          <p class="headline-message">{printable(lead.message)}</p>
+          <dl class="headline-facts">
+            <div>
+              <dt>Ask</dt>
+              <dd>
+                {owners ? (
+                  <strong>{printable(describeOwners(owners))}</strong>
+                ) : modelOwners ? (
+                  <>
+                    <strong>{printable(describeOwners(modelOwners))}</strong>, of the model. The cause has no owner.
+                  </>
+                ) : (
+                  'No owner is known'
+                )}
+              </dd>
+            </div>
+            <div>
+              <dt>Cause</dt>
+              <dd>
+                <RemarkBadge remark={lead} /> <EntityName urn={lead.subject} uiUrl={view.uiUrl} />
+              </dd>
+            </div>
+            <div>
+              <dt>Fix</dt>
+              <dd>{printable(nextStep(lead).replace(/^Fix: /, ''))}</dd>
+            </div>
+          </dl>
+        </>
+      )}
+    </div>
+  );
+}

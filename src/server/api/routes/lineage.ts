@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { findAmong } from '../../../gate/find-model.ts';
+import { lineageGraphOf } from '../../../gate/lineage-graph.ts';
+import { applyOverrides } from '../../../gate/overrides.ts';
+import { WatcherBehind, watcherCurrency } from '../../../mirror/currency.ts';
+import { storedOverrides } from '../../../mirror/stored-overrides.ts';
+import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
+import { listOf } from '../../../support/collections.ts';
+import { orNotFound } from '../refusal.ts';
+import { defineRoute } from '../route.ts';
+import { modelLineage, modelName } from '../shapes.ts';
+
+export const getLineage = defineRoute({
+  id: 'getLineage',
+  method: 'get',
+  path: '/models/{model}/lineage',
+  summary: "A model's lineage as a graph, with what else a view of it needs beside its report",
+  need: 'read',
+  params: z.object({ model: modelName }),
+  answer: modelLineage,
+  async handle({ params, watcher: view, signal }) {
+    const { state } = view;
+    const watcher = await watcherCurrency(state);
+    // A half-loaded mirror lacks jobs and siblings, and would show tables as sources that are none.
+    if (watcher.rebuilding) throw new WatcherBehind(watcher.reasons);
+    const model = await orNotFound(async () => findAmong(await allModels(state), params.model));
+    const [gating, [stored], granted] = await Promise.all([
+      view.gating(signal),
+      readVerdicts(state, [model]),
+      storedOverrides(state),
+    ]);
+    const graph = await lineageGraphOf(gating, stored?.report ?? { urn: model, gaps: [] });
+    const { overrides } = await applyOverrides(
+      { checkedAt: new Date().toISOString(), models: listOf(stored?.report) },
+      [...gating.policy.breakGlass, ...granted],
+      gating,
+    );
+    return { schemaVersion: 1, watcher, model, graph, overrides, uiUrl: view.uiUrl ?? null } as const;
+  },
+});
