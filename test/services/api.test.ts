@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { TEAM, column, mlModel, model, owned, record } from '../../dev/harness/estate.ts';
+import { TEAM, column, mlModel, model, outcomes, owned, record } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { check } from '../../src/check.ts';
 import { apiAt, send } from '../support/api.ts';
@@ -81,6 +81,16 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   const { cells } = await api.ok('/matrix?model=churn');
   expect(cells).toContainEqual(expect.objectContaining({ label: column(mart, 'spend'), result: 'direct' }));
   expect((await check({ server: url, models: ['scratch'] })).models).toMatchObject([{ urn: scratch, verdict: 'pass' }]);
+  expect((await api.ok('/models/churn/lineage')).graph).toMatchObject({
+    nodes: [{ urn: churn }, { urn: mart }, { urn: raw }, { urn: outcomes }],
+    edges: [
+      [1, 0],
+      [2, 1],
+    ],
+    owners: { [churn]: { urns: [TEAM] } },
+  });
+  expect((await api.ok('/models/scratch/lineage')).graph.nodes).toContainEqual({ urn: raw });
+  expect(await api.refusal('/models/chrun/lineage')).toMatch(/^404 /);
   expect(await memory()).toEqual(before);
 
   const impactOf = (more: object) =>
@@ -110,6 +120,12 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   const overridden = await cli('churn', '--format', 'json');
   expect([overridden.code, JSON.parse(overridden.stdout).verdict]).toEqual([0, 'block']);
   expect((await api.ok('/check', { models: ['churn'] })).overrides).toMatchObject([{ status: 'applied' }]);
+  expect((await api.ok('/models/churn/lineage')).overrides).toMatchObject([{ status: 'applied' }]);
+  expect(await cli('churn', '--format', 'html')).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/Owned by data-platform.*is overridden by ana/),
+    stderr: '',
+  });
   await api.ok(`/overrides/${overrides[0].id}/revoke`, terms);
   expect((await api.ok('/overrides')).overrides).toMatchObject([{ status: 'revoked' }]);
 

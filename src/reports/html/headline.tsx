@@ -4,6 +4,7 @@ import type { Finding, Gap, ModelReport } from '../../gate/report.ts';
 import { plural, printable } from '../../support/text.ts';
 import { describeOwners, nextStep } from '../digest.ts';
 import { EntityName } from './entity-name.tsx';
+import { Message } from './message.tsx';
 import { RemarkBadge } from './remark-list.tsx';
 import { gravestFirst } from './remarks.ts';
 import type { ViewContext } from './view-context.ts';
@@ -21,7 +22,8 @@ export function describeVerdict({ verdict, findings, gaps }: ModelReport): strin
   const waived = [...findings, ...gaps].filter((remark) => remark.waived).length;
   const parts = [
     blocking > 0 && `Blocked by ${plural(blocking, 'finding')}`,
-    verdict === 'unknown' && `${plural(required, 'required rule')} could not be checked`,
+    verdict === 'unknown' &&
+      `${plural(required, 'required rule')}${unchecked > required ? ` and ${plural(unchecked - required, 'other')}` : ''} could not be checked`,
     verdict === 'pass' &&
       (waived > 0 ? 'Nothing is open' : 'Every rule that applies had its evidence and found nothing'),
     open.length > blocking && `${plural(open.length - blocking, 'finding')} below the threshold`,
@@ -43,37 +45,27 @@ export function Headline({
 }): JSX.Element {
   const lead = leadOf(report);
   const owners = lead && view.ownersOf(lead);
+  const asked = owners ?? modelOwners;
   return (
     <div class={`card headline tone-${report.verdict}`}>
       <p class="headline-verdict">{describeVerdict(report)}</p>
       {lead && (
         <>
-          <p class="headline-message">{printable(lead.message)}</p>
-          <dl class="headline-facts">
-            <div>
-              <dt>Ask</dt>
-              <dd>
-                {owners ? (
-                  <strong>{printable(describeOwners(owners))}</strong>
-                ) : modelOwners ? (
-                  <>
-                    <strong>{printable(describeOwners(modelOwners))}</strong>, of the model. The cause has no owner.
-                  </>
-                ) : (
-                  'No owner is known'
-                )}
-              </dd>
-            </div>
-            <div>
-              <dt>Cause</dt>
-              <dd>
-                <RemarkBadge remark={lead} /> <EntityName urn={lead.subject} uiUrl={view.uiUrl} />
-              </dd>
-            </div>
-            <div>
-              <dt>Fix</dt>
-              <dd>{printable(nextStep(lead).replace(/^Fix: /, ''))}</dd>
-            </div>
+          <p class="headline-message">
+            <Message remark={lead} />
+          </p>
+          <dl class="facts">
+            <dt>Ask</dt>
+            <dd>
+              {asked ? <strong>{printable(describeOwners(asked))}</strong> : 'No owner is known'}
+              {asked && !owners && <span class="muted"> for the model. The cause has no known owner.</span>}
+            </dd>
+            <dt>Cause</dt>
+            <dd>
+              <RemarkBadge remark={lead} /> <EntityName urn={lead.subject} uiUrl={view.uiUrl} />
+            </dd>
+            <dt>Fix</dt>
+            <dd>{printable(nextStep(lead).replace(/^Fix: /, ''))}</dd>
           </dl>
         </>
       )}

@@ -6,6 +6,7 @@ import { formatInstant } from '../../support/time.ts';
 import { describeOwners, nextStep } from '../digest.ts';
 import { Badge, SeverityBadge } from './badges.tsx';
 import { EntityName } from './entity-name.tsx';
+import { Message } from './message.tsx';
 import { remarkKey } from './remarks.ts';
 import type { ViewContext } from './view-context.ts';
 
@@ -28,7 +29,7 @@ export function RemarkSummary({ remark, view }: RemarkProps): JSX.Element {
   const owners = view.ownersOf(remark);
   return (
     <p>
-      <RemarkBadge remark={remark} /> {printable(remark.message)}{' '}
+      <RemarkBadge remark={remark} /> <Message remark={remark} />{' '}
       {owners && <span class="muted">Ask {printable(describeOwners(owners))}.</span>}
     </p>
   );
@@ -75,13 +76,13 @@ function RemarkItem({ twins, view }: { twins: (Finding | Gap)[]; view: ViewConte
   const isChosen = twins.some((twin) => remarkKey(twin) === chosen);
   const owners = view.ownersOf(remark);
   const isFinding = 'severity' in remark;
-  const rules = [...new Set(twins.map(({ rule }) => rule))].join(', ');
+  const rules = [...new Set(twins.map(({ rule }) => rule))];
   const decides = isFinding ? remark.blocking && 'blocks' : remark.required && !remark.waived && 'required';
   return (
     <li class={isChosen ? 'remark chosen' : 'remark'}>
       <div class="remark-top">
         <RemarkBadge remark={remark} />
-        <span class="remark-kind">{printable(`${rules} / ${remark.kind}`)}</span>
+        <span class="remark-kind">{printable(rules.length > 1 ? remark.kind : `${remark.rule}/${remark.kind}`)}</span>
         {decides && <strong class="remark-decides">{decides}</strong>}
         {onShow && (
           <button
@@ -98,7 +99,9 @@ function RemarkItem({ twins, view }: { twins: (Finding | Gap)[]; view: ViewConte
           </button>
         )}
       </div>
-      <p class="remark-message">{printable(remark.message)}</p>
+      <p>
+        <Message remark={remark} />
+      </p>
       <dl class="facts">
         <dt>{remark.waiver ? 'Waiver' : 'Fix'}</dt>
         <dd>{printable(nextStep(remark).replace(/^Fix: /, ''))}</dd>
@@ -118,6 +121,12 @@ function RemarkItem({ twins, view }: { twins: (Finding | Gap)[]; view: ViewConte
             <dd>
               <Path urns={remark.labelPath} uiUrl={uiUrl} />
             </dd>
+          </>
+        )}
+        {rules.length > 1 && (
+          <>
+            <dt>Rules</dt>
+            <dd>{printable(rules.join(', '))}</dd>
           </>
         )}
         {isFinding && remark.evidenceTime && (

@@ -12,6 +12,11 @@ export function toneOf(remark: Finding | Gap): Tone {
   return 'severity' in remark ? remark.severity : 'unknown';
 }
 
+/** For the tone of a finding or gap. */
+export function wordOf(tone: Tone): string {
+  return tone === 'unknown' ? 'not checked' : tone;
+}
+
 /** In the order that decides a verdict: what blocks, required gaps, other findings, other gaps, and what is waived. */
 export function gravestFirst({ findings, gaps }: Pick<ModelReport, 'findings' | 'gaps'>): (Finding | Gap)[] {
   const rank = (remark: Finding | Gap): number => {

@@ -16,6 +16,7 @@ import {
 import { writeBackText } from '../write-back.ts';
 import { Badge, VerdictBadge } from './badges.tsx';
 import { describeVerdict, leadOf } from './headline.tsx';
+import { Message } from './message.tsx';
 import { RemarkBadge } from './remark-list.tsx';
 
 const MOST_CAUSES = 5;
@@ -62,7 +63,7 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
           <ul class="report-list">
             {causes.slice(0, MOST_CAUSES).map((cause) => (
               <li>
-                <RemarkBadge remark={cause.finding} /> {printable(cause.finding.message)}
+                <RemarkBadge remark={cause.finding} /> <Message remark={cause.finding} />
                 <p class="muted">
                   {printable(describeReach(cause, shortName))}
                   {cause.finding.owners && printable(` · Ask ${describeOwners(cause.finding.owners)}`)}
@@ -71,19 +72,6 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
             ))}
           </ul>
           {causes.length > MOST_CAUSES && <p class="muted">And {causes.length - MOST_CAUSES} more.</p>}
-        </section>
-      )}
-      {coverage.length > 0 && (
-        <section class="card model-panel">
-          <h2>Missing links</h2>
-          <ul class="report-list">
-            {coverage.map(({ line, fix }) => (
-              <li>
-                {printable(line)}
-                <p class="muted">{printable(fix)}</p>
-              </li>
-            ))}
-          </ul>
         </section>
       )}
       <section class="card model-panel">
@@ -101,6 +89,19 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
           </details>
         )}
       </section>
+      {coverage.length > 0 && (
+        <section class="card model-panel">
+          <h2>Missing links</h2>
+          <ul class="report-list">
+            {coverage.map(({ line, fix }) => (
+              <li>
+                {printable(line)}
+                <p class="muted">{printable(fix)}</p>
+              </li>
+            ))}
+          </ul>
+        </section>
+      )}
     </div>
   );
 }

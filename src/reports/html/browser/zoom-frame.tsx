@@ -8,7 +8,7 @@ import { openingView, shiftAfterOpening, wholeView } from './views.ts';
 
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 80;
-const HEIGHTS = { least: 200, most: 600 };
+const HEIGHTS = { least: 200, most: 560 };
 const PANS: Partial<Record<string, [number, number]>> = {
   ArrowLeft: [1, 0],
   ArrowRight: [-1, 0],

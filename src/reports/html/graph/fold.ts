@@ -1,3 +1,4 @@
+import { entityTypeOf, isDataset } from '../../../datahub/urn.ts';
 import { getOrCreate, listOf } from '../../../support/collections.ts';
 import { type Scene, type SceneNode, type Trail, wayToModel } from './scene.ts';
 
@@ -5,7 +6,7 @@ export const FOLD_LIMITS = {
   /** A lineage up to this size is drawn whole. */
   small: 16,
   /** Paths are added, gravest first, while the picture stays within this. */
-  paths: 28,
+  paths: 20,
   /** With few paths, the model's nearest neighbours fill the picture up to this. */
   context: 9,
   /** What opening a group adds. */
@@ -17,8 +18,8 @@ export const FOLD_LIMITS = {
 /** The nodes that are not drawn, by the drawn one that they reach the model through. */
 export interface Group {
   anchor: SceneNode;
-  /** Upstream of the anchor, the model's deployments, or with no known way to the model. */
-  side: 'upstream' | 'deployments' | 'apart';
+  /** `between` holds the jobs that lines stand for, and `apart` what has no known way to the model. */
+  side: 'upstream' | 'deployments' | 'between' | 'apart';
   /** Nearest first. */
   members: SceneNode[];
 }
@@ -54,9 +55,15 @@ export function fold(scene: Scene, chosen?: Trail, opened: readonly string[] = [
   showIfWithin(Infinity, deployments.slice(0, 3));
   const [gravest] = scene.trails;
   if (gravest) showEnds(FOLD_LIMITS.paths, gravest);
-  for (const trail of scene.trails) showIfWithin(FOLD_LIMITS.paths, nodesOf(trail));
+  // Once a path does not fit, no milder one takes its room.
+  let unfitting: Trail | undefined;
+  for (const trail of scene.trails) {
+    if (unfitting && unfitting.tone !== trail.tone) break;
+    if (!showIfWithin(FOLD_LIMITS.paths, nodesOf(trail))) unfitting = trail;
+  }
   if (label) showIfWithin(FOLD_LIMITS.paths + 1, withWay(label.node));
-  for (const node of nodes.slice(0, FOLD_LIMITS.context)) showIfWithin(FOLD_LIMITS.context, withWay(node));
+  for (const node of nodes.slice(0, FOLD_LIMITS.context))
+    if (!isPassage(node, shown)) showIfWithin(FOLD_LIMITS.context, withWay(node));
   // Last, so that choosing what is in the picture already moves nothing.
   if (chosen) showEnds(FOLD_LIMITS.most, chosen);
   const byUrn = new Map(nodes.map((node) => [node.urn, node]));
@@ -64,7 +71,8 @@ export function fold(scene: Scene, chosen?: Trail, opened: readonly string[] = [
 
   const groups = groupsOf(scene, shown);
   // A group of one takes the room of its member.
-  for (const { members } of groups) if (members.length === 1) showIfWithin(FOLD_LIMITS.most, members);
+  for (const { side, members } of groups)
+    if (side !== 'between' && members.length === 1) showIfWithin(FOLD_LIMITS.most, members);
   return {
     shown,
     groups: groupsOf(scene, shown),
@@ -75,6 +83,16 @@ export function fold(scene: Scene, chosen?: Trail, opened: readonly string[] = [
   };
 }
 
+/** A job with nothing to report, between drawn tables. Column paths pass it by, and drawn it would double their length. */
+function isPassage({ urn, trails, feeders, towardsModel }: SceneNode, shown: ReadonlySet<SceneNode>): boolean {
+  return (
+    entityTypeOf(urn) === 'dataJob' &&
+    trails.length === 0 &&
+    feeders.size > 0 &&
+    [...feeders, towardsModel].every((node) => node && isDataset(node.urn) && shown.has(node))
+  );
+}
+
 function groupsOf({ model, nodes, deployments }: Scene, shown: ReadonlySet<SceneNode>): Group[] {
   const groups = new Map<string, Group>();
   const homes = new Map<SceneNode, Group>();
@@ -83,9 +101,10 @@ function groupsOf({ model, nodes, deployments }: Scene, shown: ReadonlySet<Scene
   for (const node of nodes) {
     if (shown.has(node)) continue;
     const next = node.towardsModel;
-    const home = next
-      ? (homes.get(next) ?? groupAt(next, deployments.includes(node) ? 'deployments' : 'upstream'))
-      : groupAt(model, 'apart');
+    let home: Group;
+    if (!next) home = groupAt(model, 'apart');
+    else if (isPassage(node, shown)) home = groupAt(model, 'between');
+    else home = homes.get(next) ?? groupAt(next, deployments.includes(node) ? 'deployments' : 'upstream');
     home.members.push(node);
     homes.set(node, home);
   }

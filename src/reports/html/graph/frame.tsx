@@ -1,9 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
-import type { Drawing } from './layout.ts';
+import { type Drawing, USUAL_WIDTH } from './layout.ts';
 
 /** Below this, names cannot be read. */
 export const LEAST_LEGIBLE_SCALE = 0.72;
-const USUAL_WIDTH = 1320;
 
 export interface FrameProps {
   drawing: Drawing;

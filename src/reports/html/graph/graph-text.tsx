@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { shortName } from '../../../datahub/urn.ts';
 import { listSome, printable } from '../../../support/text.ts';
 import { EntityName } from '../entity-name.tsx';
+import { wordOf } from '../remarks.ts';
 import type { Folded } from './fold.ts';
 import type { Scene, SceneNode } from './scene.ts';
 import { describeGroup } from './shapes.tsx';
@@ -51,8 +52,6 @@ export function GraphText({
 }
 
 function describeTrails({ trails }: SceneNode): string {
-  const words = trails.map(
-    ({ tone, remark }) => `${tone === 'unknown' ? 'not checked' : tone} ${remark.rule}/${remark.kind}`,
-  );
+  const words = trails.map(({ tone, remark }) => `${wordOf(tone)} ${remark.rule}/${remark.kind}`);
   return printable([...new Set(words)].join(', '));
 }

@@ -18,16 +18,17 @@ const graphemes = new Intl.Segmenter('en');
 export function labelOf(urn: string): { title: string; context: string } {
   const [type, name, platform] = [entityTypeOf(urn), nameOf(urn), platformOf(urn)];
   const environment = environmentOf(urn) ?? 'PROD';
-  const [, folder, leaf] = (type === 'dataset' && /^(.+)[./]([^./]+)$/s.exec(name.replace(/\/+$/, ''))) || [];
+  const [, folder, leaf] =
+    ((type === 'dataset' || type === 'dataJob') && /^(.+)[./]([^./]+)$/s.exec(name.replace(/\/+$/, ''))) || [];
   // The end of a file's name is its format.
-  const isFile = leaf !== undefined && /^(csv|tsv|json|jsonl|parquet|avro|orc|gz)$/i.test(leaf);
+  const isFile = leaf !== undefined && /^(csv|tsv|json|jsonl|parquet|avro|orc|gz|py|sql)$/i.test(leaf);
   const [flow = ''] = keyPartsOf(urn);
   const context = [
     type === 'dataset' ? undefined : (NOUNS[type] ?? type),
     platform,
     environment === 'PROD' ? undefined : environment,
-    isFile ? undefined : folder?.split(/[./]/).at(-1),
-    type === 'dataJob' ? nameOf(flow) : undefined,
+    isFile || type === 'dataJob' ? undefined : folder?.split(/[./]/).at(-1),
+    type === 'dataJob' ? nameOf(flow).split('.').at(-1) : undefined,
     type === 'mlFeature' ? flow : undefined,
   ];
   const title = isFile ? name.slice(name.lastIndexOf('/') + 1) : (leaf ?? name);

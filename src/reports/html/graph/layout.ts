@@ -1,7 +1,10 @@
 import { Graph, layout } from '@dagrejs/dagre';
 import type { Box, Line, Picture, Port } from './picture.ts';
 
-export const SIZES = { width: 184, header: 44, row: 20, footer: 4, stub: 30, rankGap: 44, boxGap: 20, margin: 20 };
+export const SIZES = { width: 184, header: 44, row: 20, footer: 4, stub: 30, rankGap: 44, boxGap: 22, margin: 20 };
+/** Of the graph on a laptop's screen. */
+export const USUAL_WIDTH = 1320;
+const MOST_SPREAD = 64;
 /** dagre's time grows with the ranks that its edges span. Further lines are drawn between boxes that the first have placed. */
 const MOST_SPANS = 400;
 
@@ -28,6 +31,7 @@ export interface Drawing {
   boxes: (Box & { at: Rectangle })[];
   lines: PlacedLine[];
   focus: Rectangle[];
+  light?: Picture['light'];
 }
 
 function heightOf(box: Box): number {
@@ -36,7 +40,7 @@ function heightOf(box: Box): number {
   return SIZES.header + (rows > 0 ? rows * SIZES.row + SIZES.footer : 0);
 }
 
-export function layOut({ boxes, lines, focus }: Picture): Drawing {
+export function layOut({ boxes, lines, focus, light }: Picture): Drawing {
   // Numbers for names, since graphlib keeps them as keys of objects and joins them with a control character.
   const names = new Map(boxes.map((box, i) => [box, String(i)]));
   const nameOf = ({ box }: Port): string => names.get(box) as string;
@@ -48,9 +52,19 @@ export function layOut({ boxes, lines, focus }: Picture): Drawing {
   for (const [from, to] of affordable(pairs, boxes.length)) graph.setEdge(String(from), String(to), {});
   layout(graph);
 
+  const size = graph.graph() as Rectangle;
+  const gaps = Math.round((size.width - 2 * margin - width) / (width + rankGap));
+  // A drawing with few columns spreads them, so that the lines between them can be told apart.
+  const room = USUAL_WIDTH - size.width;
+  const spread = gaps > 0 ? Math.max(0, Math.min(MOST_SPREAD, Math.floor(room / gaps))) : 0;
+  /** From one of dagre's centres to the left end of its column. Upside down, since dagre puts the first edges lowest. */
+  const leftOf = ({ x, y }: Point): Point => {
+    const column = Math.round((x - margin - width / 2) / (width + rankGap));
+    return { x: margin + column * (width + rankGap + spread), y: Math.round(size.height - y) };
+  };
   const placeOf = (box: Box): Rectangle => {
-    const { x, y, height } = graph.node(nameOf({ box })) as Rectangle;
-    return { x: Math.round(x - width / 2), y: Math.round(y - height / 2), width, height };
+    const [{ x, y }, height] = [leftOf(graph.node(nameOf({ box })) as Point), heightOf(box)];
+    return { x, y: y - height / 2, width, height };
   };
   const levelOf = ({ box, row }: Port): number => {
     const { y, height } = placeOf(box);
@@ -78,20 +92,20 @@ export function layOut({ boxes, lines, focus }: Picture): Drawing {
     let at = { x: from.x + far, y: startY + drop };
     let course = `M${at.x} ${at.y}`;
     for (const crossing of crossings) {
-      const [left, y] = [Math.round(crossing.x - width / 2), Math.round(crossing.y)];
+      const { x: left, y } = leftOf(crossing);
       course += `${curve(at, { x: left + near, y })}H${left + far}`;
       at = { x: left + far, y };
     }
     return { ...line, course: course + curve(at, end), end, isBackward };
   };
 
-  const size = graph.graph() as Rectangle;
   return {
-    width: Math.ceil(size.width),
+    width: Math.ceil(size.width) + gaps * spread,
     height: Math.ceil(size.height),
     boxes: boxes.map((box) => ({ ...box, at: placeOf(box) })),
     lines: lines.map(place),
     focus: focus.map(placeOf),
+    light,
   };
 }
 

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { Mark } from '../badges.tsx';
+import { wordOf } from '../remarks.ts';
 import type { Drawing } from './layout.ts';
 import type { Line } from './picture.ts';
 
@@ -18,7 +19,7 @@ export function Legend({ drawing: { boxes, lines } }: { drawing: Drawing }): JSX
     <ul class="graph-legend" aria-hidden="true">
       {TONES.filter((tone) => tones.has(tone)).map((tone) => (
         <li>
-          <Mark tone={tone} /> {tone === 'unknown' ? 'not checked' : tone}
+          <Mark tone={tone} /> {wordOf(tone)}
         </li>
       ))}
       {LINES.filter(([style]) => lines.some((line) => line.style === style)).map(([style, words]) => (

@@ -1,6 +1,7 @@
 import type { ComponentType, JSX, RefObject } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { shortName } from '../../../datahub/urn.ts';
+import { distinctBy } from '../../../support/collections.ts';
 import { plural, printable } from '../../../support/text.ts';
 import { Heading } from '../heading.tsx';
 import { RemarkSummary } from '../remark-list.tsx';
@@ -11,7 +12,7 @@ import { GraphText } from './graph-text.tsx';
 import { layOut } from './layout.ts';
 import { Legend } from './legend.tsx';
 import { pictureOf } from './picture.ts';
-import type { Scene } from './scene.ts';
+import type { Scene, SceneNode, Trail } from './scene.ts';
 import { Shapes } from './shapes.tsx';
 
 interface LineageFigureProps {
@@ -37,15 +38,19 @@ export function LineageFigure({ scene, view, note, Frame = StillFrame, figure }:
     keepFocus();
     setOpened(urns);
   };
-  const open = ({ members }: Group): void =>
-    setOpenedAndFocus([...opened, ...members.slice(0, FOLD_LIMITS.step).map(({ urn }) => urn)]);
+  const openSome = (some: SceneNode[]): void => setOpenedAndFocus([...opened, ...some.map(({ urn }) => urn)]);
+  const open = ({ members }: Group): void => openSome(members.slice(0, FOLD_LIMITS.step));
+  const jobs = folded.groups.find(({ side }) => side === 'between');
   const clear = (): void => {
     keepFocus();
     onChoose?.(undefined);
   };
-  const keys = [...new Set(trails.map(({ key }) => key))];
-  const position = chosen ? keys.indexOf(chosen.key) : -1;
-  const step = (by: number): void => onChoose?.(keys.at((Math.max(position, by > 0 ? -1 : 0) + by) % keys.length));
+  // Rules that share a gap each report it, and it is one step.
+  const stepOf = ({ key, remark }: Trail): string => ('path' in remark ? key : `${remark.kind} ${remark.subject}`);
+  const steps = distinctBy(trails, stepOf);
+  const position = chosen ? steps.map(stepOf).indexOf(stepOf(chosen)) : -1;
+  const step = (by: number): void =>
+    onChoose?.(steps.at((Math.max(position, by > 0 ? -1 : 0) + by) % steps.length)?.key);
 
   const extent =
     folded.shown.size < nodes.length
@@ -59,19 +64,24 @@ export function LineageFigure({ scene, view, note, Frame = StillFrame, figure }:
           {extent}
           {onChoose && !folded.canOpen && folded.groups.length > 0 && ', the most at one time'}
         </span>
+        {onChoose && folded.canOpen && jobs && (
+          <button type="button" class="button" onClick={() => openSome(jobs.members)}>
+            Show {plural(jobs.members.length, 'job')}
+          </button>
+        )}
         {opened.length > 0 && (
           <button type="button" class="button" onClick={() => setOpenedAndFocus([])}>
             Fold again
           </button>
         )}
-        {onChoose && keys.length > 0 && (
+        {onChoose && steps.length > 0 && (
           <span class="graph-steps">
             {chosen && (
               <button type="button" class="button" onClick={clear}>
-                Show all paths
+                Clear
               </button>
             )}
-            <span class="muted">{chosen ? `${position + 1} of ${keys.length}` : 'Follow a path'}</span>
+            <span class="muted">{chosen ? `${position + 1} of ${steps.length}` : 'Follow a path'}</span>
             <button type="button" class="button" aria-label="Previous path" onClick={() => step(-1)}>
               ‹
             </button>

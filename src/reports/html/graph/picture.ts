@@ -1,3 +1,4 @@
+import type { Verdict } from '../../../gate/report.ts';
 import { getOrCreate } from '../../../support/collections.ts';
 import type { Tone } from '../badges.tsx';
 import { breaksLineage } from '../remarks.ts';
@@ -16,7 +17,7 @@ export interface Row {
 }
 
 export type Box = { id: string; isLit: boolean } & (
-  | { kind: 'node'; node: SceneNode; rows: Row[]; moreRows: number; trail?: Trail }
+  | { kind: 'node'; node: SceneNode; rows: Row[]; moreRows: number; trail?: Trail; verdict?: Verdict }
   | { kind: 'group'; group: Group; trail?: Trail }
   /** What is not known to be upstream of a node. */
   | { kind: 'gap'; node: SceneNode; trail: Trail; kinds: string[] }
@@ -42,6 +43,8 @@ export interface Picture {
   lines: Line[];
   /** Where to look first: along the chosen or the gravest trail from its subject, or at the model. */
   focus: Box[];
+  /** Of the chosen trail. */
+  light?: Tone;
 }
 
 export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture {
@@ -62,12 +65,14 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
       moreRows: all.length - kept.length,
       // A gap in lineage has a box of its own.
       trail: leading(node.trails.filter(({ remark }) => !breaksLineage(remark))),
+      verdict: node === scene.model ? scene.verdict : undefined,
       isLit: lit.has(node),
     };
     boxes.push(box);
     boxOf.set(node, box);
   }
-  for (const group of folded.groups) {
+  const passages = new Set(folded.groups.find(({ side }) => side === 'between')?.members);
+  for (const group of folded.groups.filter(({ side }) => side !== 'between')) {
     const members = new Set(group.members);
     const box: Box = {
       id: `${group.side} ${group.anchor.urn}`,
@@ -80,6 +85,7 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
     for (const member of members) boxOf.set(member, box);
   }
 
+  const drawable = (way: Hop[]): Hop[] => way.filter(({ node }) => !passages.has(node));
   const lines = new Map<string, Line>();
   const joined = new Set<string>();
   const portOf = ({ node, column }: Hop): Port => {
@@ -91,7 +97,9 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
   const draw = (line: Line): void => {
     const { from, to } = line;
     if (from.box === to.box && from.row === to.row) return;
-    getOrCreate(lines, [from.box.id, from.row, to.box.id, to.row].join('\n'), () => line);
+    const key = [from.box.id, from.row, to.box.id, to.row].join('\n');
+    // A lit line keeps the position of the one that it replaces, so that choosing does not change the layout.
+    if (line.isLit || !lines.has(key)) lines.set(key, line);
     joined.add(`${from.box.id}\n${to.box.id}`);
   };
   const drawPlain = (from: Box, to: Box): void => {
@@ -99,17 +107,17 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
       draw({ from: { box: from }, to: { box: to }, style: 'plain', isLit: false });
   };
 
-  const trails = folded.trails.toSorted((a, b) => Number(b === chosen) - Number(a === chosen));
-  // A gap's way to the model is only the shortest, and is shown on request.
-  for (const trail of trails.filter((each) => each === chosen || 'path' in each.remark)) {
-    for (const way of trail.ways) {
+  const drawTrail = (trail: Trail): void => {
+    for (const way of trail.ways.map(drawable)) {
       way.slice(1).forEach((hop, i) => {
         const previous = way[i] as Hop;
         const [from, to] = scene.deployments.includes(previous.node) ? [hop, previous] : [previous, hop];
         draw({ from: portOf(from), to: portOf(to), style: 'path', tone: trail.tone, isLit: trail === chosen });
       });
     }
-  }
+  };
+
+  for (const trail of folded.trails) if ('path' in trail.remark) drawTrail(trail);
   for (const node of folded.shown) {
     const breaks = node.trails.filter(({ remark }) => breaksLineage(remark));
     const trail = leading(breaks);
@@ -127,16 +135,22 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
   }
   for (const node of folded.shown) {
     const [own, next] = [boxOf.get(node) as Box, node.towardsModel];
-    if (next && !folded.shown.has(next) && !feedsAny(node, folded.shown)) drawPlain(own, boxOf.get(next) as Box);
-    for (const feeder of node.feeders) if (folded.shown.has(feeder)) drawPlain(boxOf.get(feeder) as Box, own);
+    const hiddenNext = next && !folded.shown.has(next) && boxOf.get(next);
+    if (hiddenNext && !feedsAny(node, folded.shown)) drawPlain(own, hiddenNext);
+    for (const feeder of [...node.feeders].flatMap((each) => (passages.has(each) ? [...each.feeders] : each)))
+      if (folded.shown.has(feeder)) drawPlain(boxOf.get(feeder) as Box, own);
   }
   if (scene.label && folded.shown.has(scene.label.node)) {
     const isLit = chosen?.remark.rule === 'leakage' && lit.has(scene.label.node);
     draw({ from: portOf(scene.label), to: portOf({ node: scene.model }), style: 'label', isLit });
   }
-  const focus = ((chosen ?? scene.trails[0])?.ways.flat() ?? [{ node: scene.model }]).map((hop) => portOf(hop).box);
+  // A gap's way to the model is only the shortest, and is shown on request.
+  if (chosen && !('path' in chosen.remark)) drawTrail(chosen);
+  const focus = ((chosen ?? scene.trails[0])?.ways.flatMap(drawable) ?? [{ node: scene.model }]).map(
+    (hop) => portOf(hop).box,
+  );
   const cause = boxes.filter((box) => box.kind === 'gap' && box.trail === (chosen ?? scene.trails[0]));
-  return { boxes, lines: [...lines.values()], focus: [...cause, ...focus] };
+  return { boxes, lines: [...lines.values()], focus: [...cause, ...focus], light: chosen?.tone };
 }
 
 function feedsAny(node: SceneNode, others: ReadonlySet<SceneNode>): boolean {

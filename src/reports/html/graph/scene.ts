@@ -1,7 +1,7 @@
 import { foldPath, toV1Path } from '../../../datahub/field-path.ts';
 import { splitColumnUrn } from '../../../datahub/urn.ts';
 import type { LineageGraph } from '../../../gate/lineage-graph.ts';
-import type { Finding, Gap, ModelReport } from '../../../gate/report.ts';
+import type { Finding, Gap, ModelReport, Verdict } from '../../../gate/report.ts';
 import { getOrCreate, listOf } from '../../../support/collections.ts';
 import type { Tone } from '../badges.tsx';
 import { gravestFirst, remarkKey, toneOf } from '../remarks.ts';
@@ -35,6 +35,7 @@ export interface Trail {
 /** A model's whole lineage with its report laid over it. */
 export interface Scene {
   model: SceneNode;
+  verdict: Verdict;
   /** Nearest to the model first. */
   nodes: SceneNode[];
   deployments: SceneNode[];
@@ -118,7 +119,14 @@ export function sceneOf(report: ModelReport, graph?: LineageGraph): Scene {
     if (subject && !('path' in trail.remark))
       trail.ways = [[subject, ...wayToModel(subject.node).map((node) => ({ node }))]];
   }
-  return { model, nodes: [...new Set([...reached, ...byUrn.values()])], deployments, label, trails };
+  return {
+    model,
+    verdict: report.verdict,
+    nodes: [...new Set([...reached, ...byUrn.values()])],
+    deployments,
+    label,
+    trails,
+  };
 }
 
 /** Without the node itself. Empty where no way is known. */

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
-import { isDataset, isModel, shortName } from '../../../datahub/urn.ts';
+import { isDataset, shortName } from '../../../datahub/urn.ts';
 import { plural, printable } from '../../../support/text.ts';
 import { SHAPES, type Tone } from '../badges.tsx';
+import { wordOf } from '../remarks.ts';
 import type { Group } from './fold.ts';
 import { labelOf, shorten } from './labels.ts';
 import { type Drawing, type PlacedLine, SIZES } from './layout.ts';
@@ -35,13 +36,15 @@ function choosing(trail: Trail | undefined, { onChoose }: ShapeActions): { onCli
 }
 
 export function Shapes({ drawing, ...actions }: { drawing: Drawing } & ShapeActions): JSX.Element {
-  const hasLight = drawing.boxes.some(({ isLit }) => isLit);
   return (
-    <g class={classes('shapes', hasLight && 'has-light')}>
+    <g class={classes('shapes', drawing.light && `has-light tone-${drawing.light}`)}>
       <g aria-hidden="true">
-        {drawing.lines.toReversed().map((line) => (
-          <LineShape line={line} />
-        ))}
+        {drawing.lines
+          .toReversed()
+          .sort((a, b) => Number(a.isLit) - Number(b.isLit))
+          .map((line) => (
+            <LineShape line={line} />
+          ))}
       </g>
       {drawing.boxes.map((box) => (
         <g key={box.id} transform={`translate(${box.at.x} ${box.at.y})`}>
@@ -65,18 +68,13 @@ function LineShape({ line: { style, tone, isLit, course, end, isBackward } }: { 
 }
 
 function NodeShape({ box, ...actions }: { box: PlacedBox<'node'> } & ShapeActions): JSX.Element {
-  const { node, rows, moreRows, trail, isLit, at } = box;
+  const { node, rows, moreRows, trail, verdict, isLit, at } = box;
   const { title, context } = labelOf(node.urn);
   const isTable = isDataset(node.urn);
+  const tone = verdict ?? trail?.tone;
   return (
     <g
-      class={classes(
-        'box',
-        isTable ? 'box-table' : 'box-other',
-        isModel(node.urn) && 'box-model',
-        trail && `marked tone-${trail.tone}`,
-        isLit && 'lit',
-      )}
+      class={classes('box', isTable ? 'box-table' : 'box-other', tone && `marked tone-${tone}`, isLit && 'lit')}
       aria-hidden="true"
       {...choosing(trail, actions)}
     >
@@ -97,8 +95,8 @@ function NodeShape({ box, ...actions }: { box: PlacedBox<'node'> } & ShapeAction
           {plural(moreRows, 'more column')}
         </text>
       )}
-      {node.isSource && <Tag word="source" x={PADDING - 4} />}
-      {trail && <Tag tone={trail.tone} />}
+      {node.isSource && <Tag word="source" />}
+      {tone && <Tag tone={tone} word={verdict ?? wordOf(tone)} />}
     </g>
   );
 }
@@ -126,23 +124,12 @@ function RowShape({ row, y, ...actions }: { row: Row; y: number } & ShapeActions
   );
 }
 
-/** A word on a box's upper edge, at the right unless `x` is given. */
-function Tag({
-  tone,
-  word = tone === 'unknown' ? 'unchecked' : tone,
-  x,
-}: {
-  tone?: Tone;
-  word?: string;
-  x?: number;
-}): JSX.Element {
+/** A word on a box's upper edge: at the right with its tone's shape, or at the left without. */
+function Tag({ tone, word }: { tone?: Tone; word: string }): JSX.Element {
   const indent = tone ? 18 : 6;
-  const width = Math.ceil(indent + (word?.length ?? 0) * 6.1 + 6);
+  const width = Math.ceil(indent + word.length * 6.1 + 6);
   return (
-    <g
-      class={classes('box-tag', tone ? `tone-${tone}` : 'tone-skipped')}
-      transform={`translate(${x ?? SIZES.width - width - 6} -9)`}
-    >
+    <g class={`box-tag tone-${tone ?? 'skipped'}`} transform={`translate(${tone ? SIZES.width - width - 6 : 6} -11)`}>
       <rect width={width} height={16} rx={8} />
       {tone && <path class="mark-shape" transform="translate(5 3) scale(.83)" d={SHAPES[tone]} />}
       <text x={indent} y={11.5}>
@@ -155,9 +142,9 @@ function Tag({
 export function describeGroup({ side, members }: Group): { title: string; context: string } {
   const flagged = members.filter(({ trails }) => trails.length > 0).length;
   const tables = members.filter(({ urn }) => isDataset(urn)).length;
-  const where = { upstream: 'more upstream', deployments: 'more deployments', apart: 'more elsewhere' }[side];
+  const where = { upstream: 'upstream', deployments: 'deployed', between: 'between tables', apart: 'elsewhere' }[side];
   return {
-    title: `${members.length} ${where}`,
+    title: `${members.length} more ${where}`,
     context: flagged > 0 ? `${flagged} with findings or gaps` : tables > 0 ? plural(tables, 'table') : '',
   };
 }
@@ -173,12 +160,13 @@ function GroupShape({ box, onOpen }: { box: PlacedBox<'group'> } & ShapeActions)
   const control = {
     role: 'button',
     tabindex: 0,
-    'aria-label': printable(`${title} of ${shortName(group.anchor.urn)}, ${context}: show`),
+
     onClick: open,
     onKeyDown: (event: KeyboardEvent) => (event.key === 'Enter' || event.key === ' ') && open(event),
   } as const;
   return (
     <g class={classes('box box-group', isLit && 'lit')} {...(onOpen ? control : { 'aria-hidden': true })}>
+      <title>{printable(`${title} of ${shortName(group.anchor.urn)}. ${context}`)}</title>
       <rect class="box-frame" x={4} y={4} width={at.width - 4} height={at.height} rx={5} />
       <rect class="box-frame" width={at.width} height={at.height} rx={5} />
       <text class="box-title" x={PADDING} y={20}>
@@ -187,7 +175,7 @@ function GroupShape({ box, onOpen }: { box: PlacedBox<'group'> } & ShapeActions)
       <text class="box-context" x={PADDING} y={35}>
         {shorten(context, CELLS.context)}
       </text>
-      {trail && <Tag tone={trail.tone} />}
+      {trail && <Tag tone={trail.tone} word={wordOf(trail.tone)} />}
     </g>
   );
 }
