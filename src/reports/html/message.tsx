@@ -37,11 +37,14 @@ export function Message({ remark }: { remark: Finding | Gap }): JSX.Element {
   return <>{[...parts, printable(remark.message.slice(start))]}</>;
 }
 
-function briefName(table: string): string {
+/** `shortName`, with a long name of a table cut to its platform and last part. */
+export function briefName(urn: string): string {
+  const table = tableOrSelf(urn);
   const name = shortName(table);
+  if (table !== urn) return briefName(table) + shortName(urn).slice(name.length);
   const cut = Math.max(name.lastIndexOf('.'), name.lastIndexOf('/'));
   // A last part of a few letters is a file's format, or a version.
-  return name.length > LONG_NAME && cut > 0 && !/^[./](.{0,4}|parquet|jsonl)$/.test(name.slice(cut))
+  return isDataset(table) && name.length > LONG_NAME && cut > 0 && !/^[./](.{0,4}|parquet|jsonl)$/.test(name.slice(cut))
     ? `${platformOf(table)}:…${name.slice(cut + 1)}`
     : name;
 }

@@ -5,7 +5,10 @@ import type { Diff } from '../../mirror/diff-stream.ts';
 import { printable } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
 import { VerdictBadge } from './badges.tsx';
+import { briefName } from './message.tsx';
+import { remarkKey } from './remarks.ts';
 
+const MOST_ENTRIES = 5;
 const MOST_CHANGES = 4;
 
 const CAUSES: Record<Diff['cause']['kind'], string> = {
@@ -20,6 +23,20 @@ const CAUSES: Record<Diff['cause']['kind'], string> = {
 
 export function Timeline({ history }: { history: readonly Diff[] }): JSX.Element {
   if (history.length === 0) return <p class="muted">No change of verdict is on record.</p>;
+  return (
+    <>
+      <Entries history={history.slice(0, MOST_ENTRIES)} />
+      {history.length > MOST_ENTRIES && (
+        <details>
+          <summary>{history.length - MOST_ENTRIES} earlier</summary>
+          <Entries history={history.slice(MOST_ENTRIES)} />
+        </details>
+      )}
+    </>
+  );
+}
+
+function Entries({ history }: { history: readonly Diff[] }): JSX.Element {
   return (
     <ol class="timeline">
       {history.map((diff) => {
@@ -52,11 +69,11 @@ export function Timeline({ history }: { history: readonly Diff[] }): JSX.Element
 function describeCause({ cause: { kind, changes } }: Diff): string {
   const change = kind === 'change' ? changes.at(-1) : undefined;
   if (!change) return CAUSES[kind];
-  return `${shortName(change.actor ?? 'Someone')} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}`;
+  return `${shortName(change.actor ?? 'Someone')} changed ${change.aspect ?? 'something'} of ${briefName(change.urn)}`;
 }
 
 function changesOf({ findings, gaps }: Diff): string[] {
-  const name = ({ rule, kind, subject }: Finding | Gap): string => `${rule}/${kind} at ${shortName(subject)}`;
+  const name = ({ rule, kind, subject }: Finding | Gap): string => `${rule}/${kind} at ${briefName(subject)}`;
   const sentence = (words: string): string => words.charAt(0).toUpperCase() + words.slice(1).replaceAll('-', ' ');
   return [
     ...findings.added.map((each) => `${each.waived ? 'Waived' : 'Found'}: ${each.severity} ${name(each)}`),
@@ -66,7 +83,7 @@ function changesOf({ findings, gaps }: Diff): string[] {
       .map((each) => `${sentence(each.outcome)}: ${name(each)}`),
     ...gaps.added.map((each) => `${each.waived ? 'Gap waived' : 'Gap opened'}: ${name(each)}`),
     ...gaps.gone
-      .filter((gone) => !gaps.added.some((added) => name(added) === name(gone)))
+      .filter((gone) => !gaps.added.some((added) => remarkKey(added) === remarkKey(gone)))
       .map((each) => `Gap gone: ${name(each)}`),
   ];
 }

@@ -102,6 +102,11 @@ test('every asset is drawn or in exactly one group, and what is drawn is bounded
     expect(placed.sort()).toEqual([...expected].sort());
     expect(folded.shown.size).toBeLessThanOrEqual(FOLD_LIMITS.most);
 
+    // Nothing that has an upstream looks like a source.
+    const fed = new Set(picture.lines.map(({ to }) => to.box));
+    const unfed = picture.boxes.filter((box) => box.kind === 'node' && box.node.feeders.size > 0 && !fed.has(box));
+    expect(unfed.map(({ id }) => id)).toEqual([]);
+
     // Whatever has a finding or gap is marked, itself or through its group.
     const marked = picture.boxes.flatMap((box) =>
       !box.trail ? [] : box.kind === 'group' ? box.group.members : box.node,
@@ -124,10 +129,10 @@ test('the chosen path is lit from its subject to the model, column by column, an
           box.kind === 'node' && row !== undefined ? column(box.id, box.rows[row]!.name) : box.id,
         ),
       );
-    expect(lit.sort()).toEqual(
+    expect(lit.map((ends) => ends.join(' → ')).sort()).toEqual(
       path
         .slice(1)
-        .map((hop, i) => [path[i], hop])
+        .map((hop, i) => `${path[i]} → ${hop}`)
         .sort(),
     );
   });

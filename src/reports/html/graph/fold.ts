@@ -70,9 +70,10 @@ export function fold(scene: Scene, chosen?: Trail, opened: readonly string[] = [
   for (const urn of opened) showIfWithin(FOLD_LIMITS.most, listOf(byUrn.get(urn)));
 
   const groups = groupsOf(scene, shown);
-  // A group of one takes the room of its member.
+  // A group of one takes the room of its member, unless that would need a line from another group.
   for (const { side, members } of groups)
-    if (side !== 'between' && members.length === 1) showIfWithin(FOLD_LIMITS.most, members);
+    if (side !== 'between' && members.length === 1 && isFedFrom(shown, members))
+      showIfWithin(FOLD_LIMITS.most, members);
   return {
     shown,
     groups: groupsOf(scene, shown),
@@ -91,6 +92,10 @@ function isPassage({ urn, trails, feeders, towardsModel }: SceneNode, shown: Rea
     feeders.size > 0 &&
     [...feeders, towardsModel].every((node) => node && isDataset(node.urn) && shown.has(node))
   );
+}
+
+function isFedFrom(shown: ReadonlySet<SceneNode>, nodes: readonly SceneNode[]): boolean {
+  return nodes.every(({ feeders }) => [...feeders].every((feeder) => shown.has(feeder)));
 }
 
 function groupsOf({ model, nodes, deployments }: Scene, shown: ReadonlySet<SceneNode>): Group[] {

@@ -140,6 +140,15 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
     for (const feeder of [...node.feeders].flatMap((each) => (passages.has(each) ? [...each.feeders] : each)))
       if (folded.shown.has(feeder)) drawPlain(boxOf.get(feeder) as Box, own);
   }
+  // What feeds a node may be folded behind another, and with no line in it would pass for a source.
+  const fed = new Set(
+    [...lines.values()].flatMap(({ from, to }) => (from.box.kind === 'gap' || from.box === to.box ? [] : to.box)),
+  );
+  for (const node of folded.shown) {
+    const own = boxOf.get(node) as Box;
+    const [feeding] = [...node.feeders].flatMap((feeder) => boxOf.get(feeder) ?? []);
+    if (feeding && !fed.has(own)) drawPlain(feeding, own);
+  }
   if (scene.label && folded.shown.has(scene.label.node)) {
     const isLit = chosen?.remark.rule === 'leakage' && lit.has(scene.label.node);
     draw({ from: portOf(scene.label), to: portOf({ node: scene.model }), style: 'label', isLit });

@@ -145,7 +145,12 @@ export function describeGroup({ side, members }: Group): { title: string; contex
   const where = { upstream: 'upstream', deployments: 'deployed', between: 'between tables', apart: 'elsewhere' }[side];
   return {
     title: `${members.length} more ${where}`,
-    context: flagged > 0 ? `${flagged} with findings or gaps` : tables > 0 ? plural(tables, 'table') : '',
+    context:
+      flagged > 0
+        ? `${flagged} with findings or gaps`
+        : tables > 0
+          ? plural(tables, 'table')
+          : labelOf(members[0]?.urn ?? '').title,
   };
 }
 
