@@ -137,6 +137,11 @@ export class Workload {
       },
       effect: TABLES.includes(target) ? 'erases' : 'undoes',
     });
+    const restamp = (aspectName: string): Step => {
+      const value = hub.aspect(to, aspectName) as object | undefined;
+      const lastModified = { time: Date.now(), actor: TEAM };
+      return value ? write(record(to, aspectName, { ...value, lastModified })) : write(present(to));
+    };
     const labelled = { customProperties: { 'regate.label': column(from, name) } };
     const present = (target: string): AspectRecord => record(target, 'status', { removed: false });
     const copies = { x: [column(from, name)], y: [column(from, 'y')] };
@@ -155,6 +160,7 @@ export class Workload {
       [2, () => write(record(isEither ? urn : to, 'status', { removed: true }))],
       [1, () => write(schema(to, [name]))],
       [7, () => write(schema(to, COLUMNS), owned(to, TEAM), present(to), written(to, Date.now()))],
+      [8, () => restamp(isEither ? 'editableSchemaMetadata' : 'schemaMetadata')],
       [4, () => write(incident(name, [to], { priority: rank, state: isEither ? 'ACTIVE' : 'RESOLVED' }))],
       [4, () => write(assertion(check, to), assertionRun(check, to, isBad ? 'FAILURE' : 'SUCCESS', ++this.#lastRunAt))],
       [8, () => undo('rollback', to, aspect)],

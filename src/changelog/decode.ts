@@ -24,6 +24,8 @@ export interface RecordHead {
 export interface ChangeLogRecord extends RecordHead {
   aspect: { value: Buffer } | null;
   systemMetadata: { version?: string | null } | null;
+  previousAspectValue?: { value: Buffer } | null;
+  previousSystemMetadata?: { version?: string | null } | null;
   created: { time: number; actor: string } | null;
 }
 

@@ -1,10 +1,11 @@
 import { entityTypeOf, isUrn, tableOrSelf } from '../datahub/urn.ts';
 import { aspectsRead, keyAspectOf } from '../facts/aspects.ts';
-import { MalformedAspect, type Projection, dated, project } from '../facts/project.ts';
+import { MalformedAspect, type Projection, dated, project, unchanged } from '../facts/project.ts';
 import type { Change, SetAsideRecord } from '../mirror/changes.ts';
 import { parseJson } from '../support/text.ts';
 import { type ChangeLogRecord, type RecordHead, Undecodable, decode, peek } from './decode.ts';
 import type { WriterSchemas } from './registry.ts';
+import { versionRestatedBy } from './restatement.ts';
 
 export interface LogMessage {
   topic: string;
@@ -65,16 +66,21 @@ export async function interpretEvent(event: Encoded, place: Place, projection: P
 
 function changeOf(
   urn: string,
-  { changeType, aspectName, aspect, systemMetadata, created }: ChangeLogRecord,
+  record: ChangeLogRecord,
   { topic, partition, offset }: Place,
   projection: Projection,
 ): Change | undefined {
-  const time = created?.time;
+  const { changeType, aspectName, aspect, systemMetadata, created } = record;
+  const [time, version] = [created?.time, systemMetadata?.version ?? undefined];
+  const restates = versionRestatedBy(record);
+  if (restates !== undefined && aspectName !== null)
+    return { urn, updates: dated([unchanged(urn, aspectName)], time), time, version, restates };
+
   const change: Change = {
     urn,
     updates: 'doubtful',
     time,
-    version: systemMetadata?.version ?? undefined,
+    version,
     origin: {
       urn,
       aspect: aspectName ?? undefined,

@@ -41,6 +41,22 @@ export async function fetchSnapshots(
   return new Map(urns.map((urn) => [urn, byHolder.get(urn) ?? []]));
 }
 
+/** The facts of some columns' schemaField entities, by table. */
+export async function fetchColumns(
+  gms: Gms,
+  pathsByTable: ReadonlyMap<string, readonly string[]>,
+  projection: Projection,
+): Promise<Map<string, VersionedUpdate[]>> {
+  const columns = await getAll(
+    gms,
+    [...pathsByTable].flatMap(([dataset, paths]) => fieldEntityUrns(dataset, paths)),
+  );
+  return groupBy(
+    columns.flatMap((column) => factsOf(column, projection)),
+    (update) => update.holder,
+  );
+}
+
 /** Whoever reads the entity reports a gap. */
 export function forbiddenFact(holder: string, edges: Edge[] = []): FactUpdate {
   return { holder, slot: 'forbidden', fact: true, edges };
@@ -74,9 +90,14 @@ async function borrowedSchemas(gms: Gms, facts: FactUpdate[], projection: Projec
 
 function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
   const columns = slot === 'schemaMetadata' && Array.isArray(fact) ? (fact as ColumnFact[]) : [];
-  return columns
-    .flatMap(({ path }) => fieldEntityPaths(path))
-    .flatMap((column) => (column ? columnUrn({ dataset, column }) : []));
+  return fieldEntityUrns(
+    dataset,
+    columns.map(({ path }) => path),
+  );
+}
+
+function fieldEntityUrns(dataset: string, paths: readonly string[]): string[] {
+  return paths.flatMap(fieldEntityPaths).flatMap((column) => (column ? columnUrn({ dataset, column }) : []));
 }
 
 async function fetchPoints(

@@ -15,11 +15,9 @@ export interface Owners {
 
 export function siblingsOf(catalog: Catalog, urn: string): string[] {
   const { facts, incoming } = catalog.entity(urn);
-  return sortedUnique([
-    ...(facts.siblings ?? []),
-    ...(incoming.siblings ?? []),
-    ...catalog.aliasesOf(urn).map((alias) => alias.urn),
-  ]);
+  const aliases = catalog.aliasesOf(urn);
+  if (!facts.siblings && !incoming.siblings && aliases.length === 0) return [];
+  return sortedUnique([...(facts.siblings ?? []), ...(incoming.siblings ?? []), ...aliases.map((alias) => alias.urn)]);
 }
 
 /** The active owners of an asset, else those of the nearest thing around it. DataHub itself inherits none. */

@@ -67,10 +67,15 @@ export function dated(updates: FactUpdate[], time: number | undefined): FactUpda
   }));
 }
 
+/** Names the place of a fact that an event leaves as it is. */
+export function unchanged(urn: string, aspectName: string): FactUpdate {
+  const { dataset: holder, column } = splitColumnUrn(urn);
+  return { holder, slot: slotName(aspectName, column), fact: undefined, edges: [] };
+}
+
 /** Stands in for an aspect that DataHub holds but we cannot read, so that its readers report a gap. */
 export function unreadable(urn: string, aspectName: string): FactUpdate {
-  const { dataset: holder, column } = splitColumnUrn(urn);
-  return { holder, slot: slotName(aspectName, column), fact: { unreadable: true }, edges: [] };
+  return { ...unchanged(urn, aspectName), fact: { unreadable: true } };
 }
 
 function parse<T>(aspectName: string, schema: z.ZodType<T>, value: unknown): T {

@@ -27,6 +27,8 @@ export interface Change {
   /** It is a hard delete of the whole entity. */
   erases?: boolean;
   version?: string;
+  /** The facts are those of this version of the aspect, and the updates only name their slots. */
+  restates?: string;
   time?: number;
   origin?: ChangeOrigin;
 }
@@ -61,6 +63,7 @@ export async function applyChanges(
       doubtful: change.updates === 'doubtful',
       erases: change.erases,
       version: change.version,
+      restates: change.restates,
       time: change.time?.toString(),
       cause: change.origin && JSON.stringify(change.origin),
       updates: change.updates === 'doubtful' ? [] : change.updates.map(encodeUpdate),

@@ -1,5 +1,11 @@
 import DataLoader from 'dataloader';
-import { type VersionedUpdate, factsOf, fetchSnapshots, forbiddenFact } from '../datahub/gms-snapshots.ts';
+import {
+  type VersionedUpdate,
+  factsOf,
+  fetchColumns,
+  fetchSnapshots,
+  forbiddenFact,
+} from '../datahub/gms-snapshots.ts';
 import { GmsError } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { graphLinksTo } from '../datahub/graph-links.ts';
@@ -22,6 +28,8 @@ interface Snapshot {
   holder: string;
   touched: string;
   isWhole: boolean;
+  /** The table has only gained columns, and only those were asked for. */
+  isNewColumns: boolean;
   /** Its type has a timeseries aspect, and that was asked for. */
   hasPoints: boolean;
   updates: object[];
@@ -70,8 +78,7 @@ export class Fetcher {
   /** For a resync. `beforeStoring` lets events that are on their way arrive. Returns the entities that were wrong. */
   async repair(urns: readonly string[], beforeStoring: () => Promise<void>): Promise<string[]> {
     const batches: Snapshot[][] = [];
-    for (const some of chunks(urns, BATCH_SIZE))
-      await this.#markRefused(await this.#fetchApart(some, async (batch) => void batches.push(batch)));
+    for (const some of chunks(urns, BATCH_SIZE)) await this.#markRefused(await this.#fetchApart(some, batches));
     if (batches.length > 0) await beforeStoring();
     const repaired: string[] = [];
     for (const batch of batches) repaired.push(...(await this.#store(batch, Date.now() - INDEXED_WITHIN_MS)));
@@ -99,19 +106,18 @@ export class Fetcher {
     }
   }
 
-  /** One entity can fail its whole batch, and must not hold up the others. */
-  async #fetchApart(
-    urns: readonly string[],
-    take: (snapshots: Snapshot[]) => Promise<unknown> = (snapshots) => this.#store(snapshots),
-  ): Promise<Refusals> {
+  /** One entity can fail its whole batch, and must not hold up the others. A resync's snapshots are collected, not stored. */
+  async #fetchApart(urns: readonly string[], forResync?: Snapshot[][]): Promise<Refusals> {
     try {
-      await take(await this.#fetch(urns));
+      const snapshots = await this.#fetch(urns, forResync !== undefined);
+      if (forResync) forResync.push(snapshots);
+      else await this.#store(snapshots);
       return new Map();
     } catch (error) {
       if (!(error instanceof GmsError) || !error.mayBeOneEntity) throw error;
       if (urns.length === 1) return new Map(urns.map((urn) => [urn, error]));
       const halves = await Promise.all(
-        chunks(urns, Math.ceil(urns.length / 2)).map((half) => this.#fetchApart(half, take)),
+        chunks(urns, Math.ceil(urns.length / 2)).map((half) => this.#fetchApart(half, forResync)),
       );
       return new Map(halves.flatMap((half) => [...half]));
     }
@@ -131,28 +137,32 @@ export class Fetcher {
     });
   }
 
-  async #fetch(urns: readonly string[]): Promise<Snapshot[]> {
-    const marks = await this.#state.run<[string | null, string | null][]>(
-      urns.map((urn) => ['HMGET', this.#state.key('entity', urn), '#touched', '#load']),
+  async #fetch(urns: readonly string[], isResync: boolean): Promise<Snapshot[]> {
+    const marks = await this.#state.run<(string | null)[][]>(
+      urns.map((urn) => ['HMGET', this.#state.key('entity', urn), '#touched', '#load', '#new-columns']),
     );
-    const wanted = urns.map((holder, i) => ({
-      holder,
-      touched: marks[i]?.[0] ?? '0',
-      isWhole: Boolean(marks[i]?.[1]),
-    }));
+    const newColumns = new Map<string, string[]>();
+    const wanted = urns.map((holder, i) => {
+      const [touched, load, paths] = marks[i] ?? [];
+      if (paths && load === 'loaded' && !isResync) newColumns.set(holder, JSON.parse(paths) as string[]);
+      return { holder, touched: touched ?? '0', isWhole: Boolean(load), isNewColumns: newColumns.has(holder) };
+    });
     const holders = (isWhole: boolean): string[] =>
-      wanted.filter((each) => each.isWhole === isWhole).map((each) => each.holder);
+      wanted.filter((each) => each.isWhole === isWhole && !each.isNewColumns).map((each) => each.holder);
 
     const projection = { prefix: this.#prefix, now: Date.now() };
-    const [whole, edgesOnly] = await Promise.all([
+    const [whole, edgesOnly, columns] = await Promise.all([
       fetchSnapshots(this.#gms, holders(true), projection),
       this.#fetchEdgeFacts(holders(false), projection),
+      fetchColumns(this.#gms, newColumns, projection),
       this.#linkForbidden(holders(true)),
     ]);
     return wanted.map((each) => ({
       ...each,
       hasPoints: each.isWhole && aspectsRead(entityTypeOf(each.holder)).some(isTimeseries),
-      updates: ((each.isWhole ? whole : edgesOnly).get(each.holder) ?? []).map(encodeUpdate),
+      updates: ((each.isNewColumns ? columns : each.isWhole ? whole : edgesOnly).get(each.holder) ?? []).map(
+        encodeUpdate,
+      ),
     }));
   }
 

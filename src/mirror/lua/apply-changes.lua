@@ -1,6 +1,6 @@
 -- Applies a batch of changes, marks the models that read them due, and moves the cursor.
 --
--- input.changes   { holder, everywhere, doubtful, erases, version, time, cause, updates }
+-- input.changes   { holder, everywhere, doubtful, erases, version, restates, time, cause, updates }
 -- input.setAside  records that could not be decoded, as JSON
 -- input.cursor    { field, from, to }, absent for changes that did not come from the log
 --
@@ -11,7 +11,12 @@ if cursor and (redis.call('HGET', prefix .. 'cursor', cursor.field) or '0') ~= c
   return 'cursor-moved'
 end
 
-local function queue_refetch(change)
+local function queue_refetch(change, new_columns)
+  if new_columns then
+    redis.call('HSET', entity_key(change.holder), '#new-columns', cjson.encode(new_columns))
+  else
+    redis.call('HDEL', entity_key(change.holder), '#new-columns')
+  end
   redis.call('HSETNX', prefix .. 'refetch', change.holder, change.cause or '')
   announce('refetch')
 end
@@ -32,6 +37,62 @@ local function is_newer(change, slot, doubted_until)
     and (tonumber(change.time) or 0) > doubted_until
 end
 
+-- It says nothing new to a mirror that has the version which it repeats, or a later one.
+local function restate(change, update, doubted_until)
+  local key = entity_key(change.holder)
+  local stored, recorded_at = unpack(redis.call('HMGET', key, 'v:' .. update.slot, 's:' .. update.slot))
+  if stored == change.restates then
+    if is_newer(change, update.slot, doubted_until) then
+      redis.call('HSET', key, 'v:' .. update.slot, change.version)
+      if recorded_at and update.recordedAt then
+        redis.call('HSET', key, 's:' .. update.slot, update.recordedAt)
+      end
+    end
+  elseif stored ~= 'unknown' and (tonumber(stored) or -1) < tonumber(change.restates) then
+    redis.call('HINCRBY', key, '#touched', 1)
+    doubt(change, doubted_until)
+  end
+end
+
+-- Nothing if the table had no columns, or has lost one.
+local function added_paths(before, after)
+  local is_kept, added = {}, {}
+  for _, column in ipairs(cjson.decode(before or '[]')) do
+    is_kept[column.path] = false
+  end
+  for _, column in ipairs(cjson.decode(after or '[]')) do
+    if is_kept[column.path] == nil then
+      added[#added + 1] = column.path
+    else
+      is_kept[column.path] = true
+    end
+  end
+  for _, kept in pairs(is_kept) do
+    if not kept then
+      return nil
+    end
+  end
+  return next(is_kept) and added
+end
+
+-- A new column may have a schemaField entity that was labelled before we looked.
+local function set_schema(change, update)
+  local urn = change.holder
+  local before, waiting = unpack(redis.call('HMGET', entity_key(urn), 'f:schemaMetadata', '#new-columns'))
+  if not set_fact(urn, update, change.cause) then
+    return
+  end
+  local added = added_paths(before, update.fact)
+  if not added then
+    queue_refetch(change)
+  elseif #added > 0 and (waiting or redis.call('HEXISTS', prefix .. 'refetch', urn) == 0) then
+    for _, path in ipairs(cjson.decode(waiting or '[]')) do
+      added[#added + 1] = path
+    end
+    queue_refetch(change, added)
+  end
+end
+
 local function apply(change, is_watched, doubted_until, erased_at)
   local urn, key = change.holder, entity_key(change.holder)
   local time = change.time or input.now
@@ -47,13 +108,16 @@ local function apply(change, is_watched, doubted_until, erased_at)
       if tonumber(time) > erased_at then
         set_point(urn, update, time, change.cause)
       end
+    elseif change.restates then
+      restate(change, update, doubted_until)
     else
       redis.call('HINCRBY', key, '#touched', 1)
       if is_newer(change, update.slot, doubted_until) then
         redis.call('HSET', key, 'v:' .. update.slot, change.version)
-        -- A new column may have a schemaField entity that was labelled before we looked.
-        if set_fact(urn, update, change.cause) and update.slot == 'schemaMetadata' and is_watched then
-          queue_refetch(change)
+        if update.slot == 'schemaMetadata' and is_watched then
+          set_schema(change, update)
+        else
+          set_fact(urn, update, change.cause)
         end
       elseif not is_stored(urn, update) then
         doubt(change, doubted_until)

@@ -53,11 +53,18 @@ local function subscribe(audience, urns)
   if stored == urns then
     return
   end
+  local obsolete = {}
   for _, urn in ipairs(cjson.decode(stored or '[]')) do
-    redis.call('SREM', prefix .. audience .. ':' .. urn, model)
+    obsolete[urn] = true
   end
   for _, urn in ipairs(cjson.decode(urns)) do
-    redis.call('SADD', prefix .. audience .. ':' .. urn, model)
+    if not obsolete[urn] then
+      redis.call('SADD', prefix .. audience .. ':' .. urn, model)
+    end
+    obsolete[urn] = nil
+  end
+  for urn in pairs(obsolete) do
+    redis.call('SREM', prefix .. audience .. ':' .. urn, model)
   end
   redis.call('HSET', key, audience, urns)
 end

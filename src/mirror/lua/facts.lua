@@ -10,6 +10,7 @@
 --   #touched            moves on every event and fetch; a fetch that it overtook is dropped
 --   #load               'loading' or 'loaded', once some model has asked for the entity
 --   #doubt              the time of the latest event that could not be trusted
+--   #new-columns        a JSON list of paths, while these are all that its entry in `refetch` asks for
 --   #erased             the time of the latest hard delete; points from before it belong to another entity
 
 local MOST_CAUSES = 10

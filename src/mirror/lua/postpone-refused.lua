@@ -5,6 +5,7 @@
 
 for _, each in ipairs(input.refused) do
   local key = entity_key(each.holder)
+  redis.call('HDEL', key, '#new-columns')
   redis.call('HDEL', prefix .. 'refetch', each.holder)
   redis.call('ZADD', prefix .. 'refetch:later', input.askAgainAt, each.holder)
   if each.mark then

@@ -1,6 +1,7 @@
 -- Replaces entities' facts with what GMS holds, whatever the versions say.
 --
 -- input.snapshots      { holder, touched, isWhole, hasPoints, updates }; unless whole, it covers only the slots mirrored everywhere
+--                      With `isNewColumns` the updates are only those of the columns in `#new-columns`, and nothing is removed.
 -- input.indexedBefore  in a resync: points older than this have long been indexed, so one that GMS lacks was deleted
 --
 -- An entity that an event or another fetch overtook is left as it was: still doubted, or still not loaded.
@@ -34,11 +35,37 @@ local function drop_points(snapshot, fields, cause)
   return has_dropped
 end
 
+local function cause_of(urn)
+  local cause = redis.call('HGET', prefix .. 'refetch', urn)
+  return cause ~= '' and cause
+end
+
+local function end_doubt(urn)
+  redis.call('HINCRBY', entity_key(urn), '#touched', 1)
+  redis.call('HDEL', entity_key(urn), '#new-columns')
+  redis.call('HDEL', prefix .. 'refetch', urn)
+end
+
+local function set_fetched(urn, update, cause)
+  redis.call('HSET', entity_key(urn), 'v:' .. update.slot, update.version or 'unknown')
+  return set_fact(urn, update, cause)
+end
+
+local function store_new_columns(snapshot)
+  local urn = snapshot.holder
+  -- Without the mark, the whole table has been asked for since.
+  if redis.call('HEXISTS', entity_key(urn), '#new-columns') == 1 then
+    for _, update in ipairs(snapshot.updates) do
+      set_fetched(urn, update, cause_of(urn))
+    end
+    end_doubt(urn)
+  end
+end
+
 -- Returns whether the mirror had missed something.
 local function store(snapshot)
   local urn, key = snapshot.holder, entity_key(snapshot.holder)
-  local cause = redis.call('HGET', prefix .. 'refetch', urn)
-  cause = cause ~= '' and cause
+  local cause = cause_of(urn)
   local fields = redis.call('HKEYS', key)
   local has_changed = drop_points(snapshot, fields, cause)
 
@@ -57,8 +84,7 @@ local function store(snapshot)
     if update.rank then
       has_changed = set_point(urn, update, is_settling and erased_at or input.now, cause) or has_changed
     else
-      redis.call('HSET', key, 'v:' .. update.slot, update.version or 'unknown')
-      has_changed = set_fact(urn, update, cause) or has_changed
+      has_changed = set_fetched(urn, update, cause) or has_changed
     end
   end
 
@@ -78,8 +104,7 @@ local function store(snapshot)
   if redis.call('SISMEMBER', prefix .. 'writes:targets', urn) == 1 then
     wake_writer(urn)
   end
-  redis.call('HINCRBY', key, '#touched', 1)
-  redis.call('HDEL', prefix .. 'refetch', urn)
+  end_doubt(urn)
   redis.call('ZREM', prefix .. 'refetch:failing', urn)
   return has_changed
 end
@@ -95,8 +120,11 @@ for _, snapshot in ipairs(input.snapshots) do
   if (touched or '0') ~= snapshot.touched or snapshot.isWhole ~= (load ~= false) then
     -- The event that came says nothing of one that did not.
     if input.indexedBefore then
+      redis.call('HDEL', entity_key(urn), '#new-columns')
       redis.call('HSETNX', prefix .. 'refetch', urn, '')
     end
+  elseif snapshot.isNewColumns then
+    store_new_columns(snapshot)
   elseif store(snapshot) and was_trusted then
     repaired[#repaired + 1] = urn
     redis.call('HINCRBY', prefix .. 'counters', 'repairs', 1)
