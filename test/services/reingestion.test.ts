@@ -35,7 +35,7 @@ async function mirror() {
       hub.holdingEvents(() =>
         hub.upsertAll([aspect === 'globalTags' ? record(urn, aspect, value) : stamped(urn, aspect, value)]),
       ),
-    async apply(messages: Message[]) {
+    apply: async (messages: Message[]) => {
       const changes = [];
       for (const { value } of messages) {
         const message = { topic: 't', partition: 0, offset: '0', key: null, value };
