@@ -7,6 +7,7 @@ import { WriterSchemas } from '../../src/changelog/registry.ts';
 import { fetchSnapshots } from '../../src/datahub/gms-snapshots.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { assembleEntity } from '../../src/facts/entity.ts';
+import { project } from '../../src/facts/project.ts';
 import { applyChanges } from '../../src/mirror/changes.ts';
 import { Fetcher } from '../../src/mirror/fetcher.ts';
 import { State } from '../../src/mirror/state.ts';
@@ -69,6 +70,30 @@ test('a table that is ingested again is neither changed nor fetched, unless an e
   await apply(await write(schema(orders, ['b'])));
   await fetcher.refetchDoubted();
   expect((await entity(orders)).entity.facts.schemaMetadata).toMatchObject([{ path: 'b' }]);
+});
+
+test('a restamp shows up a rollback whose event was lost, while one that is replayed causes no fetch', async () => {
+  const { hub, write, apply, fetcher, doubts, entity } = await mirror();
+  await write(schema(orders, ['a']));
+  const replayed = await write(schema(orders, ['a']));
+  await write(schema(orders, ['b']));
+  await fetcher.load([orders]);
+  await apply(replayed);
+  expect(await doubts()).toBe(0);
+
+  await hub.withoutEvents(() => hub.rollback(orders, 'schemaMetadata'));
+  await apply(await write(schema(orders, ['a'])));
+  await fetcher.refetchDoubted();
+  expect((await entity(orders)).entity.facts.schemaMetadata).toMatchObject([{ path: 'a' }]);
+});
+
+test('a schema with half a surrogate pair is applied, and its table fetched', async () => {
+  const { state, write, fetcher, doubts } = await mirror();
+  await write(schema(orders, ['a']));
+  await fetcher.load([orders]);
+  const updates = project(orders, 'schemaMetadata', schema(orders, ['a', '\ud800']).value, projection());
+  expect(await applyChanges(state, [{ urn: orders, version: '2', time: Date.now(), updates }])).toBe('applied');
+  expect(await doubts()).toBe(1);
 });
 
 test('for new columns only those are fetched, and for a new type nothing', async () => {

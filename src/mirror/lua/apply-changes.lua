@@ -37,20 +37,23 @@ local function is_newer(change, slot, doubted_until)
     and (tonumber(change.time) or 0) > doubted_until
 end
 
--- It says nothing new to a mirror that has the version which it repeats, or a later one.
+-- It says nothing new to a mirror that has the version which it repeats, or one that was written since.
 local function restate(change, update, doubted_until)
   local key = entity_key(change.holder)
   local stored, recorded_at = unpack(redis.call('HMGET', key, 'v:' .. update.slot, 's:' .. update.slot))
-  if stored == change.restates then
-    if is_newer(change, update.slot, doubted_until) then
-      redis.call('HSET', key, 'v:' .. update.slot, change.version)
-      if recorded_at and update.recordedAt then
-        redis.call('HSET', key, 's:' .. update.slot, update.recordedAt)
-      end
+  if stored ~= change.restates then
+    local is_overtaken = (tonumber(stored) or -1) > tonumber(change.restates)
+      and (tonumber(recorded_at) or -1) >= (tonumber(change.time) or math.huge)
+    if not is_overtaken then
+      redis.call('HINCRBY', key, '#touched', 1)
+      doubt(change, doubted_until)
     end
-  elseif stored ~= 'unknown' and (tonumber(stored) or -1) < tonumber(change.restates) then
+  elseif change.version ~= stored and (tonumber(change.time) or 0) > doubted_until then
     redis.call('HINCRBY', key, '#touched', 1)
-    doubt(change, doubted_until)
+    redis.call('HSET', key, 'v:' .. update.slot, change.version)
+    if recorded_at and update.recordedAt then
+      redis.call('HSET', key, 's:' .. update.slot, update.recordedAt)
+    end
   end
 end
 
@@ -82,8 +85,9 @@ local function set_schema(change, update)
   if not set_fact(urn, update, change.cause) then
     return
   end
-  local added = added_paths(before, update.fact)
-  if not added then
+  -- Lua's JSON parser refuses half a surrogate pair, which a fact can hold.
+  local is_parsed, added = pcall(added_paths, before, update.fact)
+  if not is_parsed or not added then
     queue_refetch(change)
   elseif #added > 0 and (waiting or redis.call('HEXISTS', prefix .. 'refetch', urn) == 0) then
     for _, path in ipairs(cjson.decode(waiting or '[]')) do
