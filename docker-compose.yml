@@ -25,6 +25,7 @@ services:
       DATAHUB_UI_URL: ${DATAHUB_UI_URL:-http://localhost:9002}
       DATAHUB_GMS_TOKEN: ${DATAHUB_GMS_TOKEN:-}
       REGATE_API_TOKEN: ${REGATE_API_TOKEN:-}
+      REGATE_PUBLIC_URL: ${REGATE_PUBLIC_URL:-}
       # A file is given as the container sees it, such as /etc/regate/policy.yaml for ./config/policy.yaml.
       REGATE_CONFIG: ${REGATE_CONFIG:-}
       REGATE_POLICY: ${REGATE_POLICY:-}

@@ -13,6 +13,7 @@ data:
   REGATE_POLICY: /etc/regate/policy.yaml
   REGATE_WRITE_BACK: dry-run
   # DATAHUB_UI_URL: https://datahub.example.com
+  # REGATE_PUBLIC_URL: https://regate.example.com
   # SLACK_CHANNEL: '#ml-alerts'
 ---
 # A change here takes effect without a restart.

@@ -54,6 +54,7 @@ server:
   host: 127.0.0.1 # REGATE_HTTP_HOST
   # port: 8484 # REGATE_HTTP_PORT; without it, only the role server listens
   # token: ... # REGATE_API_TOKEN; without it, the API only reads, and only on loopback
+  # publicUrl: https://regate.example.com # REGATE_PUBLIC_URL; where people open the page, for links in Slack
   requestsPerMinute: 600
 
 recovery:

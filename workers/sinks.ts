@@ -54,7 +54,19 @@ export async function runSinks(context: RoleContext): Promise<void> {
     const record = writeBack.keepsAlertRecord ? new AlertRecord(gms(), prefix) : undefined;
     const { uiUrl } = writeBack.settings;
     sinks.push(
-      new SlackSink({ state, settings: slack, catalog, client, waits, uiUrl, record, heartbeat, log, signal: stop }),
+      new SlackSink({
+        state,
+        settings: slack,
+        catalog,
+        client,
+        waits,
+        uiUrl,
+        pageUrl: settings.server.publicUrl,
+        record,
+        heartbeat,
+        log,
+        signal: stop,
+      }),
     );
     if (record) sinks.push(recordKeeper(state, record, audit, log));
     if (slack.buttons) {

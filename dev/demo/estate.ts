@@ -16,7 +16,7 @@ import {
 export const customers = dataset('crm.customers', 'postgres');
 const landed = dataset('raw.customers');
 const cleaned = dataset('staging.customers');
-const features = dataset('analytics.customer_features');
+export const features = dataset('analytics.customer_features');
 const homeArea = mlFeature('home_area');
 
 export const churn = mlModel('churn');

@@ -1,6 +1,7 @@
 import { parseArgs, styleText } from 'node:util';
 import { Stage } from '../harness/stage.ts';
 import { type KafkaBroker, startKafka } from '../services/kafka.ts';
+import { keepRunning } from './keep.ts';
 import { type Narrator, tellStory } from './story.ts';
 
 const say: Narrator = {
@@ -20,18 +21,20 @@ async function kafkaIfPossible(): Promise<KafkaBroker | undefined> {
 }
 
 try {
-  const { values } = parseArgs({ options: { json: { type: 'boolean' } } });
+  const { values } = parseArgs({ options: { json: { type: 'boolean' }, keep: { type: 'boolean' } } });
+  // npm keeps a flag that is not behind `--` for itself, and passes it on as a variable.
+  const isSet = (flag: keyof typeof values): boolean => values[flag] ?? process.env[`npm_config_${flag}`] === 'true';
   console.log('Starting real Redis and Kafka, and stand-ins for DataHub and Slack.');
   const kafka = await kafkaIfPossible();
   const stage = await Stage.open({ brokers: kafka?.brokers });
   const measurements = await tellStory(stage, say);
+  if (isSet('keep')) await keepRunning(stage, say);
 
   await Promise.all(stage.watchers.map((watcher) => watcher.stop()));
   await stage.close();
   await kafka?.stop();
   console.log('\nAll stopped. README.md says how to point regate at your own DataHub.');
-  // npm keeps a `--json` that is not behind `--` for itself, and passes it on as this variable.
-  if (values.json || process.env['npm_config_json'] === 'true') console.log(JSON.stringify(measurements));
+  if (isSet('json')) console.log(JSON.stringify(measurements));
 } catch (error) {
   console.error(error instanceof Error ? error.message : error);
   // Exiting is what ends the services that did start.

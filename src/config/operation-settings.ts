@@ -10,6 +10,12 @@ const port = z
   .union([z.number(), z.string().regex(/^\d+$/).transform(Number)], 'expected a port number')
   .refine((number) => Number.isInteger(number) && number >= 0 && number <= 65_535, 'expected a port from 0 to 65535');
 
+/** Links are made by adding a query to it. */
+const publicUrl = values.httpUrl.refine(
+  (text) => !/[\s?#<>|]/.test(text),
+  'expected an address with nothing after its path',
+);
+
 /** In milliseconds. `never` is Infinity. */
 function period(usual: number): z.ZodDefault<z.ZodType<number>> {
   return duration('never')
@@ -23,6 +29,7 @@ export const operationSections = {
     host: word.optional(),
     port: port.optional(),
     token: values.secret.optional(),
+    publicUrl: publicUrl.optional(),
     requestsPerMinute: z.int().positive().default(600),
   }).prefault({}),
   recovery: mapping({
@@ -36,7 +43,7 @@ export const operationSections = {
 type Sections = { [Name in keyof typeof operationSections]: z.output<(typeof operationSections)[Name]> };
 
 export interface OperationSettings extends Omit<Sections, 'server'> {
-  server: { host: string; port?: number; token?: string; requestsPerMinute: number };
+  server: { host: string; port?: number; token?: string; publicUrl?: string; requestsPerMinute: number };
 }
 
 export function operationSettingsOf(
@@ -48,6 +55,7 @@ export function operationSettingsOf(
       host: variable(variables, 'REGATE_HTTP_HOST', values.word) ?? server.host ?? '127.0.0.1',
       port: variable(variables, 'REGATE_HTTP_PORT', port) ?? server.port,
       token: variable(variables, 'REGATE_API_TOKEN', values.secret) ?? server.token,
+      publicUrl: variable(variables, 'REGATE_PUBLIC_URL', publicUrl) ?? server.publicUrl,
       requestsPerMinute: server.requestsPerMinute,
     },
     recovery,

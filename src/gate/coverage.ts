@@ -1,5 +1,5 @@
 import { compareText, groupBy } from '../support/collections.ts';
-import type { Gap, ModelReport } from './report.ts';
+import type { Gap } from './report.ts';
 
 /** One thing to supply, and how many models wait for it. */
 export interface MissingLink {
@@ -14,14 +14,17 @@ export interface MissingLink {
   fix: string;
 }
 
+type CountedGap = Pick<Gap, 'rule' | 'kind' | 'subject' | 'required' | 'waived' | 'fix'>;
+
 /** The unwaived gaps by what is missing, those that leave the most models unknown first. */
-export function missingLinks(reports: readonly ModelReport[]): MissingLink[] {
+export function missingLinks(reports: readonly { urn: string; gaps: readonly CountedGap[] }[]): MissingLink[] {
   const open = reports.flatMap(({ urn: model, gaps }) =>
     gaps
       .filter(({ waived }) => !waived)
       .map((gap) => ({ gap, model, subject: gap.subject === model ? null : gap.subject })),
   );
-  const countModels = (some: { model: string; gap: Gap }[]): number => new Set(some.map(({ model }) => model)).size;
+  const countModels = (some: { model: string; gap: CountedGap }[]): number =>
+    new Set(some.map(({ model }) => model)).size;
   return [...groupBy(open, ({ gap, subject }) => `${gap.kind} ${subject}`).values()]
     .flatMap((alike) =>
       alike.slice(0, 1).map(({ gap: { kind, fix }, subject }) => ({

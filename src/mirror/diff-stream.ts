@@ -39,14 +39,27 @@ export async function diffsAfter(
   return { entries: raw.filter(([own]) => own !== id).map(parse), hasGap: id !== undefined && raw[0]?.[0] !== id };
 }
 
+/** Newest first, and without the two ends. An end that is not given is the stream's own. */
+export async function diffsBetween(
+  state: State,
+  older: string | undefined,
+  newer: string | undefined,
+  most: number,
+): Promise<DiffEntry[]> {
+  const [raw] = await state.run<[RawEntry[]]>([
+    ['XREVRANGE', state.key('diffs'), newer ? `(${newer}` : '+', older ? `(${older}` : '-', 'COUNT', most],
+  ]);
+  return raw.map(parse);
+}
+
 /** Those that the stream still has. */
 export async function diffsById(state: State, ids: readonly string[]): Promise<DiffEntry[]> {
   const replies = await state.run<RawEntry[][]>(ids.map((id) => ['XRANGE', state.key('diffs'), id, id]));
   return replies.flat().map(parse);
 }
 
-/** Oldest first. */
-export async function historyOf(state: State, model: string): Promise<DiffEntry[]> {
-  const [ids] = await state.run<[string[]]>([['LRANGE', state.key('history', model), 0, -1]]);
+/** Oldest first. With `most`, only the latest so many. */
+export async function historyOf(state: State, model: string, most = 0): Promise<DiffEntry[]> {
+  const [ids] = await state.run<[string[]]>([['LRANGE', state.key('history', model), most && -most, -1]]);
   return diffsById(state, ids);
 }

@@ -1,6 +1,6 @@
 import { shortName } from '../datahub/urn.ts';
 import type { Matrix, MatrixCell, MatrixHeading } from '../gate/matrix/build-matrix.ts';
-import { MATRIX_RESULTS, type MatrixResult, isLeak } from '../gate/matrix/outcome.ts';
+import { MATRIX_MARKS, MATRIX_RESULTS, isLeak } from '../gate/matrix/outcome.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome, plural, printable } from '../support/text.ts';
 
@@ -10,15 +10,6 @@ export type MatrixFormat = (typeof MATRIX_FORMATS)[number];
 const MOST_GRID_LABELS = 20;
 const MOST_GRID_ROWS = 100;
 const MOST_LISTED = 40;
-
-const MARKS: Record<MatrixResult, string> = {
-  direct: 'D',
-  forbidden: 'F',
-  'label-source': 'L',
-  'shared-ancestor': 'S',
-  unknown: '?',
-  'none-found': '.',
-};
 
 /** The models that both read a cell's input and predict its label. */
 type OwnModels = (cell: MatrixCell) => string[];
@@ -86,7 +77,7 @@ function gridLines(matrix: Matrix): string[] {
   }
   const ownModels = ownModelsIn(matrix);
   const markOf = (cell: MatrixCell): string =>
-    ownModels(cell).length > 0 ? `[${MARKS[cell.result]}]` : ` ${MARKS[cell.result]} `;
+    ownModels(cell).length > 0 ? `[${MATRIX_MARKS[cell.result]}]` : ` ${MATRIX_MARKS[cell.result]} `;
   // Names come last, so that neither a long one nor a wide character shifts the columns.
   return [
     ...labels.map(({ urn, models }, i) => `Label ${i + 1}: ${shortName(urn)} (${listSome(models.map(shortName))})`),
@@ -99,7 +90,7 @@ function gridLines(matrix: Matrix): string[] {
       ([urn, row]) => `${row.map(markOf).join(' ')} ${shortName(urn)}`,
     ),
     '',
-    MATRIX_RESULTS.map((result) => `${MARKS[result]} ${result}`).join('   '),
+    MATRIX_RESULTS.map((result) => `${MATRIX_MARKS[result]} ${result}`).join('   '),
     '[ ] one model has both this input and this label',
   ];
 }

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { TEAM, column, mlModel, model, outcomes, owned, record } from '../../dev/harness/estate.ts';
+import { TEAM, column, lineage, mlModel, model, outcomes, owned, record } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { check } from '../../src/check.ts';
 import { apiAt, send } from '../support/api.ts';
@@ -50,6 +50,19 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
     /^401 .*another token/,
   );
 
+  // The page holds nothing of the catalog, and so is open too.
+  for (const path of ['/', '/page.js', '/page.css', '/icon.svg']) {
+    const { status, headers } = await fetch(url + path);
+    expect([status, headers.get('x-content-type-options'), headers.get('referrer-policy')]).toEqual([
+      200,
+      'nosniff',
+      'no-referrer',
+    ]);
+    expect(headers.get('content-security-policy')).toMatch(/^default-src 'none'; (?!.*unsafe).*frame-ancestors 'none'/);
+    expect((await send(url + path, { headers: { 'If-None-Match': headers.get('etag')! } })).status).toBe(304);
+  }
+  expect(await api.ok('/watcher')).toMatchObject({ watcher: { current: true, withheld: [] }, uiUrl: null });
+
   const fleet = await api.ok('/models');
   expect(fleet).toMatchObject({ total: 2, next: null, watcher: { current: true, rebuilding: false } });
   expect(fleet.models).toMatchObject([
@@ -80,6 +93,7 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   ]);
   const { cells } = await api.ok('/matrix?model=churn');
   expect(cells).toContainEqual(expect.objectContaining({ label: column(mart, 'spend'), result: 'direct' }));
+  expect((await api.ok('/matrix?model=churn&labels=own')).labels).toMatchObject([{ models: [churn] }]);
   expect((await check({ server: url, models: ['scratch'] })).models).toMatchObject([{ urn: scratch, verdict: 'pass' }]);
   expect((await api.ok('/models/churn/lineage')).graph).toMatchObject({
     nodes: [{ urn: churn }, { urn: mart }, { urn: raw }, { urn: outcomes }],
@@ -114,6 +128,24 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   for (const stream of [first, second]) stream.leave();
   await expect.poll(waitingReaders).toBe(0);
 
+  const subject = column(raw, 'amount');
+  const cause = `/causes/finding?rule=pii&subject=${encodeURIComponent(subject)}`;
+  expect(await api.ok('/causes?only=blocking&q=RAW+amount&rule=pii')).toMatchObject({
+    total: 1,
+    causes: [{ rule: 'pii', subject, models: 1, blocked: 1, owners: { urns: [TEAM] } }],
+  });
+  expect(await api.ok('/causes?offset=1')).toMatchObject({ total: 1, causes: [] });
+  expect(await api.ok('/causes?q=nothing')).toMatchObject({ total: 0, rules: ['pii'] });
+  expect(await api.ok(cause)).toMatchObject({
+    total: 1,
+    held: 1,
+    finding: report.models[0]!.findings[0],
+    origin: { change: { urn: raw, aspect: 'editableSchemaMetadata' } },
+    models: [{ urn: churn, verdict: 'block' }],
+    ended: [],
+  });
+  expect(await api.refusal('/causes/finding?rule=pii')).toMatch(/^400 .*subject/);
+
   const blocked = await cli('churn');
   expect(blocked).toMatchObject({ code: 1, stdout: expect.stringContaining('raw#amount') });
   const { overrides } = await api.ok('/overrides', { models: ['churn'], expires: '4h', ...terms });
@@ -134,6 +166,8 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   const { waivers } = await api.ok('/waivers', request);
   const waived = await api.ok('/check', { models: ['churn'] });
   expect(waived).toMatchObject({ verdict: 'pass', models: [{ findings: [{ waiver: { id: waivers[0].id } }] }] });
+  expect(await api.ok(cause)).toMatchObject({ total: 0, ended: [{ outcome: 'waived', models: [churn] }] });
+  expect((await api.ok('/causes')).causes).toEqual([]);
   expect((await api.ok('/waivers?status=active')).waivers).toEqual(waivers);
   await api.ok(`/waivers/${waivers[0].id}/revoke`, terms);
   expect(await api.refusal('/waivers/0000/revoke', { body: terms })).toMatch(/^404 /);
@@ -159,6 +193,21 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
       .reverse(),
   );
   expect(oldest).toMatchObject({ next: null, diffs: [{ id: lastId }, { before: null }] });
+  expect((await api.ok(cause)).ended).toMatchObject([{ outcome: 'fixed', total: 1 }]);
+
+  await change(stage, lineage(mart, [raw]));
+  const { links, ...coverage } = await api.ok('/coverage');
+  expect(coverage.fleet).toEqual({ models: 2, withGaps: 2 });
+  expect(links).toEqual((await api.ok('/check', { all: true })).coverage);
+  expect(links).toMatchObject([{ kind: 'no-column-lineage', subject: mart, unknown: 2 }]);
+  expect(await api.ok(`/causes/gap?subject=${encodeURIComponent(mart)}&limit=1&offset=1`)).toMatchObject({
+    total: 2,
+    held: 2,
+    gap: { kind: 'no-column-lineage' },
+    owners: { urns: [TEAM] },
+    models: [{ urn: spender }],
+  });
+  await change(stage, ...base().filter(({ aspect }) => aspect === 'upstreamLineage'));
   expect([...api.unused]).toEqual([]);
 
   // The stored verdict is still shown, as what it is, but no check rests on it.

@@ -4,6 +4,7 @@ import axe from 'axe-core';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 
 const PROGRAMS = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+const AXE_TAGS = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa', 'best-practice'];
 
 function findChromium() {
   const folders = (process.env.PATH ?? '').split(delimiter);
@@ -34,11 +35,11 @@ export async function openTab(browser: Browser, options: BrowserContextOptions =
   return { page, problems, requests };
 }
 
-/** What axe finds against WCAG 2.2 AA and its own best practices. */
-export async function accessibilityProblems(page: Page): Promise<string[]> {
-  await page.evaluate(axe.source);
+/** What axe finds against WCAG 2.2 AA and its own best practices, or against the given rules alone. */
+export async function accessibilityProblems(page: Page, rules?: string[]): Promise<string[]> {
+  if (!(await page.evaluate('window.axe !== undefined'))) await page.evaluate(axe.source);
   const { violations } = await page.evaluate<axe.AxeResults>(`axe.run({
-    runOnly: ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa', 'best-practice'],
+    runOnly: ${JSON.stringify(rules ?? AXE_TAGS)},
     resultTypes: ['violations'],
     preload: false,
   })`);

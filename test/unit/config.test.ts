@@ -29,6 +29,17 @@ test("with nothing set, it is DataHub's quickstart and writes nothing", async ()
   });
 });
 
+test("the page's public address comes from the variable or the file, and can take a query", async () => {
+  const file = 'server: { publicUrl: "https://file.example/regate" }';
+  expect((await settings({}, file)).server.publicUrl).toBe('https://file.example/regate');
+  expect((await settings({ REGATE_PUBLIC_URL: 'http://env.example' }, file)).server.publicUrl).toBe(
+    'http://env.example',
+  );
+  await expect(settings({ REGATE_PUBLIC_URL: 'https://env.example/?a=b' })).rejects.toThrow(
+    /REGATE_PUBLIC_URL: .*after its path/,
+  );
+});
+
 test('the example configuration spells out the defaults', async () => {
   const HOME = scratchFolder();
   const example = await watchSettingsOf(await readConfiguration('config/regate.example.yaml', { HOME }));

@@ -55,6 +55,28 @@ test('with the address of the UI, names are links', async () => {
   expect(textsOf(message)[3]).toMatch(/^• <https:\/\/hub\.example\/mlModels\/urn%3Ali%3AmlModel.*\|mlflow:churn>$/);
 });
 
+test("with the page's address, an alert links to its cause and its models there, and without it to neither", async () => {
+  const news = await newsAbout('t', [churn]);
+  const pageUrl = 'https://tools.example/regate';
+  const linksOf = (message: ReturnType<typeof causeMessage>) =>
+    [
+      ...textsOf(message)
+        .join()
+        .matchAll(/<(https[^|]+)\|/g),
+    ].map(([, url]) => decodeURIComponent(url!.replaceAll('&amp;', '&')));
+  const { subject } = news.sample.trail;
+  const ofGap = { ...news, sample: { ...news.sample, severity: undefined } };
+
+  expect(linksOf(causeMessage(news, { pageUrl }))).toEqual([
+    `${pageUrl}/?view=model&urn=${churn}`,
+    `${pageUrl}/?view=cause&rule=pii&subject=${subject}`,
+  ]);
+  expect(linksOf(causeMessage(ofGap, { pageUrl }))[1]).toBe(`${pageUrl}/?view=gap&subject=${subject}`);
+  expect(linksOf(digestMessage([news, ofGap], pageUrl))).toEqual([`${pageUrl}/?view=causes&only=blocking`]);
+  expect(linksOf(digestMessage([ofGap], pageUrl))).toEqual([`${pageUrl}/?view=coverage`]);
+  expect([causeMessage(news), digestMessage([news])].flatMap(linksOf)).toEqual([]);
+});
+
 test('news waits for its latest change, but no longer than twelve waits from its first', () => {
   expect([releaseTime([100], 10), releaseTime([100, 105], 10), releaseTime([100, 290], 10)]).toEqual([110, 115, 220]);
 });

@@ -11,6 +11,15 @@ export const MATRIX_RESULTS = [
 ] as const;
 export type MatrixResult = (typeof MATRIX_RESULTS)[number];
 
+export const MATRIX_MARKS: Record<MatrixResult, string> = {
+  direct: 'D',
+  forbidden: 'F',
+  'label-source': 'L',
+  'shared-ancestor': 'S',
+  unknown: '?',
+  'none-found': '.',
+};
+
 /** What lineage says of one input against one label. */
 export interface Outcome {
   result: MatrixResult;

@@ -9,6 +9,7 @@ import type { State } from '../../mirror/state.ts';
 import { FailureLog } from '../../support/loop.ts';
 import { mapping } from '../../support/schemas.ts';
 import type { Handler } from '../http.ts';
+import { PAGE_FILES } from '../page/files.ts';
 import { type Need, refusalOfAccess } from './access.ts';
 import { diffId, streamDiffs } from './diff-events.ts';
 import { readJsonBody, validated } from './input.ts';
@@ -109,8 +110,17 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
       throw new Refusal(405, `Only ${allowed.join(' or ')} is allowed.`, { Allow: allowed.join(', ') });
     });
   }
+  // Open to all, unlike the API: a link in Slack is a navigation from another site, and carries no token.
+  for (const [path, answer] of Object.entries(PAGE_FILES)) {
+    app.get(path, (exchange) => {
+      rates.count(`${exchange.env.incoming.socket.remoteAddress} page`);
+      return answer(exchange.req.header('if-none-match'));
+    });
+  }
   app.notFound(() =>
-    json(404, { error: `Not found; there are /healthz, /readyz, /metrics, and what ${BASE_PATH}/openapi.json lists.` }),
+    json(404, {
+      error: `Not found; there are the page at /, /healthz, /readyz, /metrics, and what ${BASE_PATH}/openapi.json lists.`,
+    }),
   );
   app.onError((error, exchange) => {
     const refusal = refusalOf(error);

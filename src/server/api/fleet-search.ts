@@ -17,24 +17,27 @@ export interface FleetFilter {
 
 export type Facets = Record<'verdict' | 'rule' | 'owner' | 'domain', { value: string; name: string; models: number }[]>;
 
-export function filterFleet(
-  rows: readonly FleetRow[],
-  { q = '', verdict, rule, owner, domain }: FleetFilter,
-): FleetRow[] {
-  const words = q.toLowerCase().match(/\S+/g) ?? [];
+export function filterFleet(rows: readonly FleetRow[], { q, verdict, rule, owner, domain }: FleetFilter): FleetRow[] {
+  const hasWords = wordsTest(q);
   const [isOwner, isDomain] = [namedTest(owner), namedTest(domain)];
-  const hasWords = ({ name, urn }: FleetRow): boolean => {
-    const text = `${name} ${urn}`.toLowerCase();
-    return words.every((word) => text.includes(word));
-  };
   return rows.filter(
     (row) =>
       (!verdict || verdict.includes(row.verdict)) &&
       (!rule || rule.some((id) => row.failingRules.includes(id) || row.unknownRules.includes(id))) &&
       (!owner || row.owners.some(isOwner)) &&
       (!domain || row.domains.some(isDomain)) &&
-      (words.length === 0 || hasWords(row)),
+      hasWords(() => `${row.name} ${row.urn}`),
   );
+}
+
+/** Whether a text holds every word of `q`. Without words, the text is not even made. */
+export function wordsTest(q = ''): (textOf: () => string) => boolean {
+  const words = q.toLowerCase().match(/\S+/g);
+  return (textOf) => {
+    if (!words) return true;
+    const text = textOf().toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
 }
 
 function namedTest(wanted: readonly string[] = []): (named: Named) => boolean {

@@ -14,6 +14,7 @@ import { type State, StateLost } from '../../mirror/state.ts';
 import { type StoredVerdict, allModels, readVerdicts } from '../../mirror/verdicts.ts';
 import { chunks, compareText } from '../../support/collections.ts';
 import { START, lastDiffId } from './diff-feed.ts';
+import { type OpenRemarks, openRemarksOf } from './open-remarks.ts';
 
 /** Owners and domains can change with no diff, and are at most this old. */
 const SWEEP_AFTER_MS = 5000;
@@ -40,6 +41,7 @@ export interface FleetRow extends Named {
   gaps: number;
   owners: Named[];
   domains: Named[];
+  open: OpenRemarks;
 }
 
 /** Worst first. Rows sort by it, and a page goes on after one. */
@@ -159,5 +161,6 @@ function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelRep
     ...openCounts(report),
     owners: ownersOf(catalog, urn)?.urns.map(named) ?? [],
     domains: domainsOf(catalog, urn).map(named),
+    open: openRemarksOf(report),
   };
 }

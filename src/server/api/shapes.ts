@@ -21,6 +21,9 @@ export const verdict = z.enum(VERDICTS);
 export const severity = z.enum(SEVERITIES);
 export const modelName = z.string().min(1).max(1000).describe("A model's URN, or an unambiguous name.");
 
+export const named = z.object({ urn: text, name: text });
+export const offset = z.coerce.number().int().nonnegative().default(0).describe('How many to pass over.');
+
 export const failure = component('Failure', z.object({ error: text.describe('One sentence that names the cause.') }));
 
 export const watcherCurrency = component(
@@ -186,6 +189,15 @@ export const modelLineage = z.object({
 
 const listedWaiver = citedWaiver.extend({ rule: text, kind: text.optional(), subject: text.optional() });
 
+export const missingLink = z.object({
+  kind: text,
+  subject: text.nullable(),
+  rules: texts,
+  models: count,
+  unknown: count,
+  fix: text,
+});
+
 export const checkReport = component(
   'CheckReport',
   z.object({
@@ -197,9 +209,7 @@ export const checkReport = component(
     failOn: severity,
     verdict,
     models: z.array(modelReport).min(1),
-    coverage: z.array(
-      z.object({ kind: text, subject: text.nullable(), rules: texts, models: count, unknown: count, fix: text }),
-    ),
+    coverage: z.array(missingLink),
     waivers: z.object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) }),
     overrides: z.array(citedOverride),
     unmatchedDeclarations: z.array(z.record(text, texts.optional())),

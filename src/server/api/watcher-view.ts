@@ -15,6 +15,7 @@ import { auditTo } from '../../sinks/audit.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
 import { LIMITS } from './limits.ts';
+import { RecentEndings } from './recent-endings.ts';
 import { Refusal } from './refusal.ts';
 
 /** What the routes know of the watcher, for as long as Redis keeps one state. */
@@ -23,6 +24,7 @@ export class WatcherView {
   readonly gmsSettings: GmsSettings;
   readonly gms: Gms;
   readonly fleet: Fleet;
+  readonly endings: RecentEndings;
   readonly feed: DiffFeed;
   readonly audit: Audit;
   /** The address of DataHub's UI. */
@@ -39,6 +41,7 @@ export class WatcherView {
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
     this.uiUrl = settings.writeBack.settings.uiUrl;
+    this.endings = new RecentEndings(state);
     this.feed = new DiffFeed(state);
     this.audit = auditTo({ state, file: settings.writeBack.auditLog }, 'watch');
   }

@@ -1,7 +1,8 @@
 import type { KnownBlock } from '@slack/web-api';
 import { uiLink } from '../../datahub/ui-link.ts';
 import { shortName } from '../../datahub/urn.ts';
-import { sortedUnique } from '../../support/collections.ts';
+import { pageLink } from '../../server/page/addresses.ts';
+import { listOf, sortedUnique } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { listSome, plural } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
@@ -14,6 +15,8 @@ import type { ButtonSettings } from './routes.ts';
 
 export interface Presentation {
   uiUrl?: string;
+  /** The public address of regate's own page. */
+  pageUrl?: string;
   /** Slack's user ids, by e-mail address. */
   mentions?: ReadonlyMap<string, string>;
   buttons?: ButtonSettings;
@@ -21,6 +24,7 @@ export interface Presentation {
 
 const MOST_HOPS = 10;
 const MOST_MODELS = 10;
+const LONGEST_URL = 700;
 
 const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
   fixed: { title: 'Resolved', sentence: 'This no longer applies.' },
@@ -33,14 +37,16 @@ const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
 };
 
 /** One root cause, however many models it hits. */
-export function causeMessage(news: News, { uiUrl, mentions, buttons }: Presentation = {}): SlackMessage {
+export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: Presentation = {}): SlackMessage {
   const { standing, sample, models, cause } = news;
   const { path, subject, rule } = sample.trail;
-  const link = (urn: string): string => {
-    const url = uiUrl && uiLink(uiUrl, urn);
+  const link = (urn: string, url = uiUrl && uiLink(uiUrl, urn)): string => {
     const name = asText(shortName(urn), LONGEST_NAME);
-    return url && url.length < 700 ? `<${url.replaceAll('&', '&amp;')}|${name.replaceAll('|', '¦')}>` : `\`${name}\``;
+    return linkTo(url, name) ?? `\`${name}\``;
   };
+  const causeUrl =
+    pageUrl &&
+    (sample.severity ? pageLink(pageUrl, 'cause', { rule, subject }) : pageLink(pageUrl, 'gap', { subject }));
 
   const explanation = {
     open: sample.message,
@@ -76,15 +82,24 @@ export function causeMessage(news: News, { uiUrl, mentions, buttons }: Presentat
       plain(explanation),
       markup(
         fitted(
-          models.slice(0, MOST_MODELS).map((model) => `• ${link(model)}`),
+          models
+            .slice(0, MOST_MODELS)
+            .map((model) => `• ${link(model, pageUrl && pageLink(pageUrl, 'model', { urn: model }))}`),
           models.length,
         ),
       ),
       ...(standing === 'open' ? details : []),
+      ...listOf(linkTo(causeUrl, 'Open in regate')).map(markup),
       ...(buttons && standing !== 'clear' ? [buttonsFor(news, buttons)] : []),
       { type: 'context', elements: [{ type: 'mrkdwn', text: footer, verbatim: true }] },
     ],
   };
+}
+
+function linkTo(url: string | undefined, escapedText: string): string | undefined {
+  return url && url.length < LONGEST_URL
+    ? `<${url.replaceAll('&', '&amp;')}|${escapedText.replaceAll('|', '¦')}>`
+    : undefined;
 }
 
 function describeOrigin(context: Context | undefined): string[] {
@@ -118,7 +133,7 @@ function buttonsFor({ cause, sample, standing }: News, { snoozeFor, mayWaive }: 
 }
 
 /** Many causes at once, as after the first start or a broken ingestion run. */
-export function digestMessage(items: readonly News[]): SlackMessage {
+export function digestMessage(items: readonly News[], pageUrl?: string): SlackMessage {
   const counts = (['open', 'unchecked', 'clear'] as const).flatMap((standing) => {
     const count = items.filter((news) => news.standing === standing).length;
     return count > 0 ? `${count} ${{ open: 'new', unchecked: 'no longer checkable', clear: 'closed' }[standing]}` : [];
@@ -128,13 +143,17 @@ export function digestMessage(items: readonly News[]): SlackMessage {
   const lines = widestFirst.map(
     (news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${splitCauseId(news.cause.id).alert})`,
   );
+  const hasFindings = items.some(({ sample }) => sample.severity);
+  const url =
+    pageUrl && (hasFindings ? pageLink(pageUrl, 'causes', { only: 'blocking' }) : pageLink(pageUrl, 'coverage'));
+  const details = linkTo(url, 'Open in regate') ?? 'Run `regate check --all` for the details.';
   return {
     text: `${title}. ${fitted(
       widestFirst.map((news) => headline(news)),
       items.length,
       LONGEST_SENTENCE,
     )}\nRun regate check --all for the details.`,
-    blocks: [markup(`*${title}*`), markup(fitted(lines)), markup('Run `regate check --all` for the details.')],
+    blocks: [markup(`*${title}*`), markup(fitted(lines)), markup(details)],
   };
 }
 

@@ -16,6 +16,7 @@ export interface TellerOptions {
   settings: SlackSettings;
   client: SlackClient;
   uiUrl?: string;
+  pageUrl?: string;
   /** Shows that Redis has not gone back in time, and has this process remember what Slack was told. */
   heartbeat: () => Promise<void>;
   log: Logger;
@@ -35,9 +36,9 @@ export class Teller {
 
   /** Several are a digest, unless the message is given. Returns whether Slack accepted it. */
   async tell(route: string, items: readonly News[], given?: SlackMessage): Promise<boolean> {
-    const { state, heartbeat, log } = this.#options;
+    const { state, heartbeat, log, pageUrl } = this.#options;
     const [only] = !given && items.length === 1 ? items : [];
-    const { message, thread } = only ? await this.#compose(only) : { message: given ?? digestMessage(items) };
+    const { message, thread } = only ? await this.#compose(only) : { message: given ?? digestMessage(items, pageUrl) };
 
     await heartbeat();
     await this.#ledger.beginTelling(items);
@@ -55,9 +56,9 @@ export class Teller {
   }
 
   presentation({ id }: Cause): Presentation {
-    const { settings, uiUrl } = this.#options;
+    const { settings, uiUrl, pageUrl } = this.#options;
     const hasButtons = settings.buttons && 'channel' in destinationOf(settings, splitCauseId(id).route);
-    return { uiUrl, buttons: hasButtons ? settings.buttons : undefined };
+    return { uiUrl, pageUrl, buttons: hasButtons ? settings.buttons : undefined };
   }
 
   #record(items: readonly News[], posted: Posted, isOwnThread: boolean): Promise<void> {

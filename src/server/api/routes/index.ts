@@ -1,16 +1,24 @@
 import type { Route } from '../route.ts';
+import { getFindingCause, getGapCause } from './cause.ts';
+import { listCauses, listMissingLinks } from './causes.ts';
 import { checkModels } from './check.ts';
 import { overrideRoutes, waiverRoutes } from './exceptions.ts';
 import { assessChange } from './impact.ts';
 import { getLineage } from './lineage.ts';
 import { getMatrix } from './matrix.ts';
 import { getHistory, getModel, listModels } from './models.ts';
+import { getWatcher } from './watcher.ts';
 
 export const ROUTES: readonly Route[] = [
   listModels,
   getModel,
   getHistory,
   getLineage,
+  listCauses,
+  getFindingCause,
+  getGapCause,
+  listMissingLinks,
+  getWatcher,
   checkModels,
   assessChange,
   getMatrix,

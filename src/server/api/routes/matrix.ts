@@ -19,6 +19,10 @@ export const getMatrix = defineRoute({
   need: 'read',
   query: mapping({
     model: repeatable(modelName).describe("Only these models' inputs, still against every label."),
+    labels: z
+      .enum(['all', 'own'])
+      .default('all')
+      .describe("`own` takes only the named models' labels, which in a large fleet is far quicker."),
     limit: pageSize(10_000, 50_000).describe('The most cells to list. The mildest are left out first.'),
   }),
   answer: z.object({
@@ -41,14 +45,20 @@ export const getMatrix = defineRoute({
       }),
     ),
   }),
-  async handle({ query: { model: written = [], limit }, watcher: view, signal }) {
+  async handle({ query: { model: written = [], labels, limit }, watcher: view, signal }) {
     const watcher = await new CatchUp(view.state, signal).facts();
     return view.inTurn(signal, async () => {
       const [{ policy }, models] = await Promise.all([view.policy(), allModels(view.state)]);
       const catalog = view.catalog(signal);
       const names = [...(await findModels(catalog, models, written))];
       return {
-        ...(await buildMatrix({ catalog, models, policy, names, limit })),
+        ...(await buildMatrix({
+          catalog,
+          models: labels === 'own' && names.length > 0 ? names : models,
+          policy,
+          names,
+          limit,
+        })),
         watcher: { ...watcher, withheld: await view.withheld() },
       };
     });

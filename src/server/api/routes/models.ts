@@ -12,8 +12,7 @@ import { Refusal, orNotFound } from '../refusal.ts';
 import { defineRoute } from '../route.ts';
 import * as shapes from '../shapes.ts';
 
-const { count, instant, pageSize, repeatable, schemaVersion, text, texts } = shapes;
-const named = z.object({ urn: text, name: text });
+const { count, instant, named, pageSize, repeatable, schemaVersion, text, texts } = shapes;
 const facet = z.array(z.object({ value: text, name: text, models: count }));
 const next = text.nullable().describe('The `after` of the next page. Null on the last.');
 const ofModel = z.object({ model: shapes.modelName });
@@ -74,7 +73,7 @@ export const listModels = defineRoute({
       schemaVersion: 1,
       watcher,
       total: matching.length,
-      models: page.flatMap((row, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
+      models: page.flatMap(({ open: _open, ...row }, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
       next: last && last !== matching.at(-1) ? Buffer.from(sortKeyOf(last)).toString('base64url') : null,
       facets: facetsOf(rows),
       lastDiff: position,

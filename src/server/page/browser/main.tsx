@@ -1,3 +1,5 @@
 import { render } from 'preact';
+import { App } from './app.tsx';
+import './page.css';
 
-render(<h1>regate</h1>, document.body);
+render(<App />, document.body.appendChild(document.createElement('div')));

@@ -1,0 +1,214 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { tableOrSelf } from '../../../datahub/urn.ts';
+import { CatalogReader } from '../../../facts/catalog.ts';
+import { type Owners, ownersOf } from '../../../facts/owners.ts';
+import type { Finding, Gap } from '../../../gate/report.ts';
+import { watcherCurrency } from '../../../mirror/currency.ts';
+import { historyOf } from '../../../mirror/diff-stream.ts';
+import type { State } from '../../../mirror/state.ts';
+import { readVerdicts } from '../../../mirror/verdicts.ts';
+import { SEVERITIES } from '../../../rules/rule.ts';
+import { distinctBy, groupBy } from '../../../support/collections.ts';
+import { mapping } from '../../../support/schemas.ts';
+import { facetsOf } from '../fleet-search.ts';
+import type { FleetRow } from '../fleet.ts';
+import { MOST_RECENT_DIFFS } from '../recent-endings.ts';
+import { defineRoute } from '../route.ts';
+import * as shapes from '../shapes.ts';
+import type { WatcherView } from '../watcher-view.ts';
+
+const { count, instant, named, offset, pageSize, schemaVersion, text, texts } = shapes;
+const MOST_NAMED = 10;
+const MOST_HISTORY = 50;
+const LONGEST_LOOK_UP_MS = 1000;
+const paging = { limit: pageSize(50, 200), offset };
+const urn = text.min(1).max(4000);
+
+const answer = shapes.component(
+  'Cause',
+  z.object({
+    schemaVersion,
+    watcher: shapes.watcherCurrency,
+    total: count.describe('The models that have it open.'),
+    held: count.describe('Those that the finding blocks, or for which the gap is required.'),
+    finding: shapes.finding.optional().describe('As the first model has it.'),
+    gap: shapes.gap.optional().describe('As the first model has it.'),
+    owners: shapes.owners.optional().describe('Of the subject.'),
+    origin: z
+      .object({ time: instant, change: z.object({ actor: text, aspect: text.optional(), urn: text }).optional() })
+      .optional()
+      .describe('When the first model got it, and the edit on its path that came with that, while the diff is kept.'),
+    modelOwners: z.array(z.object({ value: text, name: text, models: count })).describe('The ten with the most.'),
+    models: z
+      .array(
+        z.object({
+          ...named.shape,
+          verdict: shapes.verdict,
+          owners: z.array(named),
+          deployments: texts,
+          remark: z.object({ rule: text, kind: text, subject: text, message: text }),
+        }),
+      )
+      .describe('Those for which it is worst first.'),
+    ended: z
+      .array(
+        z.object({
+          outcome: z.enum([...shapes.goneFinding.shape.outcome.options, 'waived', 'closed', 'replaced']),
+          total: count,
+          models: texts.describe('The latest ten.'),
+          time: instant,
+          message: text,
+        }),
+      )
+      .describe(`How it ended for other models, as far as the last ${MOST_RECENT_DIFFS} diffs say. Latest first.`),
+  }),
+);
+
+export type CauseAnswer = z.output<typeof answer>;
+
+interface Question {
+  type: 'finding' | 'gap';
+  matches: (remark: { rule: string; kind?: string; subject: string }, model: string) => boolean;
+  limit: number;
+  offset: number;
+}
+
+export const getFindingCause = defineRoute({
+  id: 'getFindingCause',
+  method: 'get',
+  path: '/causes/finding',
+  summary: 'The findings of one rule at one subject: the models that they hit, and whom to ask',
+  need: 'read',
+  query: mapping({ rule: text.min(1).max(200), subject: urn, ...paging }),
+  answer,
+  handle: ({ query: { rule, subject, ...page }, watcher }) =>
+    describeCause(watcher, {
+      type: 'finding',
+      matches: (each) => each.rule === rule && each.subject === subject,
+      ...page,
+    }),
+});
+
+export const getGapCause = defineRoute({
+  id: 'getGapCause',
+  method: 'get',
+  path: '/causes/gap',
+  summary: 'The gaps at one subject, or of one kind that models have for themselves, and the models that wait for them',
+  need: 'read',
+  query: mapping({
+    subject: urn.optional().describe('Without it, each model itself.'),
+    kind: text.max(200).optional().describe('Without it, any.'),
+    ...paging,
+  }),
+  answer,
+  handle: ({ query: { subject, kind, ...page }, watcher }) =>
+    describeCause(watcher, {
+      type: 'gap',
+      matches: (each, model) => each.subject === (subject ?? model) && (kind === undefined || each.kind === kind),
+      ...page,
+    }),
+});
+
+type Weighed = Pick<Finding, 'severity' | 'blocking'> | Pick<Gap, 'required'>;
+const HOLDS = SEVERITIES.length;
+
+/** `HOLDS` or more for what decides a verdict. */
+function weightOf(remark: Weighed): number {
+  if ('required' in remark) return remark.required ? HOLDS : 0;
+  return (remark.blocking ? HOLDS : 0) + SEVERITIES.indexOf(remark.severity);
+}
+
+async function describeCause(view: WatcherView, question: Question): Promise<CauseAnswer> {
+  const { type, matches, limit, offset: start } = question;
+  const { state } = view;
+  const key = type === 'finding' ? 'findings' : 'gaps';
+  const hits: { row: FleetRow; weight: number }[] = [];
+  for (const row of (await view.fleet.rows()).rows) {
+    const remarks = row.open[key].filter((each) => matches(each, row.urn));
+    if (remarks.length > 0) hits.push({ row, weight: Math.max(...remarks.map(weightOf)) });
+  }
+  const rows = hits.toSorted((a, b) => b.weight - a.weight).map(({ row }) => row);
+
+  const page = rows.slice(start, start + limit);
+  const stored = await readVerdicts(
+    state,
+    [...rows.slice(0, 1), ...page].map((row) => row.urn),
+  );
+  const [first, ...onPage] = stored.map(({ model, report }) => {
+    const remarks = report?.[key].filter((each) => !each.waived && matches(each, model)) ?? [];
+    const [remark] = remarks.toSorted((a, b) => weightOf(b) - weightOf(a));
+    return remark && { model, remark, deployments: report?.deployments ?? [] };
+  });
+
+  return {
+    schemaVersion: 1,
+    watcher: await watcherCurrency(state),
+    total: rows.length,
+    held: hits.filter(({ weight }) => weight >= HOLDS).length,
+    [type]: first?.remark,
+    owners: first && (await ownersAt(view, first.remark)),
+    origin: first && (await originOf(state, first.model, first.remark)),
+    modelOwners: facetsOf(rows).owner.slice(0, MOST_NAMED),
+    models: page.flatMap(({ urn: model, name, verdict, owners }, i) => {
+      const found = onPage[i];
+      if (!found) return [];
+      const { rule, kind, subject, message } = found.remark;
+      return {
+        urn: model,
+        name,
+        verdict,
+        owners,
+        deployments: found.deployments,
+        remark: { rule, kind, subject, message },
+      };
+    }),
+    ended: await endedFor(view, question, new Set(rows.map((row) => row.urn))),
+  };
+}
+
+/** A gap does not carry them. DataHub may have to be asked, and its silence must cost the answer no more than this. */
+async function ownersAt(view: WatcherView, remark: Finding | Gap): Promise<Owners | undefined> {
+  if ('severity' in remark) return remark.owners;
+  const reader = new CatalogReader(view.catalog(AbortSignal.timeout(LONGEST_LOOK_UP_MS)));
+  const found = reader.settle(() => ownersOf(reader, remark.subject)).catch(() => undefined);
+  return Promise.race([found, sleep(LONGEST_LOOK_UP_MS, undefined, { ref: false })]);
+}
+
+/** An edit off the path is not blamed, since it may only have come at the same moment. */
+async function originOf(state: State, model: string, remark: Finding | Gap): Promise<CauseAnswer['origin']> {
+  const isThis = ({ rule, kind, subject, waived }: Finding | Gap): boolean =>
+    !waived && rule === remark.rule && kind === remark.kind && subject === remark.subject;
+  const history = await historyOf(state, model, MOST_HISTORY);
+  const diff = history.findLast(({ diff: { findings, gaps } }) =>
+    [...findings.added, ...gaps.added].some(isThis),
+  )?.diff;
+  if (!diff) return undefined;
+  const latestAt = (urns: string[]): (typeof diff.cause.changes)[number] | undefined =>
+    diff.cause.changes.findLast((each) => urns.map(tableOrSelf).includes(tableOrSelf(each.urn)));
+  const change = latestAt([remark.subject]) ?? latestAt('path' in remark ? remark.path : []);
+  return {
+    time: diff.time,
+    change: change?.actor === undefined ? undefined : { actor: change.actor, aspect: change.aspect, urn: change.urn },
+  };
+}
+
+async function endedFor(
+  view: WatcherView,
+  { type, matches }: Question,
+  open: Set<string>,
+): Promise<CauseAnswer['ended']> {
+  const endings = (await view.endings.all()).filter(
+    (each) => each.type === type && matches(each, each.model) && !open.has(each.model),
+  );
+  const latest = distinctBy(endings, ({ model }) => model);
+  return [...groupBy(latest, ({ outcome }) => outcome).values()].flatMap((alike) =>
+    alike.slice(0, 1).map(({ outcome, time, message }) => ({
+      outcome,
+      total: alike.length,
+      models: alike.slice(0, MOST_NAMED).map(({ model }) => model),
+      time,
+      message,
+    })),
+  );
+}

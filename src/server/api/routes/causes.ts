@@ -1,0 +1,121 @@
+import { z } from 'zod';
+import { shortName } from '../../../datahub/urn.ts';
+import { watcherCurrency } from '../../../mirror/currency.ts';
+import { readVerdicts } from '../../../mirror/verdicts.ts';
+import { sortedUnique } from '../../../support/collections.ts';
+import { mapping } from '../../../support/schemas.ts';
+import { rankCauses, rankMissingLinks } from '../fleet-causes.ts';
+import { wordsTest } from '../fleet-search.ts';
+import type { FleetRow } from '../fleet.ts';
+import { defineRoute } from '../route.ts';
+import * as shapes from '../shapes.ts';
+
+const { count, offset, pageSize, repeatable, schemaVersion, text, texts } = shapes;
+const paging = { limit: pageSize(50, 200), offset };
+
+const ranking = {
+  schemaVersion,
+  watcher: shapes.watcherCurrency,
+  fleet: z
+    .object({ models: count, withGaps: count.describe('Those with an open gap, which may hide findings.') })
+    .describe('The models with a verdict.'),
+  total: count.describe('Those that match, on all pages.'),
+  rules: texts.describe('The values of the filter `rule`.'),
+};
+
+const causesAnswer = z.object({
+  ...ranking,
+  causes: z.array(
+    z.object({
+      rule: text,
+      subject: text,
+      severity: shapes.severity.describe('The worst that it has for any model.'),
+      models: count,
+      blocked: count.describe('The models that it blocks.'),
+      message: text.optional().describe('As worded for one of them.'),
+      owners: shapes.owners.optional(),
+    }),
+  ),
+});
+
+const coverageAnswer = z.object({ ...ranking, links: z.array(shapes.missingLink) });
+
+export type CausesAnswer = z.output<typeof causesAnswer>;
+export type CoverageAnswer = z.output<typeof coverageAnswer>;
+
+export const listCauses = defineRoute({
+  id: 'listCauses',
+  method: 'get',
+  path: '/causes',
+  summary: 'The open findings by rule and subject, those that hit the most models first',
+  need: 'read',
+  query: mapping({
+    q: text.max(200).optional().describe("Words, each of which the subject's name or URN must hold."),
+    rule: repeatable(text),
+    only: z.literal('blocking').optional().describe('Only those that block a model.'),
+    ...paging,
+  }),
+  answer: causesAnswer,
+  async handle({ query: { q, rule, only, limit, offset: start }, watcher: { state, fleet } }) {
+    const { rows } = await fleet.rows();
+    const all = rankCauses(rows);
+    const hasWords = wordsTest(q);
+    const matching = all.filter(
+      (cause) =>
+        (!rule || rule.includes(cause.rule)) &&
+        (!only || cause.blocked > 0) &&
+        hasWords(() => `${shortName(cause.subject)} ${cause.subject}`),
+    );
+    const page = matching.slice(start, start + limit);
+    const samples = await readVerdicts(state, sortedUnique(page.map(({ sample }) => sample)));
+    return {
+      schemaVersion: 1,
+      watcher: await watcherCurrency(state),
+      fleet: sizeOf(rows),
+      total: matching.length,
+      rules: sortedUnique(new Set(all.map((cause) => cause.rule))),
+      causes: page.map(({ sample, ...cause }) => {
+        const finding = samples
+          .find(({ model }) => model === sample)
+          ?.report?.findings.find((each) => !each.waived && each.rule === cause.rule && each.subject === cause.subject);
+        return { ...cause, message: finding?.message, owners: finding?.owners };
+      }),
+    } as const;
+  },
+});
+
+export const listMissingLinks = defineRoute({
+  id: 'listMissingLinks',
+  method: 'get',
+  path: '/coverage',
+  summary: 'The open gaps by what is missing, those that leave the most models unknown first',
+  need: 'read',
+  query: mapping({
+    q: text.max(200).optional().describe("Words, each of which the kind or the subject's name or URN must hold."),
+    rule: repeatable(text),
+    ...paging,
+  }),
+  answer: coverageAnswer,
+  async handle({ query: { q, rule, limit, offset: start }, watcher: { state, fleet } }) {
+    const { rows } = await fleet.rows();
+    const all = rankMissingLinks(rows);
+    const hasWords = wordsTest(q);
+    const matching = all.filter(
+      ({ kind, subject, rules }) =>
+        (!rule || rule.some((id) => rules.includes(id))) &&
+        hasWords(() => (subject === null ? kind : `${kind} ${shortName(subject)} ${subject}`)),
+    );
+    return {
+      schemaVersion: 1,
+      watcher: await watcherCurrency(state),
+      fleet: sizeOf(rows),
+      total: matching.length,
+      rules: sortedUnique(new Set(all.flatMap(({ rules }) => rules))),
+      links: matching.slice(start, start + limit),
+    } as const;
+  },
+});
+
+function sizeOf(rows: readonly FleetRow[]): CausesAnswer['fleet'] {
+  return { models: rows.length, withGaps: rows.filter(({ gaps }) => gaps > 0).length };
+}

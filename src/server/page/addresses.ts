@@ -1,0 +1,23 @@
+import { encodeUrn } from '../../datahub/urn.ts';
+
+// A view is named in the query, so that every address is relative to one document, under whatever path a proxy gives it.
+
+export type View = 'fleet' | 'causes' | 'cause' | 'coverage' | 'gap' | 'model' | 'matrix';
+
+export type Parameters = Record<string, string | number | readonly string[] | null | undefined>;
+
+/** With its question mark. What is empty is left out. */
+export function queryOf(parameters: Parameters): string {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) =>
+    [values ?? []].flat().flatMap((value) => (value === '' ? [] : `${encodeUrn(name)}=${encodeUrn(`${value}`)}`)),
+  );
+  return `?${pairs.join('&')}`;
+}
+
+export function addressOf(view: View, parameters: Parameters = {}): string {
+  return queryOf({ view, ...parameters });
+}
+
+export function pageLink(pageUrl: string, view: View, parameters?: Parameters): string {
+  return `${pageUrl.replace(/\/+$/, '')}/${addressOf(view, parameters)}`;
+}

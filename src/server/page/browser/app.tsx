@@ -1,0 +1,32 @@
+import type { JSX } from 'preact';
+import { useMemo, useState } from 'preact/hooks';
+import { Api, type ApiError } from './api.ts';
+import { Frame } from './frame.tsx';
+import { readToken, storeToken } from './token.ts';
+import { ApiOff, SignIn } from './views/sign-in.tsx';
+
+/** The page tries the API with what it has, and asks for a token only once that is refused. */
+export function App(): JSX.Element {
+  const [access, setAccess] = useState<{ token?: string; refusal?: ApiError | 'signed-out' }>({ token: readToken() });
+  const { token, refusal } = access;
+  const api = useMemo(() => {
+    const onRefused = (error: ApiError): void => {
+      if (error.status === 401) storeToken(undefined);
+      setAccess({ token, refusal: error });
+    };
+    return new Api({ pageUrl: location.href, token, onRefused });
+  }, [access]);
+
+  const signIn = (given: string): void => {
+    storeToken(given);
+    setAccess({ token: given });
+  };
+  const signOut = (): void => {
+    storeToken(undefined);
+    setAccess({ refusal: 'signed-out' });
+  };
+
+  if (!refusal) return <Frame api={api} onSignOut={token === undefined ? undefined : signOut} />;
+  if (refusal !== 'signed-out' && refusal.status === 403) return <ApiOff reason={refusal.message} />;
+  return <SignIn wasWrong={token !== undefined} onToken={signIn} />;
+}

@@ -1,0 +1,151 @@
+import { afterEach, expect, test, vi } from 'vitest';
+import { column, dataset, lineage, mlModel, model } from '../../dev/harness/estate.ts';
+import { diffReports } from '../../src/gate/diff.ts';
+import type { ModelReport } from '../../src/gate/report.ts';
+import { rankCauses } from '../../src/server/api/fleet-causes.ts';
+import type { FleetRow } from '../../src/server/api/fleet.ts';
+import { endingsOf } from '../../src/server/api/recent-endings.ts';
+import { pageLink } from '../../src/server/page/addresses.ts';
+import { Api } from '../../src/server/page/browser/api.ts';
+import { type LiveState, followWatcher } from '../../src/server/page/browser/live.ts';
+import { churn, gate, healthy, mart, raw } from '../support/gate.ts';
+import { amountIsPii } from '../support/live-estate.ts';
+
+afterEach(() => {
+  vi.useRealTimers();
+  vi.unstubAllGlobals();
+});
+
+test('a link gives back any name, under any path', () => {
+  const subject = column(dataset('a&b=c#d+e %2C|<é>'), 'x y');
+  for (const base of ['https://tools.example/regate', 'https://tools.example/regate/']) {
+    const url = new URL(pageLink(base, 'cause', { rule: 'pii', subject, offset: null }));
+    expect([url.pathname, Object.fromEntries(url.searchParams)]).toEqual([
+      '/regate/',
+      { view: 'cause', rule: 'pii', subject },
+    ]);
+  }
+});
+
+test('a cause counts each model once, at its worst, and the widest comes first', () => {
+  const rowOf = (name: string, ...findings: [string, string, boolean][]) =>
+    ({
+      urn: mlModel(name),
+      open: {
+        gaps: [],
+        findings: findings.map(([subject, severity, blocking]) => ({ rule: 'pii', subject, severity, blocking })),
+      },
+    }) as unknown as FleetRow;
+  expect(
+    rankCauses([
+      rowOf('a', [mart, 'critical', true], [raw, 'low', false]),
+      rowOf('b', [raw, 'critical', true], [raw, 'high', true]),
+    ]),
+  ).toEqual([
+    { rule: 'pii', subject: raw, severity: 'critical', models: 2, blocked: 1, sample: mlModel('b') },
+    { rule: 'pii', subject: mart, severity: 'critical', models: 1, blocked: 1, sample: mlModel('a') },
+  ]);
+});
+
+test('a cause that went with its evidence, or under a waiver, is not called fixed', async () => {
+  const outcomes = (before: ModelReport, after: ModelReport | undefined, type: string) => [
+    ...new Set(
+      endingsOf({
+        ...diffReports(before.urn, before, after)!,
+        schemaVersion: 1,
+        time: '',
+        cause: { kind: 'change', changes: [] },
+      })
+        .filter((ending) => ending.type === type)
+        .map(({ outcome }) => outcome),
+    ),
+  ];
+  const [clean, blocked, blind, lost] = await Promise.all([
+    gate(healthy()),
+    gate([...healthy(), amountIsPii]),
+    gate([...healthy(), amountIsPii, lineage(mart, [raw])]),
+    gate([...healthy(), ...model(churn, [dataset('missing')])]),
+  ]);
+  const waived = { ...blocked, findings: blocked.findings.map((finding) => ({ ...finding, waived: true })) };
+  expect([clean, blind, waived, undefined].map((after) => outcomes(blocked, after, 'finding'))).toEqual([
+    ['fixed'],
+    ['no-longer-checkable'],
+    ['waived'],
+    ['out-of-scope'],
+  ]);
+  expect(outcomes(blind, clean, 'gap')).toEqual(['closed']);
+  expect(outcomes(blind, lost, 'gap')).toEqual(['replaced']);
+});
+
+/** The page's follower, on a clock and a network that the test drives. */
+async function following() {
+  vi.useFakeTimers();
+  const network = {
+    streams: [] as ReadableStreamDefaultController[],
+    asks: 0,
+    refusal: undefined as ResponseInit | undefined,
+  };
+  vi.stubGlobal('fetch', async (url: URL, { signal }: { signal: AbortSignal }) => {
+    if (url.pathname.endsWith('/watcher')) {
+      network.asks++;
+      return Response.json(network.refusal ? { error: 'Too many.' } : { watcher: { current: true } }, network.refusal);
+    }
+    const start = (stream: ReadableStreamDefaultController) => {
+      network.streams.push(stream);
+      signal.addEventListener('abort', () => stream.error(signal.reason));
+    };
+    return new Response(new ReadableStream({ start }));
+  });
+  const state: LiveState = { revision: 0, stream: 'connecting' };
+  const leaving = new AbortController();
+  const api = new Api({ pageUrl: 'http://localhost/', onRefused: () => {} });
+  followWatcher(api, (change) => Object.assign(state, change(state)), leaving.signal);
+  const send = (event: string) => network.streams.at(-1)!.enqueue(Buffer.from(`event: ${event}\ndata: {}\n\n`));
+  await vi.advanceTimersByTimeAsync(0);
+  send('ready');
+  await vi.advanceTimersByTimeAsync(2000);
+  return { state, network, send, leave: () => leaving.abort() };
+}
+
+test('5,000 diffs in a minute refresh the page a few times, the last time after the last of them', async () => {
+  const { state, send } = await following();
+  for (let batch = 0; batch < 100; batch++) {
+    await vi.advanceTimersByTimeAsync(620);
+    for (let diff = 0; diff < 50; diff++) send('diff');
+  }
+  const during = state.revision;
+  expect(during).toBeGreaterThan(10);
+  expect(during).toBeLessThan(20);
+  await vi.advanceTimersByTimeAsync(5001);
+  expect(state.revision).toBe(during + 1);
+});
+
+test('a gap refreshes the page, and so does the stream that replaces a silent one', async () => {
+  const { state, network, send, leave } = await following();
+  expect(state).toMatchObject({ stream: 'open', revision: 1 });
+  send('gap');
+  await vi.advanceTimersByTimeAsync(200);
+  expect(state.revision).toBe(2);
+
+  await vi.advanceTimersByTimeAsync(42_000);
+  expect([state.stream, network.streams.length]).toEqual(['lost', 2]);
+  const { revision } = state;
+  send('ready');
+  await vi.advanceTimersByTimeAsync(200);
+  expect(state).toMatchObject({ stream: 'open', revision: revision + 1 });
+
+  leave();
+  const { asks } = network;
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect([network.asks, network.streams.length]).toEqual([asks, 2]);
+});
+
+test('told to wait, the page does, and says why', async () => {
+  const { state, network } = await following();
+  network.refusal = { status: 429, headers: { 'Retry-After': '20' } };
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect([network.asks, state.failure]).toEqual([2, 'Too many.']);
+  network.refusal = undefined;
+  await vi.advanceTimersByTimeAsync(10_000);
+  expect(state.failure).toBeUndefined();
+});
