@@ -1,8 +1,8 @@
 // The public library. Whatever is exported here has to keep working in every later release.
 
-export { type CheckOptions, check } from './check.ts';
-export { type DeclareOptions, type DeclareReport, declare } from './declare.ts';
-export { exitCodeOf } from './cli/exit-codes.ts';
+export { type CheckOptions, check } from './commands/check.ts';
+export { type DeclareOptions, type DeclareReport, declare } from './commands/declare.ts';
+export { exitCodeOf } from './commands/exit-codes.ts';
 export type { CheckReport } from './gate/check-models.ts';
 export type { Finding, Gap, ModelReport, RuleStatus, Verdict } from './gate/report.ts';
 export { type ReportFormat, formatReport } from './reports/format.ts';

@@ -4,7 +4,7 @@ import { readAudit } from '../sinks/audit.ts';
 import { printable } from '../support/text.ts';
 import { type LookOptions, withLookOptions } from './options.ts';
 import { print } from './output.ts';
-import { withState } from './running-state.ts';
+import { withState } from '../commands/running-state.ts';
 
 export function addAuditCommand(program: Command): void {
   withLookOptions(program.command('audit'))

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { type CheckOptions, checkWithLineage } from '../check.ts';
+import { type CheckOptions, checkWithLineage } from '../commands/check.ts';
 import { WRITE_BACK_MODES } from '../config/values.ts';
 import { REPORT_FORMATS, formatReport } from '../reports/format.ts';
 import { SEVERITIES } from '../rules/rule.ts';
 import { Progress } from '../support/progress.ts';
-import { exitCodeOf } from './exit-codes.ts';
+import { exitCodeOf } from '../commands/exit-codes.ts';
 import { choice, withCatalogOptions } from './options.ts';
 import { print, warn } from './output.ts';
 

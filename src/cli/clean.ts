@@ -4,8 +4,8 @@ import { resolveGms } from '../config/gms-settings.ts';
 import { Gms } from '../datahub/gms.ts';
 import { writeBackText, writeReportOf } from '../reports/write-back.ts';
 import { cleanCatalog } from '../sinks/datahub/clean.ts';
-import { OneOffWriter } from '../sinks/datahub/once.ts';
-import { NO_VERDICT } from './exit-codes.ts';
+import { OneOffWriter } from '../sinks/datahub/one-off-writer.ts';
+import { NO_VERDICT } from '../commands/exit-codes.ts';
 import { type LookOptions, withLookOptions } from './options.ts';
 import { print, warn } from './output.ts';
 

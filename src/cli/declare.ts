@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
 import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/reference.ts';
-import { declare } from '../declare.ts';
+import { declare } from '../commands/declare.ts';
 import { suggestDeclarations } from '../gate/suggest-declarations.ts';
-import { openCatalog } from '../open-catalog.ts';
+import { openCatalog } from '../commands/open-catalog.ts';
 import { editsText } from '../reports/edits.ts';
 import { suggestionsText } from '../reports/suggestions.ts';
 import { SetupError } from '../support/errors.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type CheckOptions, check } from '../check.ts';
+import { type CheckOptions, check } from '../commands/check.ts';
 import { signDossier } from '../dossier/dossier.ts';
 import { readSigningKey } from '../dossier/keys.ts';
 import { withSourceOptions } from './options.ts';

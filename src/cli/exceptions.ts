@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import { auditLogOf, policyOf, readConfiguration } from '../config/config.ts';
 import type { Gating } from '../gate/obstacles.ts';
 import type { State } from '../mirror/state.ts';
-import type { CatalogOptions } from '../open-catalog.ts';
+import type { CatalogOptions } from '../commands/open-catalog.ts';
 import { sectionText } from '../policy/add-entries.ts';
 import { addToPolicyFile } from '../policy/edit-file.ts';
 import { type Attribution, type Terms, checkAttribution, checkTerms } from '../policy/terms.ts';
@@ -12,7 +12,7 @@ import { auditTo } from '../sinks/audit.ts';
 import { SetupError } from '../support/errors.ts';
 import { type LookOptions, choice, withSourceOptions } from './options.ts';
 import { print, warn } from './output.ts';
-import { withState } from './running-state.ts';
+import { withState } from '../commands/running-state.ts';
 
 // What `waive` and `override` share: either is printed, written into the policy, or stored with the watcher.
 
@@ -86,7 +86,7 @@ export async function runExceptionCommand<Written extends Attribution, Stored>(
   checkTerms(terms, Date.now());
   if (!flags.store) return addToPolicy(kind, flags, terms);
   // Loaded only now, so that `check` does not pay for the mirror.
-  const { watcherGating } = await import('./watcher-gating.ts');
+  const { watcherGating } = await import('../commands/watcher-gating.ts');
   await show(
     await withAuditedState(flags, (state, audit) =>
       kind.grant(state, audit, terms, () => watcherGating(state, flags.config)),

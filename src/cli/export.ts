@@ -4,7 +4,7 @@ import { tallyText } from '../backup/tally-text.ts';
 import { stateFileText, writeAtomically } from '../backup/write-file.ts';
 import { withConfigOption } from './options.ts';
 import { print } from './output.ts';
-import { withState } from './running-state.ts';
+import { withState } from '../commands/running-state.ts';
 
 export function addExportCommand(program: Command): void {
   withConfigOption(program.command('export'))

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { type FixOptions, fix } from '../fix.ts';
+import { type FixOptions, fix } from '../commands/fix.ts';
 import { fixText } from '../reports/fix.ts';
-import { NO_VERDICT } from './exit-codes.ts';
+import { NO_VERDICT } from '../commands/exit-codes.ts';
 import { type LookOptions, choice, repeated, withCatalogOptions } from './options.ts';
 import { print, warn } from './output.ts';
 

@@ -5,7 +5,7 @@ import { allModels } from '../mirror/verdicts.ts';
 import { historyText } from '../reports/watcher-text.ts';
 import { type LookOptions, withLookOptions } from './options.ts';
 import { print } from './output.ts';
-import { withState } from './running-state.ts';
+import { withState } from '../commands/running-state.ts';
 
 export function addHistoryCommand(program: Command): void {
   withLookOptions(program.command('history'))

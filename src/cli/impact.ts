@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Decision } from '../gate/impact/report.ts';
-import type { ImpactOptions } from '../impact.ts';
+import type { ImpactOptions } from '../commands/impact.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../reports/format.ts';
 import { Progress } from '../support/progress.ts';
-import { EXIT_CODES } from './exit-codes.ts';
+import { EXIT_CODES } from '../commands/exit-codes.ts';
 import { choice, withCatalogOptions } from './options.ts';
 import { print, warn } from './output.ts';
 
@@ -40,7 +40,7 @@ Exit codes: 0 proceed, 1 stop, 2 no decision was reached, 3 review.`,
     )
     .action(async ({ format, full, ...options }: Flags) => {
       const [{ impact }, { formatImpact }] = await Promise.all([
-        import('../impact.ts'),
+        import('../commands/impact.ts'),
         import('../reports/impact.ts'),
       ]);
       const progress = new Progress(process.stderr, (line) => process.stderr.write(`${line}\n`));

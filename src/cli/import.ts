@@ -3,7 +3,7 @@ import { withCheckedCopy } from '../backup/checked-copy.ts';
 import { tallyText } from '../backup/tally-text.ts';
 import { withConfigOption } from './options.ts';
 import { print } from './output.ts';
-import { withState } from './running-state.ts';
+import { withState } from '../commands/running-state.ts';
 
 export function addImportCommand(program: Command): void {
   withConfigOption(program.command('import'))

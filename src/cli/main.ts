@@ -11,7 +11,7 @@ import { addCleanCommand } from './clean.ts';
 import { addDeclareCommand } from './declare.ts';
 import { addDoctorCommand } from './doctor.ts';
 import { addDossierCommand } from './dossier.ts';
-import { NO_VERDICT } from './exit-codes.ts';
+import { NO_VERDICT } from '../commands/exit-codes.ts';
 import { addExportCommand } from './export.ts';
 import { addFixCommand } from './fix.ts';
 import { addHistoryCommand } from './history.ts';

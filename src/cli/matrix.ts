@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_CELL_LIMIT, buildMatrix } from '../gate/matrix/build-matrix.ts';
-import { type CatalogOptions, openCatalog, withMemory } from '../open-catalog.ts';
+import { type CatalogOptions, openCatalog, withMemory } from '../commands/open-catalog.ts';
 import { MATRIX_FORMATS, type MatrixFormat, formatMatrix } from '../reports/matrix.ts';
 import { Progress } from '../support/progress.ts';
 import { plural } from '../support/text.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { policyOf, readConfiguration } from '../config/config.ts';
-import { type CatalogOptions, openCatalog } from '../open-catalog.ts';
+import { type CatalogOptions, openCatalog } from '../commands/open-catalog.ts';
 import { repeated, withConfigOption } from './options.ts';
 import { warn } from './output.ts';
 

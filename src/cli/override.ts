@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { checkModels } from '../gate/check-models.ts';
 import { draftOverrides } from '../gate/overrides.ts';
 import { grantOverrides, listOverrides, revokeOverride } from '../mirror/stored-overrides.ts';
-import { openCatalog, withMemory } from '../open-catalog.ts';
+import { openCatalog, withMemory } from '../commands/open-catalog.ts';
 import { storedOverrideText } from '../reports/exceptions-text.ts';
 import { SEVERITIES, type Severity } from '../rules/rule.ts';
 import { overrideDecision } from '../sinks/grant-decisions.ts';

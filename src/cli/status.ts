@@ -3,7 +3,7 @@ import { readStatus } from '../mirror/status.ts';
 import { statusText } from '../reports/watcher-text.ts';
 import { type LookOptions, withLookOptions } from './options.ts';
 import { print } from './output.ts';
-import { withState } from './running-state.ts';
+import { withState } from '../commands/running-state.ts';
 
 export function addStatusCommand(program: Command): void {
   withLookOptions(program.command('status'))

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import type { WaiverRequest } from '../gate/draft-waivers.ts';
 import { grantWaivers, listWaivers, revokeWaiver } from '../mirror/stored-waivers.ts';
-import { openCatalog } from '../open-catalog.ts';
+import { openCatalog } from '../commands/open-catalog.ts';
 import { tally } from '../reports/digest.ts';
 import { storedWaiverText } from '../reports/exceptions-text.ts';
 import { waiverDecision } from '../sinks/grant-decisions.ts';
 import { SetupError } from '../support/errors.ts';
 import { plural } from '../support/text.ts';
-import { draftAllWaivers } from '../waive.ts';
+import { draftAllWaivers } from '../commands/waive.ts';
 import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
 import { warn } from './output.ts';
 

@@ -4,7 +4,7 @@ import type { Gms } from '../datahub/gms.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { keyAspectOf } from '../facts/aspects.ts';
 import { type Target, type WriteKind, type WriteSettings, proposal } from '../sinks/datahub/change.ts';
-import { changesFor, readTargets } from '../sinks/datahub/changes.ts';
+import { changesFor, readTargets } from '../sinks/datahub/targets.ts';
 import { runChange } from '../sinks/datahub/runs.ts';
 import { Writer } from '../sinks/datahub/writer.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';

@@ -1,5 +1,5 @@
 import { shortName } from '../datahub/urn.ts';
-import type { FixReport } from '../fix.ts';
+import type { FixReport } from '../commands/fix.ts';
 import { lacksOwner } from '../gate/remedies.ts';
 import { listSome, printable } from '../support/text.ts';
 import { editsText } from './edits.ts';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { CheckOptions } from '../check.ts';
+import type { CheckOptions } from '../commands/check.ts';
 import { values } from '../config/values.ts';
 import { variable } from '../config/variables.ts';
 import { encodeUrn } from '../datahub/urn.ts';

@@ -5,7 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { type AspectRecord, deprecated, column, mlModel, model, record } from '../../dev/harness/estate.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
-import { check } from '../../src/check.ts';
+import { check } from '../../src/commands/check.ts';
 import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { SchemaVersions } from '../../src/datahub/schema-versions.ts';

@@ -17,7 +17,7 @@ import {
 import { Gms } from '../../src/datahub/gms.ts';
 import { type DeclareOptions, SetupError, declare } from '../../src/index.ts';
 import { cleanCatalog } from '../../src/sinks/datahub/clean.ts';
-import { OneOffWriter } from '../../src/sinks/datahub/once.ts';
+import { OneOffWriter } from '../../src/sinks/datahub/one-off-writer.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
 import { asProposals, churn, healthy, mart, noLabel, raw, scratchFile, without } from '../support/gate.ts';
 import { change, verdicts, watching } from '../support/stage.ts';

@@ -14,7 +14,7 @@ import {
   table,
   dataset,
 } from '../../dev/harness/estate.ts';
-import { check } from '../../src/check.ts';
+import { check } from '../../src/commands/check.ts';
 import { GmsHttp } from '../../src/datahub/gms-http.ts';
 import { Gms, proposalBody } from '../../src/datahub/gms.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';

@@ -11,7 +11,7 @@ import {
   modelProperties,
   tagged,
 } from '../../dev/harness/estate.ts';
-import { check } from '../../src/check.ts';
+import { check } from '../../src/commands/check.ts';
 import { fetchSnapshots } from '../../src/datahub/gms-snapshots.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { runChange } from '../../src/sinks/datahub/runs.ts';

@@ -14,7 +14,7 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { sift } from '../../src/changelog/sift.ts';
-import { check } from '../../src/check.ts';
+import { check } from '../../src/commands/check.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
 import { project } from '../../src/facts/project.ts';

@@ -3,7 +3,7 @@ import { h } from 'preact';
 import { renderToString } from 'preact-render-to-string';
 import { expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
-import { checkWithLineage } from '../../src/check.ts';
+import { checkWithLineage } from '../../src/commands/check.ts';
 import { diffReports } from '../../src/gate/diff.ts';
 import type { Diff } from '../../src/mirror/diff-stream.ts';
 import { ModelView, type ModelViewProps } from '../../src/reports/html/model-view.tsx';

@@ -33,13 +33,13 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { QUICK_START, REGATE } from '../../dev/harness/watcher-process.ts';
-import { check } from '../../src/check.ts';
+import { check } from '../../src/commands/check.ts';
 import { shortName } from '../../src/datahub/urn.ts';
 import { assessImpact } from '../../src/gate/impact/assess.ts';
 import type { Operation } from '../../src/gate/impact/operation.ts';
 import { type ImpactReport, isIncomplete } from '../../src/gate/impact/report.ts';
 import { RISK_FACTORS } from '../../src/gate/impact/risk.ts';
-import { type ImpactOptions, impact } from '../../src/impact.ts';
+import { type ImpactOptions, impact } from '../../src/commands/impact.ts';
 import { formatImpact } from '../../src/reports/impact.ts';
 import { regate } from '../support/cli.ts';
 import {

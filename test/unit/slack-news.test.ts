@@ -3,7 +3,7 @@ import { type AspectRecord, deprecated, lineage, model, record } from '../../dev
 import { type Concern, concernsAfter } from '../../src/sinks/slack/concerns.ts';
 import { causeMessage } from '../../src/sinks/slack/messages.ts';
 import { newsOf } from '../../src/sinks/slack/news.ts';
-import { afterTelling } from '../../src/sinks/slack/parent.ts';
+import { afterTelling } from '../../src/sinks/slack/first-message.ts';
 import { NOW, churn, gate, healthy, mart, raw } from '../support/gate.ts';
 
 /** The headlines that Slack gets at each step of a catalog's history. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { changesFor } from '../../src/sinks/datahub/changes.ts';
+import { changesFor } from '../../src/sinks/datahub/targets.ts';
 import { type Reach, hasGrown } from '../../src/sinks/datahub/incident-reach.ts';
 import { churn } from '../support/gate.ts';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { renderToString } from 'preact-render-to-string';
-import type { Checked } from '../../check.ts';
+import type { Checked } from '../../commands/check.ts';
 import { shortName } from '../../datahub/urn.ts';
 import type { ModelReport } from '../../gate/report.ts';
 import { SetupError } from '../../support/errors.ts';

@@ -3,7 +3,7 @@ import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from '@mo
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { type CatalogOptions, openCatalog } from '../../open-catalog.ts';
+import { type CatalogOptions, openCatalog } from '../../commands/open-catalog.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import { VERSION } from '../../support/version.ts';
 import { validated } from '../api/input.ts';

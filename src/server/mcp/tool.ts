@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { OpenCatalog } from '../../open-catalog.ts';
+import type { OpenCatalog } from '../../commands/open-catalog.ts';
 import type { Answer } from './guard.ts';
 
 /** No argument of a tool is ever a path: the files are those of the command line. */

@@ -7,10 +7,10 @@ import { VERDICTS } from '../../gate/report.ts';
 import type { Claim, WritePlan } from '../../gate/write-plan.ts';
 import { getOrCreate, sortedUnique } from '../../support/collections.ts';
 import type { Situation, WriteSettings } from './change.ts';
-import { isGone, readTargets } from './changes.ts';
+import { isGone, readTargets } from './targets.ts';
 import { ownEntities, taggedEntities } from './leftovers.ts';
 import { mayBeUnchecked } from './lost-evidence.ts';
-import type { OneOffWriter } from './once.ts';
+import type { OneOffWriter } from './one-off-writer.ts';
 import { storedProperty } from './properties.ts';
 import { runChange } from './runs.ts';
 

@@ -9,10 +9,10 @@ import { chunks, sortedUnique } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../audit-entry.ts';
 import { type Target, WRITE_KINDS, proposal } from './change.ts';
-import { readTargets } from './changes.ts';
+import { readTargets } from './targets.ts';
 import { hostsOf } from './incidents.ts';
 import { definedTags, ownEntities, taggedEntities } from './leftovers.ts';
-import type { OneOffWriter } from './once.ts';
+import type { OneOffWriter } from './one-off-writer.ts';
 import { propertyUrn } from './properties.ts';
 
 const CONCURRENT_DELETES = 8;

@@ -2,7 +2,7 @@ import type { WritePlan } from '../../gate/write-plan.ts';
 import { reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../audit-entry.ts';
 import type { Change, Situation, Target, WriteKind } from './change.ts';
-import { isGone, isRead } from './changes.ts';
+import { isGone, isRead } from './targets.ts';
 
 export function decisionOn(
   target: string,

@@ -6,7 +6,7 @@ import { modelFacts } from '../../facts/model-facts.ts';
 import { sortedUnique } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import { proposal, replacement } from './change.ts';
-import type { Edit } from './edits.ts';
+import type { Edit } from './editor.ts';
 import { listPatch } from './list-patch.ts';
 
 const PROPERTIES = { aspect: 'structuredProperties', field: 'properties', key: 'propertyUrn' };

@@ -6,7 +6,7 @@ import type { InheritedLabel } from '../../gate/remedies.ts';
 import { groupBy } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import { replacement } from './change.ts';
-import type { Edit } from './edits.ts';
+import type { Edit } from './editor.ts';
 
 // Both aspects are written whole, on condition that they are still as they were read. GMS's patches for them key their
 // lists differently from release to release, and merge entries that share a key, such as one owner's two custom roles.

@@ -15,7 +15,7 @@ import type { Audit, Decision } from '../audit-entry.ts';
 import type { Waits } from '../hold.ts';
 import { type Sink, countFailure, noteProblem } from '../sink.ts';
 import type { Change, Situation, Target, Wanted, WriteSettings } from './change.ts';
-import { changesFor, readTargets } from './changes.ts';
+import { changesFor, readTargets } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
 import { taggedEntities } from './leftovers.ts';
 import { isInheritedUnchecked } from './lost-evidence.ts';

@@ -5,7 +5,7 @@ import { keyAspectOf } from '../../facts/aspects.ts';
 import { getOrCreate } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import { type Change, type Situation, type Target, replacement } from './change.ts';
-import { changesFor, readTargets } from './changes.ts';
+import { changesFor, readTargets } from './targets.ts';
 
 const MOST_CONFLICTS = 3;
 const SILENTLY_SKIPPED = 'DataHub accepted the write but did not apply it.';

@@ -13,7 +13,7 @@ import { type Cause, Ledger, splitCauseId } from './ledger.ts';
 import { type News, newsOf, summaryOf } from './news.ts';
 import { rebuiltMessage } from './notices.ts';
 import { EDITS } from './pace.ts';
-import { withEdit } from './parent.ts';
+import { withEdit } from './first-message.ts';
 import { Poster } from './poster.ts';
 import { type Digest, Recovery } from './recovery.ts';
 import { destinationOf, keyOf } from './routes.ts';

@@ -5,7 +5,7 @@ import type { SlackClient, SlackMessage, Thread } from './client.ts';
 import { type Cause, type Ledger, splitCauseId } from './ledger.ts';
 import { type Presentation, causeMessage, digestMessage } from './messages.ts';
 import type { News } from './news.ts';
-import { afterTelling, withEdit } from './parent.ts';
+import { afterTelling, withEdit } from './first-message.ts';
 import type { Posted, Poster } from './poster.ts';
 import { type SlackSettings, destinationOf } from './routes.ts';
 import { reportStrays } from './strays.ts';

@@ -12,7 +12,7 @@ import {
   schema,
 } from '../../../dev/harness/estate.ts';
 import { shortName } from '../../../src/datahub/urn.ts';
-import { readDeclarationFile } from '../../../src/declaration-file.ts';
+import { readDeclarationFile } from '../../../src/commands/declaration-file.ts';
 import { type Candidate, suggestDeclarations } from '../../../src/gate/suggest-declarations.ts';
 import { suggestionsText } from '../../../src/reports/suggestions.ts';
 import { regate } from '../../support/cli.ts';

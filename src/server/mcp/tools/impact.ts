@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { operation } from '../../../gate/impact/operation.ts';
 import { type Decision, type Dependant, isIncomplete } from '../../../gate/impact/report.ts';
-import { assessImpactIn } from '../../../impact.ts';
+import { assessImpactIn } from '../../../commands/impact.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
 import { defineTool, offset } from '../tool.ts';

@@ -1,6 +1,6 @@
 import { buildMatrix } from '../../../gate/matrix/build-matrix.ts';
 import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
-import { withMemory } from '../../../open-catalog.ts';
+import { withMemory } from '../../../commands/open-catalog.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
 import { defineTool, modelNames, offset } from '../tool.ts';

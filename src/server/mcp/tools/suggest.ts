@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { REFERENCE_FORMS, parseReference } from '../../../datahub/reference.ts';
 import { suggestDeclarations } from '../../../gate/suggest-declarations.ts';
-import { withMemory } from '../../../open-catalog.ts';
+import { withMemory } from '../../../commands/open-catalog.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
 import { defineTool, modelName } from '../tool.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { shortName } from '../../../datahub/urn.ts';
 import { type CheckReport, checkModels } from '../../../gate/check-models.ts';
 import { type Finding, type Gap, openCounts } from '../../../gate/report.ts';
-import type { OpenCatalog } from '../../../open-catalog.ts';
+import type { OpenCatalog } from '../../../commands/open-catalog.ts';
 import { baselineNote, causesOf, shortPath, tally, worstFirst } from '../../../reports/digest.ts';
 import { SetupError } from '../../../support/errors.ts';
 import { mapping } from '../../../support/schemas.ts';

@@ -1,17 +1,17 @@
 import pLimit from 'p-limit';
-import { shortName, tableOrSelf } from './datahub/urn.ts';
-import { CatalogReader } from './facts/catalog.ts';
-import { checkModels } from './gate/check-models.ts';
-import { findOwner, inheritedLabels, lacksOwner, ownableOf } from './gate/remedies.ts';
-import type { Finding, Gap, ModelReport } from './gate/report.ts';
+import { shortName, tableOrSelf } from '../datahub/urn.ts';
+import { CatalogReader } from '../facts/catalog.ts';
+import { checkModels } from '../gate/check-models.ts';
+import { findOwner, inheritedLabels, lacksOwner, ownableOf } from '../gate/remedies.ts';
+import type { Finding, Gap, ModelReport } from '../gate/report.ts';
 import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
-import type { WriteReport } from './reports/write-back.ts';
-import { stampOf } from './sinks/datahub/change.ts';
-import { Editor } from './sinks/datahub/edits.ts';
-import { labelEdit, ownerEdit } from './sinks/datahub/remedy-edits.ts';
-import { groupBy, sortedUnique } from './support/collections.ts';
-import { SetupError } from './support/errors.ts';
-import { didYouMean } from './support/text.ts';
+import type { WriteReport } from '../reports/write-back.ts';
+import { stampOf } from '../sinks/datahub/change.ts';
+import { Editor } from '../sinks/datahub/editor.ts';
+import { labelEdit, ownerEdit } from '../sinks/datahub/remedy-edits.ts';
+import { groupBy, sortedUnique } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { didYouMean } from '../support/text.ts';
 
 const CONCURRENT_MODELS = 16;
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { entityTypeOf } from './datahub/urn.ts';
-import { flattenSettings } from './facts/deployment-settings.ts';
-import { reference } from './policy/policy.ts';
-import { mapping, oneOrMany, word } from './support/schemas.ts';
-import { readYamlFile } from './support/yaml-file.ts';
+import { entityTypeOf } from '../datahub/urn.ts';
+import { flattenSettings } from '../facts/deployment-settings.ts';
+import { reference } from '../policy/policy.ts';
+import { mapping, oneOrMany, word } from '../support/schemas.ts';
+import { readYamlFile } from '../support/yaml-file.ts';
 
 const urnOf = (...types: string[]): z.ZodType<string> =>
   z

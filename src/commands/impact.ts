@@ -1,13 +1,13 @@
 import { readChangeFile } from './change-file.ts';
-import { FileDownstream } from './datahub/file-downstream.ts';
-import { GmsDownstream } from './datahub/gms-downstream.ts';
-import { editsOfRecords } from './datahub/record-edits.ts';
-import { type ImpactRequest, type ProposedChange, assessImpact } from './gate/impact/assess.ts';
-import { type Operation, parseOperations } from './gate/impact/operation.ts';
-import type { ImpactReport } from './gate/impact/report.ts';
+import { FileDownstream } from '../datahub/file-downstream.ts';
+import { GmsDownstream } from '../datahub/gms-downstream.ts';
+import { editsOfRecords } from '../datahub/record-edits.ts';
+import { type ImpactRequest, type ProposedChange, assessImpact } from '../gate/impact/assess.ts';
+import { type Operation, parseOperations } from '../gate/impact/operation.ts';
+import type { ImpactReport } from '../gate/impact/report.ts';
 import { type CatalogOptions, type OpenCatalog, openCatalog } from './open-catalog.ts';
-import { loadPolicy } from './policy/load.ts';
-import { SetupError } from './support/errors.ts';
+import { loadPolicy } from '../policy/load.ts';
+import { SetupError } from '../support/errors.ts';
 
 /** The options of `regate impact`. Give either `change` or `candidatePolicy`. */
 export interface ImpactOptions extends CatalogOptions {

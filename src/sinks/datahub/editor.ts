@@ -3,11 +3,11 @@ import { GmsError } from '../../datahub/gms-http.ts';
 import type { AspectSource, Gms, Proposal, StoredEntity } from '../../datahub/gms.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
-import type { OpenCatalog } from '../../open-catalog.ts';
+import type { OpenCatalog } from '../../commands/open-catalog.ts';
 import { type WriteReport, writeReportOf } from '../../reports/write-back.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../audit-entry.ts';
-import { OneOffWriter } from './once.ts';
+import { OneOffWriter } from './one-off-writer.ts';
 import { guarded } from './writer.ts';
 
 const MOST_CONFLICTS = 3;

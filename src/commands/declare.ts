@@ -1,19 +1,19 @@
 import { z } from 'zod';
-import { values } from './config/values.ts';
-import { columnUrn, shortName } from './datahub/urn.ts';
+import { values } from '../config/values.ts';
+import { columnUrn, shortName } from '../datahub/urn.ts';
 import { type WrittenDeclaration, declarationShape, readDeclarationFile } from './declaration-file.ts';
-import { CatalogReader } from './facts/catalog.ts';
-import { checkLinks, checkedTargets } from './gate/check-declaration.ts';
-import { policyDeclarationOf } from './gate/evaluate.ts';
-import { findModel } from './gate/find-model.ts';
+import { CatalogReader } from '../facts/catalog.ts';
+import { checkLinks, checkedTargets } from '../gate/check-declaration.ts';
+import { policyDeclarationOf } from '../gate/evaluate.ts';
+import { findModel } from '../gate/find-model.ts';
 import { openCatalog } from './open-catalog.ts';
-import type { Policy } from './policy/policy.ts';
-import type { WriteReport } from './reports/write-back.ts';
-import { type CheckedDeclaration, declarationEdits } from './sinks/datahub/declaration-edits.ts';
-import { Editor } from './sinks/datahub/edits.ts';
-import { sortedUnique } from './support/collections.ts';
-import { SetupError } from './support/errors.ts';
-import { mapping } from './support/schemas.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { WriteReport } from '../reports/write-back.ts';
+import { type CheckedDeclaration, declarationEdits } from '../sinks/datahub/declaration-edits.ts';
+import { Editor } from '../sinks/datahub/editor.ts';
+import { sortedUnique } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { mapping } from '../support/schemas.ts';
 
 /** The options of `regate declare`. A part that is left out stays as it is in DataHub. */
 export interface DeclareOptions {

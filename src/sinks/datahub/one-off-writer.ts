@@ -5,7 +5,7 @@ import { reasonOf } from '../../support/errors.ts';
 import { auditTo } from '../audit.ts';
 import type { Audit, Decision } from '../audit-entry.ts';
 import type { Change, Situation } from './change.ts';
-import { changesFor } from './changes.ts';
+import { changesFor } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
 import { Writer, guarded, isMissing } from './writer.ts';
 

@@ -1,15 +1,15 @@
-import { readExportedMemory } from './backup/exported-memory.ts';
-import { type Configuration, policyOf, readConfiguration } from './config/config.ts';
-import { resolveGms } from './config/gms-settings.ts';
-import { GmsCatalog } from './datahub/gms-catalog.ts';
-import type { GmsSettings } from './datahub/gms-http.ts';
-import { Gms } from './datahub/gms.ts';
-import { type AspectLog, readAspects } from './datahub/metadata-files.ts';
-import type { CatalogSource } from './facts/catalog.ts';
-import type { Projection } from './facts/project.ts';
-import type { WatcherMemory } from './gate/check-models.ts';
-import type { Policy } from './policy/policy.ts';
-import { shortestAllowance } from './rules/freshness-limits.ts';
+import { readExportedMemory } from '../backup/exported-memory.ts';
+import { type Configuration, policyOf, readConfiguration } from '../config/config.ts';
+import { resolveGms } from '../config/gms-settings.ts';
+import { GmsCatalog } from '../datahub/gms-catalog.ts';
+import type { GmsSettings } from '../datahub/gms-http.ts';
+import { Gms } from '../datahub/gms.ts';
+import { type AspectLog, readAspects } from '../datahub/metadata-files.ts';
+import type { CatalogSource } from '../facts/catalog.ts';
+import type { Projection } from '../facts/project.ts';
+import type { WatcherMemory } from '../gate/check-models.ts';
+import type { Policy } from '../policy/policy.ts';
+import { shortestAllowance } from '../rules/freshness-limits.ts';
 
 /** What the commands that run once have in common. What is left out is found as the commands find it. */
 export interface CatalogOptions {

@@ -1,19 +1,19 @@
 import { z } from 'zod';
-import { auditLogOf, writeSettingsOf } from './config/config.ts';
-import { values } from './config/values.ts';
-import { type CheckReport, checkModels } from './gate/check-models.ts';
-import { type LineageGraph, lineageGraphOf } from './gate/lineage-graph.ts';
-import type { ModelReport } from './gate/report.ts';
-import type { WritePlan } from './gate/write-plan.ts';
+import { auditLogOf, writeSettingsOf } from '../config/config.ts';
+import { values } from '../config/values.ts';
+import { type CheckReport, checkModels } from '../gate/check-models.ts';
+import { type LineageGraph, lineageGraphOf } from '../gate/lineage-graph.ts';
+import type { ModelReport } from '../gate/report.ts';
+import type { WritePlan } from '../gate/write-plan.ts';
 import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
-import { severity } from './policy/rule-schema.ts';
-import { describeDecision } from './reports/watcher-text.ts';
-import { writeReportOf } from './reports/write-back.ts';
-import type { Severity } from './rules/rule.ts';
-import { writeAfterCheck } from './sinks/datahub/after-check.ts';
-import { OneOffWriter } from './sinks/datahub/once.ts';
-import { SetupError, reasonOf } from './support/errors.ts';
-import { mapping } from './support/schemas.ts';
+import { severity } from '../policy/rule-schema.ts';
+import { describeDecision } from '../reports/watcher-text.ts';
+import { writeReportOf } from '../reports/write-back.ts';
+import type { Severity } from '../rules/rule.ts';
+import { writeAfterCheck } from '../sinks/datahub/after-check.ts';
+import { OneOffWriter } from '../sinks/datahub/one-off-writer.ts';
+import { SetupError, reasonOf } from '../support/errors.ts';
+import { mapping } from '../support/schemas.ts';
 
 /** The options of `regate check`. What is left out is found as the command finds it. */
 export interface CheckOptions extends CatalogOptions {
@@ -73,7 +73,7 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
   const { server } = data;
   if (server !== undefined) {
-    const { checkAtServer, lineageAtServer } = await import('./server/client.ts');
+    const { checkAtServer, lineageAtServer } = await import('../server/client.ts');
     return { report: await checkAtServer(server, data), lineageOf: ({ urn }) => lineageAtServer(server, urn) };
   }
 

@@ -1,8 +1,8 @@
-import { type CheckReport, checkModels } from './gate/check-models.ts';
-import { type WaiverRequest, byCause, draftWaivers, waiversOwed } from './gate/draft-waivers.ts';
-import type { ModelReport } from './gate/report.ts';
+import { type CheckReport, checkModels } from '../gate/check-models.ts';
+import { type WaiverRequest, byCause, draftWaivers, waiversOwed } from '../gate/draft-waivers.ts';
+import type { ModelReport } from '../gate/report.ts';
 import type { OpenCatalog } from './open-catalog.ts';
-import { type WrittenWaiver, waiver } from './policy/waivers.ts';
+import { type WrittenWaiver, waiver } from '../policy/waivers.ts';
 
 /**
  * Drafts waivers from a check of its own, and gives the reports as they are with them. A waived root cause no longer

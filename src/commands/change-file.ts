@@ -1,11 +1,11 @@
 import { parseDocument } from 'yaml';
-import { type JsonRecord, parseJsonRecords } from './datahub/json-records.ts';
-import { type Operation, operation, operationList, parseOperations } from './gate/impact/operation.ts';
-import { isRecord } from './support/collections.ts';
-import { SetupError } from './support/errors.ts';
-import { isPipe } from './support/pipes.ts';
-import { readTextFile } from './support/text-file.ts';
-import { readYamlFile } from './support/yaml-file.ts';
+import { type JsonRecord, parseJsonRecords } from '../datahub/json-records.ts';
+import { type Operation, operation, operationList, parseOperations } from '../gate/impact/operation.ts';
+import { isRecord } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
+import { isPipe } from '../support/pipes.ts';
+import { readTextFile } from '../support/text-file.ts';
+import { readYamlFile } from '../support/yaml-file.ts';
 
 /** Metadata files can be large, and so are told by a key of theirs before anything is parsed. */
 const METADATA_KEY = /"(entityUrn|proposedSnapshot)"\s*:/;
