@@ -60,7 +60,7 @@ function load(context: RoleContext, changes: ChangeSource): Promise<void> {
       if (stored.source !== source)
         await position.beginScan(source, await changes.cursorsAt(Date.now() - SEARCH_LAG_ALLOWANCE_MS));
       const gms = new Gms(settings.gms, held, (message) => log.error(message));
-      await scanCatalog(lease.state, gms, settings.prefix, { show });
+      await scanCatalog(lease.state, gms, { show });
       await position.endScan();
       return 'done';
     };
@@ -96,7 +96,7 @@ function follow(context: RoleContext, changes: ChangeSource): Promise<void> {
 }
 
 function settleDoubts({ settings, state, wakeups, vitals, log, signal }: RoleContext): Promise<void> {
-  const fetcher = new Fetcher(state, new Gms(settings.gms, signal), settings.prefix);
+  const fetcher = new Fetcher(state, new Gms(settings.gms, signal));
   const position = new LogPosition(state);
   const failure = 'Cannot refetch from DataHub, and will try again';
   const failures = new FailureLog(log);

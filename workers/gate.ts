@@ -5,7 +5,7 @@ import { Fetcher } from '../src/mirror/fetcher.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
 import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-position.ts';
 import { ReadOnlyCatalog } from '../src/mirror/read-only-catalog.ts';
-import { Regater } from '../src/mirror/regate.ts';
+import { Regater } from '../src/mirror/regater.ts';
 import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
 import { plural } from '../src/support/text.ts';
@@ -23,7 +23,7 @@ export async function runGate(context: RoleContext): Promise<void> {
   const failures = new FailureLog(log);
   const gms = new Gms(settings.gms, stop);
   const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
-  const fetcher = new Fetcher(state, gms, settings.prefix);
+  const fetcher = new Fetcher(state, gms);
   const regater = new Regater(state, fetcher, baselines, settings.policy.current);
   await regater.publishPolicy();
 

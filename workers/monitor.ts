@@ -12,7 +12,7 @@ import type { Role } from './context.ts';
 /** After a restart or an outage the backlog is old, and is gone in a moment. */
 const TIME_TO_CATCH_UP_MS = 60_000;
 
-export interface MonitorOptions {
+interface MonitorOptions {
   settings: Pick<OperationSettings, 'recovery'>;
   roles: readonly Role[];
   log: Logger;

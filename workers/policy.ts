@@ -2,7 +2,7 @@ import type { CatalogSource } from '../src/facts/catalog.ts';
 import { withoutHiddenWaivers } from '../src/gate/hidden-waivers.ts';
 import { reviewWaivers } from '../src/gate/waiver-review.ts';
 import { LogPosition } from '../src/mirror/log-position.ts';
-import type { Regater } from '../src/mirror/regate.ts';
+import type { Regater } from '../src/mirror/regater.ts';
 import type { State } from '../src/mirror/state.ts';
 import { withStoredWaivers } from '../src/mirror/stored-waivers.ts';
 import { allModels, readVerdicts } from '../src/mirror/verdicts.ts';

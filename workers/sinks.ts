@@ -2,7 +2,7 @@ import { kafkaClient } from '../src/changelog/kafka-client.ts';
 import { Gms } from '../src/datahub/gms.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
-import { noteOutputs } from '../src/mirror/status.ts';
+import { noteOutputs } from '../src/mirror/outputs.ts';
 import { auditTo } from '../src/sinks/audit.ts';
 import { runRecorder } from '../src/sinks/datahub/run-recorder.ts';
 import { WriteBackSink } from '../src/sinks/datahub/sink.ts';
@@ -49,7 +49,7 @@ export async function runSinks(context: RoleContext): Promise<void> {
   if (slack) {
     const failures = new FailureLog(log);
     const client = new SlackClient(slack, (what, error) => failures.report(what, error));
-    const fetcher = new Fetcher(state, gms(), prefix);
+    const fetcher = new Fetcher(state, gms());
     const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_BASELINES);
     const record = writeBack.keepsAlertRecord ? new AlertRecord(gms(), prefix) : undefined;
     const { uiUrl } = writeBack.settings;

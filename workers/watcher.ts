@@ -1,19 +1,19 @@
-import { changeSourceOf } from '../src/changelog/open-source.ts';
-import type { RedisConnection } from '../src/config/redis-settings.ts';
+import { FeedSource } from '../src/changelog/feed-source.ts';
+import { KafkaSource } from '../src/changelog/kafka-source.ts';
 import { startPrivateRedis } from '../src/mirror/private-redis.ts';
-import { connectRedis } from '../src/mirror/redis.ts';
+import { type RedisConnection, connectRedis } from '../src/mirror/redis.ts';
 import { State, StateLost } from '../src/mirror/state.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
 import { ProcessMetrics } from '../src/server/metrics.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
 import { FailureLog, pause, together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
+import { noteVerified, verifyConnections } from './connections.ts';
 import type { Role, RoleContext } from './context.ts';
 import { Monitor } from './monitor.ts';
 import { startServer } from './server.ts';
-import { noteVerified, verifyConnections } from './verify.ts';
 
-export interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progress' | 'print' | 'signal'> {
+interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progress' | 'print' | 'signal'> {
   roles: readonly Role[];
 }
 
@@ -26,7 +26,7 @@ type Tasks = (state: State, wakeups: Wakeups) => ((signal: AbortSignal) => Promi
 export async function runWatcher(options: WatcherOptions): Promise<void> {
   const { settings, roles, log } = options;
   const [monitor, metrics] = [new Monitor(options), new ProcessMetrics()];
-  const source = changeSourceOf(settings, log);
+  const source = settings.source === 'http' ? new FeedSource(settings.gms) : new KafkaSource(settings.kafka, log);
   const server = await startServer({ ...options, monitor, metrics });
   try {
     const isConsumer = roles.includes('consumer');

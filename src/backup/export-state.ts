@@ -1,11 +1,11 @@
 import { type Revocation, readGrants } from '../mirror/grants.ts';
+import { type LogName, logPages } from '../mirror/logs.ts';
 import { type State, toPairs } from '../mirror/state.ts';
 import { deploymentBaselinesIn, schemaBaselinesIn } from '../mirror/stored-baselines.ts';
 import type { KeptWaiver } from '../mirror/stored-waivers.ts';
 import type { WrittenOverride } from '../policy/break-glass.ts';
-import { chunks, compareText } from '../support/collections.ts';
+import { chunks, compareText, sortedUnique } from '../support/collections.ts';
 import type { StateRecord } from './format.ts';
-import { type LogName, logPages } from './logs.ts';
 
 const PAGE_SIZE = 200;
 
@@ -18,10 +18,10 @@ export async function* exportRecords(state: State): AsyncGenerator<StateRecord[]
   }
   for await (const hashes of hashesUnder(state, 'deployments')) {
     yield hashes.flatMap(([model, fields]) =>
-      deploymentBaselinesIn(fields, Date.now()).map((each): StateRecord => ({ type: 'deployment', model, ...each })),
+      deploymentBaselinesIn(fields).map((each): StateRecord => ({ type: 'deployment', model, ...each })),
     );
   }
-  const datasets = await scanAll(state, (cursor) => ['SSCAN', state.key('had-upstreams'), cursor]);
+  const datasets = await allSorted(state.redis.sscanStream(state.key('had-upstreams'), { count: 1000 }));
   for (const some of chunks(datasets, PAGE_SIZE)) yield some.map((dataset) => ({ type: 'had-upstreams', dataset }));
 
   const waivers = await readGrants<KeptWaiver>(state, 'waivers');
@@ -47,22 +47,15 @@ async function* logRecords(state: State, log: LogName, type: string, field: stri
 }
 
 async function* hashesUnder(state: State, family: string): AsyncGenerator<[urn: string, Map<string, string>][]> {
-  const start = state.key(family, '');
-  const keys = await scanAll(state, (cursor) => ['SCAN', cursor, 'MATCH', `${start}*`]);
-  for (const some of chunks(keys, PAGE_SIZE)) {
-    const hashes = await state.run<string[][]>(some.map((key) => ['HGETALL', key]));
-    yield some.map((key, i) => [key.slice(start.length), new Map(toPairs(hashes[i] ?? []))]);
+  for (const urns of chunks(await allSorted(state.names(family)), PAGE_SIZE)) {
+    const hashes = await state.run<string[][]>(urns.map((urn) => ['HGETALL', state.key(family, urn)]));
+    yield urns.map((urn, i) => [urn, new Map(toPairs(hashes[i] ?? []))]);
   }
 }
 
-/** Sorted, so that two exports can be compared line by line. */
-async function scanAll(state: State, command: (cursor: string) => string[]): Promise<string[]> {
-  const found = new Set<string>();
-  let cursor = '0';
-  do {
-    const [[next, page]] = await state.run<[[string, string[]]]>([[...command(cursor), 'COUNT', 2000]]);
-    for (const each of page) found.add(each);
-    cursor = next;
-  } while (cursor !== '0');
-  return [...found].sort(compareText);
+/** So that two exports can be compared line by line. */
+async function allSorted(pages: AsyncIterable<string[]>): Promise<string[]> {
+  const all: string[] = [];
+  for await (const page of pages) all.push(...page);
+  return sortedUnique(all);
 }

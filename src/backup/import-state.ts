@@ -1,12 +1,13 @@
+import { storeRevocation } from '../mirror/grants.ts';
 import { Lease } from '../mirror/lease.ts';
 import type { State } from '../mirror/state.ts';
 import { schemaFieldsOf, seenAtField } from '../mirror/stored-baselines.ts';
 import { storingOverride } from '../mirror/stored-overrides.ts';
-import { storeRevocation, waiverFieldOf } from '../mirror/stored-waivers.ts';
+import { waiverFieldOf } from '../mirror/stored-waivers.ts';
 import { chunks, getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { type StateRecord, type Tally, emptyTally } from './format.ts';
-import { LogMerge } from './logs.ts';
+import { LogMerge } from './log-merge.ts';
 
 const BATCH_SIZE = 100;
 

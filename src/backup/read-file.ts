@@ -2,7 +2,8 @@ import { createReadStream } from 'node:fs';
 import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import type { z } from 'zod';
 import { isRecord } from '../support/collections.ts';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { SetupError } from '../support/errors.ts';
+import { cannotRead } from '../support/text-file.ts';
 import { parseJson, plural } from '../support/text.ts';
 import { Checksum } from './checksum.ts';
 import {
@@ -18,19 +19,12 @@ import {
 
 const LONGEST_LINE = 64 * 2 ** 20;
 
-const READ_FAILURES: Record<string, string> = {
-  ENOENT: 'there is no such file',
-  EISDIR: 'it is a folder',
-  EACCES: 'permission denied',
-};
-
 /** The bytes of a file, or of standard input for `-`. */
 export async function* bytesOf(path: string): AsyncGenerator<Buffer> {
   try {
     yield* (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>;
   } catch (error) {
-    const code = (error as NodeJS.ErrnoException).code ?? '';
-    throw new SetupError(`Cannot read ${path}: ${READ_FAILURES[code] ?? reasonOf(error)}.`);
+    throw cannotRead(path, error);
   }
 }
 

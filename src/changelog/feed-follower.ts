@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import { applyChanges } from '../mirror/changes.ts';
 import { LogPosition } from '../mirror/log-position.ts';
 import type { State } from '../mirror/state.ts';
 import { SetupError } from '../support/errors.ts';
+import { applyRecords } from './apply.ts';
 import { type FeedClient, type FeedPage, isFeedFailure } from './feed-client.ts';
 import { type FeedCursor, decodeCursor, distance, encodeCursor } from './feed-cursor.ts';
 import { FeedEvent } from './feed-event.ts';
@@ -129,14 +129,6 @@ export class FeedFollower {
     const projection = { prefix: this.#state.name, now: Date.now() };
     const read: Interpretation[] = [];
     for (const text of events) read.push(await interpretEvent(new FeedEvent(text), { topic }, projection));
-    const setAside = read.flatMap((each) => each.setAside ?? []);
-    const outcome = await applyChanges(
-      this.#state,
-      read.flatMap((each) => each.change ?? []),
-      { cursor: { field: topic, from, to }, setAside },
-    );
-    const [first] = setAside;
-    if (first && outcome === 'applied')
-      this.#log.warn({ ...first, count: setAside.length }, `Set aside a record of ${topic}: ${first.reason}.`);
+    await applyRecords(this.#state, read, { field: topic, from, to }, this.#log);
   }
 }

@@ -7,7 +7,7 @@ import { type ChangeLogRecord, type RecordHead, Undecodable, decode, peek } from
 import type { WriterSchemas } from './registry.ts';
 import { versionRestatedBy } from './restatement.ts';
 
-export interface LogMessage {
+interface LogMessage {
   topic: string;
   partition: number;
   offset: string;

@@ -9,8 +9,6 @@ import { ANSWERS_IN_TLS } from './kafka-failure.ts';
 import { mskIam } from './msk-iam.ts';
 import type { RegistrySettings } from './registry.ts';
 
-export { kafkaFailure } from './kafka-failure.ts';
-
 const KEEP_ALIVE_MS = 60_000;
 /** How a TLS alert starts. Read as Kafka, it would announce an answer of 352 MB. */
 const TLS_ALERT = Buffer.from([0x15, 0x03]);

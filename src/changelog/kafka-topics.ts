@@ -1,15 +1,19 @@
 import type { Admin, Consumer, Kafka } from 'kafkajs';
 import type { Logger } from 'pino';
+import type { TopicPartition } from '../mirror/log-position.ts';
 import { SetupError } from '../support/errors.ts';
 import { didYouMean } from '../support/text.ts';
-import { type KafkaSettings, kafkaClient, kafkaFailure } from './kafka-client.ts';
+import { type KafkaSettings, kafkaClient } from './kafka-client.ts';
+import { kafkaFailure } from './kafka-failure.ts';
 
 /** The offsets that a partition holds: from `low`, up to but not including `high`. */
-export interface PartitionRange {
-  topic: string;
-  partition: number;
+export interface PartitionRange extends TopicPartition {
   low: string;
   high: string;
+}
+
+interface PartitionOffset extends TopicPartition {
+  offset: string;
 }
 
 const TOPIC_VARIABLES = {
@@ -83,7 +87,7 @@ export class ChangeLogTopics {
     return (await this.#admin.listGroups()).groups.map(({ groupId }) => groupId);
   }
 
-  async committedBy(groupId: string): Promise<{ topic: string; partition: number; offset: string }[]> {
+  async committedBy(groupId: string): Promise<PartitionOffset[]> {
     const topics = await this.#admin.fetchOffsets({ groupId, topics: this.names });
     return topics
       .flatMap(({ topic, partitions }) => partitions.map(({ partition, offset }) => ({ topic, partition, offset })))
@@ -91,7 +95,7 @@ export class ChangeLogTopics {
   }
 
   /** Where each partition stood at an instant. */
-  async offsetsAt(time: number): Promise<{ topic: string; partition: number; offset: string }[]> {
+  async offsetsAt(time: number): Promise<PartitionOffset[]> {
     const offsets = [];
     for (const topic of this.names) {
       const partitions = await this.#admin.fetchTopicOffsetsByTimestamp(topic, time);

@@ -1,12 +1,13 @@
 import { SetupError } from '../support/errors.ts';
 import type { Pulse } from '../support/vitals.ts';
+import type { LagCheck } from './lag-check.ts';
 
 /** Joining waits for the group's other members, the frozen one that this consumer replaces among them. */
 const LONGEST_JOIN_S = 90;
 
 /** Tells a consumer that is idle from one that is alive but fetches nothing, as kafkajs can be for days. */
 export class StallWatch {
-  readonly #log: { behind?: ReadonlySet<string> };
+  readonly #lag: Pick<LagCheck, 'behind'>;
   readonly #pulse: Pulse;
   readonly #patienceSeconds: number;
   /** For each partition that it was assigned, how long records have waited there. Absent until it has joined. */
@@ -14,8 +15,8 @@ export class StallWatch {
   #joiningSeconds = 0;
   #batches = 0;
 
-  constructor(log: { behind?: ReadonlySet<string> }, pulse: Pulse, stalledAfterMs: number) {
-    this.#log = log;
+  constructor(lag: Pick<LagCheck, 'behind'>, pulse: Pulse, stalledAfterMs: number) {
+    this.#lag = lag;
     this.#pulse = pulse;
     this.#patienceSeconds = stalledAfterMs / 1000;
   }
@@ -45,7 +46,7 @@ export class StallWatch {
 
   /** Once a second. Returns why the consumer should be rebuilt, if it should. */
   tick(): SetupError | undefined {
-    const [waited, behind] = [this.#waited, this.#log.behind];
+    const [waited, behind] = [this.#waited, this.#lag.behind];
     if (!behind) {
       this.#pulse.fail('waiting for Kafka or Redis');
       return undefined;

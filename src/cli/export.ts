@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { type StateRecord, emptyTally } from '../backup/format.ts';
 import { tallyText } from '../backup/tally-text.ts';
-import { stateFileText, writeAtomically } from '../backup/write-file.ts';
+import { stateFileText } from '../backup/write-file.ts';
+import { writeAtomically } from '../support/write-file.ts';
 import { withConfigOption } from './options.ts';
 import { print } from './output.ts';
 import { withState } from '../commands/running-state.ts';

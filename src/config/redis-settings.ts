@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { z } from 'zod';
+import type { RedisConnection } from '../mirror/redis.ts';
 import { SetupError } from '../support/errors.ts';
 import { mapping, word } from '../support/schemas.ts';
 import type { TlsSettings } from '../support/tls.ts';
@@ -21,18 +22,6 @@ export const redisSection = mapping({
   folder: word.optional(),
   server: word.optional(),
 }).prefault({});
-
-/** How to reach a Redis. `url` may also be the path of a socket. */
-export interface RedisConnection {
-  url: string;
-  /** These win over the ones in `url`. */
-  username?: string;
-  password?: string;
-  /** For `rediss://`. */
-  tls?: TlsSettings;
-  /** With these, the host in `url` is the name under which they know the primary. Addresses are `host:port`. */
-  sentinel?: { addresses: string[]; username?: string; password?: string };
-}
 
 interface Configuration {
   file: { prefix: string; redis: z.output<typeof redisSection> };

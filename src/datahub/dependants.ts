@@ -13,7 +13,7 @@ export const DESCRIBING_ASPECTS: Record<string, string[] | undefined> = {
 };
 
 /** The texts at a path, through any lists on the way. */
-export function textsAt(value: unknown, ...path: string[]): string[] {
+function textsAt(value: unknown, ...path: string[]): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => textsAt(item, ...path));
   const [key, ...rest] = path;
   if (key !== undefined) return isRecord(value) ? textsAt(value[key], ...rest) : [];

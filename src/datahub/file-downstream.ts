@@ -5,13 +5,11 @@ import { getOrCreate, isRecord } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { isPipe } from '../support/pipes.ts';
 import { readTextFile } from '../support/text-file.ts';
-import { parseJson } from '../support/text.ts';
 import { DESCRIBING_ASPECTS, describe, subjectsOf, textsIn } from './dependants.ts';
 import { applyPatch } from './file-patch.ts';
-import { forEachRecord } from './file-records.ts';
+import { type FileProposal, contentOf, forEachRecord, proposalsIn } from './file-records.ts';
 import type { StoredEntity } from './gms.ts';
 import { parseJsonRecords } from './json-records.ts';
-import { proposalsIn } from './metadata-files.ts';
 import { entityTypeOf, isDataset } from './urn.ts';
 
 /** Where a chart or a dashboard names what it shows. */
@@ -119,16 +117,7 @@ export class FileDownstream implements DownstreamSource {
   }
 }
 
-function contentOf(record: unknown): unknown {
-  const { json, value } =
-    isRecord(record) && isRecord(record['aspect']) ? record['aspect'] : ({} as Record<string, unknown>);
-  return json ?? (typeof value === 'string' ? parseJson(value) : value);
-}
-
-function keep(
-  shown: Map<string, StoredEntity>,
-  { urn, changeType, aspectName, value }: ReturnType<typeof proposalsIn>[number],
-): void {
+function keep(shown: Map<string, StoredEntity>, { urn, changeType, aspectName, value }: FileProposal): void {
   const type = entityTypeOf(urn);
   if (changeType === 'DELETE' && aspectName === keyAspectOf(type)) shown.delete(urn);
   // A snapshot names an aspect by its record, which starts with a capital.

@@ -6,11 +6,11 @@ import type { Edge, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import type { Projection } from '../facts/project.ts';
 import { getOrCreate } from '../support/collections.ts';
-import { isForbidden, readAround } from './forbidden.ts';
 import { GmsError } from './gms-http.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
+import { isForbidden, readAround } from './refusals.ts';
 import { SchemaVersions } from './schema-versions.ts';
 import { entityTypeOf } from './urn.ts';
 
@@ -92,11 +92,11 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async #fetch(urns: readonly string[]): Promise<null[]> {
-    const { results, forbidden } = await readAround(urns, async (some) =>
+    const { results, refused } = await readAround(urns, isForbidden, async (some) =>
       [...(await fetchSnapshots(this.#gms, some, this.#projection, this.#freshSince)).values()].flat(),
     );
     for (const update of results) this.#store.put(update);
-    for (const urn of forbidden) this.#markForbidden(urn);
+    for (const urn of refused.keys()) this.#markForbidden(urn);
     return urns.map(() => null);
   }
 

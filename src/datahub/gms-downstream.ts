@@ -3,11 +3,9 @@ import type { Description, DownstreamSource, Found } from '../gate/impact/downst
 import { chunks, groupBy } from '../support/collections.ts';
 import { DESCRIBING_ASPECTS, describe, subjectsOf } from './dependants.ts';
 import { GmsHttp, type GmsSettings } from './gms-http.ts';
-import { Gms } from './gms.ts';
+import { Gms, MOST_EDGES } from './gms.ts';
 import { entityTypeOf } from './urn.ts';
 
-/** The graph index serves no more. */
-const MOST_EDGES = 10_000;
 const MOST_QUERIES = 1000;
 const DATASETS_PER_SEARCH = 100;
 
@@ -60,8 +58,6 @@ export class GmsDownstream implements DownstreamSource {
     });
     const filter = { or: [{ and: [criterion('entities', datasets), criterion('source', ['MANUAL'])] }] };
     const body = { entity: 'query', input: '*', filter, start: 0, count: MOST_QUERIES };
-    const { data } = hits.safeParse(await this.#http.read('/entities?action=search', body));
-    if (!data) throw this.#http.notGms();
-    return data.value;
+    return (await this.#http.readAs(hits, '/entities?action=search', body)).value;
   }
 }

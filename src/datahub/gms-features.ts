@@ -1,5 +1,5 @@
-import { isForbidden } from './forbidden.ts';
 import { GmsError, type GmsHttp } from './gms-http.ts';
+import { isForbidden } from './refusals.ts';
 
 /** So that an upgrade is noticed without a restart. */
 const TRUSTED_FOR_MS = 60_000;

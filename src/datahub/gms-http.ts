@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
+import type { z } from 'zod';
 import { isRecord } from '../support/collections.ts';
+import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { type HttpAnswer, requestText } from '../support/http-request.ts';
 import { parseJson } from '../support/text.ts';
 import { Throttle } from './gms-throttle.ts';
@@ -74,6 +75,12 @@ export class GmsHttp {
       }
     }
     return this.send(path, body);
+  }
+
+  async readAs<T>(schema: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
+    const result = schema.safeParse(await this.read(path, body));
+    if (!result.success) throw this.notGms();
+    return result.data;
   }
 
   /** Sent once. */

@@ -2,13 +2,16 @@ import { z } from 'zod';
 import { isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { chunks, isRecord } from '../support/collections.ts';
 import { parseJson } from '../support/text.ts';
-import { isForbidden, readAround } from './forbidden.ts';
 import { GmsFeatures } from './gms-features.ts';
 import { GmsError, GmsHttp, type GmsSettings } from './gms-http.ts';
 import { GmsWrites, type Proposal } from './gms-writes.ts';
+import { isForbidden, readAround } from './refusals.ts';
 import { encodeUrn } from './urn.ts';
 
 export { type Proposal, proposalBody } from './gms-writes.ts';
+
+/** The graph index serves no more for one entity. */
+export const MOST_EDGES = 10_000;
 
 const BATCH_SIZE = 100;
 const PAGE_SIZE = 500;
@@ -38,7 +41,7 @@ export interface EntityPage {
   isIncomplete?: boolean;
 }
 
-export interface ServerDescription {
+interface ServerDescription {
   /** As the server gives it, for people to read. */
   version?: string;
   /** What it lacks, and what follows from that. What it lacks for writes is known only once they have been tried. */
@@ -113,12 +116,12 @@ export class Gms {
       throw error instanceof GmsError && error.status === 404 ? this.#http.notGms() : error;
     });
     if (!isRecord(config) || config['noCode'] !== 'true') throw this.#http.notGms();
-    await this.#read(entityPage, '/openapi/v3/entity/mlModel?count=1&aspects=mlModelKey').catch(
-      async (error: unknown) => {
+    await this.#http
+      .readAs(entityPage, '/openapi/v3/entity/mlModel?count=1&aspects=mlModelKey')
+      .catch(async (error: unknown) => {
         // Only the first model may be forbidden.
         if (!isForbidden(error) || (await this.#count('mlModel')) === undefined) throw error;
-      },
-    );
+      });
   }
 
   async describe(): Promise<ServerDescription> {
@@ -146,12 +149,8 @@ export class Gms {
     }
     this.#getsLatestPoints = false;
     // v0.14 fails on a name that it does not know. Given no names it returns all, so nothing rests on a guess.
-    return (
-      await this.#getAll(
-        type,
-        urns.map((urn) => ({ urn })),
-      )
-    )
+    const unnamed = urns.map((urn) => ({ urn }));
+    return (await this.#getAll(type, unnamed))
       .map((entity) => ({
         ...entity,
         aspects: new Map([...entity.aspects].filter(([name]) => aspects.includes(name))),
@@ -183,7 +182,7 @@ export class Gms {
     const query = `urn=${encodeUrn(urn)}&direction=INCOMING&types=List(${relationships.join(',')})&count=${PAGE_SIZE}`;
     const sources: string[] = [];
     for (let start = 0; ; start += PAGE_SIZE) {
-      const page = await this.#read(edgePage, `/relationships?${query}&start=${start}`);
+      const page = await this.#http.readAs(edgePage, `/relationships?${query}&start=${start}`);
       sources.push(...page.relationships.map((edge) => edge.entity));
       if (start + PAGE_SIZE >= Math.min(page.total, most)) return sources;
     }
@@ -199,7 +198,7 @@ export class Gms {
     endTimeMillis?: number,
   ): Promise<unknown[]> {
     const body = { urn, entity: type, aspect, limit, endTimeMillis, sort: { field: sortField, order: 'DESCENDING' } };
-    const { value } = await this.#read(timeseriesValues, '/aspects?action=getTimeseriesAspectValues', body);
+    const { value } = await this.#http.readAs(timeseriesValues, '/aspects?action=getTimeseriesAspectValues', body);
     // Rest.li sends bytes as one character each.
     return value.values.map((point) => parseJson(Buffer.from(point.aspect.value, 'latin1').toString('utf8')));
   }
@@ -225,21 +224,17 @@ export class Gms {
     return (await Promise.all(chunks(requests, BATCH_SIZE).map((batch) => this.#getBatch(type, batch)))).flat();
   }
 
-  /** One URN that GMS cannot parse fails its whole batch. No entity can have such a URN, so it is left out. */
+  /** No entity can have a URN that GMS cannot parse, so such a one is left out. */
   async #getBatch(type: string, requests: readonly object[]): Promise<StoredEntity[]> {
-    try {
-      return await this.#read(entities, batchPathOf(type), requests);
-    } catch (error) {
-      if (!(error instanceof GmsError) || error.status !== 400 || !/\burn\b/i.test(error.said)) throw error;
-      const halves = requests.length > 1 ? chunks(requests, Math.ceil(requests.length / 2)) : [];
-      return (await Promise.all(halves.map((half) => this.#getBatch(type, half)))).flat();
-    }
+    const isBadUrn = ({ status, said }: GmsError): boolean => status === 400 && /\burn\b/i.test(said);
+    return (await readAround(requests, isBadUrn, (some) => this.#http.readAs(entities, batchPathOf(type), some)))
+      .results;
   }
 
   async *#listStored(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
     for await (const { urns, ...page } of this.#urnPages(type, PAGE_SIZE)) {
-      const { results, forbidden } = await readAround(urns, (some) => this.get(type, some, aspects));
-      const unread = forbidden.map((urn): StoredEntity => ({ urn, aspects: new Map(), isForbidden: true }));
+      const { results, refused } = await readAround(urns, isForbidden, (some) => this.get(type, some, aspects));
+      const unread = [...refused.keys()].map((urn): StoredEntity => ({ urn, aspects: new Map(), isForbidden: true }));
       yield { ...page, entities: [...results, ...unread] };
     }
   }
@@ -254,11 +249,11 @@ export class Gms {
         return yield { urns: [], isIncomplete: true };
       }
       const offsets = Array.from({ length: page ? 0 : Math.min(count, total - start) }, (_, i) => start + i);
-      const { results, forbidden } = await readAround(offsets, async ([first, ...rest]) =>
+      const { results, refused } = await readAround(offsets, isForbidden, async ([first, ...rest]) =>
         first === undefined ? [] : (await this.#listUrns(type, first, rest.length + 1)).entities,
       );
-      for (const offset of forbidden) hidden.add(offset);
-      yield { urns: page?.entities ?? results, total, isIncomplete: forbidden.length > 0 };
+      for (const offset of refused.keys()) hidden.add(offset);
+      yield { urns: page?.entities ?? results, total, isIncomplete: refused.size > 0 };
       if (start + count < total) continue;
       if (hidden.size > 0) this.#warnOfHidden(`${hidden.size} of the ${total} entities of the type ${type}`);
       return;
@@ -266,7 +261,7 @@ export class Gms {
   }
 
   async #listUrns(type: string, start: number, count: number): Promise<z.output<typeof urnPage>['value']> {
-    return (await this.#read(urnPage, '/entities?action=listUrns', { entity: type, start, count })).value;
+    return (await this.#http.readAs(urnPage, '/entities?action=listUrns', { entity: type, start, count })).value;
   }
 
   /** An empty page holds nothing forbidden. So this is undefined only if the whole type is. */
@@ -285,21 +280,15 @@ export class Gms {
     const query = new URLSearchParams({ count: `${PAGE_SIZE}`, systemMetadata: 'true', includeSoftDelete: 'true' });
     for (const name of aspects) query.append('aspects', name);
     for (;;) {
-      const page = await this.#read(entityPage, `/openapi/v3/entity/${type}?${query.toString()}`).catch(
-        unlessForbidden,
-      );
+      const page = await this.#http
+        .readAs(entityPage, `/openapi/v3/entity/${type}?${query.toString()}`)
+        .catch(unlessForbidden);
       // A refused page gives no `scrollId` to go on from, while offsets can step over it.
       if (!page) return yield* this.#listStored(type, aspects);
       yield { entities: page.entities ?? [], total: page.totalCount ?? undefined };
       if (!page.scrollId) return;
       query.set('scrollId', page.scrollId);
     }
-  }
-
-  async #read<T>(schema: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
-    const result = schema.safeParse(await this.#http.read(path, body));
-    if (!result.success) throw this.#http.notGms();
-    return result.data;
   }
 }
 

@@ -1,12 +1,9 @@
 import { keyAspectOf } from '../facts/aspects.ts';
 import type { Edge, EdgeKind } from '../facts/entity.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
-import { readAround } from './forbidden.ts';
-import type { Gms } from './gms.ts';
+import { type Gms, MOST_EDGES } from './gms.ts';
+import { isForbidden, readAround } from './refusals.ts';
 import { entityTypeOf } from './urn.ts';
-
-/** The index serves no more. A table with that many runs must still load. */
-const MOST_EDGES = 10_000;
 
 const RELATIONSHIPS: Partial<Record<string, string[]>> = {
   dataset: ['Produces', 'DataProcessInstanceProduces', 'SiblingOf', 'Asserts'],
@@ -45,8 +42,8 @@ export async function graphLinksTo(
   };
   const links = (await Promise.all(urns.map(linksTo))).flat();
   const reads = [...groupBy(sortedUnique(links.map(({ holder }) => holder)), entityTypeOf)].map(([type, holders]) =>
-    readAround(holders, (some) => gms.get(type, some, [keyAspectOf(type)])),
+    readAround(holders, isForbidden, (some) => gms.get(type, some, [keyAspectOf(type)])),
   );
-  const forbidden = new Set((await Promise.all(reads)).flatMap((read) => read.forbidden));
+  const forbidden = new Set((await Promise.all(reads)).flatMap(({ refused }) => [...refused.keys()]));
   return links.map((link) => ({ ...link, isForbidden: forbidden.has(link.holder) }));
 }

@@ -3,16 +3,14 @@ import { type FactUpdate, MalformedAspect, type Projection, project } from '../f
 import type { FactEdits } from '../gate/impact/overlay.ts';
 import { getOrCreate, groupBy } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
-import { forEachRecord } from './file-records.ts';
+import { type FileProposal, forEachRecord, proposalsIn } from './file-records.ts';
 import type { AspectSource } from './gms.ts';
 import type { JsonRecord } from './json-records.ts';
-import { AspectLog, proposalsIn } from './metadata-files.ts';
+import { AspectLog } from './metadata-files.ts';
 import { entityTypeOf } from './urn.ts';
 
 /** What these do depends on what is stored. */
 const CONDITIONAL = ['PATCH', 'CREATE', 'CREATE_ENTITY'];
-
-type Proposal = ReturnType<typeof proposalsIn>[number];
 
 /** What ingesting some records would do to the facts. `stored` is asked for the aspects that they patch. */
 export async function editsOfRecords(
@@ -21,7 +19,7 @@ export async function editsOfRecords(
   stored: AspectSource,
   projection: Projection,
 ): Promise<FactEdits> {
-  const proposals: Proposal[] = [];
+  const proposals: FileProposal[] = [];
   forEachRecord(path, records, (record) => proposals.push(...proposalsIn(record)));
   const read = proposals.filter(({ urn, aspectName }) => aspectsRead(entityTypeOf(urn)).includes(aspectName));
 
@@ -67,7 +65,7 @@ export async function editsOfRecords(
 }
 
 /** Returns the URNs that are stored. */
-async function seed(log: AspectLog, proposals: readonly Proposal[], stored: AspectSource): Promise<Set<string>> {
+async function seed(log: AspectLog, proposals: readonly FileProposal[], stored: AspectSource): Promise<Set<string>> {
   const found = new Set<string>();
   for (const [type, ofType] of groupBy(proposals, ({ urn }) => entityTypeOf(urn))) {
     const names = new Set([

@@ -2,8 +2,8 @@ import DataLoader from 'dataloader';
 import { type DatedSchema, shapesOf } from '../facts/baselines.ts';
 import { tableFacts } from '../facts/table-facts.ts';
 import { groupBy } from '../support/collections.ts';
-import { readAround } from './forbidden.ts';
 import type { Gms, StoredAspect } from './gms.ts';
+import { isForbidden, readAround } from './refusals.ts';
 
 const ASPECT = 'schemaMetadata';
 const CURRENT = 0;
@@ -15,7 +15,7 @@ interface VersionKey {
   version: number;
 }
 
-export interface SchemaSpan extends DatedSchema {
+interface SchemaSpan extends DatedSchema {
   /** When the next version began. Absent for the current one. */
   until?: number;
 }
@@ -66,7 +66,7 @@ export class SchemaVersions {
       );
       if (versions.size === 0) return keys.map(({ dataset, version }) => found.get(`${version} ${dataset}`));
       // A forbidden table has no past to show, which its readers report as a gap.
-      const { results } = await readAround([...versions], (some) =>
+      const { results } = await readAround([...versions], isForbidden, (some) =>
         this.#gms.getVersions('dataset', ASPECT, new Map(some)),
       );
       for (const { urn, aspects } of results) found.set(`${versions.get(urn)} ${urn}`, aspects.get(ASPECT));

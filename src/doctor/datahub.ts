@@ -1,4 +1,4 @@
-import { isForbidden } from '../datahub/forbidden.ts';
+import { isForbidden } from '../datahub/refusals.ts';
 import { type GmsSettings, addressOf } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { entityTypeOf } from '../datahub/urn.ts';

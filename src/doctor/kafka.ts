@@ -1,6 +1,7 @@
 import kafkajs, { type Admin } from 'kafkajs';
 import { decode, peek } from '../changelog/decode.ts';
-import { type KafkaSettings, kafkaClient, kafkaFailure } from '../changelog/kafka-client.ts';
+import { type KafkaSettings, kafkaClient } from '../changelog/kafka-client.ts';
+import { kafkaFailure } from '../changelog/kafka-failure.ts';
 import { WriterSchemas } from '../changelog/registry.ts';
 import { DAY, formatDuration } from '../support/duration.ts';
 import { withoutCredentials } from '../support/errors.ts';

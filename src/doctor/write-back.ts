@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isForbidden } from '../datahub/forbidden.ts';
+import { isForbidden } from '../datahub/refusals.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { keyAspectOf } from '../facts/aspects.ts';

@@ -19,47 +19,35 @@ export interface Standing {
 }
 
 export async function readStanding(state: State): Promise<Standing> {
-  const [
-    [[phase, caughtUpAt, readyAt, rebuiltAt, behind], [, dueAt], [failing, failingAt], [unread, unreadAt]],
-    processes,
-  ] = await Promise.all([
-    state.run<[(string | null)[], string[], string[], string[]]>([
-      ['HMGET', state.key('meta'), 'phase', 'caughtUpAt', 'readyAt', 'rebuiltAt', 'behind'],
-      ['ZRANGE', state.key('due'), 0, 0, 'WITHSCORES'],
-      ['ZRANGE', state.key('failing'), 0, 0, 'WITHSCORES'],
-      ['ZRANGE', state.key('refetch', 'failing'), 0, 0, 'WITHSCORES'],
-    ]),
+  const [meta, processes, [[, dueAt], [failing, failingAt], [unserved, unservedAt]]] = await Promise.all([
+    state.fields('meta', ['phase', 'caughtUpAt', 'readyAt', 'rebuiltAt', 'behind']),
     runningProcesses(state),
+    state.run<[string[], string[], string[]]>(
+      ['due', 'failing', 'refetch:failing'].map((set) => ['ZRANGE', state.key(set), 0, 0, 'WITHSCORES']),
+    ),
   ]);
-  const problems = processes.flatMap((each) => each.problems);
+  const { phase, caughtUpAt, readyAt = 0, rebuiltAt, behind } = meta;
   const why = (role: string): string => {
-    if (!processes.some(({ roles }) => roles.includes(role))) return `; no process runs the role ${role}`;
-    const [problem] = processes.filter(({ roles }) => roles.includes(role)).flatMap((each) => each.problems);
+    const running = processes.filter(({ roles }) => roles.includes(role));
+    if (running.length === 0) return `; no process runs the role ${role}`;
+    const [problem] = running.flatMap(({ problems }) => problems);
     return problem ? `: ${problem.message}` : '';
   };
 
-  const backlogs: Backlog[] = [
-    ...(caughtUpAt
-      ? [{ since: Number(caughtUpAt), reason: `it has not read all of the change log${why('consumer')}` }]
-      : []),
-    ...(phase === 'ready' && dueAt
-      ? [{ since: Math.max(Number(dueAt), Number(readyAt)), reason: `models wait to be gated${why('gate')}` }]
-      : []),
-    ...(failing
-      ? [{ since: Number(failingAt), reason: `it cannot gate ${shortName(failing)}; its log says why` }]
-      : []),
-    ...(unread
-      ? [{ since: Number(unreadAt), reason: `DataHub fails to serve ${shortName(unread)}; the log says why` }]
-      : []),
-    ...(rebuiltAt && !caughtUpAt
-      ? [{ since: Number(rebuiltAt), reason: `it is loading the catalog again${why('consumer')}` }]
-      : []),
-    ...problems
-      .filter(({ part }) => part === 'refetch' || part === 'scan')
-      .map(({ since, message }) => ({ since, reason: `it cannot read the catalog: ${message}` })),
-  ];
+  const backlogs: Backlog[] = [];
+  const add = (since: number | string | undefined, reason: string): number =>
+    backlogs.push({ since: Number(since), reason });
+  if (caughtUpAt) add(caughtUpAt, `it has not read all of the change log${why('consumer')}`);
+  else if (rebuiltAt) add(rebuiltAt, `it is loading the catalog again${why('consumer')}`);
+  if (phase === 'ready' && dueAt)
+    add(Math.max(Number(dueAt), Number(readyAt)), `models wait to be gated${why('gate')}`);
+  if (failing) add(failingAt, `it cannot gate ${shortName(failing)}; its log says why`);
+  if (unserved) add(unservedAt, `DataHub fails to serve ${shortName(unserved)}; the log says why`);
+  for (const { part, since, message } of processes.flatMap(({ problems }) => problems))
+    if (part === 'refetch' || part === 'scan') add(since, `it cannot read the catalog: ${message}`);
+
   return {
-    phase: (phase ?? undefined) as Phase | undefined,
+    phase: phase as Phase | undefined,
     caughtUpAt: caughtUpAt ? Number(caughtUpAt) : undefined,
     backlog: backlogs.sort((a, b) => a.since - b.since)[0],
     behind: behind ? (JSON.parse(behind) as Backlog) : undefined,

@@ -1,7 +1,7 @@
 import { chunks } from '../support/collections.ts';
 import type { State } from './state.ts';
 
-export interface Claim {
+interface Leased {
   members: string[];
   leasedUntil: number;
   /** When the set next needs attention. */
@@ -31,7 +31,7 @@ export class DueSet {
   }
 
   /** Takes only what has been due for `waitedMs`. */
-  async claim(most: number, leaseMs: number, waitedMs = 0): Promise<Claim> {
+  async claim(most: number, leaseMs: number, waitedMs = 0): Promise<Leased> {
     const now = Date.now();
     const leasedUntil = now + leaseMs;
     const input = { key: this.#key, now: `${now - waitedMs}`, leasedUntil: `${leasedUntil}`, most: `${most}` };
@@ -40,7 +40,7 @@ export class DueSet {
   }
 
   /** `nextAt` gives, in the order of the claim's members, when each should come due again. */
-  async settle({ members, leasedUntil }: Claim, nextAt: readonly number[] = []): Promise<void> {
+  async settle({ members, leasedUntil }: Leased, nextAt: readonly number[] = []): Promise<void> {
     if (members.length === 0) return;
     await this.#state.script('settle-due', {
       key: this.#key,

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { gather } from '../support/collections.ts';
 import type { State } from './state.ts';
-import { type StoredEntity, readEntities } from './stored-entities.ts';
+import { type MirroredEntity, readEntities } from './stored-entities.ts';
 
 /** In characters of JSON. With all that is derived from them, the entities take about five times as many bytes. */
 const MOST_KEPT = 12_000_000;
@@ -14,19 +14,19 @@ const OVERHEAD = 200;
  */
 export class EntityCache {
   readonly #state: State;
-  readonly #kept = new LRUCache<string, StoredEntity>({
+  readonly #kept = new LRUCache<string, MirroredEntity>({
     maxSize: MOST_KEPT,
     sizeCalculation: ({ size }) => size + OVERHEAD,
   });
-  readonly #reading = new Map<string, Promise<Map<string, StoredEntity>>>();
+  readonly #reading = new Map<string, Promise<Map<string, MirroredEntity>>>();
 
   constructor(state: State) {
     this.#state = state;
   }
 
   /** Each entity in exactly that edition. One that has changed again meanwhile, or is not loaded, is left out. */
-  async get(urns: readonly string[], editions: readonly string[]): Promise<Map<string, StoredEntity>> {
-    const found = new Map<string, StoredEntity>();
+  async get(urns: readonly string[], editions: readonly string[]): Promise<Map<string, MirroredEntity>> {
+    const found = new Map<string, MirroredEntity>();
     const missing = new Map<string, string>();
     for (const [i, urn] of urns.entries()) {
       const [kept, edition] = [this.#kept.get(urn), editions[i]];
@@ -47,7 +47,7 @@ export class EntityCache {
   }
 
   /** Those that are loaded, as Redis has them now. */
-  async read(urns: readonly string[]): Promise<StoredEntity[]> {
+  async read(urns: readonly string[]): Promise<MirroredEntity[]> {
     const entities = await readEntities(this.#state, urns);
     for (const stored of entities) this.#kept.set(stored.entity.urn, stored);
     return entities;

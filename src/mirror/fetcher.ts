@@ -6,9 +6,10 @@ import {
   fetchSnapshots,
   forbiddenFact,
 } from '../datahub/gms-snapshots.ts';
-import { GmsError } from '../datahub/gms-http.ts';
+import type { GmsError } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { graphLinksTo } from '../datahub/graph-links.ts';
+import { isForbidden, readAround } from '../datahub/refusals.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
 import type { Projection } from '../facts/project.ts';
@@ -38,18 +39,18 @@ interface Snapshot {
 /** The entities that GMS refused, when it answered for the rest. */
 type Refusals = Map<string, GmsError>;
 
+const mayBeOneEntity = (error: GmsError): boolean => error.mayBeOneEntity;
+
 /** Brings entities from GMS into the mirror. An entity that an event overtakes meanwhile is left for the next try. */
 export class Fetcher {
   readonly #state: State;
   readonly #gms: Gms;
-  readonly #prefix: string;
   readonly #loader: DataLoader<string, null>;
   #batchesInFlight = 0;
 
-  constructor(state: State, gms: Gms, prefix: string) {
+  constructor(state: State, gms: Gms) {
     this.#state = state;
     this.#gms = gms;
-    this.#prefix = prefix;
     // Models share upstreams. The short wait lets concurrent jobs share a request, and the cache holds only those in flight.
     this.#loader = new DataLoader((urns) => this.#loadBatch(urns), {
       maxBatchSize: BATCH_SIZE,
@@ -70,7 +71,7 @@ export class Fetcher {
     ]);
     // Those that were put off come last, or thousands of forbidden ones would keep a load from ever ending.
     if (urns.length < BATCH_SIZE && phase === 'ready') await this.#doubtPostponed();
-    const refusals: Refusals = urns.length > 0 ? await this.#fetchApart(urns) : new Map();
+    const refusals: Refusals = urns.length > 0 ? await this.#fetchAndStore(urns) : new Map();
     await this.#markRefused(refusals);
     return { isDrained: urns.length === 0, refusals };
   }
@@ -78,10 +79,16 @@ export class Fetcher {
   /** For a resync. `beforeStoring` lets events that are on their way arrive. Returns the entities that were wrong. */
   async repair(urns: readonly string[], beforeStoring: () => Promise<void>): Promise<string[]> {
     const batches: Snapshot[][] = [];
-    for (const some of chunks(urns, BATCH_SIZE)) await this.#markRefused(await this.#fetchApart(some, batches));
+    for (const some of chunks(urns, BATCH_SIZE)) {
+      const { results, refused } = await readAround(some, mayBeOneEntity, (part) =>
+        this.#fetch(part, { isResync: true }),
+      );
+      if (results.length > 0) batches.push(results);
+      await this.#markRefused(refused);
+    }
     if (batches.length > 0) await beforeStoring();
     const repaired: string[] = [];
-    for (const batch of batches) repaired.push(...(await this.#store(batch, Date.now() - INDEXED_WITHIN_MS)));
+    for (const batch of batches) repaired.push(...(await this.#store(batch, { isResync: true })));
     return repaired;
   }
 
@@ -97,30 +104,20 @@ export class Fetcher {
     try {
       // The mark comes before the request, so that an event arriving in between is not dropped as unwatched.
       await this.#state.run(urns.map((urn) => ['HSETNX', this.#state.key('entity', urn), '#load', 'loading']));
-      const refusals = await this.#fetchApart(urns);
-      await this.#markRefused(new Map([...refusals].filter(([, error]) => error.status === 403)));
-      return urns.map((urn) => (refusals.get(urn)?.status === 403 ? null : (refusals.get(urn) ?? null)));
+      const refusals = await this.#fetchAndStore(urns);
+      const forbidden = new Map([...refusals].filter(([, error]) => isForbidden(error)));
+      await this.#markRefused(forbidden);
+      return urns.map((urn) => (forbidden.has(urn) ? null : (refusals.get(urn) ?? null)));
     } finally {
       this.#batchesInFlight--;
       for (const urn of urns) this.#loader.clear(urn);
     }
   }
 
-  /** One entity can fail its whole batch, and must not hold up the others. A resync's snapshots are collected, not stored. */
-  async #fetchApart(urns: readonly string[], forResync?: Snapshot[][]): Promise<Refusals> {
-    try {
-      const snapshots = await this.#fetch(urns, forResync !== undefined);
-      if (forResync) forResync.push(snapshots);
-      else await this.#store(snapshots);
-      return new Map();
-    } catch (error) {
-      if (!(error instanceof GmsError) || !error.mayBeOneEntity) throw error;
-      if (urns.length === 1) return new Map(urns.map((urn) => [urn, error]));
-      const halves = await Promise.all(
-        chunks(urns, Math.ceil(urns.length / 2)).map((half) => this.#fetchApart(half, forResync)),
-      );
-      return new Map(halves.flatMap((half) => [...half]));
-    }
+  /** Returns the entities that GMS refused. Each part of the others is stored as soon as it has come. */
+  async #fetchAndStore(urns: readonly string[]): Promise<Refusals> {
+    const { refused } = await readAround(urns, mayBeOneEntity, async (some) => this.#store(await this.#fetch(some)));
+    return refused;
   }
 
   /** They are asked about again later. Meanwhile one that we may not read is a gap; a failure changes no verdict. */
@@ -130,14 +127,14 @@ export class Fetcher {
     await this.#state.script('postpone-refused', {
       now: `${now}`,
       askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`,
-      refused: [...refusals].map(([holder, { status }]) => ({
+      refused: [...refusals].map(([holder, error]) => ({
         holder,
-        mark: status === 403 ? encodeUpdate(forbiddenFact(holder)) : undefined,
+        mark: isForbidden(error) ? encodeUpdate(forbiddenFact(holder)) : undefined,
       })),
     });
   }
 
-  async #fetch(urns: readonly string[], isResync: boolean): Promise<Snapshot[]> {
+  async #fetch(urns: readonly string[], { isResync = false } = {}): Promise<Snapshot[]> {
     const marks = await this.#state.run<(string | null)[][]>(
       urns.map((urn) => ['HMGET', this.#state.key('entity', urn), '#touched', '#load', '#new-columns']),
     );
@@ -150,7 +147,7 @@ export class Fetcher {
     const holders = (isWhole: boolean): string[] =>
       wanted.filter((each) => each.isWhole === isWhole && !each.isNewColumns).map((each) => each.holder);
 
-    const projection = { prefix: this.#prefix, now: Date.now() };
+    const projection = { prefix: this.#state.name, now: Date.now() };
     const [whole, edgesOnly, columns] = await Promise.all([
       fetchSnapshots(this.#gms, holders(true), projection),
       this.#fetchEdgeFacts(holders(false), projection),
@@ -166,8 +163,8 @@ export class Fetcher {
     }));
   }
 
-  async #store(snapshots: Snapshot[], indexedBefore?: number): Promise<string[]> {
-    const input = { now: `${Date.now()}`, indexedBefore: indexedBefore?.toString(), snapshots };
+  async #store(snapshots: Snapshot[], { isResync = false } = {}): Promise<string[]> {
+    const input = { now: `${Date.now()}`, indexedWithinMs: INDEXED_WITHIN_MS, isResync, snapshots };
     return (await this.#state.script('store-snapshots', input)) as string[];
   }
 

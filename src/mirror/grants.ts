@@ -1,22 +1,21 @@
-import { evaluateModel } from '../gate/evaluate.ts';
-import { findAmong, findModel } from '../gate/find-model.ts';
-import type { Gating } from '../gate/obstacles.ts';
-import type { ModelReport } from '../gate/report.ts';
-import type { Attribution } from '../policy/terms.ts';
-import { chunks, compareText } from '../support/collections.ts';
-import { SetupError } from '../support/errors.ts';
-import { LogPosition } from './log-position.ts';
+import { type Attribution, checkAttribution } from '../policy/terms.ts';
+import type { WrittenWaiver } from '../policy/waivers.ts';
+import type { Audit, Decision } from '../sinks/audit-entry.ts';
+import { revocationDecision } from '../sinks/grant-decisions.ts';
+import { chunks, compareText, sortedUnique } from '../support/collections.ts';
 import { type Command, type State, toPairs } from './state.ts';
-import { allModels, readVerdicts } from './verdicts.ts';
+import { allModels } from './verdicts.ts';
 
 // What stored waivers and overrides share. Neither is ever deleted: a revocation is a record of its own beside it,
 // so that merging exports in any order cannot bring one back.
+
+type Family = 'waivers' | 'overrides';
 
 export interface Revocation extends Attribution {
   at: string;
 }
 
-export interface Standing {
+export interface GrantStatus {
   status: 'active' | 'expired' | 'revoked';
   revoked?: Revocation;
 }
@@ -28,7 +27,7 @@ export interface Grant<Written> {
 }
 
 /** In the order of their ids, revoked ones too. */
-export async function readGrants<Written>(state: State, family: 'waivers' | 'overrides'): Promise<Grant<Written>[]> {
+export async function readGrants<Written>(state: State, family: Family): Promise<Grant<Written>[]> {
   const [grants, revocations] = await state.run<[string[], string[]]>([
     ['HGETALL', state.key(family)],
     ['HGETALL', state.key('revocations')],
@@ -39,44 +38,47 @@ export async function readGrants<Written>(state: State, family: 'waivers' | 'ove
     .sort((a, b) => compareText(a.id, b.id));
 }
 
-export function standingOf(revoked: Revocation | undefined, endsAt: number): Standing {
+export function statusOf(revoked: Revocation | undefined, endsAt: number): GrantStatus {
   return revoked ? { status: 'revoked', revoked } : { status: endsAt <= Date.now() ? 'expired' : 'active' };
 }
 
-/** Replies with 1 if it was not revoked before. */
-export function revoking(state: State, id: string, { by, reason, at }: Revocation): Command {
-  return ['HSETNX', state.key('revocations'), id, JSON.stringify({ by, reason, at })];
-}
-
-/** The watcher's reports on all models in scope, or on those named. With `open`, a named one that has none is gated now. */
-export async function currentReports(
+/** Undefined if there is none with that id. `decisionOf` gives what the audit log said when it was granted. */
+export async function revokeGrant<Written>(
   state: State,
-  names: readonly string[] | 'all',
-  open?: () => Promise<Gating>,
-): Promise<ModelReport[]> {
-  if (names.length === 0) throw new SetupError('Name at least one model.');
-  if (names === 'all' && (await new LogPosition(state).isFirstLoadRunning()))
-    throw new SetupError('The watcher has not yet gated every model; try again once it has.');
-  const known = await allModels(state);
-  const models = names === 'all' ? known : [...new Set(names.map((name) => findAmong(known, name)))];
-  const reports: ModelReport[] = [];
-  let gating: Gating | undefined;
-  for (const some of chunks(models, 100)) {
-    for (const { model, report } of await readVerdicts(state, some)) {
-      if (report) reports.push(report);
-      else if (names !== 'all') reports.push(await gateNow(model, (gating ??= await open?.())));
-    }
-  }
-  return reports;
+  audit: Audit,
+  { family, id, ...attribution }: Attribution & { family: Family; id: string },
+  decisionOf: (written: Written) => Decision,
+): Promise<Grant<Written> | undefined> {
+  const { by, reason } = checkAttribution(attribution);
+  const grant = (await readGrants<Written>(state, family)).find((each) => each.id === id);
+  if (!grant || grant.revoked) return grant;
+  const revoked = { by, reason, at: new Date().toISOString() };
+  await audit([revocationDecision(decisionOf(grant.written), id, reason)], by);
+  await storeRevocation(state, id, revoked);
+  return { ...grant, revoked };
 }
 
-async function gateNow(model: string, gating?: Gating): Promise<ModelReport> {
-  if (gating) {
-    const { catalog, policy } = gating;
-    const now = Date.now();
-    const urn = await findModel(catalog, [model], model);
-    const { report } = await evaluateModel(catalog, urn, { policy, clock: { now, dataAsOf: now }, ignoreScope: true });
-    if (report) return report;
-  }
-  throw new SetupError(`The watcher has no verdict on ${model}, which is out of scope or not yet gated.`);
+/** Of a waiver or an override, which need not be here yet. Returns whether it is new. */
+export async function storeRevocation(state: State, id: string, { by, reason, at }: Revocation): Promise<boolean> {
+  const [json, isKnown] = await state.run<[string | null, number]>([
+    ['HGET', state.key('waivers'), id],
+    ['HEXISTS', state.key('revocations'), id],
+  ]);
+  if (isKnown) return false;
+  const effects = json ? await regating(state, [JSON.parse(json) as WrittenWaiver]) : [];
+  const revoking = ['HSETNX', state.key('revocations'), id, JSON.stringify({ by, reason, at })];
+  const [isNew] = await state.run<[number]>([revoking, ...effects]);
+  return isNew === 1;
+}
+
+/** The new version also voids the commit of a gate that has read the waivers from before. */
+export async function regating(state: State, waivers: readonly WrittenWaiver[]): Promise<Command[]> {
+  const known = new Set(await allModels(state));
+  const models = sortedUnique(waivers.flatMap(({ model }) => model.urn)).filter((urn) => known.has(urn));
+  const now = Date.now();
+  return [
+    ['HINCRBY', state.key('meta'), 'waiversVersion', 1],
+    ...chunks(models, 1000).map((some) => ['ZADD', state.key('due'), 'LT', ...some.flatMap((urn) => [now, urn])]),
+    ['PUBLISH', state.key('wake'), 'gate'],
+  ];
 }

@@ -4,7 +4,7 @@ import type { Entity } from '../facts/entity.ts';
 import type { EntityCache } from './entity-cache.ts';
 import type { Fetcher } from './fetcher.ts';
 import type { State } from './state.ts';
-import { type StoredEntity, readEntities } from './stored-entities.ts';
+import { type MirroredEntity, readEntities } from './stored-entities.ts';
 
 const MOST_FETCHES = 5;
 
@@ -15,7 +15,7 @@ export class MirrorCatalog implements CatalogSource {
   readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
   readonly #cache?: EntityCache;
-  #atHand = new Map<string, StoredEntity>();
+  #atHand = new Map<string, MirroredEntity>();
 
   constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines, cache?: EntityCache) {
     this.#state = state;

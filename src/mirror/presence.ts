@@ -7,7 +7,7 @@ import { type State, StateLost, toPairs } from './state.ts';
 
 const GONE_AFTER_MS = 15_000;
 
-export interface RunningProcess {
+interface RunningProcess {
   id: string;
   roles: readonly string[];
   seenAt: number;

@@ -10,7 +10,7 @@ import { SetupError, reasonOf } from '../support/errors.ts';
 const LONGEST_SOCKET_PATH = 100;
 const START_TIMEOUT_MS = 30_000;
 
-export interface PrivateRedis {
+interface PrivateRedis {
   address: string;
   /** Rejects if the server ends before `stop`. */
   ended: Promise<never>;

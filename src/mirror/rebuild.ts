@@ -3,7 +3,7 @@ import type { State } from './state.ts';
 
 export type Loss = 'wiped' | 'rewound';
 
-export interface Evidence {
+interface Evidence {
   isRewound?: boolean;
   /** When the state was last seen whole. Without it, any rebuild on record is taken to be for this loss. */
   since?: number;

@@ -1,6 +1,6 @@
-import type { RedisConnection } from '../config/redis-settings.ts';
 import { SetupError, withoutCredentials } from '../support/errors.ts';
 import { certificateProblem, wantsClientCertificate } from '../support/tls.ts';
+import type { RedisConnection } from './redis.ts';
 
 const WRONG_PASSWORD = /NOAUTH|WRONGPASS/;
 const HUNG_UP = /ECONNRESET|EPIPE|is closed/;

@@ -1,10 +1,21 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions, SecureContext } from 'node:tls';
 import { Redis, type RedisOptions } from 'ioredis';
-import type { RedisConnection } from '../config/redis-settings.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
-import { secureContexts } from '../support/tls.ts';
+import { type TlsSettings, secureContexts } from '../support/tls.ts';
 import { redisAddress, redisFailure, sentinelFailure } from './redis-failure.ts';
+
+/** How to reach a Redis. `url` may also be the path of a socket. */
+export interface RedisConnection {
+  url: string;
+  /** These win over the ones in `url`. */
+  username?: string;
+  password?: string;
+  /** For `rediss://`. */
+  tls?: TlsSettings;
+  /** With these, the host in `url` is the name under which they know the primary. Addresses are `host:port`. */
+  sentinel?: { addresses: string[]; username?: string; password?: string };
+}
 
 type Options = Omit<RedisOptions, 'replyMapping'>;
 type Log = Record<'warn' | 'error', (message: string) => void>;

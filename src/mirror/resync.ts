@@ -25,7 +25,7 @@ const REPLAYS_END_AFTER_MS = 14 * DAY;
 /** One that is asked for starts no sooner than this part of the period after the last. */
 export const EARLIEST_PART = 1 / 12;
 
-export interface ResyncOptions {
+interface ResyncOptions {
   state: State;
   gms: Gms;
   log: Logger;
@@ -66,7 +66,7 @@ export async function resync(options: ResyncOptions): Promise<void> {
 
 async function repairKnown(options: ResyncOptions): Promise<string[]> {
   const { state, gms, log, signal } = options;
-  const fetcher = new Fetcher(state, gms, state.name);
+  const fetcher = new Fetcher(state, gms);
   const repaired: string[] = [];
   const repair = async (urns: readonly string[]): Promise<'done'> => {
     const remaining = (await state.script('evict-unread', {

@@ -2,7 +2,7 @@ import { forgetDeadProcesses } from './presence.ts';
 import type { State } from './state.ts';
 
 /** How long each stream keeps its entries, in milliseconds. */
-export interface Retention {
+interface Retention {
   history: number;
   setAside: number;
   audit: number;

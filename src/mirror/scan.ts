@@ -6,12 +6,7 @@ import { type Change, applyChanges, doubt } from './changes.ts';
 import type { State } from './state.ts';
 
 /** Finds every model and reverse edge in the catalog, and has all that the mirror already held fetched again. */
-export async function scanCatalog(
-  state: State,
-  gms: Gms,
-  prefix: string,
-  progress: Pick<Progress, 'show'>,
-): Promise<void> {
+export async function scanCatalog(state: State, gms: Gms, progress: Pick<Progress, 'show'>): Promise<void> {
   // Missing from the listing is not deleted, since search lags; what was known is confirmed by URN.
   for await (const urns of state.names('entity')) await doubt(state, urns);
 
@@ -22,7 +17,7 @@ export async function scanCatalog(
         state,
         entities.filter(({ isForbidden }) => isForbidden).map(({ urn }) => urn),
       );
-      const updates = entities.flatMap((entity) => factsOf(entity, { prefix, now: Date.now() }));
+      const updates = entities.flatMap((entity) => factsOf(entity, { prefix: state.name, now: Date.now() }));
       await applyChanges(
         state,
         updates.map((update): Change => ({ urn: update.holder, updates: [update], version: update.version })),

@@ -5,7 +5,7 @@ import type { Redis } from 'ioredis';
 import { getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { Fatal } from '../support/loop.ts';
-import { FORMAT, migrate, refuseNewer } from './format.ts';
+import { MIGRATIONS, formatAfter, refuseNewer } from './format.ts';
 
 /** Each script, with the fragments that stand between the prelude and it. */
 const SCRIPTS = {
@@ -73,22 +73,27 @@ export class State {
   }
 
   /** Creates the state if there is none, and migrates an older one. */
-  static async open(redis: Redis, name: string): Promise<State> {
-    const opened = await redis.eval(readLua('open-state'), 1, `{${name}}:meta`, randomUUID(), FORMAT);
+  static async open(redis: Redis, name: string, migrations = MIGRATIONS): Promise<State> {
+    const own = formatAfter(migrations);
+    const opened = await redis.eval(readLua('open-state'), 1, `{${name}}:meta`, randomUUID(), own);
     const [epoch, format, migratingFrom] = opened as [string, string, string | null];
-    refuseNewer(format);
+    refuseNewer(format, own);
     const state = new State(redis, name, epoch);
-    if (migratingFrom) await migrate(state, Number(migratingFrom));
+    if (migratingFrom) {
+      for (const migration of migrations.slice(Number(migratingFrom) - 1)) await migration(state);
+      await state.run([['HDEL', state.key('meta'), 'migratingFrom']]);
+    }
     return state;
   }
 
   /** For the commands that only look: undefined if no watcher has run on this Redis. */
-  static async find(redis: Redis, name: string): Promise<State | undefined> {
+  static async find(redis: Redis, name: string, migrations = MIGRATIONS): Promise<State | undefined> {
+    const own = formatAfter(migrations);
     const [epoch, format, migratingFrom] = await redis.hmget(`{${name}}:meta`, 'epoch', 'format', 'migratingFrom');
     if (!epoch || !format) return undefined;
-    refuseNewer(format);
+    refuseNewer(format, own);
     // A migration would stop a watcher of the older release that is still running.
-    if (Number(format) < FORMAT || migratingFrom) {
+    if (Number(format) < own || migratingFrom) {
       throw new SetupError(
         `Redis holds regate state in format ${migratingFrom ?? format}, from an older release; start this release's watcher, which migrates it.`,
       );
@@ -133,6 +138,14 @@ export class State {
       'run-commands',
       commands.map((command) => command.map(String)),
     )) as Replies;
+  }
+
+  /** Some fields of one hash, by name. */
+  async fields<Name extends string>(hash: string, names: readonly Name[]): Promise<Partial<Record<Name, string>>> {
+    const [values] = await this.run<[(string | null)[]]>([['HMGET', this.key(hash), ...names]]);
+    const fields: Partial<Record<Name, string>> = {};
+    for (const [i, name] of names.entries()) fields[name] = values[i] ?? undefined;
+    return fields;
   }
 }
 

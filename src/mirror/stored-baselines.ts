@@ -12,7 +12,7 @@ export interface SchemaBaseline extends DatedSchema {
   until: number;
 }
 
-export interface DeploymentBaseline {
+interface DeploymentBaseline {
   deployment: string;
   seenAt: number;
   settings: Settings;
@@ -109,14 +109,14 @@ export function seenAtField(deployment: string): string {
   return `#seen ${deployment}`;
 }
 
-/** Those in the hash of a model. Settings stored without their time were seen by `now` at the latest. */
-export function deploymentBaselinesIn(fields: ReadonlyMap<string, string>, now: number): DeploymentBaseline[] {
+/** Those in the hash of a model. */
+export function deploymentBaselinesIn(fields: ReadonlyMap<string, string>): DeploymentBaseline[] {
   return [...fields]
     .filter(([field]) => !field.startsWith('#'))
     .sort(([a], [b]) => compareText(a, b))
     .map(([deployment, json]) => ({
       deployment,
-      seenAt: Number(fields.get(seenAtField(deployment)) ?? now),
+      seenAt: Number(fields.get(seenAtField(deployment))),
       settings: JSON.parse(json) as Settings,
     }));
 }

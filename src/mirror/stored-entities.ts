@@ -9,7 +9,7 @@ const ENTITIES_PER_SCRIPT = 500;
 type Encoded = [edition: string, facts: StoredFact[], incoming: string[], schemas: string[]];
 
 /** An entity as the mirror held it at one instant. */
-export class StoredEntity {
+export class MirroredEntity {
   readonly entity: Entity;
   /** Equal for two readings only if their facts are. When an equal fact was last recorded may differ. See `editions.lua`. */
   readonly edition: string;
@@ -38,10 +38,12 @@ export class StoredEntity {
 }
 
 /** Those that are loaded. */
-export async function readEntities(state: State, urns: readonly string[]): Promise<StoredEntity[]> {
-  const read = async (some: string[]): Promise<StoredEntity[]> => {
+export async function readEntities(state: State, urns: readonly string[]): Promise<MirroredEntity[]> {
+  const read = async (some: string[]): Promise<MirroredEntity[]> => {
     const replies = (await state.script('read-entities', some)) as (string | null)[];
-    return some.map((urn, i) => (replies[i] ? new StoredEntity(urn, replies[i]) : undefined)).filter((each) => !!each);
+    return some
+      .map((urn, i) => (replies[i] ? new MirroredEntity(urn, replies[i]) : undefined))
+      .filter((each) => !!each);
   };
   return gather(await Promise.all(chunks(urns, ENTITIES_PER_SCRIPT).map(read)), (some) => some);
 }

@@ -1,17 +1,18 @@
 import type { Gating } from '../gate/obstacles.ts';
 import { type OverrideRequest, draftOverrides } from '../gate/overrides.ts';
 import { type Override, type WrittenOverride, override } from '../policy/break-glass.ts';
-import { type Attribution, checkAttribution } from '../policy/terms.ts';
+import type { Attribution } from '../policy/terms.ts';
 import type { Audit } from '../sinks/audit-entry.ts';
-import { overrideDecision, revocationDecision } from '../sinks/grant-decisions.ts';
+import { overrideDecision } from '../sinks/grant-decisions.ts';
 import { compareText } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
-import { type Grant, type Standing, currentReports, readGrants, revoking, standingOf } from './grants.ts';
+import { currentReports } from './current-reports.ts';
+import { type Grant, type GrantStatus, readGrants, revokeGrant, statusOf } from './grants.ts';
 import type { Command, State } from './state.ts';
 
 // An override changes no verdict, so nothing here has a model gated again.
 
-export type StoredOverride = Override & Standing;
+export type StoredOverride = Override & GrantStatus;
 
 /**
  * Overrides what holds these models up in the watcher's verdicts.
@@ -48,13 +49,8 @@ export async function revokeOverride(
   id: string,
   attribution: Attribution,
 ): Promise<StoredOverride | undefined> {
-  const { by, reason } = checkAttribution(attribution);
-  const grant = (await readGrants<WrittenOverride>(state, 'overrides')).find((each) => each.id === id);
-  if (!grant || grant.revoked) return grant && listed(grant);
-  const revoked = { by, reason, at: new Date().toISOString() };
-  await audit([revocationDecision(overrideDecision(grant.written), id, reason)], by);
-  await state.run([revoking(state, id, revoked)]);
-  return listed({ ...grant, revoked });
+  const grant = await revokeGrant(state, audit, { ...attribution, family: 'overrides', id }, overrideDecision);
+  return grant && listed(grant);
 }
 
 /** Those that are not revoked, for `applyOverrides`, which also takes the policy's `breakGlass`. */
@@ -70,5 +66,5 @@ export function storingOverride(state: State, written: WrittenOverride): Command
 }
 
 function listed({ id, written, revoked }: Grant<WrittenOverride>): StoredOverride {
-  return { id, ...written, ...standingOf(revoked, Date.parse(written.expires)) };
+  return { id, ...written, ...statusOf(revoked, Date.parse(written.expires)) };
 }

@@ -1,24 +1,16 @@
 import { type WaiverRequest, draftWaivers } from '../gate/draft-waivers.ts';
 import type { Gating } from '../gate/obstacles.ts';
 import type { Policy } from '../policy/policy.ts';
-import { type Attribution, checkAttribution } from '../policy/terms.ts';
+import type { Attribution } from '../policy/terms.ts';
 import { type Waiver, type WrittenWaiver, waiver } from '../policy/waivers.ts';
 import type { Audit } from '../sinks/audit-entry.ts';
-import { revocationDecision, waiverDecision } from '../sinks/grant-decisions.ts';
-import { chunks, compareText, sortedUnique } from '../support/collections.ts';
+import { waiverDecision } from '../sinks/grant-decisions.ts';
+import { compareText } from '../support/collections.ts';
 import { digestOf } from '../support/digest.ts';
 import { parseInstant } from '../support/parse-instant.ts';
-import {
-  type Grant,
-  type Revocation,
-  type Standing,
-  currentReports,
-  readGrants,
-  revoking,
-  standingOf,
-} from './grants.ts';
-import type { Command, State } from './state.ts';
-import { allModels } from './verdicts.ts';
+import { currentReports } from './current-reports.ts';
+import { type Grant, type GrantStatus, readGrants, regating, revokeGrant, statusOf } from './grants.ts';
+import type { State } from './state.ts';
 
 /** A waiver that is not in the policy's file. */
 export interface KeptWaiver extends WrittenWaiver {
@@ -27,7 +19,7 @@ export interface KeptWaiver extends WrittenWaiver {
 }
 
 /** `id` is the one that reports cite. */
-export type StoredWaiver = { id: string } & KeptWaiver & Standing;
+export type StoredWaiver = { id: string } & KeptWaiver & GrantStatus;
 
 /**
  * Waives what the request matches in the watcher's verdicts on these models, and has them gated again.
@@ -66,25 +58,8 @@ export async function revokeWaiver(
   id: string,
   attribution: Attribution,
 ): Promise<StoredWaiver | undefined> {
-  const { by, reason } = checkAttribution(attribution);
-  const grant = (await readGrants<KeptWaiver>(state, 'waivers')).find((each) => each.id === id);
-  if (!grant || grant.revoked) return grant && listed(grant);
-  const revoked = { by, reason, at: new Date().toISOString() };
-  await audit([revocationDecision(waiverDecision(grant.written), id, reason)], by);
-  await storeRevocation(state, id, revoked);
-  return listed({ ...grant, revoked });
-}
-
-/** Of a waiver or an override, which need not be here yet. Returns whether it is new. */
-export async function storeRevocation(state: State, id: string, revocation: Revocation): Promise<boolean> {
-  const [json, isKnown] = await state.run<[string | null, number]>([
-    ['HGET', state.key('waivers'), id],
-    ['HEXISTS', state.key('revocations'), id],
-  ]);
-  if (isKnown) return false;
-  const effects = json ? await regating(state, [JSON.parse(json) as KeptWaiver]) : [];
-  const [isNew] = await state.run<[number]>([revoking(state, id, revocation), ...effects]);
-  return isNew === 1;
+  const grant = await revokeGrant<KeptWaiver>(state, audit, { ...attribution, family: 'waivers', id }, waiverDecision);
+  return grant && listed(grant);
 }
 
 /** Named for what it says, in a fixed order, so that importing it twice stores it once. */
@@ -120,17 +95,5 @@ export function asWaivers(kept: readonly KeptWaiver[], { ruleSet }: Policy): Wai
 }
 
 function listed({ id, written, revoked }: Grant<KeptWaiver>): StoredWaiver {
-  return { id, ...written, ...standingOf(revoked, parseInstant(written.expires, 'end-of-day') ?? 0) };
-}
-
-/** The new version also voids the commit of a gate that has read the waivers from before. */
-async function regating(state: State, waivers: readonly WrittenWaiver[]): Promise<Command[]> {
-  const known = new Set(await allModels(state));
-  const models = sortedUnique(waivers.flatMap(({ model }) => model.urn)).filter((urn) => known.has(urn));
-  const now = Date.now();
-  return [
-    ['HINCRBY', state.key('meta'), 'waiversVersion', 1],
-    ...chunks(models, 1000).map((some) => ['ZADD', state.key('due'), 'LT', ...some.flatMap((urn) => [now, urn])]),
-    ['PUBLISH', state.key('wake'), 'gate'],
-  ];
+  return { id, ...written, ...statusOf(revoked, parseInstant(written.expires, 'end-of-day') ?? 0) };
 }

@@ -49,7 +49,7 @@ export async function readVerdicts(state: State, models: readonly string[]): Pro
 }
 
 /** All that gating a model starts from, as of one instant. */
-export interface GateStart {
+interface GateStart {
   previous: StoredVerdict;
   /** What the model read last time, and the edition that each of those has now. */
   reads: string[];
@@ -144,7 +144,7 @@ export interface Commit {
   force: boolean;
 }
 
-export type CommitOutcome = 'committed' | 'conflict' | 'superseded' | 'policy-changed';
+type CommitOutcome = 'committed' | 'conflict' | 'superseded' | 'policy-changed';
 
 export async function commitVerdict(state: State, commit: Commit): Promise<CommitOutcome> {
   const { report, plan, awaitsWrites, newlyWithUpstreams } = commit.evaluation;

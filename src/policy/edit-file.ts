@@ -1,7 +1,7 @@
 import { access, constants, open, readFile, realpath, rm, stat } from 'node:fs/promises';
 import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding.js';
-import { cannotWrite, writeAtomically } from '../backup/write-file.ts';
 import { SetupError } from '../support/errors.ts';
+import { cannotWrite, writeAtomically } from '../support/write-file.ts';
 import { addEntries } from './add-entries.ts';
 
 /** Adds entries to a list in a policy file, which keeps its encoding and mode. `record` runs just before it changes. */

@@ -1,5 +1,5 @@
 import { shortName } from '../datahub/urn.ts';
-import type { Standing } from '../mirror/grants.ts';
+import type { GrantStatus } from '../mirror/grants.ts';
 import type { StoredOverride } from '../mirror/stored-overrides.ts';
 import type { StoredWaiver } from '../mirror/stored-waivers.ts';
 import type { Terms } from '../policy/terms.ts';
@@ -19,7 +19,7 @@ export function storedOverrideText(override: StoredOverride): string {
 }
 
 function entryText(
-  { id, status, by, reason, expires, revoked }: { id: string } & Terms & Standing,
+  { id, status, by, reason, expires, revoked }: { id: string } & Terms & GrantStatus,
   what: string,
 ): string {
   const when = (time: string): string => formatInstant(parseInstant(time, 'end-of-day') ?? 0);

@@ -18,7 +18,11 @@ export async function readTextFile(path: string): Promise<string> {
     }
     return legacyHookDecode(await readFile(path), 'utf-8');
   } catch (error) {
-    const code = (error as NodeJS.ErrnoException).code ?? '';
-    throw new SetupError(`Cannot read ${path}: ${READ_FAILURES[code] ?? reasonOf(error)}.`);
+    throw cannotRead(path, error);
   }
+}
+
+export function cannotRead(path: string, error: unknown): SetupError {
+  const code = (error as NodeJS.ErrnoException).code ?? '';
+  return new SetupError(`Cannot read ${path}: ${READ_FAILURES[code] ?? reasonOf(error)}.`);
 }

@@ -1,6 +1,6 @@
 import { readFileSync, readdirSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { readMetadataFiles } from '../../src/datahub/metadata-files.ts';
+import { readAspects } from '../../src/datahub/metadata-files.ts';
 import { columnUrn, entityTypeOf, isDataset, parseColumnUrn } from '../../src/datahub/urn.ts';
 import { aspectsRead } from '../../src/facts/aspects.ts';
 import { CatalogReader } from '../../src/facts/catalog.ts';
@@ -19,7 +19,7 @@ import { corpusFile, expected, showcaseFiles } from '../support/corpus.ts';
 import { type Json, addProbe, aspectsIn, gate, probe, projection, subjectsOf } from './golden.ts';
 
 const { policy } = await loadPolicy();
-const read = (...files: string[]) => readMetadataFiles(files.map(corpusFile), projection);
+const read = async (...files: string[]) => (await readAspects(files.map(corpusFile), projection)).toFacts();
 const trace = (store: FactStore, urn: string) => traceLineage(new CatalogReader(store), urn, () => ({}), policy.limits);
 const ask = <T>(store: FactStore, question: (catalog: CatalogReader) => T) => {
   const reader = new CatalogReader(store);

@@ -17,7 +17,7 @@ import { Fetcher } from '../../src/mirror/fetcher.ts';
 import { LogPosition } from '../../src/mirror/log-position.ts';
 import { Presence } from '../../src/mirror/presence.ts';
 import { ReadOnlyCatalog } from '../../src/mirror/read-only-catalog.ts';
-import { Regater } from '../../src/mirror/regate.ts';
+import { Regater } from '../../src/mirror/regater.ts';
 import { State } from '../../src/mirror/state.ts';
 import { grantWaivers } from '../../src/mirror/stored-waivers.ts';
 import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
@@ -58,7 +58,7 @@ async function played(records: AspectRecord[] = base()) {
   await hub.indexed();
   const state = await State.open(installation.redis, 'regate');
   const gms = new Gms({ url: hub.url });
-  const fetcher = new Fetcher(state, gms, 'regate');
+  const fetcher = new Fetcher(state, gms);
   const { policy } = await watchSettingsOf(await readConfiguration(undefined, { DATAHUB_GMS_URL: hub.url }));
   const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
   const regater = new Regater(state, fetcher, baselines, policy.current);

@@ -11,7 +11,7 @@ import { Fetcher } from '../../src/mirror/fetcher.ts';
 import { GateQueue } from '../../src/mirror/gate-queue.ts';
 import { Lease } from '../../src/mirror/lease.ts';
 import { MirrorCatalog } from '../../src/mirror/mirror-catalog.ts';
-import { Regater } from '../../src/mirror/regate.ts';
+import { Regater } from '../../src/mirror/regater.ts';
 import { State, StateLost } from '../../src/mirror/state.ts';
 import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
 import { type Commit, commitVerdict, readVerdicts } from '../../src/mirror/verdicts.ts';
@@ -25,7 +25,7 @@ async function mirror() {
   const { redis } = installation;
   const prefix = 'regate';
   const state = await State.open(redis, prefix);
-  const fetcher = new Fetcher(state, new Gms({ url: hub.url }), prefix);
+  const fetcher = new Fetcher(state, new Gms({ url: hub.url }));
   const loaded = await loadPolicy();
   const baselines = new StoredBaselines(state, new SchemaVersions(new Gms({ url: hub.url }), { cache: false }));
   await new Regater(state, fetcher, baselines, loaded).publishPolicy();

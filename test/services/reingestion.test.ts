@@ -22,7 +22,7 @@ async function mirror() {
   const { hub, installation } = await openStage([], { partitions: 1 });
   const state = await State.open(installation.redis, 'regate');
   const gms = new Gms({ url: hub.url, requestsPerSecond: 10_000 });
-  const fetcher = new Fetcher(state, gms, 'regate');
+  const fetcher = new Fetcher(state, gms);
   const schemas = new WriterSchemas({ url: hub.registryUrl });
   let time = Date.now();
   const stamped = (urn: string, aspect: string, value: object) =>

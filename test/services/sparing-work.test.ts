@@ -22,7 +22,7 @@ import { applyChanges, watchedAmong } from '../../src/mirror/changes.ts';
 import { DueSet } from '../../src/mirror/due-set.ts';
 import { Fetcher } from '../../src/mirror/fetcher.ts';
 import { LogPosition } from '../../src/mirror/log-position.ts';
-import { Regater } from '../../src/mirror/regate.ts';
+import { Regater } from '../../src/mirror/regater.ts';
 import { State } from '../../src/mirror/state.ts';
 import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
 import { readVerdicts } from '../../src/mirror/verdicts.ts';
@@ -41,7 +41,7 @@ async function mirror(records?: AspectRecord[]) {
   const gms = new Gms({ url: hub.url });
   const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
   const policy = await loadPolicy();
-  const worker = () => new Regater(state, new Fetcher(state, gms, 'regate'), baselines, policy);
+  const worker = () => new Regater(state, new Fetcher(state, gms), baselines, policy);
   await worker().publishPolicy();
   await installation.redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
 

@@ -224,27 +224,3 @@ test("Slack's last word is right after a kill between its accept and our record,
   paused.signal('SIGCONT');
   await expect.poll(() => titles(stage).slice(2)).toEqual(['Resolved', 'Blocked', 'Resolved']);
 });
-
-test('state in format 1 is migrated, with its open alerts, and a command that only looks leaves it as it is', async () => {
-  const stage = await watching([...base(), amountIsPii], { config: { writeBack: { mode: 'off' } } });
-  const { redis } = stage.installation;
-  await stage.watchers[0]?.stop();
-  const since2 = ['slack:shard:*', 'slack:conclusive', 'lease-holders', 'counters', 'verified'];
-  await redis.del((await Promise.all(since2.map((name) => redis.keys(stateKey(name))))).flat());
-  await redis.hdel(stateKey('meta'), 'toldAt', 'tellingAt', 'restoredUpTo', 'recordFound', 'followers', 'unread');
-  await redis.hset(stateKey('meta'), 'format', 1);
-  expect(await regate(['status'], { REDIS_URL: stage.redisServer.url })).toMatchObject({
-    code: 2,
-    stderr: expect.stringMatching(/format 1, from an older release/),
-  });
-
-  await stage.watch();
-  await stage.quiet();
-  expect([await redis.hmget(stateKey('meta'), 'format', 'migratingFrom'), verdicts(stage)]).toEqual([
-    ['2', null],
-    ['block'],
-  ]);
-  await wipe(stage);
-  await change(stage, amountIsClean);
-  expect(stage.slack.posts.map(({ threadTs }) => threadTs)).toEqual([undefined, stage.slack.posts[0]?.ts]);
-});

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset } from '../../dev/harness/estate.ts';
-import { readMetadataFiles } from '../../src/datahub/metadata-files.ts';
+import { readAspects } from '../../src/datahub/metadata-files.ts';
 import { NOW, asProposals, catalogOf, churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 
 const records = [...healthy(), columnTagged(raw, 'amount', 'urn:li:tag:données')];
 const proposals = asProposals(records);
 const pretty = JSON.stringify(proposals, null, 2);
 const read = (content: string | Buffer) =>
-  readMetadataFiles([scratchFile('in.json', content)], { prefix: 'regate', now: NOW });
+  readAspects([scratchFile('in.json', content)], { prefix: 'regate', now: NOW }).then((log) => log.toFacts());
 const patch = (aspectName: string, json: unknown, entityUrn = mart) => ({
   entityUrn,
   changeType: 'PATCH',

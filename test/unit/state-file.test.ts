@@ -6,7 +6,8 @@ import { column, deployment, deprecated, model, record } from '../../dev/harness
 import { withCheckedCopy } from '../../src/backup/checked-copy.ts';
 import type { StateRecord } from '../../src/backup/format.ts';
 import { readStateFile } from '../../src/backup/read-file.ts';
-import { stateFileText, writeAtomically } from '../../src/backup/write-file.ts';
+import { stateFileText } from '../../src/backup/write-file.ts';
+import { writeAtomically } from '../../src/support/write-file.ts';
 import { SetupError, check, formatReport } from '../../src/index.ts';
 import { NOW, asProposals, churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 

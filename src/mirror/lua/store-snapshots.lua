@@ -1,22 +1,20 @@
 -- Replaces entities' facts with what GMS holds, whatever the versions say.
 --
--- input.snapshots      { holder, touched, isWhole, hasPoints, updates }; unless whole, it covers only the slots mirrored everywhere
---                      With `isNewColumns` the updates are only those of the columns in `#new-columns`, and nothing is removed.
--- input.indexedBefore  in a resync: points older than this have long been indexed, so one that GMS lacks was deleted
+-- input.snapshots        { holder, touched, isWhole, hasPoints, updates }; unless whole, it covers only the slots mirrored everywhere
+--                        With `isNewColumns` the updates are only those of the columns in `#new-columns`, and nothing is removed.
+-- input.indexedWithinMs  for this long after an entity is erased, the index may serve its old points, or lack its successor's
+-- input.isResync         then a point that is older than that, and that GMS lacks, was deleted
 --
 -- An entity that an event or another fetch overtook is left as it was: still doubted, or still not loaded.
 --
 -- Returns the entities that a resync repaired.
 
--- For this long after an entity is erased, the index may serve its old points, or lack those of its successor.
-local SETTLES_WITHIN_MS = 3600000
-
--- Otherwise points stay, even if the snapshot lacks them: GMS serves them from an index that lags behind the log.
+-- A point that the snapshot lacks goes only if it is old or from before an erasure, since GMS's index lags behind the log.
 local function drop_points(snapshot, fields, cause)
   local urn, key = snapshot.holder, entity_key(snapshot.holder)
   local is_gone = snapshot.isWhole and #snapshot.updates == 0 and redis.call('HEXISTS', key, 'f:key') == 1
   local erased_at = is_gone and math.huge or tonumber(redis.call('HGET', key, '#erased')) or -1
-  local indexed_before = snapshot.isWhole and tonumber(input.indexedBefore) or -1
+  local indexed_before = snapshot.isWhole and input.isResync and tonumber(input.now) - input.indexedWithinMs or -1
   local ranks, has_dropped = {}, false
   for _, update in ipairs(snapshot.updates) do
     ranks[update.slot] = math.max(ranks[update.slot] or -1, tonumber(update.rank) or -1)
@@ -72,7 +70,7 @@ local function store(snapshot)
   -- Meanwhile fetched points count as the erased entity's, so that the next fetch replaces them, at doubling intervals.
   local erased_at = redis.call('HGET', key, '#erased')
   local since_erasure = tonumber(input.now) - (tonumber(erased_at) or -math.huge)
-  local is_settling = snapshot.hasPoints and #snapshot.updates > 0 and since_erasure < SETTLES_WITHIN_MS
+  local is_settling = snapshot.hasPoints and #snapshot.updates > 0 and since_erasure < input.indexedWithinMs
   if is_settling then
     local again_at = string.format('%d', tonumber(input.now) + math.max(since_erasure, 2000))
     redis.call('ZADD', prefix .. 'refetch:later', 'LT', again_at, urn)
@@ -113,13 +111,13 @@ local repaired = {}
 for _, snapshot in ipairs(input.snapshots) do
   local urn = snapshot.holder
   local touched, load, forbidden = unpack(redis.call('HMGET', entity_key(urn), '#touched', '#load', 'f:forbidden'))
-  local was_trusted = input.indexedBefore
+  local was_trusted = input.isResync
     and load ~= 'loading'
     and not forbidden
     and redis.call('HEXISTS', prefix .. 'refetch', urn) == 0
   if (touched or '0') ~= snapshot.touched or snapshot.isWhole ~= (load ~= false) then
     -- The event that came says nothing of one that did not.
-    if input.indexedBefore then
+    if input.isResync then
       redis.call('HDEL', entity_key(urn), '#new-columns')
       redis.call('HSETNX', prefix .. 'refetch', urn, '')
     end

@@ -37,7 +37,7 @@ export class WatcherView {
     this.state = state;
     this.gmsSettings = settings.gms;
     this.gms = new Gms(settings.gms);
-    this.#fetcher = new Fetcher(state, this.gms, settings.prefix);
+    this.#fetcher = new Fetcher(state, this.gms);
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
     this.uiUrl = settings.writeBack.settings.uiUrl;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Gating } from '../../../gate/obstacles.ts';
-import type { Standing } from '../../../mirror/grants.ts';
+import type { GrantStatus } from '../../../mirror/grants.ts';
 import type { State } from '../../../mirror/state.ts';
 import { grantOverrides, listOverrides, revokeOverride } from '../../../mirror/stored-overrides.ts';
 import { grantWaivers, listWaivers, revokeWaiver } from '../../../mirror/stored-waivers.ts';
@@ -43,7 +43,7 @@ interface Family<Stored, Request> {
   revoke(state: State, audit: Audit, id: string, attribution: Attribution): Promise<NoInfer<Stored> | undefined>;
 }
 
-function routesOf<Stored extends Standing, Request>(family: Family<Stored, Request>): Route[] {
+function routesOf<Stored extends GrantStatus, Request>(family: Family<Stored, Request>): Route[] {
   const noun = family.noun.toLowerCase();
   const key = `${noun}s`;
   const answer = z.object({ schemaVersion, [key]: z.array(family.stored) });

@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { LogEntry, LogName } from '../mirror/logs.ts';
 import type { State } from '../mirror/state.ts';
 import { SetupError } from '../support/errors.ts';
 import { compareIds } from './format.ts';
-
-export type LogName = 'diffs' | 'audit';
-export type LogEntry = [id: string, fields: string[]];
 
 /** Every output that follows the diffs. One that is switched on later would otherwise begin with the imported ones. */
 export const DIFF_FOLLOWERS = ['diffs', 'webhook', 'kafka', 'runs', 'dry-runs'];
@@ -14,18 +12,6 @@ const PAGE_SIZE = 200;
 const COPY_LAPSES_AFTER_MS = 3_600_000;
 /** Longer than a killed output's lease lasts. */
 const LONGEST_WAIT_MS = 30_000;
-
-/** The entries that a stream held when the first page was asked for, oldest first. */
-export async function* logPages(state: State, log: LogName): AsyncGenerator<LogEntry[]> {
-  const [[last]] = await state.run<[LogEntry[]]>([['XREVRANGE', state.key(log), '+', '-', 'COUNT', 1]]);
-  if (!last) return;
-  for (let from = '-'; ;) {
-    const [page] = await state.run<[LogEntry[]]>([['XRANGE', state.key(log), from, last[0], 'COUNT', PAGE_SIZE]]);
-    if (page.length === 0) return;
-    yield page;
-    from = `(${page.at(-1)?.[0]}`;
-  }
-}
 
 /** A stream takes no entry older than its last, so a merged copy is built beside it and then takes its place. */
 export class LogMerge {

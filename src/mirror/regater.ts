@@ -19,7 +19,7 @@ import { type StoredVerdict, beginGate, commitVerdict, readVerdicts } from './ve
 const TRIES_BEFORE_FORCING = 3;
 const POLICY_HELD_FOR_MS = 20_000;
 
-export type RegateOutcome = 'changed' | 'unchanged' | 'left-due';
+type RegateOutcome = 'changed' | 'unchanged' | 'left-due';
 
 /** Gates models from the mirror and commits their verdicts. */
 export class Regater {

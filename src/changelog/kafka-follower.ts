@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Consumer, EachBatchPayload } from 'kafkajs';
 import type { Logger } from 'pino';
-import { applyChanges, watchedAmong } from '../mirror/changes.ts';
+import { watchedAmong } from '../mirror/changes.ts';
 import { LogPosition, cursorField } from '../mirror/log-position.ts';
 import type { State } from '../mirror/state.ts';
 import { chunks } from '../support/collections.ts';
 import { reasonOf } from '../support/errors.ts';
 import { FailureLog, Fatal, pause } from '../support/loop.ts';
+import { applyRecords } from './apply.ts';
 import { Assignment } from './assignment.ts';
 import { type Interpretation, interpret } from './interpret.ts';
 import type { ChangeLogTopics } from './kafka-topics.ts';
@@ -150,19 +151,11 @@ async function applyFrom(
 
     const last = some.at(-1)?.offset ?? cursor;
     const move = { field: cursorField({ topic, partition }), from: cursor, to: `${BigInt(last) + 1n}` };
-    const setAside = read.flatMap((each) => each.setAside ?? []);
-    const outcome = await applyChanges(
-      state,
-      read.flatMap((each) => each.change ?? []),
-      { cursor: move, setAside },
-    );
+    const outcome = await applyRecords(state, read, move, log);
     if (outcome === 'cursor-moved') return outcome;
     cursor = move.to;
     assignment.noteApplied({ topic, partition }, cursor);
     payload.resolveOffset(last);
-
-    const [first] = setAside;
-    if (first) log.warn({ ...first, count: setAside.length }, `Set aside a record of ${topic}: ${first.reason}.`);
   }
   payload.resolveOffset(payload.batch.lastOffset());
   return undefined;
