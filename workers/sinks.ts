@@ -36,7 +36,7 @@ export async function runSinks(context: RoleContext): Promise<void> {
   const takers = [
     diffPrinter(print),
     ...(diffs.webhook ? [webhook(diffs.webhook)] : []),
-    ...(diffs.topic ? [kafkaTopic(kafkaClient(settings.kafka, log), diffs.topic)] : []),
+    ...(diffs.kafkaTopic ? [kafkaTopic(kafkaClient(settings.kafka, log), diffs.kafkaTopic)] : []),
   ];
   const sinks: Sink[] = [];
   const listeners: ((signal: AbortSignal) => Promise<void>)[] = [];

@@ -2,14 +2,14 @@ import type { Command } from 'commander';
 import { describeDecision } from '../reports/watcher-text.ts';
 import { readAudit } from '../sinks/audit.ts';
 import { printable } from '../support/text.ts';
-import { type LookOptions, withLookOptions } from './options.ts';
+import { type CommonFlags, withCommonOptions } from './options.ts';
 import { print } from './output.ts';
 import { withState } from '../commands/running-state.ts';
 
 export function addAuditCommand(program: Command): void {
-  withLookOptions(program.command('audit'))
-    .description("print the watcher's audit log, oldest first")
-    .action(({ config, format }: LookOptions) =>
+  withCommonOptions(program.command('audit'))
+    .description("print the watcher's audit log, oldest first; as JSON, one entry to a line")
+    .action(({ config, format }: CommonFlags) =>
       withState(config, async (state) => {
         for await (const entries of readAudit(state)) {
           const lines = entries.map((entry) =>

@@ -6,10 +6,10 @@ import { openCatalog } from '../commands/open-catalog.ts';
 import { editsText } from '../reports/edits.ts';
 import { suggestionsText } from '../reports/suggestions.ts';
 import { SetupError } from '../support/errors.ts';
-import { type LookOptions, repeated, withLookOptions } from './options.ts';
-import { print, warn } from './output.ts';
+import { type CommonFlags, MODEL_NAME, policyOption, repeated, withCommonOptions } from './options.ts';
+import { asJson, print, warn } from './output.ts';
 
-interface Flags extends LookOptions {
+interface Flags extends CommonFlags {
   file?: string;
   input?: string[];
   label?: string;
@@ -24,9 +24,9 @@ interface Flags extends LookOptions {
 
 export function addDeclareCommand(program: Command): void {
   const suggest = new Option('--suggest', 'list candidates and write nothing; --input adds a table to look in');
-  withLookOptions(program.command('declare'))
+  withCommonOptions(program.command('declare'))
     .description('record in DataHub what a model reads and predicts; a dry run without --confirm')
-    .argument('[model]', 'a URN or an unambiguous name')
+    .argument('[model]', MODEL_NAME)
     .option('--file <file>', 'a declaration in YAML or JSON; a flag takes the place of its key')
     .option('--input <column>', 'platform:name#column, a whole table, or a URN (repeatable)', repeated(String))
     .option('--label <column>', 'the column that the model predicts')
@@ -36,7 +36,15 @@ export function addDeclareCommand(program: Command): void {
     .addOption(suggest.conflicts(['file', 'label', 'feature', 'trainingRun', 'deployment', 'confirm']))
     .option('--confirm', 'really write it')
     .option('--from <file>', 'in a dry run, read a metadata file in place of a server (repeatable)', repeated(String))
-    .option('--policy <file>', 'a policy file, or the pack default or strict')
+    .addOption(policyOption())
+    .addHelpText(
+      'after',
+      `
+Example:
+  regate declare churn_3 --input snowflake:db.features --label "snowflake:db.outcomes#churned"
+
+Exit codes: 0 done, 2 a name is wrong or the write failed.`,
+    )
     .action(async (model: string | undefined, flags: Flags) => {
       await print(await (flags.suggest ? suggestions(model, flags) : declaration(model, flags)));
     });
@@ -45,9 +53,7 @@ export function addDeclareCommand(program: Command): void {
 async function declaration(model: string | undefined, flags: Flags): Promise<string> {
   const { input: inputs, feature: features, deployment: deployments, format, ...options } = flags;
   const report = await declare({ ...options, model, inputs, features, deployments, onWarning: warn });
-  return format === 'json'
-    ? `${JSON.stringify(report, null, 2)}\n`
-    : editsText(report, 'DataHub has this declaration already.');
+  return format === 'json' ? asJson(report) : editsText(report, 'DataHub has this declaration already.');
 }
 
 async function suggestions(name: string | undefined, { input = [], format, ...options }: Flags): Promise<string> {
@@ -55,7 +61,7 @@ async function suggestions(name: string | undefined, { input = [], format, ...op
   const tables = input.map(referenceTo);
   const { catalog, policy } = await openCatalog(options, warn);
   const found = await suggestDeclarations({ catalog, models: catalog.models(), policy, name, tables });
-  return format === 'json' ? `${JSON.stringify(found, null, 2)}\n` : suggestionsText(found);
+  return format === 'json' ? asJson(found) : suggestionsText(found);
 }
 
 function referenceTo(text: string): Reference {

@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
 import { doctorText } from '../reports/doctor-text.ts';
-import { type LookOptions, withLookOptions } from './options.ts';
-import { print } from './output.ts';
+import { type CommonFlags, withCommonOptions } from './options.ts';
+import { asJson, print } from './output.ts';
 
-interface Flags extends LookOptions {
+interface Flags extends CommonFlags {
   testWrite?: boolean;
   testAlert?: boolean;
 }
 
 export function addDoctorCommand(program: Command): void {
-  withLookOptions(program.command('doctor'))
+  withCommonOptions(program.command('doctor'))
     .description('check each connection, privilege and setting that the watcher needs, and say what to fix')
     .option('--test-write', 'also make each kind of write, on scratch entities that are erased again')
     .option('--test-alert', 'also send a test alert to each Slack route')
@@ -18,7 +18,7 @@ export function addDoctorCommand(program: Command): void {
       // Loaded only now, so that `check` does not pay for Kafka, Redis and Slack.
       const { examine } = await import('../doctor/doctor.ts');
       const report = await examine({ ...options, variables: process.env });
-      await print(format === 'json' ? `${JSON.stringify(report, null, 2)}\n` : doctorText(report.checks));
+      await print(format === 'json' ? asJson(report) : doctorText(report.checks));
       process.exitCode = report.checks.some(({ status }) => status === 'fail') ? 1 : 0;
     });
 }

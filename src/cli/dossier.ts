@@ -2,21 +2,27 @@ import type { Command } from 'commander';
 import { type CheckOptions, check } from '../commands/check.ts';
 import { signDossier } from '../dossier/dossier.ts';
 import { readSigningKey } from '../dossier/keys.ts';
-import { withSourceOptions } from './options.ts';
-import { print, warn } from './output.ts';
+import { MODEL_NAME, withSourceOptions } from './options.ts';
+import { asJson, print, warn } from './output.ts';
 
 export function addDossierCommand(program: Command): void {
   const command = program
     .command('dossier')
     .description("print a model's verdict with its evidence, waivers and overrides, as signed JSON")
-    .argument('<model>', 'a URN or an unambiguous name')
-    .requiredOption('--key <file>', 'an Ed25519 private key in PEM form');
+    .argument('<model>', MODEL_NAME)
+    .requiredOption('--key <file>', 'an Ed25519 private key in PEM form (required)');
   withSourceOptions(command)
     .option('--server <url>', 'sign the verdict of a running watcher, asked with REGATE_API_TOKEN')
-    .addHelpText('after', '\nExit codes: 0 it was signed, whatever the verdict; 2 no verdict was reached.')
+    .addHelpText(
+      'after',
+      `
+To make a key: openssl genpkey -algorithm ed25519 -out key.pem
+
+Exit codes: 0 it was signed, whatever the verdict; 2 no verdict was reached.`,
+    )
     .action(async (name: string, { key: path, ...options }: CheckOptions & { key: string }) => {
       const key = await readSigningKey(path);
       const report = await check({ ...options, models: [name], onWarning: warn });
-      for (const model of report.models) await print(`${JSON.stringify(signDossier(report, model, key), null, 2)}\n`);
+      for (const model of report.models) await print(asJson(signDossier(report, model, key)));
     });
 }

@@ -1,6 +1,5 @@
-import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
-import { auditLogOf, policyOf, readConfiguration } from '../config/config.ts';
+import { auditLogOf, namedAuditLogOf, policyOf, readConfiguration } from '../config/config.ts';
 import type { Gating } from '../gate/obstacles.ts';
 import type { State } from '../mirror/state.ts';
 import type { CatalogOptions } from '../commands/open-catalog.ts';
@@ -10,13 +9,13 @@ import { type Attribution, type Terms, checkAttribution, checkTerms } from '../p
 import type { Audit, Decision } from '../sinks/audit-entry.ts';
 import { auditTo } from '../sinks/audit.ts';
 import { SetupError } from '../support/errors.ts';
-import { type LookOptions, choice, withSourceOptions } from './options.ts';
-import { print, warn } from './output.ts';
+import { type CommonFlags, formatOption, withSourceOptions } from './options.ts';
+import { asJson, print, warn } from './output.ts';
 import { withState } from '../commands/running-state.ts';
 
 // What `waive` and `override` share: either is printed, written into the policy, or stored with the watcher.
 
-export interface ExceptionFlags extends LookOptions, Omit<CatalogOptions, 'now'>, Partial<Terms> {
+export interface ExceptionFlags extends CommonFlags, Omit<CatalogOptions, 'now'>, Partial<Terms> {
   write?: boolean;
   store?: boolean;
   list?: boolean;
@@ -24,7 +23,7 @@ export interface ExceptionFlags extends LookOptions, Omit<CatalogOptions, 'now'>
 }
 
 /** One kind of exception, and the request that the command line makes for it. */
-export interface ExceptionKind<Written extends Attribution, Stored> {
+interface ExceptionKind<Written extends Attribution, Stored> {
   noun: 'waiver' | 'override';
   section: 'waivers' | 'breakGlass';
   /** From a check of its own. `effect` says what will change once they are in the policy. */
@@ -43,15 +42,22 @@ export function withExceptionOptions(command: Command, narrowing: string[]): Com
   const ofACheck = ['write', 'from', 'state', 'policy'];
   const ofAGrant = [...ofACheck, 'expires', ...narrowing];
   command
-    .option('--reason <text>', 'why')
-    .option('--by <name>', 'who answers for it')
+    .option('--reason <text>', 'why it is granted or revoked (required)')
+    .option('--by <name>', 'who answers for it (required)')
     .option('--write', 'add the entries to the policy file, and do not just print them')
     .addOption(
       new Option('--store', "go by the watcher's verdicts, and keep the entries in its Redis").conflicts(ofACheck),
     )
-    .addOption(new Option('--list', 'list the stored ones').conflicts([...ofAGrant, 'revoke', 'by', 'reason']))
-    .addOption(new Option('--revoke <id>', 'end a stored one; needs --by and --reason').conflicts(ofAGrant));
-  return withSourceOptions(command).option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
+    .addOption(
+      new Option('--list', 'list the entries that the watcher has stored').conflicts([
+        ...ofAGrant,
+        'revoke',
+        'by',
+        'reason',
+      ]),
+    )
+    .addOption(new Option('--revoke <id>', 'end a stored entry; needs --by and --reason').conflicts(ofAGrant));
+  return withSourceOptions(command).addOption(formatOption());
 }
 
 export async function runExceptionCommand<Written extends Attribution, Stored>(
@@ -70,8 +76,8 @@ export async function runExceptionCommand<Written extends Attribution, Stored>(
     if (stored.length === 0) warn(`The watcher has no stored ${noun}. Those in the policy are not listed.`);
     return show(stored);
   }
-  const attribution = checkAttribution({ by: needed(flags, 'by'), reason: needed(flags, 'reason') });
   if (flags.revoke !== undefined) {
+    const attribution = checkAttribution(needed(flags, ['by', 'reason']));
     const id = flags.revoke.trim().toLowerCase();
     const revoked = await withAuditedState(flags, (state, audit) => kind.revoke(state, audit, id, attribution));
     if (!revoked)
@@ -81,7 +87,8 @@ export async function runExceptionCommand<Written extends Attribution, Stored>(
     return show([revoked]);
   }
 
-  const terms = { ...attribution, expires: needed(flags, 'expires') };
+  const { by, reason, expires } = needed(flags, ['by', 'reason', 'expires']);
+  const terms = { ...checkAttribution({ by, reason }), expires };
   // Before any time is spent on a check.
   checkTerms(terms, Date.now());
   if (!flags.store) return addToPolicy(kind, flags, terms);
@@ -122,23 +129,19 @@ async function addToPolicy<Written extends Attribution>(
 }
 
 async function withAuditedState<T>(flags: ExceptionFlags, use: (state: State, audit: Audit) => Promise<T>): Promise<T> {
-  const { file, folder } = await readConfiguration(flags.config, process.env);
-  const auditLog = file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog);
-  return withState(flags.config, (state) => use(state, auditTo({ state, file: auditLog }, 'regate')), 'stored');
+  const file = namedAuditLogOf(await readConfiguration(flags.config, process.env));
+  return withState(flags.config, (state) => use(state, auditTo({ state, file }, 'regate')), 'stored');
 }
 
 const NEEDS = {
-  by: 'Say who answers for this, with --by.',
-  reason: 'Say why, with --reason.',
-  expires: 'Say how long it lasts, with --expires and a date such as 2027-03-31 or a duration such as 30d.',
+  by: 'who answers for this, with --by',
+  reason: 'why, with --reason',
+  expires: 'how long it lasts, with --expires and a date such as 2027-03-31 or a duration such as 30d',
 };
 
-function needed(flags: ExceptionFlags, name: keyof Terms): string {
-  const value = flags[name];
-  if (value === undefined) throw new SetupError(NEEDS[name]);
-  return value;
-}
-
-function asJson(entries: readonly unknown[]): string {
-  return `${JSON.stringify(entries, null, 2)}\n`;
+/** Names all that are missing at once. */
+function needed<Name extends keyof Terms>(flags: ExceptionFlags, names: Name[]): Pick<Terms, Name> {
+  const missing = names.filter((name) => flags[name] === undefined);
+  if (missing.length > 0) throw new SetupError(`Say ${missing.map((name) => NEEDS[name]).join('; and ')}.`);
+  return Object.fromEntries(names.map((name) => [name, flags[name]])) as Pick<Terms, Name>;
 }

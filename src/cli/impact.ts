@@ -2,10 +2,9 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { Decision } from '../gate/impact/report.ts';
 import type { ImpactOptions } from '../commands/impact.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../reports/format.ts';
-import { Progress } from '../support/progress.ts';
 import { EXIT_CODES } from '../commands/exit-codes.ts';
-import { choice, withCatalogOptions } from './options.ts';
-import { print, warn } from './output.ts';
+import { formatOption, withCatalogOptions } from './options.ts';
+import { hasColour, print, warn, withProgress } from './output.ts';
 
 const DECISION_CODES: Record<Decision, number> = {
   proceed: EXIT_CODES.pass,
@@ -25,7 +24,7 @@ export function addImpactCommand(program: Command): void {
     .option('--change <file>', 'a list of changes in YAML or JSON, or a DataHub metadata file', once)
     .option('--candidate-policy <file>', 'in place of a change, a policy or pack to try');
   withCatalogOptions(command)
-    .option('--format <format>', REPORT_FORMATS.join(', '), choice(REPORT_FORMATS), 'text')
+    .addOption(formatOption(REPORT_FORMATS))
     .option('--full', 'in text and Markdown, shorten no list')
     .addHelpText(
       'after',
@@ -43,10 +42,10 @@ Exit codes: 0 proceed, 1 stop, 2 no decision was reached, 3 review.`,
         import('../commands/impact.ts'),
         import('../reports/impact.ts'),
       ]);
-      const progress = new Progress(process.stderr, (line) => process.stderr.write(`${line}\n`));
-      const onProgress = (done: number, total: number): void => progress.show('Gating models', done, total);
-      const report = await impact({ ...options, onProgress, onWarning: warn }).finally(() => progress.end());
-      await print(formatImpact(report, format, { full, colour: process.stdout.isTTY && process.stdout.hasColors() }));
+      const report = await withProgress('Gating models', (onProgress) =>
+        impact({ ...options, onProgress, onWarning: warn }),
+      );
+      await print(formatImpact(report, format, { full, colour: hasColour() }));
       process.exitCode = DECISION_CODES[report.decision];
     });
 }

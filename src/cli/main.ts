@@ -1,29 +1,11 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { SetupError } from '../support/errors.ts';
 import { scrub } from '../support/secrets.ts';
 import { printable } from '../support/text.ts';
-import { VERSION } from '../support/version.ts';
-import { addAuditCommand } from './audit.ts';
-import { addCheckCommand } from './check.ts';
-import { addCleanCommand } from './clean.ts';
-import { addDeclareCommand } from './declare.ts';
-import { addDoctorCommand } from './doctor.ts';
-import { addDossierCommand } from './dossier.ts';
 import { NO_VERDICT } from '../commands/exit-codes.ts';
-import { addExportCommand } from './export.ts';
-import { addFixCommand } from './fix.ts';
-import { addHistoryCommand } from './history.ts';
-import { addImpactCommand } from './impact.ts';
-import { addImportCommand } from './import.ts';
-import { addMatrixCommand } from './matrix.ts';
-import { addMcpCommand } from './mcp.ts';
-import { addOverrideCommand } from './override.ts';
-import { addStatusCommand } from './status.ts';
-import { addVerifyCommand } from './verify.ts';
-import { addWaiveCommand } from './waive.ts';
-import { addWatchCommand } from './watch.ts';
+import { createProgram } from './program.ts';
 
 function fail(error: unknown): void {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : NO_VERDICT);
@@ -42,27 +24,6 @@ globalThis.console = new Console(process.stderr);
 // Reported by the write that failed.
 process.stdout.on('error', () => {});
 
-const program = new Command('regate')
-  .description('Keeps a verdict on every ML model in DataHub, and speaks only when one changes.')
-  .version(VERSION)
-  .exitOverride();
-addWatchCommand(program);
-addCheckCommand(program);
-addImpactCommand(program);
-addMatrixCommand(program);
-addMcpCommand(program);
-addDeclareCommand(program);
-addFixCommand(program);
-addWaiveCommand(program);
-addOverrideCommand(program);
-addDossierCommand(program);
-addVerifyCommand(program);
-addDoctorCommand(program);
-addStatusCommand(program);
-addHistoryCommand(program);
-addAuditCommand(program);
-addCleanCommand(program);
-addExportCommand(program);
-addImportCommand(program);
-
-program.parseAsync().then(() => process.exit(), fail);
+createProgram()
+  .parseAsync()
+  .then(() => process.exit(), fail);

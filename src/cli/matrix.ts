@@ -2,10 +2,9 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_CELL_LIMIT, buildMatrix } from '../gate/matrix/build-matrix.ts';
 import { type CatalogOptions, openCatalog, withMemory } from '../commands/open-catalog.ts';
 import { MATRIX_FORMATS, type MatrixFormat, formatMatrix } from '../reports/matrix.ts';
-import { Progress } from '../support/progress.ts';
 import { plural } from '../support/text.ts';
-import { choice, withCatalogOptions } from './options.ts';
-import { print, warn } from './output.ts';
+import { formatOption, withCatalogOptions } from './options.ts';
+import { print, warn, withProgress } from './output.ts';
 
 /** Much more would not fit in one string of JSON. */
 const HIGHEST_LIMIT = 500_000;
@@ -17,20 +16,16 @@ interface Flags extends CatalogOptions {
 
 export function addMatrixCommand(program: Command): void {
   withCatalogOptions(program.command('matrix'))
-    .description('hold every input column against every label, to see where it would leak')
+    .description('compare every input column with every label, to see where it would leak')
     .argument('[model...]', "only these models' inputs, still against every label")
-    .option('--format <format>', MATRIX_FORMATS.join(', '), choice(MATRIX_FORMATS), 'text')
+    .addOption(formatOption(MATRIX_FORMATS))
     .option('--limit <cells>', 'the most cells to list, worst first', cellCount, DEFAULT_CELL_LIMIT)
+    .addHelpText('after', '\nExit codes: 0 whatever the cells say, 2 no matrix was made.')
     .action(async (names: string[], { format, limit, ...options }: Flags) => {
       const opened = await openCatalog(options, warn);
-      const progress = new Progress(process.stderr, (line) => process.stderr.write(`${line}\n`));
-      const matrix = await buildMatrix({
-        ...withMemory(opened),
-        models: opened.catalog.models(),
-        names,
-        limit,
-        onProgress: (done, total) => progress.show('Walking models', done, total),
-      }).finally(() => progress.end());
+      const matrix = await withProgress('Walking models', (onProgress) =>
+        buildMatrix({ ...withMemory(opened), models: opened.catalog.models(), names, limit, onProgress }),
+      );
 
       await print(formatMatrix(matrix, format));
       if (matrix.omitted > 0)

@@ -1,12 +1,14 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { oneOf } from '../support/schemas.ts';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseInstant } from '../support/parse-instant.ts';
 
+export const MODEL_NAME = 'a URN or an unambiguous name';
+
+/** One of the words, in any letter case. */
 export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
   return (text) => {
-    const { data, error } = oneOf(words).safeParse(text);
-    if (data === undefined) throw new InvalidArgumentError(`${error?.issues[0]?.message.replace(/^e/, 'E')}.`);
-    return data;
+    const word = words.find((each) => each === text.trim().toLowerCase());
+    if (word === undefined) throw new InvalidArgumentError(`Expected one of ${words.join(', ')}.`);
+    return word;
   };
 }
 
@@ -14,31 +16,39 @@ export function repeated<T>(parse: (text: string) => T): (text: string, earlier?
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 
-export function instant(text: string): Date {
+function instant(text: string): Date {
   const time = parseInstant(text, 'start-of-day');
   if (time === undefined) throw new InvalidArgumentError('Expected a time such as 2027-03-31T12:00:00Z.');
   return new Date(time);
 }
 
-export interface LookOptions {
+export interface CommonFlags {
   config?: string;
   format: 'text' | 'json';
+}
+
+export function formatOption(formats: readonly string[] = ['text', 'json']): Option {
+  return new Option('--format <format>', `one of ${formats.join(', ')}`).argParser(choice(formats)).default('text');
+}
+
+export function policyOption(): Option {
+  return new Option('--policy <file>', 'a policy file, or the pack default or strict');
 }
 
 export function withConfigOption(command: Command): Command {
   return command.option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)');
 }
 
-export function withLookOptions(command: Command): Command {
-  return withConfigOption(command).option('--format <format>', 'text or json', choice(['text', 'json']), 'text');
+export function withCommonOptions(command: Command): Command {
+  return withConfigOption(command).addOption(formatOption());
 }
 
-/** For a command that puts its time on record, and so takes no `--now`. */
+/** For a command that goes by the real time, and so takes no `--now`. */
 export function withSourceOptions(command: Command): Command {
   command
     .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
     .option('--state <file>', "add a watcher's baselines, waivers and overrides, from regate export")
-    .option('--policy <file>', 'a policy file, or the pack default or strict');
+    .addOption(policyOption());
   return withConfigOption(command);
 }
 

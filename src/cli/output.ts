@@ -1,4 +1,5 @@
 import { SetupError } from '../support/errors.ts';
+import { Progress } from '../support/progress.ts';
 import { printable } from '../support/text.ts';
 
 /** Resolves once the text has been handed over, so that nothing is lost at exit or recorded as printed too early. */
@@ -12,4 +13,21 @@ export function print(text: string): Promise<void> {
 
 export function warn(message: string): void {
   process.stderr.write(`regate: ${printable(message)}\n`);
+}
+
+export function asJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+export function hasColour(): boolean {
+  return process.stdout.isTTY && process.stdout.hasColors();
+}
+
+/** Shows on standard error how far the work is, until it ends. */
+export function withProgress<T>(
+  label: string,
+  work: (onProgress: (done: number, total: number) => void) => Promise<T>,
+): Promise<T> {
+  const progress = new Progress(process.stderr, (line) => process.stderr.write(`${line}\n`));
+  return work((done, total) => progress.show(label, done, total)).finally(() => progress.end());
 }

@@ -8,7 +8,7 @@ import { SEVERITIES, type Severity } from '../rules/rule.ts';
 import { overrideDecision } from '../sinks/grant-decisions.ts';
 import { SetupError } from '../support/errors.ts';
 import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
-import { choice } from './options.ts';
+import { MODEL_NAME, choice } from './options.ts';
 import { warn } from './output.ts';
 
 type Flags = ExceptionFlags & { failOn?: Severity };
@@ -16,10 +16,13 @@ type Flags = ExceptionFlags & { failOn?: Severity };
 export function addOverrideCommand(program: Command): void {
   const command = program
     .command('override')
-    .description('let check exit with 0 for a short time, while the verdict stays as it is')
-    .argument('[model...]', 'a URN or an unambiguous name')
+    .description(
+      'let check exit with 0 for a short time, whatever the verdict; only prints the override without --write or --store',
+    )
+    .argument('[model...]', MODEL_NAME)
     .option('--expires <when>', 'a duration of at most 7d, or an ISO 8601 time', '4h')
-    .option('--fail-on <severity>', "that of the check, if it is not the policy's", choice(SEVERITIES));
+    .option('--fail-on <severity>', 'the same as for the check, if that is given one', choice(SEVERITIES))
+    .addHelpText('after', `\nExample:\n  regate override churn_3 --expires 2h --by dana --reason "Hotfix" --write`);
   withExceptionOptions(command, ['failOn']).action(override);
 }
 

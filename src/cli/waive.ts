@@ -9,6 +9,7 @@ import { SetupError } from '../support/errors.ts';
 import { plural } from '../support/text.ts';
 import { draftAllWaivers } from '../commands/waive.ts';
 import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
+import { MODEL_NAME } from './options.ts';
 import { warn } from './output.ts';
 
 type Flags = ExceptionFlags & Partial<WaiverRequest> & { all?: boolean };
@@ -16,14 +17,15 @@ type Flags = ExceptionFlags & Partial<WaiverRequest> & { all?: boolean };
 export function addWaiveCommand(program: Command): void {
   const command = program
     .command('waive')
-    .description("accept today's findings for a time, in the policy or with the watcher")
-    .argument('[model...]', 'a URN or an unambiguous name')
+    .description("accept today's findings for a time; only prints the waivers without --write or --store")
+    .argument('[model...]', MODEL_NAME)
     .option('--all', "every model in the policy's scope")
     .option('--rule <id>', 'only the findings of this rule')
     .option('--kind <kind>', 'only the findings or gaps of this kind')
     .option('--subject <name>', 'only those at this URN, platform:name or platform:name#column')
     .option('--gaps', 'gaps too')
-    .option('--expires <when>', 'the last day in UTC, an ISO 8601 time, or a duration such as 30d');
+    .option('--expires <when>', 'the last day in UTC, an ISO 8601 time, or a duration such as 30d')
+    .addHelpText('after', `\nExample:\n  regate waive churn_3 --rule pii --expires 30d --by dana --reason "DPIA 114"`);
   withExceptionOptions(command, ['all', 'rule', 'kind', 'subject', 'gaps']).action(waive);
 }
 

@@ -6,18 +6,29 @@ import { keepWebhooksSecret } from '../config/webhook-secrets.ts';
 import { SetupError } from '../support/errors.ts';
 import { Progress } from '../support/progress.ts';
 import { scrubJsonLine } from '../support/secrets.ts';
-import { choice, repeated } from './options.ts';
+import { choice, repeated, withConfigOption } from './options.ts';
 import { print } from './output.ts';
 
 /** Nothing is lost by leaving sooner: whatever was in flight is still due. */
 const LONGEST_DRAIN_MS = 20_000;
 
+const SETTINGS = `
+The main variables, which win over the configuration file:
+  DATAHUB_GMS_URL, DATAHUB_GMS_TOKEN  where DataHub is
+  KAFKA_BOOTSTRAP_SERVER              its Kafka; or set REGATE_SOURCE to http
+  REDIS_URL                           without it, a private Redis is started
+  REGATE_POLICY                       a policy file, default or strict
+  REGATE_WRITE_BACK                   off, dry-run (the default) or apply
+  SLACK_BOT_TOKEN, SLACK_CHANNEL      where alerts go; or SLACK_WEBHOOK_URL
+  REGATE_HTTP_PORT                    serves the page, the API and the metrics
+
+regate doctor checks them. Exit codes: 0 stopped by a signal, 2 cannot go on.`;
+
 export function addWatchCommand(program: Command): void {
-  program
-    .command('watch')
+  withConfigOption(program.command('watch'))
     .description("follow DataHub's change log and print a JSON line whenever a verdict changes")
-    .option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)')
     .option('--role <role>', `run only this part: ${ROLES.join(', ')} (repeatable)`, repeated(choice(ROLES)))
+    .addHelpText('after', SETTINGS)
     .action(async (options: { config?: string; role?: Role[] }) => {
       const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
       keepWebhooksSecret(settings);

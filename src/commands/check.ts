@@ -5,10 +5,10 @@ import { type CheckReport, checkModels } from '../gate/check-models.ts';
 import { type LineageGraph, lineageGraphOf } from '../gate/lineage-graph.ts';
 import type { ModelReport } from '../gate/report.ts';
 import type { WritePlan } from '../gate/write-plan.ts';
+import { callback, parseOptions, sharedOptions } from './library-options.ts';
 import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
 import { severity } from '../policy/rule-schema.ts';
 import { describeDecision } from '../reports/watcher-text.ts';
-import { writeReportOf } from '../reports/write-back.ts';
 import type { Severity } from '../rules/rule.ts';
 import { writeAfterCheck } from '../sinks/datahub/after-check.ts';
 import { OneOffWriter } from '../sinks/datahub/one-off-writer.ts';
@@ -32,24 +32,16 @@ export interface CheckOptions extends CatalogOptions {
   onWarning?: (message: string) => void;
 }
 
-const callback = <T>(): z.ZodType<T | undefined> =>
-  z.custom<T>((value) => typeof value === 'function', 'expected a function').optional();
-
 const checkOptions = mapping({
   models: z.array(z.string()).default([]),
   all: z.boolean().default(false),
-  from: z.array(z.string()).min(1, 'must not be empty').optional(),
-  datahub: mapping({ url: values.httpUrl, token: values.token.optional() }).optional(),
+  ...sharedOptions,
   state: z.string().min(1, 'must not be empty').optional(),
-  policy: z.string().optional(),
-  config: z.string().optional(),
   now: z.date().optional(),
   server: values.httpUrl.optional(),
   failOn: severity.optional(),
   writeBack: values.writeBackMode.default('off'),
-  confirm: z.boolean().default(false),
   onProgress: callback<CheckOptions['onProgress']>(),
-  onWarning: callback<CheckOptions['onWarning']>(),
 });
 
 /** A report, with the means to draw the models in it. */
@@ -64,9 +56,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
 }
 
 export async function checkWithLineage(options: CheckOptions): Promise<Checked> {
-  const { data, error } = checkOptions.safeParse(options);
-  if (!data)
-    throw new SetupError(`Wrong options for check: ${z.prettifyError(error).replace(/^✖ /, '').replace(/\s+/g, ' ')}.`);
+  const data = parseOptions(checkOptions, options);
   const { models: names, all, failOn, writeBack, onProgress, onWarning: warn = () => {} } = data;
   if (writeBack === 'apply' && !data.confirm)
     throw new SetupError('--write-back apply changes DataHub, and needs --confirm.');
@@ -76,6 +66,8 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
     const { checkAtServer, lineageAtServer } = await import('../server/client.ts');
     return { report: await checkAtServer(server, data), lineageOf: ({ urn }) => lineageAtServer(server, urn) };
   }
+
+  if (data.confirm && writeBack === 'off') warn('Nothing is written: --confirm goes with --write-back apply.');
 
   const opened = await openCatalog(data, warn, { isForThisPolicyOnly: true });
   const { configuration, policy, policyHash, memory, now, catalog, files } = opened;
@@ -110,7 +102,7 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
   if (!writer) return { report, lineageOf };
 
   const whole = all && !files && gms ? { gms, models: catalog.models() } : undefined;
-  await writeAfterCheck({ report, plans, source, settings: writeSettingsOf(configuration), whole }, writer).catch(
+  await writeAfterCheck({ report, plans, settings: writeSettingsOf(configuration), whole }, writer).catch(
     (failure: unknown) =>
       writer.record([
         { kind: 'all', outcome: 'failed', target: 'DataHub', summary: 'read what is there', reason: reasonOf(failure) },
@@ -118,6 +110,5 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
   );
   for (const decision of writer.decisions.filter(({ outcome }) => outcome === 'failed'))
     warn(describeDecision(decision));
-  const writes = writeReportOf(writeBack === 'dry-run', writer.decisions, await writer.proposals());
-  return { report: { ...report, ...writes }, lineageOf };
+  return { report: { ...report, ...(await writer.report()) }, lineageOf };
 }

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { values } from '../config/values.ts';
 import { columnUrn, shortName } from '../datahub/urn.ts';
 import { type WrittenDeclaration, declarationShape, readDeclarationFile } from './declaration-file.ts';
 import { CatalogReader } from '../facts/catalog.ts';
 import { checkLinks, checkedTargets } from '../gate/check-declaration.ts';
 import { policyDeclarationOf } from '../gate/evaluate.ts';
 import { findModel } from '../gate/find-model.ts';
+import { parseOptions, sharedOptions } from './library-options.ts';
 import { openCatalog } from './open-catalog.ts';
+import { openEditor } from './open-editor.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { WriteReport } from '../reports/write-back.ts';
 import { type CheckedDeclaration, declarationEdits } from '../sinks/datahub/declaration-edits.ts';
-import { Editor } from '../sinks/datahub/editor.ts';
 import { sortedUnique } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { mapping } from '../support/schemas.ts';
@@ -54,20 +54,12 @@ export interface DeclareReport extends WriteReport {
 const declareOptions = mapping({
   ...declarationShape,
   file: z.string().min(1, 'must not be empty').optional(),
-  confirm: z.boolean().default(false),
-  from: z.array(z.string()).min(1, 'must not be empty').optional(),
-  datahub: mapping({ url: values.httpUrl, token: values.token.optional() }).optional(),
-  policy: z.string().optional(),
-  config: z.string().optional(),
-  onWarning: z
-    .custom<(message: string) => void>((value) => typeof value === 'function', 'expected a function')
-    .optional(),
+  ...sharedOptions,
 });
 
 /** Records what a model reads and predicts. Rejects with a `SetupError` where the command would exit with 2. */
 export async function declare(options: DeclareOptions): Promise<DeclareReport> {
-  const { data, error } = declareOptions.safeParse(options, { reportInput: true });
-  if (!data) throw wrongOption(error);
+  const data = parseOptions(declareOptions, options, Object.keys(declarationShape));
   const { file, confirm, from, datahub, policy, config, onWarning: warn = () => {}, ...given } = data;
   const { model: name, ...written }: WrittenDeclaration = {
     ...(file === undefined ? {} : await readDeclarationFile(file)),
@@ -83,22 +75,13 @@ export async function declare(options: DeclareOptions): Promise<DeclareReport> {
   const declaration = await checked(reader, model, written, opened.policy);
   for (const caveat of await caveatsOf(reader, model, written, opened.policy)) warn(caveat);
 
-  const editor = await Editor.open(opened, { by: 'declare', confirm, warn });
+  const editor = await openEditor(opened, { by: 'declare', confirm, warn });
   for (const edit of declarationEdits(model, declaration)) if (!(await editor.make(edit))) break;
   const report = await editor.report();
   // Training code that goes on would take the declaration for made.
   const failure = report.writeBack.decisions.find(({ outcome }) => outcome === 'failed');
   if (failure) throw new SetupError(`Cannot write to ${shortName(failure.target)}: ${failure.reason}`);
   return { schemaVersion: 1, model, ...report };
-}
-
-function wrongOption({ issues }: z.ZodError): SetupError {
-  const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
-  const key = String(
-    (issue?.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys] : issue?.path)?.[0] ?? 'options',
-  );
-  const value = key in declarationShape && typeof issue?.input === 'string' ? ` ${JSON.stringify(issue.input)}` : '';
-  return new SetupError(`Wrong ${key}${value}: ${issue?.message.replace(/^Invalid input: /, '')}.`);
 }
 
 async function checked(

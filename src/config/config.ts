@@ -7,31 +7,18 @@ import { type FileListener, type LoadedPolicy, loadPolicy } from '../policy/load
 import { WRITE_KINDS, type WriteSettings } from '../sinks/datahub/change.ts';
 import type { Waits } from '../sinks/hold.ts';
 import type { SlackSettings } from '../sinks/slack/routes.ts';
-import type { WebhookSettings } from '../sinks/webhook.ts';
-import { SetupError } from '../support/errors.ts';
 import { readYamlFile } from '../support/yaml-file.ts';
+import { type DiffSettings, diffSettingsOf } from './diff-settings.ts';
 import { resolveGms } from './gms-settings.ts';
 import { kafkaSettingsOf } from './kafka-settings.ts';
 import { type OperationSettings, operationSettingsOf } from './operation-settings.ts';
 import { type RedisSettings, redisSettingsOf } from './redis-settings.ts';
-import { type ConfigFile, configFileSchema } from './schema.ts';
+import { type ConfigFile, SECTIONS, configFileSchema } from './schema.ts';
 import { slackSettingsOf } from './slack-settings.ts';
 import { type Source, type WriteBackMode, values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 const DEFAULT_FILE = 'regate.yaml';
-const SECTIONS = [
-  'datahub',
-  'kafka',
-  'redis',
-  'writeBack',
-  'slack',
-  'diffs',
-  'waits',
-  'server',
-  'recovery',
-  'retention',
-];
 
 /** The configuration file, and the folder that the paths in it start from. */
 export interface Configuration {
@@ -49,7 +36,7 @@ export interface WatchSettings extends OperationSettings {
   prefix: string;
   writeBack: { mode: WriteBackMode; settings: WriteSettings; auditLog?: string; keepsAlertRecord: boolean };
   slack?: SlackSettings;
-  diffs: { webhook?: WebhookSettings; topic?: string };
+  diffs: DiffSettings;
   waits: Waits;
   logLevel: string;
 }
@@ -74,7 +61,7 @@ export function policyOf(
 export async function watchSettingsOf(configuration: Configuration): Promise<WatchSettings> {
   const { file, folder, variables } = configuration;
   const gms = await resolveGms(file, variables);
-  const source = variable(variables, 'REGATE_SOURCE', values.source) ?? file.source ?? 'kafka';
+  const source = sourceOf(configuration);
   const mode = variable(variables, 'REGATE_WRITE_BACK', values.writeBackMode) ?? file.writeBack.mode ?? 'dry-run';
 
   return {
@@ -94,10 +81,10 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
       mode,
       keepsAlertRecord: mode === 'apply' && file.writeBack.alertRecord,
       settings: writeSettingsOf(configuration),
-      auditLog: file.writeBack.auditLog && resolve(folder, file.writeBack.auditLog),
+      auditLog: namedAuditLogOf(configuration),
     },
     slack: slackSettingsOf(file.slack, variables),
-    diffs: { webhook: webhookSettingsOf(configuration), topic: file.diffs.kafkaTopic },
+    diffs: diffSettingsOf(file.diffs, variables),
     waits: file.waits,
     logLevel: variable(variables, 'REGATE_LOG_LEVEL', values.logLevel) ?? file.logLevel ?? 'info',
   };
@@ -108,16 +95,16 @@ export function writeSettingsOf({ file: { prefix, writeBack, datahub }, variable
   return { prefix, uiUrl, evidenceUrl: writeBack.evidenceUrl, kinds: WRITE_KINDS.filter((kind) => writeBack[kind]) };
 }
 
-/** Where the commands that run once keep their audit log, having no Redis. */
-export function auditLogOf(configuration: Configuration): string {
-  const { file, folder } = configuration;
-  return resolve(folder, file.writeBack.auditLog ?? join(redisSettingsOf(configuration).folder, 'audit.jsonl'));
+export function sourceOf({ file, variables }: Configuration): Source {
+  return variable(variables, 'REGATE_SOURCE', values.source) ?? file.source ?? 'kafka';
 }
 
-function webhookSettingsOf({ file: { diffs }, variables }: Configuration): WebhookSettings | undefined {
-  const url = variable(variables, 'REGATE_WEBHOOK_URL', values.httpUrl) ?? diffs.webhookUrl;
-  const secret = variable(variables, 'REGATE_WEBHOOK_SECRET', values.secret) ?? diffs.webhookSecret;
-  if (url && !secret)
-    throw new SetupError('The webhook for diffs needs a secret to sign with; set REGATE_WEBHOOK_SECRET.');
-  return url && secret ? { url, secret } : undefined;
+/** The file that `writeBack.auditLog` names, if any. */
+export function namedAuditLogOf({ file: { writeBack }, folder }: Configuration): string | undefined {
+  return writeBack.auditLog && resolve(folder, writeBack.auditLog);
+}
+
+/** Where the commands that run once keep their audit log, having no Redis. */
+export function auditLogOf(configuration: Configuration): string {
+  return namedAuditLogOf(configuration) ?? join(redisSettingsOf(configuration).folder, 'audit.jsonl');
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { DEFAULT_PREFIX } from '../facts/own-writes.ts';
 import { duration } from '../support/duration.ts';
 import { mapping, word } from '../support/schemas.ts';
+import { diffsSection } from './diff-settings.ts';
 import { datahubSection } from './gms-settings.ts';
 import { kafkaSection } from './kafka-settings.ts';
 import { operationSections } from './operation-settings.ts';
@@ -35,16 +36,15 @@ export const configFileSchema = mapping({
     auditLog: word.optional(),
   }).prefault({}),
   slack: slackSection,
-  diffs: mapping({
-    webhookUrl: httpUrl.optional(),
-    webhookSecret: values.secret.optional(),
-    kafkaTopic: word
-      .refine((name) => /^[\w.-]{1,249}$/.test(name), 'expected letters, digits, dots, - or _')
-      .optional(),
-  }).prefault({}),
+  diffs: diffsSection,
   waits: mapping({ worse: duration().default(10_000), better: duration().default(60_000) }).prefault({}),
   ...operationSections,
   logLevel: values.logLevel.optional(),
 });
+
+/** The keys that hold a mapping, and so may be left empty. */
+export const SECTIONS = Object.entries(configFileSchema.shape).flatMap(([key, schema]) =>
+  schema instanceof z.ZodPrefault ? key : [],
+);
 
 export type ConfigFile = z.output<typeof configFileSchema>;

@@ -1,10 +1,17 @@
-import { type Configuration, policyOf, readConfiguration, watchSettingsOf, writeSettingsOf } from '../config/config.ts';
+import {
+  type Configuration,
+  policyOf,
+  readConfiguration,
+  sourceOf,
+  watchSettingsOf,
+  writeSettingsOf,
+} from '../config/config.ts';
 import { resolveGms } from '../config/gms-settings.ts';
 import { kafkaSettingsOf } from '../config/kafka-settings.ts';
 import { redisSettingsOf } from '../config/redis-settings.ts';
 import { slackSettingsOf } from '../config/slack-settings.ts';
 import { values } from '../config/values.ts';
-import { type Variables, variable } from '../config/variables.ts';
+import type { Variables } from '../config/variables.ts';
 import { keepWebhooksSecret } from '../config/webhook-secrets.ts';
 import { Gms } from '../datahub/gms.ts';
 import { reviewWaivers } from '../gate/waiver-review.ts';
@@ -103,7 +110,7 @@ async function checkDataHub(
     return;
   }
   const source = await lists.source.settle(() => {
-    const kind = variable(variables, 'REGATE_SOURCE', values.source) ?? file.source;
+    const kind = sourceOf(configuration);
     return kind === 'http' ? kind : kafkaSettingsOf(file.kafka, { variables, folder, gmsUrl: settings.url });
   });
 

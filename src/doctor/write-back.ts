@@ -3,8 +3,8 @@ import { isForbidden } from '../datahub/refusals.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { keyAspectOf } from '../facts/aspects.ts';
-import { type Target, type WriteKind, type WriteSettings, proposal } from '../sinks/datahub/change.ts';
-import { changesFor, readTargets } from '../sinks/datahub/targets.ts';
+import { type WriteKind, type WriteSettings, proposal } from '../sinks/datahub/change.ts';
+import { changesFor, readTarget } from '../sinks/datahub/targets.ts';
 import { runChange } from '../sinks/datahub/runs.ts';
 import { Writer } from '../sinks/datahub/writer.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
@@ -97,7 +97,7 @@ async function reconcile(
       : proposal('UPSERT', scratch.table, 'status', { removed: false }),
   ]);
   const wanted = scratch.wantedOn(urn);
-  const [entity] = (await readTargets(gms, new Map([[urn, wanted]]), settings.kinds)) as [Target];
+  const entity = await readTarget(gms, urn, wanted, settings.kinds);
   const situation = { entity, wanted, settings, now: Date.now() };
   const [change] = changesFor(situation);
   if (!change) throw new SetupError('DataHub accepted the scratch entity but does not show it.');

@@ -8,7 +8,7 @@ import type { Audit, AuditEntry } from './audit-entry.ts';
 /** Names a path on this machine, and is no fault of whoever made a request. */
 export class AuditLogError extends SetupError {}
 
-/** Appends to the watcher's stream, to a file of JSON lines, or to both. Nothing ever edits or trims either. */
+/** Appends to the watcher's stream, to a file of JSON lines, or to both. No entry is ever edited. */
 export function auditTo({ state, file }: { state?: State; file?: string }, usualBy: string): Audit {
   return async (decisions, by = usualBy) => {
     const time = new Date().toISOString();

@@ -1,15 +1,14 @@
 import type { Logger } from 'pino';
 import { type DiffEntry, diffsAfter } from '../mirror/diff-stream.ts';
-import { Lease } from '../mirror/lease.ts';
 import type { State } from '../mirror/state.ts';
-import { reasonOf } from '../support/errors.ts';
-import { FailureLog, Fatal, backoff } from '../support/loop.ts';
-import { type Sink, noteProblem } from './sink.ts';
+import { LeasedRounds } from './leased-rounds.ts';
+import type { Sink } from './sink.ts';
 
 const LONGEST_BACKOFF_MS = 60_000;
 
 /** An output that takes every diff, in order. */
 export interface DiffTaker {
+  /** One word. Its place in the stream is stored under it, and `regate status` shows it. */
   name: string;
   /** How many it takes at once. */
   batchSize: number;
@@ -21,11 +20,13 @@ export interface DiffTaker {
 /** Follows the diff stream from where this output left off. A crash between taking and noting that repeats a batch. */
 export function diffFollower(shared: State, taker: DiffTaker, log: Logger): Sink {
   const { name } = taker;
-  const lease = new Lease(shared, name);
-  const { state } = lease;
-  const failureLog = new FailureLog(log);
-  let failures = 0;
-  let retryAt = 0;
+  const rounds = new LeasedRounds(shared, {
+    name,
+    failure: `Cannot deliver ${name}`,
+    longestBackoffMs: LONGEST_BACKOFF_MS,
+    log,
+  });
+  const { state } = rounds;
 
   const round = async (): Promise<number> => {
     const [cursor] = await state.run<[string | null]>([['HGET', state.key('diff-cursors'), name]]);
@@ -35,22 +36,17 @@ export function diffFollower(shared: State, taker: DiffTaker, log: Logger): Sink
     try {
       await taker.take(entries);
     } catch (error) {
-      if (error instanceof Fatal) throw error;
-      failureLog.report(`Cannot deliver ${name}, and will try again`, error);
-      await noteProblem(state, name, reasonOf(error));
-      const asked = (error as { retryAfterMs?: number }).retryAfterMs ?? 0;
-      return (retryAt = Date.now() + Math.max(backoff(++failures, LONGEST_BACKOFF_MS), asked));
+      return rounds.failed(error, (error as { retryAfterMs?: number }).retryAfterMs);
     }
     if (hasGap)
       log.error(`The output ${name} fell so far behind that diffs before ${entries[0]?.diff.id} were dropped.`);
-    failures = 0;
-    await noteProblem(state, name, undefined);
+    await rounds.succeeded();
     await state.run([['HSET', state.key('diff-cursors'), name, last.diff.id]]);
     return 0;
   };
   return {
     name,
-    deliver: async () => (Date.now() < retryAt ? retryAt : ((await lease.hold(round)) ?? Infinity)),
+    deliver: () => rounds.run(round),
     stop: async () => taker.stop?.(),
   };
 }

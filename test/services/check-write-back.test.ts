@@ -130,6 +130,26 @@ test('a write that fails is said, and leaves the exit code to the verdict', asyn
   });
 });
 
+test('a target that the token may not read holds up no other, in a check or in clean', async () => {
+  const { hub, run, tagsOf } = await catalog();
+  hub.deny({ urns: [second] });
+  expect(await run('check', churn, second, ...APPLY)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Failed: mlflow:second: .*VIEW_ENTITY_PAGE/),
+  });
+  expect([tagsOf(churn), tagsOf(raw)]).toEqual([
+    ['regate:blocked', 'regate:risk:pii'],
+    ['gold', 'regate:risk:pii'],
+  ]);
+
+  hub.deny({ urns: [raw] });
+  expect(await run('clean', '--confirm')).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/Failed: snowflake:raw: .*VIEW_ENTITY_PAGE/),
+  });
+  expect(tagsOf(churn)).toEqual([]);
+});
+
 test('clean removes all that was written, and nothing of anyone else', async () => {
   const declaration = 'urn:li:structuredProperty:regate.inputs';
   const theirs = [

@@ -224,7 +224,7 @@ test('the watcher gates a declaration as it lands, and neither its writes nor cl
   await stage.watchers[0]!.stop();
   const gms = new Gms({ url: hub.url });
   const log = { file: scratchFile('audit.jsonl', ''), by: 'clean', warn: () => {} };
-  await cleanCatalog(gms, 'regate', false, await OneOffWriter.open(gms, gms, log));
+  await cleanCatalog(gms, 'regate', await OneOffWriter.open(gms, gms, log));
   expect(propertiesOf(hub, churn)).toEqual(declared);
   expect(aspectOf(hub, 'urn:li:structuredProperty:regate.inputs', 'propertyDefinition')).toBeDefined();
 });

@@ -1,24 +1,8 @@
-import { Command, CommanderError } from 'commander';
+import { CommanderError } from 'commander';
 import { vi } from 'vitest';
-import { addCheckCommand } from '../../src/cli/check.ts';
-import { addDossierCommand } from '../../src/cli/dossier.ts';
-import { addExportCommand } from '../../src/cli/export.ts';
-import { addImportCommand } from '../../src/cli/import.ts';
-import { addOverrideCommand } from '../../src/cli/override.ts';
-import { addVerifyCommand } from '../../src/cli/verify.ts';
-import { addWaiveCommand } from '../../src/cli/waive.ts';
+import { createProgram } from '../../src/cli/program.ts';
 import { SetupError } from '../../src/support/errors.ts';
 import { scratchFolder } from './gate.ts';
-
-const COMMANDS = [
-  addCheckCommand,
-  addWaiveCommand,
-  addOverrideCommand,
-  addDossierCommand,
-  addVerifyCommand,
-  addExportCommand,
-  addImportCommand,
-];
 
 /** Like `regate` in cli.ts, but in this process, at a small part of the cost. One at a time. */
 export async function runHere(args: string[], variables: Record<string, string> = {}) {
@@ -33,9 +17,7 @@ export async function runHere(args: string[], variables: Record<string, string> 
   const { env } = process;
   process.env = { PATH: env.PATH, DATAHUB_SKIP_CONFIG: 'true', REGATE_STATE_DIR: scratchFolder(), ...variables };
   try {
-    const program = new Command('regate').exitOverride();
-    for (const add of COMMANDS) add(program);
-    await program.parseAsync(args, { from: 'user' });
+    await createProgram().parseAsync(args, { from: 'user' });
     result.code = Number(process.exitCode ?? 0);
   } catch (error) {
     if (error instanceof SetupError) result.stderr += `regate: ${error.message}\n`;

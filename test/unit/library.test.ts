@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
@@ -13,6 +13,26 @@ const metadata = () =>
 
 test('it exports these and no more', () => {
   expect(Object.keys(library).sort()).toEqual(['SetupError', 'check', 'declare', 'exitCodeOf', 'formatReport']);
+  const exported = readFileSync('src/index.ts', 'utf8').match(/(?<=^export (type )?\{)[^}]+/gm) ?? [];
+  const types = exported.flatMap((names) => names.match(/\b[A-Z]\w+/g) ?? []).filter((name) => !(name in library));
+  expect(types.sort()).toEqual([
+    'CheckOptions',
+    'CheckReport',
+    'CustomRuleContext',
+    'CustomRuleFunction',
+    'CustomRuleResult',
+    'DeclareOptions',
+    'DeclareReport',
+    'Finding',
+    'Gap',
+    'ModelReport',
+    'ReportFormat',
+    'RuleStatus',
+    'Severity',
+    'Verdict',
+  ]);
+  const { exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+  expect(Object.keys(exports)).toEqual(['.', './policy.schema.json', './package.json']);
 });
 
 test('it gives what the command prints', async () => {
@@ -24,9 +44,9 @@ test('it gives what the command prints', async () => {
 
 test.for<[object, RegExp]>([
   [{ model: ['churn'] }, /did you mean models/],
-  [{ all: true, failOn: 'severe' }, /expected one of low.*failOn/],
+  [{ all: true, failOn: 'severe' }, /^Wrong failOn: expected one of low/],
   [{ all: true, now: new Date(NaN) }, /now/],
-  [{ all: true, from: [] }, /must not be empty.*from/],
+  [{ all: true, from: [] }, /^Wrong from: must not be empty/],
   [{ models: ['chrun'] }, /did you mean churn/],
 ])('it refuses %j', async ([options, message]) => {
   const checking = library.check({ from: [metadata()], ...options });

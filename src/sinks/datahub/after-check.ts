@@ -1,4 +1,4 @@
-import type { AspectSource, Gms } from '../../datahub/gms.ts';
+import type { Gms } from '../../datahub/gms.ts';
 import type { CheckReport } from '../../gate/check-models.ts';
 import { claimsByTarget } from '../../gate/claims.ts';
 import { diffReports } from '../../gate/diff.ts';
@@ -7,17 +7,16 @@ import { VERDICTS } from '../../gate/report.ts';
 import type { Claim, WritePlan } from '../../gate/write-plan.ts';
 import { getOrCreate, sortedUnique } from '../../support/collections.ts';
 import type { Situation, WriteSettings } from './change.ts';
-import { isGone, readTargets } from './targets.ts';
+import { isGone } from './targets.ts';
 import { ownEntities, taggedEntities } from './leftovers.ts';
 import { mayBeUnchecked } from './lost-evidence.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
 import { storedProperty } from './properties.ts';
 import { runChange } from './runs.ts';
 
-export interface CheckedWrites {
+interface CheckedWrites {
   report: CheckReport;
   plans: ReadonlyMap<string, WritePlan>;
-  source: AspectSource;
   settings: WriteSettings;
   /** Given where the check covered the whole of this catalog, and so knows what is no longer wanted. */
   whole?: { gms: Gms; models: readonly string[] };
@@ -25,7 +24,7 @@ export interface CheckedWrites {
 
 /** Brings DataHub into line with the verdicts of one check. */
 export async function writeAfterCheck(
-  { report, plans, source, settings, whole }: CheckedWrites,
+  { report, plans, settings, whole }: CheckedWrites,
   writer: OneOffWriter,
 ): Promise<void> {
   const { prefix, kinds } = settings;
@@ -38,11 +37,7 @@ export async function writeAfterCheck(
     ? [whole.models, await taggedEntities(whole.gms, prefix), await ownEntities(whole.gms, 'incident', prefix)]
     : [];
   const targets = sortedUnique([...plans.keys(), ...claims.keys(), ...earlier.flat()]);
-  const entities = await readTargets(
-    source,
-    new Map(targets.map((urn) => [urn, { claims: claims.get(urn) ?? new Map() }])),
-    kinds,
-  );
+  const entities = await writer.read(targets, kinds, claims);
 
   const now = Date.now();
   const reports = new Map(report.models.map((model) => [model.urn, model]));

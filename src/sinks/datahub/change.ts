@@ -15,7 +15,7 @@ export interface WriteSettings {
   evidenceUrl?: string;
 }
 
-export interface Verdict {
+export interface PlannedVerdict {
   report: ModelReport;
   plan: WritePlan;
   /** When it last changed, and under which policy. */
@@ -26,7 +26,7 @@ export interface Verdict {
 /** What should be on one entity. */
 export interface Wanted {
   /** For a model that is in scope. */
-  verdict?: Verdict;
+  verdict?: PlannedVerdict;
   /** By model. */
   claims: ReadonlyMap<string, readonly Claim[]>;
   /** Only some models were checked, and others may claim it too, so nothing that is claimed is taken away. */
@@ -56,6 +56,11 @@ export interface Change {
   proposals: Proposal[];
   /** To be created first, where they are missing. */
   definitions?: Proposal[];
+}
+
+/** Undefined where the policy lets nothing be written on the model itself. */
+export function writableVerdict({ verdict }: Wanted): PlannedVerdict | undefined {
+  return verdict?.plan.isModelWritable ? verdict : undefined;
 }
 
 export function stampOf({ settings, now }: Pick<Situation, 'settings' | 'now'>): { time: number; actor: string } {

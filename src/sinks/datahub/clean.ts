@@ -4,12 +4,13 @@ import { z } from 'zod';
 import type { Gms } from '../../datahub/gms.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { pluck } from '../../facts/aspect-shapes.ts';
+import { keyAspectOf } from '../../facts/aspects.ts';
 import { ALERT_RECORD_PARTS, OWN_PROPERTIES, alertRecordUrn } from '../../facts/own-writes.ts';
 import { chunks, sortedUnique } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../audit-entry.ts';
-import { type Target, WRITE_KINDS, proposal } from './change.ts';
-import { readTargets } from './targets.ts';
+import { WRITE_KINDS, proposal } from './change.ts';
+import { readTarget } from './targets.ts';
 import { hostsOf } from './incidents.ts';
 import { definedTags, ownEntities, taggedEntities } from './leftovers.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
@@ -30,18 +31,18 @@ const KINDS: Record<string, string> = {
 };
 
 /** Removes all that an installation has written. It asks DataHub alone, so it works after Redis is gone. */
-export async function cleanCatalog(gms: Gms, prefix: string, isDryRun: boolean, writer: OneOffWriter): Promise<void> {
+export async function cleanCatalog(gms: Gms, prefix: string, writer: OneOffWriter): Promise<void> {
   const settings = { prefix, kinds: WRITE_KINDS };
   const targets = sortedUnique([...(await gms.urnsOf('mlModel', () => true)), ...(await taggedEntities(gms, prefix))]);
   for (const some of chunks(targets, 500)) {
-    const entities = await readTargets(gms, new Map(some.map((urn) => [urn, undefined])), WRITE_KINDS);
+    const entities = await writer.read(some, WRITE_KINDS);
     await writer.reconcile(
       entities.map((entity) => ({ entity, wanted: { claims: new Map() }, settings, now: Date.now() })),
     );
   }
 
   const eraseAll = async (urns: readonly string[]): Promise<void> =>
-    writer.record(await pLimit(CONCURRENT_DELETES).map(urns, (urn) => erasure(gms, urn, isDryRun)));
+    writer.record(await pLimit(CONCURRENT_DELETES).map(urns, (urn) => erasure(gms, urn, writer.isDryRun)));
   await eraseAll([
     ...(await ownEntities(gms, 'incident', prefix)),
     ...(await ownEntities(gms, 'dataProcessInstance', prefix)),
@@ -69,7 +70,7 @@ async function erasure(gms: Gms, urn: string, isDryRun: boolean): Promise<Decisi
   try {
     if (type === 'incident') await resolve(gms, urn);
     await gms.erase(urn);
-    if ((await gms.get(type, [urn], [`${type}Key`])).length > 0)
+    if ((await gms.get(type, [urn], [keyAspectOf(type)])).length > 0)
       throw new SetupError('DataHub accepted the deletion but did not apply it.');
     return { ...decision, outcome: 'done' };
   } catch (error) {
@@ -79,7 +80,7 @@ async function erasure(gms: Gms, urn: string, isDryRun: boolean): Promise<Decisi
 
 /** DataHub does not take a deleted incident out of its asset's summary, so it is first resolved, and that is waited for. */
 async function resolve(gms: Gms, urn: string): Promise<void> {
-  const [incident] = (await readTargets(gms, new Map([[urn, undefined]]), WRITE_KINDS)) as [Target];
+  const incident = await readTarget(gms, urn, undefined, WRITE_KINDS);
   const [host] = hostsOf(incident);
   const info = incident.aspects.get('incidentInfo')?.value as { status?: object } | undefined;
   if (host === undefined || incident.hasLostItsAsset) return;

@@ -8,8 +8,7 @@ import { listSome } from '../../support/text.ts';
 import { proposal, replacement } from './change.ts';
 import type { Edit } from './editor.ts';
 import { listPatch } from './list-patch.ts';
-
-const PROPERTIES = { aspect: 'structuredProperties', field: 'properties', key: 'propertyUrn' };
+import { PROPERTIES } from './properties.ts';
 
 /** These are people's words and not an installation's, so they take no prefix. */
 const DECLARED = {

@@ -5,14 +5,14 @@ import { isNoBetter } from '../../gate/report.ts';
 import { dossierOf } from '../../reports/markdown.ts';
 import { asMarkdown } from '../../reports/markdown-text.ts';
 import { findBlock, withBlock, withoutBlock } from '../../support/delimited-block.ts';
-import { type Change, type Situation, replacement } from './change.ts';
+import { type Change, type Situation, replacement, writableVerdict } from './change.ts';
 
 const ASPECT = 'editableMlModelProperties';
 const described = z.looseObject({ description: text }).optional();
 
 /** The verdict with its evidence, in a block of the model's documentation. */
 export function dossierChanges({ entity, wanted, settings: { prefix } }: Situation): Change[] {
-  const verdict = wanted.verdict?.plan.isModelWritable ? wanted.verdict : undefined;
+  const verdict = writableVerdict(wanted);
   const stored = described.parse(entity.aspects.get(ASPECT)?.value);
   const before = stored?.description ?? '';
   const oldLabel = findBlock(before, prefix)?.label;

@@ -1,16 +1,12 @@
-import { auditLogOf } from '../../config/config.ts';
 import { GmsError } from '../../datahub/gms-http.ts';
 import type { AspectSource, Gms, Proposal, StoredEntity } from '../../datahub/gms.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
-import type { OpenCatalog } from '../../commands/open-catalog.ts';
-import { type WriteReport, writeReportOf } from '../../reports/write-back.ts';
+import type { WriteReport } from '../../reports/write-back.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../audit-entry.ts';
-import { OneOffWriter } from './one-off-writer.ts';
-import { guarded } from './writer.ts';
-
-const MOST_CONFLICTS = 3;
+import type { OneOffWriter } from './one-off-writer.ts';
+import { CONTENDED, MOST_CONFLICTS, SILENTLY_SKIPPED, guarded } from './writer.ts';
 
 /** A change that a person asked for. Unlike a verdict's writes it is theirs afterwards, and is never taken back. */
 export interface Edit {
@@ -25,35 +21,20 @@ export interface Edit {
   pending(entity: StoredEntity): { summary: string; proposals: Proposal[] } | undefined;
 }
 
-/** Makes edits and enters each in the audit log. Unless confirmed, it is a dry run. */
+/** Makes edits and enters each in the audit log. With no GMS to write to, it is a dry run. */
 export class Editor {
   readonly #source: AspectSource;
   readonly #gms?: Gms;
   readonly #log: OneOffWriter;
 
-  private constructor(source: AspectSource, gms: Gms | undefined, log: OneOffWriter) {
+  constructor(source: AspectSource, gms: Gms | undefined, log: OneOffWriter) {
     this.#source = source;
     this.#gms = gms;
     this.#log = log;
   }
 
-  static async open(
-    opened: OpenCatalog,
-    { by, confirm, warn }: { by: string; confirm: boolean; warn: (message: string) => void },
-  ): Promise<Editor> {
-    if (confirm && opened.files)
-      throw new SetupError('--confirm changes DataHub and has to read from it too; leave out --from.');
-    const source = opened.files ?? (await opened.connect());
-    const gms = confirm ? await opened.connect() : undefined;
-    return new Editor(
-      source,
-      gms,
-      await OneOffWriter.open(source, gms, { file: auditLogOf(opened.configuration), by, warn }),
-    );
-  }
-
-  async report(): Promise<WriteReport> {
-    return writeReportOf(!this.#gms, this.#log.decisions, await this.#log.proposals());
+  report(): Promise<WriteReport> {
+    return this.#log.report();
   }
 
   /** False if it failed. */
@@ -77,11 +58,10 @@ export class Editor {
         if (!this.#gms) return { kind, outcome: 'dry-run', target, ...tried };
 
         if (!(await isAccepted(this.#gms, proposals))) continue;
-        if (edit.pending(await this.#read(edit)))
-          throw new SetupError('DataHub accepted the write but did not apply it.');
+        if (edit.pending(await this.#read(edit))) throw new SetupError(SILENTLY_SKIPPED);
         return { kind, outcome: 'done', target, ...tried };
       }
-      throw new SetupError('Someone else keeps writing the same aspect.');
+      throw new SetupError(CONTENDED);
     } catch (error) {
       return { kind, outcome: 'failed', target, ...tried, reason: reasonOf(error) };
     }

@@ -6,7 +6,15 @@ import { isOwnLink } from '../../facts/own-writes.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
 import { isNoBetter, openCounts } from '../../gate/report.ts';
 import { plural } from '../../support/text.ts';
-import { type Change, type Situation, type Verdict, type WriteSettings, replacement, stampOf } from './change.ts';
+import {
+  type Change,
+  type PlannedVerdict,
+  type Situation,
+  type WriteSettings,
+  replacement,
+  stampOf,
+  writableVerdict,
+} from './change.ts';
 import { runUrn } from './runs.ts';
 
 const ASPECT = 'institutionalMemory';
@@ -15,8 +23,7 @@ const links = optional(z.looseObject({ elements: list(z.looseObject({ descriptio
 /** The link to the evidence, for as long as the verdict is not `pass`. DataHub has no patch for links on every release. */
 export function linkChanges(situation: Situation): Change[] {
   const { entity, wanted, settings } = situation;
-  const verdict =
-    wanted.verdict?.plan.isModelWritable && wanted.verdict.report.verdict !== 'pass' ? wanted.verdict : undefined;
+  const verdict = wanted.verdict?.report.verdict === 'pass' ? undefined : writableVerdict(wanted);
   const stored = links.parse(entity.aspects.get(ASPECT)?.value);
   const ours = stored?.elements.filter((link) => isOwnLink(link.description, settings.prefix)) ?? [];
   const description = verdict && describe(verdict, settings.prefix);
@@ -36,14 +43,14 @@ export function linkChanges(situation: Situation): Change[] {
   ];
 }
 
-function describe({ report }: Verdict, prefix: string): string {
+function describe({ report }: PlannedVerdict, prefix: string): string {
   const { findings, gaps } = openCounts(report);
   return `${prefix} verdict: ${report.verdict}, with ${plural(findings, 'finding')} and ${plural(gaps, 'gap')} (${fingerprintOf(report)})`;
 }
 
 /** Without the UI's address the link is relative, which serves inside the UI. */
 function evidenceUrlOf(
-  { report: { urn }, changedAt }: Verdict,
+  { report: { urn }, changedAt }: PlannedVerdict,
   { evidenceUrl, uiUrl = '', kinds, prefix }: WriteSettings,
 ): string {
   if (evidenceUrl) return evidenceUrl.replaceAll('{urn}', encodeUrn(urn));

@@ -1,15 +1,18 @@
 import pLimit from 'p-limit';
+import { readAround } from '../../datahub/forbidden.ts';
 import type { AspectSource, Gms, Proposal } from '../../datahub/gms.ts';
+import { type WriteReport, writeReportOf } from '../../reports/write-back.ts';
 import { getOrCreate } from '../../support/collections.ts';
 import { reasonOf } from '../../support/errors.ts';
 import { auditTo } from '../audit.ts';
 import type { Audit, Decision } from '../audit-entry.ts';
-import type { Change, Situation } from './change.ts';
-import { changesFor } from './targets.ts';
+import type { Change, Situation, Target, Wanted, WriteKind } from './change.ts';
+import { changesFor, readTargets } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
 import { Writer, guarded, isMissing } from './writer.ts';
 
 const CONCURRENT_TARGETS = 8;
+const FORBIDDEN = "DataHub does not let regate read it; give the token's user the privilege VIEW_ENTITY_PAGE on it.";
 
 /** Makes changes at once and records each decision, for the commands that run once. With no GMS to write to, it is a dry run. */
 export class OneOffWriter {
@@ -42,13 +45,31 @@ export class OneOffWriter {
     }
   }
 
-  /** In the order of sending: the definitions that were missing come first. */
-  async proposals(): Promise<Proposal[]> {
+  get isDryRun(): boolean {
+    return this.#writer === undefined;
+  }
+
+  /** Its proposals are in the order of sending: the definitions that were missing come first. */
+  async report(): Promise<WriteReport> {
     const made = this.decisions.filter(({ outcome }) => outcome === 'done' || outcome === 'dry-run');
-    return [
+    return writeReportOf(this.isDryRun, this.decisions, [
       ...(await Promise.all(this.#definitions.values())).flat(),
       ...made.flatMap(({ proposals = [] }) => proposals),
-    ];
+    ]);
+  }
+
+  /** A target that the token may not read is recorded as a failure and left out, so that it holds up no other. */
+  async read(
+    urns: readonly string[],
+    kinds: readonly WriteKind[],
+    claims?: ReadonlyMap<string, Wanted['claims']>,
+  ): Promise<Target[]> {
+    const { results, forbidden } = await readAround(urns, (some) =>
+      readTargets(this.#source, new Map(some.map((urn) => [urn, { claims: claims?.get(urn) ?? new Map() }])), kinds),
+    );
+    const failure = { kind: 'all', outcome: 'failed', summary: 'read what is there', reason: FORBIDDEN } as const;
+    await this.record(forbidden.map((target) => ({ ...failure, target })));
+    return results;
   }
 
   async reconcile(situations: readonly Situation[]): Promise<void> {

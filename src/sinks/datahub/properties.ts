@@ -3,10 +3,10 @@ import { modelFacts } from '../../facts/model-facts.ts';
 import { OWN_PROPERTIES, type OwnPropertyName } from '../../facts/own-writes.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
 import { isNoBetter, openCounts } from '../../gate/report.ts';
-import { type Change, type Situation, type Verdict, proposal } from './change.ts';
+import { type Change, type PlannedVerdict, type Situation, proposal, writableVerdict } from './change.ts';
 import { listPatch } from './list-patch.ts';
 
-const PROPERTIES = { aspect: 'structuredProperties', field: 'properties', key: 'propertyUrn' };
+export const PROPERTIES = { aspect: 'structuredProperties', field: 'properties', key: 'propertyUrn' };
 
 /** No list of allowed values, since DataHub never lets one be taken out again. */
 const DEFINITIONS: Record<OwnPropertyName, [title: string, description: string, type: 'string' | 'number']> = {
@@ -32,7 +32,7 @@ export function storedProperty(entity: StoredEntity, name: OwnPropertyName, pref
 }
 
 export function propertyChanges({ entity, wanted, settings: { prefix } }: Situation): Change[] {
-  const verdict = wanted.verdict?.plan.isModelWritable ? wanted.verdict : undefined;
+  const verdict = writableVerdict(wanted);
   const values = verdict && valuesOf(verdict);
   const stored = (name: OwnPropertyName): string[] => storedProperty(entity, name, prefix);
   const isInPlace = (name: OwnPropertyName): boolean =>
@@ -66,7 +66,12 @@ export function propertyChanges({ entity, wanted, settings: { prefix } }: Situat
   ];
 }
 
-function valuesOf({ report, plan, changedAt, policyHash }: Verdict): Record<OwnPropertyName, (string | number)[]> {
+function valuesOf({
+  report,
+  plan,
+  changedAt,
+  policyHash,
+}: PlannedVerdict): Record<OwnPropertyName, (string | number)[]> {
   const { findings, gaps } = openCounts(report);
   return {
     verdict: [report.verdict],

@@ -191,7 +191,8 @@ export class WriteBackSink implements Sink {
     try {
       const { sent, entity } = await this.#writer.apply(situation, change.key);
       situation.entity = entity;
-      for (const decision of sent ? [decisionOn(target, sent, 'done')] : []) {
+      if (sent) {
+        const decision = decisionOn(target, sent, 'done');
         await audit([decision]);
         this.#log(decision);
       }

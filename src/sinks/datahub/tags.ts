@@ -2,7 +2,7 @@ import type { Proposal } from '../../datahub/gms.ts';
 import { isModel, nameOf } from '../../datahub/urn.ts';
 import { TAG_NOTE, isOwnTag, ownTag } from '../../facts/own-writes.ts';
 import { sortedUnique } from '../../support/collections.ts';
-import { type Change, type Situation, proposal } from './change.ts';
+import { type Change, type Situation, proposal, writableVerdict } from './change.ts';
 import { itemsOf, listPatch } from './list-patch.ts';
 
 const TAGS = { aspect: 'globalTags', field: 'tags', key: 'tag' };
@@ -42,9 +42,9 @@ export function tagChanges(situation: Situation): Change[] {
 }
 
 /** No tag says that a model is fine. */
-function wantedTags({ wanted: { verdict, claims }, settings: { prefix, kinds } }: Situation): string[] {
-  const own = verdict?.plan.isModelWritable ? verdict : undefined;
-  const claimed = [...claims.values()].flat().flatMap((claim) => (claim.type === 'tag' ? claim.rule : []));
+function wantedTags({ wanted, settings: { prefix, kinds } }: Situation): string[] {
+  const own = writableVerdict(wanted);
+  const claimed = [...wanted.claims.values()].flat().flatMap((claim) => (claim.type === 'tag' ? claim.rule : []));
   return sortedUnique([
     ...(own?.report.verdict === 'block' ? [ownTag('blocked', prefix)] : []),
     ...(own?.report.verdict === 'unknown' ? [ownTag('unverified', prefix)] : []),

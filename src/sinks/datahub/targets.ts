@@ -55,6 +55,16 @@ export async function readTargets(
   });
 }
 
+export async function readTarget(
+  source: AspectSource,
+  urn: string,
+  wanted: Pick<Wanted, 'claims'> | undefined,
+  kinds: readonly WriteKind[],
+): Promise<Target> {
+  const [target] = await readTargets(source, new Map([[urn, wanted]]), kinds);
+  return target as Target;
+}
+
 async function readAll(
   source: AspectSource,
   urns: string[],

@@ -5,10 +5,11 @@ import { keyAspectOf } from '../../facts/aspects.ts';
 import { getOrCreate } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import { type Change, type Situation, type Target, replacement } from './change.ts';
-import { changesFor, readTargets } from './targets.ts';
+import { changesFor, readTarget } from './targets.ts';
 
-const MOST_CONFLICTS = 3;
-const SILENTLY_SKIPPED = 'DataHub accepted the write but did not apply it.';
+export const MOST_CONFLICTS = 3;
+export const CONTENDED = 'Someone else keeps writing the same aspect.';
+export const SILENTLY_SKIPPED = 'DataHub accepted the write but did not apply it.';
 
 /** A change's proposals as they are sent: with one that fails them all if the entity has been erased since it was read. */
 export function guarded({ proposals }: Pick<Change, 'proposals'>, entity: StoredEntity): Proposal[] {
@@ -23,7 +24,7 @@ export async function isMissing(
   source: AspectSource,
   { entityType, entityUrn, aspectName }: Proposal,
 ): Promise<boolean> {
-  const [entity] = await source.get(entityType, [entityUrn], [`${entityType}Key`, aspectName]);
+  const [entity] = await source.get(entityType, [entityUrn], [keyAspectOf(entityType), aspectName]);
   return !entity?.aspects.has(aspectName);
 }
 
@@ -55,14 +56,10 @@ export class Writer {
         this.#defined.clear();
         throw error;
       });
-      [entity] = (await readTargets(
-        this.#gms,
-        new Map([[entity.urn, situation.wanted]]),
-        situation.settings.kinds,
-      )) as [Target];
+      entity = await readTarget(this.#gms, entity.urn, situation.wanted, situation.settings.kinds);
       if (outcome === 'sent' && pendingOn(entity)) throw new SetupError(SILENTLY_SKIPPED);
       if (outcome === 'sent') return { sent, entity };
-      if (conflicts === MOST_CONFLICTS) throw new SetupError('Someone else keeps writing the same aspect.');
+      if (conflicts === MOST_CONFLICTS) throw new SetupError(CONTENDED);
     }
   }
 

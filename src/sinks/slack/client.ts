@@ -126,7 +126,7 @@ export class SlackClient {
 
   async #post(destination: Destination, message: SlackMessage, thread?: Thread): Promise<Thread | undefined> {
     if ('webhookUrl' in destination)
-      return postToWebhook(destination.webhookUrl, { ...message, mrkdwn: false }, TIMEOUT_MS).then(() => undefined);
+      return postToWebhook(destination.webhookUrl, message, TIMEOUT_MS).then(() => undefined);
     const { channel } = destination;
     const parent = thread?.channel === channel ? thread.ts : undefined;
     const posted = await this.api.chat

@@ -1,7 +1,7 @@
 import { compareText } from '../../support/collections.ts';
 import { digestOf } from '../../support/digest.ts';
 import type { Thread } from './client.ts';
-import type { Cause, Edit } from './ledger.ts';
+import { type Cause, type Edit, snoozeEnd } from './ledger.ts';
 import { type Presentation, causeMessage } from './messages.ts';
 import type { News } from './news.ts';
 
@@ -46,7 +46,7 @@ function standingOf(cause: Cause): News | undefined {
 }
 
 function gistOf({ standing, sample, models, others, cause: { marks } }: News): string {
-  const isSnoozed = Date.parse(marks.snoozedUntil ?? '') > Date.now();
+  const isSnoozed = snoozeEnd(marks) > Date.now();
   return digestOf([
     standing,
     sample.toldSeverity ?? sample.severity,

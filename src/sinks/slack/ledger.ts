@@ -11,6 +11,11 @@ export interface Marks {
   snoozedUntil?: string;
 }
 
+/** When its snooze runs out, or ran out. 0 if it never had one. */
+export function snoozeEnd({ snoozedUntil = '' }: Marks): number {
+  return Date.parse(snoozedUntil) || 0;
+}
+
 /** One root cause on one route. Its id is that of the root cause, a hyphen, and the key of the route. */
 export interface Cause {
   id: string;

@@ -1,7 +1,7 @@
 import { compareText, groupBy } from '../../support/collections.ts';
 import { type Waits, releaseTime } from '../hold.ts';
 import { type Concern, type Standing, hasWorsened } from './concerns.ts';
-import type { Cause } from './ledger.ts';
+import { type Cause, snoozeEnd } from './ledger.ts';
 
 /** What Slack has not yet been told about some models of one cause. */
 export interface News {
@@ -49,7 +49,7 @@ function grouped(cause: Cause, waits: Waits, isUntold: (concern: Concern) => boo
           group.map(([, { since }]) => since),
           sample.standing === 'open' ? waits.worse : waits.better,
         ),
-        Date.parse(cause.marks.snoozedUntil ?? '') || 0,
+        snoozeEnd(cause.marks),
       ),
     };
   });

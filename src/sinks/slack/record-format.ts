@@ -1,8 +1,9 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import { type Proposal, type StoredEntity, proposalBody } from '../../datahub/gms.ts';
+import type { Proposal, StoredEntity } from '../../datahub/gms.ts';
 import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../facts/own-writes.ts';
 import { SetupError } from '../../support/errors.ts';
+import { proposal } from '../datahub/change.ts';
 import type { Concern } from './concerns.ts';
 import type { Cause } from './ledger.ts';
 
@@ -33,13 +34,7 @@ export function partProposal(part: Part, content: unknown, prefix: string): Prop
     primaryKey: `${prefix}-${part}`,
     value: { blob, contentType: 'JSON' },
   };
-  return {
-    entityType: 'platformResource',
-    entityUrn: alertRecordUrn(part, prefix),
-    changeType: 'UPSERT',
-    aspectName: RECORD_ASPECT,
-    aspect: proposalBody(info, 'application/json'),
-  };
+  return proposal('UPSERT', alertRecordUrn(part, prefix), RECORD_ASPECT, info);
 }
 
 /** Undefined for a part that is missing or damaged. */

@@ -1,13 +1,11 @@
 import type { Logger } from 'pino';
 import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../facts/own-writes.ts';
 import { DueSet } from '../../mirror/due-set.ts';
-import { Lease } from '../../mirror/lease.ts';
 import { beginRebuild } from '../../mirror/rebuild.ts';
 import { type State, StateLost } from '../../mirror/state.ts';
-import { reasonOf } from '../../support/errors.ts';
-import { FailureLog, Fatal, backoff } from '../../support/loop.ts';
 import type { Audit } from '../audit-entry.ts';
-import { type Sink, noteProblem } from '../sink.ts';
+import { LeasedRounds } from '../leased-rounds.ts';
+import type { Sink } from '../sink.ts';
 import type { AlertRecord } from './alert-record.ts';
 import { Ledger } from './ledger.ts';
 import type { Part } from './record-format.ts';
@@ -18,12 +16,10 @@ const CONTENT_PARTS = ALERT_RECORD_PARTS.filter((part) => part !== 'index');
 /** Keeps the record in DataHub equal to the ledger. It is an output of its own, so that GMS never delays an alert. */
 export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, log: Logger): Sink {
   const name = 'alert-record';
-  const lease = new Lease(shared, name);
-  const { state } = lease;
+  const failure = 'Cannot record alerts in DataHub';
+  const rounds = new LeasedRounds(shared, { name, failure, longestBackoffMs: LONGEST_BACKOFF_MS, log });
+  const { state } = rounds;
   const [ledger, unsaved] = [new Ledger(state), new DueSet(state, 'slack:unsaved')];
-  const failureLog = new FailureLog(log);
-  let failures = 0;
-  let retryAt = 0;
 
   const save = async (): Promise<number> => {
     const [[restoredUpTo, told, toldBeforeLoss]] = await state.run<[(string | null)[]]>([
@@ -48,20 +44,12 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
     if (written.length > 0)
       await audit([{ kind: 'alertRecord', outcome: 'done', target, summary: 'record what Slack has been told' }]);
     await unsaved.settle(claim);
-    await noteProblem(state, name, undefined);
-    failures = 0;
+    await rounds.succeeded();
     return 0;
   };
-  const round = (): Promise<number> =>
-    save().catch(async (error: unknown) => {
-      if (error instanceof Fatal) throw error;
-      failureLog.report('Cannot record alerts in DataHub, and will try again', error);
-      await noteProblem(state, name, reasonOf(error));
-      return (retryAt = Date.now() + backoff(++failures, LONGEST_BACKOFF_MS));
-    });
   return {
     name,
     start: () => new DueSet(shared, 'slack:unsaved').mark(CONTENT_PARTS, 0),
-    deliver: async () => (Date.now() < retryAt ? retryAt : ((await lease.hold(round)) ?? Infinity)),
+    deliver: () => rounds.run(() => save().catch((error: unknown) => rounds.failed(error))),
   };
 }

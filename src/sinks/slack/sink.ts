@@ -9,7 +9,7 @@ import type { Sink } from '../sink.ts';
 import type { AlertRecord } from './alert-record.ts';
 import { Intake, type IntakeOptions } from './intake.ts';
 import { tellOfLag } from './lag-notice.ts';
-import { type Cause, Ledger, splitCauseId } from './ledger.ts';
+import { type Cause, Ledger, snoozeEnd, splitCauseId } from './ledger.ts';
 import { type News, newsOf, summaryOf } from './news.ts';
 import { rebuiltMessage } from './notices.ts';
 import { EDITS } from './pace.ts';
@@ -100,7 +100,7 @@ export class SlackSink implements Sink {
     if (route === undefined) return Math.min(...[...digests.keys()].map(freeAt));
 
     const causes = (await this.#ledger.allCauses()).filter(({ id }) => this.#routeOf(id) === route);
-    const isSnoozed = ({ marks }: Cause): boolean => Date.parse(marks.snoozedUntil ?? '') > Date.now();
+    const isSnoozed = ({ marks }: Cause): boolean => snoozeEnd(marks) > Date.now();
     const items =
       digest === 'summary'
         ? causes.flatMap(summaryOf)
@@ -169,6 +169,6 @@ export class SlackSink implements Sink {
 
 /** When its news is released, or a snooze that its first message shows runs out. */
 function nextLookAt({ marks }: Cause, items: readonly News[], now: number): number {
-  const snoozedUntil = Date.parse(marks.snoozedUntil ?? '');
+  const snoozedUntil = snoozeEnd(marks);
   return Math.min(...items.map((news) => news.releaseAt), snoozedUntil > now ? snoozedUntil : Infinity);
 }

@@ -1,0 +1,30 @@
+import type { z } from 'zod';
+import type { WebhookSettings } from '../sinks/webhook.ts';
+import { SetupError } from '../support/errors.ts';
+import { mapping, word } from '../support/schemas.ts';
+import { values } from './values.ts';
+import { type Variables, variable } from './variables.ts';
+
+/** The outputs that follow the diffs. A key that is added here reaches them in `DiffSettings`. */
+export const diffsSection = mapping({
+  webhookUrl: values.httpUrl.optional(),
+  webhookSecret: values.secret.optional(),
+  kafkaTopic: word.refine((name) => /^[\w.-]{1,249}$/.test(name), 'expected letters, digits, dots, - or _').optional(),
+}).prefault({});
+
+type DiffsSection = z.output<typeof diffsSection>;
+
+export interface DiffSettings extends Omit<DiffsSection, 'webhookUrl' | 'webhookSecret'> {
+  webhook?: WebhookSettings;
+}
+
+export function diffSettingsOf(
+  { webhookUrl, webhookSecret, ...others }: DiffsSection,
+  variables: Variables,
+): DiffSettings {
+  const url = variable(variables, 'REGATE_WEBHOOK_URL', values.httpUrl) ?? webhookUrl;
+  const secret = variable(variables, 'REGATE_WEBHOOK_SECRET', values.secret) ?? webhookSecret;
+  if (url && !secret)
+    throw new SetupError('The webhook for diffs needs a secret to sign with; set REGATE_WEBHOOK_SECRET.');
+  return { ...others, webhook: url && secret ? { url, secret } : undefined };
+}
