@@ -2,9 +2,9 @@ import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { z } from 'zod';
+import { selector } from '../src/facts/selector.ts';
 import { policySchema } from '../src/policy/policy.ts';
 import { severity } from '../src/policy/rule-schema.ts';
-import { selector } from '../src/policy/selector.ts';
 import { BUILT_IN_RULES } from '../src/rules/index.ts';
 import { word, writtenForms } from '../src/support/schemas.ts';
 

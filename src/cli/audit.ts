@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeDecision } from '../reports/watcher-text.ts';
+import { describeDecision } from '../reports/write-back.ts';
 import { readAudit } from '../sinks/audit.ts';
 import { printable } from '../support/text.ts';
 import { type CommonFlags, withCommonOptions } from './options.ts';

@@ -3,8 +3,8 @@ import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/refe
 import { declare } from '../commands/declare.ts';
 import { suggestDeclarations } from '../gate/suggest-declarations.ts';
 import { openCatalog } from '../commands/open-catalog.ts';
-import { editsText } from '../reports/edits.ts';
 import { suggestionsText } from '../reports/suggestions.ts';
+import { editsText } from '../reports/write-back.ts';
 import { SetupError } from '../support/errors.ts';
 import { type CommonFlags, MODEL_NAME, policyOption, repeated, withCommonOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';

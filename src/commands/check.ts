@@ -8,7 +8,7 @@ import type { WritePlan } from '../gate/write-plan.ts';
 import { callback, parseOptions, sharedOptions } from './library-options.ts';
 import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
 import { severity } from '../policy/rule-schema.ts';
-import { describeDecision } from '../reports/watcher-text.ts';
+import { describeDecision } from '../reports/write-back.ts';
 import type { Severity } from '../rules/rule.ts';
 import { writeAfterCheck } from '../sinks/datahub/after-check.ts';
 import { OneOffWriter } from '../sinks/datahub/one-off-writer.ts';

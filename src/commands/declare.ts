@@ -3,7 +3,7 @@ import { columnUrn, shortName } from '../datahub/urn.ts';
 import { type WrittenDeclaration, declarationShape, readDeclarationFile } from './declaration-file.ts';
 import { CatalogReader } from '../facts/catalog.ts';
 import { checkLinks, checkedTargets } from '../gate/check-declaration.ts';
-import { policyDeclarationOf } from '../gate/evaluate.ts';
+import { policyDeclarationOf } from '../gate/trace-model.ts';
 import { findModel } from '../gate/find-model.ts';
 import { parseOptions, sharedOptions } from './library-options.ts';
 import { openCatalog } from './open-catalog.ts';

@@ -9,7 +9,7 @@ import type { CatalogSource } from '../facts/catalog.ts';
 import type { Projection } from '../facts/project.ts';
 import type { WatcherMemory } from '../gate/check-models.ts';
 import type { Policy } from '../policy/policy.ts';
-import { shortestAllowance } from '../rules/freshness-limits.ts';
+import { shortestAllowance } from '../rules/helpers/freshness-limits.ts';
 
 /** What the commands that run once have in common. What is left out is found as the commands find it. */
 export interface CatalogOptions {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { selector } from '../facts/selector.ts';
 import { severity } from '../policy/rule-schema.ts';
-import { selector } from '../policy/selector.ts';
 import type { Destination, SlackSettings } from '../sinks/slack/routes.ts';
 import { DAY, duration } from '../support/duration.ts';
 import { SetupError } from '../support/errors.ts';

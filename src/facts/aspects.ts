@@ -10,7 +10,7 @@ import { timeseriesFacts } from './timeseries-facts.ts';
 export const versionedFacts = { ...lineageFacts, ...modelFacts, ...tableFacts, ...qualityFacts, ...governanceFacts };
 
 type VersionedAspect = keyof typeof versionedFacts;
-export type TimeseriesAspect = keyof typeof timeseriesFacts;
+type TimeseriesAspect = keyof typeof timeseriesFacts;
 type Aspect = VersionedAspect | TimeseriesAspect;
 
 /** What is known of one entity, by the name of the aspect it came from. */

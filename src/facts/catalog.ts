@@ -1,7 +1,7 @@
 import { type Alias, type AliasRule, aliasesIn } from './aliases.ts';
 import type { Baselines, DatedSchema } from './baselines.ts';
 import type { Settings } from './deployment-settings.ts';
-import { type Entity, assembleEntity } from './entity.ts';
+import { type Entity, assembleEntity, isUnreadable } from './entity.ts';
 
 /** Where facts come from: metadata files, a live GMS or the Redis mirror. */
 export interface CatalogSource {
@@ -50,7 +50,7 @@ export class CatalogReader implements Catalog {
 
   entity(urn: string): Entity {
     const entity = this.#loaded.get(urn) ?? this.#takeAtHand(urn);
-    if (entity && (entity.unreadable.length > 0 || entity.facts.forbidden)) this.#unreadable.push(entity);
+    if (entity && isUnreadable(entity)) this.#unreadable.push(entity);
     if (entity) return entity;
     this.#blanks++;
     this.#missed.add(urn);

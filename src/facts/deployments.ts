@@ -1,7 +1,7 @@
 import type { Catalog } from './catalog.ts';
 import { type Entity, isRemoved } from './entity.ts';
 
-export interface DeploymentLink {
+interface DeploymentLink {
   /** The URN as the model names it. */
   link: string;
   /** Absent where nothing in the catalog describes it. */

@@ -78,3 +78,8 @@ export function exists(entity: Entity): boolean {
 export function isRemoved({ facts }: Entity): boolean {
   return facts.status === 'removed';
 }
+
+/** Some of its facts are withheld or malformed, so one that is absent proves nothing. */
+export function isUnreadable({ facts, unreadable }: Entity): boolean {
+  return facts.forbidden === true || unreadable.length > 0;
+}

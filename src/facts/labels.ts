@@ -49,12 +49,10 @@ export function withAncestors(catalog: Catalog, label: string): string[] {
 export function containersOf(catalog: Catalog, urn: string): string[] {
   const containers: string[] = [];
   let { container } = catalog.entity(urn).facts;
-  for (
-    ;
-    container !== undefined && !containers.includes(container);
-    container = catalog.entity(container).facts.container
-  )
+  while (container !== undefined && !containers.includes(container)) {
     containers.push(container);
+    container = catalog.entity(container).facts.container;
+  }
   return containers;
 }
 

@@ -45,7 +45,7 @@ export function alertRecordUrn(part: string, prefix: string): string {
   return `urn:li:platformResource:${prefix}-alerts.${part}`;
 }
 
-export type OwnTagName = 'blocked' | 'unverified' | `risk:${string}`;
+type OwnTagName = 'blocked' | 'unverified' | `risk:${string}`;
 
 export function ownTag(name: OwnTagName, prefix: string): string {
   return `urn:li:tag:${prefix}:${name}`;

@@ -1,8 +1,9 @@
 import { entityTypeOf, flowOf, tableOrSelf } from '../datahub/urn.ts';
-import { gather, sortedUnique } from '../support/collections.ts';
+import { gather } from '../support/collections.ts';
 import type { Catalog } from './catalog.ts';
 import { isRemoved } from './entity.ts';
 import { containersOf, domainsOf, namesOf } from './labels.ts';
+import { siblingsOf } from './siblings.ts';
 
 export type OwnerSource = 'own' | 'sibling' | 'group' | 'job' | 'container' | 'domain';
 
@@ -11,13 +12,6 @@ export interface Owners {
   /** Their display names, in the same order. */
   names: string[];
   source: OwnerSource;
-}
-
-export function siblingsOf(catalog: Catalog, urn: string): string[] {
-  const { facts, incoming } = catalog.entity(urn);
-  const aliases = catalog.aliasesOf(urn);
-  if (!facts.siblings && !incoming.siblings && aliases.length === 0) return [];
-  return sortedUnique([...(facts.siblings ?? []), ...(incoming.siblings ?? []), ...aliases.map((alias) => alias.urn)]);
 }
 
 /** The active owners of an asset, else those of the nearest thing around it. DataHub itself inherits none. */

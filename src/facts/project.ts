@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { entityTypeOf, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } from '../datahub/urn.ts';
 import { getOrCreate, sortedUnique } from '../support/collections.ts';
+import { mainIssue } from '../support/schemas.ts';
 import { type Facts, REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
 import { ownSlot, splitOwn } from './own-facts.ts';
@@ -81,9 +82,8 @@ export function unreadable(urn: string, aspectName: string): FactUpdate {
 function parse<T>(aspectName: string, schema: z.ZodType<T>, value: unknown): T {
   const result = (getOrCreate(compiled, schema, () => z.compile(schema)) as z.ZodType<T>).safeParse(value);
   if (result.success) return result.data;
-  const [issue] = result.error.issues;
-  const field = [aspectName, ...(issue?.path ?? [])].join('.');
-  throw new MalformedAspect(`${field}: ${issue?.message.replace(/^Invalid input: /, '')}`);
+  const { keys, problem } = mainIssue(result.error);
+  throw new MalformedAspect(`${[aspectName, ...keys].join('.')}: ${problem}`);
 }
 
 function place(urn: string, name: string, fact: unknown): FactUpdate {

@@ -6,7 +6,7 @@ import { epochTime, optional, symbol, text } from './aspect-shapes.ts';
 export type AssertionResult = 'SUCCESS' | 'ERROR' | 'FAILURE';
 
 /** Timeseries aspects carry no version and arrive in any order, so each point has a rank and the highest stays. */
-export interface Point {
+interface Point {
   fact: number | AssertionResult;
   rank: number;
   time: number;
@@ -14,7 +14,7 @@ export interface Point {
 }
 
 /** Mildest first: of two results at the same instant, the worse one stays. */
-const RESULTS: readonly AssertionResult[] = ['SUCCESS', 'ERROR', 'FAILURE'];
+export const ASSERTION_RESULTS: readonly AssertionResult[] = ['SUCCESS', 'ERROR', 'FAILURE'];
 
 export const timeseriesFacts = {
   operation: z
@@ -30,10 +30,10 @@ export const timeseriesFacts = {
       partitionSpec: optional(z.object({ type: symbol, partition: text })),
     })
     .transform(({ timestampMillis: time, result, partitionSpec }): Point | undefined => {
-      const fact = RESULTS.find((each) => each === result?.type);
+      const fact = ASSERTION_RESULTS.find((each) => each === result?.type);
       const isWholeTable = partitionSpec?.type === 'FULL_TABLE' || partitionSpec?.partition === 'FULL_TABLE_SNAPSHOT';
       const partition = isWholeTable ? '' : (partitionSpec?.partition ?? '');
-      return fact && { fact, rank: time * RESULTS.length + RESULTS.indexOf(fact), time, partition };
+      return fact && { fact, rank: time * ASSERTION_RESULTS.length + ASSERTION_RESULTS.indexOf(fact), time, partition };
     }),
 };
 

@@ -1,8 +1,7 @@
-import pLimit from 'p-limit';
 import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import { type Selector, selects } from '../facts/selector.ts';
 import type { Override } from '../policy/break-glass.ts';
 import type { Policy } from '../policy/policy.ts';
-import { type Selector, selects } from '../policy/selector.ts';
 import type { Waiver } from '../policy/waivers.ts';
 import type { WriteReport } from '../reports/write-back.ts';
 import type { Severity } from '../rules/rule.ts';
@@ -12,12 +11,11 @@ import { type MissingLink, missingLinks } from './coverage.ts';
 import { evaluateModel } from './evaluate.ts';
 import { findModel } from './find-model.ts';
 import { withoutHiddenWaivers } from './hidden-waivers.ts';
+import { mapModels } from './map-models.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
 import type { WritePlan } from './write-plan.ts';
-
-const CONCURRENT_MODELS = 16;
 
 /** What `check --format json` prints. */
 export interface CheckReport extends Partial<WriteReport> {
@@ -48,7 +46,7 @@ export interface WatcherMemory {
   addTo(catalog: CatalogSource): CatalogSource;
 }
 
-export interface CheckRequest {
+interface CheckRequest {
   catalog: CatalogSource & { models(): string[] };
   source: CheckReport['source'];
   policy: Policy;
@@ -69,16 +67,13 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
   const named = await Promise.all(names.map((name) => findModel(catalog, known, name)));
   const urns = [...new Set([...named, ...(all ? known : [])])];
   const clock = { now, dataAsOf: now };
-  const limit = pLimit(CONCURRENT_MODELS);
   let done = 0;
-  const reports = await limit
-    .map(urns, async (urn) => {
-      const { report, plan } = await evaluateModel(catalog, urn, { policy, clock, ignoreScope: named.includes(urn) });
-      if (plan) onPlan?.(urn, plan);
-      onProgress?.(++done, urns.length);
-      return report;
-    })
-    .finally(() => limit.clearQueue());
+  const reports = await mapModels(urns, async (urn) => {
+    const { report, plan } = await evaluateModel(catalog, urn, { policy, clock, ignoreScope: named.includes(urn) });
+    if (plan) onPlan?.(urn, plan);
+    onProgress?.(++done, urns.length);
+    return report;
+  });
 
   const models = reports.filter((report) => report !== undefined);
   if (models.length === 0) {

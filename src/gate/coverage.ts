@@ -26,16 +26,14 @@ export function missingLinks(reports: readonly { urn: string; gaps: readonly Cou
   const countModels = (some: { model: string; gap: CountedGap }[]): number =>
     new Set(some.map(({ model }) => model)).size;
   return [...groupBy(open, ({ gap, subject }) => `${gap.kind} ${subject}`).values()]
-    .flatMap((alike) =>
-      alike.slice(0, 1).map(({ gap: { kind, fix }, subject }) => ({
-        kind,
-        subject,
-        rules: [...new Set(alike.map(({ gap }) => gap.rule))],
-        models: countModels(alike),
-        unknown: countModels(alike.filter(({ gap }) => gap.required)),
-        fix,
-      })),
-    )
+    .map((alike) => ({
+      kind: alike[0].gap.kind,
+      subject: alike[0].subject,
+      rules: [...new Set(alike.map(({ gap }) => gap.rule))],
+      models: countModels(alike),
+      unknown: countModels(alike.filter(({ gap }) => gap.required)),
+      fix: alike[0].gap.fix,
+    }))
     .sort(
       (a, b) =>
         b.unknown - a.unknown || b.models - a.models || compareText(`${a.kind} ${a.subject}`, `${b.kind} ${b.subject}`),

@@ -56,11 +56,7 @@ export function waiversOwed(reports: readonly ModelReport[], request: WaiverRequ
 export function byCause(waivers: readonly WrittenWaiver[]): WrittenWaiver[] {
   return [...groupBy(waivers, ({ rule, kind, subject }) => [rule, kind, subject].join(' '))]
     .sort(([a], [b]) => compareText(a, b))
-    .flatMap(([, alike]) =>
-      alike
-        .slice(0, 1)
-        .map((first) => ({ ...first, model: { urn: sortedUnique(alike.flatMap(({ model }) => model.urn)) } })),
-    );
+    .map(([, alike]) => ({ ...alike[0], model: { urn: sortedUnique(alike.flatMap(({ model }) => model.urn)) } }));
 }
 
 function remarksOf(reports: readonly ModelReport[]): Remark[] {

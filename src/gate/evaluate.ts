@@ -1,18 +1,17 @@
-import { columnUrn, shortName } from '../datahub/urn.ts';
-import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import { columnUrn } from '../datahub/urn.ts';
+import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import { deploymentsOf } from '../facts/deployments.ts';
-import type { Entity } from '../facts/entity.ts';
-import type { PolicyDeclaration } from '../lineage/declarations.ts';
-import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import { isSelected, selects } from '../facts/selector.ts';
+import type { Lineage } from '../lineage/lineage.ts';
 import { trainingTimeOf } from '../lineage/training-time.ts';
 import type { Policy } from '../policy/policy.ts';
 import { isInScope } from '../policy/scope.ts';
-import { isSelected, selects } from '../policy/selector.ts';
-import { lineage as lineageRule } from '../rules/lineage.ts';
-import { type Clock, type Remark, type RuleGap, SEVERITIES } from '../rules/rule.ts';
+import { lineage as lineageRule, unreadableGap } from '../rules/lineage.ts';
+import { type Clock, type Remark, SEVERITIES } from '../rules/rule.ts';
 import { compareText, gather } from '../support/collections.ts';
 import { type ModelReport, verdictOf } from './report.ts';
 import { type RuleOutcome, runRule } from './run-rule.ts';
+import { traceModel } from './trace-model.ts';
 import { type WritePlan, planWrites } from './write-plan.ts';
 
 export interface Evaluation {
@@ -55,7 +54,7 @@ export async function evaluateModel(
     };
   }
 
-  const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
+  const lineage = await traceModel(reader, model, policy);
   const { waivers, trained, deployments, isWritable } = await reader.settle(() => ({
     waivers: policy.waivers.filter((waiver) => !waiver.model || selects(reader, waiver.model, model)),
     trained: trainingTimeOf(reader, model, clock.now),
@@ -112,24 +111,6 @@ export async function evaluateModel(
       dataAsOf: Math.min(...outcomes.map((outcome) => outcome.changesAt)),
     },
   };
-}
-
-export function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): PolicyDeclaration {
-  const entries = policy.models.filter((entry) => selects(catalog, entry.match, model));
-  return {
-    inputs: entries.find((entry) => entry.inputs)?.inputs,
-    label: entries.find((entry) => entry.label)?.label,
-    deployment: entries.find((entry) => entry.deployment)?.deployment,
-  };
-}
-
-function unreadableGap({ urn, facts, unreadable }: Entity): RuleGap {
-  if (facts.forbidden) {
-    const fix = "Give the token's user the privileges VIEW_ENTITY_PAGE and GET_TIMESERIES_ASPECT_PRIVILEGE on it.";
-    return { kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${shortName(urn)}.`, fix };
-  }
-  const message = `DataHub holds ${unreadable.join(', ')} for ${shortName(urn)} in a shape that cannot be read.`;
-  return { kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' };
 }
 
 function newlyWithUpstreams({ covered, tables, label }: Lineage): string[] {

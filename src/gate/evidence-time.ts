@@ -2,7 +2,7 @@ import { fieldEntityPaths } from '../datahub/field-path.ts';
 import { splitColumnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { slotName } from '../facts/entity.ts';
-import { siblingsOf } from '../facts/owners.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import { greatest } from '../support/collections.ts';
 
 /** Our own writes move the stamps of the first three, and a table's writes say nothing of its metadata. */

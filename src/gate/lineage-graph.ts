@@ -1,12 +1,12 @@
 import { isDataset } from '../datahub/urn.ts';
 import { CatalogReader } from '../facts/catalog.ts';
 import { type Owners, ownersOf } from '../facts/owners.ts';
-import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import type { Lineage } from '../lineage/lineage.ts';
 import type { TableGraph } from '../lineage/tables.ts';
 import { getOrCreate, nonEmpty } from '../support/collections.ts';
-import { policyDeclarationOf } from './evaluate.ts';
 import type { Gating } from './obstacles.ts';
 import type { ModelReport } from './report.ts';
+import { traceModel } from './trace-model.ts';
 
 /** Each costs reads that the gate may not have made. */
 const MOST_GAPS_WITH_OWNERS = 50;
@@ -33,7 +33,7 @@ export async function lineageGraphOf(
   { urn: model, gaps }: Pick<ModelReport, 'urn' | 'gaps'>,
 ): Promise<LineageGraph> {
   const reader = new CatalogReader(catalog, policy.aliases);
-  const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
+  const lineage = await traceModel(reader, model, policy);
   const gravestFirst = gaps.toSorted((a, b) => Number(b.required) - Number(a.required));
   const subjects = [...new Set([model, ...gravestFirst.map(({ subject }) => subject)])];
   return reader.settle(() => ({

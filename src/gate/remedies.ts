@@ -3,19 +3,20 @@ import { entityTypeOf, isUrn, parseColumnUrn } from '../datahub/urn.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import { exists, isIngested, isRemoved } from '../facts/entity.ts';
 import { namesOf } from '../facts/labels.ts';
-import { isActive, siblingsOf } from '../facts/owners.ts';
+import { isActive } from '../facts/owners.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import { ColumnLabels } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
-import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import type { Lineage } from '../lineage/lineage.ts';
 import type { Policy } from '../policy/policy.ts';
 import { RuleSettings } from '../policy/rule-settings.ts';
-import { labelFinder } from '../rules/label-finder.ts';
-import { piiClaimOf } from '../rules/label-names.ts';
+import { type LabelOptions, labelFinder } from '../rules/helpers/label-finder.ts';
+import { piiClaimOf } from '../rules/helpers/label-names.ts';
 import { pii } from '../rules/pii.ts';
 import { reachable } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
-import { policyDeclarationOf } from './evaluate.ts';
 import type { Finding } from './report.ts';
+import { traceModel } from './trace-model.ts';
 
 // The two remedies that make the catalog truer. Any other write would only make a finding go away.
 
@@ -73,11 +74,10 @@ export async function inheritedLabels(
   const roots = findings.filter(({ rule, subject }) => rule === pii.id && parseColumnUrn(subject));
   if (roots.length === 0) return [];
   const reader = new CatalogReader(source, policy.aliases);
-  const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
+  const lineage = await traceModel(reader, model, policy);
   return reader.settle(() => {
-    const { labels = [], ignoreLabels = [] } = new RuleSettings(reader, model, pii, policy).options as Partial<
-      Parameters<typeof labelFinder>[2]
-    >;
+    const { labels = [], ignoreLabels = [] } = new RuleSettings(reader, model, pii, policy)
+      .options as Partial<LabelOptions>;
     const findPii = labelFinder(reader, piiClaimOf, { labels, ignoreLabels });
     const columnLabels = new ColumnLabels(reader);
     // Someone has looked at such a column, perhaps a hash or a count. Their word stands, for what comes of it too.

@@ -1,6 +1,7 @@
 import { shortName, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { ownersOf, siblingsOf } from '../facts/owners.ts';
+import { ownersOf } from '../facts/owners.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Policy } from '../policy/policy.ts';
 import { RuleSettings } from '../policy/rule-settings.ts';
@@ -20,7 +21,7 @@ import { reasonOf } from '../support/errors.ts';
 import { evidenceTimeOf } from './evidence-time.ts';
 import { type CitedWaiver, type Finding, type Gap, type RuleStatus, type Waivable, statusOf } from './report.ts';
 
-export interface ModelContext {
+interface ModelContext {
   catalog: Catalog;
   model: string;
   lineage: Lineage;

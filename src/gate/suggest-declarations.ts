@@ -9,15 +9,15 @@ import { ColumnLabels } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
 import { type Declaration, type Target, declarationOf, signatureOf } from '../lineage/declarations.ts';
 import { inputsOf, isFeature } from '../lineage/inputs.ts';
-import { type Lineage, traceLineage } from '../lineage/lineage.ts';
+import type { Lineage } from '../lineage/lineage.ts';
 import { type Table, hasSchema } from '../lineage/tables.ts';
 import type { Policy } from '../policy/policy.ts';
-import { outcomeClaimOf } from '../rules/label-names.ts';
-import { compareText, getOrCreate, isRecord, sortedUnique } from '../support/collections.ts';
-import { parseJson, wordsOf } from '../support/text.ts';
+import { outcomeClaimOf } from '../rules/helpers/label-names.ts';
+import { compareText, getOrCreate, sortedUnique } from '../support/collections.ts';
+import { wordsOf } from '../support/text.ts';
 import { checkedTargets } from './check-declaration.ts';
-import { policyDeclarationOf } from './evaluate.ts';
 import { findModel } from './find-model.ts';
+import { policyDeclarationOf, traceModel } from './trace-model.ts';
 
 const MOST_GUESSES = 1000;
 const TARGET_WORDS = ['label', 'target', 'outcome', 'y'];
@@ -63,7 +63,7 @@ export interface Suggestions {
   omitted: number;
 }
 
-export interface SuggestRequest {
+interface SuggestRequest {
   catalog: CatalogSource;
   /** Every model in the catalog, to find `name` among. */
   models: readonly string[];
@@ -81,9 +81,8 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
   const { catalog, policy } = request;
   const model = await findModel(catalog, request.models, request.name);
   const reader = new CatalogReader(catalog, policy.aliases);
-  const byPolicy = (urn: string): ReturnType<typeof policyDeclarationOf> => policyDeclarationOf(reader, urn, policy);
-  const declared = (urn: string): Declaration => declarationOf(reader, urn, byPolicy(urn));
-  const lineage = await traceLineage(reader, model, byPolicy, policy.limits);
+  const declared = (urn: string): Declaration => declarationOf(reader, urn, policyDeclarationOf(reader, urn, policy));
+  const lineage = await traceModel(reader, model, policy);
   const named = request.tables?.length ? await checkedTargets(reader, model, request.tables, policy) : undefined;
 
   return reader.settle(() => {
@@ -107,7 +106,7 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
     ]);
     const labels = ranked([
       ...hintsAt(own.label && [own.label], 'declared'),
-      ...outputsOf(reader, model).flatMap((name) => namesakes(name, columns)),
+      ...signatureOf(reader, model, 'outputs').flatMap((name) => namesakes(name, columns)),
       ...hintsAt(others.flatMap(({ label }) => label ?? []).slice(0, 1), 'other-version'),
       ...likelyLabels(reader, model, columns),
     ]);
@@ -198,15 +197,6 @@ function likelyLabels(catalog: Catalog, model: string, columns: readonly Column[
     ];
     return tests.filter(([, holds]) => holds).map(([reason]): Hint => [column.urn, reason]);
   });
-}
-
-/** The names of the model's outputs, as Unity Catalog records them. */
-function outputsOf(catalog: Catalog, model: string): string[] {
-  const outputs = parseJson(catalog.entity(model).facts.mlModelProperties?.properties?.['signature.outputs'] ?? '');
-  if (!Array.isArray(outputs)) return [];
-  return outputs.flatMap((output: unknown) =>
-    isRecord(output) && typeof output['name'] === 'string' ? output['name'] : [],
-  );
 }
 
 /** Newest first. */

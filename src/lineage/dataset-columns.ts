@@ -6,7 +6,7 @@ import { gather, getOrCreate, isSameList } from '../support/collections.ts';
 import { jobLineageInto } from './walk.ts';
 
 /** Where a column comes from. No `column`: the whole table. No `dataset` either: lineage says it has no source. */
-export interface ColumnSource {
+interface ColumnSource {
   dataset?: string;
   column?: string;
   /** Where the lineage is that of a struct around the column: the rest of its path, from the dot. */

@@ -94,13 +94,15 @@ function resolveReference(catalog: Catalog, reference: Reference, environment = 
 }
 
 /** The column names in a model's signature, as Unity Catalog records it. */
-export function signatureOf(catalog: Catalog, model: string): string[] {
-  const signature = parseJson(catalog.entity(model).facts.mlModelProperties?.properties?.['signature.inputs'] ?? '');
+export function signatureOf(catalog: Catalog, model: string, side: 'inputs' | 'outputs' = 'inputs'): string[] {
+  const signature = parseJson(catalog.entity(model).facts.mlModelProperties?.properties?.[`signature.${side}`] ?? '');
   if (!Array.isArray(signature)) return [];
-  return signature.flatMap((input: { name?: unknown } | null) => (typeof input?.name === 'string' ? input.name : []));
+  return signature.flatMap((column: { name?: unknown } | null) =>
+    typeof column?.name === 'string' ? column.name : [],
+  );
 }
 
-export interface FeatureSources {
+interface FeatureSources {
   /** As recorded: datasets, or in hand-written files also columns. */
   recorded: string[];
   /** The datasets that `source_dataset` names, which need not be among the recorded ones. */

@@ -1,7 +1,7 @@
 import { isDataset, platformOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
-import { siblingsOf } from '../facts/owners.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
 import type { Walk } from './walk.ts';
 

@@ -1,7 +1,7 @@
 import { isModel, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { ColumnLineage } from '../facts/lineage-facts.ts';
-import { siblingsOf } from '../facts/owners.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import { gather, sortedUnique } from '../support/collections.ts';
 import { featureSourcesOf } from './declarations.ts';
 

@@ -1,10 +1,17 @@
+import { z } from 'zod';
+import { BUILT_IN_RULES } from '../rules/index.ts';
 import { isRecord } from '../support/collections.ts';
 
-const LISTS = new Set(
-  'models waivers breakGlass aliases customRules include exclude overrides sources labels ignoreLabels ignore productionAliases'.split(
-    ' ',
-  ),
+/** A rule's list that is empty by default adds up. One with defaults, such as the parts of a model card, is replaced. */
+const RULE_LISTS = BUILT_IN_RULES.flatMap(({ options }) =>
+  Object.entries(options).flatMap(([name, option]) => {
+    const { data: byDefault } = z.safeParse(option, undefined);
+    return Array.isArray(byDefault) && byDefault.length === 0 ? name : [];
+  }),
 );
+
+const POLICY_LISTS = ['models', 'waivers', 'breakGlass', 'aliases', 'customRules', 'include', 'exclude', 'overrides'];
+const LISTS = new Set([...POLICY_LISTS, ...RULE_LISTS]);
 
 /** Mappings merge key by key. Lists add up, the child's entries first, because the first match wins. */
 export function merge<T extends Record<string, unknown>>(parent: T, child: Partial<T>, within?: string): T {

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/reference.ts';
+import { selector } from '../facts/selector.ts';
 import { BUILT_IN_RULES } from '../rules/index.ts';
 import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
 import { override } from './break-glass.ts';
 import { customRules } from './custom-rules.ts';
 import { ruleSchema, severity } from './rule-schema.ts';
-import { selector } from './selector.ts';
 import { type Waiver, waiver } from './waivers.ts';
 import { type WriteLimits, writeLimits } from './write-limits.ts';
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { type Selector, selector } from '../facts/selector.ts';
 import { type Rule, SEVERITIES, type Severity } from '../rules/rule.ts';
 import { isRecord } from '../support/collections.ts';
 import { mapping, oneOf, oneOrMany, writtenAs } from '../support/schemas.ts';
-import { type Selector, selector } from './selector.ts';
 
 /** What a policy can say of any rule, beside the rule's own options. */
 export interface Settings {
@@ -13,7 +13,7 @@ export interface Settings {
   [option: string]: unknown;
 }
 
-export interface Override extends Settings {
+export interface RuleOverride extends Settings {
   /** Selects the model, or the asset that a finding or gap is about. */
   match?: Selector;
   model?: Selector;
@@ -37,7 +37,7 @@ function withSeverityByKind(rule: Rule, written: Record<string, unknown>): Recor
   return { ...written, severity: Object.fromEntries(Object.keys(rule.severities).map((kind) => [kind, all])) };
 }
 
-export function ruleSchema(rule: Rule): z.ZodType<Settings & { overrides: Override[] }> {
+export function ruleSchema(rule: Rule): z.ZodType<Settings & { overrides: RuleOverride[] }> {
   const byKind = mapping(Object.fromEntries(Object.keys(rule.severities).map((kind) => [kind, severity.optional()])));
   const common = {
     enabled: z.boolean().optional(),

@@ -1,12 +1,12 @@
 import { tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { siblingsOf } from '../facts/owners.ts';
+import { selectorTest } from '../facts/selector.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import type { Rule, Severity } from '../rules/rule.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { merge } from './merge.ts';
 import type { Policy } from './policy.ts';
-import type { Override, Settings } from './rule-schema.ts';
-import { selectorTest } from './selector.ts';
+import type { RuleOverride, Settings } from './rule-schema.ts';
 
 /** What the policy says of one rule for one model. An override that selects an asset wins over one that selects the model. */
 export class RuleSettings {
@@ -15,7 +15,7 @@ export class RuleSettings {
   readonly #model: string;
   readonly #rule: Rule;
   readonly #byTable = new Map<string, Settings>();
-  readonly #forAssets: Override[];
+  readonly #forAssets: RuleOverride[];
 
   constructor(catalog: Catalog, model: string, rule: Rule, policy: Policy) {
     const { overrides = [], ...own } = policy.rules[rule.id] ?? {};

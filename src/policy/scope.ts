@@ -1,8 +1,8 @@
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
+import { isSelected } from '../facts/selector.ts';
 import { compareVersions, isLive, isServing } from '../facts/versions.ts';
 import type { Policy } from './policy.ts';
-import { isSelected } from './selector.ts';
 
 /** The serving versions, each group's newest and models with no group; never deleted or archived ones. */
 export async function isInScope(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration } from '../support/duration.ts';
+import { DAY, duration } from '../support/duration.ts';
 import { SetupError } from '../support/errors.ts';
 import { parseInstant } from '../support/parse-instant.ts';
 import { formatInstant } from '../support/time.ts';
@@ -7,7 +7,7 @@ import { formatInstant } from '../support/time.ts';
 export const LONGEST_REASON = 500;
 const LONGEST_NAME = 200;
 /** Later than this, a year has five digits, which no policy or export can hold. */
-const END_OF_TIME = Date.UTC(9999, 11, 31) + 86_400_000;
+const END_OF_TIME = Date.UTC(9999, 11, 31) + DAY;
 
 /** Who makes or withdraws an exception, and why. */
 export interface Attribution {

@@ -3,12 +3,12 @@ import { foldPath } from '../datahub/field-path.ts';
 import { REFERENCE_FORMS, namesDataset, parseReference } from '../datahub/reference.ts';
 import { isUrn, splitColumnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { siblingsOf } from '../facts/owners.ts';
+import { type Selector, selector } from '../facts/selector.ts';
+import { siblingsOf } from '../facts/siblings.ts';
 import { type Rule, kindsOf } from '../rules/rule.ts';
 import { digestOf } from '../support/digest.ts';
 import { mapping, oneOf, word } from '../support/schemas.ts';
 import { parseInstant } from '../support/parse-instant.ts';
-import { type Selector, selector } from './selector.ts';
 
 export interface Waiver {
   /** Follows from what it says, so it stays when others are added. */

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { selector } from '../facts/selector.ts';
 import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany } from '../support/schemas.ts';
 import { severity } from './rule-schema.ts';
-import { selector } from './selector.ts';
 
 /** The types of entity that take tags. */
 export const WRITABLE_TYPES = [

@@ -2,7 +2,7 @@ import { listByTable, parseColumnUrn, shortName } from '../datahub/urn.ts';
 import type { Owners } from '../facts/owners.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import type { CitedOverride } from '../gate/overrides.ts';
-import { type Finding, type Gap, type ModelReport, VERDICTS } from '../gate/report.ts';
+import { type Finding, type Gap, type ModelReport, VERDICTS, identityOf } from '../gate/report.ts';
 import type { ListedWaiver, WaiverReview } from '../gate/waiver-review.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
 import type { Obstacle } from '../policy/break-glass.ts';
@@ -52,29 +52,28 @@ export function tally(models: readonly ModelReport[]): string {
   return `${plural(models.length, 'model')}: ${counts.join(', ')}`;
 }
 
+export function groupByCause(models: readonly Pick<ModelReport, 'urn' | 'findings'>[]): Cause[] {
+  const all = models.flatMap(({ urn, findings }) => findings.map((finding) => ({ finding, urn })));
+  return [...groupBy(all, ({ finding }) => identityOf(finding)).values()].map((alike) => {
+    const [{ finding }] = alike;
+    return {
+      finding,
+      models: alike.map(({ urn }) => urn),
+      isWordedPerModel: alike.some(
+        (each) => each.finding.message !== finding.message || each.finding.fix !== finding.fix,
+      ),
+    };
+  });
+}
+
 /** Unwaived first, then the gravest, then those that hit the most models. */
 export function causesOf(models: readonly ModelReport[]): Cause[] {
-  const all = models.flatMap(({ urn, findings }) => findings.map((finding) => ({ finding, urn })));
-  return [
-    ...groupBy(all, ({ finding: { rule, kind, subject, severity, waived } }) =>
-      [rule, kind, subject, severity, waived].join(' '),
-    ).values(),
-  ]
-    .flatMap((alike) =>
-      alike.slice(0, 1).map(({ finding }) => ({
-        finding,
-        models: alike.map(({ urn }) => urn),
-        isWordedPerModel: alike.some(
-          (each) => each.finding.message !== finding.message || each.finding.fix !== finding.fix,
-        ),
-      })),
-    )
-    .sort(
-      (a, b) =>
-        Number(a.finding.waived) - Number(b.finding.waived) ||
-        SEVERITIES.indexOf(b.finding.severity) - SEVERITIES.indexOf(a.finding.severity) ||
-        b.models.length - a.models.length,
-    );
+  return groupByCause(models).sort(
+    (a, b) =>
+      Number(a.finding.waived) - Number(b.finding.waived) ||
+      SEVERITIES.indexOf(b.finding.severity) - SEVERITIES.indexOf(a.finding.severity) ||
+      b.models.length - a.models.length,
+  );
 }
 
 /** Of each kind, the first few that block or the first one that does not, and the rest. */
@@ -82,7 +81,7 @@ export function foldCauses(causes: readonly Cause[], full: boolean): { shown: Ca
   const keyOf = ({ finding: { rule, kind, severity, waived } }: Cause): string =>
     [rule, kind, severity, waived].join(' ');
   return [...groupBy(causes, keyOf).values()].map((alike) => {
-    const most = full ? Infinity : alike[0]?.finding.blocking && alike.length <= MOST_OF_A_KIND ? MOST_OF_A_KIND : 1;
+    const most = full ? Infinity : alike[0].finding.blocking && alike.length <= MOST_OF_A_KIND ? MOST_OF_A_KIND : 1;
     return { shown: alike.slice(0, most), rest: alike.slice(most) };
   });
 }
@@ -109,16 +108,10 @@ export function foldGaps(gaps: readonly Gap[], apart: boolean): GapGroup[] {
     [kind, waiver?.id, ...(apart && kind !== 'no-data' ? [subject, message] : [])].join(' ');
   const counts = ({ required, waived }: Gap): boolean => required && !waived;
   return [...groupBy(apart ? gaps : withoutConsequences(gaps), keyOf).values()]
-    .flatMap((alike) => {
+    .map((alike) => {
       const first = alike.find(counts) ?? alike[0];
-      if (!first) return [];
       const others = [...new Set(alike.map(({ subject }) => subject))].filter((subject) => subject !== first.subject);
-      return {
-        first,
-
-        isRequired: counts(first),
-        others: others.map(shortName),
-      };
+      return { first, isRequired: counts(first), others: others.map(shortName) };
     })
     .sort((a, b) => Number(b.isRequired) - Number(a.isRequired));
 }

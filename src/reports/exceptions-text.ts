@@ -3,7 +3,7 @@ import type { GrantStatus } from '../mirror/grants.ts';
 import type { StoredOverride } from '../mirror/stored-overrides.ts';
 import type { StoredWaiver } from '../mirror/stored-waivers.ts';
 import type { Terms } from '../policy/terms.ts';
-import { listSome, printable } from '../support/text.ts';
+import { listSome, printableLines } from '../support/text.ts';
 import { parseInstant } from '../support/parse-instant.ts';
 import { formatInstant } from '../support/time.ts';
 import { listObstacles } from './digest.ts';
@@ -23,11 +23,9 @@ function entryText(
   what: string,
 ): string {
   const when = (time: string): string => formatInstant(parseInstant(time, 'end-of-day') ?? 0);
-  return [
+  return printableLines([
     `${id}  ${status.padEnd(7)}  ${what}`,
     `  By ${by} until ${when(expires)}: ${reason}`,
     ...(revoked ? [`  Revoked by ${revoked.by} at ${when(revoked.at)}: ${revoked.reason}`] : []),
-  ]
-    .map((line) => `${printable(line)}\n`)
-    .join('');
+  ]);
 }

@@ -1,8 +1,8 @@
 import { shortName } from '../datahub/urn.ts';
 import type { FixReport } from '../commands/fix.ts';
 import { lacksOwner } from '../gate/remedies.ts';
-import { listSome, printable } from '../support/text.ts';
-import { editsText } from './edits.ts';
+import { listSome, printableLines } from '../support/text.ts';
+import { editsText } from './write-back.ts';
 
 const MOST_STEPS = 40;
 
@@ -22,5 +22,5 @@ export function fixText(report: FixReport): string {
       ]),
     ...(steps.length > MOST_STEPS ? [`  and ${steps.length - MOST_STEPS} more, which --format json lists`] : []),
   ];
-  return editsText(report, 'There is nothing to write.') + lines.map((line) => `${printable(line)}\n`).join('');
+  return editsText(report, 'There is nothing to write.') + printableLines(lines);
 }

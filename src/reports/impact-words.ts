@@ -2,10 +2,10 @@ import { shortName } from '../datahub/urn.ts';
 import type { Outcome } from '../gate/diff.ts';
 import type { Operation } from '../gate/impact/operation.ts';
 import { type Dependant, type ImpactReport, type ModelImpact, isIncomplete } from '../gate/impact/report.ts';
-import { type Gap, identityOf } from '../gate/report.ts';
+import type { Gap } from '../gate/report.ts';
 import { distinctBy, groupBy } from '../support/collections.ts';
 import { listSome, plural } from '../support/text.ts';
-import type { Cause } from './digest.ts';
+import { type Cause, groupByCause } from './digest.ts';
 
 // What the text and Markdown reports of an impact both say, as plain words.
 
@@ -55,16 +55,9 @@ export function movesOf(models: readonly ModelImpact[]): { move: string; names: 
 
 /** Those that block first, then those that hit the most models. */
 export function newCauses(models: readonly ModelImpact[]): Cause[] {
-  const all = models.flatMap(({ urn, findings }) => findings.added.map((finding) => ({ urn, finding })));
-  return [...groupBy(all, ({ finding }) => identityOf(finding)).values()]
-    .flatMap((alike) =>
-      alike.slice(0, 1).map(({ finding }) => ({
-        finding,
-        models: alike.map(({ urn }) => urn),
-        isWordedPerModel: alike.some((each) => each.finding.message !== finding.message),
-      })),
-    )
-    .sort((a, b) => Number(b.finding.blocking) - Number(a.finding.blocking) || b.models.length - a.models.length);
+  return groupByCause(models.map(({ urn, findings }) => ({ urn, findings: findings.added }))).sort(
+    (a, b) => Number(b.finding.blocking) - Number(a.finding.blocking) || b.models.length - a.models.length,
+  );
 }
 
 /** Several rules may have one gap, which is told once. */

@@ -1,10 +1,9 @@
-import { styleText } from 'node:util';
 import { shortName } from '../datahub/urn.ts';
 import { type Decision, type Evidence, type ImpactReport, isIncomplete } from '../gate/impact/report.ts';
 import { SetupError } from '../support/errors.ts';
-import { listSome, printable } from '../support/text.ts';
+import { listSome } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
-import { describeEvidence, describeReach, nextStep, shortPath } from './digest.ts';
+import { describeReach, shortPath } from './digest.ts';
 import { REPORT_FORMATS, type ReportFormat } from './format.ts';
 import {
   adviceOf,
@@ -20,8 +19,7 @@ import {
 } from './impact-words.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
 import { causeItem } from './markdown.ts';
-
-type Style = Parameters<typeof styleText>[0];
+import { type Style, findingLines, joinSections, painter } from './terminal.ts';
 
 const COLOURS: Record<Decision, Style> = { stop: 'red', review: 'yellow', proceed: 'green' };
 const SIGNS: Record<Decision, string> = { stop: '⛔', review: '⚠️', proceed: '✅' };
@@ -43,10 +41,7 @@ export function formatImpact(
     case 'markdown':
       return `${markdownBlocks(report, most).join('\n\n')}\n`;
     case 'text':
-      return `${textSections(report, most, colour)
-        .filter((lines) => lines.length > 0)
-        .map((lines) => lines.join('\n'))
-        .join('\n\n')}\n`;
+      return joinSections(textSections(report, most, colour));
     default:
       throw new SetupError(`There is no format ${String(format)}; expected one of ${REPORT_FORMATS.join(', ')}.`);
   }
@@ -59,9 +54,7 @@ function incompleteFirst(evidence: readonly Evidence[]): Evidence[] {
 }
 
 function textSections(report: ImpactReport, most: number, colour: boolean): string[][] {
-  // Every piece of text passes through here, so none from the catalog can carry a terminal escape.
-  const paint = (text: string, style?: Style): string =>
-    colour && style ? styleText(style, printable(text), { validateStream: false }) : printable(text);
+  const paint = painter(colour);
   const indented = (lines: string[]): string[] =>
     [...lines.slice(0, most), ...more(lines.length - most)].map((line) => paint(`  ${line}`));
   const section = (title: string, lines: string[]): string[] =>
@@ -78,16 +71,14 @@ function textSections(report: ImpactReport, most: number, colour: boolean): stri
       ...movesOf(report.models).map(({ move, names }) => paint(`  ${move}: ${listSome(names, most)}`)),
     ],
     ...causes.slice(0, most).map((cause) => {
-      const { severity, rule, kind, message, blocking, waived, path } = cause.finding;
-      return [
-        `  ${paint(`${severity} ${rule}/${kind}`, waived ? 'dim' : blocking ? 'red' : 'yellow')}  ${paint(message)}`,
-        ...(path.length > 1 ? shortPath(path, Math.max(MOST_HOPS, most)) : []).map((hop, i) =>
-          paint(`      ${i === 0 ? ' ' : '→'} ${hop}`, 'dim'),
-        ),
-        ...(report.models.length > 1 ? [paint(`    ${describeReach(cause, shortName)}`)] : []),
-        paint(`    ${describeEvidence(cause.finding)}`, 'dim'),
-        paint(`    ${nextStep(cause.finding)}`),
-      ];
+      const { path } = cause.finding;
+      const hops = path.length > 1 ? shortPath(path, Math.max(MOST_HOPS, most)) : [];
+      return findingLines(
+        cause.finding,
+        paint,
+        hops,
+        report.models.length > 1 ? describeReach(cause, shortName) : undefined,
+      );
     }),
     [...indented(more(causes.length - most)), ...indented(otherNews(report.models))],
     section(

@@ -25,7 +25,7 @@ import {
   worstFirst,
 } from './digest.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
-import { describeDecision } from './watcher-text.ts';
+import { describeDecision } from './write-back.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. No report has more than seven lists, and the overrides. */
 const LONGEST_LIST = 8500;

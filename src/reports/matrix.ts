@@ -2,7 +2,7 @@ import { shortName } from '../datahub/urn.ts';
 import type { Matrix, MatrixCell, MatrixHeading } from '../gate/matrix/build-matrix.ts';
 import { MATRIX_MARKS, MATRIX_RESULTS, isLeak } from '../gate/matrix/outcome.ts';
 import { groupBy } from '../support/collections.ts';
-import { listSome, plural, printable } from '../support/text.ts';
+import { listSome, plural, printable, printableLines } from '../support/text.ts';
 
 export const MATRIX_FORMATS = ['text', 'json', 'csv'] as const;
 export type MatrixFormat = (typeof MATRIX_FORMATS)[number];
@@ -63,7 +63,7 @@ function matrixText(matrix: Matrix): string {
   ];
   return sections
     .filter((lines) => lines.length > 0)
-    .map((lines) => lines.map((line) => `${printable(line)}\n`).join(''))
+    .map(printableLines)
     .join('\n');
 }
 
@@ -106,17 +106,16 @@ function leakLines(matrix: Matrix): string[] {
         Number(b.own.length > 0) - Number(a.own.length > 0) ||
         MATRIX_RESULTS.indexOf(a.result) - MATRIX_RESULTS.indexOf(b.result),
     );
-  const lines = [
-    ...groupBy(leaks, ({ feature, result, subject }) => `${feature} ${result} ${subject}`).values(),
-  ].flatMap((alike) =>
-    alike.slice(0, 1).map(({ feature, result, subject = feature }) => {
+  const lines = [...groupBy(leaks, ({ feature, result, subject }) => `${feature} ${result} ${subject}`).values()].map(
+    (alike) => {
+      const [{ feature, result, subject = feature }] = alike;
       const labels = alike.map(({ label }) => label);
       const against = result === 'forbidden' ? 'any label' : listSome(labels.map(shortName));
       const via = [feature, ...labels].includes(subject) ? '' : `, through ${shortName(subject)}`;
       const own = alike.flatMap((cell) => cell.own).map(shortName);
       const use = own.length > 0 ? ` (in use by ${listSome(own)})` : '';
       return `  ${result.padEnd(15)} ${shortName(feature)} for ${against}${via}${use}`;
-    }),
+    },
   );
   return listed('May give a label away', lines);
 }

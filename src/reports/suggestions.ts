@@ -2,7 +2,7 @@ import { toV1Path } from '../datahub/field-path.ts';
 import { candidateUrns, parseReference } from '../datahub/reference.ts';
 import { environmentOf, shortName, splitColumnUrn } from '../datahub/urn.ts';
 import { type Candidate, RECORDED, type Reason, type Suggestions } from '../gate/suggest-declarations.ts';
-import { listSome, plural, printable } from '../support/text.ts';
+import { listSome, plural, printableLines } from '../support/text.ts';
 
 const WORDS: Record<Reason, string> = {
   declared: 'declared now',
@@ -40,7 +40,7 @@ export function suggestionsText({ model, tables, inputs, labels, unmatched, omit
       ? labels.map((label) => line('label:', label, ['declared']))
       : ['# label: nothing suggests one']),
   ];
-  return lines.map((each) => `${printable(each)}\n`).join('');
+  return printableLines(lines);
 }
 
 /** The short form, where it is sure to be read back as the same thing. */

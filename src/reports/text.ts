@@ -1,20 +1,18 @@
-import { styleText } from 'node:util';
 import { shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
-import { listSome, printable } from '../support/text.ts';
+import { listSome } from '../support/text.ts';
 import {
   type Cause,
   type GapGroup,
   baselineNote,
   causesOf,
-  describeEvidence,
   describeCoverage,
-  describeReach,
-  describeRest,
   describeModel,
   describeOverride,
+  describeReach,
+  describeRest,
   describeRules,
   foldCauses,
   foldGaps,
@@ -24,12 +22,10 @@ import {
   tally,
   worstFirst,
 } from './digest.ts';
-
-type Style = Parameters<typeof styleText>[0];
+import { type Paint, type Style, findingLines, joinSections, painter } from './terminal.ts';
 
 interface View {
-  /** Every piece of text passes through here, so none from the catalog can carry a terminal escape. */
-  paint: (text: string, style?: Style) => string;
+  paint: Paint;
   full: boolean;
 }
 
@@ -41,8 +37,7 @@ const MOST_HOPS = 5;
 const MOST_LISTED = 8;
 
 export function textReport(report: CheckReport, { colour, full }: { colour: boolean; full: boolean }): string {
-  const paint: View['paint'] = (text, style) =>
-    colour && style ? styleText(style, printable(text), { validateStream: false }) : printable(text);
+  const paint = painter(colour);
   const view = { paint, full };
   const { models } = report;
   const isByModel = full || models.length <= MOST_MODELS_IN_DETAIL;
@@ -56,10 +51,7 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
       ...baselineNote(report).map((note) => paint(note, 'dim')),
     ],
   ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
+  return joinSections(sections);
 }
 
 function modelSections(model: ModelReport, view: View): string[][] {
@@ -99,16 +91,10 @@ function causeSections(causes: Cause[], view: View, withModels: boolean): string
 
 function causeLines(cause: Cause, { paint, full }: View, withModels: boolean): string[] {
   const { finding } = cause;
-  const { severity, rule, kind, blocking, waived, path } = finding;
+  if (withModels) return findingLines(finding, paint, [], describeReach(cause, shortName));
+  const { blocking, path } = finding;
   const hops = path.length > 1 && (blocking || full) ? shortPath(path, full ? Infinity : MOST_HOPS) : [];
-  return [
-    `  ${paint(`${severity} ${rule}/${kind}`, waived ? 'dim' : blocking ? 'red' : 'yellow')}  ${paint(finding.message)}`,
-    ...(withModels
-      ? [paint(`    ${describeReach(cause, shortName)}`)]
-      : hops.map((hop, i) => paint(`      ${i === 0 ? ' ' : '→'} ${hop}`, 'dim'))),
-    paint(`    ${describeEvidence(finding)}`, 'dim'),
-    paint(`    ${nextStep(finding)}`),
-  ];
+  return findingLines(finding, paint, hops);
 }
 
 function gapLines({ first, isRequired, others }: GapGroup, { paint }: View): string[] {

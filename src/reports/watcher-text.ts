@@ -2,24 +2,18 @@ import { shortName } from '../datahub/urn.ts';
 import type { Finding, Gap } from '../gate/report.ts';
 import type { Diff } from '../mirror/diff-stream.ts';
 import type { Status } from '../mirror/status.ts';
-import type { Decision } from '../sinks/audit-entry.ts';
-import { groupBy } from '../support/collections.ts';
-import { listSome, plural, printable } from '../support/text.ts';
+import { listSome, plural, printableLines } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
 
 /** The watcher notes that it is level every second or so. */
 const USUAL_LAG_SECONDS = 30;
-
-function asLines(lines: readonly string[]): string {
-  return lines.map((line) => `${printable(line)}\n`).join('');
-}
 
 export function statusText(status: Status): string {
   const { phase, lagSeconds, behind, policyHash, verdicts, unchecked, due, resyncedAt, rebuilt, processes } = status;
   const when = (time: string): string => formatInstant(Date.parse(time));
   const counts = Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`);
   const warning = (lagSeconds ?? 0) > USUAL_LAG_SECONDS ? '; the watcher is behind, or not running' : '';
-  return asLines([
+  return printableLines([
     `Models   ${counts.join(', ')}${unchecked > 0 ? `; ${unchecked} not yet checked` : ''}${due > 0 ? `; ${due} due` : ''}`,
     `Lag      ${phase === 'ready' ? `${lagSeconds} s${warning}` : `still loading (${phase})`}`,
     ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),
@@ -44,7 +38,7 @@ export function statusText(status: Status): string {
 
 export function historyText(diffs: readonly Diff[]): string {
   const nameOf = ({ rule, kind, waived }: Finding | Gap): string => `${waived ? 'waived ' : ''}${rule}/${kind}`;
-  return asLines(
+  return printableLines(
     diffs.flatMap(({ time, before, after, findings, gaps, cause }) => {
       const change = cause.changes.at(-1);
       const why = change
@@ -61,16 +55,4 @@ export function historyText(diffs: readonly Diff[]): string {
       ];
     }),
   );
-}
-
-export function describeDecision({ outcome, target, summary, reason }: Decision): string {
-  const verb = { done: 'Done', 'dry-run': 'Would', skipped: 'Skipped', failed: 'Failed', refused: 'Refused' }[outcome];
-  return `${verb}: ${shortName(target)}: ${summary}${reason ? ` (${reason})` : ''}`;
-}
-
-export function tallyDecisions(decisions: readonly Decision[]): string {
-  const counts = [...groupBy(decisions, ({ outcome }) => outcome)].map(
-    ([outcome, alike]) => `${alike.length} ${outcome}`,
-  );
-  return decisions.length === 0 ? 'nothing to write' : `${plural(decisions.length, 'decision')}: ${counts.join(', ')}`;
 }

@@ -1,7 +1,8 @@
 import type { Proposal } from '../datahub/gms.ts';
+import { shortName } from '../datahub/urn.ts';
 import type { Decision } from '../sinks/audit-entry.ts';
-import { printable } from '../support/text.ts';
-import { describeDecision, tallyDecisions } from './watcher-text.ts';
+import { groupBy } from '../support/collections.ts';
+import { plural, printableLines } from '../support/text.ts';
 
 /** What `--write-back` adds to a report, and what `clean` prints. */
 export interface WriteReport {
@@ -32,5 +33,25 @@ export function writeBackText({ proposals, writeBack: { mode, decisions } }: Wri
     ...decisions.map((each) => `  ${describeDecision(each)}`),
     ...exact,
   ];
-  return lines.map((line) => `${printable(line)}\n`).join('');
+  return printableLines(lines);
+}
+
+/** What `declare` or `fix` wrote, or would write. */
+export function editsText({ writeBack: { mode, decisions } }: WriteReport, ifNone: string): string {
+  const lines = decisions.length === 0 ? [ifNone] : decisions.map(describeDecision);
+  if (mode === 'dry-run' && decisions.length > 0)
+    lines.push('This was a dry run. --confirm writes it, and --format json shows the exact proposals.');
+  return printableLines(lines);
+}
+
+export function describeDecision({ outcome, target, summary, reason }: Decision): string {
+  const verb = { done: 'Done', 'dry-run': 'Would', skipped: 'Skipped', failed: 'Failed', refused: 'Refused' }[outcome];
+  return `${verb}: ${shortName(target)}: ${summary}${reason ? ` (${reason})` : ''}`;
+}
+
+function tallyDecisions(decisions: readonly Decision[]): string {
+  const counts = [...groupBy(decisions, ({ outcome }) => outcome)].map(
+    ([outcome, alike]) => `${alike.length} ${outcome}`,
+  );
+  return decisions.length === 0 ? 'nothing to write' : `${plural(decisions.length, 'decision')}: ${counts.join(', ')}`;
 }

@@ -1,8 +1,8 @@
 import type { Entity } from '../facts/entity.ts';
 import { gather } from '../support/collections.ts';
 import { oneOf } from '../support/schemas.ts';
-import { assertionsOf, failuresOf, unansweredOf } from './assertion-results.ts';
-import { furthestUpstream } from './offenders.ts';
+import { assertionsOf, failuresOf, unansweredOf } from './helpers/assertion-results.ts';
+import { furthestUpstream } from './helpers/offenders.ts';
 import { defineRule } from './rule.ts';
 
 /** Whether the tests on the model's tables hold. Those of freshness belong to that rule. */

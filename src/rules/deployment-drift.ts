@@ -1,8 +1,8 @@
 import { shortName } from '../datahub/urn.ts';
 import { type Settings, isInTransit, settingsOf } from '../facts/deployment-settings.ts';
 import { deploymentsOf } from '../facts/deployments.ts';
-import { matchesAny } from '../policy/selector.ts';
 import { sortedUnique } from '../support/collections.ts';
+import { matchesAny } from '../support/glob.ts';
 import { oneOrMany, word } from '../support/schemas.ts';
 import { listSome, wordsOf } from '../support/text.ts';
 import { type RuleFinding, type RuleGap, defineRule } from './rule.ts';

@@ -8,7 +8,7 @@ import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import type { Table } from '../lineage/tables.ts';
 import { gather } from '../support/collections.ts';
-import { independentRootCauses, weigh } from './offenders.ts';
+import { independentRootCauses, weigh } from './helpers/offenders.ts';
 import { defineRule } from './rule.ts';
 
 type Kind = 'deprecated' | 'deleted';

@@ -4,9 +4,9 @@ import type { Table } from '../lineage/tables.ts';
 import { greatest } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
 import { formatInstant } from '../support/time.ts';
-import { assertionsOf, failuresOf, lastSuccessOf, unansweredOf } from './assertion-results.ts';
-import { limitFinder, limitOptions } from './freshness-limits.ts';
-import { type TableOffence, furthestUpstream } from './offenders.ts';
+import { assertionsOf, failuresOf, lastSuccessOf, unansweredOf } from './helpers/assertion-results.ts';
+import { limitFinder, limitOptions } from './helpers/freshness-limits.ts';
+import { type TableOffence, furthestUpstream } from './helpers/offenders.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
 const GAPS = ['no-writes', 'no-assertion-result', 'no-limit'] as const;

@@ -4,7 +4,7 @@ import { type Entity, isRemoved } from '../facts/entity.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { gather, groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
-import { furthestUpstream } from './offenders.ts';
+import { furthestUpstream } from './helpers/offenders.ts';
 import { type RuleFinding, defineRule } from './rule.ts';
 
 /** By DataHub's numbers, from 0. */

@@ -6,13 +6,13 @@ import type { LabelTrace } from '../lineage/label.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
-import { groupBy, reachable, sortedUnique } from '../support/collections.ts';
-import { COLUMN_GAPS, describeColumnGap, lostUpstreamsGap } from './column-gaps.ts';
-import { describeFlow } from './flow.ts';
-import { LABEL_EVIDENCE, labelFinder, labelOptions } from './label-finder.ts';
-import { outcomeClaimOf } from './label-names.ts';
-import { LabelledData } from './labelled-data.ts';
-import { rootColumns } from './offenders.ts';
+import { distinctBy, reachable, sortedUnique } from '../support/collections.ts';
+import { COLUMN_GAPS, describeColumnGap, lostUpstreamsGap } from './helpers/column-gaps.ts';
+import { describeFlow } from './helpers/flow.ts';
+import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
+import { outcomeClaimOf } from './helpers/label-names.ts';
+import { LabelledData } from './helpers/labelled-data.ts';
+import { rootColumns } from './helpers/offenders.ts';
 import { type RuleFinding, type RuleGap, defineRule } from './rule.ts';
 
 const GAPS = ['no-label', 'possible-inputs', 'lost-upstreams', ...COLUMN_GAPS] as const;
@@ -98,6 +98,7 @@ export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk,
   const shared = [...reachable(rest, (column) => walk.upstreamsOf(column))].filter(
     (column) => label.descendsFrom(column) && !index.isKey(column),
   );
+  const roots = rootCauses(shared, (column) => walk.downstreamsOf(column));
   const labelName = shortName(columnUrn(label.declared));
   return [
     ...sources.map((input): Finding => ({
@@ -108,25 +109,18 @@ export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk,
       message: `The label ${labelName} is computed from ${shortName(input.urn)}, which ${describeFlow(walk, input).relation}.`,
       fix: `Remove ${shortName(input.urn)} from the model's inputs, or waive this finding if the model sees only its value from before the outcome.`,
     })),
-    ...[
-      ...groupBy(
-        rootCauses(shared, (column) => walk.downstreamsOf(column)),
-        identityOfColumn,
-      ).values(),
-    ]
-      .flatMap((spellings) => spellings.slice(0, 1))
-      .map((ancestor): Finding => {
-        const fed = walk.knownInputsFedBy(ancestor).filter((input) => rest.has(input));
-        const names = listByTable(fed.map(({ urn }) => urn));
-        return {
-          kind: 'shared-ancestor',
-          subject: ancestor.urn,
-          path: walk.trace(ancestor).path,
-          labelPath: label.pathFrom(ancestor),
-          message: `The label ${labelName} and the ${fed.length > 1 ? 'inputs' : 'input'} ${names} ${fed.length > 1 ? 'all' : 'both'} descend from ${shortName(ancestor.urn)}.`,
-          fix: `Check that ${names} can hold only what is known before the outcome. If so, waive this finding.`,
-        };
-      }),
+    ...distinctBy(roots, identityOfColumn).map((ancestor): Finding => {
+      const fed = walk.knownInputsFedBy(ancestor).filter((input) => rest.has(input));
+      const names = listByTable(fed.map(({ urn }) => urn));
+      return {
+        kind: 'shared-ancestor',
+        subject: ancestor.urn,
+        path: walk.trace(ancestor).path,
+        labelPath: label.pathFrom(ancestor),
+        message: `The label ${labelName} and the ${fed.length > 1 ? 'inputs' : 'input'} ${names} ${fed.length > 1 ? 'all' : 'both'} descend from ${shortName(ancestor.urn)}.`,
+        fix: `Check that ${names} can hold only what is known before the outcome. If so, waive this finding.`,
+      };
+    }),
   ];
 }
 

@@ -2,14 +2,14 @@ import { z } from 'zod';
 import { toV1Path } from '../datahub/field-path.ts';
 import { entityTypeOf, isDataset, isModel, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { isIngested } from '../facts/entity.ts';
+import { type Entity, isIngested } from '../facts/entity.ts';
+import { selector, selects } from '../facts/selector.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
-import { selector, selects } from '../policy/selector.ts';
 import { gather } from '../support/collections.ts';
 import { oneOrMany } from '../support/schemas.ts';
 import { didYouMean, listSome } from '../support/text.ts';
-import { lostUpstreamsGap } from './column-gaps.ts';
+import { lostUpstreamsGap } from './helpers/column-gaps.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
 const GAPS = [
@@ -157,4 +157,13 @@ function limitGaps(model: string, { tables }: Lineage): Gap[] {
       fix: 'Raise limits.maxDepth or limits.maxEntities in the policy.',
     },
   ];
+}
+
+export function unreadableGap({ urn, facts, unreadable }: Entity): Gap {
+  if (facts.forbidden) {
+    const fix = "Give the token's user the privileges VIEW_ENTITY_PAGE and GET_TIMESERIES_ASPECT_PRIVILEGE on it.";
+    return { kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${shortName(urn)}.`, fix };
+  }
+  const message = `DataHub holds ${unreadable.join(', ')} for ${shortName(urn)} in a shape that cannot be read.`;
+  return { kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' };
 }

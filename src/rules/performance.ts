@@ -6,9 +6,9 @@ import { trainersOf } from '../lineage/training-time.ts';
 import { groupBy } from '../support/collections.ts';
 import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 import { listSome } from '../support/text.ts';
-import { directionOf } from './metric-directions.ts';
+import { directionOf } from './helpers/metric-directions.ts';
+import { olderServingVersion } from './helpers/serving-version.ts';
 import { defineRule } from './rule.ts';
-import { olderServingVersion } from './serving-version.ts';
 
 const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction', 'unknown-serving-version'] as const;
 type Kind = 'regression' | 'bound' | (typeof GAPS)[number];

@@ -1,11 +1,11 @@
 import { shortName } from '../datahub/urn.ts';
 import type { Table } from '../lineage/tables.ts';
 import { reachable } from '../support/collections.ts';
-import { COLUMN_GAPS, describeColumnGap } from './column-gaps.ts';
-import { LABEL_EVIDENCE, labelFinder, labelOptions } from './label-finder.ts';
-import { piiClaimOf } from './label-names.ts';
-import { LabelledData } from './labelled-data.ts';
-import { furthestUpstream } from './offenders.ts';
+import { COLUMN_GAPS, describeColumnGap } from './helpers/column-gaps.ts';
+import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
+import { piiClaimOf } from './helpers/label-names.ts';
+import { LabelledData } from './helpers/labelled-data.ts';
+import { furthestUpstream } from './helpers/offenders.ts';
 import { type RuleContext, type RuleFinding, defineRule } from './rule.ts';
 
 type Kind = 'column' | 'possible' | 'table';

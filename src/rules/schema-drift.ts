@@ -8,10 +8,10 @@ import { Usage, type Use } from '../lineage/usage.ts';
 import { gather, groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
-import { INGEST_SCHEMA } from './column-gaps.ts';
-import { type TableOffence, furthestUpstream, independentRootCauses, weigh } from './offenders.ts';
+import { INGEST_SCHEMA } from './helpers/column-gaps.ts';
+import { type TableOffence, furthestUpstream, independentRootCauses, weigh } from './helpers/offenders.ts';
+import { type ChangeKind, type SchemaChange, schemaChanges } from './helpers/schema-changes.ts';
 import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from './rule.ts';
-import { type ChangeKind, type SchemaChange, schemaChanges } from './schema-changes.ts';
 
 const GAPS = ['no-training-time', 'no-baseline', 'no-schema', 'no-type'] as const;
 type Gap = RuleGap<(typeof GAPS)[number]>;

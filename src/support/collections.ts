@@ -38,8 +38,8 @@ export function getOrCreate<K, V>(map: Store<K, V>, key: K, create: () => V): V 
   return value as V;
 }
 
-export function groupBy<T, K>(values: Iterable<T>, keyOf: (value: T) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
+export function groupBy<T, K>(values: Iterable<T>, keyOf: (value: T) => K): Map<K, [T, ...T[]]> {
+  const groups = new Map<K, [T, ...T[]]>();
   for (const value of values) {
     const key = keyOf(value);
     const group = groups.get(key);
@@ -78,5 +78,5 @@ export function greatest(numbers: readonly (number | undefined)[]): number | und
 
 /** The first item with each key, in their order. */
 export function distinctBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
-  return items.length < 2 ? [...items] : [...groupBy(items, keyOf).values()].map(([first]) => first as T);
+  return items.length < 2 ? [...items] : [...groupBy(items, keyOf).values()].map(([first]) => first);
 }

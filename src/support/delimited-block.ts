@@ -1,6 +1,6 @@
 // A block of ours inside a text that people edit. Its markers are plain sentences, since editors drop HTML comments.
 
-export interface Block {
+interface Block {
   /** What its first line says in brackets. */
   label: string;
   start: number;

@@ -6,7 +6,7 @@ import { gunzip } from 'node:zlib';
 
 const CONNECT_MS = 10_000;
 
-export interface HttpCall {
+interface HttpCall {
   method: string;
   headers: Record<string, string>;
   body?: string;

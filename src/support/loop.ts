@@ -71,7 +71,7 @@ export class FailureLog {
   }
 }
 
-export interface LoopOptions {
+interface LoopOptions {
   /** What a failure is logged as. */
   failure: string;
   signal: AbortSignal;

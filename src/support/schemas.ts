@@ -52,3 +52,14 @@ export const word: z.ZodType<string> = writtenAs(
   ),
   () => z.union([z.string().min(1), z.int()]),
 );
+
+/** The one issue to tell of. A misspelt key also leaves the right one missing, and the misspelling says more. */
+export function mainIssue({ issues }: z.ZodError): { keys: PropertyKey[]; problem: string; isUnknownKey: boolean } {
+  const unknown = issues.find((issue) => issue.code === 'unrecognized_keys');
+  const { path = [], message = '' } = unknown ?? issues[0] ?? {};
+  return {
+    keys: [...path, ...(unknown?.keys.slice(0, 1) ?? [])],
+    problem: message.replace(/^Invalid input: /, ''),
+    isUnknownKey: unknown !== undefined,
+  };
+}

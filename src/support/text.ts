@@ -24,6 +24,10 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu, unicodeEscape);
 }
 
+export function printableLines(lines: readonly string[]): string {
+  return lines.map((line) => `${printable(line)}\n`).join('');
+}
+
 /** Undefined for text that is not JSON. */
 export function parseJson(text: string): unknown {
   // Callers pass this for what is absent, and a thrown error costs a hundred parses.

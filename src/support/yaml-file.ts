@@ -2,11 +2,12 @@ import { type Document, LineCounter, isMap, isNode, isScalar, parseDocument } fr
 import type { z } from 'zod';
 import { isRecord } from './collections.ts';
 import { SetupError, reasonOf } from './errors.ts';
+import { mainIssue } from './schemas.ts';
 import { readTextFile } from './text-file.ts';
 
 const NO_VALUE = 'has no value (one that starts with # needs quotes)';
 
-export interface YamlFile {
+interface YamlFile {
   text: string;
   value: unknown;
   /** Validates the file, and on failure names the line and key at fault. */
@@ -42,18 +43,12 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
         error: ({ input }) => (input === undefined ? 'missing' : input === null ? NO_VALUE : undefined),
       });
       if (result.success) return result.data;
-      // A misspelt key also leaves the right one missing, and the misspelling is the better thing to be told.
-      const { issues } = result.error;
-      const issue = issues.find((each) => each.code === 'unrecognized_keys') ?? issues[0];
-      const keys = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
-      const problem = issue?.message.replace(/^Invalid input: /, '');
+      const { keys, problem, isUnknownKey } = mainIssue(result.error);
       const [start, end] = rangeOf(document, keys);
       // In `{ password: a,b }` and `{ password:ab }`, what YAML takes for a key is a secret.
-      const isShown =
-        issue?.code !== 'unrecognized_keys' ||
-        (/^\s*:/.test(text.slice(end)) && /^[\w .$-]+$/.test(String(keys.at(-1))));
+      const isShown = !isUnknownKey || (/^\s*:/.test(text.slice(end)) && /^[\w .$-]+$/.test(String(keys.at(-1))));
       const shown = isShown ? keys : keys.slice(0, -1);
-      throw refuse(start, shown.length > 0 ? `${shown.join('.')}: ${problem}` : `${problem}`);
+      throw refuse(start, shown.length > 0 ? `${shown.join('.')}: ${problem}` : problem);
     },
   };
 }

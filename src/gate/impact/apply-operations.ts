@@ -4,9 +4,9 @@ import { entityTypeOf, isUrn, platformOf, shortName } from '../../datahub/urn.ts
 import type { AliasRule } from '../../facts/aliases.ts';
 import { CatalogReader } from '../../facts/catalog.ts';
 import { type Entity, exists, isIngested } from '../../facts/entity.ts';
-import { siblingsOf } from '../../facts/owners.ts';
+import { allUrnsOf } from '../../facts/siblings.ts';
 import type { ColumnFact } from '../../facts/table-facts.ts';
-import { reachable, sortedUnique } from '../../support/collections.ts';
+import { sortedUnique } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
 import { didYouMean, listSome } from '../../support/text.ts';
 import { type Operation, referenceOf } from './operation.ts';
@@ -14,7 +14,7 @@ import type { Overlay } from './overlay.ts';
 import type { Evidence } from './report.ts';
 import { dropped, newPathOf, renamed, retyped } from './schema-edits.ts';
 
-export interface OperationContext {
+interface OperationContext {
   overlay: Overlay;
   aliases: readonly AliasRule[];
   /** The datasets that are known by name, to be asked only when none of the likely URNs exists. */
@@ -34,7 +34,7 @@ export async function applyOperation(written: Operation, context: OperationConte
   const dataset = await findDataset(referenceOf(written), written.dataset, context);
   const reader = new CatalogReader(overlay, context.aliases);
   const members = await reader.settle(() =>
-    [...reachable([dataset], (urn) => siblingsOf(reader, urn))]
+    [...allUrnsOf(reader, dataset)]
       .map((urn) => reader.entity(urn))
       // MLflow's record of a logged input tells of the past, which no change alters.
       .filter((member) => member.urn === dataset || (exists(member) && platformOf(member.urn) !== 'mlflow')),

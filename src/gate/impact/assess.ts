@@ -1,14 +1,14 @@
-import pLimit from 'p-limit';
 import { foldPath } from '../../datahub/field-path.ts';
 import { isDataset, isModel } from '../../datahub/urn.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import { exists, isRemoved } from '../../facts/entity.ts';
-import { siblingsOf } from '../../facts/owners.ts';
+import { allUrnsOf } from '../../facts/siblings.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Clock } from '../../rules/rule.ts';
-import { compareText, getOrCreate, reachable, sortedUnique } from '../../support/collections.ts';
+import { compareText, getOrCreate, sortedUnique } from '../../support/collections.ts';
 import type { WatcherMemory } from '../check-models.ts';
 import { evaluateModel } from '../evaluate.ts';
+import { mapModels } from '../map-models.ts';
 import { VERDICTS } from '../report.ts';
 import { adviceOn } from './advice.ts';
 import { type AppliedOperation, applyOperation } from './apply-operations.ts';
@@ -22,8 +22,6 @@ import type { Operation } from './operation.ts';
 import { type EditedEntity, type FactEdits, Overlay } from './overlay.ts';
 import { type AssessedChange, type ChangedAsset, type ImpactReport, type ModelImpact, isIncomplete } from './report.ts';
 import { riskOf } from './risk.ts';
-
-const CONCURRENT_MODELS = 16;
 
 export type ProposedChange =
   | { kind: 'operations'; operations: readonly Operation[] }
@@ -88,7 +86,7 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
       : await request.modelsReading?.([...new Set([...touched, ...downstream.datasets])]);
   const models = sortedUnique([...(narrowed ?? request.models), ...[...touched].filter(isModel)]);
   let done = 0;
-  const comparisons = await forEachModel(models, async (urn): Promise<Comparison> => {
+  const comparisons = await mapModels(models, async (urn): Promise<Comparison> => {
     const { report: before, reads } = await evaluateModel(today, urn, { policy, clock });
     const options = { policy: candidate, clock };
     const isConcerned = change.kind === 'policy' || reads.some((each) => touched.has(each));
@@ -156,11 +154,6 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
   };
 }
 
-function forEachModel<T>(models: readonly string[], judge: (model: string) => Promise<T>): Promise<T[]> {
-  const limit = pLimit(CONCURRENT_MODELS);
-  return limit.map(models, judge).finally(() => limit.clearQueue());
-}
-
 /** Every operation may ask, and no model is gated twice for it. */
 function knownDatasets(
   request: ImpactRequest,
@@ -173,7 +166,7 @@ function knownDatasets(
   let listed: Promise<string[]> | undefined;
   let ofAll: Promise<string[]> | undefined;
   const namesFrom = async (models: readonly string[]): Promise<string[]> => {
-    const read = await forEachModel(models, (model) => getOrCreate(readBy, model, () => gate(model)));
+    const read = await mapModels(models, (model) => getOrCreate(readBy, model, () => gate(model)));
     listed ??= request.datasets?.();
     return sortedUnique([...read.flat(), ...((await listed) ?? [])]).filter(isDataset);
   };
@@ -202,7 +195,7 @@ function describeChange(change: ProposedChange, assets: ChangedAsset[], operatio
 
 /** Siblings count once. */
 function countTables(catalog: Catalog, urns: readonly string[]): number {
-  return new Set(urns.map((urn) => sortedUnique(reachable([urn], (each) => siblingsOf(catalog, each)))[0])).size;
+  return new Set(urns.map((urn) => sortedUnique(allUrnsOf(catalog, urn))[0])).size;
 }
 
 function isDeleted({ before, after }: EditedEntity): boolean {

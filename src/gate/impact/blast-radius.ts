@@ -3,9 +3,19 @@ import { entityTypeOf, isDataset, platformOf, shortName } from '../../datahub/ur
 import type { Catalog, CatalogReader } from '../../facts/catalog.ts';
 import { isRemoved } from '../../facts/entity.ts';
 import { namesOf } from '../../facts/labels.ts';
-import { ownersOf, siblingsOf } from '../../facts/owners.ts';
+import { ownersOf } from '../../facts/owners.ts';
+import { siblingsOf } from '../../facts/siblings.ts';
 import { type WalkLimits, jobLineageInto } from '../../lineage/walk.ts';
-import { compareText, getOrCreate, groupBy, nonEmpty, reachable, sortedUnique } from '../../support/collections.ts';
+import { unreadableGap } from '../../rules/lineage.ts';
+import {
+  compareText,
+  distinctBy,
+  getOrCreate,
+  groupBy,
+  nonEmpty,
+  reachable,
+  sortedUnique,
+} from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import { listSome } from '../../support/text.ts';
 import type { Description, DownstreamSource } from './downstream.ts';
@@ -15,7 +25,7 @@ import type { BlastRadius, ChangedAsset, Dependant, Evidence, OwnerToTell } from
 const WALKED = ['dataset', 'dataJob', 'chart', 'dashboard'];
 const hasFacts = (urn: string): boolean => isDataset(urn) || entityTypeOf(urn) === 'dataJob';
 
-export interface Downstream {
+interface Downstream {
   dependants: Dependant[];
   /** Every URN of the changed tables and of those below them. */
   datasets: Set<string>;
@@ -109,9 +119,7 @@ class DownstreamWalk {
       { about: 'queries', status: 'read', message: `Saved queries on those tables: ${queries}.` },
     ];
     // An outage fails every question in the same words.
-    const problems = [...groupBy(this.#problems, ({ about, message }) => about + message).values()].flatMap((alike) =>
-      alike.slice(0, 1),
-    );
+    const problems = distinctBy(this.#problems, ({ about, message }) => about + message);
     return [...read.filter(({ about }) => !problems.some((each) => each.about === about)), ...problems];
   }
 
@@ -131,13 +139,8 @@ class DownstreamWalk {
     const described = others.length > 0 ? await this.#attempt(about, () => this.#source.describe(others)) : [];
     for (const description of described ?? []) this.descriptions.set(description.urn, description);
     const entities = await this.#reader.settle(() => urns.filter(hasFacts).map((urn) => this.#reader.entity(urn)));
-    for (const { urn } of entities.filter(({ facts }) => facts.forbidden))
-      this.#problems.push({
-        about,
-        subject: urn,
-        status: 'failed',
-        message: `DataHub does not let regate read ${shortName(urn)}.`,
-      });
+    for (const entity of entities.filter(({ facts }) => facts.forbidden))
+      this.#problems.push({ about, subject: entity.urn, status: 'failed', message: unreadableGap(entity).message });
 
     const removed = new Set(entities.filter(isRemoved).map(({ urn }) => urn));
     const live = [...found].filter(([urn]) => !removed.has(urn) && !this.descriptions.get(urn)?.isRemoved);

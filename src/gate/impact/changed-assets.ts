@@ -1,7 +1,7 @@
 import { toV1Path } from '../../datahub/field-path.ts';
 import { isTimeseries } from '../../facts/aspects.ts';
 import type { Entity } from '../../facts/entity.ts';
-import { type SchemaChange, schemaChanges } from '../../rules/schema-changes.ts';
+import { type SchemaChange, schemaChanges } from '../../rules/helpers/schema-changes.ts';
 import { compareText, groupBy, sortedUnique } from '../../support/collections.ts';
 import { type EditedEntity, isSame, partsOf } from './overlay.ts';
 import type { ChangedAsset } from './report.ts';

@@ -1,8 +1,9 @@
 import { isDataset, shortName, tableOrSelf } from '../../datahub/urn.ts';
 import type { CatalogReader } from '../../facts/catalog.ts';
-import { type Entity, isIngested } from '../../facts/entity.ts';
-import { siblingsOf } from '../../facts/owners.ts';
+import { type Entity, isIngested, isUnreadable } from '../../facts/entity.ts';
+import { siblingsOf } from '../../facts/siblings.ts';
 import { type WalkLimits, walkUpstream } from '../../lineage/walk.ts';
+import { unreadableGap } from '../../rules/lineage.ts';
 import { schemaDrift } from '../../rules/schema-drift.ts';
 import { distinctBy, getOrCreate, groupBy } from '../../support/collections.ts';
 import { listSome, plural } from '../../support/text.ts';
@@ -37,17 +38,12 @@ export function assetEvidence(
   const problems = assets.flatMap(({ urn }) =>
     [urn, ...siblingsOf(reader, urn)].flatMap((each): Evidence[] => {
       const entity = reader.entity(each);
-      const about = (status: Evidence['status'], words: string): Evidence[] => [
-        { about: 'asset', subject: each, status, message: `${words}.` },
+      const about = (status: Evidence['status'], message: string): Evidence[] => [
+        { about: 'asset', subject: each, status, message },
       ];
-      if (entity.facts.forbidden) return about('failed', `DataHub does not let regate read ${shortName(each)}`);
-      if (entity.unreadable.length > 0)
-        return about(
-          'failed',
-          `DataHub holds ${entity.unreadable.join(', ')} for ${shortName(each)} in a shape that cannot be read`,
-        );
+      if (isUnreadable(entity)) return about('failed', unreadableGap(entity).message);
       return named.includes(each) && !isIngested(entity)
-        ? about('missing', `${shortName(each)} was never ingested`)
+        ? about('missing', `${shortName(each)} was never ingested.`)
         : [];
     }),
   );
@@ -74,7 +70,7 @@ export function modelEvidence(
   return [about('read', `${plural(inScope, 'model')} in scope ${asked < known ? 'that may be concerned' : 'in all'}.`)];
 }
 
-export interface LineageQuestion {
+interface LineageQuestion {
   /** Of the catalog as it is. */
   reader: CatalogReader;
   limits: WalkLimits;
@@ -147,11 +143,10 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
       },
     ];
   }
-  return [...groupBy(doubts, ({ evidence }) => `${evidence.subject} ${evidence.status}`).values()].flatMap((alike) => {
+  return [...groupBy(doubts, ({ evidence }) => `${evidence.subject} ${evidence.status}`).values()].map((alike) => {
     const models = listSome([...new Set(alike.map(({ model }) => shortName(model)))]);
-    return alike
-      .slice(0, 1)
-      .map(({ evidence }) => ({ ...evidence, message: `${evidence.message} This concerns ${models}.` }));
+    const [{ evidence }] = alike;
+    return { ...evidence, message: `${evidence.message} This concerns ${models}.` };
   });
 }
 

@@ -4,12 +4,11 @@ import { shapesOf } from '../../facts/baselines.ts';
 import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import type { Entity } from '../../facts/entity.ts';
 import { modelFacts } from '../../facts/model-facts.ts';
-import { siblingsOf } from '../../facts/owners.ts';
+import { allUrnsOf } from '../../facts/siblings.ts';
 import type { ColumnFact } from '../../facts/table-facts.ts';
+import { schemaChanges } from '../../rules/helpers/schema-changes.ts';
 import { isAtLeast } from '../../rules/rule.ts';
-import { schemaChanges } from '../../rules/schema-changes.ts';
 import { schemaDrift } from '../../rules/schema-drift.ts';
-import { reachable } from '../../support/collections.ts';
 import { type EvaluateOptions, evaluateModel } from '../evaluate.ts';
 import { type Finding, type ModelReport, identityOf, verdictOf } from '../report.ts';
 import { schemaChangesOf } from './changed-assets.ts';
@@ -106,7 +105,7 @@ async function columnsNewerThan(
   const reader = new CatalogReader(source, policy.aliases);
   for (const dataset of tables) {
     // A finding names the warehouse's column, whichever sibling changed.
-    const members = await reader.settle(() => reachable([dataset], (each) => siblingsOf(reader, each)));
+    const members = await reader.settle(() => allUrnsOf(reader, dataset));
     if (inputs.some(({ urn }) => members.has(urn))) continue;
     const baseline = trained && (await source.baselines.schemaAt(dataset, Date.parse(trained.at)));
     const { before = [], after = [] } = edits.get(dataset) ?? {};

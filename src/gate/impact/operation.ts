@@ -3,7 +3,7 @@ import { REFERENCE_FORMS, type Reference, parseReference } from '../../datahub/r
 import { entityTypeOf, isUrn } from '../../datahub/urn.ts';
 import { isRecord } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
-import { mapping, oneOf, word } from '../../support/schemas.ts';
+import { mainIssue, mapping, oneOf, word } from '../../support/schemas.ts';
 
 export const OPERATIONS = [
   'drop-column',
@@ -78,13 +78,10 @@ export function parseOperations(written: unknown): Operation[] {
     error: ({ input }) => (input == null ? 'missing' : undefined),
   });
   if (data) return data;
-  const issue = error.issues.find(({ code }) => code === 'unrecognized_keys') ?? error.issues[0];
-  const [index, ...keys] = [
-    ...(issue?.path ?? []),
-    ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : []),
-  ];
+  const { keys: path, problem } = mainIssue(error);
+  const [index, ...keys] = path;
   const place = [typeof index === 'number' ? `Change ${index + 1}` : 'The changes', ...keys.map(String)].join(', ');
-  throw new SetupError(`${place}: ${issue?.message.replace(/^Invalid input: /, '')}.`);
+  throw new SetupError(`${place}: ${problem}.`);
 }
 
 export function referenceOf({ dataset }: Operation): Reference {

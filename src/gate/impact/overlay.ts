@@ -12,6 +12,7 @@ import {
 } from '../../facts/entity.ts';
 import { isOwnSlot } from '../../facts/own-facts.ts';
 import { type FactUpdate, reverseEdges } from '../../facts/project.ts';
+import { ASSERTION_RESULTS } from '../../facts/timeseries-facts.ts';
 import { getOrCreate } from '../../support/collections.ts';
 
 /** What a metadata file does to the facts: first the removals, then the updates. */
@@ -29,8 +30,6 @@ export interface EditedEntity {
 }
 
 type Slots = Map<string, StoredFact>;
-
-const MILDEST_FIRST: unknown[] = ['SUCCESS', 'ERROR', 'FAILURE'];
 
 /** A catalog as it would be after some edits, all made at one instant. What lies under it is only read. */
 export class Overlay implements CatalogSource {
@@ -185,7 +184,8 @@ function slotsOf({ facts, columnFacts, assertionResults, unreadable, recordedAt 
 function isLater(point: StoredFact, stored: StoredFact | undefined): boolean {
   if (!stored) return true;
   const timeOf = ([, fact, time = 0]: StoredFact): number => (typeof fact === 'number' ? fact : time);
-  return (timeOf(point) - timeOf(stored) || MILDEST_FIRST.indexOf(point[1]) - MILDEST_FIRST.indexOf(stored[1])) > 0;
+  const gravityOf = ([, fact]: StoredFact): number => ASSERTION_RESULTS.findIndex((result) => result === fact);
+  return (timeOf(point) - timeOf(stored) || gravityOf(point) - gravityOf(stored)) > 0;
 }
 
 function without(edges: readonly Edge[], others: readonly Edge[]): Edge[] {

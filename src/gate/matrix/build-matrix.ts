@@ -1,20 +1,19 @@
-import pLimit from 'p-limit';
 import { columnUrn } from '../../datahub/urn.ts';
 import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import { declarationOf } from '../../lineage/declarations.ts';
 import { isKnown } from '../../lineage/inputs.ts';
-import { type Lineage, traceLineage } from '../../lineage/lineage.ts';
+import type { Lineage } from '../../lineage/lineage.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { isInScope } from '../../policy/scope.ts';
 import { compareText, getOrCreate, groupBy, sortedUnique } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
 import { plural } from '../../support/text.ts';
-import { policyDeclarationOf } from '../evaluate.ts';
 import { findModel } from '../find-model.ts';
+import { mapModels } from '../map-models.ts';
+import { policyDeclarationOf, traceModel } from '../trace-model.ts';
 import { InputJudge, type JudgedInput, type JudgedLabel, judgeLabel, outcomeOf } from './judge.ts';
 import { MATRIX_RESULTS, type MatrixResult, NONE_FOUND, type Outcome, worseOf } from './outcome.ts';
 
-const CONCURRENT_MODELS = 16;
 export const DEFAULT_CELL_LIMIT = 100_000;
 
 export interface MatrixCell extends Outcome {
@@ -94,7 +93,7 @@ interface DeclaredLabel {
 }
 
 async function declaredLabels({ catalog, models, policy }: MatrixRequest, named: string[]): Promise<DeclaredLabel[]> {
-  const found = await inTurns(sortedUnique([...named, ...models]), async (model) => {
+  const found = await mapModels(sortedUnique([...named, ...models]), async (model) => {
     const reader = new CatalogReader(catalog, policy.aliases);
     if (!named.includes(model) && !(await isInScope(reader, model, policy))) return [];
     const { label } = await reader.settle(() =>
@@ -107,7 +106,7 @@ async function declaredLabels({ catalog, models, policy }: MatrixRequest, named:
 
 async function judgeLabels(request: MatrixRequest, declared: DeclaredLabel[]): Promise<Headed<JudgedLabel>[]> {
   const labelled = declared.filter(({ label }) => label !== undefined);
-  const traced = await inTurns([...groupBy(labelled, ({ label }) => label).values()], async (alike) => {
+  const traced = await mapModels([...groupBy(labelled, ({ label }) => label).values()], async (alike) => {
     const models = alike.map(({ model }) => model);
     const { reader, lineage } = await trace(request, models[0] ?? '');
     const { label } = lineage;
@@ -137,7 +136,7 @@ async function judgeInputs(
   const walked = new Map<string, Set<string>>();
   let done = 0;
 
-  await inTurns(models, async (model) => {
+  await mapModels(models, async (model) => {
     const { reader, lineage } = await trace(request, model);
     const { standpoint, columns, judged } = await reader.settle(() => {
       const judge = new InputJudge(reader, lineage, request.policy);
@@ -191,13 +190,8 @@ async function trace(
   model: string,
 ): Promise<{ reader: CatalogReader; lineage: Lineage }> {
   const reader = new CatalogReader(catalog, policy.aliases);
-  const lineage = await traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
+  const lineage = await traceModel(reader, model, policy);
   return { reader, lineage };
-}
-
-function inTurns<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const limit = pLimit(CONCURRENT_MODELS);
-  return limit.map(items, work).finally(() => limit.clearQueue());
 }
 
 function inUrnOrder<T extends { urn: string }>(items: Map<string, T>): T[] {

@@ -1,6 +1,6 @@
 import { columnUrn, isModel, parseColumnUrn } from '../../datahub/urn.ts';
 import type { Catalog } from '../../facts/catalog.ts';
-import type { Entity } from '../../facts/entity.ts';
+import { isUnreadable } from '../../facts/entity.ts';
 import { containersOf, labelsIn, withAncestors } from '../../facts/labels.ts';
 import { ColumnLabels } from '../../lineage/column-facts.ts';
 import { ColumnWalk } from '../../lineage/column-walk.ts';
@@ -12,8 +12,8 @@ import { rootCauses } from '../../lineage/root-causes.ts';
 import { type Table, type TableGraph, hasSchema } from '../../lineage/tables.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { RuleSettings } from '../../policy/rule-settings.ts';
-import { type FindLabel, labelFinder, tableLabels } from '../../rules/label-finder.ts';
-import { outcomeClaimOf } from '../../rules/label-names.ts';
+import { type FindLabel, type LabelOptions, labelFinder, tableLabels } from '../../rules/helpers/label-finder.ts';
+import { outcomeClaimOf } from '../../rules/helpers/label-names.ts';
 import { directLeaks, kinship, leakage } from '../../rules/leakage.ts';
 import { listOf, reachable } from '../../support/collections.ts';
 import { NONE_FOUND, type Outcome, outcomeAt, worseOf } from './outcome.ts';
@@ -56,9 +56,8 @@ export class InputJudge {
 
   constructor(catalog: Catalog, lineage: Lineage, policy: Policy) {
     const { model, cut } = lineage.tables.walk;
-    const { labels = [], ignoreLabels = [] } = new RuleSettings(catalog, model, leakage, policy).options as Partial<
-      Parameters<typeof labelFinder>[2]
-    >;
+    const { labels = [], ignoreLabels = [] } = new RuleSettings(catalog, model, leakage, policy)
+      .options as Partial<LabelOptions>;
     this.standpoint = JSON.stringify([labels, ignoreLabels, cut.size > 0 && model]);
     this.#catalog = catalog;
     this.#lineage = lineage;
@@ -158,7 +157,7 @@ export class InputJudge {
     const consulted = [...new Set(urns)].flatMap((urn) => withAncestors(this.#catalog, urn));
     return outcomeAt(
       'unknown',
-      consulted.filter((urn) => isUnread(this.#catalog.entity(urn))),
+      consulted.filter((urn) => isUnreadable(this.#catalog.entity(urn))),
     );
   }
 
@@ -187,16 +186,12 @@ export class InputJudge {
 /** Besides the walk's own gaps, those that `check` reports under `lineage`: a cell has no other rule to lean on. */
 function unknownIn(walk: ColumnWalk, tables: TableGraph): Outcome {
   const doubted = [...new Set(walk.columns.map(({ table }) => table))].filter(
-    (table) => tables.hasLostUpstreams(table) || table.members.some(isUnread),
+    (table) => tables.hasLostUpstreams(table) || table.members.some(isUnreadable),
   );
   return outcomeAt(
     'unknown',
     [...walk.gaps.map(({ table }) => table), ...doubted].map(({ urn }) => urn),
   );
-}
-
-function isUnread({ facts, unreadable }: Entity): boolean {
-  return Boolean(facts.forbidden) || unreadable.length > 0;
 }
 
 /** A row belongs to no one model, so its paths end at the input. */

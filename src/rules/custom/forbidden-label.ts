@@ -1,6 +1,6 @@
-import { COLUMN_GAPS, describeColumnGap } from '../column-gaps.ts';
-import { LABEL_EVIDENCE, labelFinder } from '../label-finder.ts';
-import { LabelledData } from '../labelled-data.ts';
+import { COLUMN_GAPS, describeColumnGap } from '../helpers/column-gaps.ts';
+import { LABEL_EVIDENCE, labelFinder } from '../helpers/label-finder.ts';
+import { LabelledData } from '../helpers/labelled-data.ts';
 import { type Rule, defineRule } from '../rule.ts';
 import type { Definition } from './definition.ts';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { groupBy } from '../../support/collections.ts';
 import { mapping } from '../../support/schemas.ts';
-import { COLUMN_GAPS, describeColumnGap } from '../column-gaps.ts';
+import { COLUMN_GAPS, describeColumnGap } from '../helpers/column-gaps.ts';
 import { type Rule, defineRule } from '../rule.ts';
 import type { Definition } from './definition.ts';
 import type { CustomRuleFunction } from './module-api.ts';

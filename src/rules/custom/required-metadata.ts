@@ -1,8 +1,9 @@
 import { shortName } from '../../datahub/urn.ts';
 import { type Entity, isIngested } from '../../facts/entity.ts';
 import { propertiesIn } from '../../facts/properties.ts';
+import { selects } from '../../facts/selector.ts';
 import type { Table } from '../../lineage/tables.ts';
-import { matchesAny, selects } from '../../policy/selector.ts';
+import { matchesAny } from '../../support/glob.ts';
 import { type Rule, type RuleContext, defineRule } from '../rule.ts';
 import type { Definition } from './definition.ts';
 

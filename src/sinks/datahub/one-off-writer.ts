@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { readAround } from '../../datahub/forbidden.ts';
+import { isForbidden, readAround } from '../../datahub/refusals.ts';
 import type { AspectSource, Gms, Proposal } from '../../datahub/gms.ts';
 import { type WriteReport, writeReportOf } from '../../reports/write-back.ts';
 import { getOrCreate } from '../../support/collections.ts';
@@ -64,11 +64,11 @@ export class OneOffWriter {
     kinds: readonly WriteKind[],
     claims?: ReadonlyMap<string, Wanted['claims']>,
   ): Promise<Target[]> {
-    const { results, forbidden } = await readAround(urns, (some) =>
+    const { results, refused } = await readAround(urns, isForbidden, (some) =>
       readTargets(this.#source, new Map(some.map((urn) => [urn, { claims: claims?.get(urn) ?? new Map() }])), kinds),
     );
     const failure = { kind: 'all', outcome: 'failed', summary: 'read what is there', reason: FORBIDDEN } as const;
-    await this.record(forbidden.map((target) => ({ ...failure, target })));
+    await this.record([...refused.keys()].map((target) => ({ ...failure, target })));
     return results;
   }
 

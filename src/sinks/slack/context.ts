@@ -1,7 +1,7 @@
 import { nameOf, tableOrSelf } from '../../datahub/urn.ts';
 import type { Catalog } from '../../facts/catalog.ts';
 import { namesOf } from '../../facts/labels.ts';
-import { siblingsOf } from '../../facts/owners.ts';
+import { siblingsOf } from '../../facts/siblings.ts';
 import type { ModelReport } from '../../gate/report.ts';
 import type { Diff } from '../../mirror/diff-stream.ts';
 import type { Concern, Context } from './concerns.ts';

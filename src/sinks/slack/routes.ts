@@ -1,5 +1,5 @@
 import type { Catalog } from '../../facts/catalog.ts';
-import { type Selector, selects } from '../../policy/selector.ts';
+import { type Selector, selects } from '../../facts/selector.ts';
 import { type Severity, isAtLeast } from '../../rules/rule.ts';
 import { digestOf } from '../../support/digest.ts';
 

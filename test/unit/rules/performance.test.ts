@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { mlModel, model, record, tagged } from '../../../dev/harness/estate.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
 import { loadPolicy } from '../../../src/policy/load.ts';
-import { directionOf } from '../../../src/rules/metric-directions.ts';
+import { directionOf } from '../../../src/rules/helpers/metric-directions.ts';
 import {
   type Case,
   churn,

@@ -1,8 +1,8 @@
-import { shortName } from '../datahub/urn.ts';
-import type { ColumnGap, ColumnGapKind } from '../lineage/column-walk.ts';
-import type { Table } from '../lineage/tables.ts';
-import { listSome } from '../support/text.ts';
-import type { RuleGap } from './rule.ts';
+import { shortName } from '../../datahub/urn.ts';
+import type { ColumnGap, ColumnGapKind } from '../../lineage/column-walk.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { listSome } from '../../support/text.ts';
+import type { RuleGap } from '../rule.ts';
 
 export const COLUMN_GAPS = ['no-column-lineage', 'no-schema', 'missing-column', 'missing-sibling', 'limit'] as const;
 

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { environmentOf, isUrn, nameOf, platformOf } from '../datahub/urn.ts';
-import type { Catalog } from '../facts/catalog.ts';
-import { domainsOf, labelsIn, namesOf } from '../facts/labels.ts';
 import { getOrCreate } from '../support/collections.ts';
+import { matchesAny } from '../support/glob.ts';
 import { mapping, oneOrMany, word, writtenAs } from '../support/schemas.ts';
+import type { Catalog } from './catalog.ts';
+import { domainsOf, labelsIn, namesOf } from './labels.ts';
 
 const patterns = oneOrMany(word).optional();
 
@@ -72,32 +73,4 @@ export function isSelected(
 ): boolean {
   const matches = (each: Selector): boolean => selects(catalog, each, urn);
   return !exclude.some(matches) && (include.length === 0 || include.some(matches));
-}
-
-/** `waive --all` writes long lists of URNs, and every model is held against each. */
-const LONG_LIST = 8;
-const longLists = new WeakMap<readonly string[], { exact: Set<string>; starred: string[] }>();
-
-/** `*` stands for any run of characters, and letter case is ignored. */
-export function matchesAny(globs: readonly string[], value: string): boolean {
-  const text = value.toLowerCase();
-  if (globs.length < LONG_LIST) return matchesOne(globs, text);
-  let list = longLists.get(globs);
-  if (!list) {
-    const lowerCase = globs.map((glob) => glob.toLowerCase());
-    list = { exact: new Set(lowerCase), starred: lowerCase.filter((glob) => glob.includes('*')) };
-    longLists.set(globs, list);
-  }
-  return list.exact.has(text) || matchesOne(list.starred, text);
-}
-
-function matchesOne(globs: readonly string[], text: string): boolean {
-  return globs.some((glob) => {
-    if (!glob.includes('*')) return glob.toLowerCase() === text;
-    const [first = '', ...rest] = glob.toLowerCase().split('*');
-    const last = rest.pop() ?? '';
-    let at = text.startsWith(first) ? first.length : -1;
-    for (const part of rest) at = at < 0 || !text.includes(part, at) ? -1 : text.indexOf(part, at) + part.length;
-    return at >= 0 && text.length - last.length >= at && text.endsWith(last);
-  });
 }

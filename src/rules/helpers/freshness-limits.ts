@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import type { Table } from '../lineage/tables.ts';
-import { reachable } from '../support/collections.ts';
-import { DAY, duration } from '../support/duration.ts';
-import type { RuleContext } from './rule.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { reachable } from '../../support/collections.ts';
+import { DAY, duration } from '../../support/duration.ts';
+import type { RuleContext } from '../rule.ts';
 
 export const limitOptions = {
   maxAge: duration('never').optional(),
@@ -12,7 +12,7 @@ export const limitOptions = {
 
 type LimitOptions = z.output<z.ZodObject<typeof limitOptions>>;
 
-export interface Limit {
+interface Limit {
   limit: number | 'never' | 'gap';
   /** Nobody set a limit for this table. */
   isFallback: boolean;

@@ -1,11 +1,11 @@
-import { nameOf, shortName } from '../datahub/urn.ts';
-import type { Catalog } from '../facts/catalog.ts';
-import { type Entity, isRemoved, slotName } from '../facts/entity.ts';
-import type { AssertionResult } from '../facts/timeseries-facts.ts';
-import type { Table } from '../lineage/tables.ts';
-import { gather, greatest } from '../support/collections.ts';
-import { listSome } from '../support/text.ts';
-import type { RuleGap } from './rule.ts';
+import { nameOf, shortName } from '../../datahub/urn.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { type Entity, isRemoved, slotName } from '../../facts/entity.ts';
+import type { AssertionResult } from '../../facts/timeseries-facts.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { gather, greatest } from '../../support/collections.ts';
+import { listSome } from '../../support/text.ts';
+import type { RuleGap } from '../rule.ts';
 
 export function assertionsOf(catalog: Catalog, table: Table): Entity[] {
   return gather(table.members, ({ incoming }) => incoming.assertions ?? [])

@@ -1,6 +1,6 @@
-import { wordsOf } from '../support/text.ts';
+import { wordsOf } from '../../support/text.ts';
 
-export type Direction = 'higher' | 'lower';
+type Direction = 'higher' | 'lower';
 
 const HIGHER =
   /\b(acc|accuracy|auc|aucpr|auroc|auprc|prauc|rocauc|au roc|au prc|f 1|f 2|fbeta|f score|precision|recall|sensitivity|specificity|r 2|r squared|explained variance|mcc|matthews|kappa|gini|ndcg|mrr|m ?ap|iou|dice|jaccard|bleu|rouge|rougel|silhouette|hit rate)\b/;

@@ -1,6 +1,6 @@
-import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
-import type { ColumnShape } from '../facts/table-facts.ts';
-import { groupBy, isSameList, sortedUnique } from '../support/collections.ts';
+import { PathMatcher, toV1Path } from '../../datahub/field-path.ts';
+import type { ColumnShape } from '../../facts/table-facts.ts';
+import { groupBy, isSameList, sortedUnique } from '../../support/collections.ts';
 
 export type ChangeKind = 'dropped' | 'renamed' | 'retyped' | 'nullable' | 'untyped';
 

@@ -1,9 +1,9 @@
-import type { ColumnWalk } from '../lineage/column-walk.ts';
-import type { Column } from '../lineage/columns.ts';
-import { rootCauses } from '../lineage/root-causes.ts';
-import type { Table } from '../lineage/tables.ts';
-import { groupBy } from '../support/collections.ts';
-import { type RuleContext, type RuleFinding, SEVERITIES } from './rule.ts';
+import type { ColumnWalk } from '../../lineage/column-walk.ts';
+import type { Column } from '../../lineage/columns.ts';
+import { rootCauses } from '../../lineage/root-causes.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { groupBy } from '../../support/collections.ts';
+import { type RuleContext, type RuleFinding, SEVERITIES } from '../rule.ts';
 
 type Judge = Pick<RuleContext<object>, 'isWaived' | 'severityOf'>;
 

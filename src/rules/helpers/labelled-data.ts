@@ -1,15 +1,15 @@
-import { shortName } from '../datahub/urn.ts';
-import { labelsIn } from '../facts/labels.ts';
-import { ColumnLabels } from '../lineage/column-facts.ts';
-import type { ColumnWalk } from '../lineage/column-walk.ts';
-import type { Column } from '../lineage/columns.ts';
-import { isKnown } from '../lineage/inputs.ts';
-import type { Table } from '../lineage/tables.ts';
-import { gather } from '../support/collections.ts';
+import { shortName } from '../../datahub/urn.ts';
+import { labelsIn } from '../../facts/labels.ts';
+import { ColumnLabels } from '../../lineage/column-facts.ts';
+import type { ColumnWalk } from '../../lineage/column-walk.ts';
+import type { Column } from '../../lineage/columns.ts';
+import { isKnown } from '../../lineage/inputs.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { gather } from '../../support/collections.ts';
+import type { RuleContext, RuleFinding } from '../rule.ts';
 import { describeFlow } from './flow.ts';
 import { type FindLabel, tableLabels } from './label-finder.ts';
 import { furthestUpstream, rootColumns } from './offenders.ts';
-import type { RuleContext, RuleFinding } from './rule.ts';
 
 /** Finds the columns, tables and features that carry a label which must not reach a model. */
 export class LabelledData {

@@ -1,6 +1,6 @@
-import { listByTable } from '../datahub/urn.ts';
-import type { ColumnWalk } from '../lineage/column-walk.ts';
-import type { Column } from '../lineage/columns.ts';
+import { listByTable } from '../../datahub/urn.ts';
+import type { ColumnWalk } from '../../lineage/column-walk.ts';
+import type { Column } from '../../lineage/columns.ts';
 
 /** Words for how a column reaches a model's known inputs, and the names of those inputs. */
 export function describeFlow(walk: ColumnWalk, column: Column): { relation: string; inputs: string } {

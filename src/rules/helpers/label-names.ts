@@ -1,4 +1,4 @@
-import { wordsOf } from '../support/text.ts';
+import { wordsOf } from '../../support/text.ts';
 
 const NEGATION_BEFORE = /(^| )(non|not|not a|no|without)$/;
 /** Only as the whole rest of the name: `PII Free` denies, `PII Free Text` does not. */

@@ -1,8 +1,8 @@
-import type { Catalog } from '../facts/catalog.ts';
-import { deploymentsOf } from '../facts/deployments.ts';
-import type { Entity } from '../facts/entity.ts';
-import { compareVersions, isInProductionStage, isLive, isServing } from '../facts/versions.ts';
-import { matchesAny } from '../policy/selector.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { deploymentsOf } from '../../facts/deployments.ts';
+import type { Entity } from '../../facts/entity.ts';
+import { compareVersions, isInProductionStage, isLive, isServing } from '../../facts/versions.ts';
+import { matchesAny } from '../../support/glob.ts';
 
 const PRODUCTION_ALIASES = ['champion', 'production', 'prod', 'live', 'current', 'serving'];
 const CANDIDATE_ALIASES = [
@@ -18,7 +18,7 @@ const CANDIDATE_ALIASES = [
 ];
 const NOT_SERVING = ['FAILED', 'OUT_OF_SERVICE', 'CREATING', 'DELETING'];
 
-export interface ServingVersion {
+interface ServingVersion {
   urn: string;
   /** The newer version may be the one that serves: it lists the same endpoint, or has an alias that could mean that. */
   isUnsure: boolean;

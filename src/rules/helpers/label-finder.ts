@@ -1,9 +1,9 @@
-import type { Catalog } from '../facts/catalog.ts';
-import { containersOf, labelsIn, namesOf, withAncestors } from '../facts/labels.ts';
-import type { Table } from '../lineage/tables.ts';
-import { matchesAny } from '../policy/selector.ts';
-import { gather, getOrCreate, listOf } from '../support/collections.ts';
-import { oneOrMany, word } from '../support/schemas.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { containersOf, labelsIn, namesOf, withAncestors } from '../../facts/labels.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { gather, getOrCreate, listOf } from '../../support/collections.ts';
+import { matchesAny } from '../../support/glob.ts';
+import { oneOrMany, word } from '../../support/schemas.ts';
 import type { Claim } from './label-names.ts';
 
 export const LABEL_EVIDENCE = [
@@ -19,13 +19,18 @@ export const labelOptions = {
   ignoreLabels: oneOrMany(word).default([]),
 };
 
+export interface LabelOptions {
+  labels: string[];
+  ignoreLabels: string[];
+}
+
 /** The display name of the first of these labels that a rule looks for. */
 export type FindLabel = (labels: readonly string[]) => string | undefined;
 
 export function labelFinder(
   catalog: Catalog,
   claimOf: (name: string) => Claim,
-  { labels: extra, ignoreLabels: ignored }: { labels: string[]; ignoreLabels: string[] },
+  { labels: extra, ignoreLabels: ignored }: LabelOptions,
 ): FindLabel {
   const known = new Map<string, boolean>();
   const isListed = (globs: string[], label: string): boolean =>
