@@ -33,6 +33,7 @@ import {
   evaluate,
   gate,
   healthy,
+  labelled,
   mart,
   noLabel,
   observed,
@@ -326,6 +327,10 @@ describe('a diff', () => {
     ...model(churn, undefined, { mlFeatures: [spend, contact] }),
   ];
   const martIsPii = [...base, columnTagged(mart, 'spend', PII)];
+  const predictsContact = [
+    ...base,
+    ...model(churn, [column(mart, 'spend'), column(raw, 'email')], labelled(column(mart, 'contact'))),
+  ];
 
   test.for<[string, typeof base, typeof base, string, object?]>([
     ['the label is removed', blocked, base, 'fixed'],
@@ -366,6 +371,12 @@ describe('a diff', () => {
       'the schema that held the label goes',
       labelInSchema,
       without(labelInSchema, raw, 'schemaMetadata'),
+      'no-longer-checkable',
+    ],
+    [
+      "an input's old gap widens over the label in the same table",
+      [...predictsContact, lineage(mart, [raw], { contact: [column(raw, 'email')] })],
+      [...predictsContact, tableLineageOnly],
       'no-longer-checkable',
     ],
     ['the model loses its inputs', blocked, [...blocked, ...model(churn)], 'no-longer-checkable'],
