@@ -1,13 +1,18 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { estate } from '../../dev/demo/estate.ts';
+import { badDay, widerEstate } from '../../dev/demo/fleet.ts';
 import { column, dataset, lineage, mlModel, model } from '../../dev/harness/estate.ts';
+import { isModel } from '../../src/datahub/urn.ts';
 import { diffReports } from '../../src/gate/diff.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
+import { causesOf, tally } from '../../src/reports/digest.ts';
 import { rankCauses } from '../../src/server/api/fleet-causes.ts';
 import type { FleetRow } from '../../src/server/api/fleet.ts';
 import { endingsOf } from '../../src/server/api/recent-endings.ts';
 import { pageLink } from '../../src/server/page/addresses.ts';
 import { Api } from '../../src/server/page/browser/api.ts';
 import { type LiveState, followWatcher } from '../../src/server/page/browser/live.ts';
+import { sortedUnique } from '../../src/support/collections.ts';
 import { churn, gate, healthy, mart, raw } from '../support/gate.ts';
 import { amountIsPii } from '../support/live-estate.ts';
 
@@ -148,4 +153,15 @@ test('told to wait, the page does, and says why', async () => {
   network.refusal = undefined;
   await vi.advanceTimersByTimeAsync(10_000);
   expect(state.failure).toBeUndefined();
+});
+
+test('the estate of `demo --keep` has every verdict, and causes that several models share', async () => {
+  const records = [...estate, ...widerEstate, ...badDay];
+  const urns = sortedUnique(records.map(({ urn }) => urn).filter(isModel));
+  const reports = await Promise.all(urns.map((urn) => gate(records, undefined, { urn, now: Date.now() })));
+  expect(tally(reports)).toBe('14 models: 7 block, 2 unknown, 1 warn, 4 pass');
+  expect(causesOf(reports).map(({ finding, models }) => [finding.rule, models.length])).toEqual([
+    ['pii', 5],
+    ['deprecation', 3],
+  ]);
 });

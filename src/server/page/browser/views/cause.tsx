@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { OwnerSource } from '../../../../facts/owners.ts';
 import { Badge, SeverityBadge, VerdictBadge } from '../../../../reports/html/badges.tsx';
+import { Message } from '../../../../reports/html/message.tsx';
 import { remarkKey } from '../../../../reports/html/remarks.ts';
 import { printable } from '../../../../support/text.ts';
 import type { CauseAnswer } from '../../../api/routes/cause.ts';
@@ -94,7 +95,7 @@ function Summary({ cause, isOfEachModel }: { cause: CauseAnswer; isOfEachModel: 
   return (
     <div class="cause-summary">
       <Panel title={gap ? 'What is missing' : 'What broke'}>
-        <p class="cause-sentence">{printable(remark?.message ?? '')}</p>
+        <p class="cause-sentence">{remark && <Message remark={remark} />}</p>
         {origin && (
           <p class="muted">
             Found <Ago time={origin.time} />
