@@ -2,9 +2,10 @@ import { Backlog } from './backlog.ts';
 import { GraphIndex } from './indexes/graph.ts';
 import { incidentSummaries } from './indexes/incident-summaries.ts';
 import { SearchIndex } from './indexes/search.ts';
+import { siblingPairing } from './indexes/siblings.ts';
 import { TimeseriesIndex } from './indexes/timeseries.ts';
 import { isTimeseries } from './model/aspects.ts';
-import { type ChangeLog, type Row, systemActor } from './model/records.ts';
+import { type ChangeLog, type Proposal, type Row, systemActor } from './model/records.ts';
 import { Privileges } from './privileges.ts';
 import type { Release } from './releases.ts';
 import { AspectTable } from './storage/aspect-table.ts';
@@ -24,6 +25,7 @@ export class Gms {
   readonly timeseries = new TimeseriesIndex();
   readonly privileges = new Privileges();
   release: Release;
+  pairsSiblings = false;
   /** Where the events of writes made from now on go, with those of the deferred work they cause. */
   publish: Publish;
   readonly #backlog = new Backlog();
@@ -73,11 +75,15 @@ export class Gms {
       for (const index of [this.search, this.graph, this.timeseries]) index.apply(event);
     }
     await Promise.allSettled(
-      events
-        .filter((event) => event.aspectName === 'incidentInfo')
-        .map(async (event) =>
-          this.write(incidentSummaries(this.table, event.entityUrn).map(admit), systemActor, publish),
-        ),
+      events.map(async (event) => {
+        const proposals = this.#hooksOn(event);
+        if (proposals.length > 0) await this.write(proposals.map(admit), systemActor, publish);
+      }),
     );
+  }
+
+  #hooksOn(event: ChangeLog): Proposal[] {
+    if (event.aspectName === 'incidentInfo') return incidentSummaries(this.table, event.entityUrn);
+    return this.pairsSiblings ? siblingPairing(this.table, event) : [];
   }
 }

@@ -36,6 +36,8 @@ export interface DataHubOptions {
   release?: Release;
   /** Everything is served under this path, such as `/api/gms`. */
   basePath?: string;
+  /** GMS's `siblings.enabled`: pairs each dbt node with its table. A real server has it on unless told otherwise. */
+  siblingHook?: boolean;
 }
 
 export interface AspectRecord {
@@ -111,6 +113,7 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
   };
 
   const gms = new Gms(publish, indexLagMs, release);
+  gms.pairsSiblings = options.siblingHook ?? false;
   const routes = [
     ...statusRoutes(gms),
     eventFeedRoute(gms, eventLog, () => layout),

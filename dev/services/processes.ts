@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type SpawnOptions, spawn } from 'node:child_process';
 import { constants } from 'node:fs';
 import { access } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
@@ -21,10 +21,15 @@ export interface Child {
   kill(): Promise<void>;
 }
 
+export interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid' | 'gid'> {
+  /** For a server that must end its own workers, which a SIGKILL would leave running. */
+  endSignal?: NodeJS.Signals;
+}
+
 /** Starts a program that cannot outlive this process. */
-export function startChild(command: string, args: string[], options: { cwd?: string; env?: NodeJS.ProcessEnv }): Child {
+export function startChild(command: string, args: string[], { endSignal = 'SIGKILL', ...options }: ChildOptions): Child {
   const child = spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
-  const forget = atExit(() => child.kill('SIGKILL'));
+  const forget = atExit(() => child.kill(endSignal));
   let output = '';
   let running = true;
   const keep = (text: string): void => {
@@ -46,7 +51,7 @@ export function startChild(command: string, args: string[], options: { cwd?: str
     running: () => running,
     output: () => output,
     async kill() {
-      child.kill('SIGKILL');
+      child.kill(endSignal);
       await ended;
     },
   };
@@ -56,7 +61,7 @@ export function startChild(command: string, args: string[], options: { cwd?: str
 export async function run(
   command: string,
   args: string[],
-  options: Parameters<typeof startChild>[2] = {},
+  options: ChildOptions = {},
 ): Promise<string> {
   const child = startChild(command, args, options);
   const timer = setTimeout(() => void child.kill(), commandTimeoutMs);
@@ -67,8 +72,8 @@ export async function run(
 }
 
 /** Waits for a server to come up. One that does not is ended, and its last words are thrown. */
-export async function untilReady(name: string, server: Child, isReady: () => boolean): Promise<void> {
-  const deadline = Date.now() + startTimeoutMs;
+export async function untilReady(name: string, server: Child, isReady: () => boolean, timeoutMs = startTimeoutMs): Promise<void> {
+  const deadline = Date.now() + timeoutMs;
   while (server.running() && Date.now() < deadline) {
     if (isReady()) return;
     await sleep(25);

@@ -32,6 +32,10 @@ export function isDataset(urn: string): boolean {
   return urn.startsWith('urn:li:dataset:');
 }
 
+export function isDbt(dataset: string): boolean {
+  return dataset.startsWith('urn:li:dataset:(urn:li:dataPlatform:dbt,');
+}
+
 export function isModel(urn: string): boolean {
   return urn.startsWith('urn:li:mlModel:');
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isDataset, parseColumnUrn } from '../datahub/urn.ts';
+import { isDataset, isDbt, parseColumnUrn } from '../datahub/urn.ts';
 import { gather, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { edges, list, strings, symbol, text } from './aspect-shapes.ts';
 
@@ -87,7 +87,9 @@ export const lineageFacts = {
 
   dataProcessInstanceOutput: z
     .object({ outputs: strings, outputEdges: edges })
-    .transform((run) => sortedUnique([...run.outputs, ...run.outputEdges])),
+    // dbt's connector adds a run for each model at each build, which repeats the model's upstreams of that day. As
+    // edges they would outlive every edit of the SQL, and pile up until a limit cut the walk.
+    .transform((run) => sortedUnique([...run.outputs, ...run.outputEdges]).filter((output) => !isDbt(output))),
 
   logicalParent: z
     .object({ parent: z.object({ destinationUrn: text }).nullish() })

@@ -4,7 +4,10 @@ import { type Entity, exists, isRemoved } from './entity.ts';
 
 const PRODUCTION_STAGE = 'urn:li:tag:mlflow_production';
 const STAGING_STAGE = 'urn:li:tag:mlflow_staging';
+const NO_STAGE = 'urn:li:tag:mlflow_none';
 const ARCHIVED_STAGE = 'urn:li:tag:mlflow_archived';
+/** As Python prints it, or JSON-quoted by Unity Catalog's connector. */
+const TRUE = /^"?true"?$/i;
 
 const byNumbersInName = new Intl.Collator('en', { numeric: true }).compare;
 
@@ -12,17 +15,24 @@ export function isLive(model: Entity): boolean {
   return exists(model) && !isRemoved(model) && !model.facts.globalTags?.includes(ARCHIVED_STAGE);
 }
 
-export function isInProductionStage({ facts }: Entity): boolean {
-  return facts.globalTags?.includes(PRODUCTION_STAGE) ?? false;
+/** MLflow has deprecated stages, and its aliases do not reach DataHub, so a version tag can say it too. */
+export function isMarkedAsProduction({ facts }: Entity): boolean {
+  const declared = facts.mlModelProperties?.properties?.['regate.serving'] ?? '';
+  return TRUE.test(declared) || (facts.globalTags?.includes(PRODUCTION_STAGE) ?? false);
 }
 
-/** It has an alias, a stage tag or a deployment. */
+/** DataHub's MLflow connector wrote it. That lists versions by a search, whose answers leave their aliases out. */
+export function mayHaveUnseenAliases({ facts }: Entity): boolean {
+  return facts.globalTags?.includes(NO_STAGE) ?? false;
+}
+
+/** It has an alias, a stage tag, a deployment or `regate.serving`. */
 export function isServing(model: Entity): boolean {
   const { versionProperties, mlModelProperties, globalTags } = model.facts;
   return (
     (versionProperties?.aliases.length ?? 0) > 0 ||
     (mlModelProperties?.deployments.length ?? 0) > 0 ||
-    isInProductionStage(model) ||
+    isMarkedAsProduction(model) ||
     (globalTags?.includes(STAGING_STAGE) ?? false)
   );
 }

@@ -1,4 +1,4 @@
-import { isDataset, platformOf } from '../datahub/urn.ts';
+import { isDataset, isDbt, platformOf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
 import { siblingsOf } from '../facts/siblings.ts';
@@ -148,10 +148,6 @@ export class TableGraph {
   #upstreamsOf(urn: string): readonly string[] {
     return this.walk.upstreams.get(urn) ?? [];
   }
-}
-
-function isDbt(dataset: string): boolean {
-  return dataset.startsWith('urn:li:dataset:(urn:li:dataPlatform:dbt,');
 }
 
 /** A view, a dbt model, a logged input or its own upstream comes from something, whether or not lineage says from what. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { toV1Path } from '../datahub/field-path.ts';
-import { entityTypeOf, isDataset, isModel, shortName } from '../datahub/urn.ts';
+import { entityTypeOf, isDataset, isModel, platformOf, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
 import { selector, selects } from '../facts/selector.ts';
@@ -128,12 +128,21 @@ function deadEnds(catalog: Catalog, model: string, upstream: Lineage): Gap[] {
 function neverIngested(catalog: Catalog, upstream: Lineage): Gap[] {
   const links = upstream.links.filter((link) => !isIngested(catalog.entity(link)));
   const tables = gather(upstream.covered, (table) => upstream.tables.neverIngestedIn(table));
-  return [...links, ...tables].map((urn) => ({
-    kind: 'never-ingested',
-    subject: urn,
-    message: `${shortName(urn)} is named by ${shortName(upstream.pathFrom(urn)[1] ?? '')}, but was never ingested or has been erased.`,
-    fix: `Ingest it or, if DataHub knows it under another URN, ${isDataset(urn) ? 'add that to aliases in the policy' : 'correct the name'}.`,
-  }));
+  return [...links, ...tables].map((urn) => {
+    const namer = shortName(upstream.pathFrom(urn)[1] ?? '');
+    // Feast's connector gives this one name to every source that it does not know, so neither ingesting nor an alias helps.
+    const words =
+      platformOf(urn) === 'unknown'
+        ? {
+            message: `The connector could not tell which table is behind ${namer}, and wrote ${shortName(urn)}.`,
+            fix: `To name the table, ${DECLARE_INPUTS}.`,
+          }
+        : {
+            message: `${shortName(urn)} is named by ${namer}, but was never ingested or has been erased.`,
+            fix: `Ingest it or, if DataHub knows it under another URN, ${isDataset(urn) ? 'add that to aliases in the policy' : 'correct the name'}.`,
+          };
+    return { kind: 'never-ingested', subject: urn, ...words };
+  });
 }
 
 function unresolvedReferences({ covered, tables }: Lineage): Gap[] {

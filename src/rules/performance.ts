@@ -7,7 +7,7 @@ import { groupBy } from '../support/collections.ts';
 import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 import { listSome } from '../support/text.ts';
 import { directionOf } from './helpers/metric-directions.ts';
-import { olderServingVersion } from './helpers/serving-version.ts';
+import { type ServingVersion, olderServingVersion } from './helpers/serving-version.ts';
 import { defineRule } from './rule.ts';
 
 const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction', 'unknown-serving-version'] as const;
@@ -37,6 +37,13 @@ type MetricSettings = z.output<typeof metricSettings>;
 interface Reading {
   model: string;
   written?: string;
+  isGuess?: boolean;
+}
+
+interface Remark {
+  kind: Kind;
+  words: string;
+  key: string;
 }
 
 const FIXES: Record<Kind, string> = {
@@ -45,7 +52,7 @@ const FIXES: Record<Kind, string> = {
   'missing-metric': 'Log the metric in the training run, and ingest the model again.',
   'unparsable-metric': 'Log the metric as a plain number, and ingest the model again.',
   'unknown-serving-version':
-    'Say which of the two versions serves, with the alias champion or rules.performance.productionAliases.',
+    "Say which version serves: with the alias champion, rules.performance.productionAliases or, since MLflow's aliases may not reach DataHub, the version tag regate.serving=true.",
   'unknown-direction': 'Set better: higher or better: lower for it under rules.performance.metrics.',
 };
 
@@ -78,20 +85,27 @@ export const performance = defineRule({
     // Metrics come and go between versions. Only with none in common is there nothing to go by.
     const others = shared.length > 0 || named.size > 0 ? shared : comparable;
 
+    const remarksOn = (metrics: [string, MetricSettings & { name: string }][], rival?: ServingVersion): Remark[] =>
+      metrics.flatMap(([key, settings]) =>
+        judge(
+          { tolerance: options.tolerance, ...settings },
+          { model, written: own.get(key)?.written },
+          rival && { model: rival.urn, written: theirs.get(key)?.written, isGuess: rival.isGuess },
+        ).map(([kind, words]) => ({
+          kind: kind === 'regression' && rival?.isUnsure ? 'unknown-serving-version' : kind,
+          words,
+          key,
+        })),
+      );
+    const known = serving?.isGuess ? undefined : serving;
     const judged = [...named, ...others].filter(
-      ([, settings]) => serving !== undefined || 'min' in settings || 'max' in settings,
+      ([, settings]) => known !== undefined || 'min' in settings || 'max' in settings,
     );
-    const remarks = judged.flatMap(([key, settings]) =>
-      judge(
-        { tolerance: options.tolerance, ...settings },
-        { model, written: own.get(key)?.written },
-        serving && { model: serving.urn, written: theirs.get(key)?.written },
-      ).map(([kind, words]) => ({
-        kind: kind === 'regression' && serving?.isUnsure ? 'unknown-serving-version' : kind,
-        words,
-        key,
-      })),
-    );
+    // A guess is worth a word only if it would be a regression.
+    const doubts = serving?.isGuess
+      ? remarksOn([...named, ...others], serving).filter(({ kind }) => kind === 'unknown-serving-version')
+      : [];
+    const remarks = [...remarksOn(judged, known), ...doubts];
     const worded = [...groupBy(remarks, ({ kind }) => kind)].map(([kind, alike]) => ({
       kind,
       subject: model,
@@ -108,8 +122,8 @@ export const performance = defineRule({
         kind === 'regression' || kind === 'bound' ? { kind, ...rest, path: [model] } : [],
       ),
       gaps: worded.flatMap(({ kind, ...rest }) => (kind === 'regression' || kind === 'bound' ? [] : { kind, ...rest })),
-      skipped: judged.length === 0,
-      judged: { regression: serving ? judged.map(([key]) => key) : [] },
+      skipped: judged.length + doubts.length === 0,
+      judged: { regression: known ? judged.map(([key]) => key) : [] },
     };
   },
 });
@@ -152,7 +166,7 @@ function judge(metric: MetricSettings & { name: string }, own: Reading, serving?
   if (value !== undefined && (value < min || value > max)) {
     remarks.push([
       'bound',
-      `${name} is ${value}, ${value < min ? `below the minimum of ${min}` : `above the maximum of ${max}`}`,
+      `${name} is ${shortened(value, value < min ? min : max)}, ${value < min ? `below the minimum of ${min}` : `above the maximum of ${max}`}`,
     ]);
   }
   if (!serving) return remarks;
@@ -165,10 +179,20 @@ function judge(metric: MetricSettings & { name: string }, own: Reading, serving?
   if (value === undefined || before === undefined) return remarks;
   const margin = typeof allowed === 'number' ? allowed : (Math.abs(before) * parseFloat(allowed)) / 100;
   if ((better === 'higher' ? before - value : value - before) > margin + ROUNDING * Math.abs(before)) {
+    const rival = serving.isGuess
+      ? `${shortName(serving.model)}, which may be the one that serves`
+      : `the serving version ${shortName(serving.model)}`;
     remarks.push([
       'regression',
-      `${name} is ${value}, against ${before} for the serving version ${shortName(serving.model)} (tolerance ${allowed})`,
+      `${name} is ${shortened(value, before)}, against ${shortened(before, value)} for ${rival} (tolerance ${allowed})`,
     ]);
   }
   return remarks;
+}
+
+/** Metrics are logged with 16 digits. Four decimals do, unless more are needed to tell it from the other, or from 0. */
+function shortened(value: number, other: number): number {
+  const scale = Math.min(Math.abs(value - other), Math.abs(value) || 1);
+  const decimals = Math.max(4, 1 - Math.floor(Math.log10(scale)));
+  return decimals > 15 ? value : Number(value.toFixed(decimals));
 }

@@ -47,6 +47,31 @@ async function start(options: DataHubOptions = {}) {
   return { hub, call, ingest };
 }
 
+test('the sibling hook pairs a dbt source with its table and a table with its dbt model, and nothing else', async () => {
+  const { hub } = await start({ siblingHook: true });
+  const dbt = (name: string) => `urn:li:dataset:(urn:li:dataPlatform:dbt,${name},PROD)`;
+  const derive = (urn: string, ...from: string[]) =>
+    hub.upsert(urn, 'upstreamLineage', {
+      upstreams: from.map((dataset) => ({ dataset, type: 'COPY', auditStamp: stamp })),
+    });
+  await derive(dbt('source'), orders);
+  await derive(dbt('model'), orders);
+  await derive(table('built'), dbt('model'), orders);
+  await derive(table('mixed'), dbt('model'), dbt('source'));
+  await hub.indexed();
+  await hub.upsert(dbt('source'), 'subTypes', { typeNames: ['Source'] });
+  await hub.indexed();
+
+  const urns = [dbt('source'), orders, dbt('model'), table('built'), table('mixed')];
+  expect(urns.map((urn) => hub.aspect(urn, 'siblings'))).toEqual([
+    { siblings: [orders], primary: true },
+    { siblings: [dbt('source')], primary: false },
+    { siblings: [table('built')], primary: true },
+    { siblings: [dbt('model')], primary: false },
+    undefined,
+  ]);
+});
+
 describe('reads', () => {
   test('v3 leaves a missing entity out, Rest.li invents it, and misspelt aspects return everything', async () => {
     const { hub, call } = await start();

@@ -22,7 +22,7 @@ export function describeColumnGap({ kind, table, columns, isPartlyMapped }: Colu
       return onTable(
         `Column lineage does not say where ${listSome(names)} of ${name} ${columns.length === 1 ? 'comes' : 'come'} from.`,
         isPartlyMapped
-          ? 'Record the rest of its column lineage or, for a constant or a load time that has no source, waive this gap.'
+          ? 'Record the rest of its column lineage. In SQL, count(*) gets none and count(a_column) does. For a constant or a load time that has no source, waive this gap.'
           : 'Switch on column-level lineage in the connector or job that writes this table.',
       );
     case 'missing-sibling':

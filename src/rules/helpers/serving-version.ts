@@ -1,7 +1,7 @@
 import type { Catalog } from '../../facts/catalog.ts';
 import { deploymentsOf } from '../../facts/deployments.ts';
 import type { Entity } from '../../facts/entity.ts';
-import { compareVersions, isInProductionStage, isLive, isServing } from '../../facts/versions.ts';
+import { compareVersions, isLive, isMarkedAsProduction, isServing, mayHaveUnseenAliases } from '../../facts/versions.ts';
 import { matchesAny } from '../../support/glob.ts';
 
 const PRODUCTION_ALIASES = ['champion', 'production', 'prod', 'live', 'current', 'serving'];
@@ -22,6 +22,8 @@ interface ServingVersion {
   urn: string;
   /** The newer version may be the one that serves: it lists the same endpoint, or has an alias that could mean that. */
   isUnsure: boolean;
+  /** No version is known to serve, and this is merely the one before. */
+  isGuess?: true;
 }
 
 /**
@@ -35,7 +37,7 @@ export function olderServingVersion(
 ): ServingVersion | undefined {
   const aliasesOf = ({ facts }: Entity): string[] => facts.versionProperties?.aliases ?? [];
   const isNamedForProduction = (version: Entity): boolean =>
-    isInProductionStage(version) ||
+    isMarkedAsProduction(version) ||
     aliasesOf(version).some((alias) => matchesAny([...PRODUCTION_ALIASES, ...moreAliases], alias));
   const endpointsOf = ({ urn }: Entity): string[] =>
     deploymentsOf(catalog, urn).flatMap(({ deployment }) =>
@@ -47,11 +49,16 @@ export function olderServingVersion(
   // Asked first, so that a version in production need not read, and be woken by, all the others.
   if (isNamedForProduction(self)) return undefined;
 
-  const others = (self.facts.mlModelProperties?.groups ?? [])
+  const versions = (self.facts.mlModelProperties?.groups ?? [])
     .flatMap((group) => catalog.entity(group).incoming.members ?? [])
     .map((urn) => catalog.entity(urn))
-    .filter((version) => version !== self && isLive(version) && isServing(version))
+    .filter((version) => version !== self && isLive(version))
     .sort(compareVersions);
+  const others = versions.filter(isServing);
+  if (others.length === 0 && !isServing(self) && mayHaveUnseenAliases(self)) {
+    const previous = versions.findLast((version) => compareVersions(version, self) < 0);
+    return previous && { urn: previous.urn, isUnsure: true, isGuess: true };
+  }
   const own = endpointsOf(self);
   const rivals =
     own.length > 0

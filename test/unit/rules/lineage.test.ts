@@ -13,7 +13,7 @@ import {
   record,
   table,
 } from '../../../dev/harness/estate.ts';
-import { type Case, churn, gate, healthy, mart, raw, remarksOf, without } from '../../support/gate.ts';
+import { type Case, NOW, churn, gate, healthy, mart, raw, remarksOf, without } from '../../support/gate.ts';
 
 const base = healthy();
 const run = 'urn:li:dataProcessInstance:run1';
@@ -261,6 +261,36 @@ test.for<[string, ReturnType<typeof record>[], string[]]>([
   ],
 ])('the walk follows %s', async ([, records, datasets]) => {
   expect((await gate([...model(churn), ...records])).upstreamDatasets).toEqual(datasets);
+});
+
+test("the upstreams that dbt's past runs name are not today's", async () => {
+  const [node, labels] = [dataset('mart', 'dbt'), dataset('labels')];
+  const build = (id: number, ...inputs: string[]) => [
+    record(`urn:li:dataProcessInstance:build${id}`, 'dataProcessInstanceInput', { inputs }),
+    record(`urn:li:dataProcessInstance:build${id}`, 'dataProcessInstanceOutput', { outputs: [node] }),
+  ];
+  const today = [
+    ...[raw, node, mart, labels].flatMap((urn) => table(urn, ['x'], NOW)),
+    lineage(node, [raw], { x: [column(raw, 'x')] }),
+    lineage(mart, [node], {}, 'COPY'),
+    ...model(churn, [column(mart, 'x')]),
+  ];
+  const builds = [build(0, raw, labels), ...Array.from({ length: 20 }, (_, day) => build(day + 1, raw))].flat();
+  expect(await gate([...today, ...builds], { limits: { maxEntities: 10 } })).toMatchObject({
+    verdict: 'pass',
+    upstreamDatasets: [node, mart, raw],
+  });
+});
+
+test("a source that Feast's connector could not name is not said to need ingesting", async () => {
+  const { gaps } = await gate([
+    ...model(churn, undefined, { mlFeatures: [spend] }),
+    ...feature(spend, [dataset('unknown', 'unknown')]),
+  ]);
+  expect(gaps.find(({ kind }) => kind === 'never-ingested')).toMatchObject({
+    message: expect.stringContaining('could not tell which table'),
+    fix: expect.stringMatching(/^To name the table, declare/),
+  });
 });
 
 test('a chain of 900 tables is walked to its end', async () => {

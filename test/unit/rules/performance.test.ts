@@ -35,6 +35,10 @@ const against = (serving: Metrics, own: Metrics) => [
 ];
 const worse = [...base, ...version(older, { auc: 0.9 }), ...version(churn, { auc: 0.8 })];
 const stage = (urn: string, name: string) => tagged(urn, `urn:li:tag:mlflow_${name}`);
+/** As DataHub's MLflow connector writes versions: with no stage, and without their aliases. */
+const ingested = [...worse, stage(older, 'none'), stage(churn, 'none')];
+const declaredServing = (value: string) =>
+  version(older, { auc: 0.9 }, undefined, { customProperties: { 'regate.serving': value } });
 const deployed = { deployments: [endpoint] };
 /** Its own alias says nothing, so only the other version can settle which of them serves. */
 const challenger = (...serving: ReturnType<typeof record>[]) => [
@@ -103,6 +107,11 @@ const fires: Case[] = [
     metrics({ auc: {} }),
   ],
   ['the serving version has the Production stage', [...worse, stage(older, 'production')], [REGRESSION]],
+  ...['true', 'True', '"true"'].map((value): Case => [
+    `the serving version has the tag regate.serving=${value}`,
+    [...ingested, ...declaredServing(value)],
+    [REGRESSION],
+  ]),
   ['only one in Staging is serving', [...worse, stage(older, 'staging')], [REGRESSION]],
   [
     'the serving version has a deployment',
@@ -234,6 +243,15 @@ const isQuiet: Case[] = [
   ],
   ['it falls within a percentage', against({ auc: 0.9 }, { auc: 0.8 }), [], options({ tolerance: '12.5%' })],
   ['the better version is not serving', worse, []],
+  ['no version is known to serve, and it is no worse', [...ingested, ...version(churn, { auc: 0.9 })], []],
+  ['no version is known to serve, and it has other metrics', [...ingested, ...version(churn, { f1: 0.1 })], []],
+  [
+    'no version is known to serve, and only a newer one is better',
+    [...ingested, ...version(older, { auc: 0.8 }), ...version(newer, { auc: 0.9 })],
+    [],
+    { scope: { versions: 'all' } },
+  ],
+  ['it alone has an alias', [...ingested, ...version(churn, { auc: 0.8 }, 'blue')], []],
   ['the better version is archived', [...against({ auc: 0.9 }, { auc: 0.8 }), stage(older, 'archived')], []],
   [
     'it is the serving version itself',
@@ -288,6 +306,8 @@ const isQuiet: Case[] = [
 ];
 
 const cannotTell: Case[] = [
+  ["it is worse than the one before, and MLflow's aliases are lost", ingested, [gap('unknown-serving-version')]],
+  ['regate.serving is false', [...ingested, ...declaredServing('false')], [gap('unknown-serving-version')]],
   [
     'neither alias says which version serves',
     [...base, ...version(older, { auc: 0.9 }, 'a'), ...version(churn, { auc: 0.8 }, 'b')],
@@ -333,6 +353,25 @@ test('it is skipped with nothing to compare, and passes only after comparing', a
   expect((await gate(worse)).rules.performance).toBe('skipped');
   expect((await gate(against({ m: 1 }, { m: 1 }))).rules.performance).toBe('skipped');
   expect((await gate(against({ auc: 1 }, { auc: 1 }))).rules.performance).toBe('pass');
+});
+
+test('with no version known to serve, it is unknown if worse than the one before, and otherwise skipped', async () => {
+  expect((await gate(ingested)).rules.performance).toBe('unknown');
+  expect((await gate([...ingested, ...version(churn, { auc: 0.9 })])).rules.performance).toBe('skipped');
+});
+
+test('a version with regate.serving stays in scope when a newer one comes', async () => {
+  expect((await evaluate(ingested, undefined, { urn: older })).report).toBeUndefined();
+  expect((await evaluate([...ingested, ...declaredServing('true')], undefined, { urn: older })).report).toBeDefined();
+});
+
+test.for<[number, number, string]>([
+  [0.923698334532175, 0.561234567890123, '0.5612, against 0.9237'],
+  [0.900000321987, 0.900000112345, '0.90000011, against 0.90000032'],
+  [0.9, 1.23456789e-7, '1.2e-7, against 0.9'],
+])('%s and %s are given with no more digits than tell them apart', async ([serving, own, words]) => {
+  const { findings } = await gate(against({ auc: serving }, { auc: own }), options({ tolerance: 0 }));
+  expect(findings[0]?.message).toContain(`auc is ${words} for`);
 });
 
 test('the serving version is not compared with itself', async () => {

@@ -1,0 +1,109 @@
+import { encodeUrn, shortName } from '../../src/datahub/urn.ts';
+import type { Diff } from '../../src/mirror/diff-stream.ts';
+import type { Stage } from '../harness/stage.ts';
+import { REGATE } from '../harness/watcher-process.ts';
+import { startChild } from '../services/processes.ts';
+import type { SlackMessage } from '../slack/stand-in.ts';
+
+export interface News {
+  diffs: Diff[];
+  /** The Slack messages that start a thread. */
+  alerts: SlackMessage[];
+  replies: SlackMessage[];
+}
+
+interface Listed {
+  urn: string;
+  globalTags?: { value: { tags: { tag: string }[] } };
+  incidentInfo?: { value: { title: string; status: { state: string } } };
+}
+
+const OUR_TAG = 'urn:li:tag:regate:';
+const VERSIONS_KEPT = 20;
+
+const say = (text: string): void => console.log(text.replace(/^(?=.)/gm, '   '));
+
+/** Prints and returns what a person would see: the watcher's output, Slack, the catalog and `regate check`. */
+export class Observer {
+  readonly #stage: Stage;
+  #diffsSeen = 0;
+  #postsSeen = 0;
+
+  constructor(stage: Stage) {
+    this.#stage = stage;
+  }
+
+  get errors(): string[] {
+    return this.#stage.watchers.flatMap((watcher) => watcher.errors);
+  }
+
+  /** What has come out since the last call, once DataHub and the watcher have nothing left to do. */
+  async news(): Promise<News> {
+    const stage = this.#stage;
+    await stage.hub.indexed();
+    await stage.quiet();
+    const diffs = stage.diffs.slice(this.#diffsSeen);
+    const posts = stage.slack.posts.slice(this.#postsSeen);
+    this.#diffsSeen += diffs.length;
+    this.#postsSeen += posts.length;
+    for (const { model, before, after } of diffs) say(`${shortName(model)}  ${before ?? 'new'} → ${after ?? 'out of scope'}`);
+    for (const post of posts) say(`Slack, ${post.channel}${post.threadTs ? ", in the alert's thread" : ''}:\n${quoted(post)}`);
+    if (posts.length === 0) say('Slack: nothing.');
+    return { diffs, alerts: posts.filter((post) => !post.threadTs), replies: posts.filter((post) => post.threadTs) };
+  }
+
+  verdictOf(model: string): Diff['after'] | undefined {
+    return this.#stage.diffs.findLast((diff) => diff.model === model)?.after;
+  }
+
+  /** Whether a model had regate's tags in each version that DataHub keeps, oldest first. A wipe is too brief to catch by looking. */
+  async tagHistoryOf(model: string): Promise<boolean[]> {
+    const wasTagged = async (version: number): Promise<boolean | undefined> => {
+      const response = await fetch(`${this.#stage.hub.url}/aspects/${encodeUrn(model)}?aspect=globalTags&version=${version}`, {
+        headers: { 'X-RestLi-Protocol-Version': '2.0.0' },
+      });
+      return response.ok ? (await response.text()).includes(OUR_TAG) : undefined;
+    };
+    // Version 0 is the current one, and the earlier ones count from 1.
+    const versions = [...Array.from({ length: VERSIONS_KEPT }, (_, index) => index + 1), 0];
+    return (await Promise.all(versions.map(wasTagged))).filter((each) => each !== undefined);
+  }
+
+  /** regate's tags in the whole catalog, by the URN that bears them. */
+  async tags(): Promise<Map<string, string[]>> {
+    const tagged = new Map<string, string[]>();
+    for (const { urn, globalTags } of [...(await this.#list('mlModel')), ...(await this.#list('dataset'))]) {
+      const ours = (globalTags?.value.tags ?? []).filter(({ tag }) => tag.startsWith(OUR_TAG));
+      if (ours.length > 0) tagged.set(urn, ours.map(({ tag }) => shortName(tag)).sort());
+    }
+    for (const [urn, names] of tagged) say(`Tags on ${shortName(urn)}: ${names.join(', ')}`);
+    if (tagged.size === 0) say("Tags: none of regate's.");
+    return tagged;
+  }
+
+  /** The state of each incident. */
+  async incidents(): Promise<string[]> {
+    const incidents = (await this.#list('incident')).flatMap(({ incidentInfo }) => incidentInfo?.value ?? []);
+    for (const { status, title } of incidents) say(`Incident, ${status.state}: ${title}`);
+    return incidents.map(({ status }) => status.state);
+  }
+
+  /** The exit code of a check from scratch, which knows nothing of the watcher. */
+  async check(): Promise<number | null> {
+    const env = { DATAHUB_GMS_URL: this.#stage.hub.url, DATAHUB_SKIP_CONFIG: 'true' };
+    const regate = startChild(process.execPath, [REGATE, 'check', '--all'], { cwd: this.#stage.folder, env });
+    const code = await regate.ended;
+    say(`\n$ regate check --all\n${regate.output().trimEnd()}`);
+    return code;
+  }
+
+  async #list(entityType: string): Promise<Listed[]> {
+    const response = await fetch(`${this.#stage.hub.url}/openapi/v3/entity/${entityType}?count=100`);
+    return ((await response.json()) as { entities: Listed[] }).entities;
+  }
+}
+
+function quoted({ blocks = [] }: SlackMessage): string {
+  const texts = (blocks as { text?: { text: string } }[]).flatMap(({ text }) => text?.text ?? []);
+  return texts.map((text) => text.replace(/^:\w+: |[`*]/g, '').replace(/^/gm, '  │ ')).join('\n');
+}

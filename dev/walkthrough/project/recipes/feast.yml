@@ -1,0 +1,4 @@
+source:
+  type: feast
+  config:
+    path: feast

@@ -1,0 +1,4 @@
+source:
+  type: mlflow
+  config:
+    tracking_uri: ${MLFLOW_TRACKING_URI}

@@ -1,0 +1,124 @@
+import { isDeepStrictEqual } from 'node:util';
+import { shortName } from '../../src/datahub/urn.ts';
+import type { Diff } from '../../src/mirror/diff-stream.ts';
+import type { News, Observer } from './observer.ts';
+import type { Connector, Team } from './team.ts';
+
+export interface Measurements {
+  connectors: Connector[];
+  afterLeak: Diff['after'] | undefined;
+  afterFix: Diff['after'] | undefined;
+  tagsAfterReingestion: boolean;
+}
+
+const version = (number: number): string => `urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn_${number},PROD)`;
+const [champion, worse, retrained] = [version(1), version(2), version(3)];
+
+const ALL_FEATURES = ['tenure_days', 'monthly_spend', 'support_tickets'];
+const LEAK_PATH = [
+  'postgres:shop.analytics.churn_labels#churned',
+  'dbt:shop.analytics.customer_features#monthly_spend',
+  'postgres:shop.analytics.customer_features#monthly_spend',
+  'mlflow:churn_1',
+];
+
+/** The team works, and the observer sees what regate makes of it. Throws at the first thing that is not as it should be. */
+export async function liveTheWeek(team: Team, see: Observer, heading: (title: string) => void): Promise<Measurements> {
+  const connectors = new Set<Connector>();
+  const ingest = async (...names: Connector[]): Promise<void> => {
+    for (const name of names) {
+      await team.ingest(name);
+      connectors.add(name);
+    }
+  };
+  const rebuildFrom = async (sql: string): Promise<void> => {
+    await team.editFeatures(sql);
+    await team.buildWithDbt();
+    await ingest('postgres', 'dbt');
+  };
+  const isClear = (model: string): boolean => ['pass', 'warn'].includes(see.verdictOf(model) ?? '');
+
+  heading('0. dbt builds the tables, Feast serves the features, a model is trained, and all is ingested.');
+  await team.buildWithDbt();
+  await ingest('postgres', 'dbt');
+  await Promise.all([team.applyFeast(), team.train(...ALL_FEATURES, '--serve')]);
+  await Promise.all([ingest('feast'), ingest('mlflow')]);
+  const start = await see.news();
+  expect(isClear(champion) && isSilent(start), 'a model that is not blocked, and no alert');
+  expect((await see.check()) === 0, 'the check to succeed');
+
+  heading('1. A dbt model is edited, and monthly_spend now derives from the label.');
+  await rebuildFrom('edits/leak.sql');
+  const leak = await see.news();
+  const afterLeak = see.verdictOf(champion);
+  const leakTags = await see.tags();
+  expect(afterLeak === 'block', 'the model to be blocked');
+  expect(isDeepStrictEqual(pathsOf(leak, 'leakage', 'direct', champion), [LEAK_PATH]), `the path ${LEAK_PATH.join(' → ')}`);
+  expect(leak.alerts.length === 1 && leak.replies.length === 0, 'exactly one message');
+  expect(isDeepStrictEqual(leakTags.get(champion), ['regate:blocked', 'regate:risk:leakage']), 'two tags on the model');
+  expect(isDeepStrictEqual(await see.incidents(), ['ACTIVE']), 'one open incident');
+
+  heading("2. MLflow is ingested again, which overwrites the model's tags.");
+  const earlier = await see.tagHistoryOf(champion);
+  await ingest('mlflow');
+  const reingestion = await see.news();
+  const wasWiped = (await see.tagHistoryOf(champion)).slice(earlier.length).includes(false);
+  const tagsAfterReingestion = isDeepStrictEqual(await see.tags(), leakTags);
+  expect(wasWiped, 'the connector to wipe the tags');
+  expect(tagsAfterReingestion, 'the tags to return');
+  expect(reingestion.diffs.length === 0 && isSilent(reingestion), 'no diff and no alert');
+
+  heading('3. support_tickets is dropped, and a worse version is registered.');
+  await rebuildFrom('edits/leak-and-drop.sql');
+  await team.train('tenure_days');
+  await ingest('mlflow');
+  const trouble = await see.news();
+  await see.tags();
+  expect(
+    isDeepStrictEqual(pathsOf(trouble, 'schema-drift', 'dropped', champion).at(-1), [
+      'postgres:shop.analytics.customer_features#support_tickets',
+      'mlflow:churn_1',
+    ]),
+    'the dropped column to be found',
+  );
+  expect(pathsOf(trouble, 'performance', 'regression', worse).length === 1, 'the regression to be found');
+  expect(trouble.alerts.length === 2 && trouble.replies.length === 0, 'one alert for each');
+  expect((await see.check()) === 1, 'the check to fail');
+
+  heading('4. The SQL is restored, and a third version is trained on it.');
+  await rebuildFrom('project/dbt/models/marts/customer_features.sql');
+  await team.train(...ALL_FEATURES);
+  await ingest('mlflow');
+  const repair = await see.news();
+  const afterFix = see.verdictOf(champion);
+  expect(isClear(champion) && isClear(retrained), 'the serving and the newest version to be clear');
+  expect((await see.tags()).size === 0, "regate's tags to be gone");
+  expect(isDeepStrictEqual(await see.incidents(), ['RESOLVED', 'RESOLVED']), 'both incidents to be resolved');
+  const repliesTo = (ts: string): string[] => repair.replies.filter(({ threadTs }) => threadTs === ts).map(({ text }) => text);
+  expect(
+    repair.alerts.length === 0 && [...leak.alerts, ...trouble.alerts].every(({ ts }) => repliesTo(ts).length === 1),
+    "one reply in each alert's thread",
+  );
+  expect(leak.alerts.every(({ ts }) => /^Resolved/.test(repliesTo(ts).join())), 'the leak to be called resolved');
+  expect((await see.check()) === 0, 'the check to succeed again');
+  expect(see.errors.length === 0, `no error from the watcher, which logged: ${see.errors.join('; ')}`);
+
+  return { connectors: [...connectors].sort(), afterLeak, afterFix, tagsAfterReingestion };
+}
+
+function expect(holds: boolean, what: string): void {
+  if (!holds) throw new Error(`The walkthrough went wrong: expected ${what}.`);
+}
+
+function isSilent({ alerts, replies }: News): boolean {
+  return alerts.length + replies.length === 0;
+}
+
+/** The path of each such finding that a model gained. */
+function pathsOf({ diffs }: News, rule: string, kind: string, model: string): string[][] {
+  return diffs
+    .filter((diff) => diff.model === model)
+    .flatMap(({ findings }) => findings.added)
+    .filter((finding) => finding.rule === rule && finding.kind === kind)
+    .map(({ path }) => path.map(shortName));
+}
