@@ -84,7 +84,9 @@ async function runOnRedis(
   const { gms, source, writeBack, slack } = settings;
   log.info(
     { datahub: withoutCredentials(gms.url), source, roles, writeBack: writeBack.mode, slack: slack !== undefined, url },
-    url ? `Starting, with ${roles.includes('server') ? 'the page, the API, ' : ''}/healthz, /readyz and /metrics at ${url}.` : 'Starting.',
+    url
+      ? `Starting, with ${roles.includes('server') ? 'the page, the API, ' : ''}/healthz, /readyz and /metrics at ${url}.`
+      : 'Starting.',
   );
   const failures = new FailureLog(log);
   try {

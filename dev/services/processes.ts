@@ -27,7 +27,11 @@ export interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env' | 'uid' |
 }
 
 /** Starts a program that cannot outlive this process. */
-export function startChild(command: string, args: string[], { endSignal = 'SIGKILL', ...options }: ChildOptions): Child {
+export function startChild(
+  command: string,
+  args: string[],
+  { endSignal = 'SIGKILL', ...options }: ChildOptions,
+): Child {
   const child = spawn(command, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   const forget = atExit(() => child.kill(endSignal));
   let output = '';
@@ -58,11 +62,7 @@ export function startChild(command: string, args: string[], { endSignal = 'SIGKI
 }
 
 /** Runs a program to its end and returns the last of its output. Throws unless it succeeds. */
-export async function run(
-  command: string,
-  args: string[],
-  options: ChildOptions = {},
-): Promise<string> {
+export async function run(command: string, args: string[], options: ChildOptions = {}): Promise<string> {
   const child = startChild(command, args, options);
   const timer = setTimeout(() => void child.kill(), commandTimeoutMs);
   const code = await child.ended;
@@ -72,7 +72,12 @@ export async function run(
 }
 
 /** Waits for a server to come up. One that does not is ended, and its last words are thrown. */
-export async function untilReady(name: string, server: Child, isReady: () => boolean, timeoutMs = startTimeoutMs): Promise<void> {
+export async function untilReady(
+  name: string,
+  server: Child,
+  isReady: () => boolean,
+  timeoutMs = startTimeoutMs,
+): Promise<void> {
   const deadline = Date.now() + timeoutMs;
   while (server.running() && Date.now() < deadline) {
     if (isReady()) return;

@@ -46,8 +46,10 @@ export class Observer {
     const posts = stage.slack.posts.slice(this.#postsSeen);
     this.#diffsSeen += diffs.length;
     this.#postsSeen += posts.length;
-    for (const { model, before, after } of diffs) say(`${shortName(model)}  ${before ?? 'new'} → ${after ?? 'out of scope'}`);
-    for (const post of posts) say(`Slack, ${post.channel}${post.threadTs ? ", in the alert's thread" : ''}:\n${quoted(post)}`);
+    for (const { model, before, after } of diffs)
+      say(`${shortName(model)}  ${before ?? 'new'} → ${after ?? 'out of scope'}`);
+    for (const post of posts)
+      say(`Slack, ${post.channel}${post.threadTs ? ", in the alert's thread" : ''}:\n${quoted(post)}`);
     if (posts.length === 0) say('Slack: nothing.');
     return { diffs, alerts: posts.filter((post) => !post.threadTs), replies: posts.filter((post) => post.threadTs) };
   }
@@ -59,9 +61,12 @@ export class Observer {
   /** Whether a model had regate's tags in each version that DataHub keeps, oldest first. A wipe is too brief to catch by looking. */
   async tagHistoryOf(model: string): Promise<boolean[]> {
     const wasTagged = async (version: number): Promise<boolean | undefined> => {
-      const response = await fetch(`${this.#stage.hub.url}/aspects/${encodeUrn(model)}?aspect=globalTags&version=${version}`, {
-        headers: { 'X-RestLi-Protocol-Version': '2.0.0' },
-      });
+      const response = await fetch(
+        `${this.#stage.hub.url}/aspects/${encodeUrn(model)}?aspect=globalTags&version=${version}`,
+        {
+          headers: { 'X-RestLi-Protocol-Version': '2.0.0' },
+        },
+      );
       return response.ok ? (await response.text()).includes(OUR_TAG) : undefined;
     };
     // Version 0 is the current one, and the earlier ones count from 1.

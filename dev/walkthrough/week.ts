@@ -53,7 +53,10 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   const afterLeak = see.verdictOf(champion);
   const leakTags = await see.tags();
   expect(afterLeak === 'block', 'the model to be blocked');
-  expect(isDeepStrictEqual(pathsOf(leak, 'leakage', 'direct', champion), [LEAK_PATH]), `the path ${LEAK_PATH.join(' → ')}`);
+  expect(
+    isDeepStrictEqual(pathsOf(leak, 'leakage', 'direct', champion), [LEAK_PATH]),
+    `the path ${LEAK_PATH.join(' → ')}`,
+  );
   expect(leak.alerts.length === 1 && leak.replies.length === 0, 'exactly one message');
   expect(isDeepStrictEqual(leakTags.get(champion), ['regate:blocked', 'regate:risk:leakage']), 'two tags on the model');
   expect(isDeepStrictEqual(await see.incidents(), ['ACTIVE']), 'one open incident');
@@ -94,12 +97,16 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   expect(isClear(champion) && isClear(retrained), 'the serving and the newest version to be clear');
   expect((await see.tags()).size === 0, "regate's tags to be gone");
   expect(isDeepStrictEqual(await see.incidents(), ['RESOLVED', 'RESOLVED']), 'both incidents to be resolved');
-  const repliesTo = (ts: string): string[] => repair.replies.filter(({ threadTs }) => threadTs === ts).map(({ text }) => text);
+  const repliesTo = (ts: string): string[] =>
+    repair.replies.filter(({ threadTs }) => threadTs === ts).map(({ text }) => text);
   expect(
     repair.alerts.length === 0 && [...leak.alerts, ...trouble.alerts].every(({ ts }) => repliesTo(ts).length === 1),
     "one reply in each alert's thread",
   );
-  expect(leak.alerts.every(({ ts }) => /^Resolved/.test(repliesTo(ts).join())), 'the leak to be called resolved');
+  expect(
+    leak.alerts.every(({ ts }) => /^Resolved/.test(repliesTo(ts).join())),
+    'the leak to be called resolved',
+  );
   expect((await see.check()) === 0, 'the check to succeed again');
   expect(see.errors.length === 0, `no error from the watcher, which logged: ${see.errors.join('; ')}`);
 

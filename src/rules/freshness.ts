@@ -56,7 +56,8 @@ export const freshness = defineRule({
       }
       awaitsWrites.push(...[...table.members, ...assertions].map(({ urn }) => urn));
       if (lastWrite === undefined) {
-        const fix = "Let its connector report operations or, where that cannot (dbt's, PostgreSQL's), the job that writes it. Exempt a static table with maxAge: never.";
+        const fix =
+          "Let its connector report operations or, where that cannot (dbt's, PostgreSQL's), the job that writes it. Exempt a static table with maxAge: never.";
         gaps.push({
           kind: 'no-writes',
           subject: table.urn,

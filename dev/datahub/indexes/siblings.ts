@@ -16,7 +16,10 @@ export function siblingPairing(table: AspectTable, event: ChangeLog): Proposal[]
 }
 
 /** A dbt source with one upstream that is not dbt's, or any other dataset with one upstream that is. */
-function pairIn(table: AspectTable, { entityUrn: urn, aspectName }: ChangeLog): { dbt: string; warehouse: string } | undefined {
+function pairIn(
+  table: AspectTable,
+  { entityUrn: urn, aspectName }: ChangeLog,
+): { dbt: string; warehouse: string } | undefined {
   if (aspectName !== 'upstreamLineage' && !(aspectName === 'subTypes' && isDbt(urn))) return undefined;
   const upstreams = listOf(table.get(urn, 'upstreamLineage')?.value.upstreams)
     .flatMap((upstream) => valuesAt(upstream, ['dataset']))
@@ -24,6 +27,8 @@ function pairIn(table: AspectTable, { entityUrn: urn, aspectName }: ChangeLog): 
   const [only, ...more] = isDbt(urn) ? upstreams : upstreams.filter(isDbt);
   if (only === undefined || more.length > 0) return undefined;
   if (!isDbt(urn)) return { dbt: only, warehouse: urn };
-  const isSource = listOf(table.get(urn, 'subTypes')?.value.typeNames).some((name) => name === 'Source' || name === 'source');
+  const isSource = listOf(table.get(urn, 'subTypes')?.value.typeNames).some(
+    (name) => name === 'Source' || name === 'source',
+  );
   return isSource && !isDbt(only) ? { dbt: urn, warehouse: only } : undefined;
 }

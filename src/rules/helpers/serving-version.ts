@@ -1,7 +1,13 @@
 import type { Catalog } from '../../facts/catalog.ts';
 import { deploymentsOf } from '../../facts/deployments.ts';
 import type { Entity } from '../../facts/entity.ts';
-import { compareVersions, isLive, isMarkedAsProduction, isServing, mayHaveUnseenAliases } from '../../facts/versions.ts';
+import {
+  compareVersions,
+  isLive,
+  isMarkedAsProduction,
+  isServing,
+  mayHaveUnseenAliases,
+} from '../../facts/versions.ts';
 import { matchesAny } from '../../support/glob.ts';
 
 const PRODUCTION_ALIASES = ['champion', 'production', 'prod', 'live', 'current', 'serving'];
@@ -18,7 +24,7 @@ const CANDIDATE_ALIASES = [
 ];
 const NOT_SERVING = ['FAILED', 'OUT_OF_SERVICE', 'CREATING', 'DELETING'];
 
-interface ServingVersion {
+export interface ServingVersion {
   urn: string;
   /** The newer version may be the one that serves: it lists the same endpoint, or has an alias that could mean that. */
   isUnsure: boolean;
