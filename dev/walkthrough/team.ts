@@ -14,9 +14,9 @@ export interface Team {
   /** Puts this file of SQL in the place of the dbt model `customer_features`. */
   editFeatures(file: string): Promise<void>;
   buildWithDbt(): Promise<void>;
-  applyFeast(): Promise<void>;
-  train(...args: string[]): Promise<void>;
-  ingest(connector: Connector): Promise<void>;
+  applyFeast(): Promise<unknown>;
+  train(...args: string[]): Promise<unknown>;
+  ingest(connector: Connector): Promise<unknown>;
   stop(): Promise<void>;
 }
 
@@ -82,10 +82,9 @@ export async function startTeam(gmsUrl: string): Promise<Team> {
       // Compiling again would overwrite the results of the tests.
       await dbt('docs', 'generate', '--no-compile');
     },
-    applyFeast: async () => void (await run('feast', ['apply'], within(tools, 'feast'))),
-    train: async (...args) => void (await run('python', ['train.py', ...args], within(tools))),
-    ingest: async (connector) =>
-      void (await run(connectors.datahub, ['ingest', '-c', `recipes/${connector}.yml`], within(connectors))),
+    applyFeast: () => run('feast', ['apply'], within(tools, 'feast')),
+    train: (...args) => run('python', ['train.py', ...args], within(tools)),
+    ingest: (connector) => run(connectors.datahub, ['ingest', '-c', `recipes/${connector}.yml`], within(connectors)),
     async stop() {
       await Promise.all([mlflow.kill(), postgres.stop()]);
       copy.remove();

@@ -104,7 +104,7 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
     "one reply in each alert's thread",
   );
   expect(
-    leak.alerts.every(({ ts }) => /^Resolved/.test(repliesTo(ts).join())),
+    leak.alerts.every(({ ts }) => repliesTo(ts).join().startsWith('Resolved')),
     'the leak to be called resolved',
   );
   expect((await see.check()) === 0, 'the check to succeed again');
