@@ -3,11 +3,11 @@ import { shortName } from '../datahub/urn.ts';
 import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { trainersOf } from '../lineage/training-time.ts';
-import { groupBy } from '../support/collections.ts';
+import { distinctBy, groupBy } from '../support/collections.ts';
 import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 import { listSome } from '../support/text.ts';
 import { directionOf } from './helpers/metric-directions.ts';
-import { type ServingVersion, olderServingVersion } from './helpers/serving-version.ts';
+import { type ServingVersion, rivalsOf } from './helpers/serving-version.ts';
 import { defineRule } from './rule.ts';
 
 const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction', 'unknown-serving-version'] as const;
@@ -32,7 +32,15 @@ const metricSettings = mapping({
   min: z.number().optional(),
   max: z.number().optional(),
 });
-type MetricSettings = z.output<typeof metricSettings>;
+type NamedSettings = z.output<typeof metricSettings> & { name: string };
+
+/** By lower-cased name. */
+type Metrics = Map<string, { name: string; written: string }>;
+
+interface Rival extends ServingVersion {
+  metrics: Metrics;
+  isGuess?: boolean;
+}
 
 interface Reading {
   model: string;
@@ -70,41 +78,48 @@ export const performance = defineRule({
     productionAliases: oneOrMany(word).default([]),
   },
   evaluate({ catalog, model, options }) {
-    const serving = olderServingVersion(catalog, model, options.productionAliases);
+    const { serving, suspects = [] } = rivalsOf(catalog, model, options.productionAliases);
     const own = metricsOf(catalog, model);
-    const theirs = serving ? metricsOf(catalog, serving.urn) : new Map<string, Metric>();
-    const named = new Map<string, MetricSettings & { name: string }>();
+    const named = new Map<string, NamedSettings>();
     for (const [name, settings] of Object.entries(options.metrics))
       named.set(name.toLowerCase(), { ...named.get(name.toLowerCase()), name, ...settings });
 
-    const comparable =
-      options.otherMetrics === 'compare'
-        ? [...theirs].filter(([key, { name }]) => !named.has(key) && directionOf(name))
-        : [];
-    const shared = comparable.filter(([key]) => own.has(key));
-    // Metrics come and go between versions. Only with none in common is there nothing to go by.
-    const others = shared.length > 0 || named.size > 0 ? shared : comparable;
-
-    const remarksOn = (metrics: [string, MetricSettings & { name: string }][], rival?: ServingVersion): Remark[] =>
+    const toCompareWith = (theirs: Metrics): [string, NamedSettings][] => {
+      const comparable =
+        options.otherMetrics === 'compare'
+          ? [...theirs].filter(([key, { name }]) => !named.has(key) && directionOf(name))
+          : [];
+      const shared = comparable.filter(([key]) => own.has(key));
+      // Metrics come and go between versions. Only with none in common is there nothing to go by.
+      return [...named, ...(shared.length > 0 || named.size > 0 ? shared : comparable)];
+    };
+    const remarksOn = (metrics: [string, NamedSettings][], rival?: Rival): Remark[] =>
       metrics.flatMap(([key, settings]) =>
         judge(
           { tolerance: options.tolerance, ...settings },
           { model, written: own.get(key)?.written },
-          rival && { model: rival.urn, written: theirs.get(key)?.written, isGuess: rival.isGuess },
+          rival && { model: rival.urn, written: rival.metrics.get(key)?.written, isGuess: rival.isGuess },
         ).map(([kind, words]) => ({
           kind: kind === 'regression' && rival?.isUnsure ? 'unknown-serving-version' : kind,
           words,
           key,
         })),
       );
-    const known = serving?.isGuess ? undefined : serving;
-    const judged = [...named, ...others].filter(
-      ([, settings]) => known !== undefined || 'min' in settings || 'max' in settings,
+
+    const known = serving && { ...serving, metrics: metricsOf(catalog, serving.urn) };
+    const judged = known
+      ? toCompareWith(known.metrics)
+      : [...named].filter(([, settings]) => 'min' in settings || 'max' in settings);
+    const againstSuspects = suspects.flatMap((urn) => {
+      // MLflow's connector copies a run's metrics to the version, which spares reading a run for each.
+      const metrics = byName([catalog.entity(urn).facts.mlModelProperties]);
+      return remarksOn(toCompareWith(metrics), { urn, metrics, isUnsure: true, isGuess: true });
+    });
+    // A guess is worth a word only if it would be a regression, and the newest such version makes the point.
+    const doubts = distinctBy(
+      againstSuspects.filter(({ kind }) => kind === 'unknown-serving-version'),
+      ({ key }) => key,
     );
-    // A guess is worth a word only if it would be a regression.
-    const doubts = serving?.isGuess
-      ? remarksOn([...named, ...others], serving).filter(({ kind }) => kind === 'unknown-serving-version')
-      : [];
     const remarks = [...remarksOn(judged, known), ...doubts];
     const worded = [...groupBy(remarks, ({ kind }) => kind)].map(([kind, alike]) => ({
       kind,
@@ -128,26 +143,24 @@ export const performance = defineRule({
   },
 });
 
-interface Metric {
-  name: string;
-  written: string;
-}
-
-/** By lower-cased name. Vertex AI writes them on the run alone. */
-function metricsOf(catalog: Catalog, model: string): Map<string, Metric> {
+/** Vertex AI writes them on the run alone. */
+function metricsOf(catalog: Catalog, model: string): Metrics {
   const startOf = (run: Facts): number => run.dataProcessInstanceProperties?.startedAt ?? 0;
   const runs = trainersOf(catalog, model)
     .map(({ facts }) => facts)
     .sort((a, b) => startOf(a) - startOf(b));
-  const all = [...runs.map((run) => run.mlTrainingRunProperties), catalog.entity(model).facts.mlModelProperties];
+  return byName([...runs.map((run) => run.mlTrainingRunProperties), catalog.entity(model).facts.mlModelProperties]);
+}
+
+function byName(holders: ({ metrics?: Record<string, string> } | undefined)[]): Metrics {
   return new Map(
-    all
+    holders
       .flatMap((each) => Object.entries(each?.metrics ?? {}))
       .map(([name, written]) => [name.toLowerCase(), { name, written }]),
   );
 }
 
-function judge(metric: MetricSettings & { name: string }, own: Reading, serving?: Reading): [Kind, string][] {
+function judge(metric: NamedSettings, own: Reading, serving?: Reading): [Kind, string][] {
   const { name, min = -Infinity, max = Infinity, tolerance: allowed = 0 } = metric;
   const remarks: [Kind, string][] = [];
   const valueOf = ({ model, written }: Reading): number | undefined => {

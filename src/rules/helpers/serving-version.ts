@@ -28,19 +28,19 @@ export interface ServingVersion {
   urn: string;
   /** The newer version may be the one that serves: it lists the same endpoint, or has an alias that could mean that. */
   isUnsure: boolean;
-  /** No version is known to serve, and this is merely the one before. */
-  isGuess?: true;
+}
+
+export interface Rivals {
+  serving?: ServingVersion;
+  /** Where no version is known to serve and any older one may: those, newest first. */
+  suspects?: string[];
 }
 
 /**
  * The version that this one would replace, if it is newer than that. A version in production comes before one that
  * merely has an alias or is in staging, so that a challenger is held against the champion.
  */
-export function olderServingVersion(
-  catalog: Catalog,
-  model: string,
-  moreAliases: string[],
-): ServingVersion | undefined {
+export function rivalsOf(catalog: Catalog, model: string, moreAliases: string[]): Rivals {
   const aliasesOf = ({ facts }: Entity): string[] => facts.versionProperties?.aliases ?? [];
   const isNamedForProduction = (version: Entity): boolean =>
     isMarkedAsProduction(version) ||
@@ -53,7 +53,7 @@ export function olderServingVersion(
     );
   const self = catalog.entity(model);
   // Asked first, so that a version in production need not read, and be woken by, all the others.
-  if (isNamedForProduction(self)) return undefined;
+  if (isNamedForProduction(self)) return {};
 
   const versions = (self.facts.mlModelProperties?.groups ?? [])
     .flatMap((group) => catalog.entity(group).incoming.members ?? [])
@@ -62,8 +62,8 @@ export function olderServingVersion(
     .sort(compareVersions);
   const others = versions.filter(isServing);
   if (others.length === 0 && !isServing(self) && mayHaveUnseenAliases(self)) {
-    const previous = versions.findLast((version) => compareVersions(version, self) < 0);
-    return previous && { urn: previous.urn, isUnsure: true, isGuess: true };
+    const older = versions.filter((version) => compareVersions(version, self) < 0);
+    return { suspects: older.map(({ urn }) => urn).reverse() };
   }
   const own = endpointsOf(self);
   const rivals =
@@ -74,8 +74,8 @@ export function olderServingVersion(
     .filter((version) => isNamedForProduction(version) || endpointsOf(version).length > 0)
     .at(-1);
   const current = inProduction ?? rivals.at(-1);
-  if (!current || compareVersions(current, self) > 0) return undefined;
+  if (!current || compareVersions(current, self) > 0) return {};
 
   const hasVagueAlias = aliasesOf(self).some((alias) => !matchesAny(CANDIDATE_ALIASES, alias));
-  return { urn: current.urn, isUnsure: own.length > 0 || (!inProduction && hasVagueAlias) };
+  return { serving: { urn: current.urn, isUnsure: own.length > 0 || (!inProduction && hasVagueAlias) } };
 }

@@ -360,6 +360,15 @@ test('with no version known to serve, it is unknown if worse than the one before
   expect((await gate([...ingested, ...version(churn, { auc: 0.9 })])).rules.performance).toBe('skipped');
 });
 
+test('with no version known to serve, a poor one in between does not hide a better one before it', async () => {
+  const { gaps } = await gate([...ingested, ...version(newer, { auc: 0.8 }), stage(newer, 'none')], undefined, {
+    urn: newer,
+  });
+  expect(gaps.filter(({ rule }) => rule === 'performance')).toMatchObject([
+    { kind: 'unknown-serving-version', message: expect.stringMatching(/^auc is 0.8, against 0.9 for [^;]*$/) },
+  ]);
+});
+
 test('a version with regate.serving stays in scope when a newer one comes', async () => {
   expect((await evaluate(ingested, undefined, { urn: older })).report).toBeUndefined();
   expect((await evaluate([...ingested, ...declaredServing('true')], undefined, { urn: older })).report).toBeDefined();
