@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseInstant } from '../support/parse-instant.ts';
+import { didYouMean } from '../support/text.ts';
 
 export const MODEL_NAME = 'a URN or an unambiguous name';
 
@@ -7,7 +8,8 @@ export const MODEL_NAME = 'a URN or an unambiguous name';
 export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
   return (text) => {
     const word = words.find((each) => each === text.trim().toLowerCase());
-    if (word === undefined) throw new InvalidArgumentError(`Expected one of ${words.join(', ')}.`);
+    if (word === undefined)
+      throw new InvalidArgumentError(`Expected one of ${words.join(', ')}${didYouMean(text, words)}.`);
     return word;
   };
 }

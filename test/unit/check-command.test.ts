@@ -37,6 +37,7 @@ test.for<[typeof base, string[], RegExp]>([
   [[...base, record(churn, 'status', { removed: true })], ['churn'], /is deleted/],
   [archived, ['--all'], /scope leaves out all/],
   [without(base, churn), ['--all'], /no model to check/],
+  [base, ['--all', '--format', 'jsno'], /did you mean json/],
   [base, ['--all', '--format', 'xml'], /Expected one of text, json/],
   [base, ['--all', '--now', 'yesterday'], /Expected a time/],
   [base, ['--all', '--from', 'missing.json'], /Cannot read missing\.json: there is no such file/],
