@@ -3,7 +3,7 @@ import type { Edge, EdgeKind } from '../facts/entity.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
 import { type Gms, MOST_EDGES } from './gms.ts';
 import { isForbidden, readAround } from './refusals.ts';
-import { entityTypeOf } from './urn.ts';
+import { entityTypeOf, isDbt } from './urn.ts';
 
 const RELATIONSHIPS: Partial<Record<string, string[]>> = {
   dataset: ['Produces', 'DataProcessInstanceProduces', 'SiblingOf', 'Asserts'],
@@ -20,9 +20,11 @@ const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
 };
 
 /** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
-export function sourcesOf(gms: Gms, urn: string, withIncidents: boolean, most?: number): Promise<string[]> {
+export async function sourcesOf(gms: Gms, urn: string, withIncidents: boolean, most?: number): Promise<string[]> {
   const relationships = [...(RELATIONSHIPS[entityTypeOf(urn)] ?? []), ...(withIncidents ? ['IncidentOn'] : [])];
-  return relationships.length > 0 ? gms.pointingAt(urn, relationships, most) : Promise.resolve([]);
+  const sources = relationships.length > 0 ? await gms.pointingAt(urn, relationships, most) : [];
+  // A dbt node has a run for each build, and none of them is lineage.
+  return isDbt(urn) ? sources.filter((source) => entityTypeOf(source) !== 'dataProcessInstance') : sources;
 }
 
 export function assumedEdge(source: string, target: string): Edge | undefined {

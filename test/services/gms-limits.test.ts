@@ -163,6 +163,20 @@ test('in a check, whatever is forbidden upstream is a gap of the models it conce
   await expect(check({ datahub: { url: hub.url }, all: true })).rejects.toThrow(/lacks a privilege/);
 });
 
+test("a check reads none of dbt's runs, so one that is forbidden is no gap", async () => {
+  const [node, build] = [dataset('mart', 'dbt'), 'urn:li:dataProcessInstance:build'];
+  const hub = await hubWith([
+    ...healthy(Date.now()),
+    ...table(node, ['x'], Date.now()),
+    record(mart, 'siblings', { siblings: [node], primary: false }),
+    record(build, 'dataProcessInstanceOutput', { outputs: [node] }),
+  ]);
+  hub.deny({ urns: [build] });
+  const { models } = await check({ datahub: { url: hub.url }, all: true });
+  expect(models[0]?.upstreamDatasets).toContain(node);
+  expect(models[0]?.gaps.filter(({ kind }) => kind === 'forbidden')).toEqual([]);
+});
+
 test('under a path prefix, the first scan gets past what is forbidden, and says so', async () => {
   const stage = await openStage([], { basePath: '/api/gms' });
   // Or the log would show the links that GMS withholds.
