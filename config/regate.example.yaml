@@ -5,7 +5,7 @@ datahub:
   url: http://localhost:8080 # DATAHUB_GMS_URL; with neither, ~/.datahubenv is read
   # token: ... # DATAHUB_GMS_TOKEN
   # requestsPerSecond: 100
-  # uiUrl: http://localhost:9002 # DATAHUB_UI_URL; makes the names in Slack links
+  # uiUrl: http://localhost:9002 # DATAHUB_UI_URL; for links into DataHub from Slack, the page and the HTML report
 
 source: kafka # REGATE_SOURCE; or http, for DataHub's event feed
 

@@ -5,7 +5,7 @@ import { canonicalJson } from '../support/canonical-json.ts';
 import { VERSION } from '../support/version.ts';
 import { derOf } from './keys.ts';
 
-// The file that `dossier` writes, as docs/dossier.md describes it. Every later release has to verify what this one wrote.
+// The file that `dossier` writes, as docs/check.md describes it. Every later release has to verify what this one wrote.
 
 export const DOSSIER_FORMAT = 'regate-dossier';
 export const DOSSIER_VERSION = 1;
