@@ -3,7 +3,8 @@ import { isModel } from '../datahub/urn.ts';
 import { writtenOverride } from '../policy/break-glass.ts';
 import { parseInstant } from '../support/parse-instant.ts';
 
-// The file that `export` writes, as docs/state.md describes it. Every later release has to read what this one wrote.
+// The file that `export` writes; see docs/operations.md#backups. Every later release has to read what this one wrote.
+// Times that are numbers are milliseconds since 1970. The ids of diffs rise through the file, as do those of audit records.
 
 export const FORMAT_NAME = 'regate-state';
 export const FORMAT_VERSION = 1;
@@ -41,6 +42,7 @@ export const RECORDS = {
   schema: z.object({
     type: z.literal('schema'),
     dataset: urn,
+    /** When DataHub recorded these columns. `from` and `until` are the times that they stand for. */
     since: z.number(),
     from: z.number(),
     until: z.number(),
