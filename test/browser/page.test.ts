@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Browser, Page } from 'playwright-core';
+import type { Browser, Page, Route } from 'playwright-core';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
 import {
   INGESTED_AT,
@@ -13,6 +13,7 @@ import {
   record,
   table,
 } from '../../dev/harness/estate.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { addressOf } from '../../src/server/page/addresses.ts';
@@ -229,17 +230,68 @@ test('it works by keyboard alone, and the address holds each filter and choice',
   await query().toMatchObject({ feature: column(mart, 'spend'), label: expect.stringContaining('churned') });
 });
 
+const colourOfPass = (page: Page) =>
+  page.evaluate('getComputedStyle(document.querySelector(".counts .tone-pass .mark")).color');
+
+test('a model that cannot be gated is named, and the page is not live meanwhile', async () => {
+  const { page } = await signedIn();
+  const green = await colourOfPass(page);
+  const { redis } = stage.installation;
+  await redis.zadd(stateKey('failing'), Date.now(), churn);
+  onTestFinished(async () => void (await redis.zrem(stateKey('failing'), churn)));
+  await page.reload();
+  await shown(page, '.page-notices').toMatch(/1 model could not be checked.*mlflow:churn/);
+  await shown(page, '.currency').toMatch(/^ ?Partly out of date/);
+  expect(await colourOfPass(page)).not.toBe(green);
+});
+
+test('back in the tab, it is not live until what is on show has been read again', async () => {
+  const { page } = await signedIn();
+  await models(page).toHaveLength(3);
+  const green = await colourOfPass(page);
+  const held: Route[] = [];
+  await page.route(/\/models\?/, (route) => void held.push(route));
+  const heard = page.waitForResponse(/\/watcher$/);
+  await page.evaluate('document.dispatchEvent(new Event("visibilitychange"))');
+  await (await heard).finished();
+  await expect.poll(() => held.length).toBe(1);
+  expect(await page.locator('.currency').innerText()).toContain('Connecting');
+  expect(await colourOfPass(page)).not.toBe(green);
+
+  await held[0]!.continue();
+  await shown(page, '.currency').toContain('Live');
+});
+
+test('a matrix against every label that fails is worked out again only when asked', async () => {
+  const { page, requests } = await signedIn();
+  const asked = () => requests.filter((url) => url.includes('/v1/matrix')).length;
+  await page.route(/\/v1\/matrix/, (route) => route.fulfill({ status: 503, json: { error: 'Too slow.' } }));
+  await page.clock.install();
+  await page.goto(`${proxy.url}/${addressOf('matrix', { labels: 'all' })}`);
+  await shown(page).toContain('Too slow.');
+  for (let rounds = 0; rounds < 2; rounds++) {
+    await page.clock.fastForward(16_000);
+    await Promise.all([
+      page.waitForResponse(/\/models\?/),
+      page.evaluate('document.dispatchEvent(new Event("visibilitychange"))'),
+    ]);
+    await shown(page, '.currency').toContain('Live');
+  }
+  expect(asked()).toBe(1);
+  await page.getByRole('button', { name: 'Try again' }).click();
+  await expect.poll(asked).toBe(2);
+});
+
 test('cut off, it says so and shows nothing green; back, it shows what it missed', async () => {
   const { page } = await signedIn();
-  const colourOfPass = () => page.evaluate('getComputedStyle(document.querySelector("td .tone-pass")).color');
   await rowOfChurn(page).toMatch(/^ ?pass/);
-  const green = await colourOfPass();
+  const green = await colourOfPass(page);
 
   proxy.cut();
   onTestFinished(() => proxy.mend());
   await shown(page, '.page-notices').toMatch(/Disconnected.*may be out of date/);
   await shown(page, '.currency').toMatch(/^ ?Disconnected/);
-  expect(await colourOfPass()).not.toBe(green);
+  expect(await colourOfPass(page)).not.toBe(green);
   await stage.hub.upsertAll([amountIsPii]);
   await expect.poll(() => stage.diffs.at(-1)).toMatchObject({ model: churn, after: 'block' });
   await rowOfChurn(page).toMatch(/^ ?pass/);

@@ -26,6 +26,8 @@ import { refusalOf } from '../../src/server/api/refusal.ts';
 import { apiHandler } from '../../src/server/api/app.ts';
 import { streamDiffs } from '../../src/server/api/diff-events.ts';
 import { DiffFeed } from '../../src/server/api/diff-feed.ts';
+import { LIMITS } from '../../src/server/api/limits.ts';
+import { WatcherView } from '../../src/server/api/watcher-view.ts';
 import { listen } from '../../src/server/http.ts';
 import { auditTo } from '../../src/sinks/audit.ts';
 import { Vitals } from '../../src/support/vitals.ts';
@@ -194,14 +196,20 @@ test('a verdict says how current it is, and a check waits for the log, for doubt
   await fetcher.refetchDoubted();
   expect(await refusalAfter(level)).toBe('mlflow:churn waits to be gated.');
   expect(await currency()).toMatchObject({ current: false, pending: true, failing: false });
+  const gates = async () => (await level(), (await api.ok('/watcher')).gates);
+  expect(await gates()).toEqual({ failing: 0, failingModels: [], overdue: 0 });
+  vi.setSystemTime(Date.now() + 31_000);
+  expect(await gates()).toMatchObject({ overdue: 1 });
   await due.claim(1, 30_000);
   expect(await currency()).toMatchObject({ current: false, pending: true });
   await noteFailingModel(state, churn);
   expect(await currency()).toMatchObject({ failing: true });
+  expect(await gates()).toMatchObject({ failing: 1, failingModels: [churn] });
   expect(await api.refusal('/check', { body: { all: true } })).toMatch(/^503 .*cannot gate mlflow:churn/);
 
   await regater.regate(churn);
   expect(await currency()).toMatchObject({ current: true, pending: false, failing: false });
+  expect(await gates()).toEqual({ failing: 0, failingModels: [], overdue: 0 });
   expect((await api.ok('/check', { all: true })).verdict).toBe('block');
   await new LogPosition(state).markLost();
   expect((await api.ok('/models')).watcher).toMatchObject({ current: false, rebuilding: true });
@@ -239,6 +247,24 @@ test('a question lets the event loop turn though all that it reads is in memory,
     for (const endsAt = Date.now() + 5000; Date.now() < endsAt;) await catalog.load([raw]);
   };
   await expect(reading()).rejects.toThrow('left');
+});
+
+test('questions wait their turn up to a limit, and one whose client has left gives up its place', async () => {
+  const { state, hub } = await played();
+  const view = new WatcherView(
+    state,
+    await watchSettingsOf(await readConfiguration(undefined, { DATAHUB_GMS_URL: hub.url })),
+  );
+  const [slow, leaving] = [new AbortController(), new AbortController()];
+  const ask = (signal = never) => view.inTurn(signal, async () => 'answered').catch(({ message }) => message);
+  await new Promise<void>((started) => void view.inTurn(never, () => (started(), once(slow.signal, 'abort'))));
+  const waiting = Array.from({ length: LIMITS.waitingQuestions }, () => ask(leaving.signal));
+  expect(await ask()).toMatch(/^8 questions are waiting/);
+
+  leaving.abort(new Error('left'));
+  const next = ask();
+  slow.abort();
+  expect(await Promise.all([...waiting, next])).toEqual([...waiting.map(() => 'left'), 'answered']);
 });
 
 test('a stream tells of lost diffs, gives each one once and in order, drops a client that does not read, and ends at a wipe', async () => {

@@ -101,7 +101,7 @@ async function following() {
     };
     return new Response(new ReadableStream({ start }));
   });
-  const state: LiveState = { revision: 0, stream: 'connecting' };
+  const state: LiveState = { revision: 0, connection: 0, stream: 'connecting' };
   const leaving = new AbortController();
   const api = new Api({ pageUrl: 'http://localhost/', onRefused: () => {} });
   followWatcher(api, (change) => Object.assign(state, change(state)), leaving.signal);
@@ -137,12 +137,34 @@ test('a gap refreshes the page, and so does the stream that replaces a silent on
   const { revision } = state;
   send('ready');
   await vi.advanceTimersByTimeAsync(200);
-  expect(state).toMatchObject({ stream: 'open', revision: revision + 1 });
+  expect(state).toMatchObject({ stream: 'open', revision: revision + 1, connection: 2 });
 
   leave();
   const { asks } = network;
   await vi.advanceTimersByTimeAsync(60_000);
   expect([network.asks, network.streams.length]).toEqual([asks, 2]);
+});
+
+test('a stream that opens and dies is tried ever less often, and one that has lasted at once', async () => {
+  const { network, send } = await following();
+  for (let ended = 0, tenths = 0; tenths < 600; tenths++) {
+    await vi.advanceTimersByTimeAsync(100);
+    if (network.streams.length > ended) {
+      send('ready');
+      network.streams[ended++]!.close();
+    }
+  }
+  // Five waits of 7.75 s in all at the least, and then 5 s or more each.
+  expect(network.streams.length).toBeLessThanOrEqual(16);
+
+  const length = network.streams.length + 1;
+  for (let tenths = 0; tenths <= 100 && network.streams.length < length; tenths++)
+    await vi.advanceTimersByTimeAsync(100);
+  send('ready');
+  await vi.advanceTimersByTimeAsync(11_000);
+  network.streams.at(-1)!.close();
+  await vi.advanceTimersByTimeAsync(501);
+  expect(network.streams.length).toBe(length + 1);
 });
 
 test('told to wait, the page does, and says why', async () => {

@@ -31,6 +31,8 @@ export class WatcherView {
   readonly uiUrl: string | undefined;
   readonly #fetcher: Fetcher;
   readonly #questions = pLimit(1);
+  /** One whose client has left stays in the queue, but takes no time and so no place. */
+  readonly #waiting = new Set<{ signal: AbortSignal }>();
   #policy: LoadedPolicy;
 
   constructor(state: State, settings: WatchSettings) {
@@ -74,9 +76,12 @@ export class WatcherView {
 
   /** For work that grows with the fleet. */
   async inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    if (this.#questions.pendingCount >= LIMITS.waitingQuestions)
+    if ([...this.#waiting].filter((each) => !each.signal.aborted).length >= LIMITS.waitingQuestions)
       throw new Refusal(429, `${LIMITS.waitingQuestions} questions are waiting already; ask again in a moment.`);
+    const question = { signal };
+    this.#waiting.add(question);
     return this.#questions(() => {
+      this.#waiting.delete(question);
       signal.throwIfAborted();
       return work();
     });

@@ -1,11 +1,21 @@
 import { z } from 'zod';
 import { watcherCurrency } from '../../../mirror/currency.ts';
 import { defineRoute } from '../route.ts';
-import { schemaVersion, text, watcherSight } from '../shapes.ts';
+import { count, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
+
+const OVERDUE_AFTER_S = 30;
+const MOST_NAMED = 5;
 
 const answer = z.object({
   schemaVersion,
   watcher: watcherSight,
+  gates: z
+    .object({
+      failing: count.describe('Models whose last gate failed.'),
+      failingModels: texts.describe(`The ${MOST_NAMED} that have failed for longest.`),
+      overdue: count.describe(`Models that have waited more than ${OVERDUE_AFTER_S} s for their turn.`),
+    })
+    .describe('Their verdicts may be out of date even while the watcher is current.'),
   uiUrl: text.nullable().describe("The address of DataHub's UI, if the watcher was given it."),
 });
 
@@ -19,7 +29,17 @@ export const getWatcher = defineRoute({
   need: 'read',
   answer,
   async handle({ watcher: view }) {
-    const [currency, withheld] = await Promise.all([watcherCurrency(view.state), view.withheld()]);
-    return { schemaVersion: 1, watcher: { ...currency, withheld }, uiUrl: view.uiUrl ?? null } as const;
+    const { state } = view;
+    const [currency, withheld, [failing, failingModels, overdue]] = await Promise.all([
+      watcherCurrency(state),
+      view.withheld(),
+      state.run<[number, string[], number]>([
+        ['ZCARD', state.key('failing')],
+        ['ZRANGE', state.key('failing'), 0, MOST_NAMED - 1],
+        ['ZCOUNT', state.key('due'), '-inf', Date.now() - 1000 * OVERDUE_AFTER_S],
+      ]),
+    ]);
+    const gates = { failing, failingModels, overdue };
+    return { schemaVersion: 1, watcher: { ...currency, withheld }, gates, uiUrl: view.uiUrl ?? null } as const;
   },
 });

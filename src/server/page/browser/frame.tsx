@@ -6,7 +6,7 @@ import { Brand } from './parts/brand.tsx';
 import { CurrencyBadge, CurrencyNotices } from './parts/currency.tsx';
 import { Notice } from './parts/states.tsx';
 import { type ViewProps, useQuery, useTitle } from './router.ts';
-import { SessionContext, isCurrent, useLive } from './session.ts';
+import { SessionContext, isCurrent, useNewSession } from './session.ts';
 import { FindingCause, GapCause } from './views/cause.tsx';
 import { Causes } from './views/causes.tsx';
 import { Coverage } from './views/coverage.tsx';
@@ -27,7 +27,7 @@ const VIEWS: Record<View, { Content: FunctionComponent<ViewProps>; tab: keyof ty
 };
 
 export function Frame({ api, onSignOut }: { api: Api; onSignOut?: () => void }): JSX.Element {
-  const live = useLive(api);
+  const session = useNewSession(api);
   const query = useQuery();
   const name = query.get('view') ?? 'fleet';
   const view = Object.hasOwn(VIEWS, name) ? VIEWS[name as View] : undefined;
@@ -45,7 +45,7 @@ export function Frame({ api, onSignOut }: { api: Api; onSignOut?: () => void }):
   }, [place]);
 
   return (
-    <SessionContext.Provider value={{ api, live }}>
+    <SessionContext.Provider value={session}>
       <header class="top">
         <button type="button" class="button skip" onClick={() => main.current?.focus()}>
           Skip to the content
@@ -69,7 +69,7 @@ export function Frame({ api, onSignOut }: { api: Api; onSignOut?: () => void }):
           </button>
         )}
       </header>
-      <main ref={main} tabIndex={-1} class={isCurrent(live) ? 'content' : 'content in-doubt'}>
+      <main ref={main} tabIndex={-1} class={isCurrent(session) ? 'content' : 'content in-doubt'}>
         <CurrencyNotices />
         <Guarded key={place}>
           <Content query={query} />

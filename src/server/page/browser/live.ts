@@ -10,10 +10,14 @@ const LONGEST_ASK_MS = 8000;
 /** The server sends a comment every 15 s. */
 const LONGEST_SILENCE_MS = 40_000;
 const LONGEST_RETRY_MS = 10_000;
+/** A stream that ends sooner counts as a failure, even though it opened. */
+const STEADY_AFTER_MS = 10_000;
 
 export interface LiveState {
   /** Rises whenever what is on show may be out of date. */
   revision: number;
+  /** Rises with each stream that opens. What was read before that may have missed a diff. */
+  connection: number;
   status?: WatcherAnswer;
   /** When `status` came. */
   heardAt?: number;
@@ -26,7 +30,7 @@ type Update = (change: (state: LiveState) => Partial<LiveState>) => void;
 
 /**
  * Follows the watcher until `signal`. A diff is only a bell, and the views read their answers again: so a burst costs a few
- * requests, and a `gap` or a new connection needs nothing more than the same bell.
+ * requests, and a `gap` needs nothing more than the same bell.
  */
 export function followWatcher(api: Api, update: Update, signal: AbortSignal): void {
   const guarded: Update = (change) => signal.aborted || update(change);
@@ -53,13 +57,14 @@ export function followWatcher(api: Api, update: Update, signal: AbortSignal): vo
   const keepListening = async (): Promise<void> => {
     let failures = 0;
     while (!signal.aborted) {
+      let openedAt = Infinity;
       await listen(api, signal, (event) => {
-        ring();
-        if (event !== 'ready') return;
+        if (event !== 'ready') return ring();
         if (failures > 0) void ask();
-        failures = 0;
-        guarded(() => ({ stream: 'open' }));
+        openedAt = Math.min(openedAt, Date.now());
+        guarded(({ revision, connection }) => ({ stream: 'open', revision: revision + 1, connection: connection + 1 }));
       }).catch(() => undefined);
+      if (Date.now() - openedAt >= STEADY_AFTER_MS) failures = 0;
       guarded(() => ({ stream: 'lost' }));
       // Spread out, so that the pages of a restarted watcher do not all come back at once.
       await sleep(Math.min(500 * 2 ** failures++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2));

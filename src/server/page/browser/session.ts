@@ -1,11 +1,15 @@
 import { createContext } from 'preact';
-import { useContext, useEffect, useState } from 'preact/hooks';
+import { useCallback, useContext, useEffect, useState } from 'preact/hooks';
 import type { Api } from './api.ts';
 import { type LiveState, followWatcher } from './live.ts';
 
 export interface Session {
   api: Api;
   live: LiveState;
+  /** Something on show was read before the present stream opened. */
+  isCatchingUp: boolean;
+  /** Says that of one answer, until what it returns is called. */
+  noteCatchingUp: () => () => void;
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -16,15 +20,24 @@ export function useSession(): Session {
   return session;
 }
 
+export function useNewSession(api: Api): Session {
+  const [oldAnswers, setOldAnswers] = useState(0);
+  const noteCatchingUp = useCallback(() => {
+    setOldAnswers((count) => count + 1);
+    return () => setOldAnswers((count) => count - 1);
+  }, []);
+  return { api, live: useLive(api), isCatchingUp: oldAnswers > 0, noteCatchingUp };
+}
+
 /** A hidden tab lets go of the stream, since a browser allows one host only six connections. */
-export function useLive(api: Api): LiveState {
-  const [live, setLive] = useState<LiveState>({ revision: 0, stream: 'connecting' });
+function useLive(api: Api): LiveState {
+  const [live, setLive] = useState<LiveState>({ revision: 0, connection: 0, stream: 'connecting' });
   useEffect(() => {
     let following: AbortController | undefined;
     const follow = (): void => {
       following?.abort();
       following = new AbortController();
-      setLive((before) => ({ ...before, stream: 'connecting' }));
+      setLive((before) => ({ ...before, status: undefined, stream: 'connecting' }));
       if (document.hidden) return;
       followWatcher(api, (change) => setLive((before) => ({ ...before, ...change(before) })), following.signal);
     };
@@ -39,6 +52,7 @@ export function useLive(api: Api): LiveState {
 }
 
 /** Whether what is on show can be taken for how things stand now. */
-export function isCurrent({ status, failure, stream }: LiveState): boolean {
-  return stream === 'open' && !failure && status?.watcher.current === true;
+export function isCurrent({ live: { status, failure, stream }, isCatchingUp }: Session): boolean {
+  if (stream !== 'open' || failure || isCatchingUp || !status) return false;
+  return status.watcher.current && status.gates.failing + status.gates.overdue === 0;
 }

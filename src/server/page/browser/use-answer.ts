@@ -1,38 +1,50 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { ApiError } from './api.ts';
 import { useSession } from './session.ts';
 
 export interface Answer<T> {
-  /** The last that came. It stays through a failure, and while another path loads. */
+  /** The last that came. It stays through a failure, and while another topic loads. */
   value?: T;
+  /** That `value` is about. */
+  topic?: string;
   error?: ApiError;
-  /** Nothing has come for this path yet. */
+  /** Nothing has come for this topic yet. */
   isLoading: boolean;
   again: () => void;
 }
 
 export interface Asking {
-  /** It is asked again when this changes, and after a failure. By default, whenever anything may have changed. */
+  /** What the reader has asked for; by default, the path. A new topic is asked about at once, a new path of the same topic is not. */
+  topic?: string;
+  /** It is asked again when this changes. By default, whenever anything may have changed. */
   version?: string;
-  /** The least time from one answer to the next question. */
+  /** Whether one with a `version` is also asked again after a failure. */
+  retries?: boolean;
+  /** The least time from one answer to the next question on the same topic. */
   restMs?: number;
 }
 
 /** What the API answers at a path, kept up to date with one request at a time. */
-export function useAnswer<T>(path: string | undefined, { version, restMs = 0 }: Asking = {}): Answer<T> {
-  const { api, live } = useSession();
-  const [last, setLast] = useState<{ path?: string; value?: T; error?: ApiError }>({});
+export function useAnswer<T>(path: string | undefined, asking: Asking = {}): Answer<T> {
+  const { topic = path, version, retries = true, restMs = 0 } = asking;
+  const { api, live, noteCatchingUp } = useSession();
+  const [last, setLast] = useState<{ topic?: string; connection?: number; value?: T; error?: ApiError }>({});
   const [tries, setTries] = useState(0);
   const askAgain = useRef<() => void>(undefined);
+  const present = useRef({ path, connection: live.connection });
+  present.current = { path, connection: live.connection };
 
-  // Before the next effect, so that a new path is not asked for twice.
+  // Before the last effect, so that a new topic is not asked about twice.
   useEffect(() => askAgain.current?.(), [version ?? live.revision]);
   useEffect(() => {
-    if (last.error && version !== undefined) askAgain.current?.();
+    if (last.error && version !== undefined && retries) askAgain.current?.();
   }, [live.revision]);
 
+  // A version comes from another answer, which speaks for both.
+  const isOld = version === undefined && last.value !== undefined && last.connection !== live.connection;
+  useLayoutEffect(() => (isOld ? noteCatchingUp() : undefined), [isOld]);
+
   useEffect(() => {
-    if (path === undefined) return undefined;
     const leaving = new AbortController();
     const { signal } = leaving;
     let [isBusy, isOwed] = [false, false];
@@ -40,15 +52,21 @@ export function useAnswer<T>(path: string | undefined, { version, restMs = 0 }: 
       isOwed = true;
       if (isBusy) return;
       isBusy = true;
-      while (isOwed && !signal.aborted) {
+      while (isOwed && !signal.aborted && present.current.path !== undefined) {
         isOwed = false;
-        const outcome = await api.get<T>(path, signal).then(
+        const { connection } = present.current;
+        const outcome = await api.get<T>(present.current.path, signal).then(
           (value) => ({ value }),
           (error: ApiError) => ({ error }),
         );
         if (signal.aborted) return;
         const isGone = 'error' in outcome && outcome.error.status === 404;
-        setLast((before) => ({ path, value: before.path === path && !isGone ? before.value : undefined, ...outcome }));
+        setLast((before) => ({
+          topic,
+          connection,
+          value: before.topic === topic && !isGone ? before.value : undefined,
+          ...outcome,
+        }));
         if (restMs > 0) await new Promise((resolve) => setTimeout(resolve, restMs));
       }
       isBusy = false;
@@ -59,12 +77,12 @@ export function useAnswer<T>(path: string | undefined, { version, restMs = 0 }: 
       askAgain.current = undefined;
       leaving.abort();
     };
-  }, [api, path, tries]);
+  }, [api, topic, tries]);
 
-  const isLoading = last.path !== path;
+  const isLoading = last.topic !== topic;
   const again = (): void => {
-    setLast(({ value }) => ({ value }));
+    setLast(({ value, connection }) => ({ value, connection }));
     setTries(tries + 1);
   };
-  return { value: last.value, error: isLoading ? undefined : last.error, isLoading, again };
+  return { value: last.value, topic: last.topic, error: isLoading ? undefined : last.error, isLoading, again };
 }

@@ -1,19 +1,25 @@
-import type { JSX } from 'preact';
+import { Fragment, type JSX } from 'preact';
 import { Badge } from '../../../../reports/html/badges.tsx';
-import { useSession } from '../session.ts';
+import { isCurrent, useSession } from '../session.ts';
 import { Notice } from './states.tsx';
-import { counted } from './words.tsx';
+import { ModelLink, counted, figure } from './words.tsx';
+
+const JUST_NOW_S = 5;
 
 export function CurrencyBadge(): JSX.Element {
-  const { status, failure, stream } = useSession().live;
+  const session = useSession();
+  const { status, failure, stream } = session.live;
   const badge = (): JSX.Element => {
     if (failure || stream === 'lost') return <Badge tone="block" word="Disconnected" />;
-    if (!status || stream === 'connecting') return <Badge tone="skipped" word="Connecting" />;
+    if (!status || stream === 'connecting' || session.isCatchingUp) return <Badge tone="skipped" word="Connecting" />;
     const { current, rebuilding, lagSeconds } = status.watcher;
     if (!current) return <Badge tone="warn" word={rebuilding ? 'Loading the catalog' : 'Behind'} />;
+    if (!isCurrent(session)) return <Badge tone="warn" word="Partly out of date" />;
     return (
       <>
-        <span class="muted lag">level with DataHub {lagSeconds} s ago</span>
+        <span class="muted lag">
+          {lagSeconds !== null && `Synced with DataHub ${lagSeconds < JUST_NOW_S ? 'just now' : `${lagSeconds} s ago`}`}
+        </span>
         <Badge tone="pass" word="Live" />
       </>
     );
@@ -25,6 +31,7 @@ export function CurrencyBadge(): JSX.Element {
 export function CurrencyNotices(): JSX.Element {
   const { status, heardAt, failure, stream } = useSession().live;
   const { reasons = [], unchecked = 0, withheld = [] } = status?.watcher ?? {};
+  const { failing = 0, failingModels = [], overdue = 0 } = status?.gates ?? {};
   const isLost = failure !== undefined || stream === 'lost';
   return (
     <div class="page-notices" role="status">
@@ -39,6 +46,24 @@ export function CurrencyNotices(): JSX.Element {
       {!failure && reasons.length > 0 && (
         <Notice tone="warn" title="These verdicts may be out of date.">
           The watcher is not current: {reasons.join('; ').replace(/\.$/, '')}.
+        </Notice>
+      )}
+      {failing > 0 && (
+        <Notice tone="unknown" title={`${counted(failing, 'model')} could not be checked.`}>
+          The last attempt failed for{' '}
+          {failingModels.map((urn, i) => (
+            <Fragment key={urn}>
+              {i > 0 && ', '}
+              <ModelLink urn={urn} />
+            </Fragment>
+          ))}
+          {failing > failingModels.length && ` and ${figure(failing - failingModels.length)} more`}, so any verdict
+          shown is an earlier one. The watcher's log says why.
+        </Notice>
+      )}
+      {overdue > 0 && reasons.length === 0 && (
+        <Notice tone="warn" title={`${counted(overdue, 'model')} overdue for a check.`}>
+          Until the watcher catches up, the verdicts shown may be out of date.
         </Notice>
       )}
       {unchecked > 0 && (

@@ -76,13 +76,13 @@ function Counts({ query, facets, isStale }: ViewProps & { facets?: Facets; isSta
 }
 
 function Models({ query, fleet: { models, total, next, facets } }: ViewProps & { fleet: FleetAnswer }): JSX.Element {
-  const { live } = useSession();
+  const session = useSession();
   if (total === 0 && facets.verdict.some((each) => each.models > 0))
     return <Blank title="No model matches">Try fewer words or filters.</Blank>;
   if (total === 0) {
     return (
       <Blank title="No model has a verdict yet">
-        {isCurrent(live) && live.status?.watcher.unchecked === 0
+        {isCurrent(session) && session.live.status?.watcher.unchecked === 0
           ? "The watcher sees no ML model in the policy's scope. One appears here as soon as it is ingested."
           : 'Models appear here as the watcher checks them.'}
       </Blank>

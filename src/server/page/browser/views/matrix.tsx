@@ -35,7 +35,7 @@ export function MatrixView({ query }: ViewProps): JSX.Element {
           chosen.models.length === 0 ? (
             <Blank title="No model matches">The matrix is made of the models that the filters choose.</Blank>
           ) : (
-            <MatrixOf query={query} chosen={chosen} />
+            <MatrixOf query={query} chosen={chosen} choice={fleet.topic} />
           )
         }
       </Loaded>
@@ -43,11 +43,19 @@ export function MatrixView({ query }: ViewProps): JSX.Element {
   );
 }
 
-function MatrixOf({ query, chosen: { models, total } }: ViewProps & { chosen: FleetAnswer }): JSX.Element {
+interface MatrixProps extends ViewProps {
+  chosen: FleetAnswer;
+  /** Changes with the reader's filters, and not when verdicts bring other models to the top. */
+  choice?: string;
+}
+
+function MatrixOf({ query, chosen: { models, total }, choice }: MatrixProps): JSX.Element {
   const labels = query.get('labels') === 'all' ? 'all' : 'own';
   const answer = useAnswer<Matrix>(`/matrix${queryOf({ model: models.map(({ urn }) => urn).sort(), labels })}`, {
+    topic: `${choice} ${labels}`,
     // A model is gated again whenever something that it reads changes. Every label is too much work to do unasked.
-    version: labels === 'all' ? '' : models.map(({ currency }) => currency.gatedAt).join(),
+    version: labels === 'all' ? '' : models.map(({ urn, currency }) => `${urn} ${currency.gatedAt}`).join(),
+    retries: labels !== 'all',
     restMs: REST_MS,
   });
   const lacking = (what: string, urns: string[]): JSX.Element | false =>
