@@ -71,9 +71,15 @@ test("with the page's address, an alert links to its cause and its models there,
     `${pageUrl}/?view=model&urn=${churn}`,
     `${pageUrl}/?view=cause&rule=pii&subject=${subject}`,
   ]);
-  expect(linksOf(causeMessage(ofGap, { pageUrl }))[1]).toBe(`${pageUrl}/?view=gap&subject=${subject}`);
-  expect(linksOf(digestMessage([news, ofGap], pageUrl))).toEqual([`${pageUrl}/?view=causes&only=blocking`]);
-  expect(linksOf(digestMessage([ofGap], pageUrl))).toEqual([`${pageUrl}/?view=coverage`]);
+  expect(linksOf(causeMessage(ofGap, { pageUrl }))[1]).toBe(`${pageUrl}/?view=gap&subject=${subject}&only=required`);
+  const hidden = { ...news, standing: 'unchecked' as const };
+  const [causes, coverage] = [`${pageUrl}/?view=causes&only=blocking`, `${pageUrl}/?view=coverage`];
+  expect([[news], [ofGap], [hidden], [news, hidden]].map((items) => linksOf(digestMessage(items, pageUrl)))).toEqual([
+    [causes],
+    [coverage],
+    [coverage],
+    [causes, coverage],
+  ]);
   expect([causeMessage(news), digestMessage([news])].flatMap(linksOf)).toEqual([]);
 });
 

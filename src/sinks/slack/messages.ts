@@ -46,7 +46,9 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
   };
   const causeUrl =
     pageUrl &&
-    (sample.severity ? pageLink(pageUrl, 'cause', { rule, subject }) : pageLink(pageUrl, 'gap', { subject }));
+    (sample.severity
+      ? pageLink(pageUrl, 'cause', { rule, subject })
+      : pageLink(pageUrl, 'gap', { subject, only: 'required' }));
 
   const explanation = {
     open: sample.message,
@@ -143,10 +145,13 @@ export function digestMessage(items: readonly News[], pageUrl?: string): SlackMe
   const lines = widestFirst.map(
     (news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${splitCauseId(news.cause.id).alert})`,
   );
-  const hasFindings = items.some(({ sample }) => sample.severity);
-  const url =
-    pageUrl && (hasFindings ? pageLink(pageUrl, 'causes', { only: 'blocking' }) : pageLink(pageUrl, 'coverage'));
-  const details = linkTo(url, 'Open in regate') ?? 'Run `regate check --all` for the details.';
+  // A finding that is no longer checkable is in no list of findings: what hides it is a gap.
+  const isAboutGap = ({ standing, sample }: News): boolean => standing === 'unchecked' || !sample.severity;
+  const links = [
+    !items.every(isAboutGap) && linkTo(pageUrl && pageLink(pageUrl, 'causes', { only: 'blocking' }), 'Open in regate'),
+    items.some(isAboutGap) && linkTo(pageUrl && pageLink(pageUrl, 'coverage'), 'See what is missing'),
+  ];
+  const details = links.filter(Boolean).join(' · ') || 'Run `regate check --all` for the details.';
   return {
     text: `${title}. ${fitted(
       widestFirst.map((news) => headline(news)),
