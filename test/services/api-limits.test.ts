@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { get } from 'node:http';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { type AspectRecord, deprecated, column, mlModel, model, record } from '../../dev/harness/estate.ts';
+import { type AspectRecord, deprecated, column, lineage, mlModel, model, record } from '../../dev/harness/estate.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { check } from '../../src/commands/check.ts';
@@ -34,7 +34,7 @@ import { Vitals } from '../../src/support/vitals.ts';
 import { apiAt, send } from '../support/api.ts';
 import { runHere } from '../support/cli-here.ts';
 import { churn, mart, raw, scratchFile, scratchFolder } from '../support/gate.ts';
-import { amountIsPii, base } from '../support/live-estate.ts';
+import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 
 // The API in this process, over a real Redis whose watcher is played step by step.
 
@@ -81,6 +81,11 @@ async function played(records: AspectRecord[] = base()) {
   await level();
   const url = await serving({ state, gms: hub.url });
   return { stage, hub, state, gms, fetcher, regater, refetch, level, url, api: await apiAt(url) };
+}
+
+function makeSweepDue() {
+  vi.setSystemTime(Date.now() + 6000);
+  onTestFinished(() => void vi.useRealTimers());
 }
 
 test('without a token the API answers only this machine, and never when it is bound to the network', async () => {
@@ -247,6 +252,45 @@ test('a question lets the event loop turn though all that it reads is in memory,
     for (const endsAt = Date.now() + 5000; Date.now() < endsAt;) await catalog.load([raw]);
   };
   await expect(reading()).rejects.toThrow('left');
+});
+
+test('what became of a cause follows its model, and an open cause does not wait for a backlog of diffs', async () => {
+  const other = mlModel('other');
+  const { state, hub, regater, refetch, api } = await played([
+    ...base(),
+    amountIsPii,
+    ...model(other, [column(raw, 'amount')]),
+  ]);
+  const ended = async () =>
+    (await api.ok(`/causes/finding?rule=pii&subject=${encodeURIComponent(column(raw, 'amount'))}`)).ended;
+  const change = async (...records: AspectRecord[]) => {
+    await hub.upsertAll(records);
+    await refetch([raw, mart]);
+    await regater.regate(churn);
+  };
+
+  await change(lineage(mart, [raw]));
+  expect(await ended()).toMatchObject([{ outcome: 'no-longer-checkable', models: [churn] }]);
+  await change(amountIsClean, ...base().filter(({ aspect }) => aspect === 'upstreamLineage'));
+  expect(await ended()).toMatchObject([{ outcome: 'fixed', models: [churn] }]);
+
+  const [[, fields] = ['', []]] = await state.redis.xrevrange(state.key('diffs'), '+', '-', 'COUNT', 1);
+  await state.run(Array.from({ length: 300 }, () => ['XADD', state.key('diffs'), '*', ...fields]));
+  expect(await ended()).toBeUndefined();
+  await expect.poll(ended).toMatchObject([{ outcome: 'fixed', models: [churn] }]);
+});
+
+test("an alert's gap is only that of the models which require it", async () => {
+  const { state, api } = await played([...base(), lineage(mart, [raw])]);
+  const gaps = `/causes/gap?subject=${encodeURIComponent(mart)}`;
+  expect(await api.ok(`${gaps}&only=required`)).toMatchObject({ total: 1, held: 1 });
+
+  const report = JSON.parse((await state.redis.hget(state.key('verdict', churn), 'report'))!);
+  for (const gap of report.gaps) gap.required = false;
+  await state.redis.hset(state.key('verdict', churn), { report: JSON.stringify(report), revision: 99 });
+  makeSweepDue();
+  expect(await api.ok(gaps)).toMatchObject({ total: 1, held: 0 });
+  expect(await api.ok(`${gaps}&only=required`)).toMatchObject({ total: 0 });
 });
 
 test('questions wait their turn up to a limit, and one whose client has left gives up its place', async () => {

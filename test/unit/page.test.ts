@@ -8,7 +8,7 @@ import type { ModelReport } from '../../src/gate/report.ts';
 import { causesOf, tally } from '../../src/reports/digest.ts';
 import { rankCauses } from '../../src/server/api/fleet-causes.ts';
 import type { FleetRow } from '../../src/server/api/fleet.ts';
-import { endingsOf } from '../../src/server/api/recent-endings.ts';
+import { presentOutcome, stepOf } from '../../src/server/api/recent-endings.ts';
 import { pageLink } from '../../src/server/page/addresses.ts';
 import { Api } from '../../src/server/page/browser/api.ts';
 import { type LiveState, followWatcher } from '../../src/server/page/browser/live.ts';
@@ -52,34 +52,54 @@ test('a cause counts each model once, at its worst, and the widest comes first',
   ]);
 });
 
-test('a cause that went with its evidence, or under a waiver, is not called fixed', async () => {
-  const outcomes = (before: ModelReport, after: ModelReport | undefined, type: string) => [
-    ...new Set(
-      endingsOf({
-        ...diffReports(before.urn, before, after)!,
+test('a cause is called fixed only while it is, however its model has fared since', async () => {
+  /** What is said of the first finding or gap to go, after a model has had these reports in turn. */
+  const outcomeAfter = (type: 'finding' | 'gap', ...reports: (ModelReport | undefined)[]) => {
+    const steps = reports.slice(1).map((after, i) =>
+      stepOf({
+        ...diffReports(churn, reports[i], after)!,
+        id: `${i}`,
         schemaVersion: 1,
         time: '',
         cause: { kind: 'change', changes: [] },
-      })
-        .filter((ending) => ending.type === type)
-        .map(({ outcome }) => outcome),
-    ),
-  ];
-  const [clean, blocked, blind, lost] = await Promise.all([
+      }),
+    );
+    const ending = steps[0]!.endings.find(({ remark }) => 'severity' in remark === (type === 'finding'))!;
+    return steps.length === 1 ? ending.outcome : presentOutcome(ending, steps.toReversed(), reports.at(-1));
+  };
+  const [clean, blocked, blind, lost, lostAndBlocked] = await Promise.all([
     gate(healthy()),
     gate([...healthy(), amountIsPii]),
     gate([...healthy(), amountIsPii, lineage(mart, [raw])]),
     gate([...healthy(), ...model(churn, [dataset('missing')])]),
+    gate([...healthy(), amountIsPii, ...model(churn, [mart, dataset('missing')])]),
   ]);
-  const waived = { ...blocked, findings: blocked.findings.map((finding) => ({ ...finding, waived: true })) };
-  expect([clean, blind, waived, undefined].map((after) => outcomes(blocked, after, 'finding'))).toEqual([
-    ['fixed'],
-    ['no-longer-checkable'],
-    ['waived'],
-    ['out-of-scope'],
-  ]);
-  expect(outcomes(blind, clean, 'gap')).toEqual(['closed']);
-  expect(outcomes(blind, lost, 'gap')).toEqual(['replaced']);
+  const waive = ({ findings, gaps, ...report }: ModelReport) => ({
+    ...report,
+    findings: findings.map((each) => ({ ...each, waived: true })),
+    gaps: gaps.map((each) => ({ ...each, waived: true })),
+  });
+  const waived = waive(blocked);
+  const ofFinding = (...later: (ModelReport | undefined)[]) => outcomeAfter('finding', blocked, ...later);
+  const ofGap = (...later: ModelReport[]) => outcomeAfter('gap', blind, ...later);
+
+  expect(ofFinding(clean)).toBe('fixed');
+  expect(ofFinding(blind)).toBe('no-longer-checkable');
+  expect(ofFinding(waived)).toBe('waived');
+  expect(ofFinding(undefined)).toBe('out-of-scope');
+  expect(ofFinding(clean, waived)).toBe('waived');
+  expect(ofFinding(clean, blind)).toBe('no-longer-checkable');
+  expect(ofFinding(clean, lostAndBlocked)).toBe('changed');
+  expect(ofFinding(clean, undefined)).toBe('out-of-scope');
+  for (const first of [waived, blind, undefined]) expect(ofFinding(first, clean)).toBe('fixed');
+  expect(ofFinding(blind, waive(blind))).toBe('no-longer-checkable');
+
+  expect(ofGap(clean)).toBe('closed');
+  expect(ofGap(lost)).toBe('replaced');
+  expect(ofGap(waive(lost))).toBe('replaced');
+  expect(ofGap(lost, clean)).toBe('closed');
+  expect(ofGap(clean, lost)).toBe('replaced');
+  expect(ofGap(clean, waive(blind))).toBe('waived');
 });
 
 /** The page's follower, on a clock and a network that the test drives. */

@@ -1,64 +1,137 @@
 import pLimit from 'p-limit';
-import type { Outcome } from '../../gate/diff.ts';
-import type { Finding, Gap } from '../../gate/report.ts';
+import { type Outcome, outcomeOf, trailOf } from '../../gate/diff.ts';
+import type { Finding, Gap, ModelReport } from '../../gate/report.ts';
 import { type DiffEntry, diffsBetween } from '../../mirror/diff-stream.ts';
 import type { State } from '../../mirror/state.ts';
+import { readVerdicts } from '../../mirror/verdicts.ts';
+import { chunks, distinctBy, groupBy } from '../../support/collections.ts';
 
 export const MOST_RECENT_DIFFS = 5000;
 const BATCH_SIZE = 250;
 
-/** A gap is `closed` or, where another opened with it and may be hiding it, `replaced`. */
+/** A gap is `closed` or, where another opened with it or since and may be hiding it, `replaced`. */
 export type EndingOutcome = Outcome | 'waived' | 'closed' | 'replaced';
 
-/** A finding or gap that a model no longer has open. */
-export interface Ending extends Pick<Gap, 'rule' | 'kind' | 'subject' | 'message'> {
-  type: 'finding' | 'gap';
+/** What has become of a finding or gap that a model had. */
+export interface Ending {
   model: string;
+  remark: Finding | Gap;
   time: string;
   outcome: EndingOutcome;
+}
+
+/** What is kept of a diff. */
+export interface Step {
+  id: string;
+  model: string;
+  time: string;
+  endings: Ending[];
+  /** The keys of the gaps that it brought. */
+  opened: string[];
 }
 
 /** What ended in the latest diffs, for whoever follows an alert that is over. It reads each diff once, and only when asked. */
 export class RecentEndings {
   readonly #state: State;
   readonly #oneAtATime = pLimit(1);
-  #diffs: { id: string; endings: Ending[] }[] = [];
+  /** Holds until the model's next diff. */
+  readonly #reviews = new WeakMap<Ending, { lastDiff: string; outcome: EndingOutcome }>();
+  /** Newest first. */
+  #steps: Step[] = [];
 
   constructor(state: State) {
     this.#state = state;
   }
 
-  /** Newest first. */
-  all(): Promise<Ending[]> {
+  /** Whether `about` would be quick. If not, the reading that makes it so has begun. */
+  async areAtHand(): Promise<boolean> {
+    const unread = await diffsBetween(this.#state, this.#steps[0]?.id, undefined, BATCH_SIZE);
+    if (unread.length < BATCH_SIZE) return true;
+    // Whoever waits for the endings meets the same failure.
+    if (this.#oneAtATime.activeCount === 0) this.#catchUp().catch(() => {});
+    return false;
+  }
+
+  /** Each model's latest ending that matches, as it stands now. Newest first. */
+  async about(matches: (ending: Ending) => boolean): Promise<Ending[]> {
+    const steps = await this.#catchUp();
+    const latest = distinctBy(
+      steps.flatMap(({ endings }) => endings.filter(matches)),
+      ({ model }) => model,
+    );
+    const stepsByModel = groupBy(steps, ({ model }) => model);
+    const standing: Ending[] = [];
+    for (const some of chunks(latest, BATCH_SIZE)) {
+      const reviewed = some.map((ending) => this.#review(ending, stepsByModel.get(ending.model) ?? []));
+      standing.push(...(await Promise.all(reviewed)));
+    }
+    return standing.sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
+  }
+
+  /** A later diff need not mention what it undoes: a finding that was hidden is fixed by a gap closing. */
+  async #review(ending: Ending, steps: readonly Step[]): Promise<Ending> {
+    const [last] = steps;
+    if (!last || last.endings.includes(ending)) return ending;
+    let review = this.#reviews.get(ending);
+    if (review?.lastDiff !== last.id) {
+      const [stored] = await readVerdicts(this.#state, [ending.model]);
+      review = { lastDiff: last.id, outcome: presentOutcome(ending, steps, stored?.report) };
+      this.#reviews.set(ending, review);
+    }
+    return review.outcome === ending.outcome ? ending : { ...ending, outcome: review.outcome, time: last.time };
+  }
+
+  #catchUp(): Promise<Step[]> {
     return this.#oneAtATime(async () => {
-      const fresh: { id: string; endings: Ending[] }[] = [];
+      const fresh: Step[] = [];
       while (fresh.length < MOST_RECENT_DIFFS) {
-        const entries = await diffsBetween(this.#state, this.#diffs[0]?.id, fresh.at(-1)?.id, BATCH_SIZE);
-        fresh.push(...entries.map(({ diff }) => ({ id: diff.id, endings: endingsOf(diff) })));
+        const entries = await diffsBetween(this.#state, this.#steps[0]?.id, fresh.at(-1)?.id, BATCH_SIZE);
+        fresh.push(...entries.map(({ diff }) => stepOf(diff)));
         if (entries.length < BATCH_SIZE) break;
       }
-      this.#diffs = [...fresh, ...this.#diffs].slice(0, MOST_RECENT_DIFFS);
-      return this.#diffs.flatMap(({ endings }) => endings);
+      return (this.#steps = [...fresh, ...this.#steps].slice(0, MOST_RECENT_DIFFS));
     });
   }
 }
 
-export function endingsOf({ model, time, after, findings, gaps }: Omit<DiffEntry['diff'], 'id'>): Ending[] {
-  const ending = (
-    type: Ending['type'],
-    gone: Finding | Gap,
-    added: (Finding | Gap)[],
-    usual: EndingOutcome,
-  ): Ending[] => {
-    const { rule, kind, subject, message } = gone;
-    const isWaived = added.some((each) => each.waived && each.rule === rule && each.subject === subject);
-    return gone.waived
-      ? []
-      : [{ type, rule, kind, subject, message, model, time, outcome: isWaived ? 'waived' : usual }];
-  };
-  const ofGaps = after === null ? 'out-of-scope' : gaps.added.some(({ waived }) => !waived) ? 'replaced' : 'closed';
-  return [
-    ...findings.gone.flatMap((gone) => ending('finding', gone, findings.added, gone.outcome)),
-    ...gaps.gone.flatMap((gone) => ending('gap', gone, gaps.added, ofGaps)),
+function keyOf({ rule, kind, subject }: Gap): string {
+  return `${rule} ${kind} ${subject}`;
+}
+
+function isWaivedAmong(remarks: readonly (Finding | Gap)[], { rule, subject }: Finding | Gap): boolean {
+  return remarks.some((each) => each.waived && each.rule === rule && each.subject === subject);
+}
+
+export function stepOf({ id, model, time, after, findings, gaps }: DiffEntry['diff']): Step {
+  const [added, gone] = [new Set(gaps.added.map(keyOf)), new Set(gaps.gone.map(keyOf))];
+  const opened = [...added].filter((key) => !gone.has(key));
+  const ofGaps = after === null ? 'out-of-scope' : opened.length > 0 ? 'replaced' : 'closed';
+  const ending = (remark: Finding | Gap, others: (Finding | Gap)[], usual: EndingOutcome): Ending => ({
+    model,
+    remark,
+    time,
+    outcome: isWaivedAmong(others, remark) ? 'waived' : usual,
+  });
+  const endings = [
+    ...findings.gone.map((each) => ending(each, findings.added, each.outcome)),
+    ...gaps.gone.map((each) => ending(each, gaps.added, added.has(keyOf(each)) ? 'changed' : ofGaps)),
   ];
+  return { id, model, time, endings, opened };
+}
+
+/** `steps` are the model's, newest first, and `report` is its present one. */
+export function presentOutcome(ending: Ending, steps: readonly Step[], report?: ModelReport): EndingOutcome {
+  if (!report) return 'out-of-scope';
+  const { remark, outcome } = ending;
+  const since = steps.slice(0, steps.findIndex(({ endings }) => endings.includes(ending)) + 1);
+  const opened = new Set(since.flatMap((step) => step.opened));
+  const olderGaps = report.gaps.filter((gap) => !opened.has(keyOf(gap)));
+  if (!('severity' in remark)) {
+    const same = report.gaps.find((gap) => keyOf(gap) === keyOf(remark));
+    if (same) return same.waived ? 'waived' : 'changed';
+    return olderGaps.length < report.gaps.length ? 'replaced' : 'closed';
+  }
+  if (isWaivedAmong(report.findings, remark)) return 'waived';
+  // An old gap may have grown over the path, which no diff tells. So what was hidden stays so while any gap is there.
+  return outcomeOf(trailOf(remark, { ...report, gaps: outcome === 'no-longer-checkable' ? [] : olderGaps }), report);
 }

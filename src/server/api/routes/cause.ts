@@ -9,7 +9,7 @@ import { historyOf } from '../../../mirror/diff-stream.ts';
 import type { State } from '../../../mirror/state.ts';
 import { readVerdicts } from '../../../mirror/verdicts.ts';
 import { SEVERITIES } from '../../../rules/rule.ts';
-import { distinctBy, groupBy } from '../../../support/collections.ts';
+import { groupBy } from '../../../support/collections.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { facetsOf } from '../fleet-search.ts';
 import type { FleetRow } from '../fleet.ts';
@@ -61,7 +61,10 @@ const answer = shapes.component(
           message: text,
         }),
       )
-      .describe(`How it ended for other models, as far as the last ${MOST_RECENT_DIFFS} diffs say. Latest first.`),
+      .optional()
+      .describe(
+        `What has become of it for the models that lost it in the last ${MOST_RECENT_DIFFS} diffs, latest first. While others have it open, it is left out until those diffs are read.`,
+      ),
   }),
 );
 
@@ -69,7 +72,7 @@ export type CauseAnswer = z.output<typeof answer>;
 
 interface Question {
   type: 'finding' | 'gap';
-  matches: (remark: { rule: string; kind?: string; subject: string }, model: string) => boolean;
+  matches: (remark: { rule: string; kind?: string; subject: string; required?: boolean }, model: string) => boolean;
   limit: number;
   offset: number;
 }
@@ -99,13 +102,17 @@ export const getGapCause = defineRoute({
   query: mapping({
     subject: urn.optional().describe('Without it, each model itself.'),
     kind: text.max(200).optional().describe('Without it, any.'),
+    only: z.literal('required').optional().describe('Only those that keep a model from passing, as in an alert.'),
     ...paging,
   }),
   answer,
-  handle: ({ query: { subject, kind, ...page }, watcher }) =>
+  handle: ({ query: { subject, kind, only, ...page }, watcher }) =>
     describeCause(watcher, {
       type: 'gap',
-      matches: (each, model) => each.subject === (subject ?? model) && (kind === undefined || each.kind === kind),
+      matches: (each, model) =>
+        each.subject === (subject ?? model) &&
+        (kind === undefined || each.kind === kind) &&
+        (!only || each.required === true),
       ...page,
     }),
 });
@@ -198,12 +205,14 @@ async function endedFor(
   { type, matches }: Question,
   open: Set<string>,
 ): Promise<CauseAnswer['ended']> {
-  const endings = (await view.endings.all()).filter(
-    (each) => each.type === type && matches(each, each.model) && !open.has(each.model),
+  // Someone who follows a fresh alert must not wait for old news.
+  if (open.size > 0 && !(await view.endings.areAtHand())) return undefined;
+  const latest = await view.endings.about(
+    ({ model, remark }) =>
+      ('severity' in remark ? 'finding' : 'gap') === type && matches(remark, model) && !open.has(model),
   );
-  const latest = distinctBy(endings, ({ model }) => model);
   return [...groupBy(latest, ({ outcome }) => outcome).values()].flatMap((alike) =>
-    alike.slice(0, 1).map(({ outcome, time, message }) => ({
+    alike.slice(0, 1).map(({ outcome, time, remark: { message } }) => ({
       outcome,
       total: alike.length,
       models: alike.slice(0, MOST_NAMED).map(({ model }) => model),

@@ -18,7 +18,7 @@ const ENDINGS: Record<EndingOutcome, [tone: Tone, word: string, sentence: string
 };
 
 /** What became of a cause for the models that had it. */
-export function Endings({ ended }: Pick<CauseAnswer, 'ended'>): JSX.Element {
+export function Endings({ ended = [] }: Pick<CauseAnswer, 'ended'>): JSX.Element {
   return (
     <>
       {ended.map(({ outcome, total, models, time, message }) => {

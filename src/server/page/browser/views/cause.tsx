@@ -9,7 +9,7 @@ import { queryOf } from '../../addresses.ts';
 import { Listing, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { Ago, DataHubLink, ModelLink, Name, Names, counted, figure, nameFor } from '../parts/words.tsx';
-import { type ViewProps, picked, useTitle } from '../router.ts';
+import { type ViewProps, amended, picked, useTitle } from '../router.ts';
 import { useAnswer } from '../use-answer.ts';
 import { Endings } from './cause-endings.tsx';
 
@@ -31,7 +31,7 @@ export function FindingCause({ query }: ViewProps): JSX.Element {
 }
 
 export function GapCause({ query }: ViewProps): JSX.Element {
-  const path = `/causes/gap${queryOf(picked(query, ['kind', 'subject', 'offset']))}`;
+  const path = `/causes/gap${queryOf(picked(query, ['kind', 'subject', 'only', 'offset']))}`;
   return <Cause query={query} path={path} what={query.get('kind') ?? 'A gap'} />;
 }
 
@@ -66,12 +66,18 @@ function Cause({ query, path, what }: ViewProps & { path: string; what: string }
                 <Models query={query} cause={cause} />
               </>
             ) : (
-              <Blank title="No model has this open now">
-                {cause.ended.length === 0 &&
+              <Blank title={query.has('only') ? 'This holds up no model now' : 'No model has this open now'}>
+                {cause.ended?.length === 0 &&
                   'That is no proof of a fix: it may be waived or no longer checkable, and the latest changes of verdict do not say. Each model has its own timeline.'}
               </Blank>
             )}
             <Endings ended={cause.ended} />
+            {query.get('only') === 'required' && (
+              <p class="muted">
+                Only gaps that keep a model from passing are counted.{' '}
+                <a href={amended({ only: null, offset: null })}>Count the optional ones too</a>.
+              </p>
+            )}
           </>
         )}
       </Loaded>
