@@ -26,6 +26,7 @@ import { refusalOf } from '../../src/server/api/refusal.ts';
 import { apiHandler } from '../../src/server/api/app.ts';
 import { streamDiffs } from '../../src/server/api/diff-events.ts';
 import { DiffFeed } from '../../src/server/api/diff-feed.ts';
+import { Fleet } from '../../src/server/api/fleet.ts';
 import { LIMITS } from '../../src/server/api/limits.ts';
 import { WatcherView } from '../../src/server/api/watcher-view.ts';
 import { listen } from '../../src/server/http.ts';
@@ -291,6 +292,28 @@ test("an alert's gap is only that of the models which require it", async () => {
   makeSweepDue();
   expect(await api.ok(gaps)).toMatchObject({ total: 1, held: 0 });
   expect(await api.ok(`${gaps}&only=required`)).toMatchObject({ total: 0 });
+});
+
+test('the fleet keeps its list through a gate that changes nothing, and follows a rename that no gate reads', async () => {
+  const domain = 'urn:li:domain:7f3a';
+  const named = (name: string) => record(domain, 'domainProperties', { name });
+  const { state, hub, fetcher, refetch } = await played([
+    ...base(),
+    record(churn, 'domains', { domains: [domain] }),
+    named('Growth'),
+  ]);
+  const fleet = new Fleet(state, fetcher);
+  const { rows } = await fleet.rows();
+  expect(rows).toMatchObject([{ domains: [{ name: 'Growth' }] }]);
+
+  await state.redis.hincrby(state.key('verdict', churn), 'revision', 1);
+  makeSweepDue();
+  expect((await fleet.rows()).rows).toBe(rows);
+
+  await hub.upsertAll([named('Retention')]);
+  await refetch([domain]);
+  makeSweepDue();
+  expect((await fleet.rows()).rows).toMatchObject([{ domains: [{ name: 'Retention' }] }]);
 });
 
 test('questions wait their turn up to a limit, and one whose client has left gives up its place', async () => {

@@ -146,6 +146,8 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   });
   expect(await api.refusal('/causes/finding?rule=pii')).toMatch(/^400 .*subject/);
 
+  expect((await api.ok('/models?q=churn')).models).toMatchObject([{ blockingRules: ['pii'], waived: 0 }]);
+
   const blocked = await cli('churn');
   expect(blocked).toMatchObject({ code: 1, stdout: expect.stringContaining('raw#amount') });
   const { overrides } = await api.ok('/overrides', { models: ['churn'], expires: '4h', ...terms });
@@ -168,6 +170,10 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   expect(waived).toMatchObject({ verdict: 'pass', models: [{ findings: [{ waiver: { id: waivers[0].id } }] }] });
   expect(await api.ok(cause)).toMatchObject({ total: 0, ended: [{ outcome: 'waived', models: [churn] }] });
   expect((await api.ok('/causes')).causes).toEqual([]);
+  expect(await api.ok('/models?q=churn')).toMatchObject({
+    passingWithWaivers: 1,
+    models: [{ waived: 1, blockingRules: [] }],
+  });
   expect((await api.ok('/waivers?status=active')).waivers).toEqual(waivers);
   await api.ok(`/waivers/${waivers[0].id}/revoke`, terms);
   expect(await api.refusal('/waivers/0000/revoke', { body: terms })).toMatch(/^404 /);

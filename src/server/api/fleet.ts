@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { isModel, shortName } from '../../datahub/urn.ts';
 import type { Baselines } from '../../facts/baselines.ts';
@@ -12,7 +13,7 @@ import type { Fetcher } from '../../mirror/fetcher.ts';
 import { MirrorCatalog } from '../../mirror/mirror-catalog.ts';
 import { type State, StateLost } from '../../mirror/state.ts';
 import { type StoredVerdict, allModels, readVerdicts } from '../../mirror/verdicts.ts';
-import { chunks, compareText } from '../../support/collections.ts';
+import { chunks, compareText, sortedUnique } from '../../support/collections.ts';
 import { START, lastDiffId } from './diff-feed.ts';
 import { type OpenRemarks, openRemarksOf } from './open-remarks.ts';
 
@@ -35,13 +36,25 @@ export interface FleetRow extends Named {
   /** When the verdict last changed. */
   changedAt: string | null;
   failingRules: string[];
+  /** Those of them with a finding that blocks. */
+  blockingRules: string[];
   unknownRules: string[];
   /** Those that are not waived. */
   findings: number;
   gaps: number;
+  /** Findings and gaps together. */
+  waived: number;
   owners: Named[];
   domains: Named[];
   open: OpenRemarks;
+}
+
+interface Known {
+  /** Without it, the next sweep reads the model again. */
+  revision?: string;
+  row?: FleetRow;
+  /** The stamps of what the row's owners and domains came from. No gate need have read those, so no revision speaks for them. */
+  stamps: [urn: string, stamp: string | undefined][];
 }
 
 /** Worst first. Rows sort by it, and a page goes on after one. */
@@ -53,7 +66,7 @@ export function sortKeyOf({ verdict, urn }: FleetRow): string {
 export class Fleet {
   readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
-  readonly #known = new Map<string, { revision?: string; row?: FleetRow }>();
+  readonly #known = new Map<string, Known>();
   readonly #oneAtATime = pLimit(1);
   #sorted?: FleetRow[];
   #position = START;
@@ -96,22 +109,41 @@ export class Fleet {
       this.#known.delete(model);
       this.#sorted = undefined;
     }
+    const outdated = await this.#withChangedSources();
     for (const some of chunks([...models], 1000)) {
       const revisions = await state.run<(string | null)[]>(
         some.map((model) => ['HGET', state.key('verdict', model), 'revision']),
       );
-      await this.#read(some.filter((model, i) => this.#known.get(model)?.revision !== (revisions[i] ?? '0')));
+      await this.#read(
+        some.filter((model, i) => outdated.has(model) || this.#known.get(model)?.revision !== (revisions[i] ?? '0')),
+      );
     }
     this.#position = position;
     this.#sweptAt = Date.now();
   }
 
+  async #withChangedSources(): Promise<Set<string>> {
+    const state = this.#state;
+    const sources = new Set([...this.#known.values()].flatMap(({ stamps }) => stamps.map(([urn]) => urn)));
+    const present = new Map<string, string>();
+    for (const some of chunks([...sources], 1000)) {
+      const stamps = await state.run<(string | null)[]>(
+        some.map((urn) => ['HGET', state.key('entity', urn), '#stamp']),
+      );
+      for (const [i, urn] of some.entries()) present.set(urn, stamps[i] ?? '0');
+    }
+    const changed = [...this.#known].filter(([, { stamps }]) =>
+      stamps.some(([urn, stamp]) => stamp !== present.get(urn)),
+    );
+    return new Set(changed.map(([model]) => model));
+  }
+
   async #read(models: readonly string[]): Promise<void> {
     for (const some of chunks(models, 200)) {
       const verdicts = await readVerdicts(this.#state, some);
-      const rowsFrom = (source: CatalogSource): Promise<(FleetRow | undefined)[]> => {
+      const rowsFrom = (source: CatalogSource): Promise<{ row?: FleetRow; sources: string[] }[]> => {
         const reader = new CatalogReader(source);
-        return reader.settleAll(verdicts.map((stored) => () => stored.report && rowOf(reader, stored, stored.report)));
+        return reader.settleAll(verdicts.map((stored) => () => rowWithSources(reader, stored)));
       };
       const mirror = new MirrorCatalog(this.#state, { load: (urns) => this.#fetch(urns) }, NO_BASELINES);
       const whole = await rowsFrom(mirror).catch((error: unknown) => {
@@ -119,10 +151,18 @@ export class Fleet {
         return undefined;
       });
       const rows = whole ?? (await rowsFrom(modelsAloneOf(mirror)));
-      // With no revision, the next sweep reads it again.
-      for (const [i, { model, revision }] of verdicts.entries())
-        this.#known.set(model, { revision: whole && revision, row: rows[i] });
-      this.#sorted = undefined;
+      for (const [i, { model, revision }] of verdicts.entries()) {
+        const { row, sources = [] } = rows[i] ?? {};
+        const before = this.#known.get(model)?.row;
+        // Most gates change nothing here, and the rankings and facets last as long as the sorted list does.
+        const isSame = isDeepStrictEqual(row, before);
+        if (!isSame) this.#sorted = undefined;
+        this.#known.set(model, {
+          revision: whole && revision,
+          row: isSame ? before : row,
+          stamps: sources.map((urn) => [urn, mirror.stamps.get(urn)]),
+        });
+      }
     }
   }
 
@@ -148,8 +188,22 @@ function modelsAloneOf(mirror: CatalogSource): CatalogSource {
   };
 }
 
+function rowWithSources(reader: CatalogReader, stored: StoredVerdict): { row?: FleetRow; sources: string[] } {
+  const read = new Set<string>();
+  const catalog: Catalog = {
+    entity: (urn) => (read.add(urn), reader.entity(urn)),
+    aliasesOf: (urn) => reader.aliasesOf(urn),
+    schemaAt: (...question) => reader.schemaAt(...question),
+    firstSettings: (...question) => reader.firstSettings(...question),
+  };
+  const row = stored.report && rowOf(catalog, stored, stored.report);
+  // A change to the model itself has it gated again.
+  read.delete(stored.model);
+  return { row, sources: [...read] };
+}
+
 function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelReport): FleetRow {
-  const { urn, verdict, rules } = report;
+  const { urn, verdict, rules, findings, gaps } = report;
   const named = (each: string): Named => ({ urn: each, name: namesOf(catalog, each).at(-1) ?? each });
   return {
     urn,
@@ -157,8 +211,10 @@ function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelRep
     verdict,
     changedAt: lastChange?.time ?? null,
     failingRules: Object.keys(rules).filter((rule) => rules[rule] === 'fail'),
+    blockingRules: sortedUnique(findings.filter(({ blocking }) => blocking).map(({ rule }) => rule)),
     unknownRules: Object.keys(rules).filter((rule) => rules[rule] === 'unknown'),
     ...openCounts(report),
+    waived: [...findings, ...gaps].filter(({ waived }) => waived).length,
     owners: ownersOf(catalog, urn)?.urns.map(named) ?? [],
     domains: domainsOf(catalog, urn).map(named),
     open: openRemarksOf(report),

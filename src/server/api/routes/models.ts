@@ -44,9 +44,11 @@ export const listModels = defineRoute({
         verdict: shapes.verdict,
         changedAt: instant.nullable(),
         failingRules: texts,
+        blockingRules: texts.describe('The failing rules that block it.'),
         unknownRules: texts,
         findings: count.describe('Not waived.'),
         gaps: count.describe('Not waived.'),
+        waived: count.describe('Findings and gaps.'),
         owners: z.array(named),
         domains: z.array(named),
         currency: shapes.modelCurrency,
@@ -56,6 +58,7 @@ export const listModels = defineRoute({
     facets: z
       .object({ verdict: facet, rule: facet, owner: facet, domain: facet })
       .describe('The values of each filter, counted over the whole fleet.'),
+    passingWithWaivers: count.describe('The models of the whole fleet that pass with something waived.'),
     lastDiff: text.describe('Follow /diffs after this one to miss no change to the list.'),
   }),
   async handle({ query: { limit, after, ...filter }, watcher: { state, fleet } }) {
@@ -76,6 +79,7 @@ export const listModels = defineRoute({
       models: page.flatMap(({ open: _open, ...row }, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
       next: last && last !== matching.at(-1) ? Buffer.from(sortKeyOf(last)).toString('base64url') : null,
       facets: facetsOf(rows),
+      passingWithWaivers: rows.filter(({ verdict, waived }) => verdict === 'pass' && waived > 0).length,
       lastDiff: position,
     } as const;
   },

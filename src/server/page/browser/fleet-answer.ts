@@ -8,4 +8,5 @@ export interface FleetAnswer {
   models: (Omit<FleetRow, 'open'> & { currency: ModelCurrency })[];
   next: string | null;
   facets: Facets;
+  passingWithWaivers: number;
 }

@@ -2,7 +2,6 @@ import type { JSX } from 'preact';
 import { VERDICTS, type Verdict } from '../../../../gate/report.ts';
 import { Badge, Mark, VerdictBadge } from '../../../../reports/html/badges.tsx';
 import { printable } from '../../../../support/text.ts';
-import type { Facets } from '../../../api/fleet-search.ts';
 import { queryOf } from '../../addresses.ts';
 import type { FleetAnswer } from '../fleet-answer.ts';
 import { FilterBar, MODEL_FILTERS, ModelFilters, filtered } from '../parts/filters.tsx';
@@ -18,7 +17,7 @@ const MEANINGS: Record<Verdict, string> = {
   block: 'A finding blocks them',
   unknown: 'Could not be checked',
   warn: 'Lesser findings or gaps',
-  pass: 'Checked, nothing found',
+  pass: 'Nothing open',
 };
 
 const COLUMNS = {
@@ -38,7 +37,7 @@ export function Fleet({ query }: ViewProps): JSX.Element {
   return (
     <>
       <ViewHead title="Fleet">Every model in scope, worst verdict first.</ViewHead>
-      <Counts query={query} facets={facets} isStale={answer.error !== undefined} />
+      <Counts query={query} fleet={answer.value} isStale={answer.error !== undefined} />
       <FilterBar query={query} names={MODEL_FILTERS}>
         <ModelFilters query={query} facets={facets} />
       </FilterBar>
@@ -47,7 +46,8 @@ export function Fleet({ query }: ViewProps): JSX.Element {
   );
 }
 
-function Counts({ query, facets, isStale }: ViewProps & { facets?: Facets; isStale: boolean }): JSX.Element {
+function Counts({ query, fleet, isStale }: ViewProps & { fleet?: FleetAnswer; isStale: boolean }): JSX.Element {
+  const { facets, passingWithWaivers = 0 } = fleet ?? {};
   const chosen = query.getAll('verdict');
   const toggle = (verdict: Verdict): void =>
     navigate(filtered({ verdict: VERDICTS.filter((each) => chosen.includes(each) !== (each === verdict)) }));
@@ -67,7 +67,10 @@ function Counts({ query, facets, isStale }: ViewProps & { facets?: Facets; isSta
               <Mark tone={verdict} /> {verdict}
             </span>{' '}
             <span class="counts-figure">{models === undefined ? '–' : figure(models)}</span>{' '}
-            <span class="muted">{MEANINGS[verdict]}</span>
+            <span class="muted">
+              {MEANINGS[verdict]}
+              {verdict === 'pass' && passingWithWaivers > 0 && `; ${figure(passingWithWaivers)} with waivers`}
+            </span>
           </button>
         );
       })}
@@ -103,7 +106,8 @@ function Models({ query, fleet: { models, total, next, facets } }: ViewProps & {
 }
 
 function Row({ model }: { model: FleetAnswer['models'][number] }): JSX.Element {
-  const { urn, verdict, failingRules, unknownRules, owners, domains, changedAt, currency } = model;
+  const { urn, verdict, failingRules, blockingRules, unknownRules, waived, owners, domains, changedAt, currency } =
+    model;
   return (
     <tr class={currency.current ? undefined : 'in-doubt'}>
       <td class="tight">
@@ -115,15 +119,20 @@ function Row({ model }: { model: FleetAnswer['models'][number] }): JSX.Element {
       </td>
       <td class="minor">
         <span class="rule-list">
-          {failingRules.map((rule) => (
+          {[...new Set([...blockingRules, ...failingRules])].map((rule) => (
             <span key={rule}>
-              <Mark tone="fail" /> {rule}
-              <span class="visually-hidden"> fails,</span>
+              <Mark tone={blockingRules.includes(rule) ? 'block' : 'warn'} /> {rule}
+              <span class="visually-hidden"> {blockingRules.includes(rule) ? 'blocks' : 'warns'},</span>
             </span>
           ))}
           {unknownRules.length > 0 && (
             <span class="muted" title={unknownRules.join(', ')}>
               <Mark tone="unknown" /> not checked: <Names names={unknownRules} />
+            </span>
+          )}
+          {waived > 0 && (
+            <span class="muted">
+              <Mark tone="waived" /> {figure(waived)} waived
             </span>
           )}
         </span>
