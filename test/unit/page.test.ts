@@ -32,7 +32,7 @@ test('a link gives back any name, under any path', () => {
   }
 });
 
-test('a cause counts each model once, at its worst, and the widest comes first', () => {
+test('a cause counts each model once, at its worst, and the widest comes first unless one of like reach blocks', () => {
   const rowOf = (name: string, ...findings: [string, string, boolean][]) =>
     ({
       urn: mlModel(name),
@@ -50,6 +50,13 @@ test('a cause counts each model once, at its worst, and the widest comes first',
     { rule: 'pii', subject: raw, severity: 'critical', models: 2, blocked: 1, sample: mlModel('b') },
     { rule: 'pii', subject: mart, severity: 'critical', models: 1, blocked: 1, sample: mlModel('a') },
   ]);
+
+  const firstBeside = (warned: number) =>
+    rankCauses([
+      rowOf('blocked', [mart, 'critical', true]),
+      ...Array.from({ length: warned }, (_, i) => rowOf(`${i}`, [raw, 'low', false])),
+    ])[0]?.subject;
+  expect([2, 10, 11].map(firstBeside)).toEqual([mart, mart, raw]);
 });
 
 test('a cause is called fixed only while it is, however its model has fared since', async () => {

@@ -15,10 +15,17 @@ export interface RankedCause {
   sample: string;
 }
 
+/** So a cause that blocks comes before one of like reach that does not, and a far wider one is still not buried. */
+const BLOCKED_COUNTS_AS = 10;
+
 const causesByRows = new WeakMap<readonly FleetRow[], RankedCause[]>();
 const linksByRows = new WeakMap<readonly FleetRow[], MissingLink[]>();
 
-/** Those that hit the most models first. */
+function reachOf({ models, blocked }: RankedCause): number {
+  return models - blocked + BLOCKED_COUNTS_AS * blocked;
+}
+
+/** Those that hit the most models first, a blocked model counting for more. */
 export function rankCauses(rows: readonly FleetRow[]): RankedCause[] {
   return getOrCreate(causesByRows, rows, () => {
     const causes = new Map<string, RankedCause>();
@@ -36,7 +43,7 @@ export function rankCauses(rows: readonly FleetRow[]): RankedCause[] {
     }
     return [...causes.values()].sort(
       (a, b) =>
-        b.models - a.models ||
+        reachOf(b) - reachOf(a) ||
         b.blocked - a.blocked ||
         SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) ||
         compareText(a.subject, b.subject) ||

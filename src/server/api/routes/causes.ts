@@ -47,7 +47,7 @@ export const listCauses = defineRoute({
   id: 'listCauses',
   method: 'get',
   path: '/causes',
-  summary: 'The open findings by rule and subject, those that hit the most models first',
+  summary: 'The open findings by rule and subject, ranked by the models they hit; a blocked one counts as ten',
   need: 'read',
   query: mapping({
     q: text.max(200).optional().describe("Words, each of which the subject's name or URN must hold."),

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { SeverityBadge } from '../../../../reports/html/badges.tsx';
+import { Badge } from '../../../../reports/html/badges.tsx';
 import { printable } from '../../../../support/text.ts';
 import type { CausesAnswer } from '../../../api/routes/causes.ts';
 import { addressOf, queryOf } from '../../addresses.ts';
@@ -12,14 +12,15 @@ import { type ViewProps, picked } from '../router.ts';
 import { useAnswer } from '../use-answer.ts';
 
 const FILTERS = ['q', 'rule', 'only'];
-const COLUMNS = { 'Models hit': 'tight', Severity: 'tight minor', Cause: '', 'Whom to ask': 'optional' };
+const COLUMNS = { 'Models hit': 'tight', Effect: 'tight', Cause: '', 'Whom to ask': 'optional' };
 
 export function Causes({ query }: ViewProps): JSX.Element {
   const answer = useAnswer<CausesAnswer>(`/causes${queryOf(picked(query, [...FILTERS, 'offset']))}`);
   return (
     <>
       <ViewHead title="Root causes">
-        What is wrong, once each, ranked by the models it hits. Waived findings are left out.
+        What is wrong, once each, ranked by the models it hits; a blocked model counts as ten. Waived findings are left
+        out.
       </ViewHead>
       <FilterBar query={query} names={FILTERS}>
         <SearchBox query={query} label="Search tables and columns" />
@@ -52,16 +53,21 @@ function Ranking({
   if (rules.length === 0)
     return <Blank title="No open finding">Among the {counted(fleet.models, 'model')} with a verdict.</Blank>;
   if (total === 0) return <Blank title="No cause matches">Try fewer words or filters.</Blank>;
+  const most = Math.max(...causes.map(({ models }) => models));
   return (
     <Listing name="Root causes" columns={COLUMNS} {...pagingByOffset({ query }, total, 'cause')}>
       {causes.map(({ rule, subject, severity, models, blocked, message = '', owners }) => (
         <tr key={`${rule} ${subject}`}>
           <td class="tight tone-block">
-            <Reach count={models} held={blocked} most={causes[0]?.models ?? 1} />
-            <p class="muted small">{blocked > 0 ? `${figure(blocked)} blocked` : 'none blocked'}</p>
+            <Reach count={models} held={blocked} most={most} />
           </td>
-          <td class="tight minor">
-            <SeverityBadge severity={severity} />
+          <td class="tight">
+            {blocked > 0 ? (
+              <Badge tone="block" word={`blocks ${figure(blocked)}`} />
+            ) : (
+              <Badge tone="warn" word="warns" />
+            )}
+            <p class="muted small">{severity}</p>
           </td>
           <td class="lead">
             <a href={addressOf('cause', { rule, subject })}>
