@@ -120,10 +120,10 @@ test("a change in the catalog appears with no reload, and its alert's link tells
   const { page: fleet, requests } = await signedIn();
   const { page: ofModel } = await signedIn(addressOf('model', { urn: churn }));
   await rowOfChurn(fleet).toMatch(/^ ?pass/);
-  await shown(fleet, '.counts').toMatch(/block 1 .* unknown 1 .* warn 0 .* pass 1 /);
+  await shown(fleet, '.counts').toMatch(/block 1 .* unknown 1 .* warn 0 .* pass 1 Nothing open/);
 
   await stage.hub.upsert(raw, amountIsPii.aspect, amountIsPii.value, { actor: 'urn:li:corpuser:steward' });
-  await rowOfChurn(fleet).toMatch(/^ ?block .*pii/);
+  await rowOfChurn(fleet).toMatch(/^ ?block .*pii blocks/);
   await shown(fleet, '.counts').toMatch(/block 2 .* pass 0 /);
   await shown(ofModel).toMatch(/mlflow:churn block.*raw#amount.*Timeline.*steward/);
 
@@ -280,6 +280,30 @@ test('a matrix against every label that fails is worked out again only when aske
   expect(asked()).toBe(1);
   await page.getByRole('button', { name: 'Try again' }).click();
   await expect.poll(asked).toBe(2);
+});
+
+test('an override stops counting the moment it expires, with no word from the watcher', async () => {
+  const { page } = await signedIn();
+  await page.clock.install();
+  const expires = new Date(Date.now() + 3_600_000).toISOString();
+  const override = { model: churn, status: 'applied', by: 'ana', reason: 'Launch', expires, uncovered: [] };
+  await page.route(/\/lineage$/, (route) => route.fulfill({ json: { overrides: [override] } }));
+  await page.goto(`${proxy.url}/${addressOf('model', { urn: churn })}`);
+  await shown(page, '.model-override').toContain('override applied');
+  await page.clock.fastForward(3_600_000);
+  await shown(page, '.model-override').toMatch(/override expired.*does not count/);
+});
+
+test('the timeline leads to older changes, and back', async () => {
+  const { page } = await signedIn();
+  await page.route(/\/history\?/, (route) => route.continue({ url: `${route.request().url()}&limit=2` }));
+  await page.goto(`${proxy.url}/${addressOf('model', { urn: churn })}`);
+  await shown(page, '.timeline').toMatch(/block → ?pass.*pass → ?block(?!.*First check)/);
+  await page.getByRole('link', { name: 'Older changes' }).click();
+  await shown(page, '.timeline').toMatch(/^[^→]*First check/);
+  expect(await page.getByRole('link', { name: 'Older changes' }).count()).toBe(0);
+  await page.getByRole('link', { name: 'Latest changes' }).click();
+  await shown(page, '.timeline').toMatch(/block → ?pass/);
 });
 
 test('cut off, it says so and shows nothing green; back, it shows what it missed', async () => {

@@ -103,6 +103,14 @@ test('waivers, overrides and a choice that is gone are told', async () => {
   );
 });
 
+test('a failing rule is marked as blocking only if it blocks', async () => {
+  const report = await gate(blocked);
+  const lesser = { ...report, findings: report.findings.map((finding) => ({ ...finding, blocking: false })) };
+  const markOfPii = (each: typeof report) =>
+    /<dt><span class="badge tone-(\w+)"(?:(?!<dt>).)*<dd>pii</.exec(viewed({ report: each }))?.[1];
+  expect([report, lesser].map(markOfPii)).toEqual(['block', 'warn']);
+});
+
 test('the timeline does not call a finding fixed when its evidence went', async () => {
   const [pass, block] = [await gate(healthy()), await gate(blocked)];
   const blind = await gate([...blocked, lineage(mart, [raw])]);

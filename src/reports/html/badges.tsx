@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
-import type { RuleStatus, Verdict } from '../../gate/report.ts';
+import type { Verdict } from '../../gate/report.ts';
 import type { Severity } from '../../rules/rule.ts';
 
 /** Each has a class `tone-…` in the base stylesheet, and a shape, so that colour is never the only sign. */
-export type Tone = Verdict | Severity | RuleStatus | 'waived';
+export type Tone = Verdict | Severity | 'skipped' | 'waived';
 
 const OCTAGON = 'M3.6 0h4.8L12 3.6v4.8L8.4 12H3.6L0 8.4V3.6z';
 const DISC = 'M6 0a6 6 0 1 0 0 12A6 6 0 0 0 6 0z';
@@ -21,7 +21,6 @@ export const SHAPES: Record<Tone, string> = {
   high: 'M6 0l6 6-6 6-6-6zM5.3 3h1.4v3.8H5.3zM5.3 7.7h1.4v1.4H5.3z',
   medium: TRIANGLE,
   low: 'M.5 2h11L6 11.5z',
-  fail: OCTAGON + CROSS,
   skipped: `${RING}M3.5 5.3h5v1.4h-5z`,
   waived: `${RING}M3.4 7.6l4.2-4.2 1 1-4.2 4.2z`,
 };

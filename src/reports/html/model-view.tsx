@@ -21,12 +21,15 @@ import { Timeline } from './timeline.tsx';
 import type { ViewContext } from './view-context.ts';
 
 const MOST_NAMES = 8;
-const STATUS_WORDS: Record<RuleStatus, string> = {
-  fail: 'fail',
+/** A rule that fails either blocks or warns. */
+const STANDING_WORDS: Record<Exclude<RuleStatus, 'fail'> | 'block' | 'warn', string> = {
+  block: 'block',
+  warn: 'warn',
   unknown: 'not checked',
   pass: 'pass',
   skipped: 'skipped',
 };
+type Standing = keyof typeof STANDING_WORDS;
 
 export interface ModelViewProps {
   report: ModelReport;
@@ -37,6 +40,8 @@ export interface ModelViewProps {
   overrides?: readonly CitedOverride[];
   /** Newest first. Without it there is no timeline. */
   history?: readonly Diff[];
+  /** Under the timeline: the way to the changes that `history` does not hold. */
+  historyLinks?: ComponentChildren;
   /** When the verdict last changed. */
   changedAt?: string | null;
   /** The address of DataHub's UI. Without it there are no links. */
@@ -114,10 +119,11 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
           {history && (
             <Panel title="Timeline">
               <Timeline history={history} />
+              {props.historyLinks}
             </Panel>
           )}
           <Panel title="Rules">
-            <Rules rules={report.rules} />
+            <Rules report={report} />
           </Panel>
           <Names title="Deployments" urns={report.deployments} uiUrl={uiUrl} />
           <Names title="Taken as sources" urns={report.assumedSources} uiUrl={uiUrl}>
@@ -148,16 +154,21 @@ function Panel({
   );
 }
 
-function Rules({ rules }: Pick<ModelReport, 'rules'>): JSX.Element {
+function Rules({ report: { rules, findings } }: { report: ModelReport }): JSX.Element {
+  const standingOf = (id: string): Standing | undefined => {
+    const status = rules[id];
+    if (status !== 'fail') return status;
+    return findings.some(({ rule, blocking }) => rule === id && blocking) ? 'block' : 'warn';
+  };
   return (
     <dl class="facts">
-      {(Object.keys(STATUS_WORDS) as RuleStatus[]).map((status) => {
-        const ids = Object.keys(rules).filter((id) => rules[id] === status);
+      {(Object.keys(STANDING_WORDS) as Standing[]).map((status) => {
+        const ids = Object.keys(rules).filter((id) => standingOf(id) === status);
         return (
           ids.length > 0 && (
             <>
               <dt>
-                <Badge tone={status} word={STATUS_WORDS[status]} />
+                <Badge tone={status} word={STANDING_WORDS[status]} />
               </dt>
               <dd>{printable(ids.join(', '))}</dd>
             </>

@@ -1,12 +1,13 @@
 import type { JSX } from 'preact';
-import { useMemo } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { CitedOverride } from '../../../../gate/overrides.ts';
 import type { ModelReport } from '../../../../gate/report.ts';
 import type { ModelCurrency } from '../../../../mirror/currency.ts';
 import type { Diff } from '../../../../mirror/diff-stream.ts';
 import { LiveModelView } from '../../../../reports/html/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../../../reports/html/model-view.tsx';
 import { encodeUrn } from '../../../../datahub/urn.ts';
-import { addressOf } from '../../addresses.ts';
+import { addressOf, queryOf } from '../../addresses.ts';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';
 import { Ago, Name, nameFor } from '../parts/words.tsx';
 import { type ViewProps, amended, navigate, useTitle } from '../router.ts';
@@ -15,6 +16,7 @@ import { type Answer, useAnswer } from '../use-answer.ts';
 
 /** The graph walks the whole lineage on the server, and a busy model is gated many times a minute. */
 const GRAPH_REST_MS = 3000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 interface ModelAnswer {
   model: ModelReport;
@@ -44,14 +46,21 @@ function Evidence({
   query,
   verdict: { model, currency, changedAt },
 }: ViewProps & { verdict: ModelAnswer }): JSX.Element {
-  const { status } = useSession().live;
+  const { status, revision } = useSession().live;
   const path = `/models/${encodeUrn(model.urn)}`;
+  const isOverridden = useRef(false);
   const lineage = useAnswer<Pick<ModelViewProps, 'graph' | 'overrides'>>(`${path}/lineage`, {
-    // An override comes and goes without the model being gated again.
-    version: `${currency.gatedAt} ${Math.floor(Date.now() / 60_000)}`,
+    // An override comes and goes without the model being gated again, and one that is revoked must not linger.
+    version: `${currency.gatedAt} ${isOverridden.current ? revision : Math.floor(Date.now() / 60_000)}`,
     restMs: GRAPH_REST_MS,
   });
-  const history = useAnswer<{ diffs: Diff[] }>(`${path}/history`, { version: `${changedAt}` });
+  const overrides = useExpiring(lineage.value?.overrides);
+  isOverridden.current = overrides.some((override) => override.status === 'applied');
+  const after = query.get('after');
+  const history = useAnswer<{ diffs: Diff[]; next: string | null }>(`${path}/history${queryOf({ after })}`, {
+    version: `${changedAt}`,
+  });
+  const next = history.value?.next;
   const [report, graph] = [useUnchanged(model), useUnchanged(lineage.value?.graph)];
   return (
     <div class={currency.current ? 'stack' : 'stack in-doubt'}>
@@ -80,8 +89,16 @@ function Evidence({
         report={report}
         graph={graph}
         graphNote={graphNoteOf(lineage)}
-        overrides={lineage.value?.overrides}
+        overrides={overrides}
         history={history.value?.diffs}
+        historyLinks={
+          (after || next) && (
+            <p class="model-bar">
+              {after && <a href={amended({ after: null })}>Latest changes</a>}
+              {next && <a href={amended({ after: next })}>Older changes</a>}
+            </p>
+          )
+        }
         changedAt={changedAt}
         uiUrl={status?.uiUrl}
         chosen={query.get('chosen') ?? undefined}
@@ -89,6 +106,19 @@ function Evidence({
       />
     </div>
   );
+}
+
+/** They expire on time, whether or not the watcher can be asked. */
+function useExpiring(overrides: readonly CitedOverride[] = []): CitedOverride[] {
+  const [lastWaking, wake] = useState(0);
+  const now = Date.now();
+  const soonest = Math.min(...overrides.map(({ expires }) => Date.parse(expires)).filter((end) => end > now));
+  useEffect(() => {
+    if (soonest === Infinity) return undefined;
+    const timer = setTimeout(() => wake(Date.now()), Math.min(soonest - Date.now(), LONGEST_TIMER_MS));
+    return () => clearTimeout(timer);
+  }, [soonest, lastWaking]);
+  return overrides.map((each) => (Date.parse(each.expires) <= now ? { ...each, status: 'expired' } : each));
 }
 
 function graphNoteOf({ value, error }: Answer<unknown>): string | undefined {
