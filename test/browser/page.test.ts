@@ -238,7 +238,9 @@ test('a model that cannot be gated is named, and the page is not live meanwhile'
   const green = await colourOfPass(page);
   const { redis } = stage.installation;
   await redis.zadd(stateKey('failing'), Date.now(), churn);
-  onTestFinished(async () => void (await redis.zrem(stateKey('failing'), churn)));
+  onTestFinished(async () => {
+    await redis.zrem(stateKey('failing'), churn);
+  });
   await page.reload();
   await shown(page, '.page-notices').toMatch(/1 model could not be checked.*mlflow:churn/);
   await shown(page, '.currency').toMatch(/^ ?Partly out of date/);
