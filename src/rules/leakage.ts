@@ -7,7 +7,7 @@ import type { Lineage } from '../lineage/lineage.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
 import { distinctBy, reachable, sortedUnique } from '../support/collections.ts';
-import { COLUMN_GAPS, describeColumnGap, lostUpstreamsGap } from './helpers/column-gaps.ts';
+import { COLUMN_GAPS, describeColumnGaps, lostUpstreamsGap } from './helpers/column-gaps.ts';
 import { describeFlow } from './helpers/flow.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
 import { outcomeClaimOf } from './helpers/label-names.ts';
@@ -63,7 +63,7 @@ export const leakage = defineRule({
       gaps: [
         ...labelGaps(model, lineage),
         ...possibleInputGaps(model, lineage, outcomes, walk),
-        ...[...walk.gaps, ...(lineage.label?.columns.gaps ?? [])].flatMap(describeColumnGap),
+        ...describeColumnGaps([...walk.gaps, ...(lineage.label?.columns.gaps ?? [])]),
       ],
     };
   },

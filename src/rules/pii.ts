@@ -1,7 +1,7 @@
 import { shortName } from '../datahub/urn.ts';
 import type { Table } from '../lineage/tables.ts';
 import { reachable } from '../support/collections.ts';
-import { COLUMN_GAPS, describeColumnGap } from './helpers/column-gaps.ts';
+import { COLUMN_GAPS, describeColumnGaps } from './helpers/column-gaps.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
 import { piiClaimOf } from './helpers/label-names.ts';
 import { LabelledData } from './helpers/labelled-data.ts';
@@ -23,7 +23,7 @@ export const pii = defineRule({
     const personal = new LabelledData(context, labelFinder(catalog, piiClaimOf, options));
     return {
       findings: [...personal.inputFindings(), ...tableFindings(context, personal)],
-      gaps: lineage.columns.gaps.flatMap(describeColumnGap),
+      gaps: describeColumnGaps(lineage.columns.gaps),
     };
   },
 });

@@ -21,7 +21,7 @@ const EVENTS: Record<TimeSource, string> = {
   run: "the model's training run started",
   job: "the model's training job started",
   created: 'the model was registered',
-  date: "the model's date",
+  date: 'the model was made',
   materialisation: 'the feature was last materialised',
 };
 

@@ -1,4 +1,4 @@
-import { COLUMN_GAPS, describeColumnGap } from '../helpers/column-gaps.ts';
+import { COLUMN_GAPS, describeColumnGaps } from '../helpers/column-gaps.ts';
 import { LABEL_EVIDENCE, labelFinder } from '../helpers/label-finder.ts';
 import { LabelledData } from '../helpers/labelled-data.ts';
 import { type Rule, defineRule } from '../rule.ts';
@@ -22,7 +22,7 @@ export function forbiddenLabelRule({ id, severity, fix }: Definition, labels: st
       const findings = [...labelled.inputFindings(), ...labelled.tableFindings('table', lineage.covered)];
       return {
         findings: findings.map((finding) => ({ ...finding, fix: fix ?? finding.fix })),
-        gaps: lineage.columns.gaps.flatMap(describeColumnGap),
+        gaps: describeColumnGaps(lineage.columns.gaps),
       };
     },
   });

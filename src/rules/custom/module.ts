@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { groupBy } from '../../support/collections.ts';
 import { mapping } from '../../support/schemas.ts';
-import { COLUMN_GAPS, describeColumnGap } from '../helpers/column-gaps.ts';
+import { COLUMN_GAPS, describeColumnGaps } from '../helpers/column-gaps.ts';
 import { type Rule, defineRule } from '../rule.ts';
 import type { Definition } from './definition.ts';
 import type { CustomRuleFunction } from './module-api.ts';
@@ -59,7 +59,7 @@ export function moduleRule(
             fix: remark.fix ?? usualFix,
           })),
           // A rule that looks at columns has not seen those beyond a gap.
-          ...(read.has('columns') ? lineage.columns.gaps.flatMap(describeColumnGap) : []),
+          ...(read.has('columns') ? describeColumnGaps(lineage.columns.gaps) : []),
         ],
         needsData: read.size > 0,
         skipped,

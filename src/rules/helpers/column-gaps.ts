@@ -1,6 +1,7 @@
 import { shortName } from '../../datahub/urn.ts';
 import type { ColumnGap, ColumnGapKind } from '../../lineage/column-walk.ts';
 import type { Table } from '../../lineage/tables.ts';
+import { distinctBy, groupBy } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import type { RuleGap } from '../rule.ts';
 
@@ -8,8 +9,15 @@ export const COLUMN_GAPS = ['no-column-lineage', 'no-schema', 'missing-column', 
 
 export const INGEST_SCHEMA = 'Ingest it with the connector of its own platform, which reads its schema.';
 
-/** Words for a place where a column walk lost the trail. */
-export function describeColumnGap({ kind, table, columns, isPartlyMapped }: ColumnGap): RuleGap<ColumnGapKind>[] {
+/** Words for the places where column walks lost the trail. Two walks that lose it at one table share a gap. */
+export function describeColumnGaps(gaps: readonly ColumnGap[]): RuleGap<ColumnGapKind>[] {
+  return [...groupBy(gaps, ({ kind, table }) => `${kind} ${table.urn}`).values()].flatMap((alike) => {
+    const columns = alike.flatMap((gap) => gap.columns);
+    return describe({ ...alike[0], columns: distinctBy(columns, ({ urn }) => urn) });
+  });
+}
+
+function describe({ kind, table, columns, isPartlyMapped }: ColumnGap): RuleGap<ColumnGapKind>[] {
   const name = shortName(table.urn);
   const names = columns.map((column) => column.name);
   const onTable = (message: string, fix: string): RuleGap<ColumnGapKind>[] => [
