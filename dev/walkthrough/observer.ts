@@ -18,7 +18,8 @@ interface Listed {
   incidentInfo?: { value: { title: string; status: { state: string } } };
 }
 
-const OUR_TAG = 'urn:li:tag:regate:';
+const TAG = 'urn:li:tag:';
+const OUR_TAG = `${TAG}regate:`;
 const VERSIONS_KEPT = 20;
 
 const say = (text: string): void => console.log(text.replace(/^(?=.)/gm, '   '));
@@ -79,7 +80,7 @@ export class Observer {
     const tagged = new Map<string, string[]>();
     for (const { urn, globalTags } of [...(await this.#list('mlModel')), ...(await this.#list('dataset'))]) {
       const ours = (globalTags?.value.tags ?? []).filter(({ tag }) => tag.startsWith(OUR_TAG));
-      if (ours.length > 0) tagged.set(urn, ours.map(({ tag }) => shortName(tag)).sort());
+      if (ours.length > 0) tagged.set(urn, ours.map(({ tag }) => tag.slice(TAG.length)).sort());
     }
     for (const [urn, names] of tagged) say(`Tags on ${shortName(urn)}: ${names.join(', ')}`);
     if (tagged.size === 0) say("Tags: none of regate's.");

@@ -17,10 +17,14 @@ export interface Team {
   applyFeast(): Promise<unknown>;
   train(...args: string[]): Promise<unknown>;
   ingest(connector: Connector): Promise<unknown>;
+  /** Names the owner of the model's group in DataHub, which MLflow's connector does not. */
+  claimModel(): Promise<unknown>;
   stop(): Promise<void>;
 }
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+const GROUP = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)';
 
 /** Its first start also compiles it. */
 const MLFLOW_START_MS = 5 * 60_000;
@@ -85,6 +89,8 @@ export async function startTeam(gmsUrl: string): Promise<Team> {
     applyFeast: () => run('feast', ['apply'], within(tools, 'feast')),
     train: (...args) => run('python', ['train.py', ...args], within(tools)),
     ingest: (connector) => run(connectors.datahub, ['ingest', '-c', `recipes/${connector}.yml`], within(connectors)),
+    claimModel: () =>
+      run(connectors.datahub, ['put', '--urn', GROUP, '--aspect', 'ownership', '-d', 'owner.json'], within(connectors)),
     async stop() {
       await Promise.all([mlflow.kill(), postgres.stop()]);
       copy.remove();

@@ -43,6 +43,7 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   await ingest('postgres', 'dbt');
   await Promise.all([team.applyFeast(), team.train(...ALL_FEATURES, '--serve')]);
   await Promise.all([ingest('feast'), ingest('mlflow')]);
+  await team.claimModel();
   const start = await see.news();
   expect(isClear(champion) && isSilent(start), 'a model that is not blocked, and no alert');
   expect((await see.check()) === 0, 'the check to succeed');
