@@ -131,6 +131,10 @@ test('the timeline does not call a finding fixed when its evidence went', async 
   expect(textOf(viewed({ report: blind, history }))).toMatch(
     /block →unknown.*No longer checkable: pii.*block →pass.*Fixed: pii.*pass →block.*ana changed globalTags of snowflake:raw.*Found: critical pii/,
   );
+  const after = (changes: typeof cause.changes) =>
+    textOf(viewed({ report: blind, history: [{ ...history[0]!, cause: { ...cause, changes } }] }));
+  expect(after(cause.changes)).not.toContain('among other');
+  expect(after([...cause.changes, ...cause.changes])).toContain('of snowflake:raw, among other changes');
 });
 
 test.for(['light', 'dark'])('the %s tokens have the contrast of WCAG AA', (theme) => {

@@ -69,7 +69,9 @@ function Entries({ history }: { history: readonly Diff[] }): JSX.Element {
 function describeCause({ cause: { kind, changes } }: Diff): string {
   const change = kind === 'change' ? changes.at(-1) : undefined;
   if (!change) return CAUSES[kind];
-  return `${shortName(change.actor ?? 'Someone')} changed ${change.aspect ?? 'something'} of ${briefName(change.urn)}`;
+  // The last edit need not be the one that mattered.
+  const others = changes.length > 1 ? ', among other changes' : '';
+  return `${shortName(change.actor ?? 'Someone')} changed ${change.aspect ?? 'something'} of ${briefName(change.urn)}${others}`;
 }
 
 function changesOf({ findings, gaps }: Diff): string[] {

@@ -48,9 +48,12 @@ function Ranking({
         <tr key={`${kind} ${subject}`}>
           <td class="tight tone-unknown">
             <Reach count={unknown} held={unknown} most={links[0]?.unknown || 1} />
-            <p class="muted small">
-              {figure(models)} {models === 1 ? 'model has' : 'models have'} it
-            </p>
+            {models > unknown && (
+              <p class="muted small">
+                optional for {figure(models - unknown)}
+                {unknown > 0 && ' more'}
+              </p>
+            )}
           </td>
           <td class="lead">
             <a href={addressOf('gap', { kind, subject })}>
