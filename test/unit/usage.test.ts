@@ -11,7 +11,28 @@ test('the commands and flags are these, since scripts depend on them', () => {
       .sort()
       .join(' '),
   ]);
-  expect(Object.fromEntries(flags)).toMatchInlineSnapshot();
+  expect(Object.fromEntries(flags)).toMatchInlineSnapshot(`
+    {
+      "audit": "config format",
+      "check": "all config confirm fail-on format from full now policy server state write-back",
+      "clean": "config confirm format",
+      "declare": "config confirm deployment feature file format from input label policy suggest training-run",
+      "doctor": "config format test-alert test-write",
+      "dossier": "config from key policy server state",
+      "export": "config",
+      "fix": "all config confirm format from now owner policy state subject",
+      "history": "config format",
+      "impact": "candidate-policy change config format from full now policy state",
+      "import": "config",
+      "matrix": "config format from limit now policy state",
+      "mcp": "config from policy state",
+      "override": "by config expires fail-on format from list policy reason revoke state store write",
+      "status": "config format",
+      "verify": "key",
+      "waive": "all by config expires format from gaps kind list policy reason revoke rule state store subject write",
+      "watch": "config role",
+    }
+  `);
 });
 
 test.for<[string[], string]>([
