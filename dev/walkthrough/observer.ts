@@ -59,20 +59,15 @@ export class Observer {
     return this.#stage.diffs.findLast((diff) => diff.model === model)?.after;
   }
 
-  /** Whether a model had regate's tags in each version that DataHub keeps, oldest first. A wipe is too brief to catch by looking. */
-  async tagHistoryOf(model: string): Promise<boolean[]> {
-    const wasTagged = async (version: number): Promise<boolean | undefined> => {
-      const response = await fetch(
-        `${this.#stage.hub.url}/aspects/${encodeUrn(model)}?aspect=globalTags&version=${version}`,
-        {
-          headers: { 'X-RestLi-Protocol-Version': '2.0.0' },
-        },
-      );
-      return response.ok ? (await response.text()).includes(OUR_TAG) : undefined;
+  /** How many earlier versions of a model's tags lack regate's. A wipe is too brief to catch by looking. */
+  async timesUntagged(model: string): Promise<number> {
+    const isUntagged = async (version: number): Promise<boolean> => {
+      const url = `${this.#stage.hub.url}/aspects/${encodeUrn(model)}?aspect=globalTags&version=${version}`;
+      const response = await fetch(url, { headers: { 'X-RestLi-Protocol-Version': '2.0.0' } });
+      return response.ok && !(await response.text()).includes(OUR_TAG);
     };
-    // Version 0 is the current one, and the earlier ones count from 1.
-    const versions = [...Array.from({ length: VERSIONS_KEPT }, (_, index) => index + 1), 0];
-    return (await Promise.all(versions.map(wasTagged))).filter((each) => each !== undefined);
+    const versions = Array.from({ length: VERSIONS_KEPT }, (_, index) => index + 1);
+    return (await Promise.all(versions.map(isUntagged))).filter(Boolean).length;
   }
 
   /** regate's tags in the whole catalog, by the URN that bears them. */

@@ -63,10 +63,10 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   expect(isDeepStrictEqual(await see.incidents(), ['ACTIVE']), 'one open incident');
 
   heading("2. MLflow is ingested again, which overwrites the model's tags.");
-  const earlier = await see.tagHistoryOf(champion);
+  const earlier = await see.timesUntagged(champion);
   await ingest('mlflow');
   const reingestion = await see.news();
-  const wasWiped = (await see.tagHistoryOf(champion)).slice(earlier.length).includes(false);
+  const wasWiped = (await see.timesUntagged(champion)) > earlier;
   const tagsAfterReingestion = isDeepStrictEqual(await see.tags(), leakTags);
   expect(wasWiped, 'the connector to wipe the tags');
   expect(tagsAfterReingestion, 'the tags to return');
