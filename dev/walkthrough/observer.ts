@@ -14,7 +14,6 @@ export interface News {
 
 interface Listed {
   urn: string;
-  globalTags?: { value: { tags: { tag: string }[] } };
   incidentInfo?: { value: { title: string; status: { state: string } } };
 }
 
@@ -73,8 +72,11 @@ export class Observer {
   /** regate's tags in the whole catalog, by the URN that bears them. */
   async tags(): Promise<Map<string, string[]>> {
     const tagged = new Map<string, string[]>();
-    for (const { urn, globalTags } of [...(await this.#list('mlModel')), ...(await this.#list('dataset'))]) {
-      const ours = (globalTags?.value.tags ?? []).filter(({ tag }) => tag.startsWith(OUR_TAG));
+    // DataHub lists only the latest version of a model.
+    const models = new Set(this.#stage.diffs.map(({ model }) => model));
+    for (const urn of [...models, ...(await this.#list('dataset')).map((dataset) => dataset.urn)]) {
+      const globalTags = this.#stage.hub.aspect(urn, 'globalTags') as { tags: { tag: string }[] } | undefined;
+      const ours = (globalTags?.tags ?? []).filter(({ tag }) => tag.startsWith(OUR_TAG));
       if (ours.length > 0) tagged.set(urn, ours.map(({ tag }) => tag.slice(TAG.length)).sort());
     }
     for (const [urn, names] of tagged) say(`Tags on ${shortName(urn)}: ${names.join(', ')}`);

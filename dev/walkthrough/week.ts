@@ -77,7 +77,11 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   await team.train('tenure_days');
   await ingest('mlflow');
   const trouble = await see.news();
-  await see.tags();
+  const troubleTags = await see.tags();
+  expect(
+    [champion, worse].every((model) => troubleTags.get(model)?.includes('regate:blocked')),
+    'both versions to be tagged as blocked',
+  );
   expect(
     isDeepStrictEqual(pathsOf(trouble, 'schema-drift', 'dropped', champion).at(-1), [
       'postgres:shop.analytics.customer_features#support_tickets',
