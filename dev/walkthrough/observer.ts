@@ -23,7 +23,7 @@ const VERSIONS_KEPT = 20;
 
 const say = (text: string): void => console.log(text.replace(/^(?=.)/gm, '   '));
 
-/** Prints and returns what a person would see: the watcher's output, Slack, the catalog and `regate check`. */
+/** Prints and returns what a person would see: the watcher's output, Slack, the catalog and regate's commands. */
 export class Observer {
   readonly #stage: Stage;
   #diffsSeen = 0;
@@ -91,12 +91,12 @@ export class Observer {
     return incidents.map(({ status }) => status.state);
   }
 
-  /** The exit code of a check from scratch, which knows nothing of the watcher. */
-  async check(): Promise<number | null> {
+  /** The exit code of a command that reads DataHub from scratch, and knows nothing of the watcher. */
+  async regate(...args: string[]): Promise<number | null> {
     const env = { DATAHUB_GMS_URL: this.#stage.hub.url, DATAHUB_SKIP_CONFIG: 'true' };
-    const regate = startChild(process.execPath, [REGATE, 'check', '--all'], { cwd: this.#stage.folder, env });
+    const regate = startChild(process.execPath, [REGATE, ...args], { cwd: this.#stage.folder, env });
     const code = await regate.ended;
-    say(`\n$ regate check --all\n${regate.output().trimEnd()}`);
+    say(`\n$ regate ${args.join(' ')}\n${regate.output().trimEnd()}\n`);
     return code;
   }
 

@@ -17,6 +17,8 @@ export interface Team {
   applyFeast(): Promise<unknown>;
   train(...args: string[]): Promise<unknown>;
   ingest(connector: Connector): Promise<unknown>;
+  /** As in a pull request: runs dbt's connector into a file, and gives its path. */
+  ingestDbtToFile(): Promise<string>;
   /** Names the owner of the model's group in DataHub, which MLflow's connector does not. */
   claimModel(): Promise<unknown>;
   stop(): Promise<void>;
@@ -77,6 +79,9 @@ export async function startTeam(gmsUrl: string): Promise<Team> {
   });
   await untilReady('MLflow', mlflow, () => mlflow.output().includes('Uvicorn running'), MLFLOW_START_MS);
 
+  const ingest = (recipe: string): Promise<string> =>
+    run(connectors.datahub, ['ingest', '-c', `recipes/${recipe}.yml`], within(connectors));
+
   return {
     editFeatures: (file) => copyFile(here(file), join(folder, 'dbt/models/marts/customer_features.sql')),
     async buildWithDbt() {
@@ -88,7 +93,11 @@ export async function startTeam(gmsUrl: string): Promise<Team> {
     },
     applyFeast: () => run('feast', ['apply'], within(tools, 'feast')),
     train: (...args) => run('python', ['train.py', ...args], within(tools)),
-    ingest: (connector) => run(connectors.datahub, ['ingest', '-c', `recipes/${connector}.yml`], within(connectors)),
+    ingest,
+    async ingestDbtToFile() {
+      await ingest('dbt-to-file');
+      return join(folder, 'dbt.json');
+    },
     claimModel: () =>
       run(connectors.datahub, ['put', '--urn', GROUP, '--aspect', 'ownership', '-d', 'owner.json'], within(connectors)),
     async stop() {

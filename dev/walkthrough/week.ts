@@ -46,10 +46,13 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   await team.claimModel();
   const start = await see.news();
   expect(isClear(champion) && isSilent(start), 'a model that is not blocked, and no alert');
-  expect((await see.check()) === 0, 'the check to succeed');
+  expect((await see.regate('check', '--all')) === 0, 'the check to succeed');
 
   heading('1. A dbt model is edited, and monthly_spend now derives from the label.');
-  await rebuildFrom('edits/leak.sql');
+  await team.editFeatures('edits/leak.sql');
+  await team.buildWithDbt();
+  expect((await see.regate('impact', '--change', await team.ingestDbtToFile())) === 1, 'impact to say stop');
+  await ingest('postgres', 'dbt');
   const leak = await see.news();
   const afterLeak = see.verdictOf(champion);
   const leakTags = await see.tags();
@@ -91,7 +94,7 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   );
   expect(pathsOf(trouble, 'performance', 'regression', worse).length === 1, 'the regression to be found');
   expect(trouble.alerts.length === 2 && trouble.replies.length === 0, 'one alert for each');
-  expect((await see.check()) === 1, 'the check to fail');
+  expect((await see.regate('check', '--all')) === 1, 'the check to fail');
 
   heading('4. The SQL is restored, and a third version is trained on it.');
   await rebuildFrom('project/dbt/models/marts/customer_features.sql');
@@ -112,7 +115,7 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
     leak.alerts.every(({ ts }) => repliesTo(ts).join().startsWith('Resolved')),
     'the leak to be called resolved',
   );
-  expect((await see.check()) === 0, 'the check to succeed again');
+  expect((await see.regate('check', '--all')) === 0, 'the check to succeed again');
   expect(see.errors.length === 0, `no error from the watcher, which logged: ${see.errors.join('; ')}`);
 
   return { connectors: [...connectors].sort(), afterLeak, afterFix, tagsAfterReingestion };
