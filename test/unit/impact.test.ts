@@ -412,6 +412,15 @@ describe('a metadata file', () => {
   ])('%s', async ([, records, proposals, expected]) => {
     expect(outcomeOf(await assess(records, metadata([], ...proposals)))).toEqual(expected);
   });
+
+  test("dbt's runs are not among the changes, and a run that writes a table is", async () => {
+    const run = (id: string, output: string) => [
+      record(`urn:li:dataProcessInstance:${id}`, 'dataProcessInstanceInput', { inputs: [raw] }),
+      record(`urn:li:dataProcessInstance:${id}`, 'dataProcessInstanceOutput', { outputs: [output] }),
+    ];
+    const { change } = await assess(base, metadata([...run('build', dbtRaw), ...run('load', mart)]));
+    expect(change).toMatchObject({ assets: [{ urn: 'urn:li:dataProcessInstance:load' }] });
+  });
 });
 
 test.for<[string, AspectRecord[], object, string[]]>([
