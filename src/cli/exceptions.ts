@@ -6,7 +6,7 @@ import type { CatalogOptions } from '../commands/open-catalog.ts';
 import { sectionText } from '../policy/add-entries.ts';
 import { addToPolicyFile } from '../policy/edit-file.ts';
 import { type Attribution, type Terms, checkAttribution, checkTerms } from '../policy/terms.ts';
-import type { Audit, Decision } from '../sinks/audit-entry.ts';
+import type { Audit, Decision } from '../mirror/audit-entry.ts';
 import { auditTo } from '../sinks/audit.ts';
 import { SetupError } from '../support/errors.ts';
 import { type CommonFlags, formatOption, withSourceOptions } from './options.ts';

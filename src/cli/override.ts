@@ -5,7 +5,7 @@ import { grantOverrides, listOverrides, revokeOverride } from '../mirror/stored-
 import { openCatalog, withMemory } from '../commands/open-catalog.ts';
 import { storedOverrideText } from '../reports/exceptions-text.ts';
 import { SEVERITIES, type Severity } from '../rules/rule.ts';
-import { overrideDecision } from '../sinks/grant-decisions.ts';
+import { overrideDecision } from '../mirror/grant-decisions.ts';
 import { SetupError } from '../support/errors.ts';
 import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
 import { MODEL_NAME, choice } from './options.ts';

@@ -4,7 +4,7 @@ import { grantWaivers, listWaivers, revokeWaiver } from '../mirror/stored-waiver
 import { openCatalog } from '../commands/open-catalog.ts';
 import { tally } from '../reports/digest.ts';
 import { storedWaiverText } from '../reports/exceptions-text.ts';
-import { waiverDecision } from '../sinks/grant-decisions.ts';
+import { waiverDecision } from '../mirror/grant-decisions.ts';
 import { SetupError } from '../support/errors.ts';
 import { plural } from '../support/text.ts';
 import { draftAllWaivers } from '../commands/waive.ts';

@@ -63,7 +63,7 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
   if (names.length === 0 && !all) throw new SetupError('Name a model to check, or pass --all.');
   const { server } = data;
   if (server !== undefined) {
-    const { checkAtServer, lineageAtServer } = await import('../server/client.ts');
+    const { checkAtServer, lineageAtServer } = await import('./check-at-server.ts');
     return { report: await checkAtServer(server, data), lineageOf: ({ urn }) => lineageAtServer(server, urn) };
   }
 

@@ -1,7 +1,7 @@
 import { type Attribution, checkAttribution } from '../policy/terms.ts';
 import type { WrittenWaiver } from '../policy/waivers.ts';
-import type { Audit, Decision } from '../sinks/audit-entry.ts';
-import { revocationDecision } from '../sinks/grant-decisions.ts';
+import type { Audit, Decision } from './audit-entry.ts';
+import { revocationDecision } from './grant-decisions.ts';
 import { chunks, compareText, sortedUnique } from '../support/collections.ts';
 import { type Command, type State, toPairs } from './state.ts';
 import { allModels } from './verdicts.ts';

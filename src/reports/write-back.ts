@@ -1,6 +1,6 @@
 import type { Proposal } from '../datahub/gms.ts';
 import { shortName } from '../datahub/urn.ts';
-import type { Decision } from '../sinks/audit-entry.ts';
+import type { Decision } from '../mirror/audit-entry.ts';
 import { groupBy } from '../support/collections.ts';
 import { plural, printableLines } from '../support/text.ts';
 

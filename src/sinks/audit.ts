@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import type { State } from '../mirror/state.ts';
 import { chunks } from '../support/collections.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
-import type { Audit, AuditEntry } from './audit-entry.ts';
+import type { Audit, AuditEntry } from '../mirror/audit-entry.ts';
 
 /** Names a path on this machine, and is no fault of whoever made a request. */
 export class AuditLogError extends SetupError {}

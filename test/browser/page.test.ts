@@ -16,7 +16,7 @@ import {
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
-import { addressOf } from '../../src/server/page/addresses.ts';
+import { addressOf } from '../../src/reports/page-addresses.ts';
 import { accessibilityProblems, launchChromium, openTab } from '../support/browser.ts';
 import { churn, labelled, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';

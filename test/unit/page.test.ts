@@ -9,7 +9,7 @@ import { causesOf, tally } from '../../src/reports/digest.ts';
 import { rankCauses } from '../../src/server/api/fleet-causes.ts';
 import type { FleetRow } from '../../src/server/api/fleet.ts';
 import { presentOutcome, stepOf } from '../../src/server/api/recent-endings.ts';
-import { pageLink } from '../../src/server/page/addresses.ts';
+import { pageLink } from '../../src/reports/page-addresses.ts';
 import { Api } from '../../src/server/page/browser/api.ts';
 import { type LiveState, followWatcher } from '../../src/server/page/browser/live.ts';
 import { sortedUnique } from '../../src/support/collections.ts';

@@ -10,7 +10,7 @@ import { ReadOnlyCatalog } from '../../mirror/read-only-catalog.ts';
 import type { State } from '../../mirror/state.ts';
 import { withStoredWaivers } from '../../mirror/stored-waivers.ts';
 import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../../policy/load.ts';
-import type { Audit } from '../../sinks/audit-entry.ts';
+import type { Audit } from '../../mirror/audit-entry.ts';
 import { auditTo } from '../../sinks/audit.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';

@@ -8,7 +8,7 @@ import { keyAspectOf } from '../../facts/aspects.ts';
 import { ALERT_RECORD_PARTS, OWN_PROPERTIES, alertRecordUrn } from '../../facts/own-writes.ts';
 import { chunks, sortedUnique } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
-import type { Decision } from '../audit-entry.ts';
+import type { Decision } from '../../mirror/audit-entry.ts';
 import { WRITE_KINDS, proposal } from './change.ts';
 import { readTarget } from './targets.ts';
 import { hostsOf } from './incidents.ts';

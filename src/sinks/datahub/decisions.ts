@@ -1,6 +1,6 @@
 import type { WritePlan } from '../../gate/write-plan.ts';
 import { reasonOf } from '../../support/errors.ts';
-import type { Decision } from '../audit-entry.ts';
+import type { Decision } from '../../mirror/audit-entry.ts';
 import type { Change, Situation, Target, WriteKind } from './change.ts';
 import { isGone, isRead } from './targets.ts';
 

@@ -4,7 +4,7 @@ import { entityTypeOf } from '../../datahub/urn.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
 import type { WriteReport } from '../../reports/write-back.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
-import type { Decision } from '../audit-entry.ts';
+import type { Decision } from '../../mirror/audit-entry.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
 import { CONTENDED, MOST_CONFLICTS, SILENTLY_SKIPPED, guarded } from './writer.ts';
 

@@ -5,7 +5,7 @@ import { type WriteReport, writeReportOf } from '../../reports/write-back.ts';
 import { getOrCreate } from '../../support/collections.ts';
 import { reasonOf } from '../../support/errors.ts';
 import { auditTo } from '../audit.ts';
-import type { Audit, Decision } from '../audit-entry.ts';
+import type { Audit, Decision } from '../../mirror/audit-entry.ts';
 import type { Change, Situation, Target, Wanted, WriteKind } from './change.ts';
 import { changesFor, readTargets } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';

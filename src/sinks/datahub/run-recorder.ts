@@ -4,7 +4,7 @@ import type { OwnPropertyName } from '../../facts/own-writes.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
 import type { DiffEntry } from '../../mirror/diff-stream.ts';
 import { type StoredVerdict, readVerdicts } from '../../mirror/verdicts.ts';
-import type { Decision } from '../audit-entry.ts';
+import type { Decision } from '../../mirror/audit-entry.ts';
 import type { DiffTaker } from '../diff-follower.ts';
 import { decisionOn, failureOf } from './decisions.ts';
 import { storedProperty } from './properties.ts';

@@ -11,7 +11,7 @@ import { readVerdicts } from '../../mirror/verdicts.ts';
 import { digestOf } from '../../support/digest.ts';
 import { reasonOf } from '../../support/errors.ts';
 import { FailureLog, Fatal, backoff } from '../../support/loop.ts';
-import type { Audit, Decision } from '../audit-entry.ts';
+import type { Audit, Decision } from '../../mirror/audit-entry.ts';
 import type { Waits } from '../hold.ts';
 import { type Sink, countFailure, noteProblem } from '../sink.ts';
 import type { Change, Situation, Target, Wanted, WriteSettings } from './change.ts';

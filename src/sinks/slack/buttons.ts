@@ -9,7 +9,7 @@ import { DAY, formatDuration } from '../../support/duration.ts';
 import { SetupError } from '../../support/errors.ts';
 import { plural } from '../../support/text.ts';
 import { parseInstant } from '../../support/parse-instant.ts';
-import type { Audit } from '../audit-entry.ts';
+import type { Audit } from '../../mirror/audit-entry.ts';
 import { plain } from './blocks.ts';
 import type { SlackClient } from './client.ts';
 import type { Concern } from './concerns.ts';

@@ -1,7 +1,7 @@
 import type { KnownBlock } from '@slack/web-api';
 import { uiLink } from '../../datahub/ui-link.ts';
 import { shortName } from '../../datahub/urn.ts';
-import { pageLink } from '../../server/page/addresses.ts';
+import { pageLink } from '../../reports/page-addresses.ts';
 import { listOf, sortedUnique } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { listSome, plural } from '../../support/text.ts';

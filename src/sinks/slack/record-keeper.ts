@@ -3,7 +3,7 @@ import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../facts/own-writes.ts';
 import { DueSet } from '../../mirror/due-set.ts';
 import { beginRebuild } from '../../mirror/rebuild.ts';
 import { type State, StateLost } from '../../mirror/state.ts';
-import type { Audit } from '../audit-entry.ts';
+import type { Audit } from '../../mirror/audit-entry.ts';
 import { LeasedRounds } from '../leased-rounds.ts';
 import type { Sink } from '../sink.ts';
 import type { AlertRecord } from './alert-record.ts';

@@ -5,7 +5,7 @@ import type { State } from '../../../mirror/state.ts';
 import { grantOverrides, listOverrides, revokeOverride } from '../../../mirror/stored-overrides.ts';
 import { grantWaivers, listWaivers, revokeWaiver } from '../../../mirror/stored-waivers.ts';
 import type { Attribution } from '../../../policy/terms.ts';
-import type { Audit } from '../../../sinks/audit-entry.ts';
+import type { Audit } from '../../../mirror/audit-entry.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { Refusal } from '../refusal.ts';
 import { type Route, defineRoute } from '../route.ts';

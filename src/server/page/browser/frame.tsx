@@ -1,6 +1,6 @@
 import type { FunctionComponent, JSX } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
-import { type View, addressOf } from '../addresses.ts';
+import { type View, addressOf } from '../../../reports/page-addresses.ts';
 import type { Api } from './api.ts';
 import { Brand } from './parts/brand.tsx';
 import { CurrencyBadge, CurrencyNotices } from './parts/currency.tsx';

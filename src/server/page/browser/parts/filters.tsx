@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../../../support/text.ts';
 import type { Facets } from '../../../api/fleet-search.ts';
-import type { Parameters } from '../../addresses.ts';
+import type { Parameters } from '../../../../reports/page-addresses.ts';
 import { type ViewProps, amended, navigate } from '../router.ts';
 import { figure } from './words.tsx';
 

@@ -3,7 +3,7 @@ import { shortName } from '../../../../datahub/urn.ts';
 import { dataHubLink } from '../../../../reports/html/entity-name.tsx';
 import { listSome, printable } from '../../../../support/text.ts';
 import { formatInstant } from '../../../../support/time.ts';
-import { addressOf } from '../../addresses.ts';
+import { addressOf } from '../../../../reports/page-addresses.ts';
 import { useSession } from '../session.ts';
 
 const AGES = [

@@ -5,7 +5,7 @@ import { Message } from '../../../../reports/html/message.tsx';
 import { remarkKey } from '../../../../reports/html/remarks.ts';
 import { printable } from '../../../../support/text.ts';
 import type { CauseAnswer } from '../../../api/routes/cause.ts';
-import { queryOf } from '../../addresses.ts';
+import { queryOf } from '../../../../reports/page-addresses.ts';
 import { Listing, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { Ago, DataHubLink, ModelLink, Name, Names, counted, figure, nameFor } from '../parts/words.tsx';

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { Badge } from '../../../../reports/html/badges.tsx';
 import { printable } from '../../../../support/text.ts';
 import type { CausesAnswer } from '../../../api/routes/causes.ts';
-import { addressOf, queryOf } from '../../addresses.ts';
+import { addressOf, queryOf } from '../../../../reports/page-addresses.ts';
 import { Choice, FilterBar, SearchBox, Toggle } from '../parts/filters.tsx';
 import { Listing, Reach, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';

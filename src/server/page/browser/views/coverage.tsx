@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { printable } from '../../../../support/text.ts';
 import type { CoverageAnswer } from '../../../api/routes/causes.ts';
-import { addressOf, queryOf } from '../../addresses.ts';
+import { addressOf, queryOf } from '../../../../reports/page-addresses.ts';
 import { Choice, FilterBar, SearchBox } from '../parts/filters.tsx';
 import { Listing, Reach, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { VERDICTS, type Verdict } from '../../../../gate/report.ts';
 import { Badge, Mark, VerdictBadge } from '../../../../reports/html/badges.tsx';
 import { printable } from '../../../../support/text.ts';
-import { queryOf } from '../../addresses.ts';
+import { queryOf } from '../../../../reports/page-addresses.ts';
 import type { FleetAnswer } from '../fleet-answer.ts';
 import { FilterBar, MODEL_FILTERS, ModelFilters, filtered } from '../parts/filters.tsx';
 import { Listing, PAGE_SIZE } from '../parts/listing.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { Matrix } from '../../../../gate/matrix/build-matrix.ts';
 import { listSome } from '../../../../support/text.ts';
-import { queryOf } from '../../addresses.ts';
+import { queryOf } from '../../../../reports/page-addresses.ts';
 import type { FleetAnswer } from '../fleet-answer.ts';
 import { Choice, FilterBar, MODEL_FILTERS, ModelFilters, Toggle } from '../parts/filters.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';

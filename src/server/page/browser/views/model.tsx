@@ -7,7 +7,7 @@ import type { Diff } from '../../../../mirror/diff-stream.ts';
 import { LiveModelView } from '../../../../reports/html/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../../../reports/html/model-view.tsx';
 import { encodeUrn } from '../../../../datahub/urn.ts';
-import { addressOf, queryOf } from '../../addresses.ts';
+import { addressOf, queryOf } from '../../../../reports/page-addresses.ts';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';
 import { Ago, Name, nameFor } from '../parts/words.tsx';
 import { type ViewProps, amended, navigate, useTitle } from '../router.ts';

@@ -1,14 +1,14 @@
 import type { z } from 'zod';
-import type { CheckOptions } from '../commands/check.ts';
+import type { CheckOptions } from './check.ts';
 import { values } from '../config/values.ts';
 import { variable } from '../config/variables.ts';
 import { encodeUrn } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { parseJson } from '../support/text.ts';
-import { LIMITS } from './api/limits.ts';
-import { BASE_PATH } from './api/route.ts';
-import { checkReport, failure, modelLineage } from './api/shapes.ts';
+import { LIMITS } from '../server/api/limits.ts';
+import { BASE_PATH } from '../server/api/route.ts';
+import { checkReport, failure, modelLineage } from '../server/api/shapes.ts';
 
 /** The server gives up first, and says why. */
 const TIMEOUT_MS = LIMITS.answerMs + 15_000;
