@@ -67,7 +67,7 @@ export async function runExceptionCommand<Written extends Attribution, Stored>(
 ): Promise<void> {
   const { noun } = kind;
   const show = (stored: Stored[]): Promise<void> =>
-    print(flags.format === 'json' ? asJson(stored) : stored.map((each) => kind.textOf(each)).join(''));
+    print(flags.format === 'json' ? jsonOf(noun, stored) : stored.map((each) => kind.textOf(each)).join(''));
   const isGrant = !flags.list && flags.revoke === undefined;
   if (!isGrant && models.length > 0) throw new SetupError('--list and --revoke take no model.');
 
@@ -120,12 +120,16 @@ async function addToPolicy<Written extends Attribution>(
     const decisions = entries.map((entry) => kind.decisionOf(entry));
     await addToPolicyFile(file, kind.section, entries, () => audit(decisions, terms.by));
   }
-  await print(flags.format === 'json' ? asJson(entries) : sectionText(kind.section, entries));
+  await print(flags.format === 'json' ? jsonOf(kind.noun, entries) : sectionText(kind.section, entries));
   warn(
     file === undefined
       ? `Nothing was changed. Paste this into the policy, or pass --write, or --store for a watcher. ${effect}`
       : `Added to ${file}. ${effect}`,
   );
+}
+
+function jsonOf(noun: 'waiver' | 'override', entries: unknown[]): string {
+  return asJson({ schemaVersion: 1, [`${noun}s`]: entries });
 }
 
 async function withAuditedState<T>(flags: ExceptionFlags, use: (state: State, audit: Audit) => Promise<T>): Promise<T> {

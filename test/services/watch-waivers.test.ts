@@ -22,7 +22,9 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
   };
   const checkWith = async (file: string) => (await run('check', 'churn', '--state', file)).code;
   const statuses = async () =>
-    [...(await json('waive', '--list')), ...(await json('override', '--list'))].map(({ status }) => status);
+    [...(await json('waive', '--list')).waivers, ...(await json('override', '--list')).overrides].map(
+      ({ status }) => status,
+    );
   const [dana, sam] = [
     ['--by', 'dana', '--reason', 'Assessed'],
     ['--by', 'sam', '--reason', 'Withdrawn'],
@@ -30,7 +32,7 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
   const waive = ['waive', '--all', '--store', '--expires', '2999-01-01', ...dana];
 
   expect((await run(...waive, '--rule', 'freshness')).stderr).toContain('No finding or gap');
-  const [waiver] = await json(...waive);
+  const [waiver] = (await json(...waive)).waivers;
   await stage.quiet();
   expect(stage.diffs.at(-1)).toMatchObject({ after: 'pass', cause: { kind: 'waiver' } });
   expect((await reportOf(stage, churn)).findings).toMatchObject([{ waiver: { id: waiver.id, by: 'dana' } }]);
@@ -39,7 +41,7 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
 
   await change(stage, deprecated(raw));
   await expectSilence(stage, () => run('override', 'churn', '--store', ...dana));
-  const [override] = await json('override', '--list');
+  const [override] = (await json('override', '--list')).overrides;
   const older = await exported('older.jsonl');
   expect([await checkWith(older), (await run('check', 'churn')).code]).toEqual([0, 1]);
 
@@ -62,7 +64,10 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
   expect([await checkWith(await exported('between.jsonl')), (await run('check', ...atWatcher)).code]).toEqual([1, 1]);
   await change(stage, deprecated(raw, false));
   for (const who of [sam, dana])
-    expect(await json('waive', '--revoke', waiver.id, ...who)).toMatchObject([{ revoked: { by: 'sam' } }]);
+    expect(await json('waive', '--revoke', waiver.id, ...who)).toMatchObject({
+      schemaVersion: 1,
+      waivers: [{ revoked: { by: 'sam' } }],
+    });
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['block', 'pass', 'block', 'pass', 'block']);
 
