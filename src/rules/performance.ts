@@ -112,7 +112,8 @@ export const performance = defineRule({
       : [...named].filter(([, settings]) => 'min' in settings || 'max' in settings);
     const againstSuspects = suspects.flatMap((urn) => {
       // MLflow's connector copies a run's metrics to the version, which spares reading a run for each.
-      const metrics = byName([catalog.entity(urn).facts.mlModelProperties]);
+      const copied = byName([catalog.entity(urn).facts.mlModelProperties]);
+      const metrics = copied.size > 0 ? copied : metricsOf(catalog, urn);
       return remarksOn(toCompareWith(metrics), { urn, metrics, isUnsure: true, isGuess: true });
     });
     // A guess is worth a word only if it would be a regression, and the newest such version makes the point.

@@ -307,6 +307,15 @@ const isQuiet: Case[] = [
 
 const cannotTell: Case[] = [
   ["it is worse than the one before, and MLflow's aliases are lost", ingested, [gap('unknown-serving-version')]],
+  [
+    'an older version that may serve has its metrics on its run',
+    [
+      ...ingested,
+      ...version(older, {}, undefined, { trainingJobs: [run] }),
+      record(run, 'mlTrainingRunProperties', { trainingMetrics: listed({ auc: 0.9 }) }),
+    ],
+    [gap('unknown-serving-version')],
+  ],
   ['regate.serving is false', [...ingested, ...declaredServing('false')], [gap('unknown-serving-version')]],
   [
     'neither alias says which version serves',
