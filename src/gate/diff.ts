@@ -69,9 +69,14 @@ export function gapsHiding(trail: Trail, after: ModelReport): Gap[] {
   return after.gaps.filter((gap) => blindSpotsOf(gap, trail).some((spot) => !trail.blindSpots.includes(spot)));
 }
 
+/** Whether a gap is of a sort that keeps this rule from seeing. */
+export function canHide(gap: Gap, rule: string): boolean {
+  return gap.rule === rule || gap.rule === 'lineage' || gap.columns !== undefined;
+}
+
 /** One gap may stand for several columns, so a gap that was open before can still come to cover a path. */
 function blindSpotsOf(gap: Gap, { rule, path, items }: Omit<Trail, 'blindSpots'>): string[] {
-  if (gap.rule !== rule && gap.rule !== 'lineage' && !gap.columns) return [];
+  if (!canHide(gap, rule)) return [];
   const places = [tableOrSelf(gap.subject), ...(gap.siblings ?? [])];
   const hops = path.filter((urn) => places.includes(tableOrSelf(urn)));
   if (hops.length === 0) return [];

@@ -261,6 +261,7 @@ test('back in the tab, it is not live until what is on show has been read again'
   expect(await colourOfPass(page)).not.toBe(green);
 
   await held[0]!.continue();
+  await page.unroute(/\/models\?/);
   await shown(page, '.currency').toContain('Live');
 });
 

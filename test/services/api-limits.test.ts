@@ -14,6 +14,7 @@ import { doubt } from '../../src/mirror/changes.ts';
 import { CatchUp } from '../../src/mirror/currency.ts';
 import { DueSet } from '../../src/mirror/due-set.ts';
 import { Fetcher } from '../../src/mirror/fetcher.ts';
+import { GateQueue } from '../../src/mirror/gate-queue.ts';
 import { LogPosition } from '../../src/mirror/log-position.ts';
 import { Presence } from '../../src/mirror/presence.ts';
 import { ReadOnlyCatalog } from '../../src/mirror/read-only-catalog.ts';
@@ -220,6 +221,25 @@ test('a verdict says how current it is, and a check waits for the log, for doubt
   await new LogPosition(state).markLost();
   expect((await api.ok('/models')).watcher).toMatchObject({ current: false, rebuilding: true });
   expect(await api.refusal('/matrix')).toMatch(/^503 .*loading the catalog/);
+});
+
+test('a model whose job is queued or running for long is overdue, once', async () => {
+  const { state, api } = await played();
+  const overdue = async () => (await api.ok('/watcher')).gates.overdue;
+  const stuck = new AbortController();
+  const queue = new GateQueue(
+    state,
+    () => once(stuck.signal, 'abort').then(() => {}),
+    () => {},
+  );
+  onTestFinished(() => (stuck.abort(), vi.useRealTimers(), queue.close()));
+  await queue.due.mark([churn], Date.now());
+  await queue.dispatch();
+  expect(await overdue()).toBe(0);
+  for (let turn = 0; turn < 2; turn++) {
+    vi.setSystemTime(Date.now() + 31_000);
+    expect(await overdue()).toBe(1);
+  }
 });
 
 test('pages of the fleet miss no model while others change, and the list outlasts an outage of DataHub', async () => {

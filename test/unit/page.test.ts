@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { estate } from '../../dev/demo/estate.ts';
 import { badDay, widerEstate } from '../../dev/demo/fleet.ts';
-import { column, dataset, lineage, mlModel, model } from '../../dev/harness/estate.ts';
+import { column, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
 import { isModel } from '../../src/datahub/urn.ts';
 import { diffReports } from '../../src/gate/diff.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
@@ -99,6 +99,15 @@ test('a cause is called fixed only while it is, however its model has fared sinc
   expect(ofFinding(clean, lostAndBlocked)).toBe('changed');
   expect(ofFinding(clean, undefined)).toBe('out-of-scope');
   for (const first of [waived, blind, undefined]) expect(ofFinding(first, clean)).toBe('fixed');
+  const staging = dataset('staging');
+  const blindFurtherUp = await gate([
+    ...healthy(),
+    amountIsPii,
+    ...table(staging, ['amount', 'email']),
+    lineage(staging, [raw]),
+    lineage(mart, [staging], { spend: [column(staging, 'amount')], contact: [column(staging, 'email')] }),
+  ]);
+  expect(ofFinding(blind, blindFurtherUp)).toBe('no-longer-checkable');
   expect(ofFinding(blind, waive(blind))).toBe('no-longer-checkable');
 
   expect(ofGap(clean)).toBe('closed');

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { type Outcome, outcomeOf, trailOf } from '../../gate/diff.ts';
+import { type Outcome, canHide, outcomeOf, trailOf } from '../../gate/diff.ts';
 import type { Finding, Gap, ModelReport } from '../../gate/report.ts';
 import { type DiffEntry, diffsBetween } from '../../mirror/diff-stream.ts';
 import type { State } from '../../mirror/state.ts';
@@ -7,6 +7,8 @@ import { readVerdicts } from '../../mirror/verdicts.ts';
 import { chunks, distinctBy, groupBy } from '../../support/collections.ts';
 
 export const MOST_RECENT_DIFFS = 5000;
+/** A new policy can end dozens of findings in each diff, and each is kept whole. */
+const MOST_ENDINGS = 20_000;
 const BATCH_SIZE = 250;
 
 /** A gap is `closed` or, where another opened with it or since and may be hiding it, `replaced`. */
@@ -35,7 +37,7 @@ export class RecentEndings {
   readonly #state: State;
   readonly #oneAtATime = pLimit(1);
   /** Holds until the model's next diff. */
-  readonly #reviews = new WeakMap<Ending, { lastDiff: string; outcome: EndingOutcome }>();
+  readonly #reviews = new WeakMap<Ending, { lastDiff: string; outcome: EndingOutcome; time: string }>();
   /** Newest first. */
   #steps: Step[] = [];
 
@@ -75,23 +77,32 @@ export class RecentEndings {
     let review = this.#reviews.get(ending);
     if (review?.lastDiff !== last.id) {
       const [stored] = await readVerdicts(this.#state, [ending.model]);
-      review = { lastDiff: last.id, outcome: presentOutcome(ending, steps, stored?.report) };
+      const outcome = presentOutcome(ending, steps, stored?.report);
+      review = { lastDiff: last.id, outcome, time: review?.outcome === outcome ? review.time : last.time };
       this.#reviews.set(ending, review);
     }
-    return review.outcome === ending.outcome ? ending : { ...ending, outcome: review.outcome, time: last.time };
+    return review.outcome === ending.outcome ? ending : { ...ending, outcome: review.outcome, time: review.time };
   }
 
   #catchUp(): Promise<Step[]> {
     return this.#oneAtATime(async () => {
       const fresh: Step[] = [];
-      while (fresh.length < MOST_RECENT_DIFFS) {
+      while (fresh.length < MOST_RECENT_DIFFS && withinLimits(fresh).length === fresh.length) {
         const entries = await diffsBetween(this.#state, this.#steps[0]?.id, fresh.at(-1)?.id, BATCH_SIZE);
         fresh.push(...entries.map(({ diff }) => stepOf(diff)));
         if (entries.length < BATCH_SIZE) break;
       }
-      return (this.#steps = [...fresh, ...this.#steps].slice(0, MOST_RECENT_DIFFS));
+      return (this.#steps = withinLimits([...fresh, ...this.#steps]));
     });
   }
+}
+
+/** The newest always stays, since it marks how far the diffs were read. */
+function withinLimits(steps: readonly Step[]): Step[] {
+  let endings = 0;
+  return steps
+    .slice(0, MOST_RECENT_DIFFS)
+    .filter((step, i) => (endings += step.endings.length) <= MOST_ENDINGS || i === 0);
 }
 
 function keyOf({ rule, kind, subject }: Gap): string {
@@ -132,6 +143,9 @@ export function presentOutcome(ending: Ending, steps: readonly Step[], report?: 
     return olderGaps.length < report.gaps.length ? 'replaced' : 'closed';
   }
   if (isWaivedAmong(report.findings, remark)) return 'waived';
-  // An old gap may have grown over the path, which no diff tells. So what was hidden stays so while any gap is there.
-  return outcomeOf(trailOf(remark, { ...report, gaps: outcome === 'no-longer-checkable' ? [] : olderGaps }), report);
+  if (outcome !== 'no-longer-checkable') return outcomeOf(trailOf(remark, { ...report, gaps: olderGaps }), report);
+  // An old gap may have grown over the path, which no diff tells, and the path may since have moved behind a new one.
+  const present = outcomeOf(trailOf(remark, { ...report, gaps: [] }), report);
+  const mayHaveMoved = report.gaps.some((gap) => opened.has(keyOf(gap)) && canHide(gap, remark.rule));
+  return present === 'fixed' && mayHaveMoved ? outcome : present;
 }

@@ -63,7 +63,7 @@ const answer = shapes.component(
       )
       .optional()
       .describe(
-        `What has become of it for the models that lost it in the last ${MOST_RECENT_DIFFS} diffs, latest first. While others have it open, it is left out until those diffs are read.`,
+        `What has become of it for the models that lost it in recent diffs (${MOST_RECENT_DIFFS} at most), latest first. While others have it open, it is left out until those diffs are read.`,
       ),
   }),
 );

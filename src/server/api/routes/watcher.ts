@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { watcherCurrency } from '../../../mirror/currency.ts';
+import { countOverdue } from '../../../mirror/overdue.ts';
 import { defineRoute } from '../route.ts';
 import { count, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
 
@@ -30,13 +31,13 @@ export const getWatcher = defineRoute({
   answer,
   async handle({ watcher: view }) {
     const { state } = view;
-    const [currency, withheld, [failing, failingModels, overdue]] = await Promise.all([
+    const [currency, withheld, overdue, [failing, failingModels]] = await Promise.all([
       watcherCurrency(state),
       view.withheld(),
-      state.run<[number, string[], number]>([
+      countOverdue(state, Date.now() - 1000 * OVERDUE_AFTER_S),
+      state.run<[number, string[]]>([
         ['ZCARD', state.key('failing')],
         ['ZRANGE', state.key('failing'), 0, MOST_NAMED - 1],
-        ['ZCOUNT', state.key('due'), '-inf', Date.now() - 1000 * OVERDUE_AFTER_S],
       ]),
     ]);
     const gates = { failing, failingModels, overdue };

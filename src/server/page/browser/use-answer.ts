@@ -24,15 +24,24 @@ export interface Asking {
   restMs?: number;
 }
 
+interface Heard<T> {
+  topic?: string;
+  /** Those under which `value` was asked for. */
+  connection: number;
+  version?: string;
+  value?: T;
+  error?: ApiError;
+}
+
 /** What the API answers at a path, kept up to date with one request at a time. */
 export function useAnswer<T>(path: string | undefined, asking: Asking = {}): Answer<T> {
   const { topic = path, version, retries = true, restMs = 0 } = asking;
   const { api, live, noteCatchingUp } = useSession();
-  const [last, setLast] = useState<{ topic?: string; connection?: number; value?: T; error?: ApiError }>({});
+  const [last, setLast] = useState<Heard<T>>({ connection: live.connection });
   const [tries, setTries] = useState(0);
   const askAgain = useRef<() => void>(undefined);
-  const present = useRef({ path, connection: live.connection });
-  present.current = { path, connection: live.connection };
+  const present = useRef({ path, version, connection: live.connection });
+  present.current = { path, version, connection: live.connection };
 
   // Before the last effect, so that a new topic is not asked about twice.
   useEffect(() => askAgain.current?.(), [version ?? live.revision]);
@@ -40,8 +49,9 @@ export function useAnswer<T>(path: string | undefined, asking: Asking = {}): Ans
     if (last.error && version !== undefined && retries) askAgain.current?.();
   }, [live.revision]);
 
-  // A version comes from another answer, which speaks for both.
-  const isOld = version === undefined && last.value !== undefined && last.connection !== live.connection;
+  // A version comes from another answer, which vouches for this one unless it has changed.
+  const isVouchedFor = version !== undefined && version === last.version;
+  const isOld = path !== undefined && !isVouchedFor && last.connection !== live.connection;
   useLayoutEffect(() => (isOld ? noteCatchingUp() : undefined), [isOld]);
 
   useEffect(() => {
@@ -54,19 +64,17 @@ export function useAnswer<T>(path: string | undefined, asking: Asking = {}): Ans
       isBusy = true;
       while (isOwed && !signal.aborted && present.current.path !== undefined) {
         isOwed = false;
-        const { connection } = present.current;
+        const asked = { connection: present.current.connection, version: present.current.version };
         const outcome = await api.get<T>(present.current.path, signal).then(
           (value) => ({ value }),
           (error: ApiError) => ({ error }),
         );
         if (signal.aborted) return;
         const isGone = 'error' in outcome && outcome.error.status === 404;
-        setLast((before) => ({
-          topic,
-          connection,
-          value: before.topic === topic && !isGone ? before.value : undefined,
-          ...outcome,
-        }));
+        setLast((before) => {
+          const keepsValue = 'error' in outcome && !isGone && before.topic === topic && before.value !== undefined;
+          return keepsValue ? { ...before, ...outcome } : { topic, ...asked, ...outcome };
+        });
         if (restMs > 0) await new Promise((resolve) => setTimeout(resolve, restMs));
       }
       isBusy = false;
@@ -81,7 +89,7 @@ export function useAnswer<T>(path: string | undefined, asking: Asking = {}): Ans
 
   const isLoading = last.topic !== topic;
   const again = (): void => {
-    setLast(({ value, connection }) => ({ value, connection }));
+    setLast((before) => ({ ...before, topic: undefined, error: undefined }));
     setTries(tries + 1);
   };
   return { value: last.value, topic: last.topic, error: isLoading ? undefined : last.error, isLoading, again };
