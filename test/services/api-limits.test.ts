@@ -303,6 +303,7 @@ test('what became of a cause follows its model, and an open cause does not wait 
 
 test("an alert's gap is only that of the models which require it", async () => {
   const { state, api } = await played([...base(), lineage(mart, [raw])]);
+  expect(await api.refusal('/causes/finding')).toMatch(/^400 Wrong query at rule: missing/);
   const gaps = `/causes/gap?subject=${encodeURIComponent(mart)}`;
   expect(await api.ok(`${gaps}&only=required`)).toMatchObject({ total: 1, held: 1 });
 
