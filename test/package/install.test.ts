@@ -6,10 +6,12 @@ import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import { INGESTED_AT } from '../../dev/harness/estate.ts';
 import { run, startChild } from '../../dev/services/processes.ts';
 import { startRedis } from '../../dev/services/redis.ts';
-import { healthy, scratchFile, scratchFolder } from '../support/gate.ts';
+import { DAY, healthy, scratchFile, scratchFolder } from '../support/gate.ts';
 
 const NOT_COPIED = ['.git', '.cache', 'node_modules', 'dist'];
-const QUIETLY = ['--prefer-offline', '--no-audit', '--no-fund'];
+// The AWS SDK publishes dozens of packages that need each other, and a registry's mirror may have only some of the newest.
+const SETTLED = new Date(Date.now() - 2 * DAY).toISOString();
+const FLAGS = ['--before', SETTLED, '--no-audit', '--no-fund'];
 
 /** The working tree, so that what is not yet committed is tested too. */
 function copyOfCheckout() {
@@ -67,7 +69,7 @@ test('the tarball of `npm pack`, installed globally, watches', async () => {
   scratchFile('left-by-an-earlier-build.js', '', join(checkout, 'dist'));
   await run('npm', ['pack'], { cwd: checkout });
   const tarball = readdirSync(checkout).find((name) => name.endsWith('.tgz'))!;
-  await run('npm', ['install', '--global', '--prefix', prefix, ...QUIETLY, `./${tarball}`], { cwd: checkout });
+  await run('npm', ['install', '--global', '--prefix', prefix, ...FLAGS, `./${tarball}`], { cwd: checkout });
   rmSync(checkout, { recursive: true });
 
   const installed = join(prefix, 'lib/node_modules/datahub-regate');
@@ -91,7 +93,7 @@ test('installed from a git URL, it watches', async () => {
   await git('add', '.');
   await git('commit', '--no-verify', '-m', 'The working tree');
   scratchFile('package.json', '{}', project);
-  await run('npm', ['install', ...QUIETLY, `git+${pathToFileURL(repository).href}`], { cwd: project });
+  await run('npm', ['install', ...FLAGS, `git+${pathToFileURL(repository).href}`], { cwd: project });
   rmSync(repository, { recursive: true });
 
   await expectWorking(join(project, 'node_modules/datahub-regate'), join(project, 'node_modules/.bin/regate'));
