@@ -30,7 +30,7 @@ function describe({ kind, table, columns, isPartlyMapped }: ColumnGap): RuleGap<
       return onTable(
         `Column lineage does not say where ${listSome(names)} of ${name} ${columns.length === 1 ? 'comes' : 'come'} from.`,
         isPartlyMapped
-          ? 'Record the rest of its column lineage. In SQL, count(*) gets none and count(a_column) does. For a constant or a load time that has no source, waive this gap.'
+          ? 'Record the rest of its column lineage, or waive this gap for a constant, a load time or a count(*).'
           : 'Switch on column-level lineage in the connector or job that writes this table.',
       );
     case 'missing-sibling':
