@@ -25,7 +25,7 @@ import {
 } from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { tableOrSelf } from '../../src/datahub/urn.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import { type ModelReport, identityOf } from '../../src/gate/report.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, labelled, undated } from '../support/gate.ts';
@@ -94,6 +94,24 @@ function comparable(report: ModelReport, keepsSchemaHistory: boolean) {
   return { urn, upstreamDatasets, findings: findings.filter(isShared), gaps: gaps.filter(isShared) };
 }
 
+function standing(report: Pick<ModelReport, 'findings' | 'gaps'> | null | undefined) {
+  return [...(report?.findings ?? []), ...(report?.gaps ?? [])].map(identityOf).sort();
+}
+
+/** What a reader of the diffs believes of a model. Each diff must go on from where the one before it ended. */
+function replayed({ diffs }: Stage, urn: string) {
+  let verdict: string | null = null;
+  let open: string[] = [];
+  for (const { before, after, findings, gaps } of diffs.filter((diff) => diff.model === urn)) {
+    const gone = standing({ findings: findings.gone, gaps: gaps.gone });
+    const added = standing({ findings: findings.added, gaps: gaps.added });
+    expect([before, open], urn).toEqual([verdict, expect.arrayContaining(gone)]);
+    verdict = after;
+    open = [...open.filter((identity) => !gone.includes(identity)), ...added].sort();
+  }
+  return { verdict, open };
+}
+
 test.for([1, 2])(
   'after random writes, rollbacks, deletes and replays, it agrees with a from-scratch check (seed %i)',
   async (seed) => {
@@ -104,6 +122,7 @@ test.for([1, 2])(
     const { redis } = stage.installation;
     const keepsSchemaHistory = seed !== 1;
     const withoutBaselines = (report: ModelReport) => comparable(report, keepsSchemaHistory);
+    const outcomes = new Set<string>();
 
     for (const steps of fc.sample(fc.array(step, { minLength: 50, maxLength: 50 }), { seed, numRuns: 3 })) {
       for (const each of steps) await act(stage, keepsSchemaHistory, each);
@@ -114,9 +133,11 @@ test.for([1, 2])(
       const stored: (ModelReport | null)[] = await Promise.all(
         models.map(async (urn) => JSON.parse((await redis.hget(stateKey(`verdict:${urn}`), 'report')) ?? 'null')),
       );
+      const fromScratch: ModelReport[] = JSON.parse(stdout).models;
       expect(stored.filter((report) => report !== null).map(withoutBaselines)).toEqual(
-        JSON.parse(stdout).models.map(withoutBaselines),
+        fromScratch.map(withoutBaselines),
       );
+      for (const report of fromScratch) outcomes.add(JSON.stringify([report.urn, standing(withoutBaselines(report))]));
 
       const blocking = stored.flatMap(
         (report) => report?.findings.filter((each) => each.blocking && each.kind !== 'possible') ?? [],
@@ -138,10 +159,11 @@ test.for([1, 2])(
         expect((await stage.tagsOf(urn)).filter((tag) => tag.startsWith('regate:'))).toEqual(
           wanted.map((name) => `regate:${name}`).sort(),
         );
-        expect(stage.diffs.findLast((diff) => diff.model === urn)?.after).toBe(stored[i]?.verdict ?? null);
+        expect(replayed(stage, urn), urn).toEqual({ verdict: verdict ?? null, open: standing(stored[i]) });
       }
     }
-    expect(stage.diffs.length).toBeGreaterThan(20);
+    // The steps did change things. Diffs are no measure of that: changes close together share one.
+    expect(outcomes.size).toBeGreaterThan(2 * models.length);
     expect(stage.watchers[0]?.errors).toEqual([]);
   },
 );
