@@ -11,6 +11,8 @@ const acknowledgement = z.object({ envelope_id: z.string(), payload: z.unknown()
 
 /** Slack's end of Socket Mode: addresses that work once, and envelopes that must be acknowledged in time. */
 export class SocketMode {
+  /** Connections accepted so far, closed ones included. */
+  greetings = 0;
   readonly #server: WebSocketServer;
   readonly #tickets = new Set<string>();
   readonly #awaited = new Map<string, (payload: unknown) => void>();
@@ -74,5 +76,6 @@ export class SocketMode {
       this.#awaited.get(id)?.(payload);
     });
     socket.send(JSON.stringify({ type: 'hello', num_connections: this.connections }));
+    this.greetings++;
   }
 }

@@ -167,8 +167,7 @@ test('acknowledging shows on the alert, and snoozing mutes it for a time without
   await expect.poll(() => blocksOf(messages[0])).toContain('acknowledged by <@UONE>');
 
   socket.refresh();
-  await expect.poll(() => socket.connections, { interval: 5 }).toBe(0);
-  await expect.poll(() => socket.connections).toBe(1);
+  await expect.poll(() => [socket.greetings, socket.connections]).toEqual([2, 1]);
   await people.press(messages[0]!, 'snooze', 'UTWO');
   await expect.poll(() => blocksOf(messages[0])).toContain('snoozed by <@UTWO>');
   await change(stage, ...reads('late'));
