@@ -31,7 +31,9 @@ function relevanceOf(value: Buffer | null): Relevance {
     if (urn === null || aspect === null) return true;
     const type = entityTypeOf(urn);
     if (!aspectsRead(type).includes(aspect)) return false;
-    const isMirroredEverywhere = isModel(urn) || isTimeseries(aspect) || REVERSE_EDGE_ASPECTS[type] === aspect;
+    // A dataset's key goes into the index of names.
+    const isMirroredEverywhere =
+      isModel(urn) || isTimeseries(aspect) || REVERSE_EDGE_ASPECTS[type] === aspect || aspect === 'datasetKey';
     return isMirroredEverywhere || changeType === 'DELETE' || { ifWatched: tableOrSelf(urn) };
   } catch (error) {
     if (error instanceof Undecodable) return true;

@@ -4,6 +4,7 @@ import { type Baselines, type DatedSchema, shapesOf } from '../facts/baselines.t
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Edge, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
+import { isLookup, parseLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { GmsError } from './gms-http.ts';
@@ -33,6 +34,7 @@ export class GmsCatalog implements CatalogSource {
   readonly #freshSince?: number;
   #areIncidentsHidden = false;
   #deploymentsListed?: Promise<void>;
+  #namesIndexed?: Promise<void>;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
     Promise.all(urns.map((urn) => this.#fetchIncoming(urn))),
@@ -71,7 +73,9 @@ export class GmsCatalog implements CatalogSource {
   async load(urns: readonly string[]): Promise<Entity[]> {
     if (urns.some((urn) => entityTypeOf(urn) === DEPLOYMENTS))
       await (this.#deploymentsListed ??= this.#list(DEPLOYMENTS));
-    await Promise.all(urns.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));
+    if (urns.some((urn) => parseLookup(urn)?.kind === 'table-name')) await (this.#namesIndexed ??= this.#indexNames());
+    const entities = urns.filter((urn) => !isLookup(urn));
+    await Promise.all(entities.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));
     return this.#store.load(urns);
   }
 
@@ -82,6 +86,11 @@ export class GmsCatalog implements CatalogSource {
     return since <= time && facts.schemaMetadata?.length
       ? { since, columns: shapesOf(facts.schemaMetadata) }
       : undefined;
+  }
+
+  /** From a list of all URNs, since search lags and matches names by its own rules. */
+  async #indexNames(): Promise<void> {
+    for (const dataset of await this.#gms.urnsOf('dataset', () => true)) this.#store.indexName(dataset);
   }
 
   async #list(type: string): Promise<void> {

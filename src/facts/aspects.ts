@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { governanceFacts } from './governance-facts.ts';
 import { lineageFacts } from './lineage-facts.ts';
+import type { MlflowFacts } from './mlflow-facts.ts';
 import { modelFacts } from './model-facts.ts';
 import { qualityFacts } from './quality-facts.ts';
 import { tableFacts } from './table-facts.ts';
@@ -21,7 +22,7 @@ export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof vers
   readonly forbidden?: true;
   /** When a table's data was last written. */
   readonly operation?: number;
-};
+} & MlflowFacts;
 
 const LABELLED = ['status', 'globalTags', 'glossaryTerms'] as const;
 const ASSET = [...LABELLED, 'ownership', 'domains', 'deprecation'] as const;
@@ -47,7 +48,7 @@ const READ: Record<string, readonly Aspect[]> = {
     'sourceCode',
   ],
   mlModelDeployment: ['status', 'globalTags', 'ownership', 'container', 'mlModelDeploymentProperties'],
-  mlModelGroup: [...ASSET, 'container', 'mlModelGroupProperties'],
+  mlModelGroup: [...ASSET, 'container', 'mlModelGroupProperties', 'structuredProperties'],
   mlFeature: [...ASSET, 'mlFeatureProperties', 'structuredProperties'],
   mlPrimaryKey: [...ASSET, 'mlPrimaryKeyProperties'],
   mlFeatureTable: [...ASSET, 'mlFeatureTableProperties'],

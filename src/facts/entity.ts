@@ -5,7 +5,15 @@ import type { AssertionResult } from './timeseries-facts.ts';
 
 /** Reverse edges, named for what they are to the entity pointed at. */
 export type EdgeKind =
-  'writers' | 'columnWriters' | 'siblings' | 'assertions' | 'incidents' | 'endpoints' | 'members' | 'featureTables';
+  | 'writers'
+  | 'columnWriters'
+  | 'siblings'
+  | 'assertions'
+  | 'incidents'
+  | 'endpoints'
+  | 'members'
+  | 'featureTables'
+  | 'namesakes';
 
 /** A kind of edge and its other end. */
 export type Edge = [EdgeKind, string];

@@ -1,9 +1,10 @@
-import { isModel } from '../datahub/urn.ts';
+import { isDataset, isModel } from '../datahub/urn.ts';
 import { compareText, getOrCreate } from '../support/collections.ts';
 import type { Baselines } from './baselines.ts';
 import type { CatalogSource } from './catalog.ts';
 import { type Edge, type Entity, assembleEntity } from './entity.ts';
 import type { FactUpdate } from './project.ts';
+import { nameLookupOf } from './table-names.ts';
 
 /** Facts in memory, with their reverse edges. */
 export class FactStore implements CatalogSource {
@@ -24,9 +25,17 @@ export class FactStore implements CatalogSource {
     for (const [kind, target] of update.edges) {
       getOrCreate(this.#incoming, target, () => new Map()).set(kind + update.holder, [kind, update.holder]);
     }
+    if (update.slot === 'key' && isDataset(update.holder)) this.indexName(update.holder);
     slots.set(update.slot, update);
     this.#assembled.delete(update.holder);
     for (const [, target] of [...(stored?.edges ?? []), ...update.edges]) this.#assembled.delete(target);
+  }
+
+  /** Lets a dataset be found by its name. */
+  indexName(dataset: string): void {
+    const lookup = nameLookupOf(dataset);
+    getOrCreate(this.#incoming, lookup, () => new Map()).set(dataset, ['namesakes', dataset]);
+    this.#assembled.delete(lookup);
   }
 
   entity(urn: string): Entity {
@@ -44,6 +53,10 @@ export class FactStore implements CatalogSource {
 
   load(urns: readonly string[]): Promise<Entity[]> {
     return Promise.resolve(urns.map((urn) => this.entity(urn)));
+  }
+
+  datasets(): string[] {
+    return [...this.#slots.keys()].filter(isDataset).sort(compareText);
   }
 
   models(): string[] {

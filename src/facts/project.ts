@@ -105,7 +105,7 @@ function arnLinkOf(deployment: string, facts: Facts): string | undefined {
 
 export function reverseEdges(urn: string, facts: Facts): Edge[] {
   const job = facts.dataJobInputOutput;
-  const targets: Record<EdgeKind, (string | undefined)[] | undefined> = {
+  const targets: Record<Exclude<EdgeKind, 'namesakes'>, (string | undefined)[] | undefined> = {
     writers: job?.outputs ?? facts.dataProcessInstanceOutput,
     columnWriters: job?.columns.map((lineage) => lineage.to),
     siblings: facts.siblings,

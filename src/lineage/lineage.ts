@@ -1,4 +1,4 @@
-import { type ColumnRef, isDataset, tableOrSelf } from '../datahub/urn.ts';
+import { type ColumnRef, isDataset, isModel, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import { compareText, gather, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
@@ -7,7 +7,7 @@ import { type Declaration, type PolicyDeclaration, declarationOf } from './decla
 import { type Input, inputsOf, isFeature, isKnown } from './inputs.ts';
 import { LabelTrace } from './label.ts';
 import { type Table, TableGraph, hasSchema } from './tables.ts';
-import { type Walk, type WalkLimits, pathToModel, walkUpstream } from './walk.ts';
+import { type Relink, type Walk, type WalkLimits, pathToModel, walkUpstream } from './walk.ts';
 
 export async function traceLineage(
   reader: CatalogReader,
@@ -17,9 +17,10 @@ export async function traceLineage(
 ): Promise<Lineage> {
   const declared = (urn: string): Declaration => declarationOf(reader, urn, declaredByPolicy(urn));
   const tablesOf = (urn: string): string[] => declared(urn).inputs?.targets.map((target) => target.dataset) ?? [];
-  const walk = await walkUpstream(reader, model, tablesOf, limits);
+  const relink: Relink = (urn, recorded) => (isModel(urn) ? sortedUnique([...recorded, ...tablesOf(urn)]) : recorded);
+  const walk = await walkUpstream(reader, model, relink, limits);
   const { label } = await reader.settle(() => declared(model));
-  const labelWalk = label && (await walkUpstream(reader, label.dataset, tablesOf, limits));
+  const labelWalk = label && (await walkUpstream(reader, label.dataset, relink, limits));
   return reader.settle(() => new Lineage(reader, walk, declared, labelWalk));
 }
 

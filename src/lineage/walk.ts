@@ -1,4 +1,4 @@
-import { isModel, tableOrSelf } from '../datahub/urn.ts';
+import { tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { ColumnLineage } from '../facts/lineage-facts.ts';
 import { siblingsOf } from '../facts/siblings.ts';
@@ -21,11 +21,14 @@ export interface Walk {
   cut: ReadonlySet<string>;
 }
 
+/** Corrects the upstreams that DataHub records for an entity, by what is declared or worked out for a model. */
+export type Relink = (urn: string, recorded: string[]) => string[];
+
 /** Breadth first, so that each level is one batch of reads. */
 export async function walkUpstream(
   reader: CatalogReader,
   model: string,
-  declaredTablesOf: (model: string) => readonly string[],
+  relink: Relink,
   { maxDepth, maxEntities }: WalkLimits,
 ): Promise<Walk> {
   const upstreams = new Map<string, string[]>();
@@ -34,9 +37,7 @@ export async function walkUpstream(
   const cut = new Set<string>();
 
   for (let level = [model], depth = 0; level.length > 0; depth++) {
-    const edges = await reader.settle(() =>
-      level.map((urn) => [urn, upstreamsOf(reader, urn, isModel(urn) ? declaredTablesOf(urn) : [])] as const),
-    );
+    const edges = await reader.settle(() => level.map((urn) => [urn, relink(urn, upstreamsOf(reader, urn))] as const));
     level = [];
     for (const [urn, neighbours] of edges) {
       for (const neighbour of neighbours.filter((each) => !isReached(each))) {
@@ -52,12 +53,11 @@ export async function walkUpstream(
 }
 
 /** The edges that are strong evidence of data flowing into an entity. */
-function upstreamsOf(catalog: Catalog, urn: string, declared: readonly string[]): string[] {
+function upstreamsOf(catalog: Catalog, urn: string): string[] {
   const { facts, incoming } = catalog.entity(urn);
   const feature = featureSourcesOf(catalog, urn);
   const columnLineage = [...(facts.upstreamLineage?.columns ?? []), ...jobLineageInto(catalog, urn)];
   return sortedUnique([
-    ...declared,
     ...(facts.mlModelProperties?.features ?? []),
     ...(facts.mlModelProperties?.trainingJobs ?? []),
     ...(facts.mlModelTrainingData ?? []),

@@ -1,8 +1,10 @@
 import type { VersionedUpdate } from '../datahub/gms-snapshots.ts';
-import { entityTypeOf, tableOrSelf } from '../datahub/urn.ts';
+import { entityTypeOf, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import { isLookup } from '../facts/lookups.ts';
 import { ownSlot } from '../facts/own-facts.ts';
 import type { FactUpdate } from '../facts/project.ts';
+import { nameLookupOf } from '../facts/table-names.ts';
 import { nonEmpty } from '../support/collections.ts';
 import type { State } from './state.ts';
 
@@ -60,6 +62,7 @@ export async function applyChanges(
     changes: changes.map((change) => ({
       holder: tableOrSelf(change.urn),
       everywhere: isMirroredEverywhere(change),
+      nameLookup: isNewDataset(change) ? nameLookupOf(change.urn) : undefined,
       doubtful: change.updates === 'doubtful',
       erases: change.erases,
       version: change.version,
@@ -82,8 +85,18 @@ export async function watchedAmong(state: State, urns: readonly string[]): Promi
 export async function doubt(state: State, urns: readonly string[]): Promise<void> {
   await applyChanges(
     state,
-    urns.map((urn) => ({ urn, updates: 'doubtful' })),
+    urns.filter((urn) => !isLookup(urn)).map((urn) => ({ urn, updates: 'doubtful' })),
   );
+}
+
+/** Lets these datasets be found by name, in case the events of their creation were lost. */
+export async function indexNames(state: State, datasets: readonly string[]): Promise<void> {
+  const changes = datasets.map((holder) => ({ holder, nameLookup: nameLookupOf(holder), updates: [] }));
+  await state.script('apply-changes', { now: `${Date.now()}`, changes });
+}
+
+function isNewDataset({ urn, updates }: Change): boolean {
+  return isDataset(urn) && updates !== 'doubtful' && updates.some(({ slot }) => slot === 'key');
 }
 
 /**

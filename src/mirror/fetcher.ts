@@ -12,6 +12,7 @@ import { graphLinksTo } from '../datahub/graph-links.ts';
 import { isForbidden, readAround } from '../datahub/refusals.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
+import { isLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
 import { chunks, groupBy } from '../support/collections.ts';
 import { doubt, encodeUpdate } from './changes.ts';
@@ -152,7 +153,7 @@ export class Fetcher {
       fetchSnapshots(this.#gms, holders(true), projection),
       this.#fetchEdgeFacts(holders(false), projection),
       fetchColumns(this.#gms, newColumns, projection),
-      this.#linkForbidden(holders(true)),
+      this.#linkForbidden(holders(true).filter((urn) => !isLookup(urn))),
     ]);
     return wanted.map((each) => ({
       ...each,

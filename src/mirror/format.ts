@@ -8,7 +8,15 @@ export type Migration = (state: State) => Promise<void>;
  * The first takes format 1 to 2, and so on. One is added whenever a key or a fact changes shape, and then
  * `dev/record-state.ts` records the new format for test/services/upgrade.test.ts.
  */
-export const MIGRATIONS: readonly Migration[] = [];
+export const MIGRATIONS: readonly Migration[] = [loadMirrorAgain];
+
+/** Format 2 has more facts, and an index of names. What users stored is as in format 1. */
+async function loadMirrorAgain(state: State): Promise<void> {
+  await state.run([
+    ['HDEL', state.key('meta'), 'source'],
+    ['HSET', state.key('meta'), 'phase', 'scanning'],
+  ]);
+}
 
 export function formatAfter(migrations: readonly Migration[]): number {
   return migrations.length + 1;

@@ -3,11 +3,12 @@ import { factsOf } from '../datahub/gms-snapshots.ts';
 import type { Gms, StoredEntity } from '../datahub/gms.ts';
 import { entityTypeOf, isModel } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import { isLookup } from '../facts/lookups.ts';
 import { chunks } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
 import { pause, repeat } from '../support/loop.ts';
 import { plural } from '../support/text.ts';
-import { doubt, slotsMirroredEverywhere } from './changes.ts';
+import { doubt, indexNames, slotsMirroredEverywhere } from './changes.ts';
 import { DueSet } from './due-set.ts';
 import { Fetcher } from './fetcher.ts';
 import { LogPosition } from './log-position.ts';
@@ -68,12 +69,18 @@ async function repairKnown(options: ResyncOptions): Promise<string[]> {
   const { state, gms, log, signal } = options;
   const fetcher = new Fetcher(state, gms);
   const repaired: string[] = [];
+  // The last resync listed every dataset after it began, and no name is dropped before there has been one.
+  const { resyncedAt = 0 } = await state.fields('meta', ['resyncedAt']);
+  const namesSeenSince = `${Math.min(Number(resyncedAt), Date.now() - REPLAYS_END_AFTER_MS)}`;
   const repair = async (urns: readonly string[]): Promise<'done'> => {
     const remaining = (await state.script('evict-unread', {
+      now: `${Date.now()}`,
+      namesSeenSince,
       forgetBefore: `${Date.now() - REPLAYS_END_AFTER_MS}`,
       entities: urns.map((holder) => ({ holder, everywhere: slotsMirroredEverywhere(entityTypeOf(holder)) })),
     })) as string[];
-    repaired.push(...(await fetcher.repair(remaining, () => untilLogIsRead(options))));
+    const entities = remaining.filter((urn) => !isLookup(urn));
+    repaired.push(...(await fetcher.repair(entities, () => untilLogIsRead(options))));
     return 'done';
   };
   const failure = 'Cannot resync with DataHub, and will try again';
@@ -111,6 +118,11 @@ async function findUnknown(options: ResyncOptions, type: string, aspect: string)
 
   const found = new Set<string>();
   for await (const { entities } of listing(state, gms, type, aspect)) {
+    if (type === 'dataset')
+      await indexNames(
+        state,
+        entities.map(({ urn }) => urn),
+      );
     const suspects = await unknownAmong(entities.filter(isMirrored).map(({ urn }) => urn));
     if (suspects.length === 0) continue;
     await untilLogIsRead(options);

@@ -94,7 +94,9 @@ export async function lineageEvidence(question: LineageQuestion): Promise<Eviden
   const orphaned = question.edited.filter(losesItsSources).map(({ before }) => before);
   const walks = new Map<string, ReturnType<typeof walkUpstream>>();
   const isBelow = async (table: string, tops: ReadonlySet<string>): Promise<boolean> => {
-    const { upstreams } = await getOrCreate(walks, table, () => walkUpstream(reader, table, () => [], question.limits));
+    const { upstreams } = await getOrCreate(walks, table, () =>
+      walkUpstream(reader, table, (_, recorded) => recorded, question.limits),
+    );
     return [...upstreams.keys()].some((urn) => tops.has(urn));
   };
 

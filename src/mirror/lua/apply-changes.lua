@@ -1,6 +1,6 @@
 -- Applies a batch of changes, marks the models that read them due, and moves the cursor.
 --
--- input.changes   { holder, everywhere, doubtful, erases, version, restates, time, cause, updates }
+-- input.changes   { holder, everywhere, nameLookup, doubtful, erases, version, restates, time, cause, updates }
 -- input.setAside  records that could not be decoded, as JSON
 -- input.cursor    { field, from, to }, absent for changes that did not come from the log
 --
@@ -136,6 +136,10 @@ for _, change in ipairs(input.changes) do
     redis.call('SADD', prefix .. 'unchecked', change.holder)
     redis.call('ZADD', prefix .. 'due', 'LT', input.now, change.holder)
     announce('gate')
+  end
+  -- The field holds when the dataset was last seen, so that a resync can drop the names of erased ones.
+  if change.nameLookup and redis.call('HSET', entity_key(change.nameLookup), 'i:namesakes ' .. change.holder, input.now) == 1 then
+    wake('readers', change.nameLookup, change.cause)
   end
   local load, doubted_until, erased_at = unpack(redis.call('HMGET', entity_key(change.holder), '#load', '#doubt', '#erased'))
   if load or change.everywhere then

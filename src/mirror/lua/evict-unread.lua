@@ -2,6 +2,7 @@
 --
 -- input.entities       { holder, everywhere }; the slots that are mirrored for the whole catalog stay
 -- input.forgetBefore   a deleted entity's marks guard against replays of its events, and go once the log has dropped those
+-- input.namesSeenSince the index of names forgets a dataset that no event or listing has shown since
 --
 -- Returns the entities that still have facts to compare with GMS.
 
@@ -63,6 +64,16 @@ local function holds(urn, pattern)
   return false
 end
 
+local function forget_old_names(lookup)
+  local fields = redis.call('HGETALL', entity_key(lookup))
+  for i = 1, #fields, 2 do
+    if string.find(fields[i], '^i:namesakes ') and tonumber(fields[i + 1]) < tonumber(input.namesSeenSince) then
+      redis.call('HDEL', entity_key(lookup), fields[i])
+      wake('readers', lookup)
+    end
+  end
+end
+
 local remaining = {}
 for _, each in ipairs(input.entities) do
   local urn, key = each.holder, entity_key(each.holder)
@@ -74,6 +85,8 @@ for _, each in ipairs(input.entities) do
   local load, doubted_at = unpack(redis.call('HMGET', key, '#load', '#doubt'))
   if is_model(urn) then
     retire_if_over(urn)
+  elseif string.find(urn, '^urn:regate:table%-name:') then
+    forget_old_names(urn)
   end
   if is_needed(urn) then
     remaining[#remaining + 1] = urn
@@ -88,4 +101,5 @@ for _, each in ipairs(input.entities) do
     end
   end
 end
+mark_woken_models_due()
 return remaining
