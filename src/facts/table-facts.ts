@@ -56,6 +56,14 @@ export const tableFacts = {
     lastModified: table.lastModified,
     tags: nonEmpty(table.tags),
     dbtNodeType: table.customProperties['node_type'],
+    dbtMaterialization: table.customProperties['materialization'],
+    /** What MLflow was last told that a logged input is for, such as `training` or `eval`. */
+    mlflowContext: table.customProperties['mlflow.data.context'],
+    /** Its rows are files that others write. Databricks, Glue and Hive each spell the property their own way. */
+    isExternal:
+      Object.entries(table.customProperties).some(
+        ([name, value]) => /^table[_ ]?type:?$/i.test(name) && /external/i.test(value ?? ''),
+      ) || undefined,
     // Without their values, which hold row counts and the like, and would wake every reader at each ingestion.
     propertyNames: nonEmpty(Object.keys(filledIn(table.customProperties) ?? {})),
   })),
