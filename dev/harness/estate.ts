@@ -56,19 +56,24 @@ export function written(table: string, time: number, operationType = 'INSERT'): 
   return record(table, 'operation', { timestampMillis: lastReportedAt, lastUpdatedTimestamp: time, operationType });
 }
 
+const TEXT = { type: { type: { 'com.linkedin.schema.StringType': {} } }, nativeDataType: 'VARCHAR' };
+const STRUCT = { type: { type: { 'com.linkedin.schema.RecordType': {} } }, nativeDataType: 'STRUCT' };
+
+/** Unless it is given a type, a column is text, or a struct if the schema lists fields of it. */
 export function schema(
   table: string,
   columns: (string | { fieldPath: string; [more: string]: unknown })[],
 ): AspectRecord {
+  const paths = columns.map((each) => (typeof each === 'string' ? each : each.fieldPath));
+  const outer = new Set(paths.flatMap((path) => [...path.matchAll(/\./g)].map(({ index }) => path.slice(0, index))));
   return record(table, 'schemaMetadata', {
     schemaName: 'schema',
     platform: 'urn:li:dataPlatform:snowflake',
     version: 0,
     hash: '',
     platformSchema: { 'com.linkedin.schema.OtherSchema': { rawSchema: '' } },
-    fields: columns.map((each) => ({
-      type: { type: { 'com.linkedin.schema.StringType': {} } },
-      nativeDataType: 'VARCHAR',
+    fields: columns.map((each, i) => ({
+      ...(outer.has(paths[i] ?? '') ? STRUCT : TEXT),
       ...(typeof each === 'string' ? { fieldPath: each } : each),
     })),
   });

@@ -16,6 +16,10 @@ export function fieldEntityPaths(path: string): string[] {
   return folded === path ? [path] : [...new Set([path, toV1Path(path), folded])];
 }
 
+const PLAIN_TYPES = ['string', 'number', 'boolean', 'date', 'time', 'enum'];
+/** Some connectors class these as text, and still list the fields inside them. */
+const NESTED_NATIVE_TYPE = /json|variant|struct|record|object|nested|tuple|row|map|array|super/i;
+
 /** Finds a name among column paths: exactly, else by v1 path, else case-folded. Every equally good match is returned. */
 export class PathMatcher {
   readonly paths: ReadonlySet<string>;
@@ -23,9 +27,25 @@ export class PathMatcher {
   /** How many parts the known paths have. */
   #depths?: Set<number>;
   #fields?: Map<string, string[]>;
+  /** The columns whose type can hold no fields. */
+  readonly #plain: ReadonlySet<string>;
 
-  constructor(paths: Iterable<string>) {
+  constructor(paths: Iterable<string>, plain: Iterable<string> = []) {
     this.paths = new Set(paths);
+    this.#plain = new Set(plain);
+  }
+
+  /** For a schema, whose types tell a struct from a plain column that shares the start of another's name. */
+  static of(columns: readonly { path: string; type?: string; nativeType?: string }[]): PathMatcher {
+    const paths = columns.map(({ path }) => path);
+    if (!paths.some((path) => path.includes('.'))) return new PathMatcher(paths);
+    const plain = columns.filter(
+      ({ type = '', nativeType = '' }) => PLAIN_TYPES.includes(type) && !NESTED_NATIVE_TYPE.test(nativeType),
+    );
+    return new PathMatcher(
+      paths,
+      plain.map(({ path }) => path),
+    );
   }
 
   /** Most names match exactly, and never need it. */
@@ -40,14 +60,17 @@ export class PathMatcher {
     return sameCase.length > 0 ? sameCase : folded;
   }
 
-  /** The structs that a field is in. A dot alone is no proof of nesting: the outer name must be known too. */
+  /** The structs that a field is in. A dot alone is no proof of nesting: the outer name must be known, and not as a plain column. */
   structsAround(path: string): string[] {
     if (!path.includes('.')) return [];
     const parts = toV1Path(path).split('.');
     if (parts.length === 1) return [];
     // Trying every prefix would take quadratic time on a long name.
     const depths = (this.#depths ??= new Set([...this.#byFolded.keys()].map((known) => known.split('.').length)));
-    return parts.slice(1).flatMap((_, i) => (depths.has(i + 1) ? this.match(parts.slice(0, i + 1).join('.')) : []));
+    return parts
+      .slice(1)
+      .flatMap((_, i) => (depths.has(i + 1) ? this.match(parts.slice(0, i + 1).join('.')) : []))
+      .filter((outer) => !this.#plain.has(outer));
   }
 
   /** The fields that a struct holds, at any depth. */

@@ -28,6 +28,13 @@ const typeClass = optional(z.object({ type: z.unknown().optional() })).transform
   return name === '' || name === 'null' ? undefined : name;
 });
 
+const UNKNOWN_TYPE = /^(null|none|unknown|nulltype(\(\))?|user-defined|n\/a|)$/i;
+
+/** Connectors write a placeholder for a native type that they could not work out. */
+export function knownType(nativeType = ''): string | undefined {
+  return UNKNOWN_TYPE.test(nativeType.trim()) ? undefined : nativeType.trim();
+}
+
 const columns = list(
   z.object({
     fieldPath: z.string(),
@@ -43,7 +50,7 @@ const columns = list(
     .map((field) => ({
       path: field.fieldPath,
       type: field.type,
-      nativeType: field.nativeDataType?.trim() || undefined,
+      nativeType: knownType(field.nativeDataType),
       nullable: field.nullable || undefined,
       isKey: field.isPartOfKey || undefined,
       labels: nonEmpty([...(field.globalTags?.tags ?? []), ...(field.glossaryTerms?.terms ?? [])]),
@@ -56,6 +63,9 @@ export const tableFacts = {
     lastModified: table.lastModified,
     tags: nonEmpty(table.tags),
     dbtNodeType: table.customProperties['node_type'],
+    isInDbtCatalog: table.customProperties['catalog_type'] !== undefined || undefined,
+    /** The connector kept only the most frequent fields. */
+    isDownsampled: table.customProperties['schema.downsampled']?.toLowerCase() === 'true' || undefined,
     dbtMaterialization: table.customProperties['materialization'],
     /** What MLflow was last told that a logged input is for, such as `training` or `eval`. */
     mlflowContext: table.customProperties['mlflow.data.context'],

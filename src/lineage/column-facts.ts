@@ -101,8 +101,9 @@ export class ColumnLabels {
   }
 
   #matcher(dataset: string): PathMatcher {
-    const paths = (): string[] => (this.#catalog.entity(dataset).facts.schemaMetadata ?? []).map(({ path }) => path);
-    return getOrCreate(this.#matchers, dataset, () => new PathMatcher(paths()));
+    return getOrCreate(this.#matchers, dataset, () =>
+      PathMatcher.of(this.#catalog.entity(dataset).facts.schemaMetadata ?? []),
+    );
   }
 }
 

@@ -44,7 +44,7 @@ export class DatasetColumns {
     const lineages = [...(facts.upstreamLineage?.columns ?? []).filter(isOwn), ...byJobs];
     this.#byJobs = byJobs;
 
-    this.#schema = new PathMatcher((facts.schemaMetadata ?? []).map(({ path }) => path));
+    this.#schema = PathMatcher.of(facts.schemaMetadata ?? []);
     this.keyPaths = new Set(facts.schemaMetadata?.filter(({ isKey }) => isKey).map(({ path }) => path));
     const named = [
       ...gather(lineages, ({ pairs }) => pairs.map(([column]) => column)),

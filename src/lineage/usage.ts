@@ -1,6 +1,7 @@
 import { PathMatcher } from '../datahub/field-path.ts';
 import { type ColumnRef, columnUrn, nameOf, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import type { ColumnShape } from '../facts/table-facts.ts';
 import { gather, reachable } from '../support/collections.ts';
 import type { ColumnWalk } from './column-walk.ts';
 import { type Column, identityOfColumn } from './columns.ts';
@@ -53,9 +54,9 @@ export class Usage {
   }
 
   /** How each of the columns that a dataset once had is used, if at all. */
-  of(dataset: string, paths: readonly string[]): (path: string, isGone: boolean) => Use | undefined {
+  of(dataset: string, earlier: readonly ColumnShape[]): (path: string, isGone: boolean) => Use | undefined {
     const table = this.#lineage.tables.tableOf(dataset);
-    const schema = new PathMatcher(paths);
+    const schema = PathMatcher.of(earlier);
     const byPath = (walk: ColumnWalk): Map<string, Column> => {
       const pathsOf = (column: Column): string[] => gather(walk.namesOf(column), (name) => schema.match(name));
       const columns = walk.columns.filter((column) => column.table === table);

@@ -7,6 +7,7 @@ import { distinctBy, groupBy } from '../support/collections.ts';
 import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 import { listSome } from '../support/text.ts';
 import { directionOf } from './helpers/metric-directions.ts';
+import { impliesTrainingSet, namesTrainingSet, splitRankOf } from './helpers/metric-splits.ts';
 import { type ServingVersion, rivalsOf } from './helpers/serving-version.ts';
 import { defineRule } from './rule.ts';
 
@@ -60,7 +61,7 @@ const FIXES: Record<Kind, string> = {
   'missing-metric': 'Log the metric in the training run, and ingest the model again.',
   'unparsable-metric': 'Log the metric as a plain number, and ingest the model again.',
   'unknown-serving-version':
-    "Say which version serves: with the alias champion, rules.performance.productionAliases or, since MLflow's aliases may not reach DataHub, the version tag regate.serving=true.",
+    "Give the version that serves the alias champion: regate reads MLflow's aliases itself when MLFLOW_TRACKING_URI is set. Or list your own alias in rules.performance.productionAliases, or set the version tag regate.serving=true.",
   'unknown-direction': 'Set better: higher or better: lower for it under rules.performance.metrics.',
 };
 
@@ -85,13 +86,17 @@ export const performance = defineRule({
       named.set(name.toLowerCase(), { ...named.get(name.toLowerCase()), name, ...settings });
 
     const toCompareWith = (theirs: Metrics): [string, NamedSettings][] => {
+      // A version that overfits less scores worse on its training set, and is the better for it.
+      const isOnTrainingSet = (name: string): boolean =>
+        namesTrainingSet(name) || [own, theirs].some((metrics) => impliesTrainingSet(name, metrics.keys()));
       const comparable =
         options.otherMetrics === 'compare'
-          ? [...theirs].filter(([key, { name }]) => !named.has(key) && directionOf(name))
+          ? [...theirs].filter(([key, { name }]) => !named.has(key) && directionOf(name) && !isOnTrainingSet(name))
           : [];
       const shared = comparable.filter(([key]) => own.has(key));
       // Metrics come and go between versions. Only with none in common is there nothing to go by.
-      return [...named, ...(shared.length > 0 || named.size > 0 ? shared : comparable)];
+      const all = [...named, ...(shared.length > 0 || named.size > 0 ? shared : comparable)];
+      return all.sort(([, a], [, b]) => splitRankOf(a.name) - splitRankOf(b.name));
     };
     const remarksOn = (metrics: [string, NamedSettings][], rival?: Rival): Remark[] =>
       metrics.flatMap(([key, settings]) =>
@@ -183,7 +188,7 @@ function judge(metric: NamedSettings, own: Reading, serving?: Reading): [Kind, s
       `${name} is ${shortened(value, value < min ? min : max)}, ${value < min ? `below the minimum of ${min}` : `above the maximum of ${max}`}`,
     ]);
   }
-  if (!serving) return remarks;
+  if (!serving || namesTrainingSet(name)) return remarks;
 
   const better = metric.better ?? directionOf(name);
   const isBounded = metric.min !== undefined || metric.max !== undefined;

@@ -10,10 +10,11 @@ import { listSome } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
 import { INGEST_SCHEMA } from './helpers/column-gaps.ts';
 import { type TableOffence, furthestUpstream, independentRootCauses, weigh } from './helpers/offenders.ts';
-import { type ChangeKind, type SchemaChange, schemaChanges } from './helpers/schema-changes.ts';
+import type { ChangeKind } from './helpers/schema-changes.ts';
+import { type WeighedChange, changesOfTable } from './helpers/schema-evidence.ts';
 import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from './rule.ts';
 
-const GAPS = ['no-training-time', 'no-baseline', 'no-schema', 'no-type'] as const;
+const GAPS = ['no-training-time', 'no-baseline', 'no-schema', 'no-type', 'partial-schema'] as const;
 type Gap = RuleGap<(typeof GAPS)[number]>;
 type Finding = RuleFinding<Exclude<ChangeKind, 'untyped'> | 'table'>;
 
@@ -25,7 +26,7 @@ const EVENTS: Record<TimeSource, string> = {
   materialisation: 'the feature was last materialised',
 };
 
-interface Drift extends SchemaChange {
+interface Drift extends WeighedChange {
   use: Use;
   table: Table;
   evidenceAt?: number;
@@ -62,30 +63,31 @@ function driftSince(
   const since = `${EVENTS[reference.source]} (${formatInstant(reference.time)})`;
   const gaps: Gap[] = [];
 
-  const drifts = gather(usage.tables, (table) => {
+  const differences = gather(usage.tables, (table) => {
     // Each URN is compared with its own past, since dbt and the warehouse name one type differently.
     const described = table.members.filter(hasOwnSchema);
     const pasts = gather(described, (member) => {
       const baseline = catalog.schemaAt(member.urn, reference.time);
-      return baseline ? [{ member, baseline }] : [];
+      return baseline ? [{ member, ...baseline }] : [];
     });
     if (described.length === 0) gaps.push(noSchema(table));
-    else if (!pasts.some(({ baseline }) => baseline.since <= reference.time)) {
-      gaps.push(noBaseline(table, since, Math.min(...pasts.map(({ baseline }) => baseline.since))));
+    else if (!pasts.some((past) => past.since <= reference.time)) {
+      gaps.push(noBaseline(table, since, Math.min(...pasts.map((past) => past.since))));
     }
-    return gather(pasts, ({ member, baseline }) => {
-      const changes = schemaChanges(baseline.columns, member.facts.schemaMetadata ?? []);
+    return gather(pasts, (past) => {
+      const { member, columns } = past;
+      const changes = changesOfTable(past, pasts);
       if (changes.length === 0) return [];
-      const useOf = usage.of(
-        member.urn,
-        baseline.columns.map(({ path }) => path),
-      );
+      const useOf = usage.of(member.urn, columns);
       return gather(changes, (change): Drift[] => {
         const use = useOf(change.path, change.kind === 'dropped' || change.kind === 'renamed');
         return use ? [{ ...change, use, table, evidenceAt: member.recordedAt.get('schemaMetadata') }] : [];
       });
     });
   });
+  const drifts = differences.filter(({ unprovenBecause }) => !unprovenBecause);
+  for (const { use, unprovenBecause } of differences)
+    if (unprovenBecause && use !== 'possible') gaps.push(partialSchema(use.subject, unprovenBecause, since));
   for (const { use, words } of drifts.filter(({ kind }) => kind === 'untyped'))
     if (use !== 'possible') gaps.push(noType(use.subject, words));
   return {
@@ -163,6 +165,15 @@ function noType(column: string, words: string): Gap {
     subject: column,
     message: `${shortName(column)} ${words}.`,
     fix: 'Ingest its schema with the types.',
+  };
+}
+
+function partialSchema(column: string, reason: string, since: string): Gap {
+  return {
+    kind: 'partial-schema',
+    subject: column,
+    message: `${shortName(column)} is no longer listed as it was when ${since}, but ${reason}.`,
+    fix: "Look at the column itself, or ingest a full schema: with dbt's catalog.json, or with a larger sample and maxSchemaSize.",
   };
 }
 

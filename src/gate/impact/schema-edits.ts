@@ -12,7 +12,7 @@ const TYPE_CLASSES: [RegExp, string][] = [
 
 /** The paths of a column and of the fields inside it. */
 function withFields(columns: readonly ColumnFact[], paths: readonly string[]): Set<string> {
-  const schema = new PathMatcher(columns.map(({ path }) => path));
+  const schema = PathMatcher.of(columns);
   return new Set(
     [...schema.paths].filter((path) => [path, ...schema.structsAround(path)].some((each) => paths.includes(each))),
   );
@@ -25,7 +25,7 @@ export function dropped(columns: readonly ColumnFact[], paths: readonly string[]
 
 /** The v1 path that a column has under a new name. A field stays in its struct, whether or not `to` repeats that. */
 export function newPathOf(columns: readonly ColumnFact[], path: string, to: string): string {
-  const struct = new PathMatcher(columns.map((each) => each.path)).structsAround(path).at(-1);
+  const struct = PathMatcher.of(columns).structsAround(path).at(-1);
   const name = toV1Path(to);
   return struct === undefined || foldPath(name).startsWith(`${foldPath(struct)}.`)
     ? name

@@ -1,6 +1,7 @@
 import { PathMatcher, toV1Path } from '../../datahub/field-path.ts';
-import type { ColumnShape } from '../../facts/table-facts.ts';
+import { type ColumnShape, knownType } from '../../facts/table-facts.ts';
 import { groupBy, isSameList, sortedUnique } from '../../support/collections.ts';
+import { holdsEveryValue } from './native-types.ts';
 
 export type ChangeKind = 'dropped' | 'renamed' | 'retyped' | 'nullable' | 'untyped';
 
@@ -11,9 +12,6 @@ export interface SchemaChange {
   /** What happened to it, as a predicate: "was dropped". */
   words: string;
 }
-
-const SIZED_TYPE =
-  /^(\w*(?:char|string|text|binary|num|dec|int|time)\w*)\((?:length=|precision=)?(\d+)(,[^()]*)?\)(.*)$/;
 
 /** What became of each earlier column. An added column is no change, and neither is a new spelling of a path. */
 export function schemaChanges(before: readonly ColumnShape[], after: readonly ColumnShape[]): SchemaChange[] {
@@ -32,7 +30,7 @@ export function schemaChanges(before: readonly ColumnShape[], after: readonly Co
     typeOf,
   );
   const goneByType = groupBy(gone, typeOf);
-  const matcher = new PathMatcher(earlier);
+  const matcher = PathMatcher.of(before);
   // A struct's native type lists its fields, which are columns of their own.
   const structs = new Set(before.flatMap(({ path }) => matcher.structsAround(path)));
 
@@ -65,7 +63,7 @@ function isSameShape(a: ColumnShape, b: ColumnShape): boolean {
 }
 
 function isTyped({ type, nativeType }: ColumnShape): boolean {
-  return type !== undefined || nativeType !== undefined;
+  return type !== undefined || knownType(nativeType) !== undefined;
 }
 
 function typeOf({ type, nativeType }: ColumnShape): string {
@@ -73,20 +71,11 @@ function typeOf({ type, nativeType }: ColumnShape): string {
 }
 
 /** A part of a type that a connector did not record cannot be seen to change. */
-function keepsType(before: ColumnShape, after: ColumnShape): boolean {
-  if (before.type && after.type && before.type !== after.type) return false;
-  if (!before.nativeType || !after.nativeType || before.nativeType === after.nativeType) return true;
-  const [was, is] = [partsOf(before.nativeType), partsOf(after.nativeType)];
-  return was.rest === is.rest && (was.size <= is.size || Object.is(was.size, is.size));
-}
-
-/** `VARCHAR(50)` to `VARCHAR(100)` changes no value. `NUMBER(10,0)` to `NUMBER(10,2)` may, and `VECTOR(8)` to `VECTOR(9)` does. */
-function partsOf(nativeType: string): { size: number; rest: string } {
-  const plain = nativeType.toLowerCase().replace(/\s+/g, '');
-  const [, name, size, more = '', tail] = SIZED_TYPE.exec(plain) ?? [];
-  if (size !== undefined) return { size: Number(size), rest: `${name}${more}${tail}` };
-  // Text with no size has no limit, while a number with none has the platform's default.
-  return { size: /varchar|varying|string|text/.test(plain) ? Infinity : NaN, rest: plain };
+export function keepsType(before: ColumnShape, after: ColumnShape): boolean {
+  // A stored baseline may hold a connector's placeholder.
+  const [was, is] = [knownType(before.nativeType), knownType(after.nativeType)];
+  if (was && is && was !== is) return holdsEveryValue(was, is);
+  return !before.type || !after.type || before.type === after.type;
 }
 
 function describeRetyping(before: ColumnShape, after: ColumnShape[]): string {

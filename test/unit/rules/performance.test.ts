@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { mlModel, model, record, tagged } from '../../../dev/harness/estate.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
 import { loadPolicy } from '../../../src/policy/load.ts';
@@ -449,4 +449,56 @@ test.for<[string | undefined, string]>([
   [undefined, 'm score lr auc_std loss_weight best_f1_threshold accuracy_loss heatmap terror training_time'],
 ])('the direction %s', ([direction, names]) => {
   for (const name of names.split(' ')) expect([name, directionOf(name)]).toEqual([name, direction]);
+});
+
+describe('scores on the training set', () => {
+  const falls = (name: string, from: number, to: number) => [{ [name]: from }, { [name]: to }] as const;
+
+  test.for<[library: string, training: string, heldOut: string]>([
+    ['scikit-learn', 'training_accuracy_score', 'accuracy_score_X_test'],
+    ['scikit-learn, after fitting', 'f1_score_X_train', 'f1_score_X_test'],
+    ['a grid search', 'mean_train_roc_auc', 'mean_test_roc_auc'],
+    ['XGBoost', 'train-auc', 'eval-auc'],
+    ["XGBoost's numbered sets", 'validation_0-auc', 'validation_1-auc'],
+    ['LightGBM', 'training-auc', 'valid_1-auc'],
+    ['CatBoost', 'learn_AUC', 'validation_AUC'],
+    ['Keras', 'accuracy', 'val_accuracy'],
+    ['Lightning', 'train/acc_epoch', 'val/acc'],
+    ['SageMaker', 'train:auc', 'validation:auc'],
+    ['Spark', 'trainAccuracy', 'testAccuracy'],
+    ['statsmodels', 'in_sample_r2', 'out_of_sample_r2'],
+  ])('make no regression under the names of %s', async ([, training, heldOut]) => {
+    const serving = { [training]: 0.99, [heldOut]: 0.8 };
+    expect(await remarksOf('performance', against(serving, { [training]: 0.9, [heldOut]: 0.85 }))).toEqual([]);
+    const { findings } = await gate(against(serving, { [training]: 0.9, [heldOut]: 0.7 }));
+    expect(findings).toMatchObject([{ kind: 'regression', items: [heldOut.toLowerCase()] }]);
+  });
+
+  test("Transformers' loss beside eval_loss is one", async () => {
+    const records = against(
+      { loss: 0.1, train_loss: 0.1, eval_loss: 0.5 },
+      { loss: 0.3, train_loss: 0.3, eval_loss: 0.4 },
+    );
+    expect(await remarksOf('performance', records)).toEqual([]);
+  });
+
+  test.for(['accuracy', 'validation_0-auc', 'post_training_auc', 'constraint_recall', 'train_test_split_auc'])(
+    '%s alone is not one',
+    async (name) => {
+      expect(await remarksOf('performance', against(...falls(name, 0.9, 0.8)))).toEqual([REGRESSION]);
+    },
+  );
+
+  test('are no evidence for a pass, and a bound still holds for them', async () => {
+    const records = against(...falls('training_f1_score', 0.9, 0.6));
+    expect((await gate(records)).rules['performance']).toBe('skipped');
+    const policy = { rules: { performance: { metrics: { training_f1_score: { min: 0.7 } } } } };
+    expect(await remarksOf('performance', records, policy)).toEqual(['high bound mlflow:churn']);
+  });
+
+  test('a regression leads with the held-out metric', async () => {
+    const all = (value: number) => ({ auc: value, cv_recall: value, test_f1: value });
+    const { findings } = await gate(against(all(0.9), all(0.8)));
+    expect(findings[0]?.message).toMatch(/^test_f1 is .*; cv_recall is .*; auc is /);
+  });
 });

@@ -628,3 +628,18 @@ test.for<[string, typeof base]>([
   const { findings } = await gate([...base, ...more]);
   expect(findings[0]?.message.split(' is labelled PII and ')[1]).toBe(ending);
 });
+
+test.for<[string, string, boolean]>([
+  ['VARCHAR', 'String', false],
+  ['double', 'Number', false],
+  ['BOOLEAN', 'Boolean', false],
+  ['STRUCT<verified BOOL>', 'Record', true],
+  ['jsonb', 'String', true],
+  ['null', 'Null', true],
+])('whether a labelled %s column holds the one named after it with a dot', async ([nativeDataType, kind, isStruct]) => {
+  const home = { fieldPath: 'home', nativeDataType, type: { type: { [`com.linkedin.schema.${kind}Type`]: {} } } };
+  const records = [schema(raw, [home, 'home.verified']), columnTagged(raw, 'home', PII)];
+  expect(await remarksOf('pii', [...records, ...model(churn, [column(raw, 'home.verified')])])).toEqual(
+    isStruct ? ['critical column snowflake:raw#home.verified'] : [],
+  );
+});

@@ -135,7 +135,11 @@ const fires: Case[] = [
   ['it is retyped', amountGoes('amount', typed('amount', 'INT')), [RETYPED]],
   ['only its native type changes', amountGoes(typed('amount', 'INT'), typed('amount', 'FLOAT')), [RETYPED]],
   ['only its class of type changes', amountGoes(typed('amount', 'X'), typed('amount', 'X', 'String')), [RETYPED]],
-  ['its scale changes', amountGoes(typed('amount', 'NUMBER(10,0)'), typed('amount', 'NUMBER(12,2)')), [RETYPED]],
+  [
+    'decimals take the place of digits',
+    amountGoes(typed('amount', 'NUMBER(10,0)'), typed('amount', 'NUMBER(10,2)')),
+    [RETYPED],
+  ],
   ['it is narrowed', amountGoes(typed('amount', 'NUMBER(100)'), typed('amount', 'NUMBER(50)')), [RETYPED]],
   [
     'its v2 path changes with its type',
@@ -149,7 +153,7 @@ const fires: Case[] = [
   ],
   [
     'a field of a used struct is dropped',
-    [...base, schema(raw, ['amount', 'amount.net']), ...becomes(raw, ['amount'])],
+    [...base, schema(raw, ['amount', 'amount.net', 'amount.tax']), ...becomes(raw, ['amount', 'amount.tax'])],
     ['high dropped snowflake:raw#amount.net'],
   ],
   [
@@ -511,4 +515,140 @@ describe('the training time', () => {
   ])('is %s', async ([, records, source, day]) => {
     expect((await gate([...base, ...records])).trained).toEqual({ source, at: iso(day * DAY) });
   });
+});
+
+const driftOf = (records: typeof base) => remarksOf('schema-drift', records);
+const retyping = (from: string, to: string) => driftOf(amountGoes(typed('amount', from), typed('amount', to)));
+
+describe('a wider type, or another name for one', () => {
+  test.for([
+    ['int', 'bigint'],
+    ['SMALLINT', 'INTEGER()'],
+    ['int4', 'int8'],
+    ['Int8', 'Int32'],
+    ['UInt32', 'Int64'],
+    ['Nullable(Int32)', 'Nullable(Int64)'],
+    ['int(11) unsigned', 'bigint(20) unsigned'],
+    ['int', 'long'],
+    ['INT64', 'NUMERIC'],
+    ['int', 'decimal(12,2)'],
+    ['int', 'double'],
+    ['float', 'double'],
+    ['REAL', 'DOUBLE_PRECISION(precision=53)'],
+    ['NUMBER(10,0)', 'NUMBER(12,2)'],
+    ['NUMERIC', 'BIGNUMERIC'],
+    ['numeric(10,2)', 'numeric'],
+    ['CHAR(2)', 'VARCHAR(10)'],
+    ['character varying(256)', 'text'],
+    ['TEXT', 'VARCHAR'],
+    ['nvarchar(50)', 'nvarchar(max)'],
+    ["VARCHAR(10) COLLATE 'en-ci'", 'VARCHAR(12)'],
+    ['String', 'LowCardinality(String)'],
+    ['array<int>', 'array<bigint>'],
+    ["ENUM('a','b')", "ENUM('a','b','c')"],
+    ['timestamp(3)', 'timestamp(6)'],
+    ['timestamp without time zone', 'TIMESTAMP'],
+    ['BOOL', 'BOOLEAN'],
+  ])('%s to %s is no drift', async ([from, to]) => {
+    expect(await retyping(from!, to!)).toEqual([]);
+  });
+
+  test.for([
+    ['bigint', 'int'],
+    ['int8', 'int4'],
+    ['Int32', 'Int8'],
+    ['int', 'int unsigned'],
+    ['UInt64', 'Int64'],
+    ['bigint', 'double'],
+    ['bigint', 'decimal(10,0)'],
+    ['double', 'float'],
+    ['double', 'bigint'],
+    ['decimal(12,4)', 'decimal(12,2)'],
+    ['NUMBER(10,2)', 'NUMBER'],
+    ['int', 'string'],
+    ['text', 'char'],
+    ['array<bigint>', 'array<int>'],
+    ["ENUM('a','b')", "ENUM('a','c')"],
+    ['timestamp(6)', 'timestamp(0)'],
+    ['TIMESTAMP_NTZ', 'TIMESTAMP_TZ'],
+    ['timestamp', 'date'],
+  ])('%s to %s is drift', async ([from, to]) => {
+    expect(await retyping(from!, to!)).toEqual([RETYPED]);
+  });
+
+  test('the type in a v2 path may widen with it', async () => {
+    const [from, to] = [typed(v2('int', 'amount'), 'int'), typed(v2('long', 'amount'), 'bigint')];
+    expect(await driftOf(amountGoes(from, to))).toEqual([]);
+  });
+});
+
+test.for(['null', 'NullType()', 'UNKNOWN', 'USER-DEFINED', ' '])(
+  'the type "%s" is one that is not known',
+  async (name) => {
+    const [unknown, known] = [typed('amount', name, 'Null'), typed('amount', 'VECTOR(16)', 'Array')];
+    expect(await driftOf(amountGoes(unknown, known))).toEqual([]);
+    expect(await driftOf(amountGoes(known, unknown))).toEqual(['gap no-type snowflake:raw#amount']);
+  },
+);
+
+describe("dbt's schema of a table", () => {
+  const node = (customProperties: object) => record(dbtMart, 'datasetProperties', { customProperties });
+  const [fromManifest, fromCatalog] = [
+    node({ node_type: 'model' }),
+    node({ node_type: 'model', catalog_type: 'BASE TABLE' }),
+  ];
+  const losesSpend = [...withSibling, ...becomes(dbtMart, ['contact'])];
+
+  test.for<Case>([
+    ['the manifest lists fewer columns', [...losesSpend, fromManifest], []],
+    ['a source lists fewer columns', [...losesSpend, record(dbtMart, 'subTypes', { typeNames: ['Source'] })], []],
+    [
+      'the manifest has a type that someone wrote',
+      [...withSibling, ...becomes(dbtMart, [typed('spend', 'int')]), fromManifest],
+      [],
+    ],
+    ["the catalog gives the warehouse's type", [...withSibling, ...becomes(dbtMart, ['spend']), fromCatalog], []],
+    ["the catalog loses a column before the warehouse's next ingestion", [...losesSpend, fromCatalog], [SPEND_DROPPED]],
+    [
+      'the warehouse loses the column too',
+      [...losesSpend, fromManifest, ...becomes(mart, ['contact'])],
+      [SPEND_DROPPED],
+    ],
+    [
+      'the manifest is all there is',
+      [...without(losesSpend, mart, 'schemaMetadata'), fromManifest],
+      ['gap partial-schema snowflake:mart#spend'],
+    ],
+  ])('when %s', async ([, records, expected]) => {
+    expect(await driftOf(records)).toEqual(expected);
+  });
+});
+
+describe('a sampled schema', () => {
+  const optional = typed('spend', 'integer', 'Number', { nullable: true });
+  const always = typed('spend', 'integer');
+  test.for<[string, string, Columns[number], Columns, boolean, string?]>([
+    ['loses an optional field', 'mongodb', optional, [], false, 'gap partial-schema'],
+    ['loses an attribute', 'dynamodb', optional, [], false, 'gap partial-schema'],
+    ['is cut to its most frequent fields', 'aerospike', always, [], true, 'gap partial-schema'],
+    ['meets a second type', 'mongodb', always, [typed('spend', 'mixed', 'Union')], false, 'gap partial-schema'],
+    ['meets a document without the field', 'mongodb', always, [optional], false],
+    ['loses a field that every document had', 'mongodb', always, [], false, 'high dropped'],
+    ['has only another type', 'mongodb', always, ['spend'], true, 'high retyped'],
+    ['is no sample after all', 'postgres', optional, [], false, 'high dropped'],
+  ])('that %s (%s)', async ([, platform, before, after, isCut, expected]) => {
+    const store = dataset('events', platform);
+    const records = [
+      ...model(churn, [column(store, 'spend')]),
+      record(store, 'datasetProperties', { customProperties: isCut ? { 'schema.downsampled': 'True' } : {} }),
+      schema(store, ['_id', before]),
+      ...becomes(store, ['_id', ...after]),
+    ];
+    expect(await driftOf(records)).toEqual(expected ? [`${expected} ${platform}:events#spend`] : []);
+  });
+});
+
+test('a plain column does not use the columns whose names start with its own', async () => {
+  const amount = typed('amount', 'NUMBER');
+  expect(await driftOf([...base, schema(raw, [amount, 'amount.note']), ...becomes(raw, [amount])])).toEqual([]);
 });
