@@ -119,9 +119,12 @@ export function modelProperties(urn: string, inputs?: string[], more: Record<str
   return record(urn, 'mlModelProperties', { created: { time: TRAINED_AT }, ...more, customProperties });
 }
 
-/** A model with an owner, a training time, and a label in a table of its own. */
+/** With this in it, a catalog classifies personal data, so that a column with no label counts as having none. */
+export const piiDefined = record(PII, 'tagProperties', { name: 'PII' });
+
+/** A model with an owner, a training time, and a label in a table of its own, in a catalog that classifies. */
 export function model(...args: Parameters<typeof modelProperties>): AspectRecord[] {
-  return [schema(outcomes, ['churned']), modelProperties(...args), owned(args[0], TEAM)];
+  return [schema(outcomes, ['churned']), modelProperties(...args), owned(args[0], TEAM), piiDefined];
 }
 
 export function feature(urn: string, sources: string[], customProperties: object = {}): AspectRecord[] {

@@ -1,5 +1,6 @@
 import { entityTypeOf, isModel, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
+import { definesLabels } from '../facts/classification.ts';
 import { Undecodable, peek } from './decode.ts';
 
 /** For fewer, decoding them takes less time than asking. */
@@ -33,7 +34,11 @@ function relevanceOf(value: Buffer | null): Relevance {
     if (!aspectsRead(type).includes(aspect)) return false;
     // A dataset's key goes into the index of names.
     const isMirroredEverywhere =
-      isModel(urn) || isTimeseries(aspect) || REVERSE_EDGE_ASPECTS[type] === aspect || aspect === 'datasetKey';
+      isModel(urn) ||
+      isTimeseries(aspect) ||
+      REVERSE_EDGE_ASPECTS[type] === aspect ||
+      aspect === 'datasetKey' ||
+      definesLabels(type);
     return isMirroredEverywhere || changeType === 'DELETE' || { ifWatched: tableOrSelf(urn) };
   } catch (error) {
     if (error instanceof Undecodable) return true;

@@ -15,6 +15,8 @@ export interface ImpactOptions extends CatalogOptions {
   change?: string | readonly Operation[];
   /** A file, or the pack `default` or `strict`. */
   candidatePolicy?: string;
+  /** The rules of which any new finding stops the change, blocking or not. */
+  stopOn?: readonly string[];
   onProgress?: (done: number, total: number) => void;
   onWarning?: (message: string) => void;
 }
@@ -23,13 +25,14 @@ export interface ImpactOptions extends CatalogOptions {
 export async function impact(options: ImpactOptions): Promise<ImpactReport> {
   const proposeTo = await readProposal(options);
   const opened = await openCatalog(options, options.onWarning ?? (() => {}));
-  return assessImpactIn(opened, await proposeTo(opened), options.onProgress);
+  return assessImpactIn(opened, await proposeTo(opened), options.onProgress, options.stopOn);
 }
 
 export async function assessImpactIn(
   opened: OpenCatalog,
   change: ProposedChange,
   onProgress?: ImpactRequest['onProgress'],
+  stopOn?: readonly string[],
 ): Promise<ImpactReport> {
   const { catalog, source, policy, policyHash, memory, now, from, unlisted } = opened;
   const files = from && new FileDownstream(from, catalog);
@@ -49,6 +52,7 @@ export async function assessImpactIn(
     memory,
     now,
     onProgress,
+    stopOn,
   });
 }
 

@@ -2,6 +2,7 @@ import DataLoader from 'dataloader';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import { type Baselines, type DatedSchema, shapesOf } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
+import { CLASSIFICATION, LABEL_DEFINITIONS } from '../facts/classification.ts';
 import type { Edge, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import { isLookup, parseLookup } from '../facts/lookups.ts';
@@ -34,6 +35,7 @@ export class GmsCatalog implements CatalogSource {
   readonly #freshSince?: number;
   #areIncidentsHidden = false;
   #deploymentsListed?: Promise<void>;
+  #classifierSought?: Promise<void>;
   #namesIndexed?: Promise<void>;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
@@ -74,6 +76,7 @@ export class GmsCatalog implements CatalogSource {
     if (urns.some((urn) => entityTypeOf(urn) === DEPLOYMENTS))
       await (this.#deploymentsListed ??= this.#list(DEPLOYMENTS));
     if (urns.some((urn) => parseLookup(urn)?.kind === 'table-name')) await (this.#namesIndexed ??= this.#indexNames());
+    if (urns.includes(CLASSIFICATION)) await (this.#classifierSought ??= this.#findClassifier());
     const entities = urns.filter((urn) => !isLookup(urn));
     await Promise.all(entities.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));
     return this.#store.load(urns);
@@ -91,6 +94,16 @@ export class GmsCatalog implements CatalogSource {
   /** From a list of all URNs, since search lags and matches names by its own rules. */
   async #indexNames(): Promise<void> {
     for (const dataset of await this.#gms.urnsOf('dataset', () => true)) this.#store.indexName(dataset);
+  }
+
+  /** One is enough to show that the catalog classifies, so most catalogs are asked for a page or two. */
+  async #findClassifier(): Promise<void> {
+    for (const [type, aspect] of Object.entries(LABEL_DEFINITIONS)) {
+      for await (const { entities } of this.#gms.list(type, aspect)) {
+        for (const update of entities.flatMap((entity) => factsOf(entity, this.#projection))) this.#store.put(update);
+        if (this.#store.entity(CLASSIFICATION).incoming.classifiers) return;
+      }
+    }
   }
 
   async #list(type: string): Promise<void> {

@@ -5,6 +5,7 @@ import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
 import { fieldEntityPaths } from './field-path.ts';
 import type { Gms, StoredEntity } from './gms.ts';
+import { respelledColumns } from './respelled-columns.ts';
 import { columnUrn, entityTypeOf, isDataset } from './urn.ts';
 
 export interface VersionedUpdate extends FactUpdate {
@@ -30,13 +31,16 @@ export async function fetchSnapshots(
   freshSince = Infinity,
 ): Promise<Map<string, VersionedUpdate[]>> {
   const entities = await getAll(gms, urns);
-  const facts = entities.flatMap((entity) => factsOf(entity, projection));
-  const borrowed = await borrowedSchemas(gms, facts, projection);
+  const facts = entities.flatMap((entity) => ownFactsOf(entity, projection));
+  const [borrowed, respelled] = await Promise.all([
+    borrowedSchemas(gms, facts, projection),
+    respelledColumns(gms, facts),
+  ]);
   const [columns, points] = await Promise.all([
-    getAll(gms, [...facts, ...borrowed].flatMap(columnUrnsIn)),
+    getAll(gms, [...facts, ...borrowed, ...respelled].flatMap(columnUrnsIn)),
     Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection, freshSince))),
   ]);
-  const all = [...facts, ...columns.flatMap((column) => factsOf(column, projection)), ...points.flat()];
+  const all = [...facts, ...respelled, ...columns.flatMap((column) => factsOf(column, projection)), ...points.flat()];
   const byHolder = groupBy(all, (update) => update.holder);
   return new Map(urns.map((urn) => [urn, byHolder.get(urn) ?? []]));
 }
@@ -71,6 +75,13 @@ export function factsOf({ urn, aspects, isForbidden }: StoredEntity, projection:
   );
 }
 
+/** A column that is asked for by its own URN holds its facts itself, where otherwise its table does. */
+function ownFactsOf(entity: StoredEntity, projection: Projection): VersionedUpdate[] {
+  return factsOf(entity, projection).map((update) =>
+    update.holder === entity.urn ? update : { ...update, holder: entity.urn, slot: update.slot.replace(/@.*/s, '') },
+  );
+}
+
 async function getAll(gms: Gms, urns: readonly string[]): Promise<StoredEntity[]> {
   // Asked for no aspect that it knows, GMS would return all of them.
   const byType = [...groupBy(new Set(urns), entityTypeOf)].filter(([type]) => aspectsRead(type).length > 0);
@@ -89,6 +100,7 @@ async function borrowedSchemas(gms: Gms, facts: FactUpdate[], projection: Projec
 }
 
 function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
+  if (slot === 'otherFieldPaths') return fieldEntityUrns(dataset, fact as string[]);
   const columns = slot === 'schemaMetadata' && Array.isArray(fact) ? (fact as ColumnFact[]) : [];
   return fieldEntityUrns(
     dataset,

@@ -9,6 +9,7 @@ import { applyPatch } from './file-patch.ts';
 import { type FileProposal, dateOf, forEachRecord, proposalsIn } from './file-records.ts';
 import type { AspectSource, StoredEntity } from './gms.ts';
 import { parseJsonRecords } from './json-records.ts';
+import { otherFieldPaths } from './respelled-columns.ts';
 import { entityTypeOf } from './urn.ts';
 
 interface HeldAspect {
@@ -63,6 +64,10 @@ export class AspectLog implements AspectSource {
             : error;
         }
       }
+    }
+    for (const dataset of store.datasets()) {
+      const paths = [...store.entity(dataset).columnFacts.keys()];
+      if (paths.length > 0) store.put(otherFieldPaths(dataset, paths));
     }
     return store;
   }

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { LABEL_DEFINITIONS } from './classification.ts';
 import { governanceFacts } from './governance-facts.ts';
 import { lineageFacts } from './lineage-facts.ts';
 import type { MlflowFacts } from './mlflow-facts.ts';
@@ -20,6 +21,8 @@ export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof vers
   readonly key?: true;
   /** GMS does not let the watcher read the entity, so its other facts are missing or out of date. */
   readonly forbidden?: true;
+  /** The paths, other than the schema's, under which a table's columns may have schemaField entities. */
+  readonly otherFieldPaths?: string[];
   /** When a table's data was last written. */
   readonly operation?: number;
 } & MlflowFacts;
@@ -67,7 +70,7 @@ const READ: Record<string, readonly Aspect[]> = {
     'structuredProperties',
     'operation',
   ],
-  schemaField: [...LABELLED, 'deprecation', 'businessAttributes', 'logicalParent'],
+  schemaField: [...LABELLED, 'deprecation', 'businessAttributes', 'logicalParent', 'structuredProperties'],
   dataJob: [...ASSET, 'dataJobInfo', 'dataJobInputOutput'],
   dataFlow: ['status', 'globalTags', 'ownership', 'deprecation'],
   dataProcessInstance: [
@@ -79,11 +82,12 @@ const READ: Record<string, readonly Aspect[]> = {
   ],
   assertion: ['status', 'assertionInfo', 'assertionRunEvent'],
   incident: ['incidentInfo'],
-  container: [...ASSET, 'container'],
+  container: [...ASSET, 'container', 'structuredProperties'],
   domain: ['ownership', 'domainProperties'],
   tag: ['tagProperties'],
   glossaryTerm: ['glossaryTermInfo', 'glossaryRelatedTerms'],
   glossaryNode: ['glossaryNodeInfo'],
+  structuredProperty: ['propertyDefinition'],
   businessAttribute: ['businessAttributeInfo'],
   corpuser: ['status', 'corpUserInfo', 'corpUserStatus'],
   corpGroup: ['status', 'corpGroupInfo'],
@@ -102,6 +106,7 @@ export const REVERSE_EDGE_ASPECTS: Record<string, VersionedAspect> = {
   assertion: 'assertionInfo',
   incident: 'incidentInfo',
   dataset: 'siblings',
+  ...LABEL_DEFINITIONS,
 };
 
 export function keyAspectOf(entityType: string): string {

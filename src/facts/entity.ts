@@ -13,6 +13,7 @@ export type EdgeKind =
   | 'endpoints'
   | 'members'
   | 'featureTables'
+  | 'classifiers'
   | 'namesakes';
 
 /** A kind of edge and its other end. */

@@ -19,6 +19,7 @@ export const governanceFacts = {
     .transform((tag) => ({ name: tag.name, isAVerdict: tag.description?.includes(TAG_NOTE) || undefined })),
   glossaryTermInfo: z.object({ name: text, parentNode: text }),
   glossaryNodeInfo: z.object({ name: text, parentNode: text }),
+  propertyDefinition: z.object({ displayName: text }).transform(({ displayName }) => ({ name: displayName })),
   glossaryRelatedTerms: z
     .object({ isRelatedTerms: strings })
     .transform(({ isRelatedTerms }) => nonEmpty(isRelatedTerms)),

@@ -2,8 +2,12 @@ import { entityTypeOf, nameOf } from '../datahub/urn.ts';
 import { listOf, reachable } from '../support/collections.ts';
 import type { Facts } from './aspects.ts';
 import type { Catalog } from './catalog.ts';
+import { isPropertyLabel, propertyLabel, textOfPropertyLabel } from './property-labels.ts';
 
-/** The tags and glossary terms that sit on an entity or a schemaField, as URNs. */
+/** The UI gives a structured property a UUID, and only its definition has the name. */
+const OPAQUE_ID = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
+
+/** The tags and glossary terms that sit on an entity or a schemaField, as URNs, and its properties that may classify it. */
 export function labelsIn(catalog: Catalog, facts: Facts): string[] {
   const attribute = facts.businessAttributes && catalog.entity(facts.businessAttributes).facts.businessAttributeInfo;
   return [
@@ -14,11 +18,17 @@ export function labelsIn(catalog: Catalog, facts: Facts): string[] {
     ...(facts.glossaryTerms ?? []),
     ...(facts.datasetProperties?.tags ?? []).map((name) => `urn:li:tag:${name}`),
     ...(attribute || []),
+    ...(facts.datasetProperties?.labels ?? []),
+    ...(facts.structuredProperties ?? []).flatMap(({ name, values }) => {
+      const definition = OPAQUE_ID.test(name) ? catalog.entity(`urn:li:structuredProperty:${name}`) : undefined;
+      return values.map((value) => propertyLabel(definition?.facts.propertyDefinition?.name ?? name, value));
+    }),
   ];
 }
 
 /** What an entity answers to: its id, which may be opaque, and its display name. */
 export function namesOf(catalog: Catalog, urn: string): string[] {
+  if (isPropertyLabel(urn)) return [textOfPropertyLabel(urn)];
   const { facts } = catalog.entity(urn);
   const { name } =
     facts.tagProperties ??
@@ -35,7 +45,7 @@ export function namesOf(catalog: Catalog, urn: string): string[] {
 
 /** A label and those it is a kind of: a term's is-a terms and the glossary nodes above it. */
 export function withAncestors(catalog: Catalog, label: string): string[] {
-  if (entityTypeOf(label) === 'tag') return [label];
+  if (entityTypeOf(label) === 'tag' || isPropertyLabel(label)) return [label];
   return [
     ...reachable([label], (urn) => {
       const { facts } = catalog.entity(urn);

@@ -2,7 +2,8 @@
 
 const PREFIX = 'urn:regate:';
 
-export type LookupKind = 'table-name' | 'mlflow-model' | 'mlflow-version' | 'mlflow-artifact' | 'mlflow-run';
+export type LookupKind =
+  'table-name' | 'classification' | 'mlflow-model' | 'mlflow-version' | 'mlflow-artifact' | 'mlflow-run';
 
 export function lookupUrn(kind: LookupKind, key: string): string {
   return `${PREFIX}${kind}:${key}`;

@@ -3,6 +3,7 @@ import { entityTypeOf, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } fr
 import { getOrCreate, sortedUnique } from '../support/collections.ts';
 import { mainIssue } from '../support/schemas.ts';
 import { type Facts, REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
+import { CLASSIFICATION, isClassifier } from './classification.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
 import { ownSlot, splitOwn } from './own-facts.ts';
 import { isBelievable, timeseriesFacts } from './timeseries-facts.ts';
@@ -31,7 +32,7 @@ export interface Projection {
 export class MalformedAspect extends Error {}
 
 const compiled = new Map<z.ZodType, z.ZodType>();
-const SLOTS_WITH_EDGES = new Set<string>(Object.values(REVERSE_EDGE_ASPECTS));
+const SLOTS_WITH_EDGES = new Set<string>(['key', ...Object.values(REVERSE_EDGE_ASPECTS)]);
 
 /** Reduces an aspect to facts. Gives none for an aspect that no rule reads; throws for one of the wrong shape. */
 export function project(urn: string, aspectName: string, value: unknown, { prefix, now }: Projection): FactUpdate[] {
@@ -113,6 +114,7 @@ export function reverseEdges(urn: string, facts: Facts): Edge[] {
     incidents: facts.incidentInfo?.entities.map(tableOrSelf),
     endpoints: [arnLinkOf(urn, facts)],
     members: facts.mlModelProperties?.groups,
+    classifiers: isClassifier(urn, facts) ? [CLASSIFICATION] : [],
     featureTables: facts.mlFeatureTableProperties?.members,
   };
   return Object.entries(targets).flatMap(([kind, urns = []]) =>

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { foldPath } from '../datahub/field-path.ts';
 import { compareText, isRecord, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { customProperties, filledIn, flag, list, optional, pluck, stampTime, strings, text } from './aspect-shapes.ts';
+import { describesPersonalData } from './personal-data-names.ts';
+import { classifyingProperties } from './property-labels.ts';
 
 /** What a schema says of a column, apart from its labels. */
 export interface ColumnShape {
@@ -13,8 +15,9 @@ export interface ColumnShape {
 }
 
 export interface ColumnFact extends ColumnShape {
-  /** URNs of its tags and glossary terms. */
+  /** URNs of its tags and glossary terms, and the properties that classify it. */
   labels?: string[];
+  isDescribedAsPersonal?: true;
   isKey?: true;
 }
 
@@ -40,6 +43,8 @@ const columns = list(
     fieldPath: z.string(),
     type: typeClass,
     nativeDataType: text,
+    description: text,
+    jsonProps: text,
     nullable: flag,
     isPartOfKey: flag,
     globalTags: optional(z.object({ tags: pluck('tag') })),
@@ -53,7 +58,12 @@ const columns = list(
       nativeType: knownType(field.nativeDataType),
       nullable: field.nullable || undefined,
       isKey: field.isPartOfKey || undefined,
-      labels: nonEmpty([...(field.globalTags?.tags ?? []), ...(field.glossaryTerms?.terms ?? [])]),
+      labels: nonEmpty([
+        ...(field.globalTags?.tags ?? []),
+        ...(field.glossaryTerms?.terms ?? []),
+        ...(field.jsonProps ? classifyingProperties({ jsonProps: field.jsonProps }) : []),
+      ]),
+      isDescribedAsPersonal: describesPersonalData(field.description) || undefined,
     }))
     .sort((a, b) => compareText(a.path, b.path)),
 );
@@ -62,6 +72,7 @@ export const tableFacts = {
   datasetProperties: z.object({ lastModified: stampTime, tags: strings, customProperties }).transform((table) => ({
     lastModified: table.lastModified,
     tags: nonEmpty(table.tags),
+    labels: nonEmpty(classifyingProperties(table.customProperties)),
     dbtNodeType: table.customProperties['node_type'],
     isInDbtCatalog: table.customProperties['catalog_type'] !== undefined || undefined,
     /** The connector kept only the most frequent fields. */
@@ -85,7 +96,9 @@ export const tableFacts = {
 
   editableSchemaMetadata: z
     .object({ editableSchemaFieldInfo: columns })
-    .transform(({ editableSchemaFieldInfo }) => nonEmpty(editableSchemaFieldInfo.filter((column) => column.labels))),
+    .transform(({ editableSchemaFieldInfo }) =>
+      nonEmpty(editableSchemaFieldInfo.filter((column) => column.labels ?? column.isDescribedAsPersonal)),
+    ),
 
   subTypes: z
     .object({ typeNames: strings })

@@ -4,6 +4,7 @@ import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalo
 import { exists, isIngested, isRemoved } from '../facts/entity.ts';
 import { namesOf } from '../facts/labels.ts';
 import { isActive } from '../facts/owners.ts';
+import { isPropertyLabel } from '../facts/property-labels.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { ColumnLabels } from '../lineage/column-facts.ts';
 import type { Column } from '../lineage/columns.ts';
@@ -11,7 +12,7 @@ import type { Lineage } from '../lineage/lineage.ts';
 import type { Policy } from '../policy/policy.ts';
 import { RuleSettings } from '../policy/rule-settings.ts';
 import { type LabelOptions, labelFinder } from '../rules/helpers/label-finder.ts';
-import { piiClaimOf } from '../rules/helpers/label-names.ts';
+import { piiClaimOf } from '../facts/label-names.ts';
 import { pii } from '../rules/pii.ts';
 import { reachable } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
@@ -91,7 +92,7 @@ export async function inheritedLabels(
       .flatMap((root) => {
         const carried = [...new Set(columnLabels.of(root))].flatMap((label) => {
           const name = findPii([label]);
-          return name ? { label, name } : [];
+          return name && !isPropertyLabel(label) ? { label, name } : [];
         });
         // A label on a struct counts for all its fields, so only a copy of a struct that is labelled throughout gets one.
         const isThroughout = (label: string): boolean =>

@@ -12,7 +12,7 @@ import { inputsOf, isFeature } from '../lineage/inputs.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { type Table, hasSchema } from '../lineage/tables.ts';
 import type { Policy } from '../policy/policy.ts';
-import { outcomeClaimOf } from '../rules/helpers/label-names.ts';
+import { outcomeClaimOf } from '../facts/label-names.ts';
 import { compareText, getOrCreate, sortedUnique } from '../support/collections.ts';
 import { wordsOf } from '../support/text.ts';
 import { checkedTargets } from './check-declaration.ts';

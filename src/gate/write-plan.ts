@@ -1,4 +1,4 @@
-import { entityTypeOf, isDataset, tableOrSelf } from '../datahub/urn.ts';
+import { entityTypeOf, isDataset, isModel, tableOrSelf } from '../datahub/urn.ts';
 import { WRITABLE_TYPES, type WriteLimits } from '../policy/write-limits.ts';
 import { isAtLeast } from '../rules/rule.ts';
 import { distinctBy, sortedUnique } from '../support/collections.ts';
@@ -60,31 +60,52 @@ export function planWrites(report: ModelReport, limits: WriteLimits, isSelected:
   plan.isModelWritable = isAllowed({ kind: 'all', target: model }, typeRefusal(model, limits));
 
   for (const finding of report.findings.filter(({ waived }) => !waived)) {
-    const { rule, subject, path } = finding;
+    const { rule, path } = finding;
     if (plan.isModelWritable && isAllowed({ kind: 'tags', target: model, rule }, findingRefusal(finding, limits)))
       plan.rules.push(rule);
     if (!finding.blocking) continue;
 
     const refusal = findingRefusal(finding, limits) ?? judgementRefusal(finding, report, limits);
-    const asset = tableOrSelf(subject);
-    if (
-      asset !== model &&
-      isAllowed({ kind: 'assetTags', target: asset, rule }, refusal ?? typeRefusal(asset, limits))
-    ) {
-      plan.claims.push({ type: 'tag', asset, rule });
-    }
-    // A container stands for the table in it.
-    const host = entityTypeOf(asset) === 'container' ? (path.find(isDataset) ?? asset) : asset;
-    if (
-      isAllowed(
-        { kind: 'incidents', target: host, rule },
-        refusal ?? incidentRefusal(rule, host) ?? typeRefusal(host, limits),
-      )
-    ) {
-      plan.claims.push({ type: 'incident', asset: host, finding, trail: trailOf(finding, report) });
+    for (const { asset, owners } of assetsAtFault(finding)) {
+      if (
+        asset !== model &&
+        isAllowed({ kind: 'assetTags', target: asset, rule }, refusal ?? typeRefusal(asset, limits))
+      ) {
+        plan.claims.push({ type: 'tag', asset, rule });
+      }
+      // A container stands for the table in it.
+      const host = entityTypeOf(asset) === 'container' ? (path.find(isDataset) ?? asset) : asset;
+      if (
+        isAllowed(
+          { kind: 'incidents', target: host, rule },
+          refusal ?? incidentRefusal(rule, host) ?? typeRefusal(host, limits),
+        )
+      ) {
+        plan.claims.push({
+          type: 'incident',
+          asset: host,
+          finding: { ...finding, owners },
+          trail: trailOf(finding, report),
+        });
+      }
     }
   }
   return { ...plan, rules: sortedUnique(plan.rules), claims: distinct(plan.claims), skipped: distinct(plan.skipped) };
+}
+
+/** Nothing is wrong with the table that a leak starts from. The fault is in those that derive an input from it. */
+function assetsAtFault({
+  rule,
+  kind,
+  subject,
+  owners,
+  edges = [],
+}: Finding): (Pick<Finding, 'owners'> & { asset: string })[] {
+  const derived = rule === 'leakage' ? edges.filter(({ to }) => !isModel(to)) : [];
+  // A model that lists its own label as an input is the only thing at fault.
+  return derived.length > 0 || (rule === 'leakage' && kind === 'direct')
+    ? derived.map((edge) => ({ asset: tableOrSelf(edge.to), owners: edge.owners }))
+    : [{ asset: tableOrSelf(subject), owners }];
 }
 
 /** Keeps the incidents whose findings can no longer be checked. */
@@ -118,7 +139,9 @@ function judgementRefusal(
   const restsOnAName = inputs.some(
     ({ urn, origin }) => origin === 'name' && path.some((hop) => hop.toLowerCase() === urn.toLowerCase()),
   );
-  const isUnsure = kind === 'shared-ancestor' || kind === 'possible' || (rule === 'schema-drift' && kind === 'table');
+  const isUnsure =
+    ['shared-ancestor', 'label-join', 'possible', 'suspected'].includes(kind) ||
+    (rule === 'schema-drift' && kind === 'table');
   return (isUnsure || restsOnAName) && !limits.judgementCalls
     ? 'it needs judgement, and writeBack.judgementCalls is off'
     : undefined;

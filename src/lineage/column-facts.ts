@@ -1,11 +1,12 @@
-import { PathMatcher, fieldEntityPaths } from '../datahub/field-path.ts';
-import { type ColumnRef, parseColumnUrn } from '../datahub/urn.ts';
+import { PathMatcher, fieldEntityPaths, foldPath } from '../datahub/field-path.ts';
+import { type ColumnRef, columnUrn, parseColumnUrn } from '../datahub/urn.ts';
 import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { labelsIn } from '../facts/labels.ts';
-import { gather, getOrCreate } from '../support/collections.ts';
+import { gather, getOrCreate, groupBy } from '../support/collections.ts';
 import type { Column } from './columns.ts';
+import { hasSchema } from './tables.ts';
 
 const schemaPaths = new WeakMap<Entity, ReadonlySet<string>>();
 
@@ -13,12 +14,25 @@ export function schemaPathsOf(table: Entity): ReadonlySet<string> {
   return getOrCreate(schemaPaths, table, () => new Set(table.facts.schemaMetadata?.map(({ path }) => path)));
 }
 
-/** The facts of a column's schemaField entities. */
+const matchers = new WeakMap<Entity, PathMatcher>();
+
+function matcherOf(table: Entity): PathMatcher {
+  return getOrCreate(matchers, table, () => PathMatcher.of(table.facts.schemaMetadata ?? []));
+}
+
+const otherPaths = new WeakMap<Entity, Map<string, string[]>>();
+
+/** The facts of a column's schemaField entities, those under an earlier spelling of its path included. */
 export function fieldEntitiesOf(table: Entity, path: string): Facts[] {
   const { columnFacts } = table;
   if (columnFacts.size === 0) return [];
   const isAnotherColumn = (other: string): boolean => other !== path && schemaPathsOf(table).has(other);
-  return gather(fieldEntityPaths(path), (each) =>
+  const others = getOrCreate(otherPaths, table, () => groupBy(table.facts.otherFieldPaths ?? [], foldPath));
+  // Where two columns differ in case alone, an entity belongs to the one that it matches best.
+  const respelled = (others.get(foldPath(path)) ?? []).filter(
+    (other) => !schemaPathsOf(table).has(path) || matcherOf(table).match(other).includes(path),
+  );
+  return gather(new Set([...fieldEntityPaths(path), ...respelled]), (each) =>
     columnFacts.has(each) && !isAnotherColumn(each) ? (columnFacts.get(each) ?? []) : [],
   );
 }
@@ -33,7 +47,6 @@ export class ColumnLabels {
   readonly #catalog: Catalog;
   readonly #direct = new Map<string, Map<string, string[]>>();
   readonly #inherited = new Map<string, Map<string, string[]>>();
-  readonly #matchers = new Map<string, PathMatcher>();
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -41,9 +54,11 @@ export class ColumnLabels {
 
   of(held: Column): string[] {
     const { spellings, name, table } = held;
+    const unlisted = gather(this.#unlistedEntitiesOf(held), (facts) => labelsIn(this.#catalog, facts));
     // Most tables have no labelled column, and this is asked of every column for every model.
-    if (!table.members.some(mayLabelColumns)) return [];
+    if (!table.members.some(mayLabelColumns)) return unlisted;
     return [
+      ...unlisted,
       ...gather(spellings, ({ dataset, column }) => this.inTable(dataset).get(column) ?? []),
       ...gather(
         gather(schemalessHolders(held), (member) => fieldEntitiesOf(member, name)),
@@ -69,6 +84,17 @@ export class ColumnLabels {
       }
       return withNesting(labels, this.#matcher(dataset));
     });
+  }
+
+  /** With no schema to name them, a table's schemaField entities were not read with it, and are asked for one by one. */
+  #unlistedEntitiesOf({ table, spellings, name }: Column): Facts[] {
+    if (hasSchema(table) || table.platform === 'mlflow') return [];
+    const names = [name, ...spellings.map(({ column }) => column)];
+    const paths = new Set(gather(names, (each) => [...fieldEntityPaths(each), foldPath(each).toUpperCase()]));
+    return gather(table.members, (member) => [
+      ...fieldEntitiesOf(member, name),
+      ...[...paths].map((column) => this.#catalog.entity(columnUrn({ dataset: member.urn, column })).facts),
+    ]);
   }
 
   #directIn(dataset: string): Map<string, string[]> {
@@ -101,9 +127,7 @@ export class ColumnLabels {
   }
 
   #matcher(dataset: string): PathMatcher {
-    return getOrCreate(this.#matchers, dataset, () =>
-      PathMatcher.of(this.#catalog.entity(dataset).facts.schemaMetadata ?? []),
-    );
+    return matcherOf(this.#catalog.entity(dataset));
   }
 }
 

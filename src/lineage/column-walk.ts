@@ -26,6 +26,7 @@ export class ColumnWalk {
   readonly #steps = new Map<Column, Step>();
   readonly #downstreams = new Map<Column, Column[]>();
   readonly #upstreams = new Map<Column, Column[]>();
+  readonly #inputs = new Set<Column>();
   readonly #knownInputs = new Set<Column>();
   readonly #ends = new Set<Column>();
   readonly #otherNames = new Map<Column, Set<string>>();
@@ -48,6 +49,11 @@ export class ColumnWalk {
 
   get columns(): Column[] {
     return [...this.#steps.keys()];
+  }
+
+  /** The columns that the inputs stand for, known or possible. */
+  get inputs(): Column[] {
+    return [...this.#inputs];
   }
 
   /** The columns that the known inputs stand for. */
@@ -106,6 +112,7 @@ export class ColumnWalk {
 
     for (const input of inputs) {
       for (const column of this.#columnsOf(input, isLabel)) {
+        this.#inputs.add(column);
         if (isKnown(input)) this.#knownInputs.add(column);
         reach(column, { from: spelledOn(input.dataset, column), input });
       }

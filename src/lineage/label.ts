@@ -1,8 +1,9 @@
 import type { ColumnRef } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
-import { gather } from '../support/collections.ts';
+import { gather, reachable } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
 import { type Column, ColumnIndex, identityOfColumn } from './columns.ts';
+import { originalsOf } from './copies.ts';
 import { type Table, TableGraph } from './tables.ts';
 import type { Walk } from './walk.ts';
 
@@ -12,6 +13,8 @@ export class LabelTrace {
   readonly tables: TableGraph;
   readonly columns: ColumnWalk;
   readonly #itself: ReadonlySet<string>;
+  readonly #originals: ReadonlySet<string>;
+  readonly #holders: ReadonlySet<string>;
   readonly #ancestors: ReadonlyMap<string, Column>;
 
   constructor(catalog: Catalog, walk: Walk, label: ColumnRef) {
@@ -21,6 +24,9 @@ export class LabelTrace {
     this.columns = new ColumnWalk(this.tables, index, [{ ...label, origin: 'property', reader: label.dataset }]);
     const named = gather(index.resolve(label), (column) => [column, ...index.behindReferences(column)]);
     this.#itself = new Set([...named, ...gather(named, (column) => index.nestedWith(column))].map(identityOfColumn));
+    const originals = [...reachable(named, (column) => originalsOf(catalog, this.tables, this.columns, column))];
+    this.#originals = new Set(originals.map(identityOfColumn));
+    this.#holders = new Set(gather(originals, ({ table }) => table.members.map(({ urn }) => urn)));
     this.#ancestors = new Map(this.columns.columns.map((column) => [identityOfColumn(column), column]));
   }
 
@@ -35,6 +41,16 @@ export class LabelTrace {
   /** Takes a column of any walk. A struct and its fields hold the same data, so they count as one. */
   is(column: Column): boolean {
     return this.#itself.has(identityOfColumn(column));
+  }
+
+  /** Whether a column has the label's values: it is the label, or reaches it only by being copied. */
+  isSameAs(column: Column): boolean {
+    return this.is(column) || this.#originals.has(identityOfColumn(column));
+  }
+
+  /** Whether a dataset has the label, or a column that the label is a copy of. */
+  isHeldBy(dataset: string): boolean {
+    return this.#holders.has(dataset);
   }
 
   descendsFrom(column: Column): boolean {

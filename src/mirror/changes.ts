@@ -1,6 +1,7 @@
 import type { VersionedUpdate } from '../datahub/gms-snapshots.ts';
 import { entityTypeOf, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
+import { definesLabels } from '../facts/classification.ts';
 import { isLookup } from '../facts/lookups.ts';
 import { ownSlot } from '../facts/own-facts.ts';
 import type { FactUpdate } from '../facts/project.ts';
@@ -59,18 +60,29 @@ export async function applyChanges(
     now: `${Date.now()}`,
     cursor,
     setAside: setAside.map((record) => JSON.stringify(record)),
-    changes: changes.map((change) => ({
-      holder: tableOrSelf(change.urn),
-      everywhere: isMirroredEverywhere(change),
-      nameLookup: isNewDataset(change) ? nameLookupOf(change.urn) : undefined,
-      doubtful: change.updates === 'doubtful',
-      erases: change.erases,
-      version: change.version,
-      restates: change.restates,
-      time: change.time?.toString(),
-      cause: change.origin && JSON.stringify(change.origin),
-      updates: change.updates === 'doubtful' ? [] : change.updates.map(encodeUpdate),
-    })),
+    changes: [
+      ...changes.map((change) => ({
+        holder: tableOrSelf(change.urn),
+        everywhere: isMirroredEverywhere(change),
+        nameLookup: isNewDataset(change) ? nameLookupOf(change.urn) : undefined,
+        doubtful: change.updates === 'doubtful',
+        erases: change.erases,
+        version: change.version,
+        restates: change.restates,
+        time: change.time?.toString(),
+        cause: change.origin && JSON.stringify(change.origin),
+        updates: change.updates === 'doubtful' ? [] : change.updates.map(encodeUpdate),
+      })),
+      // A column that no schema lists is loaded as an entity of its own. For any other, this does nothing.
+      ...changes
+        .filter(({ urn }) => tableOrSelf(urn) !== urn)
+        .map(({ urn, origin }) => ({
+          holder: urn,
+          doubtful: true,
+          cause: origin && JSON.stringify(origin),
+          updates: [],
+        })),
+    ],
   });
   return outcome as 'applied' | 'cursor-moved';
 }
@@ -111,7 +123,7 @@ function isMirroredEverywhere({ urn, updates }: Change): boolean {
 
 export function slotsMirroredEverywhere(entityType: string): string[] {
   const aspect = REVERSE_EDGE_ASPECTS[entityType];
-  return aspect === undefined ? [] : [aspect, ownSlot(aspect)];
+  return aspect === undefined ? [] : [aspect, ownSlot(aspect), ...(definesLabels(entityType) ? ['key'] : [])];
 }
 
 export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: VersionedUpdate): object {

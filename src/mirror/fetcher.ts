@@ -11,7 +11,8 @@ import type { Gms } from '../datahub/gms.ts';
 import { graphLinksTo } from '../datahub/graph-links.ts';
 import { isForbidden, readAround } from '../datahub/refusals.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
-import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
+import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { definesLabels } from '../facts/classification.ts';
 import { isLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
 import { chunks, groupBy } from '../support/collections.ts';
@@ -186,7 +187,8 @@ export class Fetcher {
   async #fetchEdgeFacts(urns: string[], projection: Projection): Promise<Map<string, VersionedUpdate[]>> {
     const batches = [...groupBy(urns, entityTypeOf)].flatMap(([type, ofType]) => {
       const aspect = REVERSE_EDGE_ASPECTS[type];
-      return aspect ? [this.#gms.get(type, ofType, [aspect])] : [];
+      const key = definesLabels(type) ? [keyAspectOf(type)] : [];
+      return aspect ? [this.#gms.get(type, ofType, [...key, aspect])] : [];
     });
     const entities = (await Promise.all(batches)).flat();
     return new Map(entities.map((entity) => [entity.urn, factsOf(entity, projection)]));

@@ -19,7 +19,10 @@ const OUTCOMES: Record<Outcome, string> = {
 };
 
 export function reasonFor({ decision, models, evidence, failOn }: ImpactReport): string {
-  if (decision === 'stop') return `There would be a new finding at or above ${failOn}.`;
+  if (decision === 'stop') {
+    const blocks = models.some(({ findings }) => findings.added.some(({ blocking }) => blocking));
+    return `There would be a new finding ${blocks ? `at or above ${failOn}` : 'of a rule named with --stop-on'}.`;
+  }
   if (decision === 'proceed') return 'No model would have a new finding or gap.';
   const isWorse = models.some(({ findings, gaps }) => [...findings.added, ...gaps.added].some(({ waived }) => !waived));
   return [

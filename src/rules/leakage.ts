@@ -1,4 +1,5 @@
 import { columnUrn, listByTable, shortName } from '../datahub/urn.ts';
+import { outcomeClaimOf } from '../facts/label-names.ts';
 import type { ColumnWalk } from '../lineage/column-walk.ts';
 import { type Column, identityOfColumn } from '../lineage/columns.ts';
 import { isFeature, isKnown } from '../lineage/inputs.ts';
@@ -8,12 +9,13 @@ import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
 import { distinctBy, reachable, sortedUnique } from '../support/collections.ts';
 import { COLUMN_GAPS, describeColumnGaps, lostUpstreamsGap } from './helpers/column-gaps.ts';
+import { cutAt, cutOf, describeLeakFix } from './helpers/edges-to-cut.ts';
 import { describeFlow } from './helpers/flow.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
-import { outcomeClaimOf } from './helpers/label-names.ts';
+import { labelJoins } from './helpers/label-joins.ts';
 import { LabelledData } from './helpers/labelled-data.ts';
 import { rootColumns } from './helpers/offenders.ts';
-import { type RuleFinding, type RuleGap, defineRule } from './rule.ts';
+import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from './rule.ts';
 
 const GAPS = ['no-label', 'possible-inputs', 'lost-upstreams', ...COLUMN_GAPS] as const;
 type Gap = RuleGap<(typeof GAPS)[number]>;
@@ -22,7 +24,13 @@ type Finding = RuleFinding<'direct' | 'forbidden' | 'label-source' | 'shared-anc
 /** Whether lineage shows an input that gives the answer away. */
 export const leakage = defineRule({
   id: 'leakage',
-  severities: { direct: 'critical', forbidden: 'critical', 'label-source': 'high', 'shared-ancestor': 'medium' },
+  severities: {
+    direct: 'critical',
+    forbidden: 'critical',
+    'label-source': 'high',
+    'shared-ancestor': 'medium',
+    'label-join': 'medium',
+  },
   gaps: GAPS,
   evidence: [...LABEL_EVIDENCE, 'upstreamLineage'],
   needsData: true,
@@ -34,15 +42,18 @@ export const leakage = defineRule({
     const walk = lineage.columnsFrom(lineage.inputs.filter(isKnown));
     const outcomes = new LabelledData(context, labelFinder(catalog, outcomeClaimOf, options));
 
-    const labels = walk.columns.filter((column) => lineage.label?.is(column));
+    const labels = walk.columns.filter((column) => lineage.label?.isSameAs(column));
     const flowingFrom = (columns: Column[]): Set<Column> => reachable(columns, (each) => walk.downstreamsOf(each));
     const forbidden = walk.columns.filter((column) => outcomes.onColumn(column));
     const leaks: Finding[] = [
-      ...directLeaks(walk, labels),
+      ...(lineage.label ? directLeaks(context, lineage.label, walk) : []),
       // The label is often marked `is_target` itself, and that is the same leak.
       ...rootColumns(context, walk, forbidden, () => 'forbidden')
         .filter((column) => !labels.includes(column))
-        .map((column) => outcomes.columnFinding('forbidden', walk, column)),
+        .map((column) => ({
+          ...outcomes.columnFinding('forbidden', walk, column),
+          fix: describeLeakFix(cutOf(context, walk, column), 'its use is approved'),
+        })),
       ...outcomes.tableFindings('forbidden', tablesSurelyUsed(lineage, walk)),
     ];
     const tainted = flowingFrom([
@@ -53,12 +64,14 @@ export const leakage = defineRule({
       ),
     ]);
     const others = walk.knownInputs.filter((input) => !tainted.has(input) && !lineage.index.isKey(input));
+    const kin = lineage.label ? kinship(lineage, lineage.label, walk, others) : [];
 
     return {
       findings: [
         ...leaks,
         ...outcomes.featureFindings('forbidden', leaks),
-        ...(lineage.label ? kinship(lineage, lineage.label, walk, others) : []),
+        ...kin.map((finding) => withRemoval(context, walk, finding)),
+        ...(lineage.label ? labelJoins(context, lineage.label, walk) : []),
       ],
       gaps: [
         ...labelGaps(model, lineage),
@@ -69,17 +82,42 @@ export const leakage = defineRule({
   },
 });
 
-export function directLeaks(walk: ColumnWalk, labels: Column[]): Finding[] {
-  return rootCauses(labels, (column) => walk.downstreamsOf(column)).map((label) => {
-    const { relation, inputs } = describeFlow(walk, label);
+/** The places where the label's values leave the chain of copies that leads to it, for an input or as one. */
+export function leakingLabels(label: LabelTrace, walk: ColumnWalk): Column[] {
+  const itself = walk.columns.filter((column) => label.is(column));
+  const originals = walk.columns.filter((column) => label.isSameAs(column) && !label.is(column));
+  return [
+    ...rootCauses(itself, (column) => walk.downstreamsOf(column)),
+    ...originals.filter(
+      (column) => walk.knownInputs.includes(column) || walk.downstreamsOf(column).some((next) => !label.isSameAs(next)),
+    ),
+  ];
+}
+
+function directLeaks(context: RuleContext<object>, label: LabelTrace, walk: ColumnWalk): Finding[] {
+  return leakingLabels(label, walk).map((column) => {
+    const { relation } = describeFlow(walk, column);
+    const cut = cutOf(context, walk, column, (each) => label.isSameAs(each));
+    const name = shortName(column.urn);
     return {
       kind: 'direct',
-      subject: label.urn,
-      path: walk.trace(label).path,
-      message: `The label ${shortName(label.urn)} ${relation}.`,
-      fix: `Remove ${inputs} from the model's inputs, or waive this finding if only earlier values of the label are used.`,
+      subject: column.urn,
+      path: walk.trace(column).path,
+      labelPath: label.is(column) ? undefined : label.pathFrom(column),
+      message: label.is(column)
+        ? `The label ${name} ${relation}.`
+        : `The label ${shortName(columnUrn(label.declared))} is a copy of ${name}, which ${relation}.`,
+      fix: describeLeakFix(cut, 'only earlier values of the label are used'),
+      ...cut,
     };
   });
+}
+
+/** An input that the label is computed from is wrong only as an input. */
+function withRemoval(context: RuleContext<object>, walk: ColumnWalk, finding: Finding): Finding {
+  if (finding.kind !== 'label-source') return finding;
+  const inputs = walk.knownInputs.filter(({ urn }) => urn === finding.subject);
+  return { ...finding, ...cutAt(context, inputs, [{ from: finding.subject, to: context.model }]) };
 }
 
 /** Whichever column a feature is, it comes from its source. A run may read a table for its label alone. */
@@ -117,6 +155,7 @@ export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk,
         subject: ancestor.urn,
         path: walk.trace(ancestor).path,
         labelPath: label.pathFrom(ancestor),
+        inputs: sortedUnique(fed.map(({ urn }) => urn)),
         message: `The label ${labelName} and the ${fed.length > 1 ? 'inputs' : 'input'} ${names} ${fed.length > 1 ? 'all' : 'both'} descend from ${shortName(ancestor.urn)}.`,
         fix: `Check that ${names} can hold only what is known before the outcome. If so, waive this finding.`,
       };
@@ -127,7 +166,7 @@ export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk,
 function labelGaps(model: string, { label }: Lineage): Gap[] {
   if (label) return label.tablesOnPaths.filter((table) => label.tables.hasLostUpstreams(table)).map(lostUpstreamsGap);
   const fix =
-    'Name the column that it predicts with regate declare, in its custom property regate.label, or under models in the policy.';
+    'Log the label as the run parameter target, or declare it: regate declare --all --suggest drafts that for every model.';
   return [{ kind: 'no-label', subject: model, message: `${shortName(model)} has no declared label.`, fix }];
 }
 
@@ -137,7 +176,7 @@ function possibleInputGaps(model: string, lineage: Lineage, outcomes: LabelledDa
   if (possible.length === 0) return [];
   const walk = lineage.columns;
   const sources = walk.columns.filter(
-    (column) => lineage.label?.is(column) || outcomes.onColumn(column) || outcomes.onTable(column.table),
+    (column) => lineage.label?.isSameAs(column) || outcomes.onColumn(column) || outcomes.onTable(column.table),
   );
   const read = new Set(possible.map(({ dataset }) => lineage.tables.tableOf(dataset)));
   const suspects = [...reachable(sources, (column) => walk.downstreamsOf(column))]
@@ -153,7 +192,7 @@ function possibleInputGaps(model: string, lineage: Lineage, outcomes: LabelledDa
       kind: 'possible-inputs',
       subject: model,
       message: `Nothing says which columns of ${tables} the model reads.${warning}`,
-      fix: 'Declare the columns that it reads: with regate declare, in regate.inputs, or as source_column on a feature.',
+      fix: 'Log a signature with the model, or declare the columns that it reads: regate declare --all --suggest drafts that for every model.',
     },
   ];
 }

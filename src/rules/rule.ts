@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import type { Owners } from '../facts/owners.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 
 export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;
@@ -45,12 +46,26 @@ export interface RuleGap<Kind extends string = string> extends Remark {
   columns?: string[];
 }
 
+/** A step of lineage, between columns or tables. One that ends at the model is cut by removing that input. */
+export interface EdgeToCut {
+  from: string;
+  to: string;
+  /** Of `to`, whose definition makes the edge. */
+  owners?: Owners;
+}
+
 /** Something that is wrong. `path` runs from the subject to the model. */
 export interface RuleFinding<Kind extends string = string> extends Remark {
   kind: Kind;
   path: string[];
   /** For leakage, the way from the subject to the label. */
   labelPath?: string[];
+  /** Every known input that the subject reaches. Removing them all clears the finding. */
+  inputs?: string[];
+  /** So does cutting all of these. */
+  edges?: EdgeToCut[];
+  /** Whom to tell besides, where there are `edges`. */
+  modelOwners?: Owners;
   /** When it came about, where the rule knows better than the stamps of its `evidence` aspects. */
   evidenceAt?: number;
 }

@@ -14,7 +14,7 @@ import { ColumnLabels } from '../../src/lineage/column-facts.ts';
 import { traceLineage } from '../../src/lineage/lineage.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { labelFinder } from '../../src/rules/helpers/label-finder.ts';
-import { piiClaimOf } from '../../src/rules/helpers/label-names.ts';
+import { piiClaimOf } from '../../src/facts/label-names.ts';
 import { groupBy, sortedUnique } from '../../src/support/collections.ts';
 import { corpusFile, expected, showcaseFiles } from '../support/corpus.ts';
 import { type Json, addProbe, aspectsIn, gate, probe, projection, subjectsOf } from './golden.ts';

@@ -19,10 +19,10 @@ export const raw = dataset('raw');
 export const mart = dataset('mart');
 export const churn = mlModel('churn');
 
-/** `churn` reads `mart.spend`, which comes from `raw.amount`. It passes; `email` is there but unused. */
+/** `churn` reads `mart.spend`, which comes from `raw.amount`. It passes; `email` is there, unused and cleared. */
 export function healthy(now = NOW) {
   return [
-    ...table(raw, ['amount', 'email'], now),
+    ...table(raw, ['amount', { fieldPath: 'email', globalTags: { tags: [{ tag: 'urn:li:tag:non-pii' }] } }], now),
     ...table(mart, ['spend', 'contact'], now),
     lineage(mart, [raw], { spend: [column(raw, 'amount')], contact: [column(raw, 'email')] }),
     ...model(churn, [column(mart, 'spend')]),

@@ -6,6 +6,8 @@ import { allUrnsOf } from '../../facts/siblings.ts';
 import type { Policy } from '../../policy/policy.ts';
 import type { Clock } from '../../rules/rule.ts';
 import { compareText, getOrCreate, sortedUnique } from '../../support/collections.ts';
+import { SetupError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/text.ts';
 import type { WatcherMemory } from '../check-models.ts';
 import { evaluateModel } from '../evaluate.ts';
 import { mapModels } from '../map-models.ts';
@@ -49,16 +51,19 @@ export interface ImpactRequest {
   now: number;
   /** What freshness is judged at, if not `now`. */
   dataAsOf?: number;
+  /** The rules of which any new finding stops the change, blocking or not. */
+  stopOn?: readonly string[];
   onProgress?: (done: number, total: number) => void;
 }
 
 /** What a change would do. Writes nothing, and rejects with a `SetupError` if the change names what is not there. */
 export async function assessImpact(request: ImpactRequest): Promise<ImpactReport> {
-  const { change, memory, now } = request;
+  const { change, memory, now, stopOn = [] } = request;
   const withWaivers = (policy: Policy): Policy =>
     memory ? { ...policy, waivers: [...policy.waivers, ...memory.waivers] } : policy;
   const policy = withWaivers(request.policy);
   const candidate = change.kind === 'policy' ? withWaivers(change.policy) : policy;
+  requireRules(stopOn, candidate);
   const clock = { now, dataAsOf: request.dataAsOf ?? now };
   const base = memory?.addTo(request.catalog) ?? request.catalog;
   // With no edits, an overlay still keeps the gate from storing a baseline.
@@ -102,6 +107,8 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
     .filter(({ urn }) => impactsByUrn.has(urn))
     .map((each) => ({ urn: each.urn, findings: worseFindings(each) }));
   const blocked = worse.filter(({ findings }) => findings.some(({ blocking }) => blocking));
+  const isStopped =
+    blocked.length > 0 || worse.some(({ findings }) => findings.some(({ rule }) => stopOn.includes(rule)));
   const worseOff = worse.filter(
     ({ urn, findings }) => findings.length > 0 || impactsByUrn.get(urn)?.gaps.added.some(({ waived }) => !waived),
   );
@@ -130,7 +137,7 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
 
   return {
     schemaVersion: 1,
-    decision: blocked.length > 0 ? 'stop' : worseOff.length > 0 || evidence.some(isIncomplete) ? 'review' : 'proceed',
+    decision: isStopped ? 'stop' : worseOff.length > 0 || evidence.some(isIncomplete) ? 'review' : 'proceed',
     source: request.source,
     checkedAt: new Date(now).toISOString(),
     baselinesConsulted: memory !== undefined || request.source === 'watcher',
@@ -152,6 +159,14 @@ export async function assessImpact(request: ImpactRequest): Promise<ImpactReport
       worseOff.map(({ urn }) => urn),
     ),
   };
+}
+
+/** A misspelt rule would never stop anything. */
+function requireRules(names: readonly string[], { ruleSet }: Policy): void {
+  const known = ruleSet.map(({ id }) => id);
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined)
+    throw new SetupError(`There is no rule ${unknown} to stop on${didYouMean(unknown, known)}.`);
 }
 
 /** Every operation may ask, and no model is gated twice for it. */

@@ -2,6 +2,7 @@ import { columnUrn, isModel, parseColumnUrn } from '../../datahub/urn.ts';
 import type { Catalog } from '../../facts/catalog.ts';
 import { isUnreadable } from '../../facts/entity.ts';
 import { containersOf, labelsIn, withAncestors } from '../../facts/labels.ts';
+import { isPropertyLabel } from '../../facts/property-labels.ts';
 import { ColumnLabels } from '../../lineage/column-facts.ts';
 import { ColumnWalk } from '../../lineage/column-walk.ts';
 import type { Column } from '../../lineage/columns.ts';
@@ -13,8 +14,8 @@ import { type Table, type TableGraph, hasSchema } from '../../lineage/tables.ts'
 import type { Policy } from '../../policy/policy.ts';
 import { RuleSettings } from '../../policy/rule-settings.ts';
 import { type FindLabel, type LabelOptions, labelFinder, tableLabels } from '../../rules/helpers/label-finder.ts';
-import { outcomeClaimOf } from '../../rules/helpers/label-names.ts';
-import { directLeaks, kinship, leakage } from '../../rules/leakage.ts';
+import { outcomeClaimOf } from '../../facts/label-names.ts';
+import { kinship, leakage, leakingLabels } from '../../rules/leakage.ts';
 import { listOf, reachable } from '../../support/collections.ts';
 import { NONE_FOUND, type Outcome, outcomeAt, worseOf } from './outcome.ts';
 
@@ -94,10 +95,12 @@ export class InputJudge {
     for (const { urn, trace } of new Set(onPaths.flatMap((table) => labelsFedBy(table.urn)))) {
       if (!columns.some((each) => trace.is(each) || trace.descendsFrom(each))) continue;
       const findings = [
-        ...directLeaks(
-          walk,
-          columns.filter((each) => trace.is(each)),
-        ),
+        ...leakingLabels(trace, walk).map((each) => ({
+          kind: 'direct' as const,
+          subject: each.urn,
+          path: walk.trace(each).path,
+          labelPath: trace.is(each) ? undefined : trace.pathFrom(each),
+        })),
         ...kinship(this.#lineage, trace, walk, index.isKey(column) ? [] : [column]),
       ];
       const outcomes = findings.map(({ kind, subject, path, labelPath }): Outcome => ({
@@ -154,7 +157,9 @@ export class InputJudge {
 
   /** A label may be forbidden by its name or by a term above it, so one whose definition cannot be read may be. */
   #unreadAmong(urns: readonly string[]): Outcome {
-    const consulted = [...new Set(urns)].flatMap((urn) => withAncestors(this.#catalog, urn));
+    const consulted = [...new Set(urns)]
+      .filter((urn) => !isPropertyLabel(urn))
+      .flatMap((urn) => withAncestors(this.#catalog, urn));
     return outcomeAt(
       'unknown',
       consulted.filter((urn) => isUnreadable(this.#catalog.entity(urn))),

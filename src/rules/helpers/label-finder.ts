@@ -4,7 +4,7 @@ import type { Table } from '../../lineage/tables.ts';
 import { gather, getOrCreate, listOf } from '../../support/collections.ts';
 import { matchesAny } from '../../support/glob.ts';
 import { oneOrMany, word } from '../../support/schemas.ts';
-import type { Claim } from './label-names.ts';
+import type { Claim } from '../../facts/label-names.ts';
 
 export const LABEL_EVIDENCE = [
   'globalTags',
@@ -12,6 +12,7 @@ export const LABEL_EVIDENCE = [
   'schemaMetadata',
   'editableSchemaMetadata',
   'businessAttributes',
+  'structuredProperties',
 ] as const;
 
 export const labelOptions = {

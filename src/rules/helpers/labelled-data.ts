@@ -5,8 +5,9 @@ import type { ColumnWalk } from '../../lineage/column-walk.ts';
 import type { Column } from '../../lineage/columns.ts';
 import { isKnown } from '../../lineage/inputs.ts';
 import type { Table } from '../../lineage/tables.ts';
-import { gather } from '../../support/collections.ts';
+import { gather, nonEmpty, sortedUnique } from '../../support/collections.ts';
 import type { RuleContext, RuleFinding } from '../rule.ts';
+import { cutOf } from './edges-to-cut.ts';
 import { describeFlow } from './flow.ts';
 import { type FindLabel, tableLabels } from './label-finder.ts';
 import { furthestUpstream, rootColumns } from './offenders.ts';
@@ -62,6 +63,7 @@ export class LabelledData {
       path: walk.trace(column).path,
       message: `${shortName(column.urn)} is labelled ${this.onColumn(column)} and ${relation}.`,
       fix: `Remove ${inputs} from the model's inputs, or waive this finding if its use is approved.`,
+      ...cutOf(this.#context, walk, column),
     };
   }
 
@@ -86,7 +88,12 @@ export class LabelledData {
       const message = `${shortName(table.urn)} is labelled ${label} as a whole, and the model depends on it.`;
       const fix =
         'Take the inputs that come from it out of the model, or move the label to the columns that it is meant for.';
-      return { table, kind, message, fix };
+      const { columns } = this.#context.lineage;
+      const fed = gather(
+        columns.columns.filter((column) => column.table === table),
+        (column) => columns.knownInputsFedBy(column),
+      );
+      return { table, kind, message, fix, inputs: nonEmpty(sortedUnique(fed.map(({ urn }) => urn))) };
     });
     return furthestUpstream(this.#context, offences);
   }

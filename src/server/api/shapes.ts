@@ -79,6 +79,12 @@ export const finding = component(
     blocking: z.boolean(),
     path: texts.describe('From the subject to the model.'),
     labelPath: texts.optional(),
+    inputs: texts.optional().describe('Every known input that the subject reaches.'),
+    edges: z
+      .array(z.object({ from: text, to: text, owners: owners.optional() }))
+      .optional()
+      .describe('The lineage to cut, all of it. An edge to the model is an input to remove.'),
+    modelOwners: owners.optional(),
     evidenceTime: text.nullable(),
     owners: owners.optional(),
   }),

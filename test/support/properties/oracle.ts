@@ -162,6 +162,19 @@ function pii(graph: Graph, { known, possible, unlisted }: Inputs): Expected {
   const sure = vague.filter((table) => onPaths.includes(table) && !closure([table], copiesOf).some(hasPiiColumn));
   requireTables(answer, 'table', graph, sure, vague, walked);
 
+  // Of the four names only `email` is personal. A label either way settles a column, and so does non-pii on its table.
+  const isLabelled = (each: Column) => isPii(each) || each.mark === 'non-pii' || tableOf(each).mark === 'non-pii';
+  const unlabelled = (columns: Column[]) => columns.filter((each) => !isLabelled(each));
+  const suspects = closure(unlabelled([...known, ...possible]), (each) => unlabelled(graph.parentsOf(each))).filter(
+    ({ name }) => name === 'email',
+  );
+  answer.allow('suspected', suspects.map(columnId));
+  // Unspecified: whether a column with a labelled ancestor, or one of a logged input, is suspected.
+  for (const each of suspects) {
+    if (tableOf(each).kind !== 'reference' && !walk(each).some(isLabelled))
+      answer.required.push(walk(each).map((above) => `suspected ${columnId(above)}`));
+  }
+
   answer.hasGap = unlisted.length > 0 || gapIn(graph, walked);
   return answer;
 }
@@ -172,9 +185,15 @@ function leakage(graph: Graph, { known, possible, unlisted, label, featureSource
   const walked = walk(...known);
   const isMarked = ({ mark }: Column | Table) => isForbidden(mark);
 
+  const originalOf = (each: Column) => {
+    const parents = [...new Set(graph.parentsOf(each))].filter((parent) => parent !== each);
+    return parents.length === 1 && parents[0]!.name === each.name ? parents : [];
+  };
+  const labels = label ? closure([label], originalOf) : [];
+
   // Unspecified: a marked column and a marked table above it are two causes; a marked label is just a direct leak.
   for (const group of rootsOf(walked.filter(isMarked))) {
-    answer[label && group.includes(label) ? 'allow' : 'require']('forbidden', group.map(columnId));
+    answer[group.some((each) => labels.includes(each)) ? 'allow' : 'require']('forbidden', group.map(columnId));
   }
   // Unspecified: a feature comes from its source table even when its column is not known.
   requireTables(
@@ -187,13 +206,29 @@ function leakage(graph: Graph, { known, possible, unlisted, label, featureSource
   );
 
   const behindLabel = label ? walk(label) : [];
+  for (const each of labels.filter((same) => walked.includes(same))) {
+    const leaves = walked.some((other) => !labels.includes(other) && graph.parentsOf(other).includes(each));
+    if (each === label || known.includes(each) || leaves) answer.require('direct', [columnId(each)]);
+  }
+
+  const labelTables = labels.map(({ table }) => table);
+  for (const table of new Set(walked.map(tableOf))) {
+    const taken = table.columns.flatMap((each) => graph.parentsOf(each).map((parent) => parent.table));
+    const joins = table.upstreams.some((each) => labelTables.includes(each) && !taken.includes(each));
+    // Unspecified: whether a table counts where the walk has a gap.
+    if (joins && !labelTables.includes(table.index))
+      answer[gapIn(graph, walked) === false && unlisted.length === 0 ? 'require' : 'allow']('label-join', [
+        tableId(table.index),
+      ]);
+  }
+
   for (const input of known) {
     const above = walk(input);
     // Unspecified: whether a forbidden input gets a lesser finding too, and whether a key's ancestors are ignored too.
     const expect =
       above.some((each) => isMarked(each) || isMarked(tableOf(each))) || isKey(input) ? 'allow' : 'require';
-    if (label && above.includes(label)) answer.require('direct', [columnId(label)]);
-    else if (behindLabel.includes(input) && !isKey(input)) answer[expect]('label-source', [columnId(input)]);
+    if (above.some((each) => labels.includes(each))) continue;
+    if (behindLabel.includes(input) && !isKey(input)) answer[expect]('label-source', [columnId(input)]);
     else {
       const shared = above.filter((each) => behindLabel.includes(each) && !isKey(each));
       for (const group of rootsOf(shared)) answer[expect]('shared-ancestor', group.map(columnId));

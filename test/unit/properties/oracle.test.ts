@@ -67,7 +67,17 @@ test("a subject on a sibling pair is the warehouse's URN", TIMEOUT, async () => 
 });
 
 test('the cases reach every kind of finding, every status and every way of writing an estate', TIMEOUT, () => {
-  const kinds = ['column', 'possible', 'table', 'direct', 'forbidden', 'label-source', 'shared-ancestor'];
+  const kinds = [
+    'column',
+    'possible',
+    'table',
+    'direct',
+    'forbidden',
+    'label-source',
+    'shared-ancestor',
+    'suspected',
+    'label-join',
+  ];
   const counts: Record<string, number> = {};
   for (const estate of fc.sample(estates, options)) {
     const expected = oracle(estate);

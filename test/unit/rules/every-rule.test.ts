@@ -21,8 +21,8 @@ test('a waiver can name the documented kinds of each rule, and no others', async
   const documented = {
     lineage:
       'no-data no-source never-ingested unresolved-reference lost-upstreams bad-declaration unknown-input unreadable forbidden limit unnamed-source',
-    pii: `column possible table ${OF_A_COLUMN_WALK} no-data`,
-    leakage: `direct forbidden label-source shared-ancestor no-label possible-inputs lost-upstreams ${OF_A_COLUMN_WALK} no-data`,
+    pii: `column possible suspected table no-classification ${OF_A_COLUMN_WALK} no-data`,
+    leakage: `direct forbidden label-source shared-ancestor label-join no-label possible-inputs lost-upstreams ${OF_A_COLUMN_WALK} no-data`,
     'schema-drift':
       'dropped renamed retyped nullable table no-training-time no-baseline no-type partial-schema no-schema no-data',
     freshness: 'stale dormant assertion no-writes no-assertion-result no-limit no-data',

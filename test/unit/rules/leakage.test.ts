@@ -37,7 +37,11 @@ const amount = column(raw, 'amount');
 const cancelled = column(raw, 'cancelled_at');
 const tag = (name: string) => `urn:li:tag:${name}`;
 
-const martFrom = (...sources: string[]) => lineage(mart, [raw, labels], { spend: sources, visits: [] });
+const martFrom = (...sources: string[]) =>
+  lineage(mart, [raw, ...(sources.some((each) => each.includes(labels)) ? [labels] : [])], {
+    spend: sources,
+    visits: [],
+  });
 const labelFrom = (...sources: string[]) => lineage(labels, [raw, mart], { churned: sources });
 const reading = (inputs?: string[], more = {}) => model(churn, inputs, { ...labelled(label), ...more });
 
@@ -299,7 +303,11 @@ const isQuiet: Case[] = [
     [],
     { rules: { leakage: { ignoreLabels: 'is_target' } } },
   ],
-  ['a labelled table feeds no used column', [...base, martFrom(amount), tagged(labels, tag('post_outcome'))], []],
+  [
+    'a labelled table feeds no used column',
+    [...base, lineage(mart, [raw, labels], { spend: [amount], visits: [label] }), tagged(labels, tag('post_outcome'))],
+    [],
+  ],
 ];
 
 const cannotTell: Case[] = [
@@ -341,7 +349,7 @@ test('a finding has the path to the model, the path to the label, and says what 
   expect(direct).toMatchObject({
     path: [label, spend, churn],
     message: 'The label snowflake:labels#churned flows into the input snowflake:mart#spend.',
-    fix: expect.stringMatching(/^Remove snowflake:mart#spend /),
+    fix: expect.stringMatching(/Otherwise remove snowflake:mart#spend /),
   });
   const [shared] = (await gate(sharing(amount))).findings;
   expect(shared).toMatchObject({
