@@ -25,7 +25,7 @@ export class Gms {
   readonly timeseries = new TimeseriesIndex();
   readonly privileges = new Privileges();
   release: Release;
-  pairsSiblings = false;
+  pairsSiblings = true;
   /** Where the events of writes made from now on go, with those of the deferred work they cause. */
   publish: Publish;
   readonly #backlog = new Backlog();

@@ -4,8 +4,8 @@ import { valuesAt } from './model/json.ts';
 import { parseUrn, typeNameIn } from './model/urn.ts';
 import { Refusal } from './refusal.ts';
 
-/** v1.2.0 differs from v1.6.0 only in its change log's layout and its event feed. */
-export type Release = 'v0.14.1' | 'v1.2.0' | 'v1.6.0';
+/** v1.2.0 differs from v1.6.0 only in its change log's layout and its event feed, and v1.7.0 only in its incidents. */
+export type Release = 'v0.14.1' | 'v1.2.0' | 'v1.6.0' | 'v1.7.0';
 
 const laterTypes = words('versionSet application document platformResource');
 const laterEverywhere = words(`applications assetSettings displayProperties logicalParent versionProperties
@@ -48,7 +48,7 @@ export function isOldest(release: Release): boolean {
 }
 
 export function layoutOf(release: Release): Layout {
-  return release === 'v1.6.0' ? 'D' : 'B';
+  return release === 'v1.6.0' || release === 'v1.7.0' ? 'D' : 'B';
 }
 
 export function hasAspect(release: Release, type: EntityType, aspect: string): boolean {
@@ -59,6 +59,7 @@ export function hasAspect(release: Release, type: EntityType, aspect: string): b
 
 /** Refuses what only later releases take. An illegal argument is what Rest.li skips without a word. */
 export function checkAgainstRelease(release: Release, urn: string, aspect: string, value: unknown): void {
+  checkIncident(release, aspect, value);
   if (!isOldest(release)) return;
   const { type } = parseUrn(urn);
   if (!hasAspect(release, type, aspect))
@@ -78,4 +79,15 @@ export function checkAgainstRelease(release: Release, urn: string, aspect: strin
       'argument',
       `Entity type for urn: ${stray} is not a valid destination for field path: /${path}/*`,
     );
+}
+
+/** Only from v1.7 on may an incident name a model. */
+export function checkIncident(release: Release, aspect: string, incident: unknown): void {
+  if (aspect !== 'incidentInfo' || release === 'v1.7.0') return;
+  const model = valuesAt(incident, ['entities', '*'])
+    .map(String)
+    .find((urn) => typeNameIn(urn) === 'mlModel');
+  if (model === undefined) return;
+  const why = `the entity type of ${model} is not a valid destination for field path: /entities/*`;
+  throw new Refusal('validation', `Failed to validate incidentInfo: ${why}`);
 }

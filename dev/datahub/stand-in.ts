@@ -36,7 +36,7 @@ export interface DataHubOptions {
   release?: Release;
   /** Everything is served under this path, such as `/api/gms`. */
   basePath?: string;
-  /** GMS's `siblings.enabled`: pairs each dbt node with its table. A real server has it on unless told otherwise. */
+  /** GMS's `siblings.enabled`: pairs each dbt node with its table. It is on by default, as in DataHub. */
   siblingHook?: boolean;
 }
 
@@ -113,7 +113,7 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
   };
 
   const gms = new Gms(publish, indexLagMs, release);
-  gms.pairsSiblings = options.siblingHook ?? false;
+  gms.pairsSiblings = options.siblingHook ?? true;
   const routes = [
     ...statusRoutes(gms),
     eventFeedRoute(gms, eventLog, () => layout),

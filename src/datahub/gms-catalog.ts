@@ -14,7 +14,7 @@ import type { Gms } from './gms.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { isForbidden, readAround } from './refusals.ts';
 import { SchemaVersions } from './schema-versions.ts';
-import { entityTypeOf } from './urn.ts';
+import { entityTypeOf, isDataset } from './urn.ts';
 
 /**
  * Listed in full, like the models: the graph has no edge for a job's column lineage or an endpoint's ARN, incidents sit on anything, and
@@ -75,7 +75,9 @@ export class GmsCatalog implements CatalogSource {
   async load(urns: readonly string[]): Promise<Entity[]> {
     if (urns.some((urn) => entityTypeOf(urn) === DEPLOYMENTS))
       await (this.#deploymentsListed ??= this.#list(DEPLOYMENTS));
-    if (urns.some((urn) => parseLookup(urn)?.kind === 'table-name')) await (this.#namesIndexed ??= this.#indexNames());
+    // Any table may have a twin in another letter case.
+    if (urns.some((urn) => isDataset(urn) || parseLookup(urn)?.kind === 'table-name'))
+      await (this.#namesIndexed ??= this.#indexNames());
     if (urns.includes(CLASSIFICATION)) await (this.#classifierSought ??= this.#findClassifier());
     const entities = urns.filter((urn) => !isLookup(urn));
     await Promise.all(entities.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));

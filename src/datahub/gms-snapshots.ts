@@ -1,9 +1,11 @@
-import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { aspectsFetched, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { isBuildPart } from '../facts/builds.ts';
 import { type Edge, slotName } from '../facts/entity.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../facts/project.ts';
 import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
 import { fieldEntityPaths } from './field-path.ts';
+import { fetchLastBuild } from './gms-builds.ts';
 import type { Gms, StoredEntity } from './gms.ts';
 import { respelledColumns } from './respelled-columns.ts';
 import { columnUrn, entityTypeOf, isDataset } from './urn.ts';
@@ -36,11 +38,18 @@ export async function fetchSnapshots(
     borrowedSchemas(gms, facts, projection),
     respelledColumns(gms, facts),
   ]);
-  const [columns, points] = await Promise.all([
+  const [columns, points, builds] = await Promise.all([
     getAll(gms, [...facts, ...borrowed, ...respelled].flatMap(columnUrnsIn)),
     Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection, freshSince))),
+    Promise.all(entities.map((entity) => fetchLastBuild(gms, entity, projection))),
   ]);
-  const all = [...facts, ...respelled, ...columns.flatMap((column) => factsOf(column, projection)), ...points.flat()];
+  const all = [
+    ...facts,
+    ...respelled,
+    ...columns.flatMap((column) => factsOf(column, projection)),
+    ...points.flat(),
+    ...builds.flat(),
+  ];
   const byHolder = groupBy(all, (update) => update.holder);
   return new Map(urns.map((urn) => [urn, byHolder.get(urn) ?? []]));
 }
@@ -71,7 +80,9 @@ export function factsOf({ urn, aspects, isForbidden }: StoredEntity, projection:
   return [...aspects].flatMap(([name, { value, version, recordedAt }]) =>
     isTimeseries(name)
       ? []
-      : projectStored(urn, name, value, projection).map((update) => ({ ...update, version, recordedAt })),
+      : projectStored(urn, name, value, projection)
+          .filter((update) => !isBuildPart(update))
+          .map((update) => ({ ...update, version, recordedAt })),
   );
 }
 
@@ -84,8 +95,8 @@ function ownFactsOf(entity: StoredEntity, projection: Projection): VersionedUpda
 
 async function getAll(gms: Gms, urns: readonly string[]): Promise<StoredEntity[]> {
   // Asked for no aspect that it knows, GMS would return all of them.
-  const byType = [...groupBy(new Set(urns), entityTypeOf)].filter(([type]) => aspectsRead(type).length > 0);
-  return (await Promise.all(byType.map(([type, ofType]) => gms.get(type, ofType, aspectsRead(type))))).flat();
+  const byType = [...groupBy(new Set(urns), entityTypeOf)].filter(([type]) => aspectsFetched(type).length > 0);
+  return (await Promise.all(byType.map(([type, ofType]) => gms.get(type, ofType, aspectsFetched(type))))).flat();
 }
 
 /** A table with no schema has the columns of its siblings, and may have schemaField entities for them. */
@@ -118,10 +129,10 @@ async function fetchPoints(
   projection: Projection,
   freshSince: number,
 ): Promise<FactUpdate[]> {
-  const name = (gms.getsLatestPoints ? [...aspects.keys()] : aspectsRead(entityTypeOf(urn))).find(isTimeseries);
+  const name = (gms.getsLatestPoints ? [...aspects.keys()] : aspectsFetched(entityTypeOf(urn))).find(isTimeseries);
   // The index goes on serving an erased entity's points for a while.
   if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
-  const { sortField, limit } = TIMESERIES_DEPTH[name];
+  const { sortField, limit } = TIMESERIES_DEPTH[name as keyof typeof TIMESERIES_DEPTH];
   const projected = (points: unknown[]): FactUpdate[] =>
     points
       .flatMap((point) => projectStored(urn, name, point, projection))
@@ -131,11 +142,12 @@ async function fetchPoints(
   for (let pages = 0, until: number | undefined; pages < MOST_PAGES_OF_RESULTS; pages++) {
     const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
     updates.push(...projected(points));
-    // An older result still stands only if it is that of another partition.
-    const isPartitioned = updates.some(({ slot }) => slot !== name && slot !== slotName(name, ''));
-    const oldest = (points.at(-1) as { timestampMillis?: number } | undefined)?.timestampMillis;
-    if (points.length < limit || !isPartitioned || oldest === until) break;
-    until = oldest;
+    // An older point still stands if it is another partition's, or if these were all upkeep or skipped tests.
+    const isSettled = updates.length > 0 && updates.every(({ slot }) => slot === name || slot === slotName(name, ''));
+    const oldest = (points.at(-1) as Record<string, number> | undefined)?.[sortField];
+    if (points.length < limit || isSettled || oldest === undefined || oldest === until) break;
+    // Each ingestion reports the same operation again, so those of one instant may fill any number of pages.
+    until = name === 'operation' ? oldest - 1 : oldest;
   }
   return updates;
 }

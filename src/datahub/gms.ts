@@ -14,7 +14,7 @@ export { type Proposal, proposalBody } from './gms-writes.ts';
 export const MOST_EDGES = 10_000;
 
 const BATCH_SIZE = 100;
-const PAGE_SIZE = 500;
+export const PAGE_SIZE = 500;
 const URN_PAGE_SIZE = 2000;
 /** Pages by offset overlap, so that an entity erased in between does not make the next one slip through. */
 const PAGE_OVERLAP = 50;
@@ -81,6 +81,7 @@ const entityPage = z.object({
 const versioned = z.object({ versions: z.record(z.string(), z.object({ version: z.string().nullish() })) });
 const urnPage = z.object({ value: z.object({ entities: z.array(z.string()), total: z.number() }) });
 const edgePage = z.object({ total: z.number(), relationships: z.array(z.object({ entity: z.string() })) });
+const searchHits = z.object({ value: z.object({ entities: z.array(z.object({ entity: z.string() })) }) });
 const timeseriesValues = z.object({
   value: z.object({ values: z.array(z.object({ aspect: z.object({ value: z.string() }) })) }),
 });
@@ -188,16 +189,34 @@ export class Gms {
     }
   }
 
-  /** The points of a timeseries aspect, greatest `sortField` first. */
+  /** The runs that list a dataset in `outputs`, latest first, as DataHub's own Runs tab finds them. The index lags. */
+  async latestRunsInto(dataset: string, start: number, count: number): Promise<string[]> {
+    const { value } = await this.#http.readAs(searchHits, '/entities?action=search', {
+      entity: 'dataProcessInstance',
+      input: '*',
+      filter: filterOn('outputs.keyword', 'EQUAL', dataset),
+      sort: { field: 'created', order: 'DESCENDING' },
+      searchFlags: { skipCache: true, skipAggregates: true, includeSoftDeleted: true },
+      start,
+      count,
+    });
+    return value.entities.map(({ entity }) => entity);
+  }
+
+  /** The points of a timeseries aspect, greatest `sortField` first, from `until` down. */
   async timeseries(
     type: string,
     urn: string,
     aspect: string,
     sortField: string,
     limit: number,
-    endTimeMillis?: number,
+    until?: number,
   ): Promise<unknown[]> {
-    const body = { urn, entity: type, aspect, limit, endTimeMillis, sort: { field: sortField, order: 'DESCENDING' } };
+    const bound =
+      sortField === 'timestampMillis' || until === undefined
+        ? { endTimeMillis: until }
+        : { filter: filterOn(sortField, 'LESS_THAN_OR_EQUAL_TO', `${until}`) };
+    const body = { urn, entity: type, aspect, limit, ...bound, sort: { field: sortField, order: 'DESCENDING' } };
     const { value } = await this.#http.readAs(timeseriesValues, '/aspects?action=getTimeseriesAspectValues', body);
     // Rest.li sends bytes as one character each.
     return value.values.map((point) => parseJson(Buffer.from(point.aspect.value, 'latin1').toString('utf8')));
@@ -290,6 +309,11 @@ export class Gms {
       query.set('scrollId', page.scrollId);
     }
   }
+}
+
+/** Older releases read `value`, and newer ones `values`. */
+function filterOn(field: string, condition: string, value: string): object {
+  return { or: [{ and: [{ field, condition, value, values: [value] }] }] };
 }
 
 function batchPathOf(type: string): string {

@@ -1,14 +1,12 @@
 import { keyAspectOf } from '../facts/aspects.ts';
 import type { Edge, EdgeKind } from '../facts/entity.ts';
+import { MAX_RUNS } from '../lineage/writers.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
-import { type Gms, MOST_EDGES } from './gms.ts';
+import { type Gms, MOST_EDGES, PAGE_SIZE } from './gms.ts';
 import { isForbidden, readAround } from './refusals.ts';
-import { entityTypeOf, isDbt } from './urn.ts';
+import { entityTypeOf, isDataset, isDbt, isModel } from './urn.ts';
 
-const RELATIONSHIPS: Partial<Record<string, string[]>> = {
-  dataset: ['Produces', 'DataProcessInstanceProduces', 'SiblingOf', 'Asserts'],
-  mlModel: ['Produces', 'DataProcessInstanceProduces'],
-};
+const OUTPUTS = ['Produces', 'DataProcessInstanceProduces'];
 
 /** What an entity that the graph names, and that we may not read, is taken to be to the one it points at. */
 const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
@@ -20,11 +18,25 @@ const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
 };
 
 /** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
-export async function sourcesOf(gms: Gms, urn: string, withIncidents: boolean, most?: number): Promise<string[]> {
-  const relationships = [...(RELATIONSHIPS[entityTypeOf(urn)] ?? []), ...(withIncidents ? ['IncidentOn'] : [])];
-  const sources = relationships.length > 0 ? await gms.pointingAt(urn, relationships, most) : [];
-  // A dbt node has a run for each build, and none of them is lineage.
-  return isDbt(urn) ? sources.filter((source) => entityTypeOf(source) !== 'dataProcessInstance') : sources;
+export async function sourcesOf(gms: Gms, urn: string, withIncidents: boolean): Promise<string[]> {
+  const incidents = withIncidents ? ['IncidentOn'] : [];
+  const others = [...(isDataset(urn) ? ['SiblingOf', 'Asserts'] : []), ...incidents];
+  const all = [...(isDataset(urn) || isModel(urn) ? OUTPUTS : []), ...others];
+  if (all.length === 0) return [];
+  if (!isDataset(urn)) return gms.pointingAt(urn, all, MOST_EDGES);
+
+  const sources = await gms.pointingAt(urn, all, PAGE_SIZE);
+  if (sources.length < PAGE_SIZE) return sources.filter((source) => !(isDbt(urn) && isRun(source)));
+  // Every run that ever wrote the table has an edge. Only the latest count, and none of a dbt node's is lineage.
+  const more = await Promise.all([
+    gms.pointingAt(urn, [...others, ...(isDbt(urn) ? [] : ['DataProcessInstanceProduces'])], MOST_EDGES),
+    isDbt(urn) ? [] : gms.latestRunsInto(urn, 0, MAX_RUNS),
+  ]);
+  return sortedUnique([...sources.filter((source) => !isRun(source)), ...more.flat()]);
+}
+
+function isRun(urn: string): boolean {
+  return entityTypeOf(urn) === 'dataProcessInstance';
 }
 
 export function assumedEdge(source: string, target: string): Edge | undefined {
@@ -39,7 +51,7 @@ export async function graphLinksTo(
   withIncidents: boolean,
 ): Promise<{ holder: string; edge: Edge; isForbidden: boolean }[]> {
   const linksTo = async (urn: string): Promise<{ holder: string; edge: Edge }[]> => {
-    const sources = await sourcesOf(gms, urn, withIncidents, MOST_EDGES);
+    const sources = await sourcesOf(gms, urn, withIncidents);
     return sources.flatMap((holder) => [assumedEdge(holder, urn)].flatMap((edge) => (edge ? { holder, edge } : [])));
   };
   const links = (await Promise.all(urns.map(linksTo))).flat();

@@ -1,9 +1,11 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { withBuildsAsWrites } from '../facts/builds.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import { type FactUpdate, MalformedAspect, type Projection, dated, project } from '../facts/project.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { readTextFile } from '../support/text-file.ts';
+import { pairOf, siblingUpdates } from './dbt-siblings.ts';
 import { FileBaselines } from './file-baselines.ts';
 import { applyPatch } from './file-patch.ts';
 import { type FileProposal, dateOf, forEachRecord, proposalsIn } from './file-records.ts';
@@ -51,13 +53,12 @@ export class AspectLog implements AspectSource {
 
   toFacts(): FactStore {
     const store = new FactStore(this.#baselines);
+    const all: FactUpdate[] = [];
     for (const [urn, aspects] of this.#entities) {
       for (const [name, held] of aspects) {
         try {
-          const all = held.flatMap(({ value, updates, recordedAt }) =>
-            dated(updates ?? project(urn, name, value, this.#projection), recordedAt),
-          );
-          for (const update of all) store.put(update);
+          for (const { value, updates, recordedAt } of held)
+            all.push(...dated(updates ?? project(urn, name, value, this.#projection), recordedAt));
         } catch (error) {
           throw error instanceof MalformedAspect
             ? new SetupError(`The patches for ${urn} leave ${error.message}.`)
@@ -65,6 +66,9 @@ export class AspectLog implements AspectSource {
         }
       }
     }
+    for (const update of withBuildsAsWrites(all)) store.put(update);
+    const pairs = store.datasets().map((urn) => pairOf(urn, store.entity(urn).facts));
+    for (const update of siblingUpdates(pairs, (urn) => store.entity(urn).facts)) store.put(update);
     for (const dataset of store.datasets()) {
       const paths = [...store.entity(dataset).columnFacts.keys()];
       if (paths.length > 0) store.put(otherFieldPaths(dataset, paths));

@@ -1,13 +1,17 @@
-import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { type Facts, aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { nodesByRunIn, withBuildsAsWrites } from '../facts/builds.ts';
+import { assembleEntity } from '../facts/entity.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project } from '../facts/project.ts';
 import type { FactEdits } from '../gate/impact/overlay.ts';
-import { getOrCreate, groupBy } from '../support/collections.ts';
+import { getOrCreate, groupBy, sortedUnique } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
+import { pairOf, siblingUpdates } from './dbt-siblings.ts';
 import { type FileProposal, forEachRecord, proposalsIn } from './file-records.ts';
+import { factsOf } from './gms-snapshots.ts';
 import type { AspectSource } from './gms.ts';
 import type { JsonRecord } from './json-records.ts';
 import { AspectLog } from './metadata-files.ts';
-import { entityTypeOf } from './urn.ts';
+import { entityTypeOf, isDbt } from './urn.ts';
 
 /** What these do depends on what is stored. */
 const CONDITIONAL = ['PATCH', 'CREATE', 'CREATE_ENTITY'];
@@ -61,7 +65,40 @@ export async function editsOfRecords(
       }
     }
   }
-  return { removals, updates };
+  // A run that only builds dbt nodes changes nothing but the time of their last write.
+  const builds = nodesByRunIn(updates);
+  for (const { holder, edges } of updates) if (edges.length > 0) builds.delete(holder);
+  const kept = withBuildsAsWrites(updates).filter(({ holder }) => !builds.has(holder));
+  return { removals, updates: [...kept, ...(await derivedSiblings(kept, removals, stored, projection))] };
+}
+
+/** What GMS's hook would add on seeing these updates. It also goes by what is stored. */
+async function derivedSiblings(
+  updates: readonly FactUpdate[],
+  removals: FactEdits['removals'],
+  stored: AspectSource,
+  projection: Projection,
+): Promise<FactUpdate[]> {
+  const byHolder = groupBy(updates, ({ holder }) => holder);
+  const factsAfter = async (urns: string[], names: string[]): Promise<Map<string, Facts>> => {
+    const entities = await stored.get('dataset', urns, names);
+    const earlier = new Map(entities.map((entity) => [entity.urn, factsOf(entity, projection)]));
+    return new Map(
+      urns.map((urn) => {
+        const isKept = ({ slot }: FactUpdate): boolean =>
+          !removals.some((each) => each.urn === urn && (each.aspect ?? slot) === slot);
+        const all = [...(earlier.get(urn) ?? []).filter(isKept), ...(byHolder.get(urn) ?? [])];
+        return [urn, assembleEntity(urn, new Map(all.map(({ slot, fact }) => [slot, fact]))).facts];
+      }),
+    );
+  };
+  const seen = updates.filter(
+    ({ holder, slot }) => slot === 'upstreamLineage' || (slot === 'subTypes' && isDbt(holder)),
+  );
+  const tables = await factsAfter(sortedUnique(seen.map(({ holder }) => holder)), ['upstreamLineage', 'subTypes']);
+  const pairs = [...tables].map(([urn, facts]) => pairOf(urn, facts));
+  const paired = await factsAfter(sortedUnique(pairs.flatMap((pair) => pair ?? [])), ['datasetKey', 'siblings']);
+  return siblingUpdates(pairs, (urn) => paired.get(urn) ?? {});
 }
 
 /** Returns the URNs that are stored. */

@@ -78,6 +78,8 @@ const READ: Record<string, readonly Aspect[]> = {
     'dataProcessInstanceProperties',
     'dataProcessInstanceInput',
     'dataProcessInstanceOutput',
+    'dataProcessInstanceRelationships',
+    'dataProcessInstanceRunEvent',
     'mlTrainingRunProperties',
   ],
   assertion: ['status', 'assertionInfo', 'assertionRunEvent'],
@@ -117,6 +119,11 @@ const ASPECTS_BY_TYPE = new Map(Object.entries(READ).map(([type, names]) => [typ
 
 export function aspectsRead(entityType: string): readonly string[] {
   return ASPECTS_BY_TYPE.get(entityType) ?? [];
+}
+
+/** Those that make up an entity's facts. A run's result becomes a fact of what it built, and is fetched with that. */
+export function aspectsFetched(entityType: string): readonly string[] {
+  return aspectsRead(entityType).filter((name) => name !== 'dataProcessInstanceRunEvent');
 }
 
 export function isTimeseries(aspectName: string): aspectName is TimeseriesAspect {

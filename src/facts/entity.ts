@@ -13,6 +13,7 @@ export type EdgeKind =
   | 'endpoints'
   | 'members'
   | 'featureTables'
+  | 'spellings'
   | 'classifiers'
   | 'namesakes';
 

@@ -4,7 +4,7 @@ import type { Baselines } from './baselines.ts';
 import type { CatalogSource } from './catalog.ts';
 import { type Edge, type Entity, assembleEntity } from './entity.ts';
 import type { FactUpdate } from './project.ts';
-import { nameLookupOf } from './table-names.ts';
+import { nameEdgesOf } from './letter-case.ts';
 
 /** Facts in memory, with their reverse edges. */
 export class FactStore implements CatalogSource {
@@ -33,9 +33,10 @@ export class FactStore implements CatalogSource {
 
   /** Lets a dataset be found by its name. */
   indexName(dataset: string): void {
-    const lookup = nameLookupOf(dataset);
-    getOrCreate(this.#incoming, lookup, () => new Map()).set(dataset, ['namesakes', dataset]);
-    this.#assembled.delete(lookup);
+    for (const [kind, target] of nameEdgesOf(dataset)) {
+      getOrCreate(this.#incoming, target, () => new Map()).set(kind + dataset, [kind, dataset]);
+      this.#assembled.delete(target);
+    }
   }
 
   entity(urn: string): Entity {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isDataset, isDbt, parseColumnUrn } from '../datahub/urn.ts';
+import { isDataset, parseColumnUrn } from '../datahub/urn.ts';
 import { gather, getOrCreate, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { edges, list, strings, symbol, text } from './aspect-shapes.ts';
 
@@ -64,6 +64,11 @@ function inKeyOrder<T>(map: Map<string, T>): T[] {
   return [...map.keys()].sort().map((key) => map.get(key) as T);
 }
 
+/** MLflow calls every data frame that has no name `dataset`, so this one URN stands for the inputs of unrelated runs. */
+function isAutologged(input: string): boolean {
+  return input.startsWith('urn:li:dataset:(urn:li:dataPlatform:mlflow,dataset,');
+}
+
 export const lineageFacts = {
   upstreamLineage: z
     .object({ upstreams: list(z.object({ dataset: z.string(), type: symbol })), fineGrainedLineages })
@@ -104,15 +109,17 @@ export const lineageFacts = {
       };
     }),
 
-  dataProcessInstanceInput: z
-    .object({ inputs: strings, inputEdges: edges })
-    .transform((run) => sortedUnique([...run.inputs, ...run.inputEdges])),
+  dataProcessInstanceInput: z.object({ inputs: strings, inputEdges: edges }).transform((run) => ({
+    inputs: sortedUnique([...run.inputs, ...run.inputEdges]).filter((input) => !isAutologged(input)),
+    /** MLflow's connector writes an edge for each time that a run logged a name, as for a training and a test split. */
+    repeated: nonEmpty(sortedUnique(run.inputEdges.toSorted().filter((input, i, all) => input === all[i - 1]))),
+  })),
 
   dataProcessInstanceOutput: z
     .object({ outputs: strings, outputEdges: edges })
-    // dbt's connector adds a run for each model at each build, which repeats the model's upstreams of that day. As
-    // edges they would outlive every edit of the SQL, and pile up until a limit cut the walk.
-    .transform((run) => sortedUnique([...run.outputs, ...run.outputEdges]).filter((output) => !isDbt(output))),
+    .transform((run) => sortedUnique([...run.outputs, ...run.outputEdges])),
+
+  dataProcessInstanceRelationships: z.object({ parentTemplate: text }).transform((run) => run.parentTemplate),
 
   logicalParent: z
     .object({ parent: z.object({ destinationUrn: text }).nullish() })

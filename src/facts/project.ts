@@ -3,8 +3,10 @@ import { entityTypeOf, parseColumnUrn, renamed, splitColumnUrn, tableOrSelf } fr
 import { getOrCreate, sortedUnique } from '../support/collections.ts';
 import { mainIssue } from '../support/schemas.ts';
 import { type Facts, REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
+import { splitOutputs } from './builds.ts';
 import { CLASSIFICATION, isClassifier } from './classification.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
+import { inLowerCase } from './letter-case.ts';
 import { ownSlot, splitOwn } from './own-facts.ts';
 import { isBelievable, timeseriesFacts } from './timeseries-facts.ts';
 
@@ -49,6 +51,10 @@ export function project(urn: string, aspectName: string, value: unknown, { prefi
 
   const schema: z.ZodType = versionedFacts[aspectName as keyof typeof versionedFacts];
   const fact = parse(aspectName, schema, value);
+  if (aspectName === 'dataProcessInstanceOutput') {
+    const { others, parts } = splitOutputs(urn, fact as string[]);
+    return [place(urn, aspectName, others), ...parts];
+  }
   const split = splitOwn({ urn, aspectName, value, fact, prefix });
   if (!split) return [place(urn, aspectName, fact)];
   return [
@@ -106,7 +112,7 @@ function arnLinkOf(deployment: string, facts: Facts): string | undefined {
 
 export function reverseEdges(urn: string, facts: Facts): Edge[] {
   const job = facts.dataJobInputOutput;
-  const targets: Record<Exclude<EdgeKind, 'namesakes'>, (string | undefined)[] | undefined> = {
+  const targets: Record<Exclude<EdgeKind, 'namesakes' | 'spellings'>, (string | undefined)[] | undefined> = {
     writers: job?.outputs ?? facts.dataProcessInstanceOutput,
     columnWriters: job?.columns.map((lineage) => lineage.to),
     siblings: facts.siblings,
@@ -117,7 +123,11 @@ export function reverseEdges(urn: string, facts: Facts): Edge[] {
     classifiers: isClassifier(urn, facts) ? [CLASSIFICATION] : [],
     featureTables: facts.mlFeatureTableProperties?.members,
   };
-  return Object.entries(targets).flatMap(([kind, urns = []]) =>
+  const edges = Object.entries(targets).flatMap(([kind, urns = []]) =>
     sortedUnique(urns.filter((urn) => urn !== undefined)).map((target): Edge => [kind as EdgeKind, target]),
   );
+  // These may name a table in a letter case under which it was never ingested, so that no key leads to that spelling.
+  const named = job || facts.assertionInfo || facts.incidentInfo ? edges.map(([, target]) => target) : [];
+  const folded = named.filter((target) => inLowerCase(target) !== target).map(inLowerCase);
+  return [...edges, ...sortedUnique(folded).map((target): Edge => ['spellings', target])];
 }

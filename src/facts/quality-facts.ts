@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
+import { isDbt, nameOf, parseColumnUrn, splitColumnUrn } from '../datahub/urn.ts';
 import { nonEmpty, sortedUnique } from '../support/collections.ts';
-import { epochTime, optional, stampTime, strings, symbol, text } from './aspect-shapes.ts';
+import { customProperties, epochTime, optional, stampTime, strings, symbol, text } from './aspect-shapes.ts';
+import { isParentInTest } from './dbt-tests.ts';
 import { INCIDENT_TYPE } from './own-writes.ts';
 
 const LONGEST_TITLE = 120;
@@ -14,6 +15,7 @@ const assertionDetails = optional(
     entity: text,
     type: text,
     nativeType: text,
+    nativeParameters: customProperties,
     fields: strings,
     field: text,
     fieldValuesAssertion: checkedField,
@@ -34,6 +36,7 @@ export const qualityFacts = {
     .object({
       type: symbol,
       description: text,
+      customProperties,
       datasetAssertion: assertionDetails,
       freshnessAssertion: assertionDetails,
       volumeAssertion: assertionDetails,
@@ -42,7 +45,7 @@ export const qualityFacts = {
       schemaAssertion: assertionDetails,
       customAssertion: assertionDetails,
     })
-    .transform(({ type, description, ...kinds }) => {
+    .transform(({ type, description, customProperties: properties, ...kinds }) => {
       const details = Object.values(kinds).find((each) => each?.dataset ?? each?.entity);
       const target = details && splitColumnUrn(details.dataset ?? details.entity ?? '');
       const columns = [
@@ -50,8 +53,17 @@ export const qualityFacts = {
         ...[...(details?.fields ?? []), details?.field ?? ''].map((urn) => parseColumnUrn(urn)?.column),
         (details?.fieldValuesAssertion ?? details?.fieldMetricAssertion)?.field?.path,
       ];
+      const isFromDbt = properties['dbt_unique_id'] !== undefined || isDbt(target?.dataset ?? '');
+      const isParent =
+        isFromDbt &&
+        isParentInTest({
+          name: details?.nativeType,
+          parameters: details?.nativeParameters ?? {},
+          node: properties['dbt_test_upstream_unique_id'] ?? nameOf(target?.dataset ?? ''),
+        });
       return {
-        target: target?.dataset,
+        target: isParent ? undefined : target?.dataset,
+        isFromDbt: isFromDbt || undefined,
         columns: nonEmpty(sortedUnique(columns.filter((column) => column !== undefined))),
         title: titleOf(details?.nativeType, description, kinds.customAssertion?.type),
         // dbt's source freshness arrives as a CUSTOM assertion named "dbt Freshness".

@@ -1,6 +1,8 @@
 import { isDataset, isDbt, platformOf } from '../datahub/urn.ts';
+import { isLesserSpelling } from '../facts/case-twins.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
+import { inLowerCase } from '../facts/letter-case.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
 import type { Walk } from './walk.ts';
@@ -41,10 +43,10 @@ export class TableGraph {
     const known = this.#tables.get(dataset);
     if (known) return known;
     const urns = this.#siblings.has(dataset) ? reachable([dataset], (urn) => this.#siblings.get(urn) ?? []) : [dataset];
-    const rank = (urn: string): number => (this.#isAlias(urn) ? 2 : Number(isDbt(urn)));
-    const members = [...urns]
-      .sort((a, b) => rank(a) - rank(b) || compareText(a, b))
-      .map((urn) => this.#catalog.entity(urn));
+    const all = [...urns].map((urn) => this.#catalog.entity(urn));
+    const rank = (member: Entity): number =>
+      this.#isAlias(member.urn) ? 4 : 2 * Number(isDbt(member.urn)) + Number(isLesserSpelling(member, all));
+    const members = all.toSorted((a, b) => rank(a) - rank(b) || compareText(a.urn, b.urn));
     const preferred = members[0]?.urn ?? dataset;
     const table = { urn: preferred, platform: platformOf(preferred), members };
     for (const urn of urns) this.#tables.set(urn, table);
@@ -81,7 +83,7 @@ export class TableGraph {
 
   /** The jobs and runs that write a table. */
   writersOf(table: Table): string[] {
-    return [...new Set(gather(table.members, ({ incoming }) => incoming.writers ?? []))].filter((urn) => this.has(urn));
+    return [...new Set(gather(table.members, ({ urn }) => this.linksInto(urn)))];
   }
 
   /** The datasets of other tables that one URN of a table is a COPY of. */
@@ -112,16 +114,23 @@ export class TableGraph {
     return [...reachable([table], originalsOf)].filter((each) => !this.isReference(each));
   }
 
-  /** The URNs of a table that nothing describes. An alias is only a name, and needs no description of its own. */
+  /** The URNs of a table that nothing describes. An alias or another spelling is only a name, and needs no description of its own. */
   neverIngestedIn({ members }: Table): string[] {
-    const absent = members.filter((member) => !isIngested(member)).map(({ urn }) => urn);
-    return absent.length === members.length ? absent.slice(0, 1) : absent.filter((urn) => !this.#isAlias(urn));
+    const absent = members.filter((member) => !isIngested(member));
+    const isOnlyAName = (member: Entity): boolean => this.#isAlias(member.urn) || isLesserSpelling(member, members);
+    const missing = absent.length === members.length ? absent.slice(0, 1) : absent.filter((each) => !isOnlyAName(each));
+    return missing.map(({ urn }) => urn);
   }
 
   /** The watcher once saw the table with upstreams, and it now has none. */
   hasLostUpstreams(table: Table): boolean {
+    // Until their siblings arrive, a dbt source seems to have its own table upstream, and a seed's table its dbt node.
+    const readsItsSibling = ({ urn, facts }: Entity): boolean =>
+      table.members.some((other) => other.urn !== urn && facts.upstreamLineage?.upstreams.includes(other.urn));
     return (
-      table.members.some((member) => member.hadUpstreams) && this.feedersOf(table).length === 0 && !this.wasCutAt(table)
+      table.members.some((member) => member.hadUpstreams && !readsItsSibling(member)) &&
+      this.feedersOf(table).length === 0 &&
+      !this.wasCutAt(table)
     );
   }
 
@@ -154,7 +163,7 @@ export class TableGraph {
 export function isDerived(table: Table): boolean {
   if (table.platform === 'mlflow') return true;
   return table.members.some(({ urn, facts }) => {
-    if (facts.upstreamLineage?.upstreams.includes(urn)) return true;
+    if (facts.upstreamLineage?.upstreams.some((upstream) => inLowerCase(upstream) === inLowerCase(urn))) return true;
     const kinds = [...(facts.subTypes ?? []), facts.datasetProperties?.dbtNodeType ?? ''];
     if (isDbt(urn) && kinds.some((kind) => kind === 'source' || kind === 'seed')) return false;
     return (

@@ -4,6 +4,8 @@ import type { ColumnLineage } from '../facts/lineage-facts.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { gather, sortedUnique } from '../support/collections.ts';
 import { featureSourcesOf } from './declarations.ts';
+import { jobInputsOf, runInputsOf } from './step-inputs.ts';
+import { currentColumnWritersOf, currentWritersOf } from './writers.ts';
 
 export interface WalkLimits {
   maxDepth: number;
@@ -54,7 +56,8 @@ export async function walkUpstream(
 
 /** The edges that are strong evidence of data flowing into an entity. */
 function upstreamsOf(catalog: Catalog, urn: string): string[] {
-  const { facts, incoming } = catalog.entity(urn);
+  const entity = catalog.entity(urn);
+  const { facts } = entity;
   const feature = featureSourcesOf(catalog, urn);
   const columnLineage = [...(facts.upstreamLineage?.columns ?? []), ...jobLineageInto(catalog, urn)];
   return sortedUnique([
@@ -63,11 +66,11 @@ function upstreamsOf(catalog: Catalog, urn: string): string[] {
     ...(facts.mlModelTrainingData ?? []),
     ...feature.recorded.map(tableOrSelf),
     ...feature.named,
-    ...(facts.dataProcessInstanceInput ?? []),
-    ...(facts.dataJobInputOutput?.inputs ?? []),
+    ...runInputsOf(catalog, entity),
+    ...jobInputsOf(catalog, entity),
     ...(facts.upstreamLineage?.upstreams ?? []),
     ...gather(columnLineage, (lineage) => lineage.from ?? []),
-    ...(incoming.writers ?? []),
+    ...currentWritersOf(catalog, urn),
     ...siblingsOf(catalog, urn),
   ]).filter((upstream) => upstream !== urn);
 }
@@ -75,7 +78,7 @@ function upstreamsOf(catalog: Catalog, urn: string): string[] {
 /** The column lineage into a table that is stored on the jobs that write it. */
 export function jobLineageInto(catalog: Catalog, dataset: string): ColumnLineage[] {
   return gather(
-    catalog.entity(dataset).incoming.columnWriters ?? [],
+    currentColumnWritersOf(catalog, dataset),
     (job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [],
   ).filter(({ to }) => to === dataset);
 }

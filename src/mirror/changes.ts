@@ -3,9 +3,10 @@ import { entityTypeOf, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import { definesLabels } from '../facts/classification.ts';
 import { isLookup } from '../facts/lookups.ts';
+import { RUN_EVENT, isBuildPart } from '../facts/builds.ts';
 import { ownSlot } from '../facts/own-facts.ts';
 import type { FactUpdate } from '../facts/project.ts';
-import { nameLookupOf } from '../facts/table-names.ts';
+import { nameEdgesOf } from '../facts/letter-case.ts';
 import { nonEmpty } from '../support/collections.ts';
 import type { State } from './state.ts';
 
@@ -64,14 +65,15 @@ export async function applyChanges(
       ...changes.map((change) => ({
         holder: tableOrSelf(change.urn),
         everywhere: isMirroredEverywhere(change),
-        nameLookup: isNewDataset(change) ? nameLookupOf(change.urn) : undefined,
+        nameEdges: isNewDataset(change) ? nameEdgesOf(change.urn) : undefined,
+        build: buildPartOf(change),
         doubtful: change.updates === 'doubtful',
         erases: change.erases,
         version: change.version,
         restates: change.restates,
         time: change.time?.toString(),
         cause: change.origin && JSON.stringify(change.origin),
-        updates: change.updates === 'doubtful' ? [] : change.updates.map(encodeUpdate),
+        updates: factsIn(change).map(encodeUpdate),
       })),
       // A column that no schema lists is loaded as an entity of its own. For any other, this does nothing.
       ...changes
@@ -103,8 +105,17 @@ export async function doubt(state: State, urns: readonly string[]): Promise<void
 
 /** Lets these datasets be found by name, in case the events of their creation were lost. */
 export async function indexNames(state: State, datasets: readonly string[]): Promise<void> {
-  const changes = datasets.map((holder) => ({ holder, nameLookup: nameLookupOf(holder), updates: [] }));
+  const changes = datasets.map((holder) => ({ holder, nameEdges: nameEdgesOf(holder), updates: [] }));
   await state.script('apply-changes', { now: `${Date.now()}`, changes });
+}
+
+function factsIn({ updates }: Change): FactUpdate[] {
+  return updates === 'doubtful' ? [] : updates.filter((update) => !isBuildPart(update));
+}
+
+function buildPartOf({ updates }: Change): [field: 'nodes' | 'succeededAt', json: string] | undefined {
+  const part = updates === 'doubtful' ? undefined : updates.find(isBuildPart);
+  return part && [part.slot === RUN_EVENT ? 'succeededAt' : 'nodes', JSON.stringify(part.fact)];
 }
 
 function isNewDataset({ urn, updates }: Change): boolean {

@@ -11,7 +11,7 @@ import type { Gms } from '../datahub/gms.ts';
 import { graphLinksTo } from '../datahub/graph-links.ts';
 import { isForbidden, readAround } from '../datahub/refusals.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
-import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { REVERSE_EDGE_ASPECTS, aspectsFetched, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { definesLabels } from '../facts/classification.ts';
 import { isLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
@@ -158,7 +158,7 @@ export class Fetcher {
     ]);
     return wanted.map((each) => ({
       ...each,
-      hasPoints: each.isWhole && aspectsRead(entityTypeOf(each.holder)).some(isTimeseries),
+      hasPoints: each.isWhole && aspectsFetched(entityTypeOf(each.holder)).some(isTimeseries),
       updates: ((each.isNewColumns ? columns : each.isWhole ? whole : edgesOnly).get(each.holder) ?? []).map(
         encodeUpdate,
       ),

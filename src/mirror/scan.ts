@@ -17,7 +17,10 @@ export async function scanCatalog(state: State, gms: Gms, progress: Pick<Progres
         state,
         entities.filter(({ isForbidden }) => isForbidden).map(({ urn }) => urn),
       );
-      const updates = entities.flatMap((entity) => factsOf(entity, { prefix: state.name, now: Date.now() }));
+      const updates = entities
+        .flatMap((entity) => factsOf(entity, { prefix: state.name, now: Date.now() }))
+        // Most runs are dbt's builds, which leave no fact and so need no place in Redis.
+        .filter(({ fact }) => type !== 'dataProcessInstance' || fact !== undefined);
       await applyChanges(
         state,
         updates.map((update): Change => ({ urn: update.holder, updates: [update], version: update.version })),

@@ -1,5 +1,6 @@
 import { entityTypeOf, flowOf, shortName } from '../datahub/urn.ts';
 import type { Facts } from '../facts/aspects.ts';
+import { isLesserSpelling } from '../facts/case-twins.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { containersOf } from '../facts/labels.ts';
@@ -72,7 +73,10 @@ function isDeleted({ tables }: Lineage, table: Table): boolean {
   const isMember = (urn: string): boolean => table.members.some((member) => member.urn === urn);
   const isRead = (dataset: string): boolean =>
     [...tables.walk.upstreams].some(([reader, upstreams]) => !isMember(reader) && upstreams.includes(dataset));
-  return table.members.some((member) => isRemoved(member) && (member.urn === table.urn || isRead(member.urn)));
+  return table.members.some(
+    (member) =>
+      isRemoved(member) && !isLesserSpelling(member, table.members) && (member.urn === table.urn || isRead(member.urn)),
+  );
 }
 
 /** A retired job keeps its output edges, so it counts only where no other job has taken over the table. */

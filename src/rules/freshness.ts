@@ -1,27 +1,34 @@
 import { shortName } from '../datahub/urn.ts';
-import { isBelievable } from '../facts/timeseries-facts.ts';
-import type { Table } from '../lineage/tables.ts';
-import { greatest } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
 import { formatInstant } from '../support/time.ts';
-import { assertionsOf, failuresOf, lastSuccessOf, unansweredOf } from './helpers/assertion-results.ts';
+import { assertionsOf, judgeAssertions, lastSuccessOf } from './helpers/assertion-results.ts';
 import { limitFinder, limitOptions } from './helpers/freshness-limits.ts';
+import { lastWriteOf, writeHoldersOf } from './helpers/last-write.ts';
 import { type TableOffence, furthestUpstream } from './helpers/offenders.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
 const GAPS = ['no-writes', 'no-assertion-result', 'no-limit'] as const;
+const SEVERITIES = {
+  stale: 'high',
+  dormant: 'medium',
+  assertion: 'high',
+  'minor-assertion': 'medium',
+  'outdated-assertion': 'medium',
+} as const;
+const ASSERTION_KINDS = { failed: 'assertion', minor: 'minor-assertion', outdated: 'outdated-assertion' } as const;
+const WORDS = { noun: 'freshness assertion', repair: 'Repair the job that writes it, then run the assertion again.' };
 
 /** Whether the tables are still being written. */
 export const freshness = defineRule({
   id: 'freshness',
-  severities: { stale: 'high', assertion: 'high', dormant: 'medium' },
+  severities: SEVERITIES,
   gaps: GAPS,
   needsData: true,
   hasTableOptions: true,
   options: limitOptions,
   evaluate(context) {
     const { catalog, lineage, clock } = context;
-    const offences: TableOffence<'stale' | 'dormant' | 'assertion'>[] = [];
+    const offences: TableOffence<keyof typeof SEVERITIES>[] = [];
     const gaps: RuleGap<(typeof GAPS)[number]>[] = [];
     const awaitsWrites: string[] = [];
     let changesAt = Infinity;
@@ -31,10 +38,11 @@ export const freshness = defineRule({
     for (const table of lineage.covered.filter((each) => !lineage.tables.isReference(each))) {
       const name = (): string => shortName(table.urn);
       const assertions = assertionsOf(catalog, table).filter(({ facts }) => facts.assertionInfo?.checksFreshness);
-      const failure = failuresOf(table, assertions, 'freshness assertion');
-      const rerun = 'Repair the job that writes it, then run the assertion again.';
-      if (failure) offences.push({ ...failure, table, kind: 'assertion', fix: rerun });
-      gaps.push(...unansweredOf(table, assertions, 'freshness assertion'));
+      const judged = judgeAssertions(context, table, assertions, WORDS);
+      for (const { weight, ...failure } of judged.failures)
+        offences.push({ ...failure, table, kind: ASSERTION_KINDS[weight] });
+      gaps.push(...judged.gaps);
+      awaitsWrites.push(...judged.awaits);
       if (assertions.length > 0) skipped = false;
 
       const { limit, isFallback, grace } = limitOf(table);
@@ -46,7 +54,7 @@ export const freshness = defineRule({
         continue;
       }
 
-      const lastWrite = lastWriteOf(table, clock.now);
+      const lastWrite = lastWriteOf(lineage.tables, table, clock.now);
       // Where nobody set a limit, the table's own freshness test vouches for it as of its last run.
       const freshAt = lastWrite ?? (isFallback ? lastSuccessOf(assertions) : undefined);
       const deadline = freshAt === undefined ? undefined : freshAt + limit + grace;
@@ -54,10 +62,10 @@ export const freshness = defineRule({
         changesAt = Math.min(changesAt, deadline + 1);
         continue;
       }
-      awaitsWrites.push(...[...table.members, ...assertions].map(({ urn }) => urn));
+      awaitsWrites.push(...[...writeHoldersOf(lineage.tables, table), ...assertions].map(({ urn }) => urn));
       if (lastWrite === undefined) {
         const fix =
-          "Let its connector report operations or, where that cannot (dbt's, PostgreSQL's), the job that writes it. Exempt a static table with maxAge: never.";
+          "Ingest dbt's run results if dbt builds it, or let its connector or the job that writes it report operations. Exempt a static table with maxAge: never.";
         gaps.push({
           kind: 'no-writes',
           subject: table.urn,
@@ -69,7 +77,7 @@ export const freshness = defineRule({
           table,
           kind: isFallback ? 'dormant' : 'stale',
           evidenceAt: lastWrite,
-          message: `${name()} was last written at ${formatInstant(lastWrite)}; ${isFallback ? 'the limit for a table with none of its own' : 'its limit'} is ${formatDuration(limit)} plus ${formatDuration(grace)} of grace.`,
+          message: `${name()} was last written at ${formatInstant(lastWrite)}; ${isFallback ? 'the limit for a table with none of its own' : 'its limit'} is ${describeLimit(limit, grace)}.`,
           fix: 'Repair the job that writes it, or give it a longer limit under rules.freshness.overrides.',
         });
       }
@@ -79,11 +87,7 @@ export const freshness = defineRule({
   },
 });
 
-function lastWriteOf({ members }: Table, now: number): number | undefined {
-  const latest = (times: (number | undefined)[]): number | undefined =>
-    greatest(times.filter((time) => time !== undefined && isBelievable(time, now)));
-  return (
-    latest(members.map(({ facts }) => facts.operation)) ??
-    latest(members.map(({ facts }) => facts.datasetProperties?.lastModified))
-  );
+function describeLimit(limit: number, grace: number): string {
+  if (grace === 0) return formatDuration(limit);
+  return `${formatDuration(limit + grace)} (${formatDuration(limit)} plus ${formatDuration(grace)} of grace)`;
 }

@@ -1,4 +1,4 @@
-import { entityTypeOf, flowOf, nameOf, parseColumnUrn, shortName, tableOrSelf } from '../datahub/urn.ts';
+import { entityTypeOf, flowOf, isModel, nameOf, parseColumnUrn, shortName, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import type { Lineage } from '../lineage/lineage.ts';
@@ -11,7 +11,7 @@ import { type RuleFinding, defineRule } from './rule.ts';
 const PRIORITIES = ['critical', 'high', 'medium', 'low'] as const;
 type Kind = (typeof PRIORITIES)[number] | 'no-priority';
 
-/** Whether someone has said that an upstream asset is in trouble. */
+/** Whether someone has said that the model or an upstream asset is in trouble. */
 export const incidents = defineRule({
   id: 'incidents',
   // Nobody has said that an incident with no priority is a small one.
@@ -20,12 +20,12 @@ export const incidents = defineRule({
   needsData: true,
   options: {},
   evaluate(context) {
-    const { catalog, lineage } = context;
+    const { catalog, model, lineage } = context;
     const onTables = gather(lineage.covered, (table) => {
       const active = gather(table.members, ({ urn }) => incidentsOn(catalog, lineage, urn));
       return describe(table.urn, active).map((offence) => ({ ...offence, table }));
     });
-    const onOthers = gather(otherAssets(catalog, lineage), ([subject, pathOf]) =>
+    const onOthers = gather(otherAssets(catalog, model, lineage), ([subject, pathOf]) =>
       describe(subject, incidentsOn(catalog, lineage, subject)).map((offence) => ({
         ...offence,
         subject,
@@ -36,13 +36,15 @@ export const incidents = defineRule({
   },
 });
 
-/** The features, jobs and flows on the way, each with its path to the model. */
-function otherAssets(catalog: Catalog, lineage: Lineage): [string, () => string[]][] {
+/** The model, its groups, and the features, jobs and flows on the way, each with its path to the model. */
+function otherAssets(catalog: Catalog, model: string, lineage: Lineage): [string, () => string[]][] {
   const writers = gather(lineage.covered, (table) => lineage.tables.writersOf(table));
   return gather(
-    [...new Set([...lineage.links, ...writers])].filter((urn) => !isRemoved(catalog.entity(urn))),
+    [...new Set([model, ...lineage.links, ...writers])].filter((urn) => !isRemoved(catalog.entity(urn))),
     (urn) => {
-      const enclosures = entityTypeOf(urn) === 'dataJob' ? [flowOf(urn)] : catalog.entity(urn).incoming.featureTables;
+      const { facts, incoming } = catalog.entity(urn);
+      const enclosures =
+        entityTypeOf(urn) === 'dataJob' ? [flowOf(urn)] : (facts.mlModelProperties?.groups ?? incoming.featureTables);
       return [urn, ...(enclosures ?? [])].map((asset): [string, () => string[]] => [
         asset,
         () => [...(asset === urn ? [] : [asset]), ...lineage.pathFrom(urn)],
@@ -77,7 +79,9 @@ function describe(asset: string, active: Entity[]): Omit<RuleFinding<Kind>, 'sub
     return {
       kind,
       message: `${shortName(asset)} has ${count} ${kind === 'no-priority' ? 'with no' : `of ${kind}`} priority: ${listSome(titles)}.`,
-      fix: 'Ask its owner whether the model is affected, and have the incident resolved in DataHub once it is over.',
+      fix: isModel(asset)
+        ? 'Deal with the incident, and resolve it in DataHub once it is over.'
+        : 'Ask its owner whether the model is affected, and have the incident resolved in DataHub once it is over.',
       items: alike.map(({ urn }) => urn).sort(),
       evidenceAt: starts.length > 0 ? Math.min(...starts) : undefined,
     };

@@ -128,7 +128,6 @@ describe('an override', () => {
 });
 
 describe('an alias', () => {
-  const bare = dataset('MART');
   const spend = mlFeature('spend');
   const viaFeast = (source: string) => [
     ...base,
@@ -144,7 +143,6 @@ describe('an alias', () => {
     ['by name', viaFeast(s3), aliased('s3:exports/mart_csv', 'snowflake:mart')],
     ['by URN', viaFeast(s3), aliased(s3, mart)],
     ['by pattern', viaFeast(s3), aliased('S3:exports/*_csv', 'snowflake:*')],
-    ['in another case', viaFeast(bare), aliased('snowflake:*', 'snowflake:*')],
     [
       "for MLflow's logged input",
       [...viaFeast(logged), schema(logged, ['spend'])],

@@ -10,6 +10,9 @@ export function deletesEntity(event: ChangeLog): boolean {
 const searchable: Record<string, [field: string, path: string[]] | undefined> = {
   querySubjects: ['entities', ['subjects', '*', 'entity']],
   queryProperties: ['source', ['source']],
+  dataProcessInstanceProperties: ['created', ['created', 'time']],
+  // The newer `outputEdges` are not searchable.
+  dataProcessInstanceOutput: ['outputs', ['outputs', '*']],
 };
 
 /** Which entities exist, and which of them are soft-deleted. Of a version set, search shows only the latest. */
@@ -46,7 +49,7 @@ export class SearchIndex {
   }
 
   valuesOf(urn: string, field: string): unknown[] {
-    return this.#documents.get(urn)?.[field] ?? [];
+    return this.#documents.get(urn)?.[field.replace(/\.keyword$/, '')] ?? [];
   }
 
   #isSuperseded(urn: string): boolean {

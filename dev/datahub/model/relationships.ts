@@ -69,8 +69,8 @@ const otherAspects: Record<string, Declaration[]> = {
     ['customAssertion/field', 'Asserts', 'schemaField'],
     ['customAssertion/fields/*', 'Asserts', 'schemaField'],
   ],
-  // As of v1.6. Later releases accept ML entities too.
-  incidentInfo: [['entities/*', 'IncidentOn', 'dataset chart dashboard dataFlow dataJob schemaField']],
+  // Releases before v1.7 refuse a model.
+  incidentInfo: [['entities/*', 'IncidentOn', 'dataset chart dashboard dataFlow dataJob schemaField mlModel']],
   dataProcessInstanceRelationships: [
     ['parentTemplate', 'InstanceOf', 'dataJob dataFlow dataset'],
     ['parentInstance', 'ChildOf', 'dataProcessInstance'],

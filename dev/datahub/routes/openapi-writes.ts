@@ -4,6 +4,7 @@ import type { Gms } from '../gms.ts';
 import type { Proposal } from '../model/records.ts';
 import { parseUrn } from '../model/urn.ts';
 import { deleteAspect, deleteEntity } from '../storage/maintenance.ts';
+import { checkIncident } from '../releases.ts';
 import { admit } from '../storage/writes.ts';
 import { type AspectEnvelope, aspectEnvelope, entityBatch } from './envelopes.ts';
 import { current, entityView } from './openapi-reads.ts';
@@ -51,6 +52,7 @@ async function writeBatch(
       .map((item) => admit({ ...item, value: item.value, entityType: type.name, urn, changeType }));
   });
 
+  for (const { aspect, value } of batch) checkIncident(gms.release, aspect, value);
   if (flag(query, 'async', true)) {
     gms.enqueue(batch);
     if (changeType === 'PATCH') return { status: 202 };
@@ -70,6 +72,7 @@ async function writeAspect(
 ): Promise<HttpReply> {
   const [entityType = '', urn = '', aspect = ''] = call.params;
   const batch = [admit({ ...envelope, value: envelope.value, entityType, urn, aspect, changeType })];
+  checkIncident(gms.release, aspect, envelope.value);
   if (flag(call.query, 'async')) {
     gms.enqueue(batch);
     return { status: 202 };

@@ -14,10 +14,12 @@ const criterion = z.object({
   values: z.array(z.string()),
   condition: z.literal('EQUAL').optional(),
 });
-/** Only filters are imitated, and no text search. */
+/** Only filters and sorting by a number are imitated, and no text search. */
 const searchBody = listUrnsBody.extend({
   input: z.literal('*'),
   filter: z.object({ or: z.array(z.object({ and: z.array(criterion) })) }).optional(),
+  sort: z.object({ field: z.string(), order: z.enum(['ASCENDING', 'DESCENDING']) }).optional(),
+  searchFlags: z.object({ includeSoftDeleted: z.boolean().optional() }).optional(),
 });
 
 export function restliReadRoutes(gms: Gms): Route[] {
@@ -86,15 +88,21 @@ function listUrns(gms: Gms, { request }: Call): HttpReply {
 
 /** From the lagging index. One hit that may not be read fails the whole page. */
 function search(gms: Gms, { request }: Call): HttpReply {
-  const { entity, filter, start, count } = parseJson(request.body, searchBody);
+  const { entity, filter, sort, searchFlags, start, count } = parseJson(request.body, searchBody);
   const { name } = entityType(entity);
   gms.privileges.checkType(name);
   if (start + count > 10_000) throw new Refusal('internal', 'Result window is too large');
   const meets = (urn: string, { field, values }: z.output<typeof criterion>): boolean =>
     values.some((value) => gms.search.valuesOf(urn, field).includes(value));
   const hits = gms.search
-    .urns(name, false)
+    .urns(name, searchFlags?.includeSoftDeleted ?? false)
     .filter((urn) => !filter || filter.or.some(({ and }) => and.every((each) => meets(urn, each))));
+  if (sort) {
+    const sign = sort.order === 'ASCENDING' ? 1 : -1;
+    // Documents that lack the field come last in either order.
+    const keyOf = (urn: string): number => sign * Number(gms.search.valuesOf(urn, sort.field)[0] ?? sign * 2 ** 53);
+    hits.sort((a, b) => keyOf(a) - keyOf(b));
+  }
   const page = hits.slice(start, start + count);
   gms.privileges.checkEntities(page);
   const entities = page.map((urn) => ({ entity: urn }));

@@ -1,10 +1,12 @@
 -- Applies a batch of changes, marks the models that read them due, and moves the cursor.
 --
--- input.changes   { holder, everywhere, nameLookup, doubtful, erases, version, restates, time, cause, updates }
+-- input.changes   { holder, everywhere, nameEdges, build, doubtful, erases, version, restates, time, cause, updates }
 -- input.setAside  records that could not be decoded, as JSON
 -- input.cursor    { field, from, to }, absent for changes that did not come from the log
 --
 -- Returns 'applied', or 'cursor-moved' if another consumer or a rewound Redis got there first.
+
+local BUILD_PART_SECONDS = 24 * 3600
 
 local cursor = input.cursor
 if cursor and (redis.call('HGET', prefix .. 'cursor', cursor.field) or '0') ~= cursor.from then
@@ -130,6 +132,23 @@ local function apply(change, is_watched, doubted_until, erased_at)
   end
 end
 
+-- A run's nodes and its success come on two topics, in either order. Whichever is second makes the write.
+local function note_build(change)
+  local key = prefix .. 'build:' .. change.holder
+  redis.call('HSET', key, unpack(change.build))
+  redis.call('EXPIRE', key, BUILD_PART_SECONDS)
+  local nodes, succeeded_at = unpack(redis.call('HMGET', key, 'nodes', 'succeededAt'))
+  if nodes and succeeded_at then
+    local write = { slot = 'operation', fact = succeeded_at, rank = succeeded_at, recordedAt = succeeded_at }
+    local time = change.time or input.now
+    for _, node in ipairs(cjson.decode(nodes)) do
+      if tonumber(time) > (tonumber(redis.call('HGET', entity_key(node), '#erased')) or -1) then
+        set_point(node, write, time, change.cause)
+      end
+    end
+  end
+end
+
 for _, change in ipairs(input.changes) do
   -- A new model has read nothing yet, so nothing else would wake it.
   if is_model(change.holder) and redis.call('SADD', prefix .. 'models', change.holder) == 1 then
@@ -138,8 +157,13 @@ for _, change in ipairs(input.changes) do
     announce('gate')
   end
   -- The field holds when the dataset was last seen, so that a resync can drop the names of erased ones.
-  if change.nameLookup and redis.call('HSET', entity_key(change.nameLookup), 'i:namesakes ' .. change.holder, input.now) == 1 then
-    wake('readers', change.nameLookup, change.cause)
+  for _, edge in ipairs(change.nameEdges or {}) do
+    if redis.call('HSET', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. change.holder, input.now) == 1 then
+      wake('readers', edge[2], change.cause)
+    end
+  end
+  if change.build then
+    note_build(change)
   end
   local load, doubted_until, erased_at = unpack(redis.call('HMGET', entity_key(change.holder), '#load', '#doubt', '#erased'))
   if load or change.everywhere then

@@ -3,6 +3,7 @@ import type { Table } from '../../lineage/tables.ts';
 import { reachable } from '../../support/collections.ts';
 import { DAY, duration } from '../../support/duration.ts';
 import type { RuleContext } from '../rule.ts';
+import { storesNothing } from './last-write.ts';
 
 export const limitOptions = {
   maxAge: duration('never').optional(),
@@ -23,10 +24,7 @@ interface Limit {
 export function limitFinder({ lineage, options, overridesFor }: RuleContext<LimitOptions>): (table: Table) => Limit {
   const { tables } = lineage;
   // A view stores nothing, and its `lastModified` dates its definition.
-  const isPlainView = (table: Table): boolean =>
-    table.members[0]?.facts.subTypes?.includes('view') === true &&
-    !table.members.some(({ facts }) => facts.viewProperties?.materialized) &&
-    tables.feedersOf(table).length > 0;
+  const isPlainView = (table: Table): boolean => storesNothing(table) && tables.feedersOf(table).length > 0;
   const direct = reachable(lineage.direct, (table) => (isPlainView(table) ? tables.feedersOf(table) : []));
 
   const viewsOver = (table: Table): Table[] => lineage.consumersOf(table).filter(isPlainView);

@@ -59,10 +59,14 @@ export function datasetRemovals(records: AspectRecord[]): Removal[] {
   return wholeRemovals(records).filter(({ urn, records: left }) => !hasSibling(urn, records) && left.some(names(urn)));
 }
 
-/** Only where the other sibling still names it, since a mention off the walk is no trace of it. */
+/**
+ * Only where the other sibling still names it, since a mention off the walk is no trace of it. Nor is a dbt source's
+ * lineage: dbt that was ingested alone looks the same.
+ */
 export function siblingRemovals(records: AspectRecord[]): Removal[] {
+  const isTrace = ({ urn, aspect }: AspectRecord) => aspect === 'siblings' || !urn.includes('dataPlatform:dbt,');
   return wholeRemovals(records).filter(
     ({ urn, records: left }) =>
-      hasSibling(urn, records) && left.filter((each) => idOf(each.urn) === idOf(urn)).some(names(urn)),
+      hasSibling(urn, records) && left.filter((each) => idOf(each.urn) === idOf(urn) && isTrace(each)).some(names(urn)),
   );
 }

@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
+  type AspectRecord,
   assertion,
   assertionRun,
   column,
@@ -10,9 +11,11 @@ import {
   schema,
   table,
 } from '../../../dev/harness/estate.ts';
+import { testResult } from '../../support/dbt.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
 import {
   type Case,
+  DAY,
   HOUR,
   NOW,
   churn,
@@ -225,4 +228,33 @@ test.for<[string, typeof base, typeof base, string]>([
 test('a gap says which assertion never ran and which ended in an error', async () => {
   const { gaps } = await gate([...runs(['ERROR', 1]), assertion(second, raw)]);
   expect(gaps[0]?.message).toMatch(/first ended in an error, second never ran/);
+});
+
+describe('batches and severities', () => {
+  const failed = ['high failed snowflake:mart'];
+  const query = (partition: string) => ({ type: 'QUERY', partition });
+  const day = (partition: string) => ({ type: 'PARTITION', partition });
+  const [fail, pass] = ['FAILURE', 'SUCCESS'].map(
+    (type) => (age: number, batch?: object) => testResult('gx', NOW - age, type, batch),
+  ) as [Run, Run];
+  type Run = (age: number, batch?: object) => AspectRecord;
+  const withSeverity = (severity: string) => testResult('gx', NOW, { type: 'FAILURE', severity });
+
+  test.for<[string, AspectRecord[], string[]]>([
+    ['a query that a later one supersedes', [fail(2 * DAY, query('a')), pass(0, query('b'))], []],
+    ['a query that ended in an error', [testResult('gx', NOW - DAY, 'ERROR', query('a')), pass(0, query('b'))], []],
+    ['two queries of one run', [fail(60_000, query('a')), pass(0, query('b'))], failed],
+    ['the latest query', [pass(2 * DAY, query('a')), fail(0, query('b'))], failed],
+    ['a partition, and then the whole table', [fail(DAY, day('mon')), pass(0)], []],
+    ['the whole table, and then a partition', [fail(90 * DAY), pass(0, day('mon'))], failed],
+    ["yesterday's partition", [fail(DAY, day('mon')), pass(0, day('tue'))], failed],
+    ['a partition of long ago', [fail(90 * DAY, day('may')), pass(0, day('aug'))], ['medium outdated snowflake:mart']],
+    ['low severity', [withSeverity('low')], ['medium minor snowflake:mart']],
+    ['medium severity', [withSeverity('MEDIUM')], failed],
+    ['two severities at one instant', [withSeverity('HIGH'), withSeverity('LOW')], failed],
+  ])('%s', async ([, results, expected]) => {
+    expect(await remarksOf('assertions', [...healthy(), assertion('urn:li:assertion:gx', mart), ...results])).toEqual(
+      expected,
+    );
+  });
 });

@@ -25,8 +25,9 @@ test('a waiver can name the documented kinds of each rule, and no others', async
     leakage: `direct forbidden label-source shared-ancestor label-join no-label possible-inputs lost-upstreams ${OF_A_COLUMN_WALK} no-data`,
     'schema-drift':
       'dropped renamed retyped nullable table no-training-time no-baseline no-type partial-schema no-schema no-data',
-    freshness: 'stale dormant assertion no-writes no-assertion-result no-limit no-data',
-    assertions: 'failed no-assertion-result no-data',
+    freshness:
+      'stale dormant assertion minor-assertion outdated-assertion no-writes no-assertion-result no-limit no-data',
+    assertions: 'failed minor outdated no-assertion-result no-data',
     ownership: 'no-owner',
     deprecation: 'deprecated deleted no-data',
     incidents: 'critical high medium low no-priority no-data',

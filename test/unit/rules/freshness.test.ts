@@ -1,5 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
+  type AspectRecord,
   assertion,
   column,
   dataset,
@@ -7,6 +8,7 @@ import {
   model,
   record,
   schema,
+  table,
   tagged,
   written,
 } from '../../../dev/harness/estate.ts';
@@ -319,4 +321,67 @@ test('with no limit it is skipped, unless there is an assertion to judge', async
     (await gate(records, daily({ maxAge: 'never' }))).rules.freshness;
   expect(await statusOf(aged(0))).toBe('skipped');
   expect(await statusOf([...asserted, ran('SUCCESS', 0)])).toBe('pass');
+});
+
+describe('what counts as a write', () => {
+  const policy = { rules: { freshness: { overrides: [{ match: { name: 'mart' }, maxAge: '6h' }] } } };
+  const old = (urn: string) => [...table(urn, ['spend'], NOW - 90 * DAY), ...model(churn, [column(urn, 'spend')])];
+  const isStale = async (records: AspectRecord[]) => (await remarksOf('freshness', records, policy)).length > 0;
+  const statement = (customOperationType: string, operationType = 'CUSTOM') => [
+    ...old(mart),
+    record(mart, 'operation', { lastUpdatedTimestamp: NOW, operationType, customOperationType }),
+  ];
+
+  test.for([
+    'VACUUM START',
+    'VACUUM END',
+    'optimize',
+    'SET TBLPROPERTIES',
+    'UNSET TBLPROPERTIES',
+    'ADD COLUMNS',
+    'CHANGE COLUMN',
+    'UPGRADE PROTOCOL',
+    'COMPUTE STATS',
+    'ALTER_TABLE_MODIFY_COLUMN',
+    'RECLUSTER',
+    'expire_snapshots',
+  ])('%s does not', async (name) => expect(await isStale(statement(name))).toBe(true));
+
+  test.for([
+    'WRITE',
+    'STREAMING UPDATE',
+    'CREATE OR REPLACE TABLE AS SELECT',
+    'RESTORE',
+    'TRUNCATE_TABLE',
+    'SELECT',
+    'ALTER_TABLE_SWAP',
+    'ADD PARTITION',
+    'SETTLEMENT_LOAD',
+  ])('%s does', async (name) => expect(await isStale(statement(name))).toBe(false));
+
+  const over = (platform: string, store: string, more: (urn: string) => AspectRecord[] = () => [], type = 'COPY') => {
+    const [urn, files] = [dataset('mart', platform), dataset('lake/orders', store)];
+    return [...old(urn), ...table(files, ['spend'], NOW), lineage(urn, [files], {}, type), ...more(urn)];
+  };
+  const ofType = (name: string) => (urn: string) => [record(urn, 'subTypes', { typeNames: [name] })];
+  const external = (urn: string) => [
+    record(urn, 'datasetProperties', { customProperties: { table_type: 'EXTERNAL' } }),
+  ];
+
+  test.for<[string, AspectRecord[], boolean]>([
+    ["Glue's table over S3", over('glue', 's3'), false],
+    ["Hive's over HDFS", over('hive', 'hdfs'), false],
+    ["BigQuery's external table", over('bigquery', 'gcs', ofType('External Table')), false],
+    ["Databricks' external table", over('databricks', 'abs', external), false],
+    ['a table that was loaded from files', over('snowflake', 's3', ofType('Table')), true],
+    ['a table that is computed from files', over('hive', 's3', external, 'TRANSFORMED'), true],
+    ['a copy of another table', over('glue', 'postgres'), true],
+  ])('a write to what is under %s', async ([, records, expected]) => expect(await isStale(records)).toBe(expected));
+
+  test('the message gives the limit in force', async () => {
+    const messageUnder = async (freshness: object) =>
+      (await gate(old(mart), { rules: { freshness } })).findings[0]?.message;
+    expect(await messageUnder({ maxAge: '6h' })).toMatch(/its limit is 30h \(6h plus 1d of grace\)\.$/);
+    expect(await messageUnder({ maxAge: '6h', grace: 0 })).toMatch(/its limit is 6h\.$/);
+  });
 });

@@ -105,3 +105,18 @@ test('an incident with no start is dated by its record, if that has a date', asy
   ]);
   expect((await gate([...loaded, onJob])).findings).toMatchObject([{ evidenceTime: null }]);
 });
+
+test('an incident on the model or its group counts, unless it is over, ours, or on another version', async () => {
+  const group = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)';
+  const grouped = [...healthy(), ...model(churn, [column(mart, 'spend')], { groups: [group] })];
+  const pathsWith = async (...args: Parameters<typeof incident>) =>
+    (await gate([...grouped, incident(...args)])).findings
+      .filter(({ rule }) => rule === 'incidents')
+      .map(({ path }) => path);
+
+  expect(await pathsWith('a', [churn])).toEqual([[churn]]);
+  expect(await pathsWith('a', [group])).toEqual([[group, churn]]);
+  expect(await pathsWith('a', [churn], { state: 'RESOLVED' })).toEqual([]);
+  expect(await pathsWith('regate-a', [churn])).toEqual([]);
+  expect(await pathsWith('a', [churn.replace('churn', 'churn_2')])).toEqual([]);
+});
