@@ -34,8 +34,12 @@ const LOOSE_KIND = anyOf(
   'passport|credit card|payment card|bank (?:account|number)|social security',
 );
 
+const PERSON = anyOf(
+  'customer|cust|user|member|client|patient|employee|applicant|borrower|student|subscriber|buyer|guest|person',
+  'contact|personal|home|work|mobile|cell|primary|secondary|billing|shipping',
+);
 const COUNTRY = '(?:(?:[a-z]{2}|usa|canada|australia|india|france|germany|spain|brazil|japan)(?: individual)? )?';
-const IS_PLAIN_KIND = new RegExp(`^${COUNTRY}${PLAIN_KIND}$`);
+const IS_PLAIN_KIND = new RegExp(`^${COUNTRY}(?:(?:${PERSON} )?${PLAIN_KIND}|${PERSON} (?:e ?mail|phone))$`);
 const IS_LOOSE_KIND = new RegExp(`^(?:(?:us|uk) )?${LOOSE_KIND}$`);
 
 /** Whether a label is, as a whole, one of the names that classifiers give a kind of personal data. */
@@ -45,10 +49,6 @@ export function kindOfPersonalData(words: string): 'plain' | 'loose' | undefined
   return IS_LOOSE_KIND.test(words) ? 'loose' : undefined;
 }
 
-const PERSON = anyOf(
-  'customer|cust|user|member|client|patient|employee|applicant|borrower|student|subscriber|buyer|guest|person',
-  'contact|personal|home|work|mobile|cell|primary|secondary|billing|shipping',
-);
 const COLUMN_OF_A_KIND = new RegExp(
   `(?:(?:^| )${PLAIN_KIND}|^(?:${PERSON} )*(?:e ?mail|(?:tele)?phone)|^(?:${PERSON} )?(?:passport|pii))(?: (?:raw|clean|txt|str|\\d))?$`,
 );

@@ -68,6 +68,14 @@ const columns = list(
     .sort((a, b) => compareText(a.path, b.path)),
 );
 
+/** Spark registers a Delta table in Hive and Glue with this one column in place of its own. */
+function isPlaceholder(fields: readonly ColumnFact[]): boolean {
+  return (
+    fields.length === 1 &&
+    fields.every(({ path, nativeType }) => foldPath(path) === 'col' && nativeType === 'array<string>')
+  );
+}
+
 export const tableFacts = {
   datasetProperties: z.object({ lastModified: stampTime, tags: strings, customProperties }).transform((table) => ({
     lastModified: table.lastModified,
@@ -90,6 +98,7 @@ export const tableFacts = {
   })),
 
   schemaMetadata: z.object({ fields: columns, primaryKeys: strings }).transform(({ fields, primaryKeys }) => {
+    if (isPlaceholder(fields)) return [];
     const keys = new Set(primaryKeys.map(foldPath));
     return fields.map((field): ColumnFact => (keys.has(foldPath(field.path)) ? { ...field, isKey: true } : field));
   }),

@@ -49,12 +49,13 @@ export class ColumnIndex {
     return [this.#column({ dataset, column })];
   }
 
-  /** Whether a schema has the name: the table's own or, failing one, that of a table it copies. */
+  /** Whether a schema has the name, its own or that of a table it copies. With no schema, whether lineage has it. */
   knows({ dataset, column }: ColumnRef): boolean {
     if (this.of(dataset).schemaPaths.has(column)) return true;
-    return this.#withOriginals(this.#tables.tableOf(dataset)).some((table) =>
-      this.resolve({ dataset: table.urn, column }).some((each) => each.inSchema),
-    );
+    const tables = this.#withOriginals(this.#tables.tableOf(dataset));
+    if (!tables.some(hasSchema))
+      return tables.some(({ members }) => members.some(({ urn }) => this.of(urn).match(column).length > 0));
+    return tables.some((table) => this.resolve({ dataset: table.urn, column }).some((each) => each.inSchema));
   }
 
   /** A table with no schema to go by is never ruled out. */

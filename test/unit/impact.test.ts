@@ -721,3 +721,32 @@ test('against a server it only reads, says what it could not, and is borne out',
   const brief = (findings: { kind: string; path: string[] }[]) => findings.map(({ kind, path }) => ({ kind, path }));
   expect(brief(actual!.findings)).toEqual(brief(predicted.models[0]!.findings.added));
 });
+
+describe('--stop-on', () => {
+  const sources = { spend: [column(raw, 'amount')], contact: [column(raw, 'email')] };
+  const joinsLabel = () => metadata([lineage(mart, [raw, outcomes], sources)]);
+
+  test("the documented CI step fails on a new medium leak, and passes another rule's", async () => {
+    const step = /run: regate (impact --change dbt\.json .*) > impact\.md/.exec(
+      readFileSync('docs/impact.md', 'utf8'),
+    )![1]!;
+    const run = (change: string) =>
+      regate([
+        ...step.split(' ').map((word) => (word === 'dbt.json' ? change : word)),
+        '--from',
+        metadata(base),
+        '--now',
+        new Date(NOW).toISOString(),
+      ]);
+    expect(await run(joinsLabel())).toMatchObject({ code: 1, stdout: expect.stringContaining('label-join') });
+    expect(await run(metadata([owned(mart)]))).toMatchObject({ code: 3 });
+  });
+
+  test('without it, such a leak is for review', async () => {
+    expect((await assess(base, joinsLabel())).decision).toBe('review');
+  });
+
+  test('refuses a rule that does not exist', async () => {
+    await expect(assess(base, joinsLabel(), { stopOn: ['leakge'] })).rejects.toThrow(/did you mean leakage/);
+  });
+});

@@ -22,7 +22,8 @@ export function cutOf(context: Context, walk: ColumnWalk, column: Column, isCarr
       .downstreamsOf(from)
       .filter((to) => isCarried?.(to) || namesakeSourcesOf(lineage.tables, walk, to).includes(from)),
   );
-  const leadsToAnInput = reachable(inputs, (each) => walk.upstreamsOf(each));
+  // An edge that only leads back to a carried column needs no cut of its own.
+  const leadsToAnInput = reachable(inputs, (each) => (carried.has(each) ? [] : walk.upstreamsOf(each)));
   const edges = gather(carried, (from) => [
     ...walk
       .downstreamsOf(from)

@@ -78,6 +78,12 @@ export function inputsOf(estate: Estate, guessing = false) {
   // Unspecified: a reference stands for the real table, so declaring it leaves out that table's label too.
   const isLabel = (each: Column) => each === label || at({ ...each, table: realTable(each.table) }) === label;
 
+  // Where no table that it copies has a schema either, column lineage vouches for a name.
+  const isInLineage = ({ table, name }: Place) => {
+    const copied = closure([tables[table]!], (each) => (isCopy(each) ? each.upstreams.map((i) => tables[i]!) : []));
+    return !copied.some(({ hasSchema }) => hasSchema) && copied.some(({ index }) => at({ table: index, name }).sources);
+  };
+
   if (estate.declared) {
     known.push(...estate.declared.columns.map(at));
     known.push(...estate.declared.tables.flatMap(allOf).filter((each) => !isLabel(each)));
@@ -85,7 +91,7 @@ export function inputsOf(estate: Estate, guessing = false) {
     for (const read of estate.reads) {
       const byName = read.via === 'feature name' || estate.signature !== undefined;
       const isNamed = read.via === 'source_column' || read.via === 'job fields';
-      if (isNamed || (byName && listed(read.table).includes(at(read)))) known.push(at(read));
+      if (isNamed || (byName && (listed(read.table).includes(at(read)) || isInLineage(read)))) known.push(at(read));
       else possible.push(...allOf(read.table));
     }
   }

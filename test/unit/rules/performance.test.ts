@@ -457,6 +457,8 @@ describe('scores on the training set', () => {
   test.for<[library: string, training: string, heldOut: string]>([
     ['scikit-learn', 'training_accuracy_score', 'accuracy_score_X_test'],
     ['scikit-learn, after fitting', 'f1_score_X_train', 'f1_score_X_test'],
+    ["an estimator's own score", 'LogisticRegression_score-2_X_train', 'LogisticRegression_score_X_test'],
+    ['a search', 'training_score', 'best_cv_score'],
     ['a grid search', 'mean_train_roc_auc', 'mean_test_roc_auc'],
     ['XGBoost', 'train-auc', 'eval-auc'],
     ["XGBoost's numbered sets", 'validation_0-auc', 'validation_1-auc'],
@@ -472,6 +474,11 @@ describe('scores on the training set', () => {
     expect(await remarksOf('performance', against(serving, { [training]: 0.9, [heldOut]: 0.85 }))).toEqual([]);
     const { findings } = await gate(against(serving, { [training]: 0.9, [heldOut]: 0.7 }));
     expect(findings).toMatchObject([{ kind: 'regression', items: [heldOut.toLowerCase()] }]);
+  });
+
+  test("LightGBM's l2 is an error on a validation set, and a setting elsewhere", async () => {
+    const all = (value: number) => ({ 'training-l2': value, 'valid_0-l2': value, lambda_l2: value });
+    expect((await gate(against(all(1), all(2)))).findings).toMatchObject([{ items: ['valid_0-l2'] }]);
   });
 
   test("Transformers' loss beside eval_loss is one", async () => {

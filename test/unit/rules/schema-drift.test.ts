@@ -548,6 +548,7 @@ describe('a wider type, or another name for one', () => {
     ["ENUM('a','b')", "ENUM('a','b','c')"],
     ['timestamp(3)', 'timestamp(6)'],
     ['timestamp without time zone', 'TIMESTAMP'],
+    ['SET()', "SET('a','b')"],
     ['BOOL', 'BOOLEAN'],
   ])('%s to %s is no drift', async ([from, to]) => {
     expect(await retyping(from!, to!)).toEqual([]);
@@ -651,4 +652,10 @@ describe('a sampled schema', () => {
 test('a plain column does not use the columns whose names start with its own', async () => {
   const amount = typed('amount', 'NUMBER');
   expect(await driftOf([...base, schema(raw, [amount, 'amount.note']), ...becomes(raw, [amount])])).toEqual([]);
+});
+
+test("Spark's placeholder for the columns of a Delta table is no schema", async () => {
+  const placeholder = typed('[version=2.0].[type=struct].[type=array].[type=string].col', 'array<string>', 'Array');
+  expect(await driftOf(amountGoes('amount', placeholder))).toEqual(['gap no-schema snowflake:raw']);
+  expect(await driftOf(amountGoes('amount', 'col'))).toEqual(['high renamed snowflake:raw#amount']);
 });
