@@ -1,39 +1,65 @@
-import type { Facts } from '../facts/aspects.ts';
+import { type Facts, keyAspectOf } from '../facts/aspects.ts';
 import { type FactUpdate, reverseEdges } from '../facts/project.ts';
 import { partsOfName } from '../facts/table-names.ts';
-import { sortedUnique } from '../support/collections.ts';
+import { getOrCreate, isRecord, sortedUnique } from '../support/collections.ts';
 import { isDataset, isDbt, nameOf } from './urn.ts';
 
-// A file from dbt's connector has no siblings, because a hook in GMS derives them from the lineage as it arrives.
+/** The aspects on whose arrival GMS pairs siblings. */
+export const PAIRING_ASPECTS = ['upstreamLineage', 'subTypes'];
 
-type Pair = [table: string, upstream: string];
+/** A file from dbt's connector has no siblings, because a hook in GMS derives them. This does the same for records. */
+export class SiblingHook {
+  readonly #links = new Map<string, Set<string>>();
 
-/**
- * The hook pairs a dbt source with its one upstream, and any other table with its one upstream in dbt. It thereby
- * also pairs a table with a node that it merely reads, which is left out here: a node has the name of its own table.
- */
-export function pairOf(urn: string, { upstreamLineage, subTypes }: Facts): Pair | undefined {
-  const upstreams = upstreamLineage?.upstreams ?? [];
-  const [only, ...more] = isDbt(urn) ? upstreams : upstreams.filter(isDbt);
-  if (only === undefined || more.length > 0 || !isDataset(only)) return undefined;
-  const isPair = isDbt(urn)
-    ? subTypes?.includes('source') && !isDbt(only)
-    : partsOfName(nameOf(urn)).at(-1) === partsOfName(nameOf(only)).at(-1);
-  return isPair ? [urn, only] : undefined;
+  /** Every dataset on either side of a link. */
+  get datasets(): string[] {
+    return sortedUnique([...this.#links].flatMap(([urn, others]) => [urn, ...others]));
+  }
+
+  /** Told of each aspect that is written or deleted. `aspectOf` gives the dataset's aspects as they are afterwards. */
+  note(urn: string, aspectName: string, aspectOf: (name: string) => unknown): void {
+    const isErased = aspectName === keyAspectOf('dataset') && aspectOf(aspectName) === undefined;
+    if (isErased || aspectName === 'siblings') this.#links.delete(urn);
+    const other = PAIRING_ASPECTS.includes(aspectName) ? siblingOf(urn, aspectOf) : undefined;
+    if (other === undefined) return;
+    getOrCreate(this.#links, urn, () => new Set()).add(other);
+    getOrCreate(this.#links, other, () => new Set()).add(urn);
+  }
+
+  /** What the links add to these facts. */
+  updates(factsOf: (urn: string) => Facts): FactUpdate[] {
+    return [...this.#links].flatMap(([holder, others]) => {
+      const { key, siblings: listed = [] } = factsOf(holder);
+      // A source's table is created, so that dbt can be ingested alone. Any other missing sibling must stay a gap.
+      const isMissing = (other: string): boolean =>
+        !key && (isDbt(holder) || (factsOf(other).siblings ?? []).includes(holder));
+      const siblings = sortedUnique([...listed, ...[...others].filter((other) => !isMissing(other))]);
+      if (siblings.length === listed.length) return [];
+      return [
+        { holder, slot: 'key', fact: true, edges: [] },
+        { holder, slot: 'siblings', fact: siblings, edges: reverseEdges(holder, { siblings }) },
+      ];
+    });
+  }
 }
 
-/** The facts that the hook would write. It creates a source's table, so that dbt can be ingested alone. */
-export function siblingUpdates(pairs: readonly (Pair | undefined)[], factsOf: (urn: string) => Facts): FactUpdate[] {
-  const lists = new Map<string, string[]>();
-  const listOf = (urn: string): string[] => lists.get(urn) ?? factsOf(urn).siblings ?? [];
-  for (const [table, upstream] of pairs.filter((pair) => pair !== undefined)) {
-    if (listOf(table).includes(upstream) || listOf(upstream).includes(table)) continue;
-    lists.set(table, sortedUnique([...listOf(table), upstream]));
-    // A dbt node that is only named must stay a gap.
-    if (!isDbt(upstream) || factsOf(upstream).key) lists.set(upstream, sortedUnique([...listOf(upstream), table]));
-  }
-  return [...lists].flatMap(([holder, siblings]) => [
-    { holder, slot: 'key', fact: true, edges: [] },
-    { holder, slot: 'siblings', fact: siblings, edges: reverseEdges(holder, { siblings }) },
-  ]);
+/**
+ * GMS pairs a dbt source with its one upstream, and any other table with its one upstream in dbt. It thereby also
+ * pairs a table with a node that it merely reads, which is left out here: a node has the name of its own table.
+ */
+function siblingOf(urn: string, aspectOf: (name: string) => unknown): string | undefined {
+  const upstreams = listIn(aspectOf('upstreamLineage'), 'upstreams').map((each) =>
+    String(isRecord(each) && each['dataset']),
+  );
+  const [only, ...more] = new Set(isDbt(urn) ? upstreams : upstreams.filter(isDbt));
+  if (only === undefined || more.length > 0 || !isDataset(only)) return undefined;
+  const isPair = isDbt(urn)
+    ? !isDbt(only) && listIn(aspectOf('subTypes'), 'typeNames').some((name) => name === 'Source' || name === 'source')
+    : partsOfName(nameOf(urn)).at(-1) === partsOfName(nameOf(only)).at(-1);
+  return isPair ? only : undefined;
+}
+
+function listIn(aspect: unknown, field: string): unknown[] {
+  const list = isRecord(aspect) ? aspect[field] : undefined;
+  return Array.isArray(list) ? list : [];
 }

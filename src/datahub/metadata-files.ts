@@ -5,14 +5,14 @@ import { type FactUpdate, MalformedAspect, type Projection, dated, project } fro
 import { getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { readTextFile } from '../support/text-file.ts';
-import { pairOf, siblingUpdates } from './dbt-siblings.ts';
+import { SiblingHook } from './dbt-siblings.ts';
 import { FileBaselines } from './file-baselines.ts';
 import { applyPatch } from './file-patch.ts';
 import { type FileProposal, dateOf, forEachRecord, proposalsIn } from './file-records.ts';
 import type { AspectSource, StoredEntity } from './gms.ts';
 import { parseJsonRecords } from './json-records.ts';
 import { otherFieldPaths } from './respelled-columns.ts';
-import { entityTypeOf } from './urn.ts';
+import { entityTypeOf, isDataset } from './urn.ts';
 
 interface HeldAspect {
   value: unknown;
@@ -31,6 +31,7 @@ export async function readAspects(paths: readonly string[], projection: Projecti
 
 /** The aspects that a run of records leaves behind. Patches need the aspects themselves, not just their facts. */
 export class AspectLog implements AspectSource {
+  readonly siblingHook = new SiblingHook();
   readonly #projection: Projection;
   readonly #entities = new Map<string, Map<string, HeldAspect[]>>();
   readonly #baselines = new FileBaselines();
@@ -67,8 +68,7 @@ export class AspectLog implements AspectSource {
       }
     }
     for (const update of withBuildsAsWrites(all)) store.put(update);
-    const pairs = store.datasets().map((urn) => pairOf(urn, store.entity(urn).facts));
-    for (const update of siblingUpdates(pairs, (urn) => store.entity(urn).facts)) store.put(update);
+    for (const update of this.siblingHook.updates((urn) => store.entity(urn).facts)) store.put(update);
     for (const dataset of store.datasets()) {
       const paths = [...store.entity(dataset).columnFacts.keys()];
       if (paths.length > 0) store.put(otherFieldPaths(dataset, paths));
@@ -82,7 +82,7 @@ export class AspectLog implements AspectSource {
     if (changeType === 'DELETE') {
       if (aspectName === keyAspect) this.#entities.delete(urn);
       else this.#entities.get(urn)?.delete(aspectName);
-      return;
+      return this.#runHook(urn, aspectName);
     }
     if (aspectsRead(type).length === 0 || (changeType === 'CREATE_ENTITY' && this.#entities.has(urn))) return;
 
@@ -96,5 +96,11 @@ export class AspectLog implements AspectSource {
     const next = { value: content, updates, recordedAt };
     if (isTimeseries(aspectName)) getOrCreate(aspects, aspectName, () => []).push(next);
     else aspects.set(aspectName, [next]);
+    this.#runHook(urn, aspectName);
+  }
+
+  #runHook(urn: string, aspectName: string): void {
+    if (isDataset(urn))
+      this.siblingHook.note(urn, aspectName, (name) => this.#entities.get(urn)?.get(name)?.[0]?.value);
   }
 }

@@ -1,11 +1,11 @@
-import { type Facts, aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { nodesByRunIn, withBuildsAsWrites } from '../facts/builds.ts';
 import { assembleEntity } from '../facts/entity.ts';
 import { type FactUpdate, MalformedAspect, type Projection, project } from '../facts/project.ts';
 import type { FactEdits } from '../gate/impact/overlay.ts';
-import { getOrCreate, groupBy, sortedUnique } from '../support/collections.ts';
+import { getOrCreate, groupBy } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
-import { pairOf, siblingUpdates } from './dbt-siblings.ts';
+import { PAIRING_ASPECTS, type SiblingHook } from './dbt-siblings.ts';
 import { type FileProposal, forEachRecord, proposalsIn } from './file-records.ts';
 import { factsOf } from './gms-snapshots.ts';
 import type { AspectSource } from './gms.ts';
@@ -28,9 +28,13 @@ export async function editsOfRecords(
   const read = proposals.filter(({ urn, aspectName }) => aspectsRead(entityTypeOf(urn)).includes(aspectName));
 
   const log = new AspectLog(projection);
+  // Whether a dbt node is a source with a table depends on two aspects, of which the records may have only one.
+  const pairing = read
+    .filter(({ urn, aspectName }) => isDbt(urn) && PAIRING_ASPECTS.includes(aspectName))
+    .flatMap((proposal) => PAIRING_ASPECTS.map((aspectName) => ({ ...proposal, aspectName })));
   const seeded = await seed(
     log,
-    read.filter(({ changeType }) => CONDITIONAL.includes(changeType)),
+    [...read.filter(({ changeType }) => CONDITIONAL.includes(changeType)), ...pairing],
     stored,
   );
   forEachRecord(path, records, (record) => log.apply(record));
@@ -69,36 +73,27 @@ export async function editsOfRecords(
   const builds = nodesByRunIn(updates);
   for (const { holder, edges } of updates) if (edges.length > 0) builds.delete(holder);
   const kept = withBuildsAsWrites(updates).filter(({ holder }) => !builds.has(holder));
-  return { removals, updates: [...kept, ...(await derivedSiblings(kept, removals, stored, projection))] };
+  return {
+    removals,
+    updates: [...kept, ...(await derivedSiblings(log.siblingHook, { removals, updates: kept }, stored, projection))],
+  };
 }
 
-/** What GMS's hook would add on seeing these updates. It also goes by what is stored. */
+/** The siblings that GMS would derive, beyond those that are stored or edited. */
 async function derivedSiblings(
-  updates: readonly FactUpdate[],
-  removals: FactEdits['removals'],
+  hook: SiblingHook,
+  { removals, updates }: FactEdits,
   stored: AspectSource,
   projection: Projection,
 ): Promise<FactUpdate[]> {
-  const byHolder = groupBy(updates, ({ holder }) => holder);
-  const factsAfter = async (urns: string[], names: string[]): Promise<Map<string, Facts>> => {
-    const entities = await stored.get('dataset', urns, names);
-    const earlier = new Map(entities.map((entity) => [entity.urn, factsOf(entity, projection)]));
-    return new Map(
-      urns.map((urn) => {
-        const isKept = ({ slot }: FactUpdate): boolean =>
-          !removals.some((each) => each.urn === urn && (each.aspect ?? slot) === slot);
-        const all = [...(earlier.get(urn) ?? []).filter(isKept), ...(byHolder.get(urn) ?? [])];
-        return [urn, assembleEntity(urn, new Map(all.map(({ slot, fact }) => [slot, fact]))).facts];
-      }),
-    );
-  };
-  const seen = updates.filter(
-    ({ holder, slot }) => slot === 'upstreamLineage' || (slot === 'subTypes' && isDbt(holder)),
+  const isKept = ({ holder, slot }: FactUpdate): boolean =>
+    !removals.some(({ urn, aspect = slot }) => urn === holder && aspect === slot);
+  const entities = await stored.get('dataset', hook.datasets, ['datasetKey', 'siblings']);
+  const earlier = entities.flatMap((entity) => factsOf(entity, projection)).filter(isKept);
+  const byHolder = groupBy([...earlier, ...updates], ({ holder }) => holder);
+  return hook.updates(
+    (urn) => assembleEntity(urn, new Map(byHolder.get(urn)?.map(({ slot, fact }) => [slot, fact]))).facts,
   );
-  const tables = await factsAfter(sortedUnique(seen.map(({ holder }) => holder)), ['upstreamLineage', 'subTypes']);
-  const pairs = [...tables].map(([urn, facts]) => pairOf(urn, facts));
-  const paired = await factsAfter(sortedUnique(pairs.flatMap((pair) => pair ?? [])), ['datasetKey', 'siblings']);
-  return siblingUpdates(pairs, (urn) => paired.get(urn) ?? {});
 }
 
 /** Returns the URNs that are stored. */

@@ -2,8 +2,10 @@ import { readFileSync } from 'node:fs';
 import { randomBytes } from 'node:crypto';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
+import { record } from '../../dev/harness/estate.ts';
 import { storedVerdicts } from '../../dev/harness/from-scratch.ts';
 import { Stage } from '../../dev/harness/stage.ts';
+import { nameOf } from '../../src/datahub/urn.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
 import { check } from '../../src/index.ts';
 import { groupBy } from '../../src/support/collections.ts';
@@ -66,6 +68,18 @@ function broughtForward(text: string, by: number): string {
   return text.replace(/\b1[78]\d{11}\b/g, (time) => `${Number(time) + by}`);
 }
 
+/** GMS takes a structured property only once it is defined, which a file need not do. */
+function definitionsFor({ aspectName, aspect }: Proposal) {
+  const { properties = [] } = aspect.json as { properties?: { propertyUrn: string }[] };
+  return (aspectName === 'structuredProperties' ? properties : []).map(({ propertyUrn: urn }) =>
+    record(urn, 'propertyDefinition', {
+      qualifiedName: nameOf(urn),
+      valueType: 'urn:li:dataType:datahub.string',
+      entityTypes: ['urn:li:entityType:datahub.dataset', 'urn:li:entityType:datahub.schemaField'],
+    }),
+  );
+}
+
 async function watch(group: Case[]): Promise<[string, ModelReport | undefined][]> {
   const topicSuffix = `_${randomBytes(4).toString('hex')}`;
   const stage = await Stage.open({
@@ -81,6 +95,7 @@ async function watch(group: Case[]): Promise<[string, ModelReport | undefined][]
     const by = Date.now() - DATED;
     for (const [i, { name }] of group.entries()) {
       const proposals: Proposal[] = JSON.parse(broughtForward(own(textOf(`${name}.json`), i), by));
+      await stage.hub.upsertAll(proposals.flatMap(definitionsFor));
       await Promise.all(
         proposals.map(({ entityUrn: urn, aspectName: aspect, aspect: { json: value }, systemMetadata }) =>
           stage.hub.upsertAll([{ urn, aspect, value }], { at: systemMetadata.lastObserved }),
