@@ -52,8 +52,9 @@ function classificationGaps(
     {
       kind: 'no-classification',
       subject: model,
-      message: 'No tag, term or property in the catalog says what is or is not personal data.',
-      fix: "Tag the personal columns PII, ingest your warehouse's tags (extract_tags for Snowflake), or name your own labels in rules.pii.labels.",
+      message:
+        'No tag, term or property in the catalog says what is or is not personal data, so the model may read some.',
+      fix: "Add the tag PII to personal columns, ingest your warehouse's tags (extract_tags for Snowflake), or name your own labels in rules.pii.labels.",
     },
   ];
 }

@@ -184,12 +184,12 @@ describe('the showcase, in detail', () => {
     expect(subjectsOf((await gate(store, urn)).findings, 'column')).toEqual([root]);
   });
 
-  test('of the labels that look like PII, those count that are named so', async () => {
+  test('of the labels that look like PII, those count that name it or a kind of it', async () => {
     const names = await ask(store, (catalog) => {
       const find = labelFinder(catalog, piiClaimOf, { labels: [], ignoreLabels: [] });
       return Object.keys(showcase.pii_like_labels).flatMap((label) => find([label]) ?? []);
     });
-    expect(names).toEqual(['PII_Data', 'PII']);
+    expect(names).toEqual(['PII_Data', 'PII', 'Email Address', 'Phone Number', 'First Name', 'Last Name']);
   });
 
   test('columns and tables carry the expected labels, wherever they are kept', async () => {

@@ -85,7 +85,10 @@ test('prose, an unrelated table, a re-ingestion, a replay, a reindex and a resta
     hub.upsertAll([
       record(raw, 'datasetProperties', { description: 'new' }),
       record(raw, 'editableDatasetProperties', { description: 'edited' }),
-      schema(raw, [{ fieldPath: 'email', description: 'where to write' } as never, 'amount']),
+      schema(raw, [
+        { fieldPath: 'email', description: 'where to write', globalTags: { tags: [{ tag: 'urn:li:tag:non-pii' }] } },
+        'amount',
+      ]),
       ...table(dataset('unrelated'), ['email']),
       columnTagged(dataset('unrelated'), 'email', PII),
       written(mart, Date.now()),

@@ -88,7 +88,10 @@ test('lower-cased lineage joins a column in another case, an exact match wins, a
   ]);
   expect(await piiOf(stage)).toEqual([['column', column(raw, 'Email')]]);
 
-  await change(stage, schema(raw, ['Email', 'email']));
+  await change(
+    stage,
+    schema(raw, ['Email', { fieldPath: 'email', globalTags: { tags: [{ tag: 'urn:li:tag:non-pii' }] } }]),
+  );
   expect(await piiOf(stage)).toEqual([]);
 
   await change(stage, spendFrom('EMAIL'));

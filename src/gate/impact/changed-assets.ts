@@ -9,7 +9,6 @@ import type { ChangedAsset } from './report.ts';
 /** Without the entities of which only a time or a result is new, as it is of every one at each ingestion. */
 export function changedAssetsIn(edited: readonly EditedEntity[]): ChangedAsset[] {
   return edited
-    .filter((entity) => !isNewRunWithoutOutputs(entity))
     .flatMap((entity): ChangedAsset[] => {
       const slots = entity.slots.map(partsOf).filter(({ name }) => name !== 'key' && !isOnlyATime(name, entity));
       const columns = [
@@ -27,11 +26,6 @@ export function changedAssetsIn(edited: readonly EditedEntity[]): ChangedAsset[]
 
 export function schemaChangesOf({ before, after }: EditedEntity): SchemaChange[] {
   return schemaChanges(before.facts.schemaMetadata ?? [], after.facts.schemaMetadata ?? []);
-}
-
-/** A file from dbt's connector has one for each model that was built. */
-function isNewRunWithoutOutputs({ before, after }: EditedEntity): boolean {
-  return !before.facts.dataProcessInstanceOutput && after.facts.dataProcessInstanceOutput?.length === 0;
 }
 
 function isOnlyATime(aspect: string, { before, after }: EditedEntity): boolean {
