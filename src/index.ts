@@ -1,7 +1,7 @@
 // The public library. Whatever is exported here has to keep working in every later release.
 
 export { type CheckOptions, check } from './commands/check.ts';
-export { type DeclareOptions, type DeclareReport, declare } from './commands/declare.ts';
+export { type DeclareOptions, type DeclareReport, declare } from './commands/declare/declare.ts';
 export { exitCodeOf } from './commands/exit-codes.ts';
 export type { CheckReport } from './gate/check-models.ts';
 export type { Finding, Gap, ModelReport, RuleStatus, Verdict } from './gate/report.ts';

@@ -1,8 +1,8 @@
 import { Gms } from '../src/datahub/gms.ts';
 import { SchemaVersions } from '../src/datahub/schema-versions.ts';
 import { noteFailingModel } from '../src/mirror/backlog.ts';
-import { Fetcher } from '../src/mirror/fetcher.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
+import { Loader } from '../src/mirror/loader.ts';
 import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-position.ts';
 import { ReadOnlyCatalog } from '../src/mirror/read-only-catalog.ts';
 import { Regater } from '../src/mirror/regater.ts';
@@ -10,6 +10,7 @@ import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
 import { plural } from '../src/support/text.ts';
 import type { RoleContext } from './context.ts';
+import { followMlflow } from './mlflow.ts';
 import { followPolicy } from './policy.ts';
 
 const RETRY_AFTER_MS = 3000;
@@ -23,7 +24,7 @@ export async function runGate(context: RoleContext): Promise<void> {
   const failures = new FailureLog(log);
   const gms = new Gms(settings.gms, stop);
   const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
-  const fetcher = new Fetcher(state, gms);
+  const fetcher = new Loader(state, gms, settings.mlflow, stop);
   const regater = new Regater(state, fetcher, baselines, settings.policy.current);
   await regater.publishPolicy();
 
@@ -76,6 +77,7 @@ export async function runGate(context: RoleContext): Promise<void> {
           regater,
           () => new ReadOnlyCatalog(state, fetcher, new SchemaVersions(gms, { cache: true }), signal),
         ),
+      (signal) => followMlflow({ ...context, signal }),
       (signal) => showFirstLoad({ ...context, signal }, position),
     ]);
   } finally {

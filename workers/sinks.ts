@@ -1,6 +1,6 @@
 import { kafkaClient } from '../src/changelog/kafka-client.ts';
 import { Gms } from '../src/datahub/gms.ts';
-import { Fetcher } from '../src/mirror/fetcher.ts';
+import { Loader } from '../src/mirror/loader.ts';
 import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
 import { noteOutputs } from '../src/mirror/outputs.ts';
 import { auditTo } from '../src/sinks/audit.ts';
@@ -49,7 +49,7 @@ export async function runSinks(context: RoleContext): Promise<void> {
   if (slack) {
     const failures = new FailureLog(log);
     const client = new SlackClient(slack, (what, error) => failures.report(what, error));
-    const fetcher = new Fetcher(state, gms());
+    const fetcher = new Loader(state, gms(), settings.mlflow, stop);
     const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_BASELINES);
     const record = writeBack.keepsAlertRecord ? new AlertRecord(gms(), prefix) : undefined;
     const { uiUrl } = writeBack.settings;

@@ -83,7 +83,15 @@ async function runOnRedis(
   const redis = await connectRedis(connection, log);
   const { gms, source, writeBack, slack } = settings;
   log.info(
-    { datahub: withoutCredentials(gms.url), source, roles, writeBack: writeBack.mode, slack: slack !== undefined, url },
+    {
+      datahub: withoutCredentials(gms.url),
+      mlflow: settings.mlflow?.url,
+      source,
+      roles,
+      writeBack: writeBack.mode,
+      slack: slack !== undefined,
+      url,
+    },
     url
       ? `Starting, with ${roles.includes('server') ? 'the page, the API, ' : ''}/healthz, /readyz and /metrics at ${url}.`
       : 'Starting.',

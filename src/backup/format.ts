@@ -62,7 +62,7 @@ export const RECORDS = {
       rule: z.string().min(1),
       kind: z.string().optional(),
       subject: urn.optional(),
-      model: z.object({ urn: z.array(modelUrn).min(1) }),
+      model: z.object({ urn: z.array(z.string().regex(/^urn:li:mlModel(Group)?:/, "expected a model's URN")).min(1) }),
       reason: z.string().min(1),
       by: z.string().min(1),
       expires: z

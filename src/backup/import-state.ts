@@ -1,4 +1,4 @@
-import { storeRevocation } from '../mirror/grants.ts';
+import { storeRevocation, versionsWaivedBy } from '../mirror/grants.ts';
 import { Lease } from '../mirror/lease.ts';
 import type { State } from '../mirror/state.ts';
 import { schemaFieldsOf, seenAtField } from '../mirror/stored-baselines.ts';
@@ -37,7 +37,7 @@ async function merge(
   const flush = async (): Promise<void> => {
     const some = batch.splice(0);
     const changed = (await state.script('import-memory', {
-      records: some.map(asStored),
+      records: await Promise.all(some.map((record) => asStored(state, record))),
       now: `${Date.now()}`,
     })) as number[];
     some.forEach(({ type }, i) => (added[type] += changed[i] ?? 0));
@@ -66,7 +66,7 @@ async function merge(
   return added;
 }
 
-function asStored(record: Memory): object {
+async function asStored(state: State, record: Memory): Promise<object> {
   const { type } = record;
   switch (type) {
     case 'schema':
@@ -79,6 +79,6 @@ function asStored(record: Memory): object {
     case 'had-upstreams':
       return { type, urn: record.dataset };
     case 'waiver':
-      return { type, ...waiverFieldOf(record.waiver), models: record.waiver.model.urn };
+      return { type, ...waiverFieldOf(record.waiver), models: await versionsWaivedBy(state, [record.waiver]) };
   }
 }

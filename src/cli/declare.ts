@@ -1,12 +1,22 @@
 import { type Command, Option } from 'commander';
-import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/reference.ts';
-import { declare } from '../commands/declare.ts';
-import { suggestDeclarations } from '../gate/suggest-declarations.ts';
+import { suggestedPolicyTally, suggestedPolicyText } from '../commands/declare/policy-text.ts';
+import { suggestPolicy } from '../commands/declare/suggest-policy.ts';
+import { declare } from '../commands/declare/declare.ts';
+import { suggestDeclarations } from '../commands/declare/candidates.ts';
 import { openCatalog } from '../commands/open-catalog.ts';
-import { suggestionsText } from '../reports/suggestions.ts';
+import { suggestionsText } from '../commands/declare/candidates-text.ts';
+import { NAME_FORMS, type WrittenName, parseName } from '../lineage/written-names.ts';
 import { editsText } from '../reports/write-back.ts';
 import { SetupError } from '../support/errors.ts';
-import { type CommonFlags, MODEL_NAME, policyOption, repeated, withCommonOptions } from './options.ts';
+import {
+  type CommonFlags,
+  MODEL_NAME,
+  choice,
+  mlflowOption,
+  policyOption,
+  repeated,
+  withCommonOptions,
+} from './options.ts';
 import { asJson, print, warn } from './output.ts';
 
 interface Flags extends CommonFlags {
@@ -16,11 +26,26 @@ interface Flags extends CommonFlags {
   feature?: string[];
   trainingRun?: string;
   deployment?: string[];
+  withdraw?: (keyof typeof WITHDRAWABLE)[];
   suggest?: boolean;
+  all?: boolean;
+  mlflow?: string;
   confirm?: boolean;
   from?: string[];
   policy?: string;
 }
+
+/** The library's names for them are those of a declaration file's keys. */
+const WITHDRAWABLE = {
+  inputs: 'inputs',
+  label: 'label',
+  features: 'features',
+  'training-run': 'trainingRun',
+  deployments: 'deployments',
+  'deployment-settings': 'deploymentSettings',
+  all: 'all',
+} as const;
+const PART_NAMES = Object.keys(WITHDRAWABLE) as (keyof typeof WITHDRAWABLE)[];
 
 export function addDeclareCommand(program: Command): void {
   const suggest = new Option('--suggest', 'list candidates and write nothing; --input adds a table to look in');
@@ -33,39 +58,66 @@ export function addDeclareCommand(program: Command): void {
     .option('--feature <urn>', 'a feature to link it to (repeatable)', repeated(String))
     .option('--training-run <urn>', 'the run or job that trained it')
     .option('--deployment <urn>', 'a deployment that serves it (repeatable)', repeated(String))
-    .addOption(suggest.conflicts(['file', 'label', 'feature', 'trainingRun', 'deployment', 'confirm']))
+    .option('--withdraw <part>', `take back ${PART_NAMES.join(', ')} (repeatable)`, repeated(choice(PART_NAMES)))
+    .addOption(suggest.conflicts(['file', 'label', 'feature', 'trainingRun', 'deployment', 'withdraw', 'confirm']))
+    .addOption(
+      new Option('--all', 'with --suggest, print a policy with an entry for each registered model').conflicts('input'),
+    )
     .option('--confirm', 'really write it')
     .option('--from <file>', 'in a dry run, read a metadata file in place of a server (repeatable)', repeated(String))
+    .addOption(mlflowOption())
     .addOption(policyOption())
     .addHelpText(
       'after',
       `
-Example:
-  regate declare churn_3 --input snowflake:db.features --label "snowflake:db.outcomes#churned"
+Examples:
+  regate declare --all --suggest > models.yaml
+  regate declare churn --input snowflake:db.features --label "snowflake:db.outcomes#churned"
 
 Exit codes: 0 done, 2 a name is wrong or the write failed.`,
     )
     .action(async (model: string | undefined, flags: Flags) => {
-      await print(await (flags.suggest ? suggestions(model, flags) : declaration(model, flags)));
+      if (flags.all && (!flags.suggest || model !== undefined))
+        throw new SetupError('--all goes with --suggest, and takes no model.');
+      await print(
+        await (flags.all
+          ? policySuggestion(flags)
+          : flags.suggest
+            ? suggestions(model, flags)
+            : declaration(model, flags)),
+      );
     });
 }
 
 async function declaration(model: string | undefined, flags: Flags): Promise<string> {
   const { input: inputs, feature: features, deployment: deployments, format, ...options } = flags;
-  const report = await declare({ ...options, model, inputs, features, deployments, onWarning: warn });
-  return format === 'json' ? asJson(report) : editsText(report, 'DataHub has this declaration already.');
+  const withdraw = flags.withdraw?.map((part) => WITHDRAWABLE[part]);
+  const report = await declare({ ...options, withdraw, model, inputs, features, deployments, onWarning: warn });
+  return format === 'json'
+    ? asJson(report)
+    : editsText(
+        report,
+        withdraw ? 'There is no such declaration to withdraw.' : 'DataHub has this declaration already.',
+      );
 }
 
 async function suggestions(name: string | undefined, { input = [], format, ...options }: Flags): Promise<string> {
-  if (name === undefined) throw new SetupError('Name the model to suggest a declaration for.');
-  const tables = input.map(referenceTo);
-  const { catalog, policy } = await openCatalog(options, warn);
-  const found = await suggestDeclarations({ catalog, models: catalog.models(), policy, name, tables });
+  if (name === undefined) throw new SetupError('Name the model to suggest a declaration for, or pass --all.');
+  const tables = input.map(tableNamed);
+  const { catalog, policy, schemas } = await openCatalog(options, warn);
+  const found = await suggestDeclarations({ catalog, models: catalog.models(), policy, name, tables, schemas });
   return format === 'json' ? asJson(found) : suggestionsText(found);
 }
 
-function referenceTo(text: string): Reference {
-  const reference = parseReference(text);
-  if (!reference) throw new SetupError(`Wrong --input ${JSON.stringify(text)}: expected ${REFERENCE_FORMS}.`);
-  return reference;
+async function policySuggestion({ format, ...options }: Flags): Promise<string> {
+  const opened = await openCatalog(options, warn);
+  const suggested = await suggestPolicy(opened, opened.catalog.models(), opened.schemas);
+  warn(suggestedPolicyTally(suggested));
+  return format === 'json' ? asJson(suggested) : suggestedPolicyText(suggested, opened.policyName);
+}
+
+function tableNamed(text: string): WrittenName {
+  const name = parseName(text);
+  if (!name) throw new SetupError(`Wrong --input ${JSON.stringify(text)}: expected ${NAME_FORMS}.`);
+  return name;
 }

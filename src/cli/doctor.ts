@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { doctorText } from '../reports/doctor-text.ts';
-import { type CommonFlags, withCommonOptions } from './options.ts';
+import { type CommonFlags, mlflowOption, withCommonOptions } from './options.ts';
 import { asJson, print } from './output.ts';
 
 interface Flags extends CommonFlags {
+  mlflow?: string;
   testWrite?: boolean;
   testAlert?: boolean;
 }
@@ -11,6 +12,7 @@ interface Flags extends CommonFlags {
 export function addDoctorCommand(program: Command): void {
   withCommonOptions(program.command('doctor'))
     .description('check each connection, privilege and setting that the watcher needs, and say what to fix')
+    .addOption(mlflowOption())
     .option('--test-write', 'also make each kind of write, on scratch entities that are erased again')
     .option('--test-alert', 'also send a test alert to each Slack route')
     .addHelpText('after', '\nExit codes: 0 nothing failed, 1 a check failed, 2 bad usage.')

@@ -39,7 +39,7 @@ interface ExceptionKind<Written extends Attribution, Stored> {
 
 /** `narrowing` names the command's own options, which say what to grant. */
 export function withExceptionOptions(command: Command, narrowing: string[]): Command {
-  const ofACheck = ['write', 'from', 'state', 'policy'];
+  const ofACheck = ['write', 'from', 'mlflow', 'state', 'policy'];
   const ofAGrant = [...ofACheck, 'expires', ...narrowing];
   command
     .option('--reason <text>', 'why it is granted or revoked (required)')

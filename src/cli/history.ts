@@ -1,6 +1,11 @@
 import type { Command } from 'commander';
-import { findAmong } from '../gate/find-model.ts';
+import { compareIds } from '../backup/format.ts';
+import { isModel } from '../datahub/urn.ts';
+import { CatalogReader } from '../facts/catalog.ts';
+import { findAmong, findVersionOrGroup } from '../gate/find-model.ts';
 import { historyOf } from '../mirror/diff-stream.ts';
+import type { State } from '../mirror/state.ts';
+import { membersOf } from '../mirror/stored-entities.ts';
 import { allModels } from '../mirror/verdicts.ts';
 import { historyText } from '../reports/watcher-text.ts';
 import { type CommonFlags, MODEL_NAME, withCommonOptions } from './options.ts';
@@ -12,11 +17,25 @@ export function addHistoryCommand(program: Command): void {
     .description("print a model's changes of verdict, oldest first; as JSON, one to a line")
     .argument('<model>', MODEL_NAME)
     .action(async (name: string, { config, format }: CommonFlags) => {
-      const entries = await withState(config, async (state) =>
-        historyOf(state, findAmong(await allModels(state), name)),
-      );
+      const entries = await withState(config, async (state) => {
+        const histories = await Promise.all(
+          (await versionsNamed(state, name, config)).map((urn) => historyOf(state, urn)),
+        );
+        return histories.flat().sort((a, b) => compareIds(a.diff.id, b.diff.id));
+      });
       const diffs = entries.map(({ diff }) => diff);
       if (diffs.length === 0) warn('The watcher has no diff for this model. It may never have been in scope.');
       await print(format === 'json' ? diffs.map((diff) => `${JSON.stringify(diff)}\n`).join('') : historyText(diffs));
     });
+}
+
+/** Deleted and old versions too, since those have a history. */
+async function versionsNamed(state: State, name: string, config: string | undefined): Promise<string[]> {
+  const known = await allModels(state);
+  const version = findAmong(known, name);
+  if (version) return [version];
+  // Loaded only now, so that `check` does not pay for the mirror.
+  const { watcherGating } = await import('../commands/watcher-gating.ts');
+  const found = await findVersionOrGroup(new CatalogReader((await watcherGating(state, config)).catalog), known, name);
+  return isModel(found) ? [found] : membersOf(state, [found]);
 }

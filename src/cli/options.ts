@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { mlflowAddress } from '../config/mlflow-settings.ts';
+import { SetupError } from '../support/errors.ts';
 import { parseInstant } from '../support/parse-instant.ts';
 import { didYouMean } from '../support/text.ts';
 
-export const MODEL_NAME = 'a URN or an unambiguous name';
+export const MODEL_NAME = 'churn, churn@champion, models:/churn/3, churn_3 or a URN';
 
 /** One of the words, in any letter case. */
 export function choice<const Word extends string>(words: readonly Word[]): (text: string) => Word {
@@ -37,6 +39,16 @@ export function policyOption(): Option {
   return new Option('--policy <file>', 'a policy file, or the pack default or strict');
 }
 
+export function mlflowOption(): Option {
+  const description = "MLflow's address, or off (default: mlflow.url or MLFLOW_TRACKING_URI, but not with --from)";
+  return new Option('--mlflow <url>', description).argParser((text) => {
+    const { data, error } = mlflowAddress.safeParse(text);
+    // Commander's own error would quote the address, and a password in it.
+    if (error) throw new SetupError(`--mlflow: ${error.issues[0]?.message}.`);
+    return data;
+  });
+}
+
 export function withConfigOption(command: Command): Command {
   return command.option('--config <file>', 'the configuration file (default: regate.yaml, if there is one)');
 }
@@ -50,6 +62,7 @@ export function withSourceOptions(command: Command): Command {
   command
     .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
     .option('--state <file>', "add a watcher's baselines, waivers and overrides, from regate export")
+    .addOption(mlflowOption())
     .addOption(policyOption());
   return withConfigOption(command);
 }

@@ -16,6 +16,7 @@ const SETTINGS = `
 The main variables, which win over the configuration file:
   DATAHUB_GMS_URL, DATAHUB_GMS_TOKEN  where DataHub is
   KAFKA_BOOTSTRAP_SERVER              its Kafka; or set REGATE_SOURCE to http
+  MLFLOW_TRACKING_URI                 for aliases, signatures and logged inputs
   REDIS_URL                           without it, a private Redis is started
   REGATE_POLICY                       a policy file, default or strict
   REGATE_WRITE_BACK                   off, dry-run (the default) or apply

@@ -70,6 +70,7 @@ async function ask<T>(
 function refuseLocalOptions({
   from,
   datahub,
+  mlflow,
   state,
   policy,
   config,
@@ -81,6 +82,7 @@ function refuseLocalOptions({
   const given = Object.entries({
     '--from': from,
     datahub,
+    '--mlflow': mlflow,
     '--state': state,
     '--policy': policy,
     '--config': config,

@@ -1,7 +1,9 @@
 import pLimit from 'p-limit';
 import { shortName, tableOrSelf } from '../datahub/urn.ts';
 import { CatalogReader } from '../facts/catalog.ts';
+import { exists } from '../facts/entity.ts';
 import { checkModels } from '../gate/check-models.ts';
+import { findAllModels } from '../gate/find-model.ts';
 import { findOwner, inheritedLabels, lacksOwner, ownableOf } from '../gate/remedies.ts';
 import type { Finding, Gap, ModelReport } from '../gate/report.ts';
 import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
@@ -44,11 +46,17 @@ export async function fix(options: FixOptions, warn: (message: string) => void):
   const { catalog, policy } = withMemory(opened);
   const editor = await openEditor(opened, { by: 'fix', confirm, warn });
   const owner = options.owner === undefined ? undefined : await findOwner(catalog, options.owner);
-  const reports = stillOpen((await checkModels({ ...opened, names, all })).models, subjects);
+  const { versions, groups } = await findAllModels(opened, opened.catalog.models(), names);
+  const reports = stillOpen((await checkModels({ ...opened, names: versions, all })).models, subjects);
   const stamp = stampOf({ settings: { prefix: opened.configuration.file.prefix, kinds: [] }, now: Date.now() });
 
   const labels = await pLimit(CONCURRENT_MODELS).map(reports, ({ urn, findings }) =>
-    inheritedLabels(catalog, urn, findings, policy),
+    inheritedLabels(
+      catalog,
+      urn,
+      findings.filter(({ guess }) => !guess),
+      policy,
+    ),
   );
   for (const [dataset, alike] of groupBy(labels.flat(), (label) => label.dataset))
     await editor.make(labelEdit(dataset, alike, stamp));
@@ -57,10 +65,19 @@ export async function fix(options: FixOptions, warn: (message: string) => void):
   if (owner !== undefined) {
     const reader = new CatalogReader(catalog, policy.aliases);
     const unowned = reports.flatMap(({ findings }) => findings.filter(lacksOwner).map(({ subject }) => subject));
-    for (const subject of sortedUnique(unowned)) {
-      const asset = await reader.settle(() => ownableOf(reader, subject));
-      if (await editor.make(ownerEdit(asset, owner, stamp))) owned.add(subject);
-    }
+    // An owner on the group is that of every later version too.
+    const groupOf = (subject: string): string | undefined => {
+      const { group } = reports.find(({ urn }) => urn === subject) ?? {};
+      return group && (all || groups.includes(group)) ? group : undefined;
+    };
+    const assets = await reader.settle(() =>
+      groupBy(sortedUnique(unowned), (subject) => {
+        const group = groupOf(subject);
+        return group && exists(reader.entity(group)) ? group : ownableOf(reader, subject);
+      }),
+    );
+    for (const [asset, alike] of assets)
+      if (await editor.make(ownerEdit(asset, owner, stamp))) for (const subject of alike) owned.add(subject);
   }
   const steps = stepsFor(reports).filter((step) => !(lacksOwner(step) && owned.has(step.subject)));
   return { schemaVersion: 1, ...(await editor.report()), steps };
@@ -68,8 +85,9 @@ export async function fix(options: FixOptions, warn: (message: string) => void):
 
 /** The reports without what is waived, or about other subjects than those asked for. */
 function stillOpen(reports: readonly ModelReport[], subjects: readonly string[]): ModelReport[] {
+  const groups = new Map(reports.map(({ urn, group }) => [urn, group ?? urn]));
   const namesOf = ({ subject }: Finding | Gap): string[] =>
-    [subject, tableOrSelf(subject)].flatMap((urn) => [urn, shortName(urn)]);
+    [subject, tableOrSelf(subject), groups.get(subject) ?? subject].flatMap((urn) => [urn, shortName(urn)]);
   const known = sortedUnique(
     reports.flatMap(({ findings, gaps }) => [...findings, ...gaps].filter(({ waived }) => !waived).flatMap(namesOf)),
   );

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { mlflowAddress } from '../config/mlflow-settings.ts';
 import { values } from '../config/values.ts';
 import { SetupError } from '../support/errors.ts';
 import { mapping } from '../support/schemas.ts';
@@ -12,6 +13,7 @@ export function callback<T>(): z.ZodType<T | undefined> {
 export const sharedOptions = {
   from: z.array(z.string()).min(1, 'must not be empty').optional(),
   datahub: mapping({ url: values.httpUrl, token: values.token.optional() }).optional(),
+  mlflow: mlflowAddress.optional(),
   policy: z.string().optional(),
   config: z.string().optional(),
   confirm: z.boolean().default(false),

@@ -1,15 +1,19 @@
+import { relative } from 'node:path';
 import { readExportedMemory } from '../backup/exported-memory.ts';
 import { type Configuration, policyOf, readConfiguration } from '../config/config.ts';
 import { resolveGms } from '../config/gms-settings.ts';
+import { mlflowSettingsOf } from '../config/mlflow-settings.ts';
 import { GmsCatalog } from '../datahub/gms-catalog.ts';
 import type { GmsSettings } from '../datahub/gms-http.ts';
 import { Gms } from '../datahub/gms.ts';
 import { type AspectLog, readAspects } from '../datahub/metadata-files.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Projection } from '../facts/project.ts';
+import { type ColumnShape, tableFacts } from '../facts/table-facts.ts';
 import type { WatcherMemory } from '../gate/check-models.ts';
 import type { Policy } from '../policy/policy.ts';
 import { shortestAllowance } from '../rules/helpers/freshness-limits.ts';
+import type { Schemas } from './declare/column-search.ts';
 
 /** What the commands that run once have in common. What is left out is found as the commands find it. */
 export interface CatalogOptions {
@@ -17,6 +21,8 @@ export interface CatalogOptions {
   from?: readonly string[];
   /** In place of the server that the variables or the configuration file name. */
   datahub?: { url: string; token?: string };
+  /** MLflow's address, or `off`. Beside `from`, MLflow is read only if it is given here. */
+  mlflow?: string;
   /** A file from `regate export`, whose baselines and waivers take part. */
   state?: string;
   /** A file, or the pack `default` or `strict`. */
@@ -31,12 +37,15 @@ export interface OpenCatalog {
   /** Without the memory's waivers. */
   policy: Policy;
   policyHash: string;
+  /** A pack's name, or the path of a file. */
+  policyName: string;
   memory?: WatcherMemory;
   now: number;
   projection: Projection;
   source: 'files' | 'live';
   /** Without the memory's baselines. */
   catalog: CatalogSource & { models(): string[] };
+  schemas: Schemas;
   /** The aspects behind the catalog, if it came from files. */
   files?: AspectLog;
   /** Their paths. */
@@ -55,7 +64,7 @@ export async function openCatalog(
   { isForThisPolicyOnly = false } = {},
 ): Promise<OpenCatalog> {
   const configuration = await readConfiguration(options.config, process.env);
-  const { policy, hash: policyHash } = await policyOf(configuration, options.policy);
+  const { policy, hash: policyHash, file, pack = 'default' } = await policyOf(configuration, options.policy);
   const memory = options.state === undefined ? undefined : await readExportedMemory(options.state, policy, warn);
   const now = options.now?.getTime() ?? Date.now();
   const projection = { prefix: configuration.file.prefix, now };
@@ -75,17 +84,37 @@ export async function openCatalog(
   const files = from && (await readAspects(from, projection));
   const { overrides = [], ...limits } = policy.rules['freshness'] ?? {};
   const freshSince = isForThisPolicyOnly ? now - shortestAllowance([limits, ...overrides]) : undefined;
-  const catalog = files ? files.toFacts() : await GmsCatalog.open(await connect(), projection, freshSince);
+  const address = options.mlflow ?? (files ? 'off' : configuration.file.mlflow.url);
+  const mlflow = mlflowSettingsOf(address, configuration.variables);
+  const inFiles = files?.toFacts();
+  const inDataHub = inFiles ?? (await GmsCatalog.open(await connect(), projection, freshSince));
+  const catalog = mlflow
+    ? // Loaded only now, so that a check without MLflow does not pay for its HTTP client.
+      { ...(await import('../mlflow/catalog.ts')).withMlflow(inDataHub, mlflow), models: () => inDataHub.models() }
+    : inDataHub;
+  async function* schemas(): ReturnType<Schemas> {
+    const pathsIn = (columns: readonly ColumnShape[] = []): string[] => columns.map(({ path }) => path);
+    if (inFiles)
+      return yield* inFiles
+        .datasets()
+        .map((urn) => ({ urn, paths: pathsIn(inFiles.entity(urn).facts.schemaMetadata) }));
+    for await (const { entities } of (await connect()).list('dataset', 'schemaMetadata')) {
+      for (const { urn, aspects } of entities)
+        yield { urn, paths: pathsIn(tableFacts.schemaMetadata.safeParse(aspects.get('schemaMetadata')?.value).data) };
+    }
+  }
   const source = files ? 'files' : 'live';
   return {
     configuration,
     policy,
     policyHash,
+    policyName: file === undefined ? pack : relative('.', file),
     memory,
     now,
     projection,
     source,
     catalog,
+    schemas,
     files,
     from,
     unlisted,

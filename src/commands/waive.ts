@@ -1,5 +1,6 @@
 import { type CheckReport, checkModels } from '../gate/check-models.ts';
 import { type WaiverRequest, byCause, draftWaivers, waiversOwed } from '../gate/draft-waivers.ts';
+import { findAllModels } from '../gate/find-model.ts';
 import type { ModelReport } from '../gate/report.ts';
 import type { OpenCatalog } from './open-catalog.ts';
 import { type WrittenWaiver, waiver } from '../policy/waivers.ts';
@@ -14,18 +15,20 @@ export async function draftAllWaivers(
   request: WaiverRequest,
 ): Promise<{ waivers: WrittenWaiver[]; reports: ModelReport[] }> {
   const { policy, now } = opened;
+  const { versions, groups } =
+    names === 'all' ? { versions: [], groups: names } : await findAllModels(opened, opened.catalog.models(), names);
   const checkWith = (drafts: readonly WrittenWaiver[]): Promise<CheckReport> =>
     checkModels({
       ...opened,
       policy: { ...policy, waivers: [...policy.waivers, ...waiver(policy.ruleSet).array().parse(drafts)] },
-      names: names === 'all' ? [] : names,
+      names: versions,
       all: names === 'all',
     });
 
-  let waivers = draftWaivers((await checkWith([])).models, request, now);
+  let waivers = draftWaivers((await checkWith([])).models, request, now, groups);
   for (;;) {
     const { models: reports } = await checkWith(waivers);
-    const grown = byCause([...waivers, ...waiversOwed(reports, request, now)]);
+    const grown = byCause([...waivers, ...waiversOwed(reports, request, now, groups)]);
     if (JSON.stringify(grown) === JSON.stringify(waivers)) return { waivers, reports };
     waivers = grown;
   }

@@ -1,5 +1,6 @@
 import { readConfiguration } from '../config/config.ts';
 import { resolveGms } from '../config/gms-settings.ts';
+import { mlflowSettingsOf } from '../config/mlflow-settings.ts';
 import { GmsCatalog } from '../datahub/gms-catalog.ts';
 import { Gms } from '../datahub/gms.ts';
 import { SchemaVersions } from '../datahub/schema-versions.ts';
@@ -8,6 +9,7 @@ import type { Gating } from '../gate/obstacles.ts';
 import { ReadOnlyCatalog } from '../mirror/read-only-catalog.ts';
 import type { State } from '../mirror/state.ts';
 import { withStoredWaivers } from '../mirror/stored-waivers.ts';
+import { withMlflow } from '../mlflow/catalog.ts';
 import { type PolicyDocument, compilePolicy } from '../policy/load.ts';
 import { SetupError } from '../support/errors.ts';
 
@@ -26,7 +28,12 @@ export async function watcherGating(state: State, configPath: string | undefined
     const { file, variables } = await readConfiguration(configPath, process.env);
     return new Gms(await resolveGms(file, variables));
   });
-  const live = once(async () => GmsCatalog.open(await gms(), { prefix: state.name, now: Date.now() }));
+  const live = once(async () => {
+    const catalog = await GmsCatalog.open(await gms(), { prefix: state.name, now: Date.now() });
+    const { file, variables } = await readConfiguration(configPath, process.env);
+    const mlflow = mlflowSettingsOf(file.mlflow.url, variables);
+    return mlflow ? withMlflow(catalog, mlflow) : catalog;
+  });
   const versions = once(async () => new SchemaVersions(await gms(), { cache: true }));
   const mirror = new ReadOnlyCatalog(
     state,

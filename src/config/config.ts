@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { KafkaSettings } from '../changelog/kafka-client.ts';
 import type { GmsSettings } from '../datahub/gms-http.ts';
+import type { MlflowSettings } from '../mlflow/http.ts';
 import { FollowedPolicy } from '../policy/follow.ts';
 import { type FileListener, type LoadedPolicy, loadPolicy } from '../policy/load.ts';
 import { WRITE_KINDS, type WriteSettings } from '../sinks/datahub/change.ts';
@@ -11,6 +12,7 @@ import { readYamlFile } from '../support/yaml-file.ts';
 import { type DiffSettings, diffSettingsOf } from './diff-settings.ts';
 import { resolveGms } from './gms-settings.ts';
 import { kafkaSettingsOf } from './kafka-settings.ts';
+import { mlflowSettingsOf } from './mlflow-settings.ts';
 import { type OperationSettings, operationSettingsOf } from './operation-settings.ts';
 import { type RedisSettings, redisSettingsOf } from './redis-settings.ts';
 import { type ConfigFile, SECTIONS, configFileSchema } from './schema.ts';
@@ -30,6 +32,8 @@ export interface Configuration {
 export interface WatchSettings extends OperationSettings {
   source: Source;
   gms: GmsSettings;
+  mlflow?: MlflowSettings;
+  mlflowPollEvery: number;
   kafka: KafkaSettings;
   redis: RedisSettings;
   policy: FollowedPolicy;
@@ -66,6 +70,8 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
 
   return {
     gms,
+    mlflow: mlflowSettingsOf(file.mlflow.url, variables),
+    mlflowPollEvery: file.mlflow.pollEvery,
     source,
     kafka: kafkaSettingsOf(file.kafka, {
       variables,

@@ -5,6 +5,7 @@ import { mapping, word } from '../support/schemas.ts';
 import { diffsSection } from './diff-settings.ts';
 import { datahubSection } from './gms-settings.ts';
 import { kafkaSection } from './kafka-settings.ts';
+import { mlflowSection } from './mlflow-settings.ts';
 import { operationSections } from './operation-settings.ts';
 import { redisSection } from './redis-settings.ts';
 import { slackSection } from './slack-settings.ts';
@@ -15,6 +16,7 @@ const switchedOn = z.boolean().default(true);
 
 export const configFileSchema = mapping({
   datahub: datahubSection,
+  mlflow: mlflowSection,
   source: values.source.optional(),
   kafka: kafkaSection,
   redis: redisSection,

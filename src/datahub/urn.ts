@@ -88,6 +88,10 @@ export function datasetUrn(platform: string, name: string, environment: string):
   return `urn:li:dataset:(${PLATFORM_PREFIX}${platform},${escapePart(name)},${environment})`;
 }
 
+export function groupUrn(platform: string, name: string, environment = 'PROD'): string {
+  return `urn:li:mlModelGroup:(${PLATFORM_PREFIX}${platform},${escapePart(name)},${environment})`;
+}
+
 /** The entity of the same type, platform and environment under another name. */
 export function renamed(urn: string, name: string): string {
   return `urn:li:${entityTypeOf(urn)}:(${keyPartsOf(urn)[0]},${escapePart(name)},${environmentOf(urn)})`;
@@ -133,12 +137,12 @@ function entityName(urn: string): string {
 }
 
 /** Names each table once: `hive:orders#total, tax; hive:customers`. */
-export function listByTable(urns: Iterable<string>, mostColumns = 3): string {
+export function listByTable(urns: Iterable<string>, mostColumns = 3, mostTables = 3): string {
   const names = [...groupBy(new Set(urns), tableOrSelf)].map(([table, alike]) => {
     const columns = alike.flatMap((urn) => parseColumnUrn(urn)?.column ?? []).map(toV1Path);
     return shortName(table) + (columns.length > 0 ? `#${listSome(columns, mostColumns)}` : '');
   });
-  return listSome(names, 3, '; ');
+  return listSome(names, mostTables, '; ');
 }
 
 /** For a URL. `encodeURIComponent` leaves parentheses alone, and throws on half a surrogate pair. */

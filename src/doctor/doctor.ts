@@ -8,6 +8,7 @@ import {
 } from '../config/config.ts';
 import { resolveGms } from '../config/gms-settings.ts';
 import { kafkaSettingsOf } from '../config/kafka-settings.ts';
+import { mlflowSettingsOf } from '../config/mlflow-settings.ts';
 import { redisSettingsOf } from '../config/redis-settings.ts';
 import { slackSettingsOf } from '../config/slack-settings.ts';
 import { values } from '../config/values.ts';
@@ -21,13 +22,14 @@ import { type CheckResult, Checklist, skipped, warning } from './checklist.ts';
 import { checkReads, describeServer } from './datahub.ts';
 import { checkFeed } from './feed.ts';
 import { checkKafka } from './kafka.ts';
+import { checkMlflow } from './mlflow.ts';
 import { checkRedis } from './redis.ts';
 import { checkSlack } from './slack.ts';
 import { proveWriteBack } from './write-back.ts';
 
 /** Longer than one request may take, so that a failure is told in its own words where it can be. */
 const LONGEST_CHECK_MS = 40_000;
-const PARTS = ['configuration', 'datahub', 'source', 'redis', 'slack', 'write-back'] as const;
+const PARTS = ['configuration', 'datahub', 'mlflow', 'source', 'redis', 'slack', 'write-back'] as const;
 
 /** What `doctor --format json` prints. */
 export interface DoctorReport {
@@ -38,6 +40,7 @@ export interface DoctorReport {
 export interface DoctorOptions {
   config?: string;
   variables: Variables;
+  mlflow?: string;
   testWrite?: boolean;
   testAlert?: boolean;
   longestCheckMs?: number;
@@ -56,6 +59,9 @@ export async function examine(options: DoctorOptions): Promise<DoctorReport> {
     await Promise.all([
       checkPolicy(lists.configuration, configuration),
       checkDataHub(lists, configuration, options, ended.signal),
+      lists.mlflow
+        .settle(() => mlflowSettingsOf(options.mlflow ?? configuration.file.mlflow.url, variables))
+        .then((mlflow) => mlflow && checkMlflow(lists.mlflow, mlflow.settings, ended.signal)),
       lists.redis
         .settle(() => redisSettingsOf(configuration))
         .then((redis) => redis && checkRedis(lists.redis, redis.settings, configuration.file.prefix)),

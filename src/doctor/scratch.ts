@@ -33,6 +33,8 @@ export function scratchOf(prefix: string): Scratch {
   };
   const report: ModelReport = {
     urn: model,
+    group: null,
+    serving: null,
     verdict: 'block',
     rules: { [rule]: 'fail' },
     upstreamDatasets: [table],

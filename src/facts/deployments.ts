@@ -1,5 +1,6 @@
 import type { Catalog } from './catalog.ts';
 import { type Entity, isRemoved } from './entity.ts';
+import { linksOf } from './model-links.ts';
 
 interface DeploymentLink {
   /** The URN as the model names it. */
@@ -10,7 +11,7 @@ interface DeploymentLink {
 
 /** A model's deployments, but for those known to be deleted. */
 export function deploymentsOf(catalog: Catalog, model: string): DeploymentLink[] {
-  return (catalog.entity(model).facts.mlModelProperties?.deployments ?? []).flatMap((link) => {
+  return linksOf(catalog.entity(model)).deployments.flatMap((link) => {
     const candidates = [link, ...(catalog.entity(link).incoming.endpoints ?? [])].map((urn) => catalog.entity(urn));
     const described = candidates.filter(({ facts }) => facts.mlModelDeploymentProperties);
     const deployment = described.find((each) => !isRemoved(each));

@@ -14,12 +14,25 @@ import {
   symbol,
   text,
 } from './aspect-shapes.ts';
+import { labelHintsIn } from './label-hints.ts';
 import { withoutDossiers } from './own-writes.ts';
 
 /** Values stay text: whether one that is no number matters is for the rule to say. */
 const metrics = list(z.object({ name: z.string(), value: optional(z.union([z.string(), z.number()])) })).transform(
   (all) => filledIn(Object.fromEntries(all.map(({ name, value }) => [name, value?.toString()]))),
 );
+
+const labelHints = list(z.object({ name: z.string(), value: z.unknown().optional() })).transform((all) =>
+  nonEmpty(labelHintsIn(all.map(({ name, value }) => ({ key: name, value: textOf(value)[0] })))),
+);
+
+/** Kept as written, blanks too: a declaration that does not parse is the model's gap, not an unreadable aspect. */
+function declaredIn(
+  properties: Record<string, string | undefined>,
+): Partial<Record<'inputs' | 'label' | 'deployment', string>> {
+  const { 'regate.inputs': inputs, 'regate.label': label, 'regate.deployment': deployment } = properties;
+  return { inputs, label, deployment };
+}
 
 function hasContent(value: unknown): boolean {
   const parts = reachable([value], (part) => (typeof part === 'object' && part !== null ? Object.values(part) : []));
@@ -47,6 +60,7 @@ export const modelFacts = {
       groups: strings,
       deployments: strings,
       trainingMetrics: metrics,
+      hyperParams: labelHints,
       created: stampTime,
       date: epochTime,
     })
@@ -60,9 +74,8 @@ export const modelFacts = {
       metrics: model.trainingMetrics,
       created: model.created,
       date: model.date,
-      // Kept as written, blanks too: a declaration that does not parse is the model's gap, not an unreadable aspect.
-      declaredInputs: model.customProperties['regate.inputs'],
-      declaredLabel: model.customProperties['regate.label'],
+      labelHints: model.hyperParams,
+      declared: declaredIn(model.customProperties),
       properties: filledIn(model.customProperties),
     })),
 
@@ -83,8 +96,8 @@ export const modelFacts = {
   })),
 
   mlTrainingRunProperties: z
-    .object({ trainingMetrics: metrics })
-    .transform((run) => ({ metrics: run.trainingMetrics })),
+    .object({ id: text, trainingMetrics: metrics })
+    .transform((run) => ({ id: run.id, metrics: run.trainingMetrics })),
 
   mlModelDeploymentProperties: z
     .object({ customProperties, status: symbol, version: optional(z.object({ versionTag: text })) })
@@ -114,9 +127,11 @@ export const modelFacts = {
     .object({ sortId: text, aliases: list(z.object({ versionTag: text })) })
     .transform(({ sortId, aliases }) => ({ sortId, aliases: aliases.flatMap((alias) => alias.versionTag ?? []) })),
 
-  mlModelGroupProperties: z
-    .object({ name: text, description })
-    .transform((group) => ({ name: group.name, isDescribed: group.description })),
+  mlModelGroupProperties: z.object({ name: text, description, customProperties }).transform((group) => ({
+    name: group.name,
+    isDescribed: group.description,
+    declared: declaredIn(group.customProperties),
+  })),
 
   mlFeatureProperties: z.object({ sources: strings, customProperties }).transform((feature) => ({
     sources: feature.sources,

@@ -1,10 +1,12 @@
 import { z } from 'zod';
-import { environmentOf, isUrn, nameOf, platformOf } from '../datahub/urn.ts';
+import { environmentOf, isUrn, nameOf, platformOf, shortName } from '../datahub/urn.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { matchesAny } from '../support/glob.ts';
 import { mapping, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 import type { Catalog } from './catalog.ts';
+import type { Entity } from './entity.ts';
 import { domainsOf, labelsIn, namesOf } from './labels.ts';
+import { groupsOf } from './model-links.ts';
 
 const patterns = oneOrMany(word).optional();
 
@@ -39,22 +41,25 @@ export function selects(catalog: Catalog, wanted: Selector, urn: string): boolea
   return selectorTest(catalog, urn)(wanted);
 }
 
-/** For holding one entity against many selectors. */
+/** For holding one entity against many selectors. A version has its group's labels, domains and owners too. */
 export function selectorTest(catalog: Catalog, urn: string): (wanted: Selector) => boolean {
-  const { facts } = catalog.entity(urn);
-  const named = (urns: readonly string[] = []): string[] => urns.flatMap((each) => [each, ...namesOf(catalog, each)]);
+  const groups = groupsOf(catalog.entity(urn));
+  const named = (urns: readonly string[]): string[] => urns.flatMap((each) => [each, ...namesOf(catalog, each)]);
+  const withGroups = (valuesOn: (entity: Entity) => readonly string[]): string[] =>
+    [urn, ...groups].flatMap((each) => valuesOn(catalog.entity(each)));
   const labels = (type: string): string[] =>
-    labelsIn(catalog, facts).filter((label) => label.startsWith(`urn:li:${type}:`));
+    withGroups(({ facts }) => labelsIn(catalog, facts)).filter((label) => label.startsWith(`urn:li:${type}:`));
+
   const valuesOf: Record<keyof Selector, () => (string | undefined)[]> = {
-    urn: () => [urn],
+    urn: () => [urn, ...groups],
     name: () => [...namesOf(catalog, urn), `${platformOf(urn)}:${nameOf(urn)}`],
     platform: () => [platformOf(urn)],
     environment: () => [environmentOf(urn)],
-    group: () => named(facts.mlModelProperties?.groups),
+    group: () => [...named(groups), ...groups.map(shortName)],
     tag: () => named(labels('tag')),
     term: () => named(labels('glossaryTerm')),
-    domain: () => named(domainsOf(catalog, urn)),
-    owner: () => (facts.ownership ?? []).flatMap((owner) => [owner, nameOf(owner)]),
+    domain: () => named(withGroups((entity) => domainsOf(catalog, entity.urn))),
+    owner: () => withGroups(({ facts }) => facts.ownership ?? []).flatMap((owner) => [owner, nameOf(owner)]),
   };
   const values = new Map<string, (string | undefined)[]>();
   return (wanted) =>

@@ -9,7 +9,7 @@ import { SetupError } from '../support/errors.ts';
 import { plural } from '../support/text.ts';
 import { type MissingLink, missingLinks } from './coverage.ts';
 import { evaluateModel } from './evaluate.ts';
-import { findModel } from './find-model.ts';
+import { findAllModels } from './find-model.ts';
 import { withoutHiddenWaivers } from './hidden-waivers.ts';
 import { mapModels } from './map-models.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
@@ -64,7 +64,7 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
   const catalog = memory?.addTo(request.catalog) ?? request.catalog;
   const policy = { ...request.policy, waivers: [...request.policy.waivers, ...(memory?.waivers ?? [])] };
   const known = request.catalog.models();
-  const named = await Promise.all(names.map((name) => findModel(catalog, known, name)));
+  const { versions: named } = await findAllModels({ catalog, policy }, known, names);
   const urns = [...new Set([...named, ...(all ? known : [])])];
   const clock = { now, dataAsOf: now };
   let done = 0;

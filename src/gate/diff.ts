@@ -7,6 +7,8 @@ export type Outcome = 'fixed' | 'no-longer-checkable' | 'changed' | 'superseded'
 
 export interface VerdictChange {
   model: string;
+  group?: string | null;
+  serving?: boolean | null;
   /** Null before a model's first verdict, and once it is deleted or out of scope. */
   before: Verdict | null;
   after: Verdict | null;
@@ -23,6 +25,8 @@ export function diffReports(model: string, before?: ModelReport, after?: ModelRe
 
   return {
     model,
+    group: (after ?? before)?.group ?? null,
+    serving: after?.serving ?? null,
     before: before?.verdict ?? null,
     after: after?.verdict ?? null,
     findings: {

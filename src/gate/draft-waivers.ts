@@ -2,7 +2,7 @@ import { foldPath } from '../datahub/field-path.ts';
 import { namesDataset, parseReference } from '../datahub/reference.ts';
 import { isUrn, shortName, splitColumnUrn } from '../datahub/urn.ts';
 import { type Terms, checkTerms } from '../policy/terms.ts';
-import type { WrittenWaiver } from '../policy/waivers.ts';
+import { THE_MODEL, type WrittenWaiver } from '../policy/waivers.ts';
 import { compareText, groupBy, sortedUnique } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { listSome, plural } from '../support/text.ts';
@@ -19,36 +19,53 @@ export interface WaiverRequest extends Terms {
   gaps?: boolean;
 }
 
+/** The groups to waive for as a whole, so that a new version needs nothing. Other models are waived for one by one. */
+export type WholeGroups = readonly string[] | 'all';
+
+/** What these rules find of a model itself is about that version, and says nothing of the next. */
+const ABOUT_ONE_VERSION = ['performance', 'incidents'];
+
 interface Remark {
   model: string;
+  group: string | null;
   item: Finding | Gap;
 }
 
 /** Refuses a request with bad terms, or one that would change nothing. */
-export function draftWaivers(reports: readonly ModelReport[], request: WaiverRequest, now: number): WrittenWaiver[] {
-  const waivers = waiversOwed(reports, request, now);
+export function draftWaivers(
+  reports: readonly ModelReport[],
+  request: WaiverRequest,
+  now: number,
+  groups: WholeGroups = [],
+): WrittenWaiver[] {
+  const waivers = waiversOwed(reports, request, now, groups);
   if (waivers.length === 0) throw new SetupError(whyNothingMatches(reports, request));
   return waivers;
 }
 
 /** One waiver for each cause, naming its subject and its models, so that none covers what goes wrong tomorrow. */
-export function waiversOwed(reports: readonly ModelReport[], request: WaiverRequest, now: number): WrittenWaiver[] {
+export function waiversOwed(
+  reports: readonly ModelReport[],
+  request: WaiverRequest,
+  now: number,
+  groups: WholeGroups = [],
+): WrittenWaiver[] {
   const { terms, endsAt } = checkTerms(request, now);
   // Someone chose how long each waiver lasts, so only a request that names the rule prolongs it.
   const isOwed = ({ waiver }: Finding | Gap): boolean =>
     !waiver || (request.rule !== undefined && Date.parse(waiver.expires) < endsAt);
   const wanted = remarksOf(reports).filter(
-    ({ item }) => isNamed(item, request) && isWaivable(item, request) && isOwed(item),
+    (remark) => isNamed(remark, request) && isWaivable(remark.item, request) && isOwed(remark.item),
   );
   return byCause(
-    wanted.map(({ model, item: { rule, kind, subject } }) => ({
-      rule,
-      kind,
+    wanted.map(({ model, group, item: { rule, kind, subject } }) => {
+      const isOwn = subject === model;
+      const isForGroup =
+        group && (groups === 'all' || groups.includes(group)) && !(isOwn && ABOUT_ONE_VERSION.includes(rule));
       // A link that resolves to nothing has no URN, and a waiver cannot name it.
-      subject: isUrn(subject) ? subject : undefined,
-      model: { urn: [model] },
-      ...terms,
-    })),
+      const named = isOwn && (isForGroup || groups === 'all') ? THE_MODEL : isUrn(subject) ? subject : undefined;
+      return { rule, kind, subject: named, model: { urn: [isForGroup ? group : model] }, ...terms };
+    }),
   );
 }
 
@@ -60,17 +77,25 @@ export function byCause(waivers: readonly WrittenWaiver[]): WrittenWaiver[] {
 }
 
 function remarksOf(reports: readonly ModelReport[]): Remark[] {
-  return reports.flatMap(({ urn, findings, gaps }) => [...findings, ...gaps].map((item) => ({ model: urn, item })));
+  return reports.flatMap(({ urn, group, findings, gaps }) =>
+    [...findings, ...gaps].map((item) => ({ model: urn, group, item })),
+  );
 }
 
 function isWaivable(item: Finding | Gap, { kind, gaps }: WaiverRequest): boolean {
   return 'severity' in item || gaps === true || kind !== undefined;
 }
 
-function isNamed(item: Finding | Gap, { rule, kind, subject }: WaiverRequest): boolean {
+function isNamed({ model, group, item }: Remark, { rule, kind, subject }: WaiverRequest): boolean {
   const isSame = (written: string | undefined, own: string): boolean =>
     written === undefined || written.trim().toLowerCase() === own.toLowerCase();
-  return isSame(rule, item.rule) && isSame(kind, item.kind) && (subject === undefined || names(subject, item.subject));
+  return (
+    isSame(rule, item.rule) &&
+    isSame(kind, item.kind) &&
+    (subject === undefined ||
+      names(subject, item.subject) ||
+      (item.subject === model && (subject === THE_MODEL || (!!group && names(subject, group)))))
+  );
 }
 
 function names(written: string, subject: string): boolean {
@@ -88,7 +113,9 @@ function whyNothingMatches(reports: readonly ModelReport[], request: WaiverReque
   const [only] = reports.length === 1 ? reports : [];
   const whose = only ? shortName(only.urn) : plural(reports.length, 'model');
   const all = remarksOf(reports).map(({ item }) => item);
-  const named = all.filter((item) => isNamed(item, request));
+  const named = remarksOf(reports)
+    .filter((remark) => isNamed(remark, request))
+    .map(({ item }) => item);
   const list = (items: (Finding | Gap)[]): string =>
     listSome([...new Set(items.map(({ rule, kind, subject }) => `${rule}/${kind} at ${shortName(subject)}`))], 5);
 

@@ -1,17 +1,22 @@
 import { columnUrn } from '../datahub/urn.ts';
-import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import { deploymentsOf } from '../facts/deployments.ts';
+import { groupsOf } from '../facts/model-links.ts';
+import { registryKeyOf, trainingOf, versionLookup } from '../facts/registry.ts';
 import { isSelected, selects } from '../facts/selector.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { trainingTimeOf } from '../lineage/training-time.ts';
 import type { Policy } from '../policy/policy.ts';
-import { isInScope } from '../policy/scope.ts';
+import { countNewer, isInScope, versionsUnder } from '../policy/scope.ts';
 import { lineage as lineageRule, unreadableGap } from '../rules/lineage.ts';
 import { type Clock, type Remark, SEVERITIES } from '../rules/rule.ts';
-import { compareText, gather } from '../support/collections.ts';
+import { compareText, gather, nonEmpty, sortedUnique } from '../support/collections.ts';
+import { withoutConsequences } from './consequences.ts';
+import { mlflowGaps, unwatchedVersionGaps } from './registry-gaps.ts';
 import { type ModelReport, verdictOf } from './report.ts';
 import { type RuleOutcome, runRule } from './run-rule.ts';
-import { traceModel } from './trace-model.ts';
+import { traceGuesses, traceModel } from './trace-model.ts';
+import { guessGaps, withGuessedFindings } from './with-guesses.ts';
 import { type WritePlan, planWrites } from './write-plan.ts';
 
 export interface Evaluation {
@@ -24,6 +29,8 @@ export interface Evaluation {
   awaitsWrites: string[];
   /** The datasets first seen with upstreams, to be remembered in case they lose them. */
   newlyWithUpstreams: string[];
+  /** Why MLflow gave no answer about this model, which leaves its scope and its inputs in doubt. */
+  outage?: string;
   /** When the answer would change with no event: by `Clock.now` for waivers, by `Clock.dataAsOf` for data. */
   changesAt: Clock;
 }
@@ -48,6 +55,7 @@ export async function evaluateModel(
   if (!ignoreScope && !(await isInScope(reader, model, policy))) {
     return {
       reads: reads(),
+      outage: await reader.settle(() => outageOf(reader, model)),
       awaitsWrites: [],
       newlyWithUpstreams: [],
       changesAt: { now: Infinity, dataAsOf: Infinity },
@@ -55,23 +63,48 @@ export async function evaluateModel(
   }
 
   const lineage = await traceModel(reader, model, policy);
-  const { waivers, trained, deployments, isWritable } = await reader.settle(() => ({
+  const guessed = await traceGuesses(reader, lineage, policy);
+  const versions = versionsUnder(reader, policy);
+  const entity = reader.entity(model);
+  const [group = null] = groupsOf(entity);
+  const serving = await reader.settle(() => versions.serving(entity));
+  const answersForGroup = group !== null && (serving || (await countNewer(reader, versions, entity, 1)) === 0);
+  const { waivers, trained, deployments, isWritable, aliases, engineGaps, outage } = await reader.settle(() => ({
     waivers: policy.waivers.filter((waiver) => !waiver.model || selects(reader, waiver.model, model)),
     trained: trainingTimeOf(reader, model, clock.now),
     deployments: deploymentsOf(reader, model).map(({ link, deployment }) => deployment?.urn ?? link),
     isWritable: isSelected(reader, policy.writeBack, model),
+    aliases: nonEmpty(sortedUnique(versions.aliasesOf(entity))),
+    engineGaps: [
+      ...mlflowGaps(reader, model, lineage),
+      ...(answersForGroup ? unwatchedVersionGaps(reader, model, policy) : []),
+      ...(guessed ? guessGaps(model, guessed.guesses) : []),
+    ],
+    outage: trainingOf(reader, entity)?.failure,
   }));
+
   const context = { catalog: reader, model, lineage, policy, clock, waivers };
   const others = policy.ruleSet.filter((rule) => rule !== lineageRule);
   const ofOthers = await reader.settleAll(others.map((rule) => () => runRule(rule, context)));
+  const ifGuessed = await reader.settleAll(
+    guessed
+      ? [lineageRule, ...others].map((rule) => () => runRule(rule, { ...context, lineage: guessed.lineage }))
+      : [],
+  );
   // Last, because it also answers for whatever the others could not read.
   const ofLineage = await reader.settle(() => {
-    const run = (): RuleOutcome => runRule(lineageRule, context, reader.unreadableEntities.map(unreadableGap));
+    const run = (): RuleOutcome =>
+      runRule(lineageRule, context, [...engineGaps, ...reader.unreadableEntities.map(unreadableGap)]);
     const unreadableBefore = reader.unreadableEntities.length;
     const outcome = run();
     return reader.unreadableEntities.length > unreadableBefore ? run() : outcome;
   });
-  const outcomes = [ofLineage, ...ofOthers];
+  const known = [ofLineage, ...ofOthers];
+  const outcomes = withoutConsequences(
+    guessed ? known.map((outcome, i) => withGuessedFindings(outcome, ifGuessed[i] ?? outcome, guessed.guesses)) : known,
+    lineage,
+  );
+  const shown = guessed?.lineage ?? lineage;
 
   const findings = gather(outcomes, (outcome) => outcome.findings.sort(inReadingOrder)).sort(
     (a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity),
@@ -81,16 +114,20 @@ export async function evaluateModel(
 
   const report = {
     urn: model,
+    group,
+    serving,
+    aliases,
     verdict: verdictOf(findings, gaps),
     rules: Object.fromEntries(outcomes.map(({ rule, status }) => [rule, status])),
-    upstreamDatasets: [...lineage.datasets],
+    upstreamDatasets: [...shown.datasets],
     assumedSources: lineage.assumedSources.map((table) => table.urn),
-    inputs: lineage.inputs.map(({ dataset, column, origin }) => ({
+    inputs: shown.inputs.map(({ dataset, column, origin }) => ({
       urn: column === undefined ? dataset : columnUrn({ dataset, column }),
       origin,
     })),
     deployments,
-    label: lineage.label && columnUrn(lineage.label.declared),
+    label: shown.label && columnUrn(shown.label.declared),
+    labelOrigin: shown.declaration.labelOrigin,
     trained: trained && { at: new Date(trained.time).toISOString(), source: trained.source },
     judged: Object.fromEntries(
       gather(outcomes, ({ rule, judged = {} }) =>
@@ -104,6 +141,7 @@ export async function evaluateModel(
     report,
     plan: planWrites(report, policy.writeBack, isWritable),
     reads: reads(),
+    outage: outage?.isOutage ? outage.reason : undefined,
     awaitsWrites: gather(outcomes, (outcome) => outcome.awaitsWrites),
     newlyWithUpstreams: newlyWithUpstreams(lineage),
     changesAt: {
@@ -111,6 +149,12 @@ export async function evaluateModel(
       dataAsOf: Math.min(...outcomes.map((outcome) => outcome.changesAt)),
     },
   };
+}
+
+function outageOf(catalog: Catalog, model: string): string | undefined {
+  const key = registryKeyOf(catalog.entity(model));
+  const failure = key && catalog.entity(versionLookup(key)).facts.mlflowFailure;
+  return failure?.isOutage ? failure.reason : undefined;
 }
 
 function newlyWithUpstreams({ covered, tables, label }: Lineage): string[] {

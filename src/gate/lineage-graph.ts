@@ -6,7 +6,7 @@ import type { TableGraph } from '../lineage/tables.ts';
 import { getOrCreate, nonEmpty } from '../support/collections.ts';
 import type { Gating } from './obstacles.ts';
 import type { ModelReport } from './report.ts';
-import { traceModel } from './trace-model.ts';
+import { traceGuesses, traceModel } from './trace-model.ts';
 
 /** Each costs reads that the gate may not have made. */
 const MOST_GAPS_WITH_OWNERS = 50;
@@ -33,7 +33,8 @@ export async function lineageGraphOf(
   { urn: model, gaps }: Pick<ModelReport, 'urn' | 'gaps'>,
 ): Promise<LineageGraph> {
   const reader = new CatalogReader(catalog, policy.aliases);
-  const lineage = await traceModel(reader, model, policy);
+  const known = await traceModel(reader, model, policy);
+  const lineage = (await traceGuesses(reader, known, policy))?.lineage ?? known;
   const gravestFirst = gaps.toSorted((a, b) => Number(b.required) - Number(a.required));
   const subjects = [...new Set([model, ...gravestFirst.map(({ subject }) => subject)])];
   return reader.settle(() => ({

@@ -16,7 +16,9 @@ export function shownObstacles({ findings, gaps }: ModelReport, failOn?: Severit
   const listing = (items: string[] = []): Pick<Obstacle, 'items'> => (items.length > 0 ? { items: [...items] } : {});
   return [
     ...findings
-      .filter(({ blocking, waived, severity }) => (failOn ? !waived && isAtLeast(severity, failOn) : blocking))
+      .filter(({ blocking, waived, guess, severity }) =>
+        failOn ? !waived && !guess && isAtLeast(severity, failOn) : blocking,
+      )
       .map(({ rule, kind, subject, severity, items }) => ({ rule, kind, subject, severity, ...listing(items) })),
     ...gaps
       .filter(({ required, waived }) => required && !waived)

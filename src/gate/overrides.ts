@@ -39,13 +39,17 @@ export async function draftOverrides(
   const drafts: WrittenOverride[] = [];
   for (const report of reports) {
     const covers = await allObstacles(report, gating, now, request.failOn);
-    if (covers.length === 0)
-      throw new SetupError(
-        `There is nothing to override: the verdict on ${shortName(report.urn)} is ${report.verdict}.`,
-      );
     const { reason, by, expires } = terms;
-    drafts.push({ model: report.urn, covers, reason, by, granted: writtenTime(grantedAt), expires });
+    if (covers.length > 0)
+      drafts.push({ model: report.urn, covers, reason, by, granted: writtenTime(grantedAt), expires });
   }
+  // A registered model is named for whichever of its versions are held up.
+  const heldUp = new Set(
+    reports.filter(({ urn }) => drafts.some(({ model }) => model === urn)).map(({ urn, group }) => group ?? urn),
+  );
+  const free = reports.find(({ urn, group }) => !heldUp.has(group ?? urn));
+  if (free)
+    throw new SetupError(`There is nothing to override: the verdict on ${shortName(free.urn)} is ${free.verdict}.`);
   return drafts;
 }
 

@@ -1,6 +1,7 @@
 import type { Owners } from '../facts/owners.ts';
-import type { InputOrigin } from '../lineage/inputs.ts';
+import type { Declaration } from '../lineage/declarations.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
+import type { InputOrigin } from '../lineage/worked-out.ts';
 import type { RuleFinding, RuleGap, Severity } from '../rules/rule.ts';
 
 /** Worst first. */
@@ -28,6 +29,8 @@ export interface Finding extends Omit<RuleFinding, 'evidenceAt'>, Waivable {
   severity: Severity;
   /** Unwaived, and at or above `failOn`. */
   blocking: boolean;
+  /** It rests on a guess at the model's inputs or label, and so never blocks. */
+  guess?: true;
   /** When the evidence was recorded, in ISO 8601. Null where the catalog does not say. */
   evidenceTime: string | null;
   /** Of the subject. */
@@ -45,6 +48,11 @@ export interface Gap extends RuleGap, Waivable {
 /** A model's verdict with its evidence, as `check --format json` prints it. */
 export interface ModelReport {
   urn: string;
+  /** The registered model that this is a version of. */
+  group: string | null;
+  /** Null where nothing says which version serves. */
+  serving: boolean | null;
+  aliases?: string[];
   verdict: Verdict;
   rules: Record<string, RuleStatus>;
   upstreamDatasets: string[];
@@ -53,8 +61,9 @@ export interface ModelReport {
   inputs: { urn: string; origin: InputOrigin }[];
   /** Where the model is served. */
   deployments: string[];
-  /** The declared label's column. */
+  /** The column that it predicts. */
   label?: string;
+  labelOrigin?: Declaration['labelOrigin'];
   /** The training time that schemas were compared with, and where it came from. */
   trained?: { at: string; source: TimeSource };
   /** By `rule/kind`, the items that were looked at, where a rule says: the metrics held against the serving version. */

@@ -31,6 +31,11 @@ interface ModelContext {
   waivers: readonly Waiver[];
 }
 
+/** A gap that the engine finds. One that `isOptional` is required only where the policy requires every rule. */
+export interface EngineGap extends RuleGap {
+  isOptional?: boolean;
+}
+
 export interface RuleOutcome {
   rule: string;
   status: RuleStatus;
@@ -42,11 +47,11 @@ export interface RuleOutcome {
 }
 
 /** Runs a rule and applies the policy to what it says: severities, waivers, and whether it is required. */
-export function runRule(rule: Rule, context: ModelContext, knownGaps: RuleGap[] = []): RuleOutcome {
+export function runRule(rule: Rule, context: ModelContext, knownGaps: EngineGap[] = []): RuleOutcome {
   const { catalog, model, lineage, policy, clock, waivers } = context;
   const settings = new RuleSettings(catalog, model, rule, policy);
   const waiverState = (kind: string, subject: string): Waivable => {
-    const waiver = waiverFor(catalog, waivers, { rule: rule.id, kind, subject });
+    const waiver = waiverFor(catalog, waivers, model, { rule: rule.id, kind, subject });
     if (!waiver) return { waived: false };
     return clock.now < waiver.expires
       ? { waived: true, waiver: cite(waiver) }
@@ -86,14 +91,18 @@ export function runRule(rule: Rule, context: ModelContext, knownGaps: RuleGap[] 
     settings.isEnabled && (result.needsData ?? rule.needsData) && lineage.datasets.length === 0
       ? [noDataGap(model)]
       : [];
-  const gaps = distinct([...(result.gaps ?? []), ...noData, ...knownGaps]).map(({ kind, ...gap }): Gap => ({
-    rule: rule.id,
-    kind,
-    ...waiverState(kind, gap.subject),
-    required: settings.isRequiredFor(gap.subject) ?? rule.isRequired?.(lineage) ?? false,
-    ...gap,
-    siblings: nonEmpty(siblingsOf(catalog, tableOrSelf(gap.subject))),
-  }));
+  const gaps = distinct<EngineGap>([...(result.gaps ?? []), ...noData, ...knownGaps]).map(
+    ({ kind, isOptional, ...gap }): Gap => ({
+      rule: rule.id,
+      kind,
+      ...waiverState(kind, gap.subject),
+      required: isOptional
+        ? policy.requireAllRules
+        : (settings.isRequiredFor(gap.subject) ?? rule.isRequired?.(lineage) ?? false),
+      ...gap,
+      siblings: nonEmpty(siblingsOf(catalog, tableOrSelf(gap.subject))),
+    }),
+  );
 
   return {
     rule: rule.id,

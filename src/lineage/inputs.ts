@@ -2,15 +2,12 @@ import { entityTypeOf, isModel, nameOf, parseColumnUrn, tableOrSelf } from '../d
 import type { Catalog } from '../facts/catalog.ts';
 import { gather, reachable } from '../support/collections.ts';
 import type { ColumnIndex } from './columns.ts';
-import { type Declaration, type Target, featureSourcesOf, signatureOf } from './declarations.ts';
+import { type Declaration, featureSourcesOf, signatureOf } from './declarations.ts';
 import type { TableGraph } from './tables.ts';
-
-/** How an input came to be known. `possible` means only that the model reads its table. */
-export type InputOrigin = 'policy' | 'property' | 'feature' | 'job' | 'name' | 'possible';
+import type { ReadColumn } from './worked-out.ts';
 
 /** A column that a model reads; without `column`, all those of the table. */
-export interface Input extends Target {
-  origin: InputOrigin;
+export interface Input extends ReadColumn {
   /** The feature, job or run that reads it, or the model. */
   reader: string;
   /** Its table has no such column now, and another has. It is no input, but may have been one at training. */
@@ -44,11 +41,15 @@ export function inputsOf(
   const trainers = new Set(gather(readers.filter(isModel), (urn) => tables.linksInto(urn)));
 
   const inputs = gather(readers, (reader): Input[] => {
-    const { targets, origin } = declaredInputsOf(reader) ?? {};
-    if (targets && origin)
-      return targets.filter(({ dataset }) => tables.has(dataset)).map((target) => ({ ...target, origin, reader }));
+    const own = (columns: readonly ReadColumn[]): Input[] =>
+      columns.filter(({ dataset }) => tables.has(dataset)).map((column) => ({ ...column, reader }));
+    const declaredInputs = declaredInputsOf(reader);
+    if (declaredInputs) return own(declaredInputs);
     if (isFeature(reader)) return featureInputs(catalog, tables, index, reader);
-    return tableInputs(catalog, tables, reader, trainers.has(reader));
+    // A table that the run logged is read for the columns that the run shows, and not as a whole.
+    const logged = isModel(reader) ? own(declared(reader).logged?.reads ?? []) : [];
+    const others = tableInputs(catalog, tables, reader, trainers.has(reader));
+    return [...logged, ...others.filter(({ dataset }) => !logged.some((input) => input.dataset === dataset))];
   });
   return narrowedBySignature(inputs, signatureOf(catalog, model), index);
 }
@@ -99,11 +100,15 @@ function tableInputs(catalog: Catalog, tables: TableGraph, reader: string, isTra
 
 /** A signature name found in a table is an input. The other columns stay possible unless every name was found. */
 function narrowedBySignature(inputs: Input[], signature: string[], index: ColumnIndex): Input[] {
+  const isLogged = ({ reader, column }: Input): boolean => isModel(reader) && column !== undefined;
   const candidates = gather(
-    inputs.filter((input) => input.origin === 'possible'),
+    inputs.filter((input) => input.origin === 'possible' && !isLogged(input)),
     (input) => signature.map((column) => ({ ...input, column, origin: 'name' as const })),
   );
-  const found = new Set(candidates.filter((input) => index.knows(input)).map(({ column }) => column));
+  const isFound = (input: Input): boolean => input.origin === 'signature';
+  const found = new Set(
+    [...candidates.filter((input) => index.knows(input)), ...inputs.filter(isFound)].map(({ column }) => column),
+  );
   const matched = candidates
     .filter((input) => found.has(input.column))
     .map((input) => ({ ...input, isRuledOut: !index.mayHold(input) }));

@@ -1,5 +1,6 @@
 import { type ColumnRef, isDataset, isModel, tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
+import { groupsOf, linksOf } from '../facts/model-links.ts';
 import { compareText, gather, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import { ColumnWalk } from './column-walk.ts';
 import { type Column, ColumnIndex } from './columns.ts';
@@ -9,19 +10,43 @@ import { LabelTrace } from './label.ts';
 import { type Table, TableGraph, hasSchema } from './tables.ts';
 import { type Relink, type Walk, type WalkLimits, pathToModel, walkUpstream } from './walk.ts';
 
+/** With `assumed`, that is taken for the model's declaration. */
 export async function traceLineage(
   reader: CatalogReader,
   model: string,
   declaredByPolicy: (model: string) => PolicyDeclaration,
   limits: WalkLimits,
+  assumed?: Declaration,
 ): Promise<Lineage> {
-  const declared = (urn: string): Declaration => declarationOf(reader, urn, declaredByPolicy(urn));
-  const tablesOf = (urn: string): string[] => declared(urn).inputs?.targets.map((target) => target.dataset) ?? [];
-  const relink: Relink = (urn, recorded) => (isModel(urn) ? sortedUnique([...recorded, ...tablesOf(urn)]) : recorded);
+  const lookUp = (urn: string): Declaration => declarationOf(reader, urn, declaredByPolicy(urn));
+  const own = assumed ?? (await reader.settle(() => lookUp(model)));
+  const declared = (urn: string): Declaration => (urn === model ? own : lookUp(urn));
+  const superseded = supersededRecords(own);
+  const relink: Relink = (urn, recorded) => {
+    if (isModel(urn)) return sortedUnique([...recorded, ...declaredUpstreams(reader, urn, declared(urn))]);
+    return isDataset(urn) || superseded.length === 0 ? recorded : recorded.filter((each) => !superseded.includes(each));
+  };
   const walk = await walkUpstream(reader, model, relink, limits);
-  const { label } = await reader.settle(() => declared(model));
-  const labelWalk = label && (await walkUpstream(reader, label.dataset, relink, limits));
+  const labelWalk = own.label && (await walkUpstream(reader, own.label.dataset, relink, limits));
   return reader.settle(() => new Lineage(reader, walk, declared, labelWalk));
+}
+
+function declaredUpstreams(catalog: Catalog, model: string, { inputs, logged }: Declaration): string[] {
+  const entity = catalog.entity(model);
+  const { features, trainingJobs } = linksOf(entity);
+  return [
+    ...(inputs ?? logged?.reads ?? []).map(({ dataset }) => dataset),
+    ...features,
+    ...gather(groupsOf(entity), (group) => linksOf(catalog.entity(group)).features),
+    ...trainingJobs,
+  ];
+}
+
+/** DataHub's records of a run's inputs that add nothing: their table is known, or the model does not read them. */
+function supersededRecords({ logged }: Declaration): string[] {
+  if (!logged) return [];
+  const { datasets, heldOut, isComplete } = logged;
+  return [...heldOut, ...datasets.filter(({ table }) => table ?? isComplete).map(({ reference }) => reference)];
 }
 
 /** What a model depends on, as the rules see it. */

@@ -1,6 +1,7 @@
 import { isDataset, isModel } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
+import { linksOf } from '../facts/model-links.ts';
 import { propertiesIn } from '../facts/properties.ts';
 import { gather, greatest } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
@@ -19,8 +20,8 @@ const MATERIALISED_AT = ['last_materialized_at', 'last_materialised_at', 'last_r
 
 /** The jobs and runs that made a model. */
 export function trainersOf(catalog: Catalog, model: string): Entity[] {
-  const { facts, incoming } = catalog.entity(model);
-  return [...new Set([...(facts.mlModelProperties?.trainingJobs ?? []), ...(incoming.writers ?? [])])]
+  const entity = catalog.entity(model);
+  return [...new Set([...linksOf(entity).trainingJobs, ...(entity.incoming.writers ?? [])])]
     .filter((urn) => !isDataset(urn) && !isModel(urn))
     .map((urn) => catalog.entity(urn))
     .filter((trainer) => !isRemoved(trainer));

@@ -43,8 +43,10 @@ export async function readStanding(state: State): Promise<Standing> {
     add(Math.max(Number(dueAt), Number(readyAt)), `models wait to be gated${why('gate')}`);
   if (failing) add(failingAt, `it cannot gate ${shortName(failing)}; its log says why`);
   if (unserved) add(unservedAt, `DataHub fails to serve ${shortName(unserved)}; the log says why`);
-  for (const { part, since, message } of processes.flatMap(({ problems }) => problems))
+  for (const { part, since, message } of processes.flatMap(({ problems }) => problems)) {
     if (part === 'refetch' || part === 'scan') add(since, `it cannot read the catalog: ${message}`);
+    if (part === 'mlflow') add(since, `it cannot tell whether an alias has moved: ${message}`);
+  }
 
   return {
     phase: phase as Phase | undefined,

@@ -3,6 +3,7 @@ import { shortName } from '../datahub/urn.ts';
 import { chunks } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { readStanding } from './backlog.ts';
+import { MlflowStore } from './mlflow-store.ts';
 import { runningProcesses } from './presence.ts';
 import type { State } from './state.ts';
 
@@ -117,6 +118,16 @@ export class CatchUp {
       const [first] = doubted;
       return first && `it has yet to fetch ${shortName(first)} again`;
     });
+  }
+
+  /** For a pipeline that moves an alias and then asks. */
+  async aliases(): Promise<void> {
+    const store = new MlflowStore(this.#state);
+    if (!(await store.pollTimes()).isRead) return;
+    await store.askForPoll();
+    await this.#until(async () =>
+      (await store.pollTimes()).polledAt >= this.#askedAt ? undefined : 'MLflow has not answered it; its log says why',
+    );
   }
 
   /** To be called after `facts`. A model that is due again, but has been gated since, has seen all that is asked about. */

@@ -1,5 +1,6 @@
+import type { WholeGroups } from '../gate/draft-waivers.ts';
 import { evaluateModel } from '../gate/evaluate.ts';
-import { findAmong, findModel } from '../gate/find-model.ts';
+import { type NamedModels, findAmong, findModel, findModels } from '../gate/find-model.ts';
 import type { Gating } from '../gate/obstacles.ts';
 import type { ModelReport } from '../gate/report.ts';
 import { chunks } from '../support/collections.ts';
@@ -8,33 +9,41 @@ import { LogPosition } from './log-position.ts';
 import type { State } from './state.ts';
 import { allModels, readVerdicts } from './verdicts.ts';
 
-/** The watcher's reports on all models in scope, or on those named. With `open`, a named one that has none is gated now. */
+/** The watcher's reports on all models in scope, or on those named. A named one that has none is gated now. */
 export async function currentReports(
   state: State,
   names: readonly string[] | 'all',
   open?: () => Promise<Gating>,
-): Promise<ModelReport[]> {
+): Promise<{ reports: ModelReport[]; groups: WholeGroups }> {
   if (names.length === 0) throw new SetupError('Name at least one model.');
   if (names === 'all' && (await new LogPosition(state).isFirstLoadRunning()))
     throw new SetupError('The watcher has not yet gated every model; try again once it has.');
+
   const known = await allModels(state);
-  const models = names === 'all' ? known : [...new Set(names.map((name) => findAmong(known, name)))];
-  const reports: ModelReport[] = [];
   let gating: Gating | undefined;
+  const named: NamedModels[] = [];
+  for (const name of names === 'all' ? [] : names) {
+    const version = findAmong(known, name);
+    gating ??= version ? undefined : await open?.();
+    if (!version && !gating) throw new SetupError(`There is no model ${name}.`);
+    named.push(version ? { versions: [version] } : await findModels(gating as Gating, known, name));
+  }
+  const models = names === 'all' ? known : [...new Set(named.flatMap(({ versions }) => versions))];
+  const reports: ModelReport[] = [];
   for (const some of chunks(models, 100)) {
     for (const { model, report } of await readVerdicts(state, some)) {
       if (report) reports.push(report);
       else if (names !== 'all') reports.push(await gateNow(model, (gating ??= await open?.())));
     }
   }
-  return reports;
+  return { reports, groups: names === 'all' ? names : named.flatMap(({ group }) => group ?? []) };
 }
 
 async function gateNow(model: string, gating?: Gating): Promise<ModelReport> {
   if (gating) {
     const { catalog, policy } = gating;
     const now = Date.now();
-    const urn = await findModel(catalog, [model], model);
+    const urn = await findModel(gating, [model], model);
     const { report } = await evaluateModel(catalog, urn, { policy, clock: { now, dataAsOf: now }, ignoreScope: true });
     if (report) return report;
   }

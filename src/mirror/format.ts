@@ -15,6 +15,9 @@ async function loadMirrorAgain(state: State): Promise<void> {
   await state.run([
     ['HDEL', state.key('meta'), 'source'],
     ['HSET', state.key('meta'), 'phase', 'scanning'],
+    // The rules have changed too, and no policy hash need show that.
+    ['SUNIONSTORE', state.key('unchecked'), state.key('models')],
+    ['ZUNIONSTORE', state.key('due'), 2, state.key('due'), state.key('models'), 'AGGREGATE', 'MIN'],
   ]);
 }
 

@@ -1,13 +1,19 @@
 import { shortName } from '../datahub/urn.ts';
 import type { WrittenOverride } from '../policy/break-glass.ts';
-import type { WrittenWaiver } from '../policy/waivers.ts';
+import { THE_MODEL, type WrittenWaiver } from '../policy/waivers.ts';
 import type { Decision } from './audit-entry.ts';
 
 // What the audit log says of a waiver or override, wherever it is kept.
 
 export function waiverDecision({ rule, kind, subject, model, reason, expires }: WrittenWaiver): Decision {
   const summary = `waive ${rule}${kind ? `/${kind}` : ''} until ${expires} for ${model.urn.join(', ')}`;
-  return { kind: 'waiver', outcome: 'done', target: subject ?? model.urn.join(', '), summary, reason };
+  return {
+    kind: 'waiver',
+    outcome: 'done',
+    target: subject && subject !== THE_MODEL ? subject : model.urn.join(', '),
+    summary,
+    reason,
+  };
 }
 
 export function overrideDecision({ model, covers, reason, expires }: WrittenOverride): Decision {

@@ -1,9 +1,11 @@
+import { isModel } from '../datahub/urn.ts';
 import { type Attribution, checkAttribution } from '../policy/terms.ts';
 import type { WrittenWaiver } from '../policy/waivers.ts';
 import type { Audit, Decision } from './audit-entry.ts';
 import { revocationDecision } from './grant-decisions.ts';
 import { chunks, compareText, sortedUnique } from '../support/collections.ts';
 import { type Command, type State, toPairs } from './state.ts';
+import { membersOf } from './stored-entities.ts';
 import { allModels } from './verdicts.ts';
 
 // What stored waivers and overrides share. Neither is ever deleted: a revocation is a record of its own beside it,
@@ -74,11 +76,23 @@ export async function storeRevocation(state: State, id: string, { by, reason, at
 /** The new version also voids the commit of a gate that has read the waivers from before. */
 export async function regating(state: State, waivers: readonly WrittenWaiver[]): Promise<Command[]> {
   const known = new Set(await allModels(state));
-  const models = sortedUnique(waivers.flatMap(({ model }) => model.urn)).filter((urn) => known.has(urn));
+  const models = (await versionsWaivedBy(state, waivers)).filter((urn) => known.has(urn));
   const now = Date.now();
   return [
     ['HINCRBY', state.key('meta'), 'waiversVersion', 1],
     ...chunks(models, 1000).map((some) => ['ZADD', state.key('due'), 'LT', ...some.flatMap((urn) => [now, urn])]),
     ['PUBLISH', state.key('wake'), 'gate'],
   ];
+}
+
+/** A group stands for its versions, as far as the mirror knows them. A later one is gated when it arrives. */
+export async function versionsWaivedBy(state: State, waivers: readonly WrittenWaiver[]): Promise<string[]> {
+  const urns = sortedUnique(waivers.flatMap(({ model }) => model.urn));
+  return sortedUnique([
+    ...urns.filter(isModel),
+    ...(await membersOf(
+      state,
+      urns.filter((urn) => !isModel(urn)),
+    )),
+  ]);
 }

@@ -6,6 +6,7 @@ import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../policy
 import type { Policy } from '../policy/policy.ts';
 import type { Waiver } from '../policy/waivers.ts';
 import type { Clock } from '../rules/rule.ts';
+import { SetupError } from '../support/errors.ts';
 import type { ChangeOrigin } from './changes.ts';
 import type { Diff } from './diff-stream.ts';
 import { EntityCache } from './entity-cache.ts';
@@ -14,7 +15,7 @@ import { LogPosition } from './log-position.ts';
 import { MirrorCatalog } from './mirror-catalog.ts';
 import type { Command, State } from './state.ts';
 import { storedWaivers } from './stored-waivers.ts';
-import { type StoredVerdict, beginGate, commitVerdict, readVerdicts } from './verdicts.ts';
+import { type GateStart, type StoredVerdict, beginGate, commitVerdict, readVerdicts } from './verdicts.ts';
 
 const TRIES_BEFORE_FORCING = 3;
 const POLICY_HELD_FOR_MS = 20_000;
@@ -75,6 +76,8 @@ export class Regater {
       const clock = { now, dataAsOf: Math.min(now, start.caughtUpAt) };
 
       const evaluation = await evaluateModel(catalog, model, { policy, clock });
+      // As when GMS is down, what was said of the model stands, and it is tried again. A new model just has the gap.
+      if (evaluation.outage && (await this.#hasVerdictToKeep(start))) throw new SetupError(evaluation.outage);
       // The causes must include every change that the evaluation saw.
       const previous = isAsAtStart ? start.previous : ((await readVerdicts(this.#state, [model]))[0] as StoredVerdict);
       const { report, plan } = evaluation;
@@ -101,6 +104,12 @@ export class Regater {
       return change ? 'changed' : 'unchanged';
     }
     return 'left-due';
+  }
+
+  /** After a wipe its verdict is gone from Redis, but not from DataHub or Slack. */
+  async #hasVerdictToKeep({ previous: { report }, wasRebuilt }: GateStart): Promise<boolean> {
+    if (report) return !report.gaps.some(({ kind }) => kind === 'mlflow-unavailable');
+    return wasRebuilt && new LogPosition(this.#state).isFirstLoadRunning();
   }
 
   #holding(hash: string): Command {

@@ -13,6 +13,7 @@ const SCRIPTS = {
   'store-snapshots': ['facts'],
   'postpone-refused': ['facts'],
   'link-forbidden': ['facts'],
+  'store-mlflow': ['facts'],
   'evict-unread': ['facts'],
   'find-watched': [],
   'read-entities': ['editions'],

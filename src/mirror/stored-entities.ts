@@ -52,3 +52,9 @@ function edgeOf(field: string): Edge {
   const space = field.indexOf(' ');
   return [field.slice(0, space) as EdgeKind, field.slice(space + 1)];
 }
+
+/** The versions of some groups, which are mirrored whether or not the groups are loaded. */
+export async function membersOf(state: State, groups: readonly string[]): Promise<string[]> {
+  const fields = await state.run<string[][]>(groups.map((group) => ['HKEYS', state.key('entity', group)]));
+  return fields.flat().flatMap((field) => (field.startsWith('i:members ') ? edgeOf(field)[1] : []));
+}

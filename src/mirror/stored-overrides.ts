@@ -25,7 +25,7 @@ export async function grantOverrides(
   open: () => Promise<Gating>,
 ): Promise<StoredOverride[]> {
   const gating = await open();
-  const reports = await currentReports(state, models, () => Promise.resolve(gating));
+  const { reports } = await currentReports(state, models, () => Promise.resolve(gating));
   const drafts = await draftOverrides(reports, request, gating, Date.now());
   const overrides = drafts.map((written) => override.parse(written));
   const revoked = await state.run<number[]>(overrides.map(({ id }) => ['HEXISTS', state.key('revocations'), id]));

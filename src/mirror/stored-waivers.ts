@@ -31,10 +31,10 @@ export async function grantWaivers(
   { models, ...request }: WaiverRequest & { models: readonly string[] | 'all' },
   open?: () => Promise<Gating>,
 ): Promise<StoredWaiver[]> {
-  const reports = await currentReports(state, models, open);
+  const { reports, groups } = await currentReports(state, models, open);
   const now = Date.now();
   const granted = new Date(now).toISOString();
-  const waivers = draftWaivers(reports, request, now).map((written) => ({ ...written, granted }));
+  const waivers = draftWaivers(reports, request, now, groups).map((written) => ({ ...written, granted }));
   // First, so that none is ever in force without its record.
   await audit(waivers.map(waiverDecision), waivers[0]?.by);
   const grants = waivers.map((written) => ({ written, ...waiverFieldOf(written) }));

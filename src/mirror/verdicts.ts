@@ -49,7 +49,7 @@ export async function readVerdicts(state: State, models: readonly string[]): Pro
 }
 
 /** All that gating a model starts from, as of one instant. */
-interface GateStart {
+export interface GateStart {
   previous: StoredVerdict;
   /** What the model read last time, and the edition that each of those has now. */
   reads: string[];

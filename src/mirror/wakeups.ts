@@ -2,7 +2,7 @@ import type { Redis } from 'ioredis';
 import { Alarm } from '../support/loop.ts';
 import type { State } from './state.ts';
 
-type Topic = 'gate' | 'refetch' | 'sinks';
+type Topic = 'gate' | 'mlflow' | 'refetch' | 'sinks';
 
 /** Scripts announce new work, so that loops need not poll fast. A missed announcement costs at most one slow poll. */
 export class Wakeups {

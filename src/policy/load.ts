@@ -34,6 +34,7 @@ export interface LoadedPolicy {
   hash: string;
   /** The file that was named, unless it is a pack. */
   file?: string;
+  pack?: string;
 }
 
 /** Told of each file before it is read. */
@@ -69,8 +70,8 @@ export async function loadPolicy(
     onFile(module);
     modules[id] = await digestOfModule(module);
   }
-  const file = PACKS.includes(name.toLowerCase()) ? undefined : resolve(folder, name);
-  return { ...(await compilePolicy({ written, modules })), file };
+  const pack = PACKS.find((each) => each === name.toLowerCase());
+  return { ...(await compilePolicy({ written, modules })), pack, file: pack ? undefined : resolve(folder, name) };
 }
 
 async function readWritten(

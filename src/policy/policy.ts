@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { REFERENCE_FORMS, type Reference, parseReference } from '../datahub/reference.ts';
 import { selector } from '../facts/selector.ts';
+import { NAME_FORMS, type WrittenName, parseName } from '../lineage/written-names.ts';
 import { BUILT_IN_RULES } from '../rules/index.ts';
 import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
@@ -15,6 +16,17 @@ export const reference = z.string().transform((text, context): Reference => {
   if (!parsed) context.addIssue({ code: 'custom', message: `expected ${REFERENCE_FORMS}` });
   return parsed ?? z.NEVER;
 });
+
+/** In a declaration, a name may leave out what only one table fits. */
+export const declaredName = z.string().transform((text, context): WrittenName => {
+  const parsed = parseName(text);
+  if (!parsed) context.addIssue({ code: 'custom', message: `expected ${NAME_FORMS}` });
+  return parsed ?? z.NEVER;
+});
+export const declaredLabel = declaredName.refine(
+  (label) => 'partial' in label || label.column !== undefined,
+  'a label is a column: add #column',
+);
 
 const starsIn = ({ name }: Reference): number => name.split('*').length - 1;
 const aliasedTable = reference
@@ -39,8 +51,8 @@ const common = {
   models: oneOrMany(
     mapping({
       match: selector,
-      label: reference.refine((label) => label.column !== undefined, 'a label is a column: add #column').optional(),
-      inputs: oneOrMany(reference)
+      label: declaredLabel.optional(),
+      inputs: oneOrMany(declaredName)
         .refine((inputs) => inputs.length > 0, 'must not be empty')
         .optional(),
       deployment: z

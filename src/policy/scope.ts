@@ -1,33 +1,54 @@
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
+import { groupsOf } from '../facts/model-links.ts';
 import { isSelected } from '../facts/selector.ts';
-import { compareVersions, isLive, isServing } from '../facts/versions.ts';
+import { Versions, compareVersions } from '../facts/versions.ts';
 import type { Policy } from './policy.ts';
 
-/** The serving versions, each group's newest and models with no group; never deleted or archived ones. */
+/** While nothing says which version serves, this many of the newest are watched. */
+export const WATCHED_WHILE_UNSETTLED = 10;
+
+export function versionsUnder(catalog: Catalog, policy: Policy): Versions {
+  return new Versions(catalog, policy.rules['performance']?.['productionAliases'] as string[] | undefined);
+}
+
 export async function isInScope(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {
-  const answer = await reader.settle(() => scopeOf(reader, urn, policy));
-  if (typeof answer === 'boolean') return answer;
-  for (const group of answer.ifNewestOf) if (await isNewestOf(reader, group, reader.entity(urn))) return true;
-  return false;
+  return (await reader.settle(() => isSelected(reader, policy.scope, urn))) && isWatchedVersion(reader, urn, policy);
 }
 
-function scopeOf(catalog: Catalog, urn: string, { scope }: Policy): boolean | { ifNewestOf: string[] } {
-  const model = catalog.entity(urn);
-  if (!isLive(model) || !isSelected(catalog, scope, urn)) return false;
-  const groups = model.facts.mlModelProperties?.groups ?? [];
-  if (scope.versions === 'all' || groups.length === 0 || isServing(model)) return true;
-  return { ifNewestOf: groups };
+/**
+ * The marked versions and each group's newest; the ten newest while any may serve; models with no group.
+ * Each step is settled before the next, since whatever a run asks for is subscribed to, even if the run is thrown away.
+ */
+export async function isWatchedVersion(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {
+  const versions = versionsUnder(reader, policy);
+  const model = await reader.settle(() => reader.entity(urn));
+  if (!(await reader.settle(() => versions.isLive(model)))) return false;
+  if (policy.scope.versions === 'all' || groupsOf(model).length === 0) return true;
+  if (await reader.settle(() => versions.isMarked(model))) return true;
+
+  const newer = await countNewer(reader, versions, model, WATCHED_WHILE_UNSETTLED);
+  return newer === 0 || (newer < WATCHED_WHILE_UNSETTLED && !(await reader.settle(() => versions.isSettled(model))));
 }
 
-/** Asks the likeliest few first, so that an old version need not read, and be woken by, every other one. */
-async function isNewestOf(reader: CatalogReader, group: string, model: Entity): Promise<boolean> {
-  const members = await reader.settle(() => reader.entity(group).incoming.members ?? []);
-  const isNewer = (other: Entity): boolean => isLive(other) && compareVersions(other, model) > 0;
-  // Among names that differ only in their number, the longest come last.
-  const likeliest = members.toSorted((a, b) => a.length - b.length).slice(-3);
-  for (const candidates of [likeliest, members]) {
-    if (await reader.settle(() => candidates.map((urn) => reader.entity(urn)).some(isNewer))) return false;
+/**
+ * In the group where it has the fewest, and exact only below `enough`. It asks the likeliest few first, so that an old
+ * version need not read, and be woken by, every other one.
+ */
+export async function countNewer(
+  reader: CatalogReader,
+  versions: Versions,
+  model: Entity,
+  enough: number,
+): Promise<number> {
+  const countAmong = (urns: readonly string[]): Promise<number> =>
+    reader.settle(() => versions.liveAmong(urns).filter((other) => compareVersions(other, model) > 0).length);
+  const counts: number[] = [];
+  for (const group of groupsOf(model)) {
+    const members = await reader.settle(() => versions.membersOf(group));
+    // Among names that differ only in their number, the longest come last.
+    const likeliest = await countAmong(members.toSorted((a, b) => a.length - b.length).slice(-enough - 2));
+    counts.push(likeliest >= enough ? likeliest : await countAmong(members));
   }
-  return true;
+  return Math.min(...counts);
 }

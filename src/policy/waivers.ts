@@ -3,12 +3,16 @@ import { foldPath } from '../datahub/field-path.ts';
 import { REFERENCE_FORMS, namesDataset, parseReference } from '../datahub/reference.ts';
 import { isUrn, splitColumnUrn } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import { groupsOf } from '../facts/model-links.ts';
 import { type Selector, selector } from '../facts/selector.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { type Rule, kindsOf } from '../rules/rule.ts';
 import { digestOf } from '../support/digest.ts';
 import { mapping, oneOf, word } from '../support/schemas.ts';
 import { parseInstant } from '../support/parse-instant.ts';
+
+/** As a waiver's subject, whichever model the waiver selects. It lets one waiver stand for a lack that many share. */
+export const THE_MODEL = 'model';
 
 export interface Waiver {
   /** Follows from what it says, so it stays when others are added. */
@@ -28,6 +32,7 @@ export interface WrittenWaiver {
   rule: string;
   kind?: string;
   subject?: string;
+  /** Versions, and groups that stand for all their versions. */
   model: { urn: string[] };
   reason: string;
   by: string;
@@ -46,7 +51,10 @@ export function waiver(rules: readonly Rule[]): z.ZodType<Waiver> {
     kind: word.optional(),
     model: selector.optional(),
     subject: word
-      .refine((text) => isUrn(text) || parseReference(text), `expected a URN, or ${REFERENCE_FORMS}`)
+      .refine(
+        (text) => text === THE_MODEL || isUrn(text) || parseReference(text),
+        `expected a URN, ${REFERENCE_FORMS}, or the word ${THE_MODEL}`,
+      )
       .optional(),
     reason: word,
     by: word,
@@ -64,15 +72,17 @@ export function waiver(rules: readonly Rule[]): z.ZodType<Waiver> {
 export function waiverFor(
   catalog: Catalog,
   waivers: readonly Waiver[],
+  model: string,
   { rule, kind, subject }: { rule: string; kind: string; subject: string },
 ): Waiver | undefined {
   return waivers
     .filter((each) => each.rule === rule && (each.kind ?? kind) === kind)
-    .filter((each) => each.subject === undefined || namesSubject(catalog, each.subject, subject))
+    .filter((each) => each.subject === undefined || namesSubject(catalog, each.subject, subject, model))
     .sort((a, b) => b.expires - a.expires)[0];
 }
 
-function namesSubject(catalog: Catalog, written: string, subject: string): boolean {
+function namesSubject(catalog: Catalog, written: string, subject: string, model: string): boolean {
+  if (subject === model && (written === THE_MODEL || groupsOf(catalog.entity(model)).includes(written))) return true;
   const reference = parseReference(written);
   if (!reference) return written === subject;
   const { dataset, column } = splitColumnUrn(subject);

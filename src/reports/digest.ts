@@ -7,9 +7,10 @@ import type { ListedWaiver, WaiverReview } from '../gate/waiver-review.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
 import type { Obstacle } from '../policy/break-glass.ts';
 import { SEVERITIES } from '../rules/rule.ts';
-import { groupBy } from '../support/collections.ts';
+import { distinctBy, groupBy, listOf } from '../support/collections.ts';
 import { listSome, plural } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
+import { type Version, describeServing, nameVersions } from './versions.ts';
 
 // What the text, Markdown and HTML reports all say, as plain words.
 
@@ -29,6 +30,8 @@ export interface Cause {
   finding: Finding;
   /** The finding is that of the first. */
   models: string[];
+  /** The same, with their groups. */
+  versions?: Version[];
   /** The others' message or fix is not the same, as when they use other inputs. */
   isWordedPerModel: boolean;
 }
@@ -52,13 +55,16 @@ export function tally(models: readonly ModelReport[]): string {
   return `${plural(models.length, 'model')}: ${counts.join(', ')}`;
 }
 
-export function groupByCause(models: readonly Pick<ModelReport, 'urn' | 'findings'>[]): Cause[] {
-  const all = models.flatMap(({ urn, findings }) => findings.map((finding) => ({ finding, urn })));
+export function groupByCause(models: readonly (Version & Pick<ModelReport, 'findings'>)[]): Cause[] {
+  const all = models.flatMap(({ urn, group, serving, findings }) =>
+    findings.map((finding) => ({ finding, urn, group, serving })),
+  );
   return [...groupBy(all, ({ finding }) => identityOf(finding)).values()].map((alike) => {
     const [{ finding }] = alike;
     return {
       finding,
       models: alike.map(({ urn }) => urn),
+      versions: alike.map(({ urn, group, serving }) => ({ urn, group, serving })),
       isWordedPerModel: alike.some(
         (each) => each.finding.message !== finding.message || each.finding.fix !== finding.fix,
       ),
@@ -116,7 +122,9 @@ export function foldGaps(gaps: readonly Gap[], apart: boolean): GapGroup[] {
     .sort((a, b) => Number(b.isRequired) - Number(a.isRequired));
 }
 
-export function describeModel({ upstreamDatasets, inputs, label, trained }: ModelReport): string {
+export function describeModel(model: ModelReport): string {
+  const { upstreamDatasets, inputs, label, labelOrigin, aliases = [], trained } = model;
+  const role = [...listOf(describeServing(model)), ...aliases.map((alias) => `@${alias}`)].join(' ');
   const known = inputs.filter(({ origin }) => origin !== 'possible');
   const columns = known.filter(({ urn }) => parseColumnUrn(urn)).length;
   const read = [
@@ -124,10 +132,12 @@ export function describeModel({ upstreamDatasets, inputs, label, trained }: Mode
     ...(known.length > columns ? [plural(known.length - columns, 'whole table')] : []),
     ...(known.length < inputs.length ? ['perhaps more'] : []),
   ];
+  const isGuessed = known.length > 0 && known.every(({ origin }) => origin === 'guess');
   return [
+    ...(role ? [role] : []),
     plural(upstreamDatasets.length, 'upstream dataset'),
-    known.length === 0 ? 'inputs not known' : `reads ${read.join(' and ')}`,
-    label ? `label ${shortName(label)}` : 'no label',
+    known.length === 0 ? 'inputs not known' : `reads ${read.join(' and ')}${isGuessed ? ' (a guess)' : ''}`,
+    label ? `label ${shortName(label)}${labelOrigin === 'guess' ? ' (a guess)' : ''}` : 'no label',
     trained ? `${TRAINING_TIMES[trained.source]} ${formatInstant(Date.parse(trained.at))}` : 'no training time',
   ].join(' · ');
 }
@@ -157,8 +167,35 @@ export function describeOwners({ names, source }: Owners): string {
   return listSome(names) + (source === 'own' ? '' : ` (of its ${source})`);
 }
 
-export function describeEvidence({ owners, evidenceTime }: Finding): string {
-  const owner = `Owner: ${owners ? describeOwners(owners) : 'none'}`;
+/** A leak is made by the table that reads the label, and the label's own table is untouched. */
+export function ownersToAsk({ rule, owners, edges = [], path }: Finding): Owners[] {
+  const ofEdges = edges.filter(({ to }) => rule === 'leakage' && to !== path.at(-1));
+  const all = ofEdges.length > 0 ? ofEdges.flatMap((edge) => edge.owners ?? []) : listOf(owners);
+  return distinctBy(all, ({ urns }) => urns.join());
+}
+
+/** What the message and the fix have no room for: cutting one edge of two, or removing one input of five, fixes nothing. */
+export function describeCuts({ rule, inputs = [], edges = [], path, waived }: Finding): string[] {
+  if (waived) return [];
+  const ofLineage = edges.filter(({ to }) => to !== path.at(-1));
+  const isWorthListing = edges.length > 1 && (rule === 'leakage' ? ofLineage.length > 0 : ofLineage.length > 1);
+  const cuts = edges.map(({ from, to, owners }) =>
+    to === path.at(-1)
+      ? `Cut: remove the input ${shortName(from)}`
+      : `Cut: ${shortName(from)} → ${shortName(to)}${owners ? ` (ask ${listSome(owners.names)})` : ''}`,
+  );
+  return [
+    ...(inputs.length > MOST_OF_A_KIND ? [`Inputs: ${listByTable(inputs, Infinity, Infinity)}`] : []),
+    ...(isWorthListing ? cuts : []),
+  ];
+}
+
+export function describeEvidence(finding: Finding): string {
+  const { modelOwners, evidenceTime } = finding;
+  const asked = ownersToAsk(finding);
+  const isTold = modelOwners?.urns.every((urn) => asked.some(({ urns }) => urns.includes(urn))) ?? true;
+  const ofModel = modelOwners && !isTold ? ` · The model's owner: ${listSome(modelOwners.names)}` : '';
+  const owner = `Owner: ${asked.map(describeOwners).join('; ') || 'none'}${ofModel}`;
   return evidenceTime ? `${owner} · Evidence from ${formatInstant(Date.parse(evidenceTime))}` : owner;
 }
 
@@ -170,8 +207,12 @@ export function nextStep({ waiver, expiredWaiver, fix }: Finding | Gap): string 
   return `Fix: ${fix}${lapse ?? ''}`;
 }
 
-export function describeReach({ models, isWordedPerModel }: Cause, name: (urn: string) => string): string {
-  return `${plural(models.length, 'model')}: ${listSome(models.map(name))}${isWordedPerModel ? ' (told for the first; the details differ)' : ''}`;
+export function describeReach(
+  { models, versions = models.map((urn) => ({ urn })), isWordedPerModel }: Cause,
+  name: (urn: string) => string,
+  escape?: (text: string) => string,
+): string {
+  return `${plural(versions.length, 'model')}: ${listSome(nameVersions(versions, name, escape))}${isWordedPerModel ? ' (told for the first; the details differ)' : ''}`;
 }
 
 /** By kind of gap, those that leave the most models unknown first, each with the places that hold up the most. */

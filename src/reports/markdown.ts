@@ -9,14 +9,15 @@ import {
   type Cause,
   baselineNote,
   causesOf,
-  describeEvidence,
   describeCoverage,
-  describeReach,
-  describeRest,
-  foldCauses,
+  describeCuts,
+  describeEvidence,
   describeModel,
   describeOverride,
+  describeReach,
+  describeRest,
   describeRules,
+  foldCauses,
   foldGaps,
   nextStep,
   policyNotes,
@@ -25,6 +26,7 @@ import {
   worstFirst,
 } from './digest.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
+import { nameVersions } from './versions.ts';
 import { describeDecision } from './write-back.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. No report has more than seven lists, and the overrides. */
@@ -117,9 +119,13 @@ function modelSummary(model: ModelReport): string[] {
   ];
 }
 
+function versionNames(models: readonly ModelReport[]): string[] {
+  return nameVersions(models, (urn) => asCode(shortName(urn)), asMarkdown);
+}
+
 function verdictItems(models: readonly ModelReport[], full: boolean): string[] {
   return [...groupBy(worstFirst(models), ({ verdict }) => verdict)].map(([verdict, alike]) => {
-    const names = alike.map(({ urn }) => asCode(shortName(urn)));
+    const names = full ? alike.flatMap((model) => versionNames([model])) : versionNames(alike);
     return `${SIGNS[verdict]} **${verdict}**: ${listSome(names, full ? Infinity : MOST_LISTED)}`;
   });
 }
@@ -130,10 +136,11 @@ export function causeItem(cause: Cause, withModels: boolean): string {
   const names = path.map(shortName);
   return [
     `**${severity}** ${asCode(`${rule}/${kind}`)} ${asMarkdown(message, names)}`,
-    ...(withModels ? [describeReach(cause, (urn) => asCode(shortName(urn)))] : []),
+    ...(withModels ? [describeReach(cause, (urn) => asCode(shortName(urn)), asMarkdown)] : []),
     ...(path.length > 1 ? [`Path: ${shortPath(path, MOST_HOPS).map(asCode).join(' → ')}`] : []),
     asMarkdown(describeEvidence(finding)),
     asMarkdown(nextStep(finding), names),
+    ...(finding.blocking ? describeCuts(finding).slice(0, MOST_LISTED) : []).map((line) => asMarkdown(line)),
   ].join('\n  - ');
 }
 

@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import type { Finding } from '../gate/report.ts';
 import { printable } from '../support/text.ts';
-import { describeEvidence, nextStep } from './digest.ts';
+import { describeCuts, describeEvidence, nextStep } from './digest.ts';
 
 export type Style = Parameters<typeof styleText>[0];
 
@@ -27,5 +27,6 @@ export function findingLines(finding: Finding, paint: Paint, hops: readonly stri
     ...(reach === undefined ? [] : [paint(`    ${reach}`)]),
     paint(`    ${describeEvidence(finding)}`, 'dim'),
     paint(`    ${nextStep(finding)}`),
+    ...(hops.length > 0 || reach !== undefined ? describeCuts(finding) : []).map((line) => paint(`    ${line}`)),
   ];
 }

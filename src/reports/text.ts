@@ -23,6 +23,7 @@ import {
   worstFirst,
 } from './digest.ts';
 import { type Paint, type Style, findingLines, joinSections, painter } from './terminal.ts';
+import { foldAlikeReports, nameVersions } from './versions.ts';
 
 interface View {
   paint: Paint;
@@ -40,10 +41,14 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
   const paint = painter(colour);
   const view = { paint, full };
   const { models } = report;
-  const isByModel = full || models.length <= MOST_MODELS_IN_DETAIL;
+  const sorted = worstFirst(models);
+  const folded = full ? sorted.map((model) => ({ model, alike: [] })) : foldAlikeReports(sorted);
+  const isByModel = full || folded.length <= MOST_MODELS_IN_DETAIL;
   const sections = [
-    ...(isByModel ? worstFirst(models).flatMap((model) => modelSections(model, view)) : fleetSections(models, view)),
-    models.length > MOST_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
+    ...(isByModel
+      ? folded.flatMap(({ model, alike }) => modelSections(model, alike, view))
+      : fleetSections(models, view)),
+    folded.length > MOST_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
     limited(policyNotes(report), view).map((note) => paint(note, 'yellow')),
     report.overrides.map((override) => paint(describeOverride(override), 'bold')),
     [
@@ -54,7 +59,7 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
   return joinSections(sections);
 }
 
-function modelSections(model: ModelReport, view: View): string[][] {
+function modelSections(model: ModelReport, alike: readonly ModelReport[], view: View): string[][] {
   const { paint, full } = view;
   const sources = listSome(model.assumedSources.map(shortName), full ? Infinity : 2);
   const findings = causeSections(causesOf([model]), view, false);
@@ -64,6 +69,7 @@ function modelSections(model: ModelReport, view: View): string[][] {
       `${paint(model.verdict.toUpperCase(), COLOURS[model.verdict])}  ${paint(shortName(model.urn), 'bold')}`,
       paint(`  ${describeModel(model)}`, 'dim'),
       paint(`  ${describeRules(model, full)}`, 'dim'),
+      ...nameVersions(alike).map((names) => paint(`  The same for ${names}.`)),
     ],
     // What decides the verdict comes first.
     ...(model.verdict === 'unknown' ? [gaps, ...findings] : [...findings, gaps]),
@@ -73,10 +79,7 @@ function modelSections(model: ModelReport, view: View): string[][] {
 
 function fleetSections(models: readonly ModelReport[], view: View): string[][] {
   const byVerdict = [...groupBy(worstFirst(models), ({ verdict }) => verdict)].map(([verdict, alike]) => {
-    const names = listSome(
-      alike.map(({ urn }) => shortName(urn)),
-      MOST_LISTED,
-    );
+    const names = listSome(nameVersions(alike), MOST_LISTED);
     return `${view.paint(verdict.toUpperCase().padEnd(7), COLOURS[verdict])}  ${view.paint(names)}`;
   });
   return [byVerdict, ...causeSections(causesOf(models), view, true)];

@@ -38,14 +38,15 @@ export function statusText(status: Status): string {
 
 export function historyText(diffs: readonly Diff[]): string {
   const nameOf = ({ rule, kind, waived }: Finding | Gap): string => `${waived ? 'waived ' : ''}${rule}/${kind}`;
+  const hasSeveral = diffs.some(({ model }) => model !== diffs[0]?.model);
   return printableLines(
-    diffs.flatMap(({ time, before, after, findings, gaps, cause }) => {
+    diffs.flatMap(({ model, time, before, after, findings, gaps, cause }) => {
       const change = cause.changes.at(-1);
       const why = change
         ? `${shortName(change.actor ?? 'someone')} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}`
         : cause.kind;
       return [
-        `${formatInstant(Date.parse(time))}  ${before ?? 'new'} → ${after ?? 'out of scope'}  (${why})`,
+        `${formatInstant(Date.parse(time))}  ${hasSeveral ? `${shortName(model)}  ` : ''}${before ?? 'new'} → ${after ?? 'out of scope'}  (${why})`,
         ...findings.added.map((each) => `  + ${each.severity} ${nameOf(each)}  ${each.message}`),
         ...findings.gone.map(
           (each) => `  - ${each.severity} ${nameOf(each)} at ${shortName(each.subject)}: ${each.outcome}`,

@@ -1,15 +1,17 @@
 import { z } from 'zod';
 import { toV1Path } from '../datahub/field-path.ts';
-import { entityTypeOf, isDataset, isModel, platformOf, shortName } from '../datahub/urn.ts';
+import { isDataset, isModel, platformOf, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
 import { selector, selects } from '../facts/selector.ts';
 import type { Column } from '../lineage/columns.ts';
 import type { Lineage } from '../lineage/lineage.ts';
+import type { InputOrigin } from '../lineage/worked-out.ts';
 import { gather } from '../support/collections.ts';
 import { oneOrMany } from '../support/schemas.ts';
 import { didYouMean, listSome } from '../support/text.ts';
 import { lostUpstreamsGap } from './helpers/column-gaps.ts';
+import { noDataGap, unresolvedReferences } from './helpers/missing-data.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
 const GAPS = [
@@ -22,13 +24,19 @@ const GAPS = [
   'unknown-input',
   'limit',
   'unnamed-source',
-  // The engine adds these two, since they concern what any rule reads.
+  // The engine adds the rest, since they concern what any rule reads.
+  'guessed-inputs',
+  'mlflow-unavailable',
+  'not-in-mlflow',
+  'unreadable-signature',
+  'unlisted-version',
+  'unwatched-versions',
   'unreadable',
   'forbidden',
 ] as const;
 type Gap = RuleGap<(typeof GAPS)[number]>;
 
-const DECLARE_INPUTS = "declare the model's inputs in its custom property regate.inputs or in the policy";
+const DECLARE_INPUTS = "declare the model's inputs with regate declare";
 
 /** Whether the way from the model to its data is all there. */
 export const lineage = defineRule({
@@ -44,13 +52,15 @@ export const lineage = defineRule({
     const unnamedSources = (options.requireNamedSources ? upstream.assumedSources : []).filter(
       ({ members }) => !members.some(({ urn }) => options.sources.some((source) => selects(catalog, source, urn))),
     );
+    const unresolved = unresolvedReferences(catalog, model, upstream);
     return {
       gaps: [
         ...declarationGaps(model, upstream),
         ...unknownInputs(upstream),
-        ...deadEnds(catalog, model, upstream),
+        // A logged input that cannot be placed is why there is no data, and says more.
+        ...deadEnds(catalog, model, upstream).filter(({ kind }) => kind !== 'no-data' || unresolved.length === 0),
         ...neverIngested(catalog, upstream),
-        ...unresolvedReferences(upstream),
+        ...unresolved,
         ...upstream.covered.filter((table) => upstream.tables.hasLostUpstreams(table)).map(lostUpstreamsGap),
         ...limitGaps(model, upstream),
         ...unnamedSources.map(({ urn }): Gap => ({
@@ -70,17 +80,18 @@ function declarationGaps(model: string, { declaration }: Lineage): Gap[] {
     {
       kind: 'bad-declaration',
       subject: model,
-      message: `${listSome(declaration.problems)}.`,
-      fix: 'Write regate.inputs like ["snowflake:db.schema.table#column"] and regate.label like snowflake:db.schema.table#column.',
+      message: `${listSome(declaration.problems, 3, '; ').replace(/^in /, 'In ')}.`,
+      fix: 'Write each name in full, like snowflake:db.schema.table#column, with commas between the inputs.',
     },
   ];
 }
 
+const DECLARED: InputOrigin[] = ['policy', 'property', 'group', 'feature', 'name'];
+
 /** A slip of the hand in a declaration would otherwise hide the column that was meant, and all that is behind it. */
 function unknownInputs({ inputs, index, tables }: Lineage): Gap[] {
   return gather(inputs, ({ dataset, column, origin }) => {
-    if (column === undefined || origin === 'job' || origin === 'possible' || index.mayHold({ dataset, column }))
-      return [];
+    if (column === undefined || !DECLARED.includes(origin) || index.mayHold({ dataset, column })) return [];
     const [{ urn }] = index.resolve({ dataset, column }) as [Column];
     const names = index.columnsOf(tables.tableOf(dataset)).map(({ name }) => toV1Path(name));
     return {
@@ -95,23 +106,7 @@ function unknownInputs({ inputs, index, tables }: Lineage): Gap[] {
 function deadEnds(catalog: Catalog, model: string, upstream: Lineage): Gap[] {
   const { tables, links } = upstream;
   if (tables.walk.cut.size > 0) return [];
-  if (upstream.datasets.length === 0) {
-    const missingLink =
-      links.length === 0
-        ? 'it has no features, training run or training data'
-        : `no input dataset is recorded for ${listSome(links.map(shortName))}`;
-    const logInputs = links.some((link) => entityTypeOf(link) === 'dataProcessInstance')
-      ? 'Log the input datasets of its training run'
-      : 'Link it to its features or training data';
-    return [
-      {
-        kind: 'no-data',
-        subject: model,
-        message: `${shortName(model)} reaches no data: ${missingLink}.`,
-        fix: `${logInputs}, or ${DECLARE_INPUTS}.`,
-      },
-    ];
-  }
+  if (upstream.datasets.length === 0) return [noDataGap(catalog, model, upstream)];
   if (upstream.declaration.inputs) return [];
   // A run with no inputs is ordinary where features or training data name the data. Otherwise it hides a share of it.
   const trainers = upstream.features.length + tables.datasetsReadBy(model).length === 0 ? tables.linksInto(model) : [];
@@ -143,17 +138,6 @@ function neverIngested(catalog: Catalog, upstream: Lineage): Gap[] {
           };
     return { kind: 'never-ingested', subject: urn, ...words };
   });
-}
-
-function unresolvedReferences({ covered, tables }: Lineage): Gap[] {
-  return covered
-    .filter((table) => tables.isUnresolvedReference(table) && table.members.some(isIngested) && !tables.wasCutAt(table))
-    .map(({ urn }) => ({
-      kind: 'unresolved-reference',
-      subject: urn,
-      message: `${shortName(urn)} is MLflow's record of a logged input, and is tied to no table in the catalog.`,
-      fix: `Log the input under its table's name and source, name that table under aliases in the policy, or ${DECLARE_INPUTS}.`,
-    }));
 }
 
 function limitGaps(model: string, { tables }: Lineage): Gap[] {

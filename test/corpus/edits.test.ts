@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { PII, column, feature, mlFeature, owned, record, schema } from '../../dev/harness/estate.ts';
-import { declare } from '../../src/commands/declare.ts';
+import { declare } from '../../src/commands/declare/declare.ts';
 import { fix } from '../../src/commands/fix.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
 import { churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';

@@ -99,16 +99,17 @@ export async function gate(...args: Parameters<typeof evaluate>) {
   return (await evaluate(...args)).report!;
 }
 
-/** One rule's answer, short enough for a table of cases. */
+/** One rule's answer, short enough for a table of cases. A missing link that leaves it unknown counts as its gap. */
 export async function remarksOf(rule: string, records: AspectRecord[], policy?: object) {
-  const { findings, gaps } = await gate(records, policy);
+  const { findings, gaps, rules } = await gate(records, policy);
+  const isLeftUnknown = rules[rule] === 'unknown' && !gaps.some((each) => each.rule === rule);
   const mark = (waived: boolean) => (waived ? 'waived ' : '');
   return [
     ...findings
       .filter((each) => each.rule === rule)
       .map((each) => `${mark(each.waived)}${each.severity} ${each.kind} ${shortName(each.subject)}`),
     ...gaps
-      .filter((each) => each.rule === rule)
+      .filter((each) => each.rule === (isLeftUnknown ? 'lineage' : rule))
       .map((each) => `${mark(each.waived)}gap ${each.kind} ${shortName(each.subject)}`),
   ];
 }

@@ -53,7 +53,7 @@ test.for<[string, RegExp]>([
   ['waivers:\n  - { rule: pii, by: me, reason: x, expires: 01/02/2027 }', /:2: waivers\.0\.expires: expected a date/],
   ['waivers:\n  - { rule: pii, by: me, reason: x, expires: 2027-02-30 }', /expires: expected a date/],
   ['models:\n  - match: {}', /:2: models\.0\.match: a selector needs a field/],
-  ['models:\n  - { match: a, inputs: [orders] }', /:2: models\.0\.inputs\.0: expected a dataset or schemaField URN/],
+  ['models:\n  - { match: a, inputs: ["orders:"] }', /:2: models\.0\.inputs\.0: expected a column or table/],
   [
     'waivers:\n  - { rule: pii, kind: colum, by: me, reason: x, expires: 2027-01-01 }',
     /:2: waivers\.0\.kind: .*did you mean column/,

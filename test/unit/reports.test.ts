@@ -57,7 +57,7 @@ const fleet = [
 
 test('coverage ranks the missing links by the models that they leave unknown, and counts a model once', async () => {
   expect((await checked(fleet)).coverage).toMatchObject([
-    { kind: 'no-data', subject: null, models: 200, unknown: 200, rules: expect.arrayContaining(['lineage', 'pii']) },
+    { kind: 'no-data', subject: null, models: 200, unknown: 200, rules: ['lineage'] },
     { kind: 'never-ingested', subject: ghost, models: 5, unknown: 5 },
     { kind: 'no-schema', subject: ghost, models: 5, unknown: 5, rules: ['pii', 'leakage', 'schema-drift'] },
     { kind: 'no-writes', subject: ghost, models: 5, unknown: 0 },

@@ -239,8 +239,15 @@ describe('the scope', () => {
   const versions = [...version(2), ...version(9), ...version(10)];
 
   test.for<[string, typeof base, number[], object?]>([
-    ['only the newest of a group', [], [10]],
-    ['the newest by sortId', [record(mlModel('churn_2'), 'versionProperties', { sortId: '0000000099' })], [2]],
+    ['every version while any may serve', [], [2, 9, 10]],
+    [
+      'the newest by sortId',
+      [
+        record(mlModel('churn_2'), 'versionProperties', { sortId: '0000000099' }),
+        ...version(9, { customProperties: { 'regate.serving': 'true' } }),
+      ],
+      [2, 9],
+    ],
     [
       'a version with an alias',
       [record(mlModel('churn_2'), 'versionProperties', { aliases: [{ versionTag: 'champion' }] })],
@@ -248,8 +255,8 @@ describe('the scope', () => {
     ],
     ['a version in production', [tagged(mlModel('churn_2'), 'urn:li:tag:mlflow_production')], [2, 10]],
     ['a deployed version', version(9, { deployments: ['urn:li:mlModelDeployment:x'] }), [9, 10]],
-    ['the next one when the newest is archived', [tagged(mlModel('churn_10'), 'urn:li:tag:mlflow_archived')], [9]],
-    ['the next one when the newest is deleted', [record(mlModel('churn_10'), 'status', { removed: true })], [9]],
+    ['none that is archived', [tagged(mlModel('churn_10'), 'urn:li:tag:mlflow_archived')], [2, 9]],
+    ['none that is deleted', [record(mlModel('churn_10'), 'status', { removed: true })], [2, 9]],
     ['all versions on request', [], [2, 9, 10], { scope: { versions: 'all' } }],
     [
       'none that is excluded',

@@ -8,7 +8,7 @@ import { isInScope } from '../../policy/scope.ts';
 import { compareText, getOrCreate, groupBy, sortedUnique } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
 import { plural } from '../../support/text.ts';
-import { findModel } from '../find-model.ts';
+import { findAllModels } from '../find-model.ts';
 import { mapModels } from '../map-models.ts';
 import { policyDeclarationOf, traceModel } from '../trace-model.ts';
 import { InputJudge, type JudgedInput, type JudgedLabel, judgeLabel, outcomeOf } from './judge.ts';
@@ -59,7 +59,7 @@ type Headed<T> = T & { models: Set<string> };
 /** Every input column against every label, whichever model each belongs to. Waivers play no part. */
 export async function buildMatrix(request: MatrixRequest): Promise<Matrix> {
   const { catalog, models, names = [], limit = DEFAULT_CELL_LIMIT } = request;
-  const named = sortedUnique(await Promise.all(names.map((name) => findModel(catalog, models, name))));
+  const named = sortedUnique((await findAllModels(request, models, names)).versions);
   const declared = await declaredLabels(request, named);
   if (declared.length === 0) {
     throw new SetupError(

@@ -136,13 +136,13 @@ export class InputJudge {
     const readers = new Set(inputs.map(({ reader }) => reader));
     // What a model declares takes the place of its links.
     const declaring = new Set(
-      inputs.filter(({ origin }) => origin === 'policy' || origin === 'property').map(({ reader }) => reader),
+      inputs.filter(({ origin }) => ['policy', 'property', 'group'].includes(origin)).map(({ reader }) => reader),
     );
     const links = declaration.inputs
       ? []
       : [...reachable(tables.linksInto(model), (urn) => (declaring.has(urn) ? [] : tables.linksInto(urn)))];
     const isPartial =
-      declaration.problems.length > 0 || declaration.inputs?.targets.some(({ dataset }) => !tables.has(dataset));
+      declaration.problems.length > 0 || declaration.inputs?.some(({ dataset }) => !tables.has(dataset));
     return [
       ...links.filter(
         (urn) => (isFeature(urn) || isModel(urn)) && !tables.linksFrom(urn).some((each) => readers.has(each)),

@@ -7,7 +7,7 @@ import type { ModelReport, RuleStatus } from '../../gate/report.ts';
 import type { Diff } from '../../mirror/diff-stream.ts';
 import { printable } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
-import { describeModel, describeOverride, describeOwners } from '../digest.ts';
+import { describeModel, describeOverride, describeOwners, ownersToAsk } from '../digest.ts';
 import { Badge, VerdictBadge } from './badges.tsx';
 import { EntityName, dataHubLink } from './entity-name.tsx';
 import type { FrameProps } from './graph/frame.tsx';
@@ -68,7 +68,7 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
         // Once the figure has its caption, and so its height.
         requestAnimationFrame(() => figure.current?.scrollIntoView({ block: 'nearest' }));
       }),
-    ownersOf: (remark) => ('severity' in remark ? remark.owners : graph?.owners[remark.subject]),
+    ownersOf: (remark) => ('severity' in remark ? ownersToAsk(remark)[0] : graph?.owners[remark.subject]),
   };
   const owners = graph?.owners[report.urn];
   const href = dataHubLink(uiUrl, report.urn);

@@ -3,7 +3,7 @@ import type { Finding, Gap } from '../../gate/report.ts';
 import { groupBy } from '../../support/collections.ts';
 import { printable } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
-import { describeOwners, nextStep } from '../digest.ts';
+import { describeCuts, describeOwners, nextStep } from '../digest.ts';
 import { Badge, SeverityBadge } from './badges.tsx';
 import { EntityName } from './entity-name.tsx';
 import { Message } from './message.tsx';
@@ -105,6 +105,9 @@ function RemarkItem({ twins, view }: { twins: (Finding | Gap)[]; view: ViewConte
       <dl class="facts">
         <dt>{remark.waiver ? 'Waiver' : 'Fix'}</dt>
         <dd>{printable(nextStep(remark).replace(/^Fix: /, ''))}</dd>
+        {('severity' in remark ? describeCuts(remark) : []).map((line) => (
+          <dd key={line}>{printable(line)}</dd>
+        ))}
         {(owners || isFinding) && (
           <>
             <dt>Owner</dt>

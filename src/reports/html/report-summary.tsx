@@ -11,6 +11,7 @@ import {
   describeOverride,
   describeOwners,
   describeReach,
+  ownersToAsk,
   policyNotes,
 } from '../digest.ts';
 import { writeBackText } from '../write-back.ts';
@@ -66,7 +67,7 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
                 <RemarkBadge remark={cause.finding} /> <Message remark={cause.finding} />
                 <p class="muted">
                   {printable(describeReach(cause, shortName))}
-                  {cause.finding.owners && printable(` · Ask ${describeOwners(cause.finding.owners)}`)}
+                  {ownersToAsk(cause.finding).map((owners) => printable(` · Ask ${describeOwners(owners)}`))}
                 </p>
               </li>
             ))}

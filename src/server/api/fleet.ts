@@ -6,6 +6,7 @@ import type { Baselines } from '../../facts/baselines.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import { assembleEntity } from '../../facts/entity.ts';
 import { domainsOf, namesOf } from '../../facts/labels.ts';
+import { groupsOf } from '../../facts/model-links.ts';
 import { ownersOf } from '../../facts/owners.ts';
 import { type ModelReport, VERDICTS, type Verdict, openCounts } from '../../gate/report.ts';
 import { diffsAfter } from '../../mirror/diff-stream.ts';
@@ -31,7 +32,7 @@ export interface Named {
   name: string;
 }
 
-export interface FleetRow extends Named {
+export interface FleetRow extends Named, Pick<ModelReport, 'group' | 'serving'> {
   verdict: Verdict;
   /** When the verdict last changed. */
   changedAt: string | null;
@@ -208,6 +209,8 @@ function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelRep
   return {
     urn,
     name: shortName(urn),
+    group: report.group ?? null,
+    serving: report.serving ?? null,
     verdict,
     changedAt: lastChange?.time ?? null,
     failingRules: Object.keys(rules).filter((rule) => rules[rule] === 'fail'),
@@ -216,7 +219,9 @@ function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelRep
     ...openCounts(report),
     waived: [...findings, ...gaps].filter(({ waived }) => waived).length,
     owners: ownersOf(catalog, urn)?.urns.map(named) ?? [],
-    domains: domainsOf(catalog, urn).map(named),
+    domains: [...new Set([urn, ...groupsOf(catalog.entity(urn))].flatMap((each) => domainsOf(catalog, each)))].map(
+      named,
+    ),
     open: openRemarksOf(report),
   };
 }

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { VERDICTS } from '../../gate/report.ts';
+import { LABEL_ORIGINS } from '../../lineage/declarations.ts';
+import { INPUT_ORIGINS } from '../../lineage/worked-out.ts';
 import { SEVERITIES } from '../../rules/rule.ts';
 
 // The shapes that several answers share. The compiler holds each route's answer against its shape.
@@ -19,7 +21,11 @@ export const instant = z.iso.datetime();
 export const schemaVersion = z.literal(1);
 export const verdict = z.enum(VERDICTS);
 export const severity = z.enum(SEVERITIES);
-export const modelName = z.string().min(1).max(1000).describe("A model's URN, or an unambiguous name.");
+export const modelName = z
+  .string()
+  .min(1)
+  .max(1000)
+  .describe("A version's URN or name, a registered model's, churn@champion or models:/churn/3.");
 
 export const named = z.object({ urn: text, name: text });
 export const offset = z.coerce.number().int().nonnegative().default(0).describe('How many to pass over.');
@@ -59,6 +65,11 @@ export const owners = z.object({
   source: z.enum(['own', 'sibling', 'group', 'job', 'container', 'domain']),
 });
 
+export const version = {
+  group: text.nullable().describe('The registered model that it is a version of.'),
+  serving: z.boolean().nullable().describe('Null where nothing says which version serves.'),
+};
+
 const remark = {
   rule: text,
   kind: text,
@@ -77,6 +88,7 @@ export const finding = component(
     ...remark,
     severity,
     blocking: z.boolean(),
+    guess: z.literal(true).optional().describe("It rests on a guess at the model's inputs or label."),
     path: texts.describe('From the subject to the model.'),
     labelPath: texts.optional(),
     inputs: texts.optional().describe('Every known input that the subject reaches.'),
@@ -106,15 +118,16 @@ export const modelReport = component(
   'ModelReport',
   z.object({
     urn: text,
+    ...version,
+    aliases: texts.optional(),
     verdict,
     rules: z.record(text, z.enum(['fail', 'unknown', 'pass', 'skipped'])),
     upstreamDatasets: texts,
     assumedSources: texts,
-    inputs: z.array(
-      z.object({ urn: text, origin: z.enum(['policy', 'property', 'feature', 'job', 'name', 'possible']) }),
-    ),
+    inputs: z.array(z.object({ urn: text, origin: z.enum(INPUT_ORIGINS) })),
     deployments: texts,
     label: text.optional(),
+    labelOrigin: z.enum(LABEL_ORIGINS).optional(),
     trained: z.object({ at: text, source: z.enum(['run', 'job', 'created', 'date', 'materialisation']) }).optional(),
     judged: z.record(text, texts.optional()),
     findings: z.array(finding),
@@ -124,6 +137,7 @@ export const modelReport = component(
 
 export const verdictChange = z.object({
   model: text,
+  ...z.object(version).partial().shape,
   before: verdict.nullable(),
   after: verdict.nullable(),
   findings: z.object({ added: z.array(finding), gone: z.array(goneFinding) }),

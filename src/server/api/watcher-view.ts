@@ -3,15 +3,20 @@ import type { WatchSettings } from '../../config/config.ts';
 import type { GmsSettings } from '../../datahub/gms-http.ts';
 import { Gms } from '../../datahub/gms.ts';
 import { SchemaVersions } from '../../datahub/schema-versions.ts';
+import { isModel } from '../../datahub/urn.ts';
+import { findAmong, findModel } from '../../gate/find-model.ts';
 import type { Gating } from '../../gate/obstacles.ts';
 import { WatcherBehind } from '../../mirror/currency.ts';
-import { Fetcher } from '../../mirror/fetcher.ts';
+import { Loader } from '../../mirror/loader.ts';
 import { ReadOnlyCatalog } from '../../mirror/read-only-catalog.ts';
 import type { State } from '../../mirror/state.ts';
 import { withStoredWaivers } from '../../mirror/stored-waivers.ts';
+import { allModels } from '../../mirror/verdicts.ts';
 import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../../policy/load.ts';
 import type { Audit } from '../../mirror/audit-entry.ts';
 import { auditTo } from '../../sinks/audit.ts';
+import { SetupError } from '../../support/errors.ts';
+import { didYouMean } from '../../support/text.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
 import { LIMITS } from './limits.ts';
@@ -29,7 +34,7 @@ export class WatcherView {
   readonly audit: Audit;
   /** The address of DataHub's UI. */
   readonly uiUrl: string | undefined;
-  readonly #fetcher: Fetcher;
+  readonly #fetcher: Loader;
   readonly #questions = pLimit(1);
   /** One whose client has left stays in the queue, but takes no time and so no place. */
   readonly #waiting = new Set<{ signal: AbortSignal }>();
@@ -39,7 +44,7 @@ export class WatcherView {
     this.state = state;
     this.gmsSettings = settings.gms;
     this.gms = new Gms(settings.gms);
-    this.#fetcher = new Fetcher(state, this.gms);
+    this.#fetcher = new Loader(state, this.gms, settings.mlflow);
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
     this.uiUrl = settings.writeBack.settings.uiUrl;
@@ -54,6 +59,14 @@ export class WatcherView {
 
   async gating(signal: AbortSignal): Promise<Gating> {
     return { catalog: this.catalog(signal), policy: await withStoredWaivers(this.state, (await this.policy()).policy) };
+  }
+
+  /** The one version that a name means, even if that is deleted. */
+  async versionNamed(name: string, signal: AbortSignal): Promise<string> {
+    const known = await allModels(this.state);
+    if (isModel(name) && !known.includes(name))
+      throw new SetupError(`There is no model ${name}${didYouMean(name, known)}.`);
+    return findAmong(known, name) ?? findModel(await this.gating(signal), known, name);
   }
 
   /** The entity types of which the watcher's token may not read all. */

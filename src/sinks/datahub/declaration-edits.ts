@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { StoredEntity } from '../../datahub/gms.ts';
-import { listByTable, shortName } from '../../datahub/urn.ts';
+import { entityTypeOf, isModel, listByTable, shortName } from '../../datahub/urn.ts';
 import { list } from '../../facts/aspect-shapes.ts';
 import { modelFacts } from '../../facts/model-facts.ts';
+import { LINK_PROPERTIES } from '../../facts/model-links.ts';
 import { sortedUnique } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import { proposal, replacement } from './change.ts';
@@ -10,41 +11,71 @@ import type { Edit } from './editor.ts';
 import { listPatch } from './list-patch.ts';
 import { PROPERTIES } from './properties.ts';
 
-/** These are people's words and not an installation's, so they take no prefix. */
+interface Declarable {
+  /** Of its structured property. These are people's words and not an installation's, so they take no prefix. */
+  name: string;
+  noun: string;
+  description: string;
+  isSingle?: true;
+  /** For a link: its field in `mlModelProperties`, where DataHub's lineage shows it until the next ingestion. */
+  field?: string;
+}
+
 const DECLARED = {
   inputs: { name: 'regate.inputs', noun: 'inputs', description: 'The columns or tables that the model reads.' },
-  label: { name: 'regate.label', noun: 'label', description: 'The column that the model predicts.' },
-  settings: {
+  label: { name: 'regate.label', noun: 'label', description: 'The column that the model predicts.', isSingle: true },
+  deploymentSettings: {
     name: 'regate.deployment',
     noun: 'deployment settings',
     description: "The settings that the model's deployments should have, as a JSON object.",
+    isSingle: true,
   },
-} as const;
+  features: {
+    name: LINK_PROPERTIES.features,
+    noun: 'features',
+    description: 'The features that the model reads.',
+    field: 'mlFeatures',
+  },
+  trainingRun: {
+    name: LINK_PROPERTIES.trainingJobs,
+    noun: 'training runs',
+    description: 'The runs or jobs that trained the model.',
+    field: 'trainingJobs',
+  },
+  deployments: {
+    name: LINK_PROPERTIES.deployments,
+    noun: 'deployments',
+    description: 'The deployments that serve the model.',
+    field: 'deployments',
+  },
+} satisfies Record<string, Declarable>;
 
-/** The fields of `mlModelProperties`. */
-const LINKS = ['mlFeatures', 'trainingJobs', 'deployments'] as const;
-
-type Part = keyof typeof DECLARED;
-type Link = (typeof LINKS)[number];
+export type Part = keyof typeof DECLARED;
+export const PARTS = Object.keys(DECLARED) as Part[];
+const MODEL_TYPES = ['mlModel', 'mlModelGroup'].map((type) => `urn:li:entityType:datahub.${type}`);
 
 /** URNs, but for the settings, which are JSON. An empty list leaves that part as it is. */
-export type CheckedDeclaration = Record<Part | Link, string[]>;
+export type CheckedDeclaration = Record<Part, string[]>;
 
 const urns = list(z.string());
+const about = (part: Part): Declarable => DECLARED[part];
 
-/** In order: GMS refuses a property whose definition was not stored by an earlier call. */
-export function declarationEdits(model: string, declaration: CheckedDeclaration): Edit[] {
-  const parts = (Object.keys(DECLARED) as Part[]).filter((part) => declaration[part].length > 0);
+/** For a version or a group. In order: GMS refuses a property whose definition was not stored by an earlier call. */
+export function declarationEdits(
+  target: string,
+  declaration: CheckedDeclaration,
+  withdrawn: readonly Part[] = [],
+): Edit[] {
   return [
-    ...parts.map(definitionEdit),
+    ...PARTS.filter((part) => declaration[part].length > 0).map((part) => definitionEdit(part, target)),
     {
       kind: 'declaration',
-      target: model,
+      target,
       summary: 'record the declaration',
-      aspects: [PROPERTIES.aspect, 'mlModelProperties'],
+      aspects: [PROPERTIES.aspect, ...(isModel(target) ? ['mlModelProperties'] : [])],
       pending(entity) {
         // Together, so that a conflict over one aspect stores neither.
-        const steps = [propertyStep(entity, parts, declaration), linkStep(entity, declaration)].filter(
+        const steps = [propertyStep(entity, declaration, withdrawn), linkStep(entity, declaration, withdrawn)].filter(
           (step) => !!step,
         );
         if (steps.length === 0) return undefined;
@@ -61,8 +92,13 @@ function propertyUrnOf(part: Part): string {
   return `urn:li:structuredProperty:${DECLARED[part].name}`;
 }
 
-function definitionEdit(part: Part): Edit {
-  const { name, noun, description } = DECLARED[part];
+function storedValues(entity: StoredEntity, part: Part): string[] {
+  const stored = modelFacts.structuredProperties.safeParse(entity.aspects.get(PROPERTIES.aspect)?.value).data ?? [];
+  return stored.find(({ name }) => name === DECLARED[part].name)?.values ?? [];
+}
+
+function definitionEdit(part: Part, holder: string): Edit {
+  const { name, noun, description, isSingle } = about(part);
   const target = propertyUrnOf(part);
   const summary = 'define it';
   const definition = proposal('CREATE', target, 'propertyDefinition', {
@@ -70,8 +106,8 @@ function definitionEdit(part: Part): Edit {
     displayName: `regate ${noun}`,
     description,
     valueType: 'urn:li:dataType:datahub.string',
-    entityTypes: ['urn:li:entityType:datahub.mlModel'],
-    cardinality: part === 'inputs' ? 'MULTIPLE' : 'SINGLE',
+    entityTypes: MODEL_TYPES,
+    cardinality: isSingle ? 'SINGLE' : 'MULTIPLE',
   });
   return {
     kind: 'declaration',
@@ -79,48 +115,79 @@ function definitionEdit(part: Part): Edit {
     summary,
     aspects: ['propertyDefinition'],
     creates: true,
-    pending: ({ aspects }) => (aspects.has('propertyDefinition') ? undefined : { summary, proposals: [definition] }),
+    pending(entity) {
+      if (!entity.aspects.has('propertyDefinition')) return { summary, proposals: [definition] };
+      const stored = z.looseObject({ entityTypes: urns }).parse(entity.aspects.get('propertyDefinition')?.value);
+      const needed = `urn:li:entityType:datahub.${entityTypeOf(holder)}`;
+      if (stored.entityTypes.includes(needed)) return undefined;
+      const widened = { ...stored, entityTypes: [...stored.entityTypes, needed] };
+      return {
+        summary: `allow it on an ${entityTypeOf(holder)}`,
+        proposals: [replacement(entity, 'propertyDefinition', widened)],
+      };
+    },
   };
 }
 
-/** A part takes the place of what was declared for it before, and the summary says what goes. */
+/** A link is added to those declared before. Any other part takes their place, and the summary says what goes. */
 function propertyStep(
   entity: StoredEntity,
-  parts: Part[],
   declaration: CheckedDeclaration,
+  withdrawn: readonly Part[],
 ): ReturnType<Edit['pending']> {
-  const stored = modelFacts.structuredProperties.safeParse(entity.aspects.get(PROPERTIES.aspect)?.value).data ?? [];
-  const storedOf = (part: Part): string[] => stored.find(({ name }) => name === DECLARED[part].name)?.values ?? [];
-  const differing = parts.filter(
-    (part) => sortedUnique(storedOf(part)).join('\n') !== sortedUnique(declaration[part]).join('\n'),
-  );
-  if (differing.length === 0) return undefined;
+  const changes = PARTS.flatMap((part) => {
+    const stored = storedValues(entity, part);
+    const isKept = !withdrawn.includes(part) && (about(part).field !== undefined || declaration[part].length === 0);
+    const wanted = [...new Set([...(isKept ? stored : []), ...declaration[part]])];
+    return sortedUnique(stored).join('\n') === sortedUnique(wanted).join('\n') ? [] : { part, stored, wanted };
+  });
+  if (changes.length === 0) return undefined;
 
-  const describe = (part: Part): string => {
+  const describe = ({ part, stored, wanted }: (typeof changes)[number]): string => {
+    const { noun } = DECLARED[part];
+    if (wanted.length === 0) return `withdraw the ${noun}`;
     // Settings may hold secrets.
-    if (part === 'settings') return `${storedOf(part).length > 0 ? 'replace' : 'declare'} the ${DECLARED[part].noun}`;
-    const dropped = storedOf(part).filter((value) => !declaration[part].includes(value));
-    const loss = dropped.length > 0 ? `, no longer ${listByTable(dropped, 10)}` : '';
-    return `declare the ${DECLARED[part].noun} ${listByTable(declaration[part], 10)}${loss}`;
+    if (part === 'deploymentSettings') return `${stored.length > 0 ? 'replace' : 'declare'} the ${noun}`;
+    const dropped = stored.filter((value) => !wanted.includes(value));
+    return `declare the ${noun} ${listByTable(wanted, 10)}${dropped.length > 0 ? `, no longer ${listByTable(dropped, 10)}` : ''}`;
   };
-  const items = differing.map((part) => ({
-    propertyUrn: propertyUrnOf(part),
-    values: declaration[part].map((string) => ({ string })),
-  }));
-  return { summary: differing.map(describe).join('; '), proposals: [listPatch(entity, PROPERTIES, items, [])] };
+  const items = changes
+    .filter(({ wanted }) => wanted.length > 0)
+    .map(({ part, wanted }) => ({ propertyUrn: propertyUrnOf(part), values: wanted.map((string) => ({ string })) }));
+  const removed = changes.filter(({ wanted }) => wanted.length === 0).map(({ part }) => propertyUrnOf(part));
+  return { summary: changes.map(describe).join('; '), proposals: [listPatch(entity, PROPERTIES, items, removed)] };
 }
 
 /** GMS has no patch for this aspect, so it is written whole, on condition that it is still as it was read. */
-function linkStep(entity: StoredEntity, declaration: CheckedDeclaration): ReturnType<Edit['pending']> {
+function linkStep(
+  entity: StoredEntity,
+  declaration: CheckedDeclaration,
+  withdrawn: readonly Part[],
+): ReturnType<Edit['pending']> {
+  if (!isModel(entity.urn)) return undefined;
   const stored = z.looseObject({}).parse(entity.aspects.get('mlModelProperties')?.value ?? {});
-  const additions = LINKS.map((link) => {
-    const present = urns.parse(stored[link]);
-    return { link, present, added: declaration[link].filter((urn) => !present.includes(urn)) };
-  }).filter(({ added }) => added.length > 0);
-  if (additions.length === 0) return undefined;
-  const extended = Object.fromEntries(additions.map(({ link, present, added }) => [link, [...present, ...added]]));
+  const changes = PARTS.flatMap((part) => {
+    const { field } = about(part);
+    if (field === undefined) return [];
+    const present = urns.parse(stored[field]);
+    const gone = withdrawn.includes(part)
+      ? storedValues(entity, part).filter((urn) => !declaration[part].includes(urn))
+      : [];
+    const [added, removed] = [
+      declaration[part].filter((urn) => !present.includes(urn)),
+      present.filter((urn) => gone.includes(urn)),
+    ];
+    return added.length + removed.length === 0
+      ? []
+      : { field, added, removed, kept: present.filter((urn) => !gone.includes(urn)) };
+  });
+  if (changes.length === 0) return undefined;
+
+  const words = (verb: string, some: string[]): string[] =>
+    some.length > 0 ? [`${verb} ${listSome(some.map(shortName), 10)}`] : [];
+  const links = Object.fromEntries(changes.map(({ field, kept, added }) => [field, [...kept, ...added]]));
   return {
-    summary: additions.map(({ added }) => `link ${listSome(added.map(shortName), 10)}`).join('; '),
-    proposals: [replacement(entity, 'mlModelProperties', { ...stored, ...extended })],
+    summary: changes.flatMap(({ added, removed }) => [...words('link', added), ...words('unlink', removed)]).join('; '),
+    proposals: [replacement(entity, 'mlModelProperties', { ...stored, ...links })],
   };
 }

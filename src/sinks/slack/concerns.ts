@@ -13,6 +13,8 @@ export interface Context {
   route: string;
   deployments: string[];
   owners: { name: string; email?: string }[];
+  /** The edges and inputs that the fix has no room for. */
+  cuts?: string[];
   when?: string;
   /** The edit in DataHub that brought it about. */
   change?: { actor: string; urn: string; aspect?: string };
@@ -25,6 +27,10 @@ export interface Concern {
   severity?: Severity;
   message: string;
   fix: string;
+  group?: string | null;
+  serving?: boolean | null;
+  /** Slack knows that this version serves. */
+  toldServing?: boolean;
   /** Fixed once Slack has been told, so that all its news goes one way. */
   context?: Context;
   standing: Standing;
@@ -48,6 +54,11 @@ export function isHeardOf({ told, isUnsure }: Concern): boolean {
 
 export function hasWorsened({ standing, told, severity, toldSeverity }: Concern): boolean {
   return standing === 'open' && told === 'open' && !!severity && !!toldSeverity && !isAtLeast(toldSeverity, severity);
+}
+
+/** An alias has moved onto a version that Slack knows as a blocked candidate. Its verdict is the same, and its risk is not. */
+export function isPromoted({ standing, told, severity, serving, toldServing }: Concern): boolean {
+  return standing === 'open' && told === 'open' && !!severity && serving === true && toldServing === false;
 }
 
 /** Models that share a root cause share its id, which every message about it carries. One missing link is a gap of several rules. */
@@ -127,7 +138,9 @@ export function concernsAfter(
       const isAsSevere = earlier?.severity === observation.severity;
       const since = isAsSevere && earlier?.standing === observation.standing ? earlier.since : now;
       const context = isAsSevere || (earlier && isHeardOf(earlier)) ? earlier?.context : undefined;
-      return [id, { ...observation, context, told, toldSeverity, isUnsure, since }];
+      const { group, serving } = report ?? observation;
+      const toldServing = serving === true && (earlier?.toldServing ?? true);
+      return [id, { ...observation, group, serving, context, told, toldSeverity, toldServing, isUnsure, since }];
     }),
   );
 }

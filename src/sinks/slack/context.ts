@@ -4,6 +4,8 @@ import { namesOf } from '../../facts/labels.ts';
 import { siblingsOf } from '../../facts/siblings.ts';
 import type { ModelReport } from '../../gate/report.ts';
 import type { Diff } from '../../mirror/diff-stream.ts';
+import { describeCuts, ownersToAsk } from '../../reports/digest.ts';
+import { listOf, nonEmpty } from '../../support/collections.ts';
 import type { Concern, Context } from './concerns.ts';
 import { type SlackSettings, keyOf, routeFor } from './routes.ts';
 
@@ -25,7 +27,9 @@ export function contextOf(
     diff && [...diff.findings.added, ...diff.gaps.added].some(isThis)
       ? changeBehind(catalog, concern, diff)
       : undefined;
+  const owners = finding ? [...ownersToAsk(finding), ...listOf(finding.modelOwners)] : [];
   return {
+    cuts: finding && nonEmpty(describeCuts(finding)),
     route: keyOf(routeFor(catalog, settings, report.urn, concern.severity)),
     deployments: report.deployments,
     when: change?.time ?? finding?.evidenceTime ?? undefined,
@@ -33,7 +37,7 @@ export function contextOf(
       change?.actor === undefined
         ? undefined
         : { actor: namesOf(catalog, change.actor).at(-1) ?? '', urn: change.urn, aspect: change.aspect },
-    owners: (finding?.owners?.urns ?? []).slice(0, MOST_OWNERS).map((urn) => ({
+    owners: [...new Set(owners.flatMap(({ urns }) => urns.slice(0, MOST_OWNERS)))].map((urn) => ({
       name: namesOf(catalog, urn).at(-1) ?? '',
       email: catalog.entity(urn).facts.corpUserInfo?.email ?? /^\S+@\S+\.\S+$/.exec(nameOf(urn))?.[0],
     })),

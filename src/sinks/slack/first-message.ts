@@ -13,7 +13,13 @@ export function afterTelling(cause: Cause, news: News, thread?: Thread): Cause {
   for (const model of news.models) {
     const concern = concerns.get(model);
     if (concern && concern.standing !== 'clear')
-      concerns.set(model, { ...concern, told: concern.standing, toldSeverity: concern.severity, isUnsure: undefined });
+      concerns.set(model, {
+        ...concern,
+        told: concern.standing,
+        toldSeverity: concern.severity,
+        toldServing: concern.serving === true,
+        isUnsure: undefined,
+      });
     else concerns.delete(model);
   }
   return { ...cause, concerns, thread: thread ? { ...thread, shown: gistOf(news) } : cause.thread };
@@ -45,7 +51,8 @@ function standingOf(cause: Cause): News | undefined {
   })[0];
 }
 
-function gistOf({ standing, sample, models, others, cause: { marks } }: News): string {
+function gistOf({ standing, sample, models, others, cause: { marks, concerns } }: News): string {
+  const serving = models.filter((model) => concerns.get(model)?.serving);
   const isSnoozed = snoozeEnd(marks) > Date.now();
   return digestOf([
     standing,
@@ -54,5 +61,6 @@ function gistOf({ standing, sample, models, others, cause: { marks } }: News): s
     others,
     marks.acknowledgedBy,
     isSnoozed && marks.snoozedUntil,
+    ...serving,
   ]).slice(0, 12);
 }

@@ -1,14 +1,15 @@
 import type { KnownBlock } from '@slack/web-api';
 import { uiLink } from '../../datahub/ui-link.ts';
-import { shortName } from '../../datahub/urn.ts';
+import { isModel, nameOf, shortName } from '../../datahub/urn.ts';
 import { pageLink } from '../../reports/page-addresses.ts';
-import { listOf, sortedUnique } from '../../support/collections.ts';
+import { foldVersions, nameVersions } from '../../reports/versions.ts';
+import { distinctBy, listOf, sortedUnique } from '../../support/collections.ts';
 import { formatDuration } from '../../support/duration.ts';
 import { listSome, plural } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
 import { LONGEST_NAME, LONGEST_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
 import type { SlackMessage } from './client.ts';
-import { type Context, type Ending, hasWorsened } from './concerns.ts';
+import { type Context, type Ending, hasWorsened, isPromoted } from './concerns.ts';
 import { type Marks, splitCauseId } from './ledger.ts';
 import type { News } from './news.ts';
 import type { ButtonSettings } from './routes.ts';
@@ -24,6 +25,7 @@ export interface Presentation {
 
 const MOST_HOPS = 10;
 const MOST_MODELS = 10;
+const MOST_OWNERS = 10;
 const LONGEST_URL = 700;
 
 const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
@@ -61,7 +63,9 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
       : path;
   const { alert } = splitCauseId(cause.id);
   const deployments = sortedUnique(models.flatMap((model) => cause.concerns.get(model)?.context?.deployments ?? []));
-  const owners = (sample.context?.owners ?? []).map(({ name, email = '' }) =>
+  const versions = models.map((urn) => ({ ...cause.concerns.get(urn), urn }));
+  const folded = foldVersions(versions);
+  const owners = ownersIn(news).map(({ name, email = '' }) =>
     mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, LONGEST_NAME)}\``,
   );
   const details = [
@@ -73,21 +77,27 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
       ...describeOrigin(sample.context),
       `Fix: ${sample.fix}`,
     ),
+    ...(sample.context?.cuts
+      ? [markup(fitted(sample.context.cuts.map((line) => `\`${asText(line, LONGEST_SENTENCE)}\``)))]
+      : []),
     ...(owners.length > 0 ? [markup(`Owner: ${owners.join(', ')}`)] : []),
   ];
   const footer = [rule, sample.severity, `alert ${alert}`, ...describeMarks(cause.marks)].filter(Boolean).join(' · ');
 
   return {
-    text: `${headline(news)}. ${asText(explanation, LONGEST_SENTENCE)} ${listSome(models.map((model) => asText(shortName(model), LONGEST_NAME)))} (alert ${alert})`,
+    text: `${headline(news)}. ${asText(explanation, LONGEST_SENTENCE)} ${listSome(nameVersions(versions).map((name) => asText(name, 2 * LONGEST_NAME)))} (alert ${alert})`,
     blocks: [
       markup(`${emojiOf(news)} *${titleOf(news)}:* ${rule} at ${link(subject)}, ${reachOf(news)}`),
       plain(explanation),
       markup(
         fitted(
-          models
-            .slice(0, MOST_MODELS)
-            .map((model) => `• ${link(model, pageUrl && pageLink(pageUrl, 'model', { urn: model }))}`),
-          models.length,
+          folded.slice(0, MOST_MODELS).map(({ urn, note }) => {
+            const page =
+              pageUrl &&
+              (isModel(urn) ? pageLink(pageUrl, 'model', { urn }) : pageLink(pageUrl, 'fleet', { q: nameOf(urn) }));
+            return `• ${link(urn, page)}${note ? ` \`${asText(note, LONGEST_NAME)}\`` : ''}`;
+          }),
+          folded.length,
         ),
       ),
       ...(standing === 'open' ? details : []),
@@ -96,6 +106,14 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
       { type: 'context', elements: [{ type: 'mrkdwn', text: footer, verbatim: true }] },
     ],
   };
+}
+
+/** Those of the asset come first, and each model adds its own. */
+export function ownersIn({ models, cause, sample }: News): Context['owners'] {
+  const all = [sample, ...models.map((model) => cause.concerns.get(model))].flatMap(
+    (each) => each?.context?.owners ?? [],
+  );
+  return distinctBy(all, ({ name, email }) => email ?? name).slice(0, MOST_OWNERS);
 }
 
 function linkTo(url: string | undefined, escapedText: string): string | undefined {
@@ -171,6 +189,7 @@ function titleOf({ standing, sample }: News): string {
   if (standing === 'clear') return ENDINGS[sample.ending ?? 'fixed'].title;
   if (standing === 'unchecked') return 'No longer checkable';
   if (hasWorsened(sample)) return `Now ${sample.severity}`;
+  if (isPromoted(sample)) return 'Blocked, and now serving';
   return sample.severity ? 'Blocked' : 'Could not check';
 }
 
@@ -181,7 +200,7 @@ function emojiOf({ standing, sample }: News): string {
 
 function reachOf({ standing, sample, models, others }: News): string {
   if (others === 0) return plural(models.length, 'model');
-  return standing === 'open' && !hasWorsened(sample)
+  return standing === 'open' && !hasWorsened(sample) && !isPromoted(sample)
     ? plural(models.length, 'more model')
     : `${models.length} of ${plural(models.length + others, 'model')}`;
 }

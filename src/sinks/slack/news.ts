@@ -1,6 +1,6 @@
 import { compareText, groupBy } from '../../support/collections.ts';
 import { type Waits, releaseTime } from '../hold.ts';
-import { type Concern, type Standing, hasWorsened } from './concerns.ts';
+import { type Concern, type Standing, hasWorsened, isPromoted } from './concerns.ts';
 import { type Cause, snoozeEnd } from './ledger.ts';
 
 /** What Slack has not yet been told about some models of one cause. */
@@ -19,7 +19,7 @@ export function newsOf(cause: Cause, waits: Waits): News[] {
   return grouped(
     cause,
     waits,
-    (concern) => concern.standing !== concern.told || hasWorsened(concern) || !!concern.isUnsure,
+    (concern) => concern.standing !== concern.told || hasWorsened(concern) || isPromoted(concern) || !!concern.isUnsure,
   );
 }
 
@@ -32,7 +32,13 @@ function grouped(cause: Cause, waits: Waits, isUntold: (concern: Concern) => boo
   const all = [...cause.concerns].sort(([a], [b]) => compareText(a, b));
   const untold = all.filter(([, concern]) => isUntold(concern));
   const kindOf = (concern: Concern): string | undefined =>
-    hasWorsened(concern) ? 'worse' : concern.standing === 'clear' ? concern.ending : concern.standing;
+    hasWorsened(concern)
+      ? 'worse'
+      : isPromoted(concern)
+        ? 'promoted'
+        : concern.standing === 'clear'
+          ? concern.ending
+          : concern.standing;
   return [...groupBy(untold, ([, concern]) => kindOf(concern)).values()].flatMap((group) => {
     const [, sample] = group[0] ?? [];
     if (!sample) return [];

@@ -2,8 +2,9 @@ import type { Logger } from 'pino';
 import { LeaseLost, type State } from '../../mirror/state.ts';
 import { groupBy } from '../../support/collections.ts';
 import type { SlackClient, SlackMessage, Thread } from './client.ts';
+import { isPromoted } from './concerns.ts';
 import { type Cause, type Ledger, splitCauseId } from './ledger.ts';
-import { type Presentation, causeMessage, digestMessage } from './messages.ts';
+import { type Presentation, causeMessage, digestMessage, ownersIn } from './messages.ts';
 import type { News } from './news.ts';
 import { afterTelling, withEdit } from './first-message.ts';
 import type { Posted, Poster } from './poster.ts';
@@ -82,7 +83,9 @@ export class Teller {
     const isFirst = news.others === 0 && news.sample.told === 'clear';
     const thread = isFirst ? undefined : news.cause.thread;
     const emails =
-      isFirst && settings.mentionOwners ? (news.sample.context?.owners ?? []).flatMap(({ email }) => email ?? []) : [];
+      (isFirst || isPromoted(news.sample)) && settings.mentionOwners
+        ? ownersIn(news).flatMap(({ email }) => email ?? [])
+        : [];
     const presentation = { ...this.presentation(news.cause), mentions: await client.userIdsOf(emails) };
     return { message: causeMessage(news, thread ? { ...presentation, buttons: undefined } : presentation), thread };
   }

@@ -12,9 +12,9 @@ import {
   schema,
 } from '../../../dev/harness/estate.ts';
 import { shortName } from '../../../src/datahub/urn.ts';
-import { readDeclarationFile } from '../../../src/commands/declaration-file.ts';
-import { type Candidate, suggestDeclarations } from '../../../src/gate/suggest-declarations.ts';
-import { suggestionsText } from '../../../src/reports/suggestions.ts';
+import { readDeclarationFile } from '../../../src/commands/declare/declaration-file.ts';
+import { type Candidate, suggestDeclarations } from '../../../src/commands/declare/candidates.ts';
+import { suggestionsText } from '../../../src/commands/declare/candidates-text.ts';
 import { regate } from '../../support/cli.ts';
 import { asProposals, catalogOf, churn, mart, policyFrom, scratchFile } from '../../support/gate.ts';
 

@@ -240,9 +240,9 @@ describe('a module', () => {
     const code =
       "({ tables }) => ({ findings: ['One.', 'Two.'].slice(tables.length).map((message) => ({ message })) })";
     const { findings, gaps } = await gate(model(churn), running(code));
-    expect([...findings, ...gaps].filter(({ rule }) => rule === 'own')).toMatchObject([
-      { message: 'One. Two.' },
-      { kind: 'no-data' },
+    expect([...findings, ...gaps]).toMatchObject([
+      { rule: 'own', message: 'One. Two.' },
+      { rule: 'lineage', kind: 'no-data' },
     ]);
   });
 

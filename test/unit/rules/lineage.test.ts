@@ -55,8 +55,16 @@ const cases: Case[] = [
     ],
     ['gap no-source feature features.x'],
   ],
-  ['the declaration is not JSON', [...base, ...feature(spend, [mart]), ...declares('snowflake:mart')], badDeclaration],
-  ['the declaration names no platform', [...base, ...feature(spend, [mart]), ...declares('["mart"]')], badDeclaration],
+  [
+    'the declaration is a broken list',
+    [...base, ...feature(spend, [mart]), ...declares('["snowflake:mart"')],
+    badDeclaration,
+  ],
+  [
+    'the declaration names no known table',
+    [...base, ...feature(spend, [mart]), ...declares('["marts"]')],
+    badDeclaration,
+  ],
   [
     'the declaration has a mistyped environment',
     [...base, ...feature(spend, [mart]), ...declares(JSON.stringify([mart.replace('PROD', 'prd')]))],

@@ -379,8 +379,8 @@ test('with no version known to serve, a poor one in between does not hide a bett
 });
 
 test('a version with regate.serving stays in scope when a newer one comes', async () => {
-  expect((await evaluate(ingested, undefined, { urn: older })).report).toBeUndefined();
-  expect((await evaluate([...ingested, ...declaredServing('true')], undefined, { urn: older })).report).toBeDefined();
+  expect((await gate(ingested, undefined, { urn: older })).serving).toBeNull();
+  expect((await gate([...ingested, ...declaredServing('true')], undefined, { urn: older })).serving).toBe(true);
 });
 
 test.for<[number, number, string]>([

@@ -418,7 +418,7 @@ const cannotTell: Case[] = [
   [
     'a logged input is tied to no table, and its schema is overwritten',
     [...base, ...model(churn, [logged]), schema(logged, ['spend']), ...becomes(logged, ['other'])],
-    ['gap no-schema mlflow:training_set'],
+    ['gap unresolved-reference mlflow:training_set'],
   ],
 ];
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { unmatchedDeclarations } from '../../../gate/check-models.ts';
 import { missingLinks } from '../../../gate/coverage.ts';
 import { evaluateModel } from '../../../gate/evaluate.ts';
+import { findAllModels } from '../../../gate/find-model.ts';
 import { withoutHiddenWaivers } from '../../../gate/hidden-waivers.ts';
 import { applyOverrides } from '../../../gate/overrides.ts';
 import { type ModelReport, worstVerdict } from '../../../gate/report.ts';
@@ -13,7 +14,6 @@ import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
 import { chunks, compareText } from '../../../support/collections.ts';
 import { SetupError } from '../../../support/errors.ts';
 import { mapping } from '../../../support/schemas.ts';
-import { findModels } from '../find-models.ts';
 import { defineRoute } from '../route.ts';
 import { checkReport, modelName } from '../shapes.ts';
 
@@ -34,15 +34,15 @@ export const checkModels = defineRoute({
   async handle({ body: { models: names, all }, watcher: view, signal }) {
     const { state } = view;
     const catchUp = new CatchUp(state, signal);
-    await catchUp.facts();
+    await Promise.all([catchUp.facts(), catchUp.aliases()]);
 
     const catalog = view.catalog(signal);
     const known = (await allModels(state)).sort(compareText);
     const isLarge = all || names.length > FEW_MODELS;
     const inTurnIfLarge = <T>(work: () => Promise<T>): Promise<T> => (isLarge ? view.inTurn(signal, work) : work());
-    const named = await inTurnIfLarge(() => findModels(catalog, known, names));
-    const urns = [...new Set([...named, ...(all ? known : [])])];
     const { policy, hash: policyHash } = await view.policy();
+    const named = new Set((await inTurnIfLarge(() => findAllModels({ catalog, policy }, known, names))).versions);
+    const urns = [...new Set([...named, ...(all ? known : [])])];
     const watcher = await catchUp.verdicts(urns);
 
     const now = Date.now();

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { findAmong } from '../../../gate/find-model.ts';
 import { lineageGraphOf } from '../../../gate/lineage-graph.ts';
 import { applyOverrides } from '../../../gate/overrides.ts';
 import { WatcherBehind, watcherCurrency } from '../../../mirror/currency.ts';
 import { storedOverrides } from '../../../mirror/stored-overrides.ts';
-import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
+import { readVerdicts } from '../../../mirror/verdicts.ts';
 import { listOf } from '../../../support/collections.ts';
 import { orNotFound } from '../refusal.ts';
 import { defineRoute } from '../route.ts';
@@ -23,7 +22,7 @@ export const getLineage = defineRoute({
     const watcher = await watcherCurrency(state);
     // A half-loaded mirror lacks jobs and siblings, and would show tables as sources that are none.
     if (watcher.rebuilding) throw new WatcherBehind(watcher.reasons);
-    const model = await orNotFound(async () => findAmong(await allModels(state), params.model));
+    const model = await orNotFound(() => view.versionNamed(params.model, signal));
     const [gating, [stored], granted] = await Promise.all([
       view.gating(signal),
       readVerdicts(state, [model]),

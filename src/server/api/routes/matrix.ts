@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { findAllModels } from '../../../gate/find-model.ts';
 import { buildMatrix } from '../../../gate/matrix/build-matrix.ts';
 import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
 import { CatchUp } from '../../../mirror/currency.ts';
 import { allModels } from '../../../mirror/verdicts.ts';
 import { mapping } from '../../../support/schemas.ts';
-import { findModels } from '../find-models.ts';
 import { defineRoute } from '../route.ts';
 import { count, modelName, pageSize, repeatable, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
 
@@ -50,7 +50,7 @@ export const getMatrix = defineRoute({
     return view.inTurn(signal, async () => {
       const [{ policy }, models] = await Promise.all([view.policy(), allModels(view.state)]);
       const catalog = view.catalog(signal);
-      const names = [...(await findModels(catalog, models, written))];
+      const { versions: names } = await findAllModels({ catalog, policy }, models, written);
       return {
         ...(await buildMatrix({
           catalog,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isUrn } from '../../../datahub/urn.ts';
-import { findAmong, findModel } from '../../../gate/find-model.ts';
+import { isModel } from '../../../datahub/urn.ts';
+import { findModel } from '../../../gate/find-model.ts';
 import { WatcherBehind, modelCurrencies, watcherCurrency } from '../../../mirror/currency.ts';
 import { diffsById } from '../../../mirror/diff-stream.ts';
 import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
@@ -41,6 +41,7 @@ export const listModels = defineRoute({
     models: z.array(
       z.object({
         ...named.shape,
+        ...shapes.version,
         verdict: shapes.verdict,
         changedAt: instant.nullable(),
         failingRules: texts,
@@ -107,9 +108,9 @@ export const getModel = defineRoute({
   async handle({ params: { model: name }, watcher: view, signal }) {
     const { state } = view;
     const watcher = await watcherCurrency(state);
-    const urn = isUrn(name)
+    const urn = isModel(name)
       ? name
-      : await orNotFound(async () => findModel(view.catalog(signal), await allModels(state), name)).catch(
+      : await orNotFound(async () => findModel(await view.gating(signal), await allModels(state), name)).catch(
           (error: unknown) => Promise.reject(watcher.rebuilding ? new WatcherBehind(watcher.reasons) : error),
         );
     // Before the verdict, so that one committed in between is not vouched for while its predecessor is shown.
@@ -117,7 +118,7 @@ export const getModel = defineRoute({
     const [stored] = await readVerdicts(state, [urn]);
     if (!stored?.report || !currency) {
       if (watcher.rebuilding || currency?.pending) throw new WatcherBehind([`it has yet to gate ${name}`]);
-      await orNotFound(async () => findAmong(await allModels(state), urn));
+      await orNotFound(() => view.versionNamed(urn, signal));
       throw new Refusal(404, `The watcher keeps no verdict on ${name}, which is deleted or out of scope.`);
     }
     const { report, policyHash, lastChange } = stored;
@@ -141,8 +142,9 @@ export const getHistory = defineRoute({
   params: ofModel,
   query: mapping({ limit: pageSize(50, 200), after: diffId.optional() }),
   answer: z.object({ schemaVersion, model: text, diffs: z.array(shapes.diff), next }),
-  async handle({ params, query: { limit, after }, watcher: { state } }) {
-    const model = await orNotFound(async () => findAmong(await allModels(state), params.model));
+  async handle({ params, query: { limit, after }, watcher: view, signal }) {
+    const { state } = view;
+    const model = await orNotFound(() => view.versionNamed(params.model, signal));
     const [ids] = await state.run<[string[]]>([['LRANGE', state.key('history', model), 0, -1]]);
     const older = after === undefined ? ids : ids.slice(0, Math.max(ids.indexOf(after), 0));
     const page = older.slice(-limit).reverse();

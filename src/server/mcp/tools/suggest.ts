@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { REFERENCE_FORMS, parseReference } from '../../../datahub/reference.ts';
-import { suggestDeclarations } from '../../../gate/suggest-declarations.ts';
+import { suggestDeclarations } from '../../../commands/declare/candidates.ts';
 import { withMemory } from '../../../commands/open-catalog.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
@@ -26,7 +26,13 @@ export const suggestTool = defineTool({
     tables: z.array(table).max(20).default([]).describe('More tables to look in: dataset URNs, or platform:name.'),
   }),
   async run({ model: name, tables: more }, opened) {
-    const request = { ...withMemory(opened), models: opened.catalog.models(), name, tables: more };
+    const request = {
+      ...withMemory(opened),
+      models: opened.catalog.models(),
+      name,
+      tables: more,
+      schemas: opened.schemas,
+    };
     const { model, labels, inputs, unmatched, tables } = await suggestDeclarations(request);
     return {
       summary:

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { shortName } from '../../../datahub/urn.ts';
 import { type CheckReport, checkModels } from '../../../gate/check-models.ts';
+import { findModel } from '../../../gate/find-model.ts';
 import { type Finding, type Gap, openCounts } from '../../../gate/report.ts';
 import type { OpenCatalog } from '../../../commands/open-catalog.ts';
-import { baselineNote, causesOf, shortPath, tally, worstFirst } from '../../../reports/digest.ts';
+import { baselineNote, causesOf, ownersToAsk, shortPath, tally, worstFirst } from '../../../reports/digest.ts';
+import { nonEmpty } from '../../../support/collections.ts';
 import { SetupError } from '../../../support/errors.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
@@ -32,9 +34,27 @@ export function pathText(path: readonly string[] | undefined): string | undefine
 }
 
 export function briefFinding(finding: Finding): object {
-  const { rule, kind, severity, blocking, subject, message, fix, path, labelPath, owners, waiver } = finding;
+  const { rule, kind, severity, blocking, subject, message, fix, path, labelPath, inputs, modelOwners, guess, waiver } =
+    finding;
+  const edges = finding.edges?.map(({ from, to }) => `${shortName(from)} → ${shortName(to)}`);
+  const owners = ownersToAsk(finding).flatMap(({ names }) => names);
   const paths = { path: pathText(path), labelPath: pathText(labelPath) };
-  return { rule, kind, severity, blocking, subject, message, fix, ...paths, owners: owners?.names, waiver };
+  return {
+    rule,
+    kind,
+    severity,
+    blocking,
+    subject,
+    message,
+    fix,
+    ...paths,
+    inputs: inputs?.map(shortName),
+    edges,
+    owners: nonEmpty(owners),
+    modelOwners: modelOwners?.names,
+    guess,
+    waiver,
+  };
 }
 
 export function briefGap({ rule, kind, required, subject, message, fix, waiver }: Gap): object {
@@ -59,7 +79,12 @@ export const checkTool = defineTool({
       data: {
         verdict: report.verdict,
         source: report.source,
-        models: models.map((model) => ({ urn: model.urn, verdict: model.verdict, ...openCounts(model) })),
+        models: models.map((model) => ({
+          urn: model.urn,
+          serving: model.serving,
+          verdict: model.verdict,
+          ...openCounts(model),
+        })),
         gravestCauses: causes
           .slice(0, MOST_CAUSES)
           .map(({ finding: { rule, kind, severity, subject }, models: hit }) => ({
@@ -91,7 +116,7 @@ export const explainTool = defineTool({
     const rules = opened.policy.ruleSet.map(({ id }) => id);
     if (rule !== undefined && !rules.includes(rule))
       throw new SetupError(`There is no rule ${rule}; there are ${rules.join(', ')}.`);
-    const report = await checked(opened, [name]);
+    const report = await checked(opened, [await findModel(opened, opened.catalog.models(), name)]);
     const [model] = report.models;
     if (!model) throw new SetupError(`There is no verdict on ${name}.`);
 
@@ -105,11 +130,13 @@ export const explainTool = defineTool({
       summary: [`Open: ${plural(findings, 'finding')}, ${plural(gaps, 'gap')}.`, ...verdictSentences(report)].join(' '),
       data: {
         urn: model.urn,
+        serving: model.serving,
         verdict: model.verdict,
         rules: model.rules,
         findings: wanted(model.findings, ({ blocking }) => blocking).map(briefFinding),
         gaps: wanted(model.gaps, ({ required }) => required).map(briefGap),
         label: model.label && shortName(model.label),
+        labelOrigin: model.labelOrigin,
         inputs: model.inputs.map(({ urn, origin }) => `${shortName(urn)} (${origin})`),
         assumedSources: model.assumedSources.map(shortName),
         trained: model.trained,

@@ -114,7 +114,8 @@ function Row({ model }: { model: FleetAnswer['models'][number] }): JSX.Element {
         <VerdictBadge verdict={verdict} />
       </td>
       <td class="lead">
-        <ModelLink urn={urn} /> {currency.failing && <Badge tone="warn" word="out of date: its check fails" />}
+        <ModelLink urn={urn} /> {model.serving && <span class="muted">serving </span>}
+        {currency.failing && <Badge tone="warn" word="out of date: its check fails" />}
         {!currency.failing && currency.pending && <Badge tone="skipped" word="being checked again" />}
       </td>
       <td class="minor">

@@ -1,14 +1,16 @@
-import { toV1Path } from '../datahub/field-path.ts';
-import { candidateUrns, parseReference } from '../datahub/reference.ts';
-import { environmentOf, shortName, splitColumnUrn } from '../datahub/urn.ts';
-import { type Candidate, RECORDED, type Reason, type Suggestions } from '../gate/suggest-declarations.ts';
-import { listSome, plural, printableLines } from '../support/text.ts';
+import { toV1Path } from '../../datahub/field-path.ts';
+import { candidateUrns, parseReference } from '../../datahub/reference.ts';
+import { environmentOf, shortName, splitColumnUrn } from '../../datahub/urn.ts';
+import { type Candidate, RECORDED, type Reason, type Suggestions } from './candidates.ts';
+import { listSome, plural, printableLines } from '../../support/text.ts';
 
 const WORDS: Record<Reason, string> = {
   declared: 'declared now',
   feature: 'a feature comes from it',
   job: 'the training job lists it',
   signature: 'in the signature',
+  'run-parameter': 'named by a parameter or tag of the run',
+  guess: 'a guess from the names that the run logged',
   'marked-target': 'labelled is_target',
   'other-version': 'declared for another version',
   'similar-name': 'spelt like a name in the signature',
@@ -37,14 +39,14 @@ export function suggestionsText({ model, tables, inputs, labels, unmatched, omit
     hasChosenInputs ? 'inputs:' : '# inputs:',
     ...inputs.map((input) => `  ${line('-', input, RECORDED)}`),
     ...(labels.length > 0
-      ? labels.map((label) => line('label:', label, ['declared']))
+      ? labels.map((label) => line('label:', label, ['declared', 'run-parameter']))
       : ['# label: nothing suggests one']),
   ];
   return printableLines(lines);
 }
 
 /** The short form, where it is sure to be read back as the same thing. */
-function writtenForm(urn: string, model: string): string {
+export function writtenForm(urn: string, model: string): string {
   const { dataset, column } = splitColumnUrn(urn);
   const reference = parseReference(shortName(urn));
   const isSame =

@@ -1,23 +1,26 @@
-import { foldPath, toV1Path } from '../datahub/field-path.ts';
-import type { Reference } from '../datahub/reference.ts';
-import { columnUrn, nameOf } from '../datahub/urn.ts';
-import { type Catalog, CatalogReader, type CatalogSource } from '../facts/catalog.ts';
-import { isIngested, isRemoved } from '../facts/entity.ts';
-import { namesOf } from '../facts/labels.ts';
-import { compareVersions } from '../facts/versions.ts';
-import { ColumnLabels } from '../lineage/column-facts.ts';
-import type { Column } from '../lineage/columns.ts';
-import { type Declaration, type Target, declarationOf, signatureOf } from '../lineage/declarations.ts';
-import { inputsOf, isFeature } from '../lineage/inputs.ts';
-import type { Lineage } from '../lineage/lineage.ts';
-import { type Table, hasSchema } from '../lineage/tables.ts';
-import type { Policy } from '../policy/policy.ts';
-import { outcomeClaimOf } from '../facts/label-names.ts';
-import { compareText, getOrCreate, sortedUnique } from '../support/collections.ts';
-import { wordsOf } from '../support/text.ts';
+import { foldPath, toV1Path } from '../../datahub/field-path.ts';
+import { nameOf } from '../../datahub/urn.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
+import { isIngested, isRemoved } from '../../facts/entity.ts';
+import { namesOf } from '../../facts/labels.ts';
+import { compareVersions } from '../../facts/versions.ts';
+import { ColumnLabels } from '../../lineage/column-facts.ts';
+import type { Column } from '../../lineage/columns.ts';
+import { type Declaration, declarationOf, signatureOf } from '../../lineage/declarations.ts';
+import { inputsOf, isFeature } from '../../lineage/inputs.ts';
+import type { Lineage } from '../../lineage/lineage.ts';
+import { type Table, hasSchema } from '../../lineage/tables.ts';
+import type { Target, WrittenName } from '../../lineage/written-names.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { outcomeClaimOf } from '../../facts/label-names.ts';
+import { compareText, getOrCreate, sortedUnique } from '../../support/collections.ts';
+import { wordsOf } from '../../support/text.ts';
 import { checkedTargets } from './check-declaration.ts';
-import { findModel } from './find-model.ts';
-import { policyDeclarationOf, traceModel } from './trace-model.ts';
+import { findModels } from '../../gate/find-model.ts';
+import { policyDeclarationOf, traceModel } from '../../gate/trace-model.ts';
+import type { Schemas } from './column-search.ts';
+import { type DraftPart, urnOf } from './draft.ts';
+import { suggestFor } from './suggest-policy.ts';
 
 const MOST_GUESSES = 1000;
 const TARGET_WORDS = ['label', 'target', 'outcome', 'y'];
@@ -30,7 +33,9 @@ export const REASONS = [
   'feature',
   'job',
   'signature',
+  'run-parameter',
   'marked-target',
+  'guess',
   'other-version',
   'similar-name',
   'target-name',
@@ -71,7 +76,9 @@ interface SuggestRequest {
   /** A URN or an unambiguous name. */
   name: string;
   /** Tables to look in, besides those that the model is linked to. */
-  tables?: readonly Reference[];
+  tables?: readonly WrittenName[];
+  /** Lets it search for a table by its columns. */
+  schemas?: Schemas;
 }
 
 type Hint = [urn: string, reason: Reason];
@@ -79,11 +86,20 @@ type Hint = [urn: string, reason: Reason];
 /** Candidates for a model's inputs and label, from names, signatures and what its other versions declare. */
 export async function suggestDeclarations(request: SuggestRequest): Promise<Suggestions> {
   const { catalog, policy } = request;
-  const model = await findModel(catalog, request.models, request.name);
+  const { group, versions } = await findModels(request, request.models, request.name);
+  const model = versions.at(-1) ?? '';
+  const draft = request.schemas && (await suggestFor(request, model, request.schemas));
+  const drafted = (part?: DraftPart): Hint[] =>
+    (part?.status === 'known' ? [] : [...(part?.urns ?? []), ...(part?.candidates.flat() ?? [])]).map((urn) => [
+      urn,
+      'guess',
+    ]);
   const reader = new CatalogReader(catalog, policy.aliases);
   const declared = (urn: string): Declaration => declarationOf(reader, urn, policyDeclarationOf(reader, urn, policy));
   const lineage = await traceModel(reader, model, policy);
-  const named = request.tables?.length ? await checkedTargets(reader, model, request.tables, policy) : undefined;
+  const named = request.tables?.length
+    ? await checkedTargets(reader, model, { inputs: request.tables }, policy)
+    : undefined;
 
   return reader.settle(() => {
     const tables = sortedUnique(lineage.tables.tablesBehind(model).map(({ urn }) => urn));
@@ -97,15 +113,21 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
     const own = lineage.declaration;
 
     const inputs = ranked([
-      ...hintsAt(own.inputs?.targets, 'declared'),
+      ...hintsAt(own.inputs, 'declared'),
+      ...hintsAt(
+        own.logged?.reads.filter(({ origin }) => origin === 'training-frame'),
+        'signature',
+      ),
+      ...drafted(draft?.inputs),
       ...recordedInputs(reader, lineage),
       ...matched.flat(),
-      ...hintsAt(others.find((each) => each.inputs)?.inputs?.targets, 'other-version'),
+      ...hintsAt(others.find((each) => each.inputs)?.inputs, 'other-version'),
       ...loggedColumns(lineage, tables).map(({ urn }): Hint => [urn, 'logged']),
       ...[...columns, ...schemaless(lineage, tables)].map(({ urn }): Hint => [urn, 'in-table']),
     ]);
     const labels = ranked([
-      ...hintsAt(own.label && [own.label], 'declared'),
+      ...hintsAt(own.label && [own.label], own.labelOrigin === 'run' ? 'run-parameter' : 'declared'),
+      ...drafted(draft?.label),
       ...signatureOf(reader, model, 'outputs').flatMap((name) => namesakes(name, columns)),
       ...hintsAt(others.flatMap(({ label }) => label ?? []).slice(0, 1), 'other-version'),
       ...likelyLabels(reader, model, columns),
@@ -113,7 +135,7 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
     const kept = { inputs: capped(inputs), labels: capped(labels) };
     return {
       schemaVersion: 1,
-      model,
+      model: group ?? model,
       tables: sortedUnique([...tables, ...datasetsOf(named?.targets ?? [])]),
       ...kept,
       unmatched: signature.filter((_, i) => matched[i]?.length === 0),
@@ -210,10 +232,7 @@ function otherVersionsOf(catalog: Catalog, model: string): string[] {
 }
 
 function hintsAt(targets: readonly Target[] | undefined, reason: Reason): Hint[] {
-  return (targets ?? []).map(({ dataset, column }) => [
-    column === undefined ? dataset : columnUrn({ dataset, column }),
-    reason,
-  ]);
+  return (targets ?? []).map((target) => [urnOf(target), reason]);
 }
 
 function ranked(hints: readonly Hint[]): Candidate[] {

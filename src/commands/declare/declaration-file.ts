@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { entityTypeOf } from '../datahub/urn.ts';
-import { flattenSettings } from '../facts/deployment-settings.ts';
-import { reference } from '../policy/policy.ts';
-import { mapping, oneOrMany, word } from '../support/schemas.ts';
-import { readYamlFile } from '../support/yaml-file.ts';
+import { entityTypeOf } from '../../datahub/urn.ts';
+import { flattenSettings } from '../../facts/deployment-settings.ts';
+import { declaredLabel, declaredName } from '../../policy/policy.ts';
+import { mapping, oneOrMany, word } from '../../support/schemas.ts';
+import { readYamlFile } from '../../support/yaml-file.ts';
 
 const urnOf = (...types: string[]): z.ZodType<string> =>
   z
@@ -17,8 +17,8 @@ const some = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
 /** The keys of a declaration file, which the flags and the library share. */
 export const declarationShape = {
   model: word.optional(),
-  inputs: some(reference).optional(),
-  label: reference.refine((label) => label.column !== undefined, 'a label is a column: add #column').optional(),
+  inputs: some(declaredName).optional(),
+  label: declaredLabel.optional(),
   features: some(urnOf('mlFeature')).optional(),
   trainingRun: urnOf('dataProcessInstance', 'dataJob').optional(),
   deployments: some(urnOf('mlModelDeployment')).optional(),

@@ -1,32 +1,45 @@
-import { toV1Path } from '../datahub/field-path.ts';
-import type { Reference } from '../datahub/reference.ts';
-import { shortName } from '../datahub/urn.ts';
-import type { CatalogReader } from '../facts/catalog.ts';
-import { type Entity, exists, isIngested, isRemoved } from '../facts/entity.ts';
-import type { Target } from '../lineage/declarations.ts';
-import { type Lineage, traceLineage } from '../lineage/lineage.ts';
-import type { Policy } from '../policy/policy.ts';
-import { sortedUnique } from '../support/collections.ts';
-import { SetupError } from '../support/errors.ts';
-import { didYouMean, listSome } from '../support/text.ts';
+import { toV1Path } from '../../datahub/field-path.ts';
+import { shortName } from '../../datahub/urn.ts';
+import type { CatalogReader } from '../../facts/catalog.ts';
+import { type Entity, exists, isIngested, isRemoved } from '../../facts/entity.ts';
+import { policyDeclarationOf } from '../../gate/trace-model.ts';
+import { declarationOf, linkedTablesOf } from '../../lineage/declarations.ts';
+import { type Lineage, traceLineage } from '../../lineage/lineage.ts';
+import { NameResolver, type Target, type WrittenName } from '../../lineage/written-names.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { sortedUnique } from '../../support/collections.ts';
+import { SetupError } from '../../support/errors.ts';
+import { didYouMean, listSome } from '../../support/text.ts';
 
 const MOST_PROBLEMS = 5;
 const MOST_COLUMNS_NAMED = 8;
 
 /**
- * The tables and columns that references mean, in their order and as the schemas spell them. They are looked up as the
+ * The tables and columns that the names mean, the label last, and as the schemas spell them. They are looked up as the
  * gate will look them up, and any that it would not find is refused.
  */
 export async function checkedTargets(
   reader: CatalogReader,
   model: string,
-  references: readonly Reference[],
+  { inputs = [], label }: { inputs?: readonly WrittenName[]; label?: WrittenName },
   policy: Policy,
 ): Promise<{ targets: Target[]; lineage: Lineage }> {
-  const proposed = (urn: string): { inputs?: Reference[] } => (urn === model ? { inputs: [...references] } : {});
-  const lineage = await traceLineage(reader, model, proposed, policy.limits);
+  const resolved = await reader.settle(() => {
+    const resolver = new NameResolver(reader, model, () => {
+      const now = declarationOf(reader, model, policyDeclarationOf(reader, model, policy));
+      return [
+        ...(now.inputs ?? now.logged?.reads ?? []).map(({ dataset }) => dataset),
+        ...linkedTablesOf(reader, model),
+      ];
+    });
+    return [...inputs.map((name) => resolver.input(name)), ...(label ? [resolver.label(label)] : [])];
+  });
+  const proposed = resolved.flatMap((each) =>
+    typeof each === 'string' ? [] : { ...each, origin: 'property' as const },
+  );
+  const lineage = await traceLineage(reader, model, () => ({}), policy.limits, { inputs: proposed, problems: [] });
   const checked = await reader.settle(() =>
-    (lineage.declaration.inputs?.targets ?? []).map((target) => checkTarget(lineage, target)),
+    resolved.map((target) => (typeof target === 'string' ? target : checkTarget(lineage, target))),
   );
   refuse(checked.filter((each) => typeof each === 'string'));
   return { targets: checked.filter((each) => typeof each !== 'string'), lineage };

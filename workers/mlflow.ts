@@ -1,0 +1,27 @@
+import { Lease } from '../src/mirror/lease.ts';
+import { pollMlflow } from '../src/mirror/mlflow-poll.ts';
+import { MlflowStore } from '../src/mirror/mlflow-store.ts';
+import { Mlflow } from '../src/mlflow/client.ts';
+import { repeat } from '../src/support/loop.ts';
+import type { RoleContext } from './context.ts';
+
+/** MLflow has no log to follow, so it is polled: at intervals, and whenever a check at the server asks. */
+export function followMlflow({ settings, state, wakeups, vitals, log, signal }: RoleContext): Promise<void> {
+  const mlflow = settings.mlflow && new Mlflow(settings.mlflow, signal);
+  const store = new MlflowStore(state, mlflow?.address);
+  const lease = new Lease(state, 'mlflow');
+  const pulse = vitals.watch('mlflow', signal);
+  const failure = 'Cannot poll MLflow, and will try again; verdicts keep what it last said';
+
+  return repeat({ failure, log, signal, pulse, alarm: wakeups.alarm('mlflow', signal) }, async () => {
+    await store.adoptAddress();
+    if (!mlflow) return Infinity;
+    const { polledAt, wantedAt } = await store.pollTimes();
+    const nextAt = polledAt + settings.mlflowPollEvery;
+    // A poll in the future was made by a clock that has since been put back.
+    const isDue = Date.now() >= nextAt || wantedAt > polledAt || polledAt > Date.now();
+    if (!isDue) return nextAt;
+    await lease.hold(() => pollMlflow(lease.state, mlflow), signal);
+    return Date.now() + 200;
+  });
+}
