@@ -1,8 +1,8 @@
 import { type Facts, keyAspectOf } from '../facts/aspects.ts';
 import { type FactUpdate, reverseEdges } from '../facts/project.ts';
-import { partsOfName } from '../facts/table-names.ts';
+import { haveSameName } from '../facts/siblings.ts';
 import { getOrCreate, isRecord, sortedUnique } from '../support/collections.ts';
-import { isDataset, isDbt, nameOf } from './urn.ts';
+import { isDataset, isDbt } from './urn.ts';
 
 /** The aspects on whose arrival GMS pairs siblings. */
 export const PAIRING_ASPECTS = ['upstreamLineage', 'subTypes'];
@@ -55,7 +55,7 @@ function siblingOf(urn: string, aspectOf: (name: string) => unknown): string | u
   if (only === undefined || more.length > 0 || !isDataset(only)) return undefined;
   const isPair = isDbt(urn)
     ? !isDbt(only) && listIn(aspectOf('subTypes'), 'typeNames').some((name) => name === 'Source' || name === 'source')
-    : partsOfName(nameOf(urn)).at(-1) === partsOfName(nameOf(only)).at(-1);
+    : haveSameName(urn, only);
   return isPair ? only : undefined;
 }
 

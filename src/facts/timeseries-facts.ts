@@ -29,6 +29,7 @@ const BRINGS_ROWS = /\b(SWAP|EXCHANGE|APPEND|REFRESH|ADD PARTITIONS?)\b/;
 /** `dbt compile` reports a success for every model, with no time spent on running it. */
 const MIN_BUILD_MS = 2;
 
+const DBT_WARNING = /^Got \d+ results?, configured to warn if /;
 const DBT_ERROR = /^(Database|Compilation|Runtime) Error\b/;
 
 const assertionResult = z.object({
@@ -81,7 +82,7 @@ function isUpkeep(type = '', customType = ''): boolean {
   return type === 'ALTER' || type === 'DROP' || (['CUSTOM', 'UNKNOWN'].includes(type) && UPKEEP.test(statement));
 }
 
-/** Older releases of dbt's connector report every test that did not pass as a failure. Only its details say which it was. */
+/** dbt's connector reports a status that its release does not know as a failure. Only its details say which it was. */
 function outcomeOf({
   type,
   severity,
@@ -90,11 +91,12 @@ function outcomeOf({
   if (type !== 'FAILURE') return type === 'SUCCESS' || type === 'ERROR' ? type : undefined;
   const { message, ...counts } = nativeResults;
   if (typeof message === 'string' && Object.keys(counts).length === 0) {
-    // A skipped test says nothing of the data, so the result before it stands.
-    if (/^(skip(ped|ping)?\b.*)?$/is.test(message.trim())) return undefined;
+    // A test that did not run says nothing of the data, so the result before it stands.
+    if (/^((skip(ped|ping)?|no-op|reused)\b.*)?$/is.test(message.trim())) return undefined;
     if (DBT_ERROR.test(message.trim())) return 'ERROR';
   }
-  return severity === 'LOW' ? 'MINOR_FAILURE' : 'FAILURE';
+  const isWarning = severity === undefined && typeof message === 'string' && DBT_WARNING.test(message);
+  return severity === 'LOW' || isWarning ? 'MINOR_FAILURE' : 'FAILURE';
 }
 
 const EARLIEST_TIME = Date.UTC(1973, 0);

@@ -1,6 +1,7 @@
 import { toV1Path } from '../datahub/field-path.ts';
-import { type ColumnRef, columnUrn, isDbt } from '../datahub/urn.ts';
+import { type ColumnRef, columnUrn } from '../datahub/urn.ts';
 import { gather, getOrCreate, reachable } from '../support/collections.ts';
+import { isBookkeeping } from './bookkeeping-columns.ts';
 import type { Column, ColumnIndex } from './columns.ts';
 import { type Input, isKnown } from './inputs.ts';
 import { type Table, type TableGraph, hasSchema, isDerived } from './tables.ts';
@@ -15,8 +16,6 @@ export interface ColumnGap {
   /** Other columns of the table do have lineage. */
   isPartlyMapped: boolean;
 }
-
-const SNAPSHOT_COLUMN = /^dbt_(scd_id|updated_at|valid_from|valid_to|is_deleted)$/i;
 
 /** An edge as the catalog spells it, between columns or from a column to the model's side. */
 type Step = { from: ColumnRef } & ({ to: ColumnRef; next: Column } | { input: Input });
@@ -181,7 +180,7 @@ export class ColumnWalk {
       if (this.#tables.wasCutAt(table)) this.#stop('limit', column);
       // No lineage is to be expected for a column that its table does not have.
       else if (isUnlisted && hasSchema(table)) this.#ends.add(column);
-      else if (isAddedBySnapshot(column)) this.#ends.add(column);
+      else if (isBookkeeping(column)) this.#ends.add(column);
       else if (this.#tables.feedersOf(table).length > 0 || isDerived(table)) this.#stop('no-column-lineage', column);
       else this.#ends.add(column);
     }
@@ -205,7 +204,7 @@ export class ColumnWalk {
         (writer) => this.#tables.datasetsReadBy(writer),
       )
         .map((dataset) => this.#tables.tableOf(dataset))
-        .some((input) => input !== table && !mapped.includes(input));
+        .some((input) => this.#tables.feedersOf(table).includes(input) && !mapped.includes(input));
     });
   }
 
@@ -223,17 +222,6 @@ export class ColumnWalk {
     }));
     if (column && gap.columns.at(-1) !== column) gap.columns.push(column);
   }
-}
-
-/** dbt fills these itself, so they are in no SQL from which lineage could be read. */
-function isAddedBySnapshot({ name, table }: Column): boolean {
-  return (
-    SNAPSHOT_COLUMN.test(toV1Path(name)) &&
-    table.members.some(
-      ({ urn, facts }) =>
-        isDbt(urn) && (facts.subTypes?.includes('snapshot') || facts.datasetProperties?.dbtNodeType === 'snapshot'),
-    )
-  );
 }
 
 function spelledOn(dataset: string, column: Column): ColumnRef {

@@ -8,6 +8,7 @@ const HELD_OUT =
 /** Whether MLflow's context of a logged input says that the model was measured on it, and did not learn from it. */
 export function isHeldOutContext(context: string): boolean {
   const words = context.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase();
+  if (/\bno[nt][^a-z]?train/.test(words)) return true;
   return HELD_OUT.test(words) && !/train|\bfit|tun(e|ing)/.test(words);
 }
 

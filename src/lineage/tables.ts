@@ -6,6 +6,7 @@ import { inLowerCase } from '../facts/letter-case.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
 import type { Walk } from './walk.ts';
+import { inputsCopiedElsewhere } from './writers.ts';
 
 /** One table, under all its URNs: dbt and the warehouse each describe it, as siblings. */
 export interface Table {
@@ -76,9 +77,17 @@ export class TableGraph {
 
   /** The other tables that flow straight into this one. */
   feedersOf(table: Table): Table[] {
-    return getOrCreate(this.#feeders, table, () =>
-      [...new Set(gather(table.members, ({ urn }) => this.tablesBehind(urn)))].filter((feeder) => feeder !== table),
-    );
+    return getOrCreate(this.#feeders, table, () => {
+      const isOwn = (output: string): boolean => table.members.some(({ urn }) => urn === output);
+      const readFor = (link: string): string[] => {
+        const task = this.#catalog.entity(link).facts.dataProcessInstanceRelationships ?? link;
+        const elsewhere = this.has(task) ? inputsCopiedElsewhere(this.#catalog.entity(task), isOwn) : [];
+        const read = this.datasetsReadBy(link);
+        return elsewhere.length > 0 ? read.filter((dataset) => !elsewhere.includes(dataset)) : read;
+      };
+      const datasets = gather(table.members, ({ urn }) => gather(this.linksFrom(urn), readFor));
+      return [...new Set(datasets.map((dataset) => this.tableOf(dataset)))].filter((feeder) => feeder !== table);
+    });
   }
 
   /** The jobs and runs that write a table. */

@@ -2,11 +2,13 @@ import { entityTypeOf, isDataset, isDbt } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import { allUrnsOf } from '../facts/siblings.ts';
-import { compareText, distinctBy } from '../support/collections.ts';
+import { compareText, gather, groupBy } from '../support/collections.ts';
 import { DAY } from '../support/duration.ts';
 
 /** Of the runs that wrote a table, no more than the latest so many are looked at. */
 export const MAX_RUNS = 100;
+/** A mapped task starts several runs at about the same time, and each may read another table. */
+const SIDE_BY_SIDE_MS = 30 * 60_000;
 
 /** The jobs and runs that write an entity now. DataHub keeps the edges of every one that ever did. */
 export function currentWritersOf(catalog: Catalog, urn: string): readonly string[] {
@@ -43,13 +45,17 @@ function isReplaced(catalog: Catalog, dataset: string, writer: Entity, others: r
   });
 }
 
-/** The last run of each task that says what it read, unless the task has said something newer. */
+/** The last runs of each task that say what they read, unless the task has said something newer. */
 function latestRuns(catalog: Catalog, dataset: string, runs: readonly Entity[]): Entity[] {
   const latest = runs.toSorted((a, b) => startOf(b) - startOf(a) || compareText(a.urn, b.urn)).slice(0, MAX_RUNS);
   const telling = latest.filter((run) => inputsOf(run).length > 0 && !isRemoved(run));
   // Runs of no known task, or with no known time, cannot be put in order.
   const seriesOf = (run: Entity): string => (startOf(run) > 0 && run.facts.dataProcessInstanceRelationships) || run.urn;
-  return distinctBy([...telling, ...latest], seriesOf).filter((run) => {
+  const current = gather(groupBy([...telling, ...latest], seriesOf).values(), ([last, ...others]) => [
+    last,
+    ...others.filter((run) => telling.includes(run) && startOf(last) - startOf(run) < SIDE_BY_SIDE_MS),
+  ]);
+  return [...new Set(current)].filter((run) => {
     const task = taskOf(catalog, run);
     if (!task?.facts.dataJobInputOutput?.outputs.includes(dataset) || inputsOf(task).length === 0 || startOf(run) === 0)
       return true;
@@ -82,4 +88,16 @@ function isRun({ urn }: Entity): boolean {
 
 function startOf({ facts }: Entity): number {
   return facts.dataProcessInstanceProperties?.startedAt ?? 0;
+}
+
+/**
+ * The inputs of a job that go only into its other outputs. A loader such as Fivetran is one job for a whole database,
+ * and its column lineage shows that it copies each table on its own.
+ */
+export function inputsCopiedElsewhere({ facts }: Entity, isOwn: (output: string) => boolean): string[] {
+  const { columns = [] } = facts.dataJobInputOutput ?? {};
+  const own = columns.filter(({ to }) => isOwn(to));
+  if (own.length === 0 || own.length === columns.length) return [];
+  const isOneToOne = new Set(columns.map(({ to }) => to)).size === columns.length;
+  return isOneToOne ? gather(columns, ({ from }) => (from && !own.some((each) => each.from === from) ? from : [])) : [];
 }

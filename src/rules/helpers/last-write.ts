@@ -42,7 +42,18 @@ export function storesNothing({ members }: Table): boolean {
 }
 
 function isViewInDbt(kind?: string): boolean {
-  return kind === 'view' || kind === 'ephemeral';
+  return kind === 'view' || kind === 'semantic_view' || kind === 'ephemeral';
+}
+
+/** The warehouse refreshes these by itself, and a build only applies their definition. */
+function refreshesItself({ members, platform }: Table): boolean {
+  return members.some(({ facts }) => {
+    const kind = facts.datasetProperties?.dbtMaterialization;
+    return (
+      kind === 'dynamic_table' ||
+      (kind === 'materialized_view' && (platform === 'bigquery' || platform === 'clickhouse'))
+    );
+  });
 }
 
 /**
@@ -56,7 +67,7 @@ function ownLastWriteOf(table: Table, now: number): number | undefined {
     table.members.filter(({ urn }) => isDbt(urn) === ofDbt).map(({ facts }) => facts.operation);
   const reported =
     latest(operations(false)) ?? latest(table.members.map(({ facts }) => facts.datasetProperties?.lastModified));
-  return latest([reported, ...(storesNothing(table) ? [] : operations(true))]);
+  return latest([reported, ...(storesNothing(table) || refreshesItself(table) ? [] : operations(true))]);
 }
 
 function filesUnder(tables: TableGraph, table: Table): Table[] {

@@ -121,9 +121,18 @@ describe("a training run's inputs", () => {
       expected,
     ];
   cases([
-    ...['eval', 'Evaluation', 'test', 'testing', 'validation', 'val', 'holdout', 'held-out', 'eval_set'].map(
-      withContext(CURRENT),
-    ),
+    ...[
+      'eval',
+      'Evaluation',
+      'test',
+      'testing',
+      'validation',
+      'val',
+      'holdout',
+      'held-out',
+      'eval_set',
+      'nontrain',
+    ].map(withContext(CURRENT)),
     ...['train', 'train_test', 'features', 'latest', 'retrieval', undefined].map(withContext(BOTH)),
     ['logged twice, as a split of one table', [...trainedOn('side', 'side'), ...logged('side', legacy, 'eval')], BOTH],
     [
