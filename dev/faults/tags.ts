@@ -21,11 +21,19 @@ function wantedOn(urn: string, reports: readonly ModelReport[]): string[] {
   const faults = reports
     .flatMap(({ findings }) => findings)
     .filter(
-      ({ blocking, subject }) => blocking && (subject === urn || subject.startsWith(`urn:li:schemaField:(${urn},`)),
+      (finding) =>
+        finding.blocking &&
+        placesAtFault(finding).some((place) => place === urn || place.startsWith(`urn:li:schemaField:(${urn},`)),
     );
   return [
     ...(own?.verdict === 'block' ? ['blocked'] : []),
     ...(own?.verdict === 'unknown' ? ['unverified'] : []),
     ...[...(own?.findings ?? []), ...faults].map(({ rule }) => `risk:${rule}`),
   ];
+}
+
+/** A leak is put on what derives an input from it, and every other finding on its subject. */
+export function placesAtFault({ rule, kind, subject, path, edges = [] }: ModelReport['findings'][number]): string[] {
+  const derived = edges.map(({ to }) => to).filter((to) => to !== path.at(-1));
+  return rule === 'leakage' && (derived.length > 0 || kind === 'direct') ? derived : [subject];
 }

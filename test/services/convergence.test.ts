@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { placesAtFault } from '../../dev/faults/tags.ts';
 import {
   PII,
   TEAM,
@@ -145,7 +146,7 @@ test.for([1, 2])(
       for (const urn of tables) {
         const isDeleted = (stage.hub.aspect(urn, 'status') as { removed?: boolean } | undefined)?.removed;
         const rules = blocking
-          .filter(({ subject }) => !isDeleted && tableOrSelf(subject) === urn)
+          .filter((finding) => !isDeleted && placesAtFault(finding).map(tableOrSelf).includes(urn))
           .map(({ rule }) => `regate:risk:${rule}`);
         expect(await stage.tagsOf(urn), urn).toEqual([...new Set(rules)].sort());
       }

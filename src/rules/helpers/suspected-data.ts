@@ -5,6 +5,7 @@ import { isPersonalColumnName } from '../../facts/personal-data-names.ts';
 import type { ColumnFact } from '../../facts/table-facts.ts';
 import type { Column } from '../../lineage/columns.ts';
 import { isKnown } from '../../lineage/inputs.ts';
+import { hasSchema } from '../../lineage/tables.ts';
 import { gather, getOrCreate, groupBy, reachable } from '../../support/collections.ts';
 import type { RuleContext, RuleFinding } from '../rule.ts';
 import { cutOf } from './edges-to-cut.ts';
@@ -56,8 +57,8 @@ export function suspectedFindings(
   });
 }
 
-function clueOf({ table, spellings, name, inSchema }: Column): Clue | undefined {
-  if (!inSchema && isPersonalColumnName(leafOf(name))) return 'name';
+function clueOf({ table, spellings, name }: Column): Clue | undefined {
+  if (!hasSchema(table)) return isPersonalColumnName(leafOf(name)) ? 'name' : undefined;
   const clues = gather(table.members, (member) =>
     gather(spellings, ({ dataset, column }) => (dataset === member.urn ? (cluesIn(member).get(column) ?? []) : [])),
   );

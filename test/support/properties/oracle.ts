@@ -172,7 +172,7 @@ function pii(graph: Graph, { known, possible, unlisted }: Inputs): Expected {
   const isLabelled = (each: Column) => isPii(each) || each.mark === 'non-pii' || tableOf(each).mark === 'non-pii';
   const unlabelled = (columns: Column[]) => columns.filter((each) => !isLabelled(each));
   const suspects = closure(unlabelled([...known, ...possible]), (each) => unlabelled(graph.parentsOf(each))).filter(
-    ({ name }) => name === 'email',
+    (each) => each.name === 'email' && (each.inSchema || !tableOf(each).hasSchema),
   );
   answer.allow('suspected', suspects.map(columnId));
   // Unspecified: whether a column with a labelled ancestor, or one of a logged input, is suspected.

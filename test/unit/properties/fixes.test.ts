@@ -3,9 +3,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { AspectLog } from '../../../src/datahub/metadata-files.ts';
 import { editsOfRecords } from '../../../src/datahub/record-edits.ts';
+import { evaluateModel } from '../../../src/gate/evaluate.ts';
 import { assessImpact } from '../../../src/gate/impact/assess.ts';
 import type { Finding } from '../../../src/gate/report.ts';
-import { NOW, asProposals, churn, gate, policyFrom } from '../../support/gate.ts';
+import { NOW, asProposals, churn, policyFrom } from '../../support/gate.ts';
 import { type Estate, estates } from '../../support/properties/estates.ts';
 import { columnId, inputsOf, tableId } from '../../support/properties/oracle.ts';
 import { idOf, render } from '../../support/properties/render.ts';
@@ -48,21 +49,28 @@ function withSubjectCleared(estate: Estate, subject: string): Estate {
   return { ...estate, tables };
 }
 
-async function isClearedBy(estate: Estate, fixed: Estate, finding: Finding) {
+/** Reads an estate once, for all the fixes that are tried on it. */
+async function openEstate(estate: Estate) {
   const { records, policy: written } = render(estate);
   const log = new AspectLog(projection);
   for (const proposal of asProposals(records)) log.apply(proposal);
+  const { policy, hash: policyHash } = await policyFrom(written);
   const known = new Set(records.map((each) => JSON.stringify(each)));
+  return { log, known, catalog: log.toFacts(), policy, policyHash };
+}
+
+async function isClearedBy(
+  { log, known, ...request }: Awaited<ReturnType<typeof openEstate>>,
+  fixed: Estate,
+  finding: Finding,
+) {
   const changed = asProposals(render(fixed).records.filter((each) => !known.has(JSON.stringify(each))));
   const file = changed.map((value, i) => ({ value, line: () => i + 1 }));
-  const { policy, hash: policyHash } = await policyFrom(written);
   const { models } = await assessImpact({
+    ...request,
     change: { kind: 'metadata', edits: await editsOfRecords('fix.json', file, log, projection) },
-    catalog: log.toFacts(),
     models: [churn],
     source: 'files',
-    policy,
-    policyHash,
     now: NOW,
   });
   const isIt = (each: Finding) =>
@@ -74,13 +82,14 @@ test('each fix of a PII or leakage finding clears it, and leaving out one edge d
   const tried = new Set<string>();
   await fc.assert(
     fc.asyncProperty(estates.map(declaring), async (estate) => {
-      const { records, policy } = render(estate);
-      const { findings } = await gate(records, policy);
+      const opened = await openEstate(estate);
+      const clock = { now: NOW, dataAsOf: NOW };
+      const { findings } = (await evaluateModel(opened.catalog, churn, { policy: opened.policy, clock })).report!;
       for (const finding of findings.filter(({ rule }) => RULES.some((each) => each === rule))) {
         const { kind, subject, inputs, edges = [] } = finding;
         const expectOf = async (fix: string, fixed: Estate, clears: boolean) => {
           tried.add(`${kind}: ${fix}`);
-          expect(await isClearedBy(estate, fixed, finding), `${kind} ${subject}: ${fix}`).toBe(clears);
+          expect(await isClearedBy(opened, fixed, finding), `${kind} ${subject}: ${fix}`).toBe(clears);
         };
         if (kind === 'table') continue;
         expect(inputs, kind).not.toHaveLength(0);
@@ -94,7 +103,8 @@ test('each fix of a PII or leakage finding clears it, and leaving out one edge d
         if (kind === 'suspected' && isListed) await expectOf('label', withSubjectCleared(estate, subject), true);
       }
     }),
-    runs(200),
+    // Shrinking runs every fix again for each step, and would end in a timeout that hides the failure.
+    { ...runs(200), endOnFailure: true },
   );
   expect([...tried].sort()).toEqual([
     'column: edges',
