@@ -58,7 +58,7 @@ type Headed<T> = T & { models: Set<string> };
 
 /** Every input column against every label, whichever model each belongs to. Waivers play no part. */
 export async function buildMatrix(request: MatrixRequest): Promise<Matrix> {
-  const { catalog, models, names = [], limit = DEFAULT_CELL_LIMIT } = request;
+  const { models, names = [], limit = DEFAULT_CELL_LIMIT } = request;
   const named = sortedUnique((await findAllModels(request, models, names)).versions);
   const declared = await declaredLabels(request, named);
   if (declared.length === 0) {
