@@ -71,7 +71,7 @@ test("Snowflake's tag is named by its value", async () => {
     columnTagged(features, 'a', 'urn:li:tag:db.governance.class:confidential'),
     described(churn, { customProperties: { 'regate.inputs': JSON.stringify([column(features, 'a')]) } }),
   ];
-  expect(await remarksOf('pii', records)).toEqual([]);
+  expect(await remarksOf('pii', records)).toEqual(['gap no-classification mlflow:churn']);
   expect(await remarksOf('pii', records, snippets.get('Snowflake'))).toEqual([
     'critical column snowflake:db.analytics.features#a',
   ]);

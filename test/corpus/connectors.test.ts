@@ -223,7 +223,7 @@ describe('dbt', () => {
 
     expect((await after()).rules['assertions']).toBe('pass');
     const failed = await after(ran(LATER, 'FAILURE'));
-    expect(remarks(failed, 'assertions')).toEqual([`high failed dbt:${billing}`]);
+    expect(remarks(failed, 'assertions')).toEqual([`high failed postgres:${billing}`]);
     expect(failed.findings[0]?.message).toContain('is_email_monthly_billing_with_cust_email');
     expect((await after(ran(LATER + 1, 'SUCCESS'), ran(LATER, 'FAILURE'))).rules['assertions']).toBe('pass');
   });
@@ -240,7 +240,7 @@ describe('dbt', () => {
     const store = catalogOf('dbt/dbt_test_column_meta_mapping_golden.json');
     const on = async (each: string) =>
       subjectsOf((await probe(store, [`postgres:${name}#${each}`])).findings, 'column');
-    expect(await on('customer_id')).toEqual([column(dataset(name, 'dbt'), 'customer_id')]);
+    expect(await on('customer_id')).toEqual([column(dataset(name, 'postgres'), 'customer_id')]);
     expect(await on('amount')).toEqual([]);
   });
 });
