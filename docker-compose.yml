@@ -24,6 +24,11 @@ services:
       REGATE_HTTP_HOST: 0.0.0.0
       DATAHUB_UI_URL: ${DATAHUB_UI_URL:-http://localhost:9002}
       DATAHUB_GMS_TOKEN: ${DATAHUB_GMS_TOKEN:-}
+      # As the container sees it, so not localhost.
+      MLFLOW_TRACKING_URI: ${REGATE_MLFLOW_URL:-}
+      MLFLOW_TRACKING_USERNAME: ${MLFLOW_TRACKING_USERNAME:-}
+      MLFLOW_TRACKING_PASSWORD: ${MLFLOW_TRACKING_PASSWORD:-}
+      MLFLOW_TRACKING_TOKEN: ${MLFLOW_TRACKING_TOKEN:-}
       REGATE_API_TOKEN: ${REGATE_API_TOKEN:-}
       REGATE_PUBLIC_URL: ${REGATE_PUBLIC_URL:-}
       # A file is given as the container sees it, such as /etc/regate/policy.yaml for ./config/policy.yaml.

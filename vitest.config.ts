@@ -17,6 +17,14 @@ export default defineConfig({
       { test: { name: 'rules', include: ['test/unit/*/*.test.ts'], testTimeout: 60_000, isolate: false } },
       { test: { name: 'services', include: ['test/services/**/*.test.ts'], ...onRealServices } },
       { test: { name: 'browser', include: ['test/browser/*.test.ts'], ...onRealServices } },
+      {
+        test: {
+          name: 'mlflow',
+          include: ['test/mlflow/*.test.ts'],
+          ...onRealServices,
+          globalSetup: ['test/support/start-mlflow.ts', ...onRealServices.globalSetup],
+        },
+      },
       { test: { name: 'real', include: ['test/real/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 120_000 } },
       {
         test: {

@@ -7,6 +7,10 @@ datahub:
   # requestsPerSecond: 100
   # uiUrl: http://localhost:9002 # DATAHUB_UI_URL; for links into DataHub from Slack, the page and the HTML report
 
+mlflow:
+  # url: http://localhost:5000 # or off; by default an http(s) MLFLOW_TRACKING_URI
+  pollEvery: 20s
+
 source: kafka # REGATE_SOURCE; or http, for DataHub's event feed
 
 kafka:

@@ -1,3 +1,4 @@
+import { mlflowPython } from '../services/mlflow.ts';
 import { datahubPython } from './environment.ts';
 
-await datahubPython();
+await Promise.all([datahubPython(), mlflowPython()]);

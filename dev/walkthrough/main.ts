@@ -11,11 +11,14 @@ try {
   const { values } = parseArgs({ options: { json: { type: 'boolean' } } });
   console.log('Starting real Kafka, Redis, PostgreSQL and MLflow, and stand-ins for DataHub and Slack.');
   const kafka = await startKafka();
-  const stage = await Stage.open({ brokers: kafka.brokers, datahub: { siblingHook: true } });
+  const stage = await Stage.open({ brokers: kafka.brokers });
   const team = await startTeam(stage.hub.url);
   // Long enough for the aspects of one ingestion to count as one change, and shorter than the defaults only to save time.
-  await stage.watch({ config: { waits: { worse: '5s', better: '5s' } } });
-  const measurements = await liveTheWeek(team, new Observer(stage), heading);
+  await stage.watch({
+    config: { waits: { worse: '5s', better: '5s' } },
+    variables: { MLFLOW_TRACKING_URI: team.mlflowUrl },
+  });
+  const measurements = await liveTheWeek(team, new Observer(stage, team.mlflowUrl), heading);
 
   await Promise.all(stage.watchers.map((watcher) => watcher.stop()));
   await Promise.all([team.stop(), stage.close()]);

@@ -1,8 +1,12 @@
+import { execFile } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { encodeUrn, shortName } from '../../src/datahub/urn.ts';
 import type { Diff } from '../../src/mirror/diff-stream.ts';
+import { stateKey } from '../harness/quiet.ts';
 import type { Stage } from '../harness/stage.ts';
 import { REGATE } from '../harness/watcher-process.ts';
-import { startChild } from '../services/processes.ts';
 import type { SlackMessage } from '../slack/stand-in.ts';
 
 export interface News {
@@ -26,10 +30,12 @@ const say = (text: string): void => console.log(text.replace(/^(?=.)/gm, '   '))
 /** Prints and returns what a person would see: the watcher's output, Slack, the catalog and regate's commands. */
 export class Observer {
   readonly #stage: Stage;
+  readonly #mlflowUrl: string;
   #diffsSeen = 0;
   #postsSeen = 0;
 
-  constructor(stage: Stage) {
+  constructor(stage: Stage, mlflowUrl: string) {
+    this.#mlflowUrl = mlflowUrl;
     this.#stage = stage;
   }
 
@@ -52,6 +58,15 @@ export class Observer {
       say(`Slack, ${post.channel}${post.threadTs ? ", in the alert's thread" : ''}:\n${quoted(post)}`);
     if (posts.length === 0) say('Slack: nothing.');
     return { diffs, alerts: posts.filter((post) => !post.threadTs), replies: posts.filter((post) => post.threadTs) };
+  }
+
+  /** Waits for the watcher's own next poll of MLflow. */
+  async untilPolled(): Promise<void> {
+    const since = Date.now();
+    while (Number(await this.#stage.installation.redis.hget(stateKey('meta'), 'mlflowPolledAt')) < since) {
+      expect(Date.now() < since + 60_000, 'a poll of MLflow within a minute');
+      await sleep(200);
+    }
   }
 
   verdictOf(model: string): Diff['after'] | undefined {
@@ -93,17 +108,46 @@ export class Observer {
 
   /** The exit code of a command that reads DataHub from scratch, and knows nothing of the watcher. */
   async regate(...args: string[]): Promise<number | null> {
-    const env = { DATAHUB_GMS_URL: this.#stage.hub.url, DATAHUB_SKIP_CONFIG: 'true' };
-    const regate = startChild(process.execPath, [REGATE, ...args], { cwd: this.#stage.folder, env });
-    const code = await regate.ended;
-    say(`\n$ regate ${args.join(' ')}\n${regate.output().trimEnd()}\n`);
+    const { code, output, said } = await this.quietly(...args);
+    say(`\n$ regate ${args.join(' ')}\n${(output + said).trimEnd()}\n`);
     return code;
+  }
+
+  /** Sends a command's output to a file, and gives the file's name. */
+  async save(file: string, ...args: string[]): Promise<string> {
+    const { output, said } = await this.quietly(...args);
+    await writeFile(join(this.#stage.folder, file), output);
+    say(`\n$ regate ${args.join(' ')} > ${file}\n${said}\n${output}`);
+    return file;
+  }
+
+  quietly(...args: string[]): Promise<{ code: number | null; output: string; said: string }> {
+    const { hub, folder } = this.#stage;
+    const env = {
+      DATAHUB_GMS_URL: hub.url,
+      MLFLOW_TRACKING_URI: this.#mlflowUrl,
+      DATAHUB_SKIP_CONFIG: 'true',
+      REGATE_STATE_DIR: folder,
+    };
+    return new Promise((resolve) => {
+      const child = execFile(process.execPath, [REGATE, ...args], { cwd: folder, env }, (_, output, said) =>
+        resolve({ code: child.exitCode, output, said }),
+      );
+    });
   }
 
   async #list(entityType: string): Promise<Listed[]> {
     const response = await fetch(`${this.#stage.hub.url}/openapi/v3/entity/${entityType}?count=100`);
     return ((await response.json()) as { entities: Listed[] }).entities;
   }
+}
+
+export function expect(holds: boolean, what: string): void {
+  if (!holds) throw new Error(`The walkthrough went wrong: expected ${what}.`);
+}
+
+export function isSilent({ alerts, replies }: News): boolean {
+  return alerts.length + replies.length === 0;
 }
 
 function quoted({ blocks = [] }: SlackMessage): string {

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { shortName } from '../../src/datahub/urn.ts';
 import type { Diff } from '../../src/mirror/diff-stream.ts';
-import type { News, Observer } from './observer.ts';
+import { checkOnTheFirstDay, promoteALeakyVersion, version } from './first-day.ts';
+import { type News, type Observer, expect, isSilent } from './observer.ts';
 import type { Connector, Team } from './team.ts';
 
 export interface Measurements {
@@ -11,8 +12,7 @@ export interface Measurements {
   tagsAfterReingestion: boolean;
 }
 
-const version = (number: number): string => `urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn_${number},PROD)`;
-const [champion, worse, retrained] = [version(1), version(2), version(3)];
+const [champion, newest, worse, retrained] = [version(1), version(3), version(4), version(5)];
 
 const ALL_FEATURES = ['tenure_days', 'monthly_spend', 'support_tickets'];
 const LEAK_PATH = [
@@ -38,17 +38,18 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   };
   const isClear = (model: string): boolean => ['pass', 'warn'].includes(see.verdictOf(model) ?? '');
 
-  heading('0. dbt builds the tables, Feast serves the features, a model is trained, and all is ingested.');
+  heading('0. dbt builds the tables, six models are trained in six styles, and all is ingested. Nothing is declared.');
   await team.buildWithDbt();
   await ingest('postgres', 'dbt');
-  await Promise.all([team.applyFeast(), team.train(...ALL_FEATURES, '--serve')]);
-  await Promise.all([ingest('feast'), ingest('mlflow')]);
-  await team.claimModel();
-  const start = await see.news();
-  expect(isClear(champion) && isSilent(start), 'a model that is not blocked, and no alert');
-  expect((await see.regate('check', '--all')) === 0, 'the check to succeed');
+  await Promise.all([team.applyFeast(), team.train()]);
+  await Promise.all([ingest('feast'), ingest('mlflow'), team.joinDataHub()]);
+  await checkOnTheFirstDay(see);
+  expect(isClear(champion) && isClear(newest), 'the serving and the newest version of churn to be watched');
 
-  heading('1. A dbt model is edited, and monthly_spend now derives from the label.');
+  heading('1. Someone moves @champion onto an old version that reads the label, and then back.');
+  await promoteALeakyVersion(team, see);
+
+  heading('2. A dbt model is edited, and monthly_spend now derives from the label.');
   await team.editFeatures('edits/leak.sql');
   await team.buildWithDbt();
   expect((await see.regate('impact', '--change', await team.ingestDbtToFile())) === 1, 'impact to say stop');
@@ -63,9 +64,9 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   );
   expect(leak.alerts.length === 1 && leak.replies.length === 0, 'exactly one message');
   expect(isDeepStrictEqual(leakTags.get(champion), ['regate:blocked', 'regate:risk:leakage']), 'two tags on the model');
-  expect(isDeepStrictEqual(await see.incidents(), ['ACTIVE']), 'one open incident');
+  expect((await see.incidents()).filter((state) => state === 'ACTIVE').length === 1, 'one open incident');
 
-  heading("2. MLflow is ingested again, which overwrites the model's tags.");
+  heading("3. MLflow is ingested again, which overwrites the model's tags.");
   const earlier = await see.timesUntagged(champion);
   await ingest('mlflow');
   const reingestion = await see.news();
@@ -75,7 +76,7 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   expect(tagsAfterReingestion, 'the tags to return');
   expect(reingestion.diffs.length === 0 && isSilent(reingestion), 'no diff and no alert');
 
-  heading('3. support_tickets is dropped, and a worse version is registered.');
+  heading('4. support_tickets is dropped, and a worse version is registered.');
   await rebuildFrom('edits/leak-and-drop.sql');
   await team.train('tenure_days');
   await ingest('mlflow');
@@ -96,15 +97,19 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   expect(trouble.alerts.length === 2 && trouble.replies.length === 0, 'one alert for each');
   expect((await see.regate('check', '--all')) === 1, 'the check to fail');
 
-  heading('4. The SQL is restored, and a third version is trained on it.');
+  heading('5. The SQL is restored, the worse version is deleted, and another is trained.');
   await rebuildFrom('project/dbt/models/marts/customer_features.sql');
+  await team.deleteVersion(4);
   await team.train(...ALL_FEATURES);
   await ingest('mlflow');
   const repair = await see.news();
   const afterFix = see.verdictOf(champion);
   expect(isClear(champion) && isClear(retrained), 'the serving and the newest version to be clear');
   expect((await see.tags()).size === 0, "regate's tags to be gone");
-  expect(isDeepStrictEqual(await see.incidents(), ['RESOLVED', 'RESOLVED']), 'both incidents to be resolved');
+  expect(
+    (await see.incidents()).every((state) => state === 'RESOLVED'),
+    'the incidents to be resolved',
+  );
   const repliesTo = (ts: string): string[] =>
     repair.replies.filter(({ threadTs }) => threadTs === ts).map(({ text }) => text);
   expect(
@@ -115,18 +120,10 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
     leak.alerts.every(({ ts }) => repliesTo(ts).join().startsWith('Resolved')),
     'the leak to be called resolved',
   );
-  expect((await see.regate('check', '--all')) === 0, 'the check to succeed again');
+  expect((await see.regate('check', '--all', '--policy', 'models.yaml')) === 0, 'the check to succeed again');
   expect(see.errors.length === 0, `no error from the watcher, which logged: ${see.errors.join('; ')}`);
 
   return { connectors: [...connectors].sort(), afterLeak, afterFix, tagsAfterReingestion };
-}
-
-function expect(holds: boolean, what: string): void {
-  if (!holds) throw new Error(`The walkthrough went wrong: expected ${what}.`);
-}
-
-function isSilent({ alerts, replies }: News): boolean {
-  return alerts.length + replies.length === 0;
 }
 
 /** The path of each such finding that a model gained. */

@@ -17,10 +17,10 @@ const TRUE = /^"?true"?$/i;
 
 const PRODUCTION_WORDS = ['champion', 'production', 'prod', 'prd', 'live', 'current', 'serving'];
 /** These outweigh the others, as in `pre-prod` or `previous_champion`. */
-const CANDIDATE_WORDS = [
-  ...['challenger', 'candidate', 'staging', 'stage', 'shadow', 'canary', 'latest', 'next', 'dev', 'test', 'qa', 'uat'],
-  ...['pre', 'preprod', 'non', 'previous', 'prev', 'former', 'last', 'old', 'ex', 'rollback', 'archived'],
-];
+const CANDIDATE_WORDS = (
+  'challenger candidate staging stage shadow canary latest next dev test qa uat ' +
+  'pre preprod non previous prev former last old ex rollback archived'
+).split(' ');
 const NOT_SERVING = ['FAILED', 'OUT_OF_SERVICE', 'CREATING', 'DELETING'];
 
 export const byNumbersInName = new Intl.Collator('en', { numeric: true }).compare;

@@ -133,7 +133,7 @@ export function withGuesses(declaration: Declaration, { inputs, label }: Guesses
   );
   return {
     ...declaration,
-    ...(guessed.length > 0 && { inputs: [...(declaration.inputs ?? []), ...guessed] }),
+    ...(guessed.length > 0 && { inputs: [...(declaration.inputs ?? []), ...guessed], logged: undefined }),
     ...(label && { label: { dataset: label.dataset, column: label.column }, labelOrigin: 'guess' }),
   };
 }

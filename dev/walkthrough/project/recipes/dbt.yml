@@ -1,3 +1,4 @@
+pipeline_name: dbt
 source:
   type: dbt
   config:
@@ -6,3 +7,4 @@ source:
     catalog_path: dbt/target/catalog.json
     sources_path: dbt/target/sources.json
     run_results_paths: [dbt/target/run_results.json]
+    stateful_ingestion: { enabled: true }
