@@ -78,7 +78,7 @@ try {
   const redis = await dumpRedis(state.redis);
   const recorded: RecordedState = { recordedAt: Date.now(), catalog, options, messages: stage.slack.messages, redis };
   const name = `test/fixtures/redis-v${formatAfter(MIGRATIONS)}`;
-  // Never over an earlier recording: every later release has to read it.
+  // Every later release has to read the recording of a released format. Delete that of an unreleased one to renew it.
   await writeFile(`${name}.json`, JSON.stringify(recorded), { flag: 'wx' });
   await writeFile(`${name}-export.jsonl`, stateFileText(exportRecords(state)), { flag: 'wx' });
 } finally {

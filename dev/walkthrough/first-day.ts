@@ -38,9 +38,11 @@ const TRUTH: Record<string, { inputs: string[]; label?: string; namesItsTable: b
 
 export const version = (number: number): string => `urn:li:mlModel:(urn:li:dataPlatform:mlflow,churn_${number},PROD)`;
 
+/** A column of MLflow's own record of a dataset is in no table. */
 function knownInputsOf({ inputs }: ModelReport): string[] {
   return inputs
     .flatMap(({ urn, origin }) => (origin === 'possible' || origin === 'guess' ? [] : shortName(urn)))
+    .filter((name) => !name.startsWith('mlflow:'))
     .sort();
 }
 

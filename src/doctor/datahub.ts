@@ -30,6 +30,7 @@ export const PROBES = [
     'glossaryTerm',
     'glossaryNode',
     'businessAttribute',
+    'structuredProperty',
     'corpuser',
     'corpGroup',
   ].map((type) => `urn:li:${type}:regate-probe`),

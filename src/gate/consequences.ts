@@ -9,14 +9,15 @@ const OF_THE_MODEL = ['no-data', 'possible-inputs', 'no-label'];
  * Where the link from a model to its data is missing, every rule about data has a gap, and one step closes them all.
  * Only the missing link is kept. The rules stay `unknown`, and a gap that is required where the link is not stays too.
  */
-export function withoutConsequences(outcomes: readonly RuleOutcome[], { inputs, tables }: Lineage): RuleOutcome[] {
+export function withoutConsequences(outcomes: readonly RuleOutcome[], lineage: Lineage): RuleOutcome[] {
   const links = outcomes
     .flatMap(({ gaps }) => gaps)
     .filter(
       ({ rule, kind }) => rule === 'lineage' && ['no-data', 'unresolved-reference', 'guessed-inputs'].includes(kind),
     );
   if (links.length === 0) return [...outcomes];
-  const reachesATable = inputs.some(({ dataset }) => !tables.isUnresolvedReference(tables.tableOf(dataset)));
+  const { tables } = lineage;
+  const reachesATable = lineage.inputsInTables.length > 0;
 
   const causeOf = (gap: Gap): Gap | undefined => {
     if (gap.rule === 'lineage') return undefined;

@@ -8,8 +8,8 @@ import type { EngineGap, RuleOutcome } from './run-rule.ts';
 
 // The rules run on the facts, and again as if the guesses were right. The second run can only add warnings to the first.
 
-/** The gaps that say that the inputs are not known. */
-const ABOUT_INPUTS = ['no-data', 'no-source', 'unresolved-reference', 'possible-inputs'];
+/** The gaps that come of not knowing the inputs. */
+const ABOUT_INPUTS = ['no-data', 'no-source', 'unresolved-reference', 'possible-inputs', 'no-classification'];
 
 export function guessGaps(model: string, { inputs, label }: Guesses): EngineGap[] {
   if (!inputs) return [];

@@ -1,6 +1,5 @@
 import { foldPath } from '../datahub/field-path.ts';
-import { namesDataset, parseReference } from '../datahub/reference.ts';
-import { type ColumnRef, isDataset, nameOf, tableOrSelf } from '../datahub/urn.ts';
+import { type ColumnRef, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Settings, flattenSettings } from '../facts/deployment-settings.ts';
@@ -8,8 +7,9 @@ import { namesInSignature } from '../facts/mlflow-facts.ts';
 import { groupsOf, linksOf } from '../facts/model-links.ts';
 import { structuredValues } from '../facts/properties.ts';
 import { trainingOf } from '../facts/registry.ts';
-import { gather, isRecord, listOf, sortedUnique } from '../support/collections.ts';
+import { gather, isRecord, listOf } from '../support/collections.ts';
 import { parsePythonLiteral } from '../support/python-literal.ts';
+import { featureSourcesOf } from './feature-sources.ts';
 import { type LoggedData, loggedDataOf } from './logged-data.ts';
 import { NamedTables } from './named-tables.ts';
 import { jobInputsOf, runInputsOf } from './step-inputs.ts';
@@ -21,7 +21,6 @@ import {
   type Target,
   type WrittenName,
   parseName,
-  resolveReference,
   splitNames,
   unquoted,
 } from './written-names.ts';
@@ -176,28 +175,4 @@ export function signatureOf(catalog: Catalog, model: string, side: 'inputs' | 'o
   const entity = catalog.entity(model);
   const inMlflow = side === 'inputs' ? trainingOf(catalog, entity)?.training?.signature : undefined;
   return inMlflow ?? namesInSignature(entity.facts.mlModelProperties?.properties?.[`signature.${side}`] ?? '');
-}
-
-interface FeatureSources {
-  /** As recorded: datasets, or in hand-written files also columns. */
-  recorded: string[];
-  /** The datasets that `source_dataset` names, which need not be among the recorded ones. */
-  named: string[];
-  /** The columns that `source_column` names. */
-  columns: string[];
-}
-
-export function featureSourcesOf(catalog: Catalog, feature: string): FeatureSources {
-  const { mlFeatureProperties, mlPrimaryKeyProperties } = catalog.entity(feature).facts;
-  if (!mlFeatureProperties && !mlPrimaryKeyProperties) return { recorded: [], named: [], columns: [] };
-  const recorded = (mlFeatureProperties ?? mlPrimaryKeyProperties)?.sources ?? [];
-  const columns = (mlFeatureProperties?.properties?.['source_column'] ?? '').split(',').map((column) => column.trim());
-  const written = mlFeatureProperties?.properties?.['source_dataset']?.trim();
-  const reference = written ? parseReference(written) : undefined;
-  const named = sortedUnique(written === undefined ? [] : recorded.map(tableOrSelf)).filter(
-    (source) =>
-      nameOf(source).toLowerCase() === written?.toLowerCase() || (reference && namesDataset(reference, source)),
-  );
-  if (reference && named.length === 0) named.push(resolveReference(catalog, reference).dataset);
-  return { recorded, named, columns: columns.filter(Boolean) };
 }

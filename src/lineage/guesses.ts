@@ -25,14 +25,14 @@ export interface Guesses {
 interface Known {
   declaration: Declaration;
   /** From any source, features and jobs included. */
-  inputs: readonly ReadColumn[];
+  inputsInTables: readonly ReadColumn[];
 }
 
 /** Reads only what a name leads to, so that the watcher and a check from scratch guess alike. */
 export function guessesFor(
   catalog: Catalog,
   model: string,
-  { declaration, inputs: all }: Known,
+  { declaration, inputsInTables: all }: Known,
   declared: (model: string) => Declaration,
   data: LoggedData,
 ): Guesses {

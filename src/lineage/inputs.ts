@@ -2,7 +2,8 @@ import { entityTypeOf, isModel, nameOf, parseColumnUrn, tableOrSelf } from '../d
 import type { Catalog } from '../facts/catalog.ts';
 import { gather, reachable } from '../support/collections.ts';
 import type { ColumnIndex } from './columns.ts';
-import { type Declaration, featureSourcesOf, signatureOf } from './declarations.ts';
+import { type Declaration, signatureOf } from './declarations.ts';
+import { featureSourcesOf } from './feature-sources.ts';
 import type { TableGraph } from './tables.ts';
 import type { ReadColumn } from './worked-out.ts';
 

@@ -107,6 +107,11 @@ export class Lineage {
     }
   }
 
+  /** The inputs but for those in a logged dataset that is tied to no table, which lead nowhere. */
+  get inputsInTables(): Input[] {
+    return this.inputs.filter(({ dataset }) => !this.tables.isUnresolvedReference(this.tables.tableOf(dataset)));
+  }
+
   get features(): string[] {
     return this.links.filter(isFeature);
   }

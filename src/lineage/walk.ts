@@ -3,7 +3,7 @@ import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import type { ColumnLineage } from '../facts/lineage-facts.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { gather, sortedUnique } from '../support/collections.ts';
-import { featureSourcesOf } from './declarations.ts';
+import { featureSourcesOf } from './feature-sources.ts';
 import { jobInputsOf, runInputsOf } from './step-inputs.ts';
 import { currentColumnWritersOf, currentWritersOf } from './writers.ts';
 

@@ -189,7 +189,7 @@ test('it names every problem of one installation in one run, with its fix and wi
     'configuration.policy': like(/^FAIL .*policy.yaml:1.*failOn/),
     'configuration.settings': like(/^FAIL .*REGATE_WEBHOOK_SECRET/),
     'datahub.entities': like(/^FAIL .*assertion, glossaryTerm; .*VIEW_ENTITY_PAGE/),
-    'datahub.listing': like(/^FAIL .*for assertion; /),
+    'datahub.listing': like(/^FAIL .*for assertion, glossaryTerm; /),
     'datahub.timeseries': like(/^FAIL .*assertion; .*GET_TIMESERIES_ASPECT_PRIVILEGE/),
     'datahub.graph': like(/^FAIL .*Bearer \[secret\]/),
     'source.versioned': like(/^WARN .*for 1h, .*raise retention.ms/),

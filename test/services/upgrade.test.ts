@@ -59,12 +59,17 @@ describe.each(Array.from({ length: formatAfter(MIGRATIONS) }, (_, i) => i + 1))(
     await restoreRedis(redis, dump);
 
     const state = await State.open(redis, 'regate');
-    const entities = (await Readable.from(state.names('entity')).toArray()).flat();
-    expect(entities).toEqual(expect.arrayContaining(catalog.map(({ urn }) => urn)));
-    expect(await new Fetcher(state, new Gms({ url: stage.hub.url })).repair(entities, async () => {})).toEqual([]);
+    const differences = async () => {
+      const entities = (await Readable.from(state.names('entity')).toArray()).flat();
+      expect(entities).toEqual(expect.arrayContaining(catalog.map(({ urn }) => urn)));
+      return new Fetcher(state, new Gms({ url: stage.hub.url })).repair(entities, async () => {});
+    };
+    // The mirror of an older format is loaded again, and today's must be right as it is.
+    expect(format === formatAfter(MIGRATIONS) ? await differences() : []).toEqual([]);
 
     const watcher = await stage.watch(options);
     await stage.quiet();
+    expect([await differences(), stage.slack.posts]).toEqual([[], []]);
     await change(stage, amountIsClean);
     expect([verdicts(stage), watcher.errors]).toEqual([['pass'], []]);
     const alert = messages.find(({ text: said }) => said.includes('pii'));

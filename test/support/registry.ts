@@ -1,4 +1,13 @@
-import { type AspectRecord, TEAM, TRAINED_AT, mlModel, owned, record } from '../../dev/harness/estate.ts';
+import {
+  type AspectRecord,
+  TEAM,
+  TRAINED_AT,
+  dataset,
+  mlModel,
+  owned,
+  record,
+  schema,
+} from '../../dev/harness/estate.ts';
 import { shortName } from '../../src/datahub/urn.ts';
 import { assembleEntity } from '../../src/facts/entity.ts';
 import { isMlflowLookup } from '../../src/facts/lookups.ts';
@@ -75,8 +84,37 @@ function answersFrom(registry: Registry) {
   } as unknown as Mlflow;
 }
 
+/** DataHub's connector passes on each run, and one dataset for each name that any run has logged. */
+function withRuns(records: AspectRecord[], registry: Registry = {}): AspectRecord[] {
+  const runs = Object.entries(registry).flatMap(([key, { datasets }]) => {
+    const [name, version] = key.split('/');
+    const run = `urn:li:dataProcessInstance:${name}-${version}`;
+    return datasets ? { model: v(Number(version), name), run, datasets } : [];
+  });
+  const linked = records.map((each) => {
+    const run = each.aspect === 'mlModelProperties' && runs.find(({ model }) => model === each.urn)?.run;
+    return run ? record(each.urn, each.aspect, { trainingJobs: [run], ...each.value }) : each;
+  });
+  const reference = ({ name = 'dataset' }: Logged) => dataset(name, 'mlflow');
+  return [
+    ...linked,
+    ...runs.flatMap(({ run, datasets }) => [
+      record(run, 'dataProcessInstanceInput', {
+        inputs: [],
+        inputEdges: datasets.map((each) => ({ destinationUrn: reference(each) })),
+      }),
+      ...datasets.flatMap((each) => [
+        record(reference(each), 'datasetProperties', {
+          customProperties: { 'mlflow.data.context': each.context ?? 'training' },
+        }),
+        schema(reference(each), each.columns ?? []),
+      ]),
+    ]),
+  ];
+}
+
 export async function gatingWith(records: AspectRecord[], registry?: Registry, written?: object) {
-  const facts = catalogOf(records);
+  const facts = catalogOf(withRuns(records, registry));
   const lookups = registry && new MlflowLookups(answersFrom(registry));
   const load = (urns: readonly string[]) =>
     Promise.all(

@@ -106,7 +106,7 @@ class Drafter {
     });
     const { inputs } = lineage;
     const origins = [...new Set(inputs.map(({ origin }) => origin))];
-    if (inputs.length > 0 && !origins.includes('possible')) {
+    if (inputs.length > 0 && inputs.length === lineage.inputsInTables.length && !origins.includes('possible')) {
       const reasons = origins.map((origin) => KNOWN_BY[origin]);
       // A declaration would take the place of features and jobs, which stay current by themselves.
       return reasons.includes(undefined)
