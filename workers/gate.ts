@@ -1,5 +1,6 @@
 import { Gms } from '../src/datahub/gms.ts';
 import { SchemaVersions } from '../src/datahub/schema-versions.ts';
+import { shortName } from '../src/datahub/urn.ts';
 import { noteFailingModel } from '../src/mirror/backlog.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
 import { Loader } from '../src/mirror/loader.ts';
@@ -7,6 +8,7 @@ import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-posi
 import { ReadOnlyCatalog } from '../src/mirror/read-only-catalog.ts';
 import { Regater } from '../src/mirror/regater.ts';
 import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
+import { SetupError } from '../src/support/errors.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
 import { plural } from '../src/support/text.ts';
 import type { RoleContext } from './context.ts';
@@ -14,6 +16,7 @@ import { followMlflow } from './mlflow.ts';
 import { followPolicy } from './policy.ts';
 
 const RETRY_AFTER_MS = 3000;
+const REFUSAL = 'Redis keeps refusing its verdict as out of date';
 /** Time for a GMS that hangs, or asks to be left alone, to fail a job. */
 const LONGEST_EVALUATION_MS = 300_000;
 
@@ -30,13 +33,19 @@ export async function runGate(context: RoleContext): Promise<void> {
 
   const pulse = vitals.watch('gate', stop);
   let workedAt = Date.now();
+  let refused: { model: string; at: number } | undefined;
 
   const gate = async (model: string): Promise<void> => {
     try {
       const outcome = await regater.regate(model, (changes) => metrics.observeVerdict(changes));
       log.debug({ model, outcome }, 'Gated.');
       metrics.countGated(outcome);
-      if (outcome === 'left-due') await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
+      if (outcome !== 'left-due') return;
+      refused = { model, at: Date.now() };
+      failures.report('Cannot gate a model, and will try again', new SetupError(REFUSAL), { model });
+      // In this order, so that a commit by another worker in between cannot leave it failing and not due.
+      await noteFailingModel(state, model);
+      await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
     } catch (error) {
       // The dispatcher meets a fatal error too, and ends the role.
       if (error instanceof Fatal) return;
@@ -61,8 +70,11 @@ export async function runGate(context: RoleContext): Promise<void> {
       ? await queue.dispatch(isFarBehind ? LONGEST_WAIT_FOR_THE_LOG_MS : 0).catch(failed)
       : Infinity;
     if (!isReady || queue.waiting === 0) workedAt = Date.now();
-    if (Date.now() - workedAt < LONGEST_EVALUATION_MS) pulse.beat();
-    else pulse.stall('models are queued, and none has been gated for five minutes');
+    if (Date.now() - workedAt >= LONGEST_EVALUATION_MS)
+      pulse.stall('models are queued, and none has been gated for five minutes');
+    else if (refused && Date.now() < refused.at + 2 * RETRY_AFTER_MS)
+      pulse.fail(`${shortName(refused.model)}: ${REFUSAL}`);
+    else pulse.beat();
     return isFarBehind ? Date.now() + 100 : nextAt;
   };
   const queue = new GateQueue(state, gate, (error) => log.debug({ err: error }, 'Queue error.'));

@@ -18,8 +18,7 @@ export function followMlflow({ settings, state, wakeups, vitals, log, signal }: 
     if (!mlflow) return Infinity;
     const { polledAt, wantedAt } = await store.pollTimes();
     const nextAt = polledAt + settings.mlflowPollEvery;
-    // A poll in the future was made by a clock that has since been put back.
-    const isDue = Date.now() >= nextAt || wantedAt > polledAt || polledAt > Date.now();
+    const isDue = Date.now() >= nextAt || wantedAt > polledAt;
     if (!isDue) return nextAt;
     await lease.hold(() => pollMlflow(lease.state, mlflow), signal);
     return Date.now() + 200;

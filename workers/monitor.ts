@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { OperationSettings } from '../src/config/operation-settings.ts';
 import { type Standing, readStanding, restoreBehind, setBehind } from '../src/mirror/backlog.ts';
+import { LogPosition } from '../src/mirror/log-position.ts';
 import { Presence } from '../src/mirror/presence.ts';
 import { LOSS_MESSAGES } from '../src/mirror/rebuild.ts';
 import type { State } from '../src/mirror/state.ts';
@@ -36,11 +37,16 @@ export class Monitor {
   }
 
   async enter(state: State): Promise<void> {
+    const { roles, log } = this.#options;
+    const step = (await state.script('reset-times', { now: `${Date.now()}` })) as number;
+    if (step > 0) log.error(`Redis's clock was put back by ${Math.round(step / 1000)} s; gating every model again.`);
+    // Before its heartbeat shows that the role is running again.
+    if (roles.includes('consumer') || roles.includes('gate')) await new LogPosition(state).wantLevel();
     this.state = state;
     const loss = await this.#presence.enter(state);
     if (loss && this.#standing?.behind) await restoreBehind(state, this.#standing.behind);
     this.#standing = undefined;
-    if (loss) this.#options.log.error(LOSS_MESSAGES[loss]);
+    if (loss) log.error(LOSS_MESSAGES[loss]);
   }
 
   beat(state: State): Promise<void> {

@@ -1,12 +1,13 @@
 import { FeedSource } from '../src/changelog/feed-source.ts';
 import { KafkaSource } from '../src/changelog/kafka-source.ts';
+import { RedisClock } from '../src/mirror/clock.ts';
 import { startPrivateRedis } from '../src/mirror/private-redis.ts';
 import { type RedisConnection, connectRedis } from '../src/mirror/redis.ts';
 import { State, StateLost } from '../src/mirror/state.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
 import { ProcessMetrics } from '../src/server/metrics.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
-import { FailureLog, pause, together } from '../src/support/loop.ts';
+import { FailureLog, pause, repeat, together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
 import { noteVerified, verifyConnections } from './connections.ts';
 import type { Role, RoleContext } from './context.ts';
@@ -19,6 +20,9 @@ interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progres
 
 /** What a Redis answers while it is full, loading, or in the middle of a failover. */
 const REDIS_IS_BUSY = /\b(OOM|READONLY|BUSY|LOADING|MASTERDOWN|NOREPLICAS|MISCONF)\b/;
+
+/** Smaller differences are usual, and too small to matter to a rule. */
+const NOTABLE_SKEW_MS = 60_000;
 
 type Tasks = (state: State, wakeups: Wakeups) => ((signal: AbortSignal) => Promise<void>)[];
 
@@ -97,10 +101,20 @@ async function runOnRedis(
       : 'Starting.',
   );
   const failures = new FailureLog(log);
+  const clock = new RedisClock(redis);
+  const keepTime = (stop: AbortSignal): Promise<void> =>
+    repeat({ failure: "Cannot read Redis's clock", log, signal: stop }, () => clock.adjust().then(() => Infinity));
   try {
     while (!signal.aborted) {
       try {
-        await runOnState(await State.open(redis, settings.prefix), monitor, tasks, signal);
+        await clock.follow();
+        const skew = Math.abs(clock.skewMs);
+        if (skew > NOTABLE_SKEW_MS)
+          log.warn(
+            `This machine's clock and Redis's differ by ${Math.round(skew / 1000)} s. The watcher goes by Redis's.`,
+          );
+        const state = await State.open(redis, settings.prefix);
+        await runOnState(state, monitor, (...given) => [keepTime, ...tasks(...given)], signal);
       } catch (error) {
         if (error instanceof StateLost) continue;
         if (!(error instanceof Error && REDIS_IS_BUSY.test(error.message))) throw error;

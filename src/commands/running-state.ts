@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { Redis } from 'ioredis';
 import { readConfiguration } from '../config/config.ts';
 import { redisSettingsOf } from '../config/redis-settings.ts';
+import { RedisClock } from '../mirror/clock.ts';
 import { startPrivateRedis } from '../mirror/private-redis.ts';
 import type { State } from '../mirror/state.ts';
 import { SetupError } from '../support/errors.ts';
@@ -28,13 +29,17 @@ export async function withState<T>(
   const [{ connectRedis }, { State }] = await Promise.all([import('../mirror/redis.ts'), import('../mirror/state.ts')]);
   const privateRedis = connection || need === 'running' ? undefined : await startPrivateRedis(folder, server);
   let redis: Redis | undefined;
+  let clock: RedisClock | undefined;
   try {
     redis = await connectRedis(connection ?? { url: socket }, { warn: () => {}, error: () => {} });
+    clock = new RedisClock(redis);
+    await clock.follow();
     const { prefix } = configuration.file;
     const state = (await State.find(redis, prefix)) ?? (need === 'any' ? await State.open(redis, prefix) : undefined);
     if (!state) throw new SetupError(`No watcher with the prefix ${prefix} has run on this Redis.`);
     return await Promise.race([use(state), lossOf(redis)]);
   } finally {
+    clock?.release();
     // A watcher that started meanwhile has taken this server for its own.
     const isShared = privateRedis && redis?.status === 'ready' && (await hasOtherClients(redis));
     redis?.disconnect();

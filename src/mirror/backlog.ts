@@ -73,7 +73,10 @@ export async function restoreBehind(state: State, backlog: Backlog): Promise<voi
   ]);
 }
 
-/** Until its next commit. */
+/** Until its next commit. It is reported by name, so it no longer keeps the whole watcher from being current. */
 export async function noteFailingModel(state: State, model: string): Promise<void> {
-  await state.run([['ZADD', state.key('failing'), 'NX', Date.now(), model]]);
+  await state.run([
+    ['ZADD', state.key('failing'), 'NX', Date.now(), model],
+    ['SREM', state.key('backlog'), model],
+  ]);
 }

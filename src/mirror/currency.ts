@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { shortName } from '../datahub/urn.ts';
 import { chunks } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
+import { plural } from '../support/text.ts';
 import { readStanding } from './backlog.ts';
+import { MAX_LAG_MS } from './log-position.ts';
 import { MlflowStore } from './mlflow-store.ts';
 import { runningProcesses } from './presence.ts';
 import type { State } from './state.ts';
 
-const LONGEST_LAG_MS = 30_000;
 const LONGEST_WAIT_MS = 15_000;
 
 /** How current all of the watcher's verdicts are. */
@@ -40,24 +41,46 @@ export class WatcherBehind extends SetupError {
 }
 
 export async function watcherCurrency(state: State): Promise<WatcherCurrency> {
-  const [{ phase, caughtUpAt, behind }, processes, [unchecked, [unserved]]] = await Promise.all([
-    readStanding(state),
-    runningProcesses(state),
-    state.run<[number, string[]]>([
-      ['SCARD', state.key('unchecked')],
-      ['ZRANGE', state.key('refetch', 'failing'), 0, 0],
-    ]),
-  ]);
+  return (await readCurrency(state)).watcher;
+}
+
+/** `isCatchingUp` if it will be current once it has worked off what it found at its start, or after a lag. */
+async function readCurrency(state: State): Promise<{ watcher: WatcherCurrency; isCatchingUp: boolean }> {
+  const [{ phase, caughtUpAt, behind }, processes, [unchecked, [unserved], [levelWanted, levelAt], doubts, backlog]] =
+    await Promise.all([
+      readStanding(state),
+      runningProcesses(state),
+      state.run<[number, string[], (string | null)[], number, number]>([
+        ['SCARD', state.key('unchecked')],
+        ['ZRANGE', state.key('refetch', 'failing'), 0, 0],
+        ['HMGET', state.key('meta'), 'levelWanted', 'caughtUpAt'],
+        ['HLEN', state.key('refetch')],
+        ['SCARD', state.key('backlog')],
+      ]),
+    ]);
   const lag = caughtUpAt === undefined ? undefined : Math.max(0, Date.now() - caughtUpAt);
   const lagSeconds = lag === undefined ? null : Math.round(lag / 1000);
   const missing = ['consumer', 'gate'].filter((role) => !processes.some(({ roles }) => roles.includes(role)));
   const reasons = [
     ...(phase === 'ready' ? [] : ['it is loading the catalog']),
     ...missing.map((role) => `no process runs the role ${role}`),
-    ...((lag ?? 0) > LONGEST_LAG_MS ? [`it was last level with the change log ${lagSeconds} s ago`] : []),
+    ...((lag ?? 0) > MAX_LAG_MS ? [`it was last level with the change log ${lagSeconds} s ago`] : []),
     ...(behind ? [behind.reason] : unserved ? [`DataHub fails to serve ${shortName(unserved)}`] : []),
   ];
-  return { current: reasons.length === 0, reasons, lagSeconds, rebuilding: phase !== 'ready', unchecked };
+  const workLeft = (): string | undefined => {
+    if (levelWanted === null)
+      return backlog > 0 ? `it has yet to gate a backlog of ${plural(backlog, 'model')}` : undefined;
+    if (Number(levelAt) < Number(levelWanted)) return 'it has not been level with the change log since it started';
+    return doubts > 0
+      ? 'it has yet to fetch what has changed from DataHub'
+      : 'it has yet to see what changed while it was away';
+  };
+  const catchingUp = reasons.length === 0 ? workLeft() : undefined;
+  if (catchingUp) reasons.push(catchingUp);
+  return {
+    watcher: { current: reasons.length === 0, reasons, lagSeconds, rebuilding: phase !== 'ready', unchecked },
+    isCatchingUp: catchingUp !== undefined,
+  };
 }
 
 export async function modelCurrencies(
@@ -132,7 +155,7 @@ export class CatchUp {
 
   /** To be called after `facts`. A model that is due again, but has been gated since, has seen all that is asked about. */
   verdicts(models: readonly string[]): Promise<WatcherCurrency> {
-    const levelAt = new Date().toISOString();
+    const levelAt = new Date(Date.now()).toISOString();
     let awaited = models;
     return this.#until(async (watcher) => {
       const currencies = await modelCurrencies(this.#state, awaited, watcher);
@@ -145,15 +168,19 @@ export class CatchUp {
 
   /** `obstacle` says what is still in the way. */
   async #until(obstacle: (watcher: WatcherCurrency) => Promise<string | undefined>): Promise<WatcherCurrency> {
-    const currentOrThrow = async (): Promise<WatcherCurrency> => {
-      const watcher = await watcherCurrency(this.#state);
-      if (!watcher.current) throw new WatcherBehind(watcher.reasons);
+    const readOrThrow = async (): Promise<WatcherCurrency> => {
+      const { watcher, isCatchingUp } = await readCurrency(this.#state);
+      if (!watcher.current && !isCatchingUp) throw new WatcherBehind(watcher.reasons);
       return watcher;
     };
     for (;;) {
-      const reason = await obstacle(await currentOrThrow());
-      // Asked again, since a fetch that fails also ends its doubt.
-      if (reason === undefined) return currentOrThrow();
+      let reason = await obstacle(await readOrThrow());
+      if (reason === undefined) {
+        // Asked again, since a fetch that fails also ends its doubt.
+        const watcher = await readOrThrow();
+        [reason] = watcher.reasons;
+        if (reason === undefined) return watcher;
+      }
       const waited = Date.now() - this.#askedAt;
       if (waited > LONGEST_WAIT_MS) throw new WatcherBehind([reason]);
       // Ever less often, so that those who wait do not slow a watcher that is busy.

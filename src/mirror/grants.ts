@@ -54,7 +54,7 @@ export async function revokeGrant<Written>(
   const { by, reason } = checkAttribution(attribution);
   const grant = (await readGrants<Written>(state, family)).find((each) => each.id === id);
   if (!grant || grant.revoked) return grant;
-  const revoked = { by, reason, at: new Date().toISOString() };
+  const revoked = { by, reason, at: new Date(Date.now()).toISOString() };
   await audit([revocationDecision(decisionOf(grant.written), id, reason)], by);
   await storeRevocation(state, id, revoked);
   return { ...grant, revoked };

@@ -1,6 +1,8 @@
 import { type State, toPairs } from './state.ts';
 
 const LONGEST_FIRST_LOAD_MS = 600_000;
+/** A watcher that has not been level with the log for longer is not current. */
+export const MAX_LAG_MS = 30_000;
 
 /** With more unread records than this, much of what is gated or fetched would be overtaken a moment later. */
 const FAR_BEHIND_RECORDS = 10_000;
@@ -91,7 +93,16 @@ export class LogPosition {
 
   /** Every change made before that instant has been applied. The first time, with no doubt left, models can be gated. */
   async markCaughtUp(at: number): Promise<void> {
-    await this.#state.script('mark-caught-up', { at: `${at}`, now: `${Date.now()}` });
+    await this.#state.script('mark-caught-up', { at: `${at}`, now: `${Date.now()}`, maxLagMs: MAX_LAG_MS });
+  }
+
+  /** At a start: the watcher is not current until it has taken in, and gated, all that has changed up to now. */
+  async wantLevel(): Promise<void> {
+    const now = Date.now();
+    await this.#state.run([
+      ['HSET', this.#meta, 'levelWanted', now, 'mlflowWantedAt', now],
+      ['PUBLISH', this.#state.key('wake'), 'mlflow'],
+    ]);
   }
 
   /** Models that keep failing hold it up for ten minutes at most. */

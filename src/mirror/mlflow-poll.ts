@@ -93,5 +93,5 @@ async function storedFacts(state: State, urns: readonly string[]): Promise<Map<s
 }
 
 function originOf(urn: string, aspect: string): ChangeOrigin {
-  return { urn, aspect, time: new Date().toISOString(), topic: 'mlflow' };
+  return { urn, aspect, time: new Date(Date.now()).toISOString(), topic: 'mlflow' };
 }

@@ -79,7 +79,8 @@ export class Regater {
       // As when GMS is down, what was said of the model stands, and it is tried again. A new model just has the gap.
       if (evaluation.outage && (await this.#hasVerdictToKeep(start))) throw new SetupError(evaluation.outage);
       // The causes must include every change that the evaluation saw.
-      const previous = isAsAtStart ? start.previous : ((await readVerdicts(this.#state, [model]))[0] as StoredVerdict);
+      const [latest = start.previous] = isAsAtStart ? [] : await readVerdicts(this.#state, [model]);
+      const previous = { ...start.previous, changes: latest.changes };
       const { report, plan } = evaluation;
       const change = diffReports(model, previous.report, report);
       const isRebuild = change && start.wasRebuilt && (await new LogPosition(this.#state).isFirstLoadRunning());
@@ -91,7 +92,7 @@ export class Regater {
         evaluation: { ...evaluation, plan: plan && report && withUncheckedClaims(plan, previous.plan, report) },
         diff: change && { schemaVersion: 1, time: new Date(now).toISOString(), ...change, cause },
         stamps: catalog.stamps,
-        previousReads: previous.revision === start.previous.revision ? start.reads : undefined,
+        previousReads: start.reads,
         counter,
         policyHash,
         waiversVersion,

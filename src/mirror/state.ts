@@ -5,6 +5,7 @@ import type { Redis } from 'ioredis';
 import { getOrCreate } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { Fatal } from '../support/loop.ts';
+import { reckonedTime } from './clock.ts';
 import { MIGRATIONS, formatAfter, refuseNewer } from './format.ts';
 
 /** Each script, with the fragments that stand between the prelude and it. */
@@ -24,6 +25,7 @@ const SCRIPTS = {
   'publish-policy': [],
   'mark-caught-up': [],
   'begin-rebuild': [],
+  'reset-times': [],
   beat: [],
   'take-lease': [],
   'release-lease': [],
@@ -37,7 +39,12 @@ export type Command = (string | number)[];
 
 /** Redis no longer holds the state that this process opened. Everything in flight is void. */
 export class StateLost extends Fatal {
-  override readonly message = 'Redis was wiped or replaced';
+  override readonly message: string = 'Redis was wiped or replaced';
+}
+
+/** The times that this process holds lie in Redis's future, so it must open the state again. */
+export class ClockPutBack extends StateLost {
+  override readonly message = "Redis's clock was put back";
 }
 
 /** Another process has taken over the work that this one had leased. */
@@ -121,7 +128,7 @@ export class State {
   /** Numbers that must stay exact go in as strings, since Lua prints large ones rounded. */
   async script(name: keyof typeof SCRIPTS, input: unknown): Promise<unknown> {
     const { lua, sha } = sourceOf(name);
-    const args = [1, this.key('meta'), this.epoch, toLuaJson(input), ...this.#fence] as const;
+    const args = [1, this.key('meta'), this.epoch, toLuaJson(input), reckonedTime() ?? '', ...this.#fence] as const;
     try {
       return await this.redis.evalsha(sha, ...args).catch((error: Error) => {
         if (!error.message.includes('NOSCRIPT')) throw error;
@@ -129,6 +136,7 @@ export class State {
       });
     } catch (error) {
       const said = error instanceof Error ? error.message : '';
+      if (said.includes('CLOCKPUTBACK')) throw new ClockPutBack();
       throw said.includes('STATELOST') ? new StateLost() : said.includes('LEASELOST') ? new LeaseLost() : error;
     }
   }

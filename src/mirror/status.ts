@@ -1,5 +1,6 @@
 import type { Verdict } from '../gate/report.ts';
 import { readStanding } from './backlog.ts';
+import { watcherCurrency } from './currency.ts';
 import type { Phase } from './log-position.ts';
 import { type OutputStatus, readOutputs } from './outputs.ts';
 import { runningProcesses } from './presence.ts';
@@ -11,6 +12,9 @@ import { countVerdicts } from './verdicts.ts';
 export interface Status {
   schemaVersion: 1;
   phase: Phase | 'starting';
+  /** Whether the verdicts stand for DataHub as it is, and why not. */
+  current: boolean;
+  reasons: string[];
   /** How long ago the watcher was last level with the change log. It keeps growing while no watcher runs. */
   lagSeconds: number | null;
   /** Null with the HTTP feed, which does not say. */
@@ -22,6 +26,8 @@ export interface Status {
   /** Models that are yet to be gated for the first time, and those that are due now. */
   unchecked: number;
   due: number;
+  /** The models whose last gate failed or could not be committed, longest first. */
+  failing: string[];
   /** Entities that wait to be fetched from GMS again. */
   doubted: number;
   /** The entity types of which the token may not read all, so that verdicts may be missing or too mild. */
@@ -37,13 +43,14 @@ export interface Status {
 
 export async function readStatus(state: State): Promise<Status> {
   const now = Date.now();
-  const [meta, counters, standing, processes, verdicts, outputs] = await Promise.all([
+  const [meta, counters, standing, processes, verdicts, outputs, { current, reasons }] = await Promise.all([
     state.fields('meta', ['policyHash', 'unread', 'resyncedAt', 'rebuiltAt', 'rebuiltBecause']),
     state.fields('counters', ['setAside', 'repairs']),
     readStanding(state),
     runningProcesses(state),
     countVerdicts(state),
     readOutputs(state),
+    watcherCurrency(state),
   ]);
   const [unchecked, due, queued, doubted, withheld] = await state.run<[number, number, number, number, string[]]>([
     ['SCARD', state.key('unchecked')],
@@ -52,10 +59,13 @@ export async function readStatus(state: State): Promise<Status> {
     ['HLEN', state.key('refetch')],
     ['SMEMBERS', state.key('withheld')],
   ]);
+  const [failing] = await state.run<[string[]]>([['ZRANGE', state.key('failing'), 0, -1]]);
   const { phase = 'starting', caughtUpAt, behind } = standing;
   return {
     schemaVersion: 1,
     phase,
+    current,
+    reasons,
     lagSeconds: caughtUpAt ? Math.max(0, Math.round((now - caughtUpAt) / 1000)) : null,
     unreadRecords: meta.unread ? Number(meta.unread) : null,
     behind: behind ? { since: isoOf(behind.since), reason: behind.reason } : null,
@@ -63,6 +73,7 @@ export async function readStatus(state: State): Promise<Status> {
     verdicts,
     unchecked,
     due: due + queued,
+    failing,
     doubted,
     withheld: withheld.sort(),
     setAside: Number(counters.setAside ?? 0),

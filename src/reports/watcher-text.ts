@@ -16,6 +16,12 @@ export function statusText(status: Status): string {
   return printableLines([
     `Models   ${counts.join(', ')}${unchecked > 0 ? `; ${unchecked} not yet checked` : ''}${due > 0 ? `; ${due} due` : ''}`,
     `Lag      ${phase === 'ready' ? `${lagSeconds} s${warning}` : `still loading (${phase})`}`,
+    `Current  ${status.current ? 'yes' : `no: ${status.reasons.join('; ')}`}`,
+    ...(status.failing.length > 0
+      ? [
+          `Failing  ${listSome(status.failing.map(shortName), 5)} cannot be gated; any verdict is an earlier one, and the log says why`,
+        ]
+      : []),
     ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),
     ...(status.withheld.length > 0
       ? [`Withheld the token may not read every ${status.withheld.join(', ')}; verdicts may be missing or too mild`]

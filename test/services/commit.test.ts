@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { type AspectRecord, PII, columnTagged, deprecated, written } from '../../dev/harness/estate.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
@@ -81,16 +81,42 @@ test('a forced commit leaves the model due, and never replaces a verdict that be
   expect(await isDue()).toBe(false);
 });
 
-test('a commit is refused when its clock, its policy or the verdict that it was compared with is old', async () => {
+test('a commit is refused when its policy or the verdict that it was compared with is old', async () => {
   const { evaluate, stored, state, fetcher, baselines } = await mirror();
   const before = await stored();
   const commit = await evaluate();
   expect(await commit()).toBe('committed');
   expect(await commit({ waiversVersion: '7' })).toBe('policy-changed');
-  expect(await commit({ evaluatedAt: 1 })).toBe('superseded');
   expect(await commit({ previous: before })).toBe('superseded');
   await new Regater(state, fetcher, baselines, await loadPolicy('strict')).publishPolicy();
   expect(await commit()).toBe('policy-changed');
+});
+
+test('a commit from a clock that ran fast does not hold up the next', async () => {
+  const { evaluate, event, stored, state, fetcher, baselines } = await mirror();
+  expect(await (await evaluate())({ evaluatedAt: Date.now() + 3_600_000 })).toBe('committed');
+  await event(deprecated(raw));
+  expect(await new Regater(state, fetcher, baselines, await loadPolicy()).regate(churn)).toBe('changed');
+  expect((await stored()).report?.verdict).toBe('block');
+});
+
+test('a gate that stalled does not overwrite one that began later, though it read nothing that changed', async () => {
+  const { state, fetcher, baselines, stored } = await mirror();
+  const policy = await loadPolicy();
+  let loads = 0;
+  const stalling = {
+    async load(urns: readonly string[]) {
+      if (loads++ === 0) await new Regater(state, fetcher, baselines, policy).regate(churn);
+      await fetcher.load(urns);
+    },
+  };
+  const script = vi.spyOn(state, 'script');
+  await new Regater(state, stalling, baselines, policy).regate(churn);
+  const commits = script.mock.calls.flatMap(([name], i) =>
+    name === 'commit-verdict' ? script.mock.results[i]!.value : [],
+  );
+  expect(await Promise.all(commits)).toEqual(['committed', 'superseded', 'committed']);
+  expect((await stored()).revision).toBe('2');
 });
 
 test('a worker with an older policy takes up the published one', async () => {

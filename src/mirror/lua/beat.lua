@@ -11,5 +11,6 @@ if beats < input.beats then
   return 'rewound'
 end
 redis.call('HSET', prefix .. 'processes', input.id, input.description)
+redis.call('HSET', meta, 'beatAt', string.format('%d', redis_time()))
 redis.call('SET', key, beats + 1, 'PX', input.keptForMs)
 return { beats + 1, unpack(redis.call('HMGET', meta, 'toldAt', 'tellingAt', 'toldBeforeLoss')) }

@@ -1,7 +1,7 @@
 -- Stores a model's verdict, reads and timer, and appends its diff, if nothing that it read has changed.
 --
 -- input.model, policyHash, evaluatedAt
--- input.revision      of the stored verdict that the diff was made against
+-- input.revision      of the stored verdict when the gate began, so that of two gates that overlap only one commits
 -- input.counter       the stamp counter when the evaluation began
 -- input.stamps        of every entity read, in the order of the reads
 -- input.force         commit over changed reads and leave the model due, so that a hot key cannot starve it
@@ -15,8 +15,7 @@
 
 local model = input.model
 local key = prefix .. 'verdict:' .. model
-local revision, evaluated_at, counter, report, plan =
-  unpack(redis.call('HMGET', key, 'revision', 'evaluatedAt', 'counter', 'report', 'plan'))
+local revision, counter, report, plan = unpack(redis.call('HMGET', key, 'revision', 'counter', 'report', 'plan'))
 
 if
   redis.call('HGET', meta, 'policyHash') ~= input.policyHash
@@ -24,7 +23,7 @@ if
 then
   return 'policy-changed'
 end
-if (revision or '0') ~= input.revision or tonumber(evaluated_at or 0) > tonumber(input.evaluatedAt) then
+if (revision or '0') ~= input.revision then
   return 'superseded'
 end
 
@@ -119,6 +118,9 @@ if input.diff then
 end
 redis.call('SREM', prefix .. 'unchecked', model)
 redis.call('ZREM', prefix .. 'failing', model)
+if is_current or tonumber(input.counter) >= tonumber(redis.call('HGET', meta, 'backlogCounter') or 0) then
+  redis.call('SREM', prefix .. 'backlog', model)
+end
 
 if not is_current then
   redis.call('ZADD', prefix .. 'due', input.now, model)

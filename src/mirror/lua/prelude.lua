@@ -3,7 +3,8 @@
 -- KEYS[1]  the meta hash; all other keys share its prefix, and so its hash tag
 -- ARGV[1]  the epoch that the caller opened
 -- ARGV[2]  the script's input, as JSON
--- ARGV[3], ARGV[4]  a lease and its holder, if the caller works under one; fails with LEASELOST after a takeover
+-- ARGV[3]  Redis's time as the caller reckons it, or ''; fails with CLOCKPUTBACK if that is ahead, as its times are too
+-- ARGV[4], ARGV[5]  a lease and its holder, if the caller works under one; fails with LEASELOST after a takeover
 --
 -- Fails with STATELOST if Redis was wiped or replaced: over an empty mirror everything would read as absent.
 
@@ -12,7 +13,16 @@ local prefix = string.sub(meta, 1, -#'meta' - 1)
 if redis.call('HGET', meta, 'epoch') ~= ARGV[1] then
   return redis.error_reply('STATELOST')
 end
-if ARGV[3] and redis.call('HGET', prefix .. 'lease-holders', ARGV[3]) ~= ARGV[4] then
+
+local MAX_STEP_BACK_MS = 2000
+local function redis_time()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+if ARGV[3] ~= '' and tonumber(ARGV[3]) > redis_time() + MAX_STEP_BACK_MS then
+  return redis.error_reply('CLOCKPUTBACK')
+end
+if ARGV[4] and redis.call('HGET', prefix .. 'lease-holders', ARGV[4]) ~= ARGV[5] then
   return redis.error_reply('LEASELOST')
 end
 local input = cjson.decode(ARGV[2])

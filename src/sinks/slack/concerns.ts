@@ -136,7 +136,7 @@ export function concernsAfter(
       const earlier = before.get(id);
       const { told = 'clear', toldSeverity, isUnsure } = earlier ?? {};
       const isAsSevere = earlier?.severity === observation.severity;
-      const since = isAsSevere && earlier?.standing === observation.standing ? earlier.since : now;
+      const since = isAsSevere && earlier?.standing === observation.standing ? Math.min(earlier.since, now) : now;
       const context = isAsSevere || (earlier && isHeardOf(earlier)) ? earlier?.context : undefined;
       const { group, serving } = report ?? observation;
       const toldServing = serving === true && (earlier?.toldServing ?? true);

@@ -30,7 +30,7 @@ export const getLineage = defineRoute({
     ]);
     const graph = await lineageGraphOf(gating, stored?.report ?? { urn: model, gaps: [] });
     const { overrides } = await applyOverrides(
-      { checkedAt: new Date().toISOString(), models: listOf(stored?.report) },
+      { checkedAt: new Date(Date.now()).toISOString(), models: listOf(stored?.report) },
       [...gating.policy.breakGlass, ...granted],
       gating,
     );
