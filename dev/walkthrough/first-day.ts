@@ -92,14 +92,13 @@ export async function promoteALeakyVersion(team: Team, see: Observer): Promise<v
   await see.untilPolled();
   const { alerts } = await see.news();
   expect(see.verdictOf(leaky) === 'block', 'the new champion to be blocked');
-  expect(
-    alerts.length === 1 && /leakage.*churn_2 \(serving\)/.test(alerts[0]?.text ?? ''),
-    'one alert that says that it serves',
-  );
+  // The newest version cannot match the leaky one's score, which is a cause of its own.
+  const leaks = alerts.filter(({ text }) => /^Blocked: leakage.*churn_2 \(serving\)/.test(text));
+  expect(leaks.length === 1 && alerts.length <= 2, 'one alert about the leak, which says that the version serves');
   expect((await see.regate('check', 'models:/churn@champion')) === 1, 'its check to fail');
 
   await team.moveChampion(1);
   await see.untilPolled();
   const { replies } = await see.news();
-  expect(see.verdictOf(leaky) === null && replies.length === 1, 'the rollback to end that alert');
+  expect(see.verdictOf(leaky) === null && replies.length === alerts.length, 'the rollback to end each alert');
 }

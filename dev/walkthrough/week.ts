@@ -94,7 +94,11 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
     'the dropped column to be found',
   );
   expect(pathsOf(trouble, 'performance', 'regression', worse).length === 1, 'the regression to be found');
-  expect(trouble.alerts.length === 2 && trouble.replies.length === 0, 'one alert for each');
+  expect(trouble.alerts.length === 2, 'one alert for each');
+  expect(
+    trouble.replies.every(({ text }) => text.startsWith('No longer watched')),
+    'no reply but for the version that has left the scope',
+  );
   expect((await see.regate('check', '--all')) === 1, 'the check to fail');
 
   heading('5. The SQL is restored, the worse version is deleted, and another is trained.');

@@ -12,7 +12,7 @@ import { lineage as lineageRule, unreadableGap } from '../rules/lineage.ts';
 import { type Clock, type Remark, SEVERITIES } from '../rules/rule.ts';
 import { compareText, gather, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { withoutConsequences } from './consequences.ts';
-import { mlflowGaps, unwatchedVersionGaps } from './registry-gaps.ts';
+import { assumedHeldOutGaps, mlflowGaps, unwatchedVersionGaps } from './registry-gaps.ts';
 import { type ModelReport, verdictOf } from './report.ts';
 import { type RuleOutcome, runRule } from './run-rule.ts';
 import { traceGuesses, traceModel } from './trace-model.ts';
@@ -77,6 +77,7 @@ export async function evaluateModel(
     aliases: nonEmpty(sortedUnique(versions.aliasesOf(entity))),
     engineGaps: [
       ...mlflowGaps(reader, model, lineage),
+      ...assumedHeldOutGaps(reader, model, lineage),
       ...(answersForGroup ? unwatchedVersionGaps(reader, model, policy) : []),
       ...(guessed ? guessGaps(model, guessed.guesses) : []),
     ],

@@ -1,11 +1,14 @@
-import { platformOf, shortName } from '../datahub/urn.ts';
+import { nameOf, platformOf, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { groupsOf } from '../facts/model-links.ts';
 import { registeredModelOf, trainingOf, versionNumberOf } from '../facts/registry.ts';
 import type { Lineage } from '../lineage/lineage.ts';
+import { runInputsOf } from '../lineage/step-inputs.ts';
+import { trainersOf } from '../lineage/training-time.ts';
 import type { Policy } from '../policy/policy.ts';
 import { WATCHED_WHILE_UNSETTLED, versionsUnder } from '../policy/scope.ts';
+import { gather, sortedUnique } from '../support/collections.ts';
 import { plural } from '../support/text.ts';
 import type { EngineGap } from './run-rule.ts';
 
@@ -35,6 +38,22 @@ export function mlflowGaps(catalog: Catalog, model: string, { declaration }: Lin
   const message = `The signature of ${name} could not be read. ${training.unreadable}`;
   const fix = "Let MLflow's server read its artifact store, or declare the model's inputs.";
   return [{ kind: 'unreadable-signature', subject: model, message, fix, isOptional: true }];
+}
+
+/** DataHub keeps one context for each name, which is that of whichever run it ingested last. */
+export function assumedHeldOutGaps(catalog: Catalog, model: string, { declaration }: Lineage): EngineGap[] {
+  if (declaration.inputs || trainingOf(catalog, catalog.entity(model))?.training?.run) return [];
+  const leftOut = gather(trainersOf(catalog, model), (trainer) => {
+    const followed = runInputsOf(catalog, trainer);
+    return (trainer.facts.dataProcessInstanceInput?.inputs ?? []).filter((input) => !followed.includes(input));
+  }).filter((input) => nameOf(input) !== 'dataset');
+  return sortedUnique(leftOut).map((subject) => ({
+    kind: 'assumed-held-out',
+    subject,
+    message: `${shortName(subject)} is not checked, since it was logged for evaluation. That may have been by another run than this model's.`,
+    fix: "Set MLFLOW_TRACKING_URI or pass --mlflow, so that regate reads the run itself, or declare the model's inputs.",
+    isOptional: true,
+  }));
 }
 
 /** For a group's newest or serving version, which answers for one that serves and may be out of sight. */

@@ -26,6 +26,7 @@ const GAPS = [
   'unnamed-source',
   // The engine adds the rest, since they concern what any rule reads.
   'guessed-inputs',
+  'assumed-held-out',
   'mlflow-unavailable',
   'not-in-mlflow',
   'unreadable-signature',

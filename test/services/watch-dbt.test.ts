@@ -4,7 +4,7 @@ import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../../dev/harne
 import type { Stage } from '../../dev/harness/stage.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { GmsCatalog } from '../../src/datahub/gms-catalog.ts';
-import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../support/dbt.ts';
+import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../dev/harness/dbt.ts';
 import { DAY, HOUR, churn, healthy, mart, raw } from '../support/gate.ts';
 import { change, openStage, reportOf, watching } from '../support/stage.ts';
 

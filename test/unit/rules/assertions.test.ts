@@ -11,7 +11,7 @@ import {
   schema,
   table,
 } from '../../../dev/harness/estate.ts';
-import { testResult } from '../../support/dbt.ts';
+import { testResult } from '../../../dev/harness/dbt.ts';
 import { diffReports } from '../../../src/gate/diff.ts';
 import {
   type Case,

@@ -13,7 +13,7 @@ import {
 import { AspectLog } from '../../../src/datahub/metadata-files.ts';
 import { editsOfRecords } from '../../../src/datahub/record-edits.ts';
 import { Overlay } from '../../../src/gate/impact/overlay.ts';
-import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../support/dbt.ts';
+import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../../dev/harness/dbt.ts';
 import {
   type Case,
   DAY,

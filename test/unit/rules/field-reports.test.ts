@@ -16,7 +16,7 @@ import {
   table,
   written,
 } from '../../../dev/harness/estate.ts';
-import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../support/dbt.ts';
+import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../../dev/harness/dbt.ts';
 import { DAY, NOW, churn, gate, mart, raw, remarksOf } from '../../support/gate.ts';
 
 describe("a loader's one job for a whole database", () => {

@@ -12,7 +12,7 @@ import {
   table,
 } from '../../../dev/harness/estate.ts';
 import { shortName } from '../../../src/datahub/urn.ts';
-import { dbtModel } from '../../support/dbt.ts';
+import { dbtModel } from '../../../dev/harness/dbt.ts';
 import { DAY, NOW, churn, gate, healthy, mart, observed, raw, without } from '../../support/gate.ts';
 
 const legacy = dataset('legacy', 'postgres');

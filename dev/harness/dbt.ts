@@ -1,11 +1,11 @@
 // Records in the shapes that dbt's connector writes.
-import { column, dataset, lineage, record, schema } from '../../dev/harness/estate.ts';
+import { type AspectRecord, column, dataset, lineage, record, schema } from './estate.ts';
 
 const STAMP = { actor: 'urn:li:corpuser:ingestion' };
 
-export const dbtNode = (name: string) => dataset(name, 'dbt');
+export const dbtNode = (name: string): string => dataset(name, 'dbt');
 
-export function dbtSource(name: string, columns: Parameters<typeof schema>[1], platform?: string) {
+export function dbtSource(name: string, columns: Parameters<typeof schema>[1], platform?: string): AspectRecord[] {
   return [
     schema(dbtNode(name), columns),
     record(dbtNode(name), 'subTypes', { typeNames: ['Source'] }),
@@ -14,7 +14,11 @@ export function dbtSource(name: string, columns: Parameters<typeof schema>[1], p
 }
 
 /** A node and the lineage into its table. `sources` gives each column's table and column. */
-export function dbtModel(name: string, sources: Record<string, [string, string]>, materialization = 'table') {
+export function dbtModel(
+  name: string,
+  sources: Record<string, [string, string]>,
+  materialization = 'table',
+): AspectRecord[] {
   const node = dbtNode(name);
   const upstreams = [...new Set(Object.values(sources).map(([table]) => table))];
   const columns = Object.entries(sources).map(([to, from]) => [to, [column(...from)]]);
@@ -27,7 +31,12 @@ export function dbtModel(name: string, sources: Record<string, [string, string]>
   ];
 }
 
-export function dbtBuild(name: string, endedAt: number, type = 'SUCCESS', durationMillis = 900) {
+export function dbtBuild(
+  name: string,
+  endedAt: number,
+  type = 'SUCCESS',
+  durationMillis = 900,
+): [properties: AspectRecord, output: AspectRecord, result: AspectRecord] {
   const run = `urn:li:dataProcessInstance:${name}-${endedAt}`;
   const created = { ...STAMP, time: endedAt - durationMillis };
   const result = { type, nativeResultType: type === 'SUCCESS' ? 'success' : 'error' };
@@ -40,10 +49,10 @@ export function dbtBuild(name: string, endedAt: number, type = 'SUCCESS', durati
       result,
       durationMillis,
     }),
-  ] as const;
+  ];
 }
 
-export function dbtTest(id: string, on: string, more: { node?: string; nativeParameters?: object } = {}) {
+export function dbtTest(id: string, on: string, more: { node?: string; nativeParameters?: object } = {}): AspectRecord {
   const { node = `model.shop.${on}`, nativeParameters } = more;
   return record(`urn:li:assertion:${id}`, 'assertionInfo', {
     type: 'CUSTOM',
@@ -52,7 +61,7 @@ export function dbtTest(id: string, on: string, more: { node?: string; nativePar
   });
 }
 
-export function testResult(id: string, time: number, result: string | object, partitionSpec?: object) {
+export function testResult(id: string, time: number, result: string | object, partitionSpec?: object): AspectRecord {
   const assertionUrn = `urn:li:assertion:${id}`;
   return record(assertionUrn, 'assertionRunEvent', {
     timestampMillis: time,
