@@ -93,7 +93,8 @@ function causeSections(causes: Cause[], view: View, withModels: boolean): string
 }
 
 function causeLines(cause: Cause, { paint, full }: View, withModels: boolean): string[] {
-  const { finding } = cause;
+  // Removing the inputs, as the fix says, clears personal data too, so those edges can wait for --full.
+  const finding = full || cause.finding.rule === 'leakage' ? cause.finding : { ...cause.finding, edges: undefined };
   if (withModels) return findingLines(finding, paint, [], describeReach(cause, shortName));
   const { blocking, path } = finding;
   const hops = path.length > 1 && (blocking || full) ? shortPath(path, full ? Infinity : MOST_HOPS) : [];

@@ -29,7 +29,7 @@ function expectUsefulGaps(report: CheckReport) {
       names.filter((name) => message.includes(name)),
       message,
     ).not.toEqual([]);
-    expect(fix, kind).toMatch(/^(Add|Declare|Ingest|Let|Link|Log|Name|Record|Set|Switch) .+\.$/);
+    expect(fix, kind).toMatch(/^(Add|Declare|Ingest|Let|Link|Log|Name|Record|Run|Set|Switch) .+\.$/);
   }
   const absent = gaps.filter(({ kind }) => kind === 'never-ingested').map(({ subject }) => subject);
   const causes = gaps.filter(({ kind, subject }) => kind === 'never-ingested' || !absent.includes(subject));

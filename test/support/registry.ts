@@ -97,7 +97,6 @@ function withRuns(records: AspectRecord[], registry: Registry = {}): AspectRecor
   });
   const reference = ({ name = 'dataset' }: Logged) => dataset(name, 'mlflow');
   return [
-    ...linked,
     ...runs.flatMap(({ run, datasets }) => [
       record(run, 'dataProcessInstanceInput', {
         inputs: [],
@@ -110,6 +109,7 @@ function withRuns(records: AspectRecord[], registry: Registry = {}): AspectRecor
         schema(reference(each), each.columns ?? []),
       ]),
     ]),
+    ...linked,
   ];
 }
 

@@ -114,6 +114,18 @@ describe('facts', () => {
     expect([report.verdict, readsOf(report)]).toEqual(['unknown', [`${F}#home possible`, `${F}#spend signature`]]);
   });
 
+  test("DataHub's word that an input was for evaluation does not pass, and MLflow's own wins over it", async () => {
+    const [run, logged] = ['urn:li:dataProcessInstance:fit', dataset('raw.customers', 'mlflow')];
+    const byDataHub = [
+      ...ingested(1, { trainingJobs: [run] }),
+      record(run, 'dataProcessInstanceInput', { inputs: [features, logged] }),
+      record(logged, 'datasetProperties', { customProperties: { 'mlflow.data.context': 'eval' } }),
+    ];
+    expect(remarksIn(await gate(undefined, byDataHub))).toContain('lineage/assumed-held-out raw.customers');
+    const datasets = [{ name: 'raw.customers', columns: ['postcode'] }];
+    expect((await gate({ signature: ['postcode'], datasets }, byDataHub)).verdict).toBe('block');
+  });
+
   test('a table that was logged for evaluation is not followed', async () => {
     const datasets = [loggedFeatures, { name: 'raw.customers', columns: ['postcode'], context: 'eval' }];
     expect(
