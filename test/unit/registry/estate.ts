@@ -1,4 +1,4 @@
-import { PII, column, columnTagged, dataset, lineage, table } from '../../../dev/harness/estate.ts';
+import { PII, column, columnTagged, dataset, lineage, piiDefined, table } from '../../../dev/harness/estate.ts';
 import { NOW } from '../../support/gate.ts';
 
 export const customers = dataset('shop.raw.customers');
@@ -7,6 +7,7 @@ export const COLUMNS = ['customer_id', 'spend', 'visits', 'home', 'refunded', 'c
 
 /** `home` comes from a PII column, and `refunded` from the label. */
 export const shop = [
+  piiDefined,
   ...table(customers, ['customer_id', 'amount', 'logins', 'postcode', 'left_on'], NOW),
   columnTagged(customers, 'postcode', PII),
   ...table(features, COLUMNS, NOW),

@@ -20,7 +20,7 @@ const OF_A_COLUMN_WALK = 'no-column-lineage no-schema missing-column missing-sib
 test('a waiver can name the documented kinds of each rule, and no others', async () => {
   const documented = {
     lineage:
-      'no-data no-source never-ingested unresolved-reference lost-upstreams bad-declaration unknown-input unreadable forbidden limit unnamed-source guessed-inputs mlflow-unavailable not-in-mlflow unreadable-signature unlisted-version unwatched-versions',
+      'no-data no-source never-ingested unresolved-reference lost-upstreams bad-declaration unknown-input unreadable forbidden limit unnamed-source guessed-inputs assumed-held-out mlflow-unavailable not-in-mlflow unreadable-signature unlisted-version unwatched-versions',
     pii: `column possible suspected table no-classification ${OF_A_COLUMN_WALK} no-data`,
     leakage: `direct forbidden label-source shared-ancestor label-join no-label possible-inputs lost-upstreams ${OF_A_COLUMN_WALK} no-data`,
     'schema-drift':
