@@ -24,7 +24,8 @@ services:
       REGATE_HTTP_HOST: 0.0.0.0
       DATAHUB_UI_URL: ${DATAHUB_UI_URL:-http://localhost:9002}
       DATAHUB_GMS_TOKEN: ${DATAHUB_GMS_TOKEN:-}
-      # As the container sees it, so not localhost.
+      # These two as the container sees them, so not localhost. No quickstart needs the first.
+      SCHEMA_REGISTRY_URL: ${SCHEMA_REGISTRY_URL:-}
       MLFLOW_TRACKING_URI: ${REGATE_MLFLOW_URL:-}
       MLFLOW_TRACKING_USERNAME: ${MLFLOW_TRACKING_USERNAME:-}
       MLFLOW_TRACKING_PASSWORD: ${MLFLOW_TRACKING_PASSWORD:-}

@@ -1,12 +1,14 @@
 import { Backlog } from './backlog.ts';
 import { GraphIndex } from './indexes/graph.ts';
 import { incidentSummaries } from './indexes/incident-summaries.ts';
+import { SearchCache } from './indexes/search-cache.ts';
 import { SearchIndex } from './indexes/search.ts';
 import { siblingPairing } from './indexes/siblings.ts';
 import { TimeseriesIndex } from './indexes/timeseries.ts';
 import { isTimeseries } from './model/aspects.ts';
 import { type ChangeLog, type Proposal, type Row, systemActor } from './model/records.ts';
 import { Privileges } from './privileges.ts';
+import type { Quirks } from './quirks.ts';
 import type { Release } from './releases.ts';
 import { AspectTable } from './storage/aspect-table.ts';
 import { admit, type Admitted, commit } from './storage/writes.ts';
@@ -26,8 +28,10 @@ export class Gms {
   readonly privileges = new Privileges();
   release: Release;
   pairsSiblings = true;
+  quirks: Quirks = {};
   /** Where the events of writes made from now on go, with those of the deferred work they cause. */
   publish: Publish;
+  readonly #searchCache = new SearchCache();
   readonly #backlog = new Backlog();
   readonly #indexLagMs: number;
 
@@ -41,6 +45,18 @@ export class Gms {
   read(urn: string, aspect: string, version = 0): Row | undefined {
     if (isTimeseries(aspect)) return this.timeseries.points(urn, aspect, { to: version || undefined })[0];
     return this.table.get(urn, aspect, version);
+  }
+
+  /** What the routes that read an aspect give of it. */
+  served(urn: string, aspect: string, version = 0): Row | undefined {
+    const isLost = isTimeseries(aspect)
+      ? this.quirks.timeseriesIndexFails
+      : version !== 0 && this.quirks.keepsNoHistory;
+    return isLost ? undefined : this.read(urn, aspect, version);
+  }
+
+  hitsOf(request: string, skipsCache: boolean, search: () => string[]): string[] {
+    return this.quirks.cachesSearches && !skipsCache ? this.#searchCache.hitsOf(request, search) : search();
   }
 
   async write(batch: Admitted[], actor: string, publish = this.publish): Promise<void> {

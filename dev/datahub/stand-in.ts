@@ -9,6 +9,7 @@ import { isTimeseries } from './model/aspects.ts';
 import type { ChangeLog } from './model/records.ts';
 import { typeNameIn } from './model/urn.ts';
 import type { Denials } from './privileges.ts';
+import type { Quirks } from './quirks.ts';
 import { type Release, checkAgainstRelease, layoutOf } from './releases.ts';
 import { eventFeedRoute } from './routes/event-feed.ts';
 import { openApiReadRoutes } from './routes/openapi-reads.ts';
@@ -21,7 +22,7 @@ import { statusRoutes } from './routes/server-status.ts';
 import { deleteAspect, deleteEntity, restateEverything, rollBack } from './storage/maintenance.ts';
 import { admit, type Admitted, commit } from './storage/writes.ts';
 
-export type { Layout, Release };
+export type { Layout, Quirks, Release };
 
 export interface DataHubOptions {
   /** Without brokers, events are served only by the HTTP feed. */
@@ -38,6 +39,11 @@ export interface DataHubOptions {
   basePath?: string;
   /** GMS's `siblings.enabled`: pairs each dbt node with its table. It is on by default, as in DataHub. */
   siblingHook?: boolean;
+  quirks?: Quirks;
+  /** As behind the UI's proxy: with a `token`, no route is served without it, not even the schema registry's. */
+  behindUi?: boolean;
+  /** As in quickstarts up to v1.1.0: GMS has no schema registry, and `registryUrl` is another server. */
+  separateRegistry?: boolean;
 }
 
 export interface AspectRecord {
@@ -74,6 +80,8 @@ export interface StandInDataHub {
   setRelease(release: Release): void;
   /** Takes these from every caller, and gives back what was taken before. */
   deny(denials: Denials): void;
+  /** Switches these on or off, and leaves the others as they are. */
+  setQuirks(quirks: Quirks): void;
   /** What the HTTP feed serves from. */
   eventLog: EventLog;
   requests: LoggedRequest[];
@@ -114,17 +122,27 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
 
   const gms = new Gms(publish, indexLagMs, release);
   gms.pairsSiblings = options.siblingHook ?? true;
+  gms.quirks = { ...options.quirks };
+  const registry = registryRoutes(topics, () => layout);
+  const registryDoor = new FrontDoor(registry, undefined, '');
+  const registryServer = options.separateRegistry
+    ? await serve((request) => registryDoor.handle({ ...request, path: registryPath + request.path }))
+    : undefined;
   const routes = [
     ...statusRoutes(gms),
     eventFeedRoute(gms, eventLog, () => layout),
-    ...registryRoutes(topics, () => layout),
+    ...(registryServer ? [] : registry),
     ...openApiReadRoutes(gms),
     ...openApiWriteRoutes(gms),
     ...restliReadRoutes(gms),
     ...restliWriteRoutes(gms),
     timeseriesRoute(gms),
   ];
-  const door = new FrontDoor(routes, token, basePath);
+  const door = new FrontDoor(
+    options.behindUi ? routes.map((route) => ({ ...route, open: undefined })) : routes,
+    token,
+    basePath,
+  );
   const server = await serve((request) => door.handle(request));
   let diversions = 0;
   const divert = async (writes: () => Promise<void>, elsewhere: Publish): Promise<void> => {
@@ -139,7 +157,7 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
 
   return {
     url: server.url + basePath,
-    registryUrl: `${server.url}${basePath}${registryPath}/`,
+    registryUrl: registryServer?.url ?? `${server.url}${basePath}${registryPath}/`,
     topics,
     eventLog,
     requests: door.requests,
@@ -183,6 +201,9 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
     deny(denials) {
       gms.privileges.denied = denials;
     },
+    setQuirks(quirks) {
+      Object.assign(gms.quirks, quirks);
+    },
     intercept(hook) {
       door.interceptor = hook;
     },
@@ -190,7 +211,7 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
       door.afterHandling = hook;
     },
     async stop() {
-      await server.stop();
+      await Promise.all([server.stop(), registryServer?.stop()]);
       eventLog.close();
       gms.stop();
       await producer?.stop();

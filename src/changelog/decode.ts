@@ -49,19 +49,17 @@ export async function decode(
   schemas: Pick<WriterSchemas, 'cached' | 'fetch'>,
 ): Promise<ChangeLogRecord> {
   const { id, body } = unframe(value);
-  if (id === undefined) {
-    const record = byKnownLayout(body);
-    if (record && isAligned(record)) return record;
-    throw new Undecodable('it fits no known MetadataChangeLog layout; upgrade regate');
-  }
-
-  const asCached = read(body, schemas.cached(id));
+  const asCached = id === undefined ? undefined : read(body, schemas.cached(id));
   if (asCached) return asCached;
-  const served = await schemas.fetch(id);
-  if (!served) throw new Undecodable(`the schema registry has no schema with id ${id}`);
+  const served = id === undefined ? undefined : await schemas.fetch(id);
   const record = read(body, served) ?? byKnownLayout(body);
-  if (record) return record;
-  throw new Undecodable(`it fits neither schema ${id} nor any known MetadataChangeLog layout`);
+  if (record && (served || isAligned(record))) return record;
+  if (served) throw new Undecodable(`it fits neither schema ${id} nor any known MetadataChangeLog layout`);
+  throw new Undecodable(
+    id === undefined
+      ? 'it fits no known MetadataChangeLog layout; upgrade regate'
+      : `the schema registry has no schema with id ${id}, and it fits no known MetadataChangeLog layout; check SCHEMA_REGISTRY_URL, or upgrade regate`,
+  );
 }
 
 /** The Avro in a message, and the id of its schema if a Confluent registry has it. */

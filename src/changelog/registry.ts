@@ -13,6 +13,10 @@ export class RegistryUnavailable extends SetupError {}
 export interface RegistrySettings {
   url: string;
   auth?: { username: string; password: string };
+  /** DataHub's, where the registry is at GMS's address. The UI's proxy asks for it on every path. */
+  token?: string;
+  /** Nobody named a registry, so `url` is GMS's own. If GMS has none, records are read by the known layouts. */
+  isDefault?: boolean;
   /** AWS Glue is never asked, and neither is `url`: its records are read by the known layouts. */
   isGlue?: boolean;
 }
@@ -21,13 +25,19 @@ export interface RegistrySettings {
 export class WriterSchemas {
   readonly #url: string;
   readonly #isGlue: boolean;
+  readonly #isDefault: boolean;
   readonly #headers: Record<string, string>;
   readonly #client: SchemaRegistry;
   readonly #known = new Map<number, { type?: Type; askedAt: number }>();
 
-  constructor({ url, auth, isGlue = false }: RegistrySettings) {
+  constructor({ url, auth, token, isDefault = false, isGlue = false }: RegistrySettings) {
     const login = auth && Buffer.from(`${auth.username}:${auth.password}`).toString('base64');
-    const headers: Record<string, string> = login ? { authorization: `Basic ${login}` } : {};
+    const headers: Record<string, string> = login
+      ? { authorization: `Basic ${login}` }
+      : token
+        ? { authorization: `Bearer ${token}` }
+        : {};
+    this.#isDefault = isDefault;
     this.#headers = headers;
     this.#isGlue = isGlue;
     this.#url = url.replace(/\/+$/, '');
@@ -41,9 +51,12 @@ export class WriterSchemas {
     });
   }
 
-  /** Checks that the address is a registry. A Confluent one that has not seen the topic yet says so with an error code. */
-  async verify(topic: string): Promise<void> {
-    if (this.#isGlue) return;
+  /**
+   * Checks that the address is a registry, and returns false if records are to be read without one. A Confluent one
+   * that has not seen the topic yet says so with an error code.
+   */
+  async verify(topic: string): Promise<boolean> {
+    if (this.#isGlue) return false;
     const url = `${this.#url}/subjects/${encodeURIComponent(topic)}-value/versions/latest`;
     let answer: unknown;
     let status: number;
@@ -56,9 +69,10 @@ export class WriterSchemas {
     }
     if (status === 401 || status === 403) throw this.#denied(status);
     if (status >= 500) throw this.#unavailable(`it answered ${status}`);
-    if (isRecord(answer) && ('schema' in answer || (status === 404 && 'error_code' in answer))) return;
+    if (isRecord(answer) && ('schema' in answer || (status === 404 && 'error_code' in answer))) return true;
+    if (this.#isDefault && status === 404) return false;
     throw new SetupError(
-      `${withoutCredentials(this.#url)} does not answer like a schema registry that serves ${topic}; check SCHEMA_REGISTRY_URL (DataHub's own is GMS's address followed by /schema-registry/api), or set SCHEMA_REGISTRY_TYPE=AWS_GLUE if DataHub uses Glue.`,
+      `${withoutCredentials(this.#url)} does not answer like a schema registry that serves ${topic}; check SCHEMA_REGISTRY_URL (DataHub's own is GMS's address followed by /schema-registry/api), or leave it unset.`,
     );
   }
 
@@ -76,7 +90,8 @@ export class WriterSchemas {
     const type = await this.#client.getSchema(id).then(
       (schema) => schema as unknown as Type,
       (error: Error & { status?: number }) => {
-        if (error.status === 404) return undefined;
+        // Where GMS has no registry, the log need not wait for GMS.
+        if (error.status === 404 || (this.#isDefault && known && !known.type)) return undefined;
         if (error.status === 401 || error.status === 403) throw this.#denied(error.status);
         throw this.#unavailable(error.message.replace(/^\S+ - /, ''));
       },
@@ -86,10 +101,16 @@ export class WriterSchemas {
   }
 
   #denied(status: number): RegistryUnavailable {
-    const problem =
-      'authorization' in this.#headers
-        ? `${status === 401 ? 'rejected the user and password' : 'does not let this user read schemas'}; check`
-        : 'needs a user and password; set';
+    const scheme = this.#headers['authorization']?.split(' ')[0];
+    if (scheme === 'Bearer' || (this.#isDefault && !scheme)) {
+      const problem = scheme ? 'rejected the token; check' : 'needs a token; set';
+      return new RegistryUnavailable(
+        `DataHub's schema registry at ${withoutCredentials(this.#url)} ${problem} DATAHUB_GMS_TOKEN.`,
+      );
+    }
+    const problem = scheme
+      ? `${status === 401 ? 'rejected the user and password' : 'does not let this user read schemas'}; check`
+      : 'needs a user and password; set';
     return new RegistryUnavailable(
       `The schema registry at ${withoutCredentials(this.#url)} ${problem} KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO, or check SCHEMA_REGISTRY_URL.`,
     );

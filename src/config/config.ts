@@ -77,6 +77,7 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
       variables,
       folder,
       gmsUrl: gms.url,
+      gmsToken: gms.token,
       isUnused: source === 'http' && !file.diffs.kafkaTopic,
     }),
     ...operationSettingsOf(file, variables),

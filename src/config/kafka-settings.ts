@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { KafkaSettings, SaslSettings } from '../changelog/kafka-client.ts';
+import type { RegistrySettings } from '../changelog/registry.ts';
 import { SetupError } from '../support/errors.ts';
 import { mapping, oneOf, word } from '../support/schemas.ts';
 import { keepSecret } from '../support/secrets.ts';
@@ -48,14 +49,14 @@ interface Surroundings {
   variables: Variables;
   folder: string;
   gmsUrl: string;
+  gmsToken?: string;
   /** Variables that are shared with DataHub may name what regate cannot use, which then does not matter. */
   isUnused?: boolean;
 }
 
 export function kafkaSettingsOf(kafka: KafkaSection, surroundings: Surroundings): KafkaSettings {
-  const { variables, gmsUrl } = surroundings;
+  const { variables } = surroundings;
   const text = (name: string): string | undefined => variable(variables, name, values.word);
-  const url = (name: string): string | undefined => variable(variables, name, values.httpUrl);
   return {
     brokers: variable(variables, 'KAFKA_BOOTSTRAP_SERVER', values.brokers) ?? kafka.brokers ?? ['localhost:9092'],
     ...(!surroundings.isUnused && securityOf(kafka, surroundings)),
@@ -68,15 +69,24 @@ export function kafkaSettingsOf(kafka: KafkaSection, surroundings: Surroundings)
         kafka.topics.timeseries ??
         'MetadataChangeLog_Timeseries_v1',
     },
-    registry: {
-      url:
-        url('SCHEMA_REGISTRY_URL') ??
-        url('KAFKA_SCHEMAREGISTRY_URL') ??
-        kafka.schemaRegistryUrl ??
-        `${gmsUrl.replace(/\/+$/, '')}/schema-registry/api`,
-      auth: variable(variables, 'KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO', userInfo) ?? kafka.schemaRegistryUserInfo,
-      isGlue: (variable(variables, 'SCHEMA_REGISTRY_TYPE', registryType) ?? kafka.schemaRegistryType) === 'AWS_GLUE',
-    },
+    registry: registryOf(kafka, surroundings),
+  };
+}
+
+function registryOf(kafka: KafkaSection, { variables, gmsUrl, gmsToken }: Surroundings): RegistrySettings {
+  const named =
+    variable(variables, 'SCHEMA_REGISTRY_URL', values.httpUrl) ??
+    variable(variables, 'KAFKA_SCHEMAREGISTRY_URL', values.httpUrl) ??
+    kafka.schemaRegistryUrl;
+  const inGms = `${gmsUrl.replace(/\/+$/, '')}/schema-registry/api`;
+  const url = named ?? inGms;
+  return {
+    url,
+    isDefault: named === undefined,
+    // DataHub's token goes to no other server.
+    token: url.replace(/\/+$/, '') === inGms ? gmsToken : undefined,
+    auth: variable(variables, 'KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO', userInfo) ?? kafka.schemaRegistryUserInfo,
+    isGlue: (variable(variables, 'SCHEMA_REGISTRY_TYPE', registryType) ?? kafka.schemaRegistryType) === 'AWS_GLUE',
   };
 }
 

@@ -57,7 +57,14 @@ export class GmsDownstream implements DownstreamSource {
       condition: 'EQUAL',
     });
     const filter = { or: [{ and: [criterion('entities', datasets), criterion('source', ['MANUAL'])] }] };
-    const body = { entity: 'query', input: '*', filter, start: 0, count: MOST_QUERIES };
+    const body = {
+      entity: 'query',
+      input: '*',
+      filter,
+      searchFlags: { skipCache: true },
+      start: 0,
+      count: MOST_QUERIES,
+    };
     return (await this.#http.readAs(hits, '/entities?action=search', body)).value;
   }
 }

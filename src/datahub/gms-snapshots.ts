@@ -129,7 +129,8 @@ async function fetchPoints(
   projection: Projection,
   freshSince: number,
 ): Promise<FactUpdate[]> {
-  const name = (gms.getsLatestPoints ? [...aspects.keys()] : aspectsFetched(entityTypeOf(urn))).find(isTimeseries);
+  // A batch leaves the aspect out if the index fails, as if there were no point. Only the aspect's own route tells which.
+  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
   // The index goes on serving an erased entity's points for a while.
   if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
   const { sortField, limit } = TIMESERIES_DEPTH[name as keyof typeof TIMESERIES_DEPTH];

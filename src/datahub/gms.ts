@@ -1,10 +1,11 @@
 import { z } from 'zod';
-import { isTimeseries, keyAspectOf } from '../facts/aspects.ts';
+import { keyAspectOf } from '../facts/aspects.ts';
 import { chunks, isRecord } from '../support/collections.ts';
 import { parseJson } from '../support/text.ts';
 import { GmsFeatures } from './gms-features.ts';
 import { GmsError, GmsHttp, type GmsSettings } from './gms-http.ts';
 import { GmsWrites, type Proposal } from './gms-writes.ts';
+import { blocksOf, nextPage } from './offset-pages.ts';
 import { isForbidden, readAround } from './refusals.ts';
 import { encodeUrn } from './urn.ts';
 
@@ -16,8 +17,6 @@ export const MOST_EDGES = 10_000;
 const BATCH_SIZE = 100;
 export const PAGE_SIZE = 500;
 const URN_PAGE_SIZE = 2000;
-/** Pages by offset overlap, so that an entity erased in between does not make the next one slip through. */
-const PAGE_OVERLAP = 50;
 const BEYOND_THE_END = 1_000_000_000;
 
 export interface StoredAspect {
@@ -92,7 +91,6 @@ export class Gms {
   readonly #features: GmsFeatures;
   readonly #writes: GmsWrites;
   readonly #warn: (message: string) => void;
-  #getsLatestPoints = false;
 
   /** `warn` is told when a listing is incomplete. */
   constructor(
@@ -131,24 +129,14 @@ export class Gms {
     return { version: version && version !== 'null' ? version : undefined, missing: this.#features.missing };
   }
 
-  /** Whether `get` has been seen to return the latest point of a timeseries aspect. Until then, its absence proves nothing. */
-  get getsLatestPoints(): boolean {
-    return this.#getsLatestPoints;
-  }
-
-  /** Current values from SQL. An entity that has none of the aspects is left out. */
+  /** Current values from SQL. An entity that has none of the aspects is left out. A missing timeseries aspect proves nothing. */
   async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
     if (urns.length === 0) return [];
     const wanted = Object.fromEntries(aspects.map((name) => [name, {}]));
     const requests = urns.map((urn) => ({ urn, ...wanted }));
     const probed =
       urns.length <= BATCH_SIZE ? await this.#features.readAsProbe(batchPathOf(type), requests) : undefined;
-    if (await this.#features.readsSelectively()) {
-      const found = entities.safeParse(probed).data ?? (await this.#getAll(type, requests));
-      this.#getsLatestPoints ||= found.some((entity) => [...entity.aspects.keys()].some(isTimeseries));
-      return found;
-    }
-    this.#getsLatestPoints = false;
+    if (await this.#features.readsSelectively()) return entities.safeParse(probed).data ?? this.#getAll(type, requests);
     // v0.14 fails on a name that it does not know. Given no names it returns all, so nothing rests on a guess.
     const unnamed = urns.map((urn) => ({ urn }));
     return (await this.#getAll(type, unnamed))
@@ -258,22 +246,32 @@ export class Gms {
     }
   }
 
-  async *#urnPages(type: string, count: number): AsyncGenerator<UrnPage> {
+  async *#urnPages(type: string, size: number): AsyncGenerator<UrnPage> {
     const hidden = new Set<number>();
-    for (let start = 0; ; start += count - PAGE_OVERLAP) {
+    for (let next = 0; ;) {
+      const { start, count } = nextPage(next, size);
       const page = await this.#listUrns(type, start, count).catch(unlessForbidden);
       const total = page?.total ?? (await this.#count(type));
       if (total === undefined) {
         this.#warnOfHidden(`any ${type}`);
         return yield { urns: [], isIncomplete: true };
       }
-      const offsets = Array.from({ length: page ? 0 : Math.min(count, total - start) }, (_, i) => start + i);
-      const { results, refused } = await readAround(offsets, isForbidden, async ([first, ...rest]) =>
-        first === undefined ? [] : (await this.#listUrns(type, first, rest.length + 1)).entities,
+      const blocks = await Promise.all(
+        (page ? [] : blocksOf(start, count)).map((offsets) =>
+          readAround(offsets, isForbidden, async ([first = total, ...rest]) =>
+            first < total ? (await this.#listUrns(type, first, rest.length + 1)).entities : [],
+          ),
+        ),
       );
-      for (const offset of refused.keys()) hidden.add(offset);
-      yield { urns: page?.entities ?? results, total, isIncomplete: refused.size > 0 };
-      if (start + count < total) continue;
+      const refused = blocks.flatMap((block) => [...block.refused.keys()]);
+      for (const offset of refused) hidden.add(offset);
+      yield {
+        urns: page?.entities ?? blocks.flatMap(({ results }) => results),
+        total,
+        isIncomplete: refused.length > 0,
+      };
+      next = start + count;
+      if (next < total) continue;
       if (hidden.size > 0) this.#warnOfHidden(`${hidden.size} of the ${total} entities of the type ${type}`);
       return;
     }
@@ -296,7 +294,12 @@ export class Gms {
 
   /** From the search index, which lags. A short or empty page is not the end; only a missing `scrollId` is. */
   async *#scroll(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
-    const query = new URLSearchParams({ count: `${PAGE_SIZE}`, systemMetadata: 'true', includeSoftDelete: 'true' });
+    const query = new URLSearchParams({
+      count: `${PAGE_SIZE}`,
+      systemMetadata: 'true',
+      includeSoftDelete: 'true',
+      skipCache: 'true',
+    });
     for (const name of aspects) query.append('aspects', name);
     for (;;) {
       const page = await this.#http

@@ -117,7 +117,9 @@ async function checkDataHub(
   }
   const source = await lists.source.settle(() => {
     const kind = sourceOf(configuration);
-    return kind === 'http' ? kind : kafkaSettingsOf(file.kafka, { variables, folder, gmsUrl: settings.url });
+    return kind === 'http'
+      ? kind
+      : kafkaSettingsOf(file.kafka, { variables, folder, gmsUrl: settings.url, gmsToken: settings.token });
   });
 
   const checkSource = async (): Promise<void> => {

@@ -26,10 +26,11 @@ export async function checkKafka(list: Checklist, settings: KafkaSettings, prefi
 
   try {
     const hasRegistry = await list.run('registry', async () => {
-      await schemas.verify(topics.versioned);
+      if (await schemas.verify(topics.versioned))
+        return `The schema registry answers at ${withoutCredentials(registry.url)}.`;
       return registry.isGlue
         ? 'AWS Glue is not asked; its records are read by the known layouts.'
-        : `The schema registry answers at ${withoutCredentials(registry.url)}.`;
+        : 'GMS has no schema registry and none is named, so records are read by the known layouts.';
     });
     const isUp = await run('brokers', async () => {
       await admin.connect();

@@ -26,6 +26,7 @@ test('Compose accepts its file, and what it makes of it points the watcher at th
       HOME: process.env.HOME,
       DATAHUB_GMS_URL: 'http://localhost:8080',
       REGATE_WRITE_BACK: 'apply',
+      SCHEMA_REGISTRY_URL: 'http://schema-registry:8081',
     },
   });
   expect(stderr).toBe('');
@@ -34,7 +35,7 @@ test('Compose accepts its file, and what it makes of it points the watcher at th
   const settings = await watchSettingsOf(await readConfiguration(undefined, watcher.environment));
 
   expect(settings).toMatchObject({
-    kafka: { brokers: ['broker:29092'], registry: { url: 'http://datahub-gms:8080/schema-registry/api' } },
+    kafka: { brokers: ['broker:29092'], registry: { url: 'http://schema-registry:8081' } },
     writeBack: { mode: 'apply' },
     server: { host: '0.0.0.0' },
   });

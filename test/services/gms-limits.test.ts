@@ -1,7 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import {
-  type AspectRecord,
   INGESTED_AT,
   assertion,
   column,
@@ -18,16 +16,9 @@ import { check } from '../../src/commands/check.ts';
 import { GmsHttp } from '../../src/datahub/gms-http.ts';
 import { Gms, proposalBody } from '../../src/datahub/gms.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { hubWith } from '../support/hub.ts';
 import { resynced } from '../support/operations.ts';
 import { openStage, reportOf } from '../support/stage.ts';
-
-async function hubWith(records: AspectRecord[] = healthy(Date.now()), basePath?: string) {
-  const hub = await startDataHub({ indexLagMs: 0, basePath });
-  onTestFinished(() => hub.stop());
-  await hub.upsertAll(records, { at: INGESTED_AT });
-  await hub.indexed();
-  return hub;
-}
 
 function untilTestEnds() {
   const stop = new AbortController();
@@ -50,7 +41,7 @@ const ask = (gms: Gms) => gms.pointingAt(raw, ['Produces']);
 
 test('all clients of one server share one rate, after a burst', async () => {
   // The rate stays with the address, and a later test may be given the same port.
-  const hub = await hubWith([], '/slow');
+  const hub = await hubWith([], { basePath: '/slow' });
   const clients = [1, 2].map(() => new Gms({ url: hub.url, requestsPerSecond: 5 }, untilTestEnds()));
   const start = performance.now();
   for (const gms of clients) for (let i = 0; i < 50; i++) ask(gms).catch(() => {});

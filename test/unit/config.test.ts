@@ -191,3 +191,14 @@ test("with the HTTP feed, Kafka's variables may name what regate cannot use", as
   await expect(read({})).rejects.toThrow(/Kerberos/);
   expect((await read({ REGATE_SOURCE: 'http' })).source).toBe('http');
 });
+
+test.for([
+  [undefined, 'gms-token'],
+  ['https://hub.example/api/gms/schema-registry/api/', 'gms-token'],
+  ['https://registry.example', undefined],
+  ['https://hub.example:8081', undefined],
+])('with the registry at %s, it is sent the token %s', async ([address, token]) => {
+  const gms = { DATAHUB_GMS_URL: 'https://hub.example/api/gms', DATAHUB_GMS_TOKEN: 'gms-token' };
+  const { kafka } = await settings({ ...gms, SCHEMA_REGISTRY_URL: address });
+  expect(kafka.registry).toMatchObject({ token, isDefault: address === undefined });
+});

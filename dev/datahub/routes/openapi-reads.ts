@@ -32,7 +32,7 @@ export function entityView(gms: Gms, urn: string, wanted: Wanted, query: URLSear
   checkNames(gms, urn, wanted);
   const known = wanted.filter(([aspect]) => type.aspects.has(aspect));
   const aspects = (known.length > 0 ? known : current(gms.table.aspectNames(urn))).flatMap(([aspect, version]) => {
-    const row = isOldest(gms.release) && isTimeseries(aspect) ? undefined : gms.read(urn, aspect, version);
+    const row = isOldest(gms.release) && isTimeseries(aspect) ? undefined : gms.served(urn, aspect, version);
     return row ? [[aspect, aspectView(row, query)] as const] : [];
   });
   return aspects.length > 0 ? [{ urn, ...Object.fromEntries(aspects) }] : [];
@@ -67,11 +67,13 @@ function batchGet(gms: Gms, { request, query }: Call): HttpReply {
 }
 
 /** URNs come from the lagging index and aspects from the table, so a page can be short or empty before the end. */
-function scroll(gms: Gms, { params: [typeName = ''], query }: Call): HttpReply {
+function scroll(gms: Gms, { params: [typeName = ''], query, request }: Call): HttpReply {
   const type = findEntityType(typeName);
   if (!type) throw new Refusal('argument', `Unknown entity type ${typeName}`);
   gms.privileges.checkType(type.name);
-  const hits = gms.search.urns(type.name, flag(query, 'includeSoftDelete'));
+  const hits = gms.hitsOf(request.path, flag(query, 'skipCache'), () =>
+    gms.search.urns(type.name, flag(query, 'includeSoftDelete')),
+  );
   const { page, scrollId } = scrollPage(hits, (urn) => urn, query);
   gms.privileges.checkEntities(page);
   const entities = page.flatMap((urn) => entityView(gms, urn, namedAspects(query), query));
@@ -91,7 +93,7 @@ function exists(gms: Gms, { params: [, urn = ''] }: Call): HttpReply {
 function getAspect(gms: Gms, { params: [, urn = '', aspect = ''], query }: Call): HttpReply {
   parseUrn(urn);
   gms.privileges.checkEntities([urn]);
-  const row = gms.read(urn, aspect, integer(query.get('version'), 0));
+  const row = gms.served(urn, aspect, integer(query.get('version'), 0));
   return row ? ok(aspectView(row, query)) : notFound;
 }
 

@@ -19,7 +19,7 @@ const searchBody = listUrnsBody.extend({
   input: z.literal('*'),
   filter: z.object({ or: z.array(z.object({ and: z.array(criterion) })) }).optional(),
   sort: z.object({ field: z.string(), order: z.enum(['ASCENDING', 'DESCENDING']) }).optional(),
-  searchFlags: z.object({ includeSoftDeleted: z.boolean().optional() }).optional(),
+  searchFlags: z.object({ includeSoftDeleted: z.boolean().optional(), skipCache: z.boolean().optional() }).optional(),
 });
 
 export function restliReadRoutes(gms: Gms): Route[] {
@@ -68,7 +68,7 @@ function getAspect(gms: Gms, call: Call): HttpReply {
   // Negative versions count back from the newest archived row.
   const newestArchived = Number(gms.table.get(urn, aspect)?.systemMetadata.version ?? 1) - 1;
   const version = asked < 0 ? newestArchived + asked + 1 : asked;
-  const row = gms.table.get(urn, aspect, version);
+  const row = version !== 0 && gms.quirks.keepsNoHistory ? undefined : gms.table.get(urn, aspect, version);
   if (!row) return errorReply(call.request, 404, `No ${aspect} of version ${asked} for ${urn}`);
   return ok({ version, aspect: { [recordName(aspect)]: row.value } });
 }
@@ -81,7 +81,8 @@ function listUrns(gms: Gms, { request }: Call): HttpReply {
     .urns()
     .filter((urn) => urn.startsWith(prefix))
     .sort();
-  const entities = urns.slice(start, start + count);
+  const first = gms.quirks.onCassandra ? start - (start % count) : start;
+  const entities = urns.slice(first, first + count);
   gms.privileges.checkEntities(entities);
   return ok({ value: { entities, start, count: entities.length, total: urns.length } });
 }
@@ -94,9 +95,11 @@ function search(gms: Gms, { request }: Call): HttpReply {
   if (start + count > 10_000) throw new Refusal('internal', 'Result window is too large');
   const meets = (urn: string, { field, values }: z.output<typeof criterion>): boolean =>
     values.some((value) => gms.search.valuesOf(urn, field).includes(value));
-  const hits = gms.search
-    .urns(name, searchFlags?.includeSoftDeleted ?? false)
-    .filter((urn) => !filter || filter.or.some(({ and }) => and.every((each) => meets(urn, each))));
+  const hits = gms.hitsOf(request.body, searchFlags?.skipCache ?? false, () =>
+    gms.search
+      .urns(name, searchFlags?.includeSoftDeleted ?? false)
+      .filter((urn) => !filter || filter.or.some(({ and }) => and.every((each) => meets(urn, each)))),
+  );
   if (sort) {
     const sign = sort.order === 'ASCENDING' ? 1 : -1;
     // Documents that lack the field come last in either order.

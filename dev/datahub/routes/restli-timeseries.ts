@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Gms } from '../gms.ts';
 import { valuesAt } from '../model/json.ts';
 import type { Row } from '../model/records.ts';
+import { Refusal } from '../refusal.ts';
 import { maybe } from './envelopes.ts';
 import { cappedCount } from './paging.ts';
 import { ok, parseJson, type Route } from './router.ts';
@@ -40,6 +41,7 @@ export function timeseriesRoute(gms: Gms): Route {
     handle({ request }) {
       const { urn, entity, aspect, sort, filter, ...query } = parseJson(request.body, timeseriesQuery);
       gms.privileges.checkEntities([urn]);
+      if (gms.quirks.timeseriesIndexFails) throw new Refusal('internal', 'ESQueryException: Search query failed:');
       const alternatives = filter?.or ?? [];
       const points = gms.timeseries
         .points(urn, aspect, { from: query.startTimeMillis, to: query.endTimeMillis })
