@@ -11,6 +11,7 @@ import { Privileges } from './privileges.ts';
 import type { Quirks } from './quirks.ts';
 import type { Release } from './releases.ts';
 import { AspectTable } from './storage/aspect-table.ts';
+import { withoutSoftDeleted } from './storage/structured-properties.ts';
 import { admit, type Admitted, commit } from './storage/writes.ts';
 
 const proposalQueueDelayMs = 50;
@@ -44,7 +45,8 @@ export class Gms {
   /** For a timeseries aspect, `version` is an end time. */
   read(urn: string, aspect: string, version = 0): Row | undefined {
     if (isTimeseries(aspect)) return this.timeseries.points(urn, aspect, { to: version || undefined })[0];
-    return this.table.get(urn, aspect, version);
+    const row = this.table.get(urn, aspect, version);
+    return row && withoutSoftDeleted(this.table, aspect, row);
   }
 
   /** What the routes that read an aspect give of it. */
@@ -60,7 +62,7 @@ export class Gms {
   }
 
   async write(batch: Admitted[], actor: string, publish = this.publish): Promise<void> {
-    await this.announce(commit(this.table, batch, { time: Date.now(), actor }), publish);
+    await this.announce(commit(this.table, batch, { time: Date.now(), actor }, this.release), publish);
   }
 
   /** An asynchronous write: each proposal is applied later, alone and by the system actor, and may fail unheard. */
@@ -99,7 +101,7 @@ export class Gms {
   }
 
   #hooksOn(event: ChangeLog): Proposal[] {
-    if (event.aspectName === 'incidentInfo') return incidentSummaries(this.table, event.entityUrn);
+    if (event.aspectName === 'incidentInfo') return incidentSummaries(this.table, event);
     return this.pairsSiblings ? siblingPairing(this.table, event) : [];
   }
 }

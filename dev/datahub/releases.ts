@@ -1,10 +1,10 @@
 import type { Layout } from './changelog/layouts.ts';
 import { type EntityType, words } from './model/entities.ts';
-import { valuesAt } from './model/json.ts';
+import { isObject, valuesAt } from './model/json.ts';
 import { parseUrn, typeNameIn } from './model/urn.ts';
 import { Refusal } from './refusal.ts';
 
-/** v1.2.0 differs from v1.6.0 only in its change log's layout and its event feed, and v1.7.0 only in its incidents. */
+/** v1.2.0 differs from v1.6.0 only in its change log's layout and its event feed, and v1.7.0 only in its incidents and new property definitions. */
 export type Release = 'v0.14.1' | 'v1.2.0' | 'v1.6.0' | 'v1.7.0';
 
 const laterTypes = words('versionSet application document platformResource');
@@ -19,7 +19,7 @@ const laterOnType: Record<string, string> = {
   dataFlow: 'documentation container',
   dataJob: 'documentation container',
   dataProcessInstance: 'subTypes container dataPlatformInstance',
-  mlModel: 'subTypes documentation container',
+  mlModel: 'subTypes documentation container incidentsSummary',
   mlModelGroup: 'institutionalMemory subTypes documentation container',
   mlModelDeployment: 'container',
   mlFeatureTable: 'subTypes documentation',
@@ -62,6 +62,9 @@ export function checkAgainstRelease(release: Release, urn: string, aspect: strin
   checkIncident(release, aspect, value);
   if (!isOldest(release)) return;
   const { type } = parseUrn(urn);
+  if (laterTypes.includes(type.name))
+    throw new Refusal('argument', `Failed to find entity with name ${type.name} in EntityRegistry`);
+  if (isObject(value) && 'patch' in value) throw new Refusal('argument', 'Invalid JSON Patch');
   if (!hasAspect(release, type, aspect))
     throw new Refusal('internal', `java.lang.RuntimeException: Unknown aspect ${aspect} for entity ${type.name}`);
 
@@ -84,10 +87,14 @@ export function checkAgainstRelease(release: Release, urn: string, aspect: strin
 /** Only from v1.7 on may an incident name a model. */
 export function checkIncident(release: Release, aspect: string, incident: unknown): void {
   if (aspect !== 'incidentInfo' || release === 'v1.7.0') return;
-  const model = valuesAt(incident, ['entities', '*'])
-    .map(String)
-    .find((urn) => typeNameIn(urn) === 'mlModel');
-  if (model === undefined) return;
-  const why = `the entity type of ${model} is not a valid destination for field path: /entities/*`;
-  throw new Refusal('validation', `Failed to validate incidentInfo: ${why}`);
+  const entities = valuesAt(incident, ['entities', '*']).map(String);
+  const at = entities.findIndex((urn) => typeNameIn(urn) === 'mlModel');
+  if (at < 0) return;
+  if (isOldest(release))
+    throw new Refusal(
+      'argument',
+      `Entity type for urn: ${entities[at]} is not a valid destination for field path: /entities/*`,
+    );
+  const why = `"Provided urn ${entities[at]}" is invalid: Entity type for urn ${entities[at]} is not supported`;
+  throw new Refusal('validation', `Invalid format for aspect: incident\n Cause: ERROR :: /entities/${at} :: ${why}`);
 }

@@ -167,7 +167,14 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
       const events: ChangeLog[] = [];
       try {
         for (const record of records)
-          events.push(...commit(gms.table, [upsertOf(record, gms.release)], { time: at ?? Date.now(), actor: admin }));
+          events.push(
+            ...commit(
+              gms.table,
+              [upsertOf(record, gms.release)],
+              { time: at ?? Date.now(), actor: admin },
+              gms.release,
+            ),
+          );
       } finally {
         await gms.announce(events);
       }

@@ -9,12 +9,15 @@ import { NO_VERDICT } from '../commands/exit-codes.ts';
 import { type CommonFlags, withCommonOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';
 
+type CleanFlags = CommonFlags & { confirm?: boolean; definitions?: boolean };
+
 export function addCleanCommand(program: Command): void {
   withCommonOptions(program.command('clean'))
     .description('remove everything that regate has written to DataHub; a dry run without --confirm')
     .option('--confirm', 'really remove it; stop the watcher first, or it writes it all again')
+    .option('--definitions', "also delete the definitions of regate's properties")
     .addHelpText('after', '\nExit codes: 0 done, 2 something could not be removed.')
-    .action(async ({ config, format, confirm = false }: CommonFlags & { confirm?: boolean }) => {
+    .action(async ({ config, format, confirm = false, definitions = false }: CleanFlags) => {
       const configuration = await readConfiguration(config, process.env);
       const gms = new Gms(await resolveGms(configuration.file, configuration.variables), undefined, warn);
       await gms.verify();
@@ -23,7 +26,7 @@ export function addCleanCommand(program: Command): void {
         by: 'clean',
         warn,
       });
-      await cleanCatalog(gms, configuration.file.prefix, writer);
+      await cleanCatalog(gms, writer, { prefix: configuration.file.prefix, withDefinitions: definitions, warn });
 
       const report = await writer.report();
       await print(format === 'json' ? asJson({ schemaVersion: 1, ...report }) : writeBackText(report, !confirm));

@@ -10,6 +10,7 @@ const FEATURES = {
   selectiveReads: 'reads of aspects that it may not know, so all aspects of an entity are read',
   incidentDetails: 'stages, assignees and start times of incidents, so ours have none',
   modelInputs: 'runs that point at models, so ours name their model only in their properties',
+  modelIncidents: 'incidents on models, so ours are only on the asset at fault',
   propertySettings: 'settings of structured properties, so ours are not offered as search filters',
 };
 type Feature = keyof typeof FEATURES;

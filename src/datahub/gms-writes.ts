@@ -1,9 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isRecord } from '../support/collections.ts';
 import { parseJson, unicodeEscape } from '../support/text.ts';
 import type { GmsFeatures } from './gms-features.ts';
 import { GmsError, type GmsHttp } from './gms-http.ts';
+import type { Gms } from './gms.ts';
+import { HiddenValues } from './hidden-values.ts';
+import { isForbidden } from './refusals.ts';
+import { isModel } from './urn.ts';
 
-const RUN_INPUT = 'dataProcessInstanceInput';
+const DEFINITION = 'propertyDefinition';
+
+/** The aspects that may name a model only on later releases: the field that does, and the feature that allows it. */
+const NAMING_MODELS: Partial<Record<string, { field: string; feature: 'modelInputs' | 'modelIncidents' }>> = {
+  dataProcessInstanceInput: { field: 'inputs', feature: 'modelInputs' },
+  incidentInfo: { field: 'entities', feature: 'modelIncidents' },
+};
 
 export interface Proposal {
   entityType: string;
@@ -12,6 +23,7 @@ export interface Proposal {
   aspectName: string;
   aspect: { contentType: string; value: string };
   headers?: Record<string, string>;
+  systemMetadata?: { runId?: string; lastObserved?: number };
 }
 
 /** Rest.li reads the value one byte per character, so anything beyond ASCII has to be escaped. */
@@ -23,49 +35,85 @@ export function proposalBody(value: unknown, contentType: string): Proposal['asp
 export class GmsWrites {
   readonly #http: GmsHttp;
   readonly #features: GmsFeatures;
-  readonly #isStored: (proposal: Proposal) => Promise<boolean>;
+  readonly #gms: Gms;
+  readonly #hiddenValues: HiddenValues;
 
-  constructor(http: GmsHttp, features: GmsFeatures, isStored: (proposal: Proposal) => Promise<boolean>) {
+  constructor(http: GmsHttp, features: GmsFeatures, gms: Gms) {
     this.#http = http;
     this.#features = features;
-    this.#isStored = isStored;
+    this.#gms = gms;
+    this.#hiddenValues = new HiddenValues(gms, features);
   }
 
   async propose(proposals: readonly Proposal[]): Promise<void> {
+    for (const proposal of proposals) await this.#hiddenValues.refuseIfErasedBy(proposal);
+    const sent = await this.#send(proposals);
+
+    // v0.14 skips a proposal that names a model, without a word.
+    for (const proposal of sent) {
+      const feature = featureNeededBy(proposal);
+      if (!feature || this.#features.has(feature)) continue;
+      const isStored = await this.#isStored(proposal);
+      if (!isStored) await this.#send([withoutModels(proposal)]);
+      this.#features.note(feature, isStored);
+    }
+  }
+
+  /** Returns the proposals as GMS took them. */
+  async #send(proposals: readonly Proposal[]): Promise<readonly Proposal[]> {
+    if (proposals.length === 0) return proposals;
     try {
-      await this.#send(proposals);
+      await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
+      return proposals;
     } catch (error) {
-      const plainer = error instanceof GmsError ? this.#plainer(proposals, error.said) : undefined;
-      if (!plainer) throw error;
-      if (plainer.length > 0) await this.#send(plainer);
-      return;
+      if (!(error instanceof GmsError)) throw error;
+      if (isForbidden(error) && proposals.some(({ aspectName }) => aspectName === DEFINITION)) {
+        const advice =
+          'Defining a property needs MANAGE_STRUCTURED_PROPERTIES, or on DataHub 1.0 and earlier EDIT_ENTITY on structured properties.';
+        throw new GmsError(`${error.message} ${advice}`, error.status, 0, error.said);
+      }
+      const adapted = proposals.flatMap((proposal) => this.#adapted(proposal, error.said));
+      if (isDeepStrictEqual(adapted, proposals)) throw error;
+      return this.#send(adapted);
     }
-    // Before v1.0, a run's input that names a model is skipped without a word.
-    const input = proposals.find(({ aspectName }) => aspectName === RUN_INPUT);
-    if (!input || this.#features.has('modelInputs')) return;
-    if (!this.#features.note('modelInputs', await this.#isStored(input))) await this.#send([withoutModels(input)]);
   }
 
-  #plainer(proposals: readonly Proposal[], said: string): Proposal[] | undefined {
-    const has = (aspect: string): boolean => proposals.some(({ aspectName }) => aspectName === aspect);
-    if (has('incidentInfo') && said.includes('unrecognized field')) {
+  /** The proposal without what the refusal objects to, which is the proposal itself if nothing can be done. */
+  #adapted(proposal: Proposal, said: string): Proposal[] {
+    const { aspectName } = proposal;
+    const feature = featureNeededBy(proposal);
+    if (aspectName === 'incidentInfo' && said.includes('unrecognized field')) {
       this.#features.note('incidentDetails', false);
-      return proposals.map((each) => (each.aspectName === 'incidentInfo' ? withoutDetails(each) : each));
+      return [withoutDetails(proposal)];
     }
-    if (has(RUN_INPUT) && said.includes('is not a valid destination')) {
-      this.#features.note('modelInputs', false);
-      return proposals.map((each) => (each.aspectName === RUN_INPUT ? withoutModels(each) : each));
+    if (feature && /is not a valid destination|Invalid format for aspect/.test(said)) {
+      this.#features.note(feature, false);
+      return [withoutModels(proposal)];
     }
-    if (said.includes('Unknown aspect structuredPropertySettings')) {
+    if (aspectName === 'structuredPropertySettings' && said.includes(`Unknown aspect ${aspectName}`)) {
       this.#features.note('propertySettings', false);
-      return proposals.filter(({ aspectName }) => aspectName !== 'structuredPropertySettings');
+      return [];
     }
-    return undefined;
+    const isFieldTaken = aspectName === DEFINITION && said.includes('collides with existing property mapping');
+    return [isFieldTaken ? withVersion(proposal) : proposal];
   }
 
-  async #send(proposals: readonly Proposal[]): Promise<void> {
-    await this.#http.send('/aspects?action=ingestProposalBatch', { proposals, async: 'false' });
+  async #isStored(proposal: Proposal): Promise<boolean> {
+    const { entityType, entityUrn, aspectName } = proposal;
+    const [entity] = await this.#gms.get(entityType, [entityUrn], [aspectName]);
+    return modelsIn(aspectName, entity?.aspects.get(aspectName)?.value).length > 0;
   }
+}
+
+function modelsIn(aspectName: string, value: unknown): string[] {
+  const field = NAMING_MODELS[aspectName]?.field;
+  const urns = field !== undefined && isRecord(value) ? [value[field]].flat() : [];
+  return urns.filter((urn) => typeof urn === 'string').filter(isModel);
+}
+
+function featureNeededBy({ aspectName, aspect }: Proposal): 'modelInputs' | 'modelIncidents' | undefined {
+  const feature = NAMING_MODELS[aspectName]?.feature;
+  return feature && modelsIn(aspectName, parseJson(aspect.value)).length > 0 ? feature : undefined;
 }
 
 function withoutDetails(incident: Proposal): Proposal {
@@ -77,10 +125,18 @@ function withoutDetails(incident: Proposal): Proposal {
   }));
 }
 
-function withoutModels(input: Proposal): Proposal {
-  return edited(input, ({ inputs }) => ({
-    inputs: [inputs].flat().filter((urn) => typeof urn === 'string' && !urn.startsWith('urn:li:mlModel:')),
+function withoutModels(proposal: Proposal): Proposal {
+  const field = NAMING_MODELS[proposal.aspectName]?.field ?? '';
+  return edited(proposal, (value) => ({
+    ...value,
+    [field]: [value[field]].flat().filter((urn) => typeof urn === 'string' && !isModel(urn)),
   }));
+}
+
+/** An erased definition leaves its field in the search index. One with a version, of 14 digits, gets a new field. */
+function withVersion(definition: Proposal): Proposal {
+  const version = new Date().toISOString().replace(/\D/g, '').slice(0, 14);
+  return edited(definition, (value) => ({ version, ...value }));
 }
 
 function edited(proposal: Proposal, edit: (value: Record<string, unknown>) => object): Proposal {

@@ -24,6 +24,8 @@ export interface StoredAspect {
   version?: string;
   /** When this value began. */
   recordedAt?: number;
+  /** The ingestion run that last wrote it. */
+  run?: { runId?: string; lastObserved?: number };
 }
 
 export interface StoredEntity {
@@ -58,7 +60,9 @@ export type AspectSource = Pick<Gms, 'get'>;
 
 const storedAspect = z.object({
   value: z.unknown(),
-  systemMetadata: z.object({ version: z.string().nullish() }).nullish(),
+  systemMetadata: z
+    .object({ version: z.string().nullish(), runId: z.string().nullish(), lastObserved: z.number().nullish() })
+    .nullish(),
   auditStamp: z.object({ time: z.number().nullish() }).nullish(),
 });
 const entities = z.array(z.looseObject({ urn: z.string() })).transform((items) =>
@@ -67,7 +71,11 @@ const entities = z.array(z.looseObject({ urn: z.string() })).transform((items) =
       const { data } = storedAspect.safeParse(field);
       if (!data) return [];
       const version = data.systemMetadata?.version ?? undefined;
-      return [[name, { value: data.value, version, recordedAt: data.auditStamp?.time ?? undefined }]];
+      const run = {
+        runId: data.systemMetadata?.runId ?? undefined,
+        lastObserved: data.systemMetadata?.lastObserved ?? undefined,
+      };
+      return [[name, { value: data.value, version, recordedAt: data.auditStamp?.time ?? undefined, run }]];
     });
     return { urn, aspects: new Map(aspects) };
   }),
@@ -100,12 +108,7 @@ export class Gms {
   ) {
     this.#http = new GmsHttp(settings, signal);
     this.#features = new GmsFeatures(this.#http);
-    this.#writes = new GmsWrites(
-      this.#http,
-      this.#features,
-      async ({ entityType, entityUrn, aspectName }) =>
-        (await this.get(entityType, [entityUrn], [aspectName])).length > 0,
-    );
+    this.#writes = new GmsWrites(this.#http, this.#features, this);
     this.#warn = warn;
   }
 

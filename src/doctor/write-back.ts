@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isForbidden } from '../datahub/refusals.ts';
 import type { Gms } from '../datahub/gms.ts';
+import { hasPlatformResources } from '../datahub/platform-resources.ts';
 import { entityTypeOf } from '../datahub/urn.ts';
 import { keyAspectOf } from '../facts/aspects.ts';
 import { type WriteKind, type WriteSettings, proposal } from '../sinks/datahub/change.ts';
 import { changesFor, readTarget } from '../sinks/datahub/targets.ts';
 import { runChange } from '../sinks/datahub/runs.ts';
 import { Writer } from '../sinks/datahub/writer.ts';
+import { NO_ALERT_RECORD } from '../sinks/slack/alert-record.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
 import { type Checklist, type Outcome, failure, warning } from './checklist.ts';
 import { isAllowed } from './datahub.ts';
@@ -25,7 +27,10 @@ export async function proveWriteBack(
 ): Promise<void> {
   const scratch = scratchOf(settings.prefix);
   const run = runChange(scratch.diff, settings);
-  const kinds: Kind[] = [...settings.kinds, ...(keepsAlertRecord ? (['alertRecord'] as const) : [])];
+  // Any other failure of this read shows again in the test itself, which says what it means.
+  const hasRecord = keepsAlertRecord && (await hasPlatformResources(gms).catch(() => true));
+  if (keepsAlertRecord && !hasRecord) await list.run('alertRecord', async () => warning(NO_ALERT_RECORD));
+  const kinds: Kind[] = [...settings.kinds, ...(hasRecord ? (['alertRecord'] as const) : [])];
   const targets: Record<Kind, string> = {
     tags: scratch.model,
     properties: scratch.model,
@@ -68,8 +73,7 @@ export async function proveWriteBack(
           return failure(
             `DataHub refuses it; give the token's user EDIT_ENTITY on ${needs(kind, urn)}, or set writeBack.${kind} to false.`,
           );
-        const isDefinition = /propertyDefinition.* 403 /.test(reasonOf(error));
-        return failure(reasonOf(error) + (isDefinition ? ' It needs MANAGE_STRUCTURED_PROPERTIES, once.' : ''));
+        return failure(reasonOf(error));
       }
       return warnings.length > 0
         ? warning(warnings.join(' '))

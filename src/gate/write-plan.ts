@@ -16,6 +16,8 @@ export interface IncidentClaim {
   asset: string;
   finding: Finding;
   trail: Trail;
+  /** The model serves, so the incident names it too. */
+  namesModel?: true;
   /** The finding has gone with its evidence, which resolves nothing. */
   isUnchecked?: boolean;
 }
@@ -86,6 +88,7 @@ export function planWrites(report: ModelReport, limits: WriteLimits, isSelected:
           asset: host,
           finding: { ...finding, owners },
           trail: trailOf(finding, report),
+          namesModel: namesModel(plan, report),
         });
       }
     }
@@ -113,10 +116,14 @@ export function withUncheckedClaims(plan: WritePlan, before: WritePlan | undefin
   const isStillSelected = plan.isModelWritable || !before?.isModelWritable;
   const unchecked = (before?.claims ?? []).flatMap((claim) =>
     claim.type === 'incident' && isStillSelected && outcomeOf(claim.trail, report) === 'no-longer-checkable'
-      ? { ...claim, isUnchecked: true }
+      ? { ...claim, isUnchecked: true, namesModel: namesModel(plan, report) }
       : [],
   );
   return { ...plan, claims: [...plan.claims, ...unchecked] };
+}
+
+function namesModel({ isModelWritable }: WritePlan, { serving }: ModelReport): true | undefined {
+  return (isModelWritable && serving === true) || undefined;
 }
 
 function findingRefusal({ rule, severity }: Finding, { rules, minSeverity }: WriteLimits): string | undefined {
@@ -151,7 +158,7 @@ function incidentRefusal(rule: string, host: string): string | undefined {
   if (rule === 'incidents') return 'it is about an incident that is already there';
   return INCIDENT_TYPES.includes(entityTypeOf(host))
     ? undefined
-    : `DataHub takes no incident on a ${entityTypeOf(host)}`;
+    : `an incident is raised only on a dataset, job or flow, and this is a ${entityTypeOf(host)}`;
 }
 
 function distinct<T>(items: readonly T[]): T[] {

@@ -32,15 +32,14 @@ test("every kind of proposal, raising and resolving, fits the schemas of DataHub
       scratchFile('proposals.json', JSON.stringify(all)),
     );
   expect(JSON.parse(await validate(proposals))).toEqual([
+    'dataPlatformInstance',
     'dataProcessInstanceInput',
     'dataProcessInstanceProperties',
     'dataProcessInstanceRunEvent',
-    'datasetKey',
     'editableMlModelProperties',
     'globalTags',
     'incidentInfo',
     'institutionalMemory',
-    'mlModelKey',
     'propertyDefinition',
     'structuredProperties',
     'structuredPropertySettings',

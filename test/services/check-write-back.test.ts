@@ -179,7 +179,7 @@ test('clean removes all that was written, and nothing of anyone else', async () 
     stdout: expect.stringContaining('Would: incident regate-'),
     writes: [],
   });
-  expect(await run('clean', '--confirm')).toMatchObject({ code: 0, stderr: '' });
+  expect(await run('clean', '--confirm', '--definitions')).toMatchObject({ code: 0, stderr: '' });
   expect(await everything()).toEqual(before);
   expect([tagsOf(churn), tagsOf(second), tagsOf(raw), propertiesOf(hub, churn), propertiesOf(hub, second)]).toEqual([
     [],

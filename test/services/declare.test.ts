@@ -124,7 +124,7 @@ test.for([
   });
   expect(propertiesOf(hub, churn)).toMatchObject({ tier: ['gold'], 'regate.inputs': [column(mart, 'spend')] });
   expect(await reportOf('churn')).toMatchObject({ trained: { source }, rules: { 'deployment-drift': 'fail' } });
-  expect(warnings).toContainEqual(expect.stringContaining('drops the links'));
+  expect(warnings.filter((message) => message.includes('link'))).toEqual([]);
 });
 
 test('what the gate would not find is refused, and nothing is written', async () => {
@@ -145,7 +145,7 @@ test('what the gate would not find is refused, and nothing is written', async ()
     [{ inputs: ['snowflake:files#a'], label: 'snowflake:gone#a' }, 'in the policy); snowflake:gone is deleted'],
     [{ inputs: ['snowflake:cased#EMAIL'] }, 'could mean Email or email'],
     [{ inputs: ['snowflake:hidden#a'] }, 'does not let this token read snowflake:hidden'],
-    [{ inputs: ['spend'] }, 'Wrong inputs "spend": expected a dataset or schemaField URN'],
+    [{ inputs: ['xyzzy'] }, 'Nothing was declared'],
     [{ inputs: [] }, 'Wrong inputs: must not be empty'],
     [{ label: 'snowflake:outcomes' }, 'a label is a column'],
     [{ features: [mart] }, 'expected a URN of the type mlFeature'],
@@ -224,7 +224,7 @@ test('the watcher gates a declaration as it lands, and neither its writes nor cl
   await stage.watchers[0]!.stop();
   const gms = new Gms({ url: hub.url });
   const log = { file: scratchFile('audit.jsonl', ''), by: 'clean', warn: () => {} };
-  await cleanCatalog(gms, 'regate', await OneOffWriter.open(gms, gms, log));
+  await cleanCatalog(gms, await OneOffWriter.open(gms, gms, log), { ...log, prefix: 'regate', withDefinitions: true });
   expect(propertiesOf(hub, churn)).toEqual(declared);
   expect(aspectOf(hub, 'urn:li:structuredProperty:regate.inputs', 'propertyDefinition')).toBeDefined();
 });

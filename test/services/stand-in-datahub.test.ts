@@ -207,7 +207,7 @@ describe('writes', () => {
       'not a valid destination',
       proposal(feature, 'mlFeatureProperties', { sources: [`urn:li:schemaField:(${orders},total)`] }),
     ],
-    ['not a valid destination', proposal('urn:li:incident:late', 'incidentInfo', incidentOn(model))],
+    ['Invalid format for aspect', proposal('urn:li:incident:late', 'incidentInfo', incidentOn(model))],
     ['required fields are missing', proposal(orders, 'deprecation', { deprecated: true })],
     [
       'has no definition',

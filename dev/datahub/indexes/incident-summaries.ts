@@ -1,5 +1,5 @@
 import { isObject, listOf } from '../model/json.ts';
-import type { Proposal } from '../model/records.ts';
+import type { ChangeLog, Proposal } from '../model/records.ts';
 import { incidentInfo } from '../model/shapes.ts';
 import { typeNameIn } from '../model/urn.ts';
 import type { AspectTable } from '../storage/aspect-table.ts';
@@ -7,7 +7,8 @@ import type { AspectTable } from '../storage/aspect-table.ts';
 const longestSummary = 100;
 
 /** The `incidentsSummary` writes with which GMS's hook follows an incident. Deleting an incident causes none. */
-export function incidentSummaries(table: AspectTable, incidentUrn: string): Proposal[] {
+export function incidentSummaries(table: AspectTable, event: ChangeLog): Proposal[] {
+  const incidentUrn = event.entityUrn;
   const { data: incident } = incidentInfo.safeParse(table.get(incidentUrn, 'incidentInfo')?.value);
   if (!incident) return [];
 
@@ -24,11 +25,13 @@ export function incidentSummaries(table: AspectTable, incidentUrn: string): Prop
     return belongs ? [...others, details].slice(-longestSummary) : others;
   };
 
-  return incident.entities.map((urn) => {
+  const before = incidentInfo.safeParse(event.previousAspectValue).data?.entities ?? [];
+  return [...new Set([...before, ...incident.entities])].map((urn) => {
+    const isNamed = incident.entities.includes(urn);
     const summary = table.get(urn, 'incidentsSummary')?.value;
     const value = {
-      activeIncidentDetails: listed(summary?.activeIncidentDetails, isActive),
-      resolvedIncidentDetails: listed(summary?.resolvedIncidentDetails, !isActive),
+      activeIncidentDetails: listed(summary?.activeIncidentDetails, isNamed && isActive),
+      resolvedIncidentDetails: listed(summary?.resolvedIncidentDetails, isNamed && !isActive),
     };
     return { entityType: typeNameIn(urn) ?? '', urn, aspect: 'incidentsSummary', changeType: 'UPSERT', value };
   });

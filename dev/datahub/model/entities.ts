@@ -59,7 +59,7 @@ const declared: Record<string, [keyFields: string, aspects: string]> = {
     onPlatform,
     `${asset} container mlModelProperties editableMlModelProperties versionProperties mlModelTrainingData
      mlModelEvaluationData mlModelMetrics mlModelFactorPrompts mlModelQuantitativeAnalyses
-     mlModelEthicalConsiderations mlModelCaveatsAndRecommendations intendedUse sourceCode cost`,
+     mlModelEthicalConsiderations mlModelCaveatsAndRecommendations intendedUse sourceCode cost incidentsSummary`,
   ],
   mlModelGroup: [onPlatform, `${asset} container mlModelGroupProperties editableMlModelGroupProperties`],
   mlModelDeployment: [

@@ -62,6 +62,7 @@ const fullShapes: Record<string, z.ZodType<JsonObject>> = {
   propertyDefinition,
   structuredProperties: propertyAssignments,
   globalTags: z.object({ tags: z.array(z.object({ tag: urn, context: text, attribution: attribution.optional() })) }),
+  ownership: z.looseObject({ owners: z.array(z.looseObject({ owner: z.string() })) }),
   tagProperties: z.object({ name: z.string(), description: text, colorHex: text }),
   editableMlModelProperties: z.object({ description: text }),
   institutionalMemory: z.object({
@@ -91,7 +92,6 @@ const requiredFields: Record<string, string> = {
   mlModelTrainingData: 'trainingData',
   mlPrimaryKeyProperties: 'sources',
   operation: 'operationType lastUpdatedTimestamp',
-  ownership: 'owners',
   schemaMetadata: 'schemaName platform version hash platformSchema fields',
   siblings: 'siblings primary',
   subTypes: 'typeNames',

@@ -39,7 +39,9 @@ export function entityView(gms: Gms, urn: string, wanted: Wanted, query: URLSear
 }
 
 function checkNames(gms: Gms, urn: string, wanted: Wanted): void {
-  if (isOldest(gms.release) && wanted.some(([aspect]) => !hasAspect(gms.release, parseUrn(urn).type, aspect)))
+  if (!isOldest(gms.release)) return;
+  const { type } = parseUrn(urn);
+  if ([type.keyAspect, ...wanted.map(([aspect]) => aspect)].some((aspect) => !hasAspect(gms.release, type, aspect)))
     throw new Refusal('internal', 'java.util.NoSuchElementException: No value present');
 }
 

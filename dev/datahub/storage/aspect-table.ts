@@ -6,6 +6,8 @@ const keptVersions = 20;
 export class AspectTable {
   /** URN, then aspect name, then versions from oldest to newest. */
   readonly #entities = new Map<string, Map<string, Row[]>>();
+  /** No deletion takes anything from here, as none does from the search index's mapping. */
+  readonly definitionsEverStored: Row['value'][] = [];
 
   urns(): string[] {
     return [...this.#entities.keys()];
@@ -31,6 +33,7 @@ export class AspectTable {
 
   /** A row with the current version number replaces the current row. Any other archives it. */
   put(urn: string, aspect: string, row: Row): void {
+    if (aspect === 'propertyDefinition') this.definitionsEverStored.push(row.value);
     const older = this.history(urn, aspect).filter((old) => old.systemMetadata.version !== row.systemMetadata.version);
     const aspects = this.#entities.get(urn) ?? new Map<string, Row[]>();
     this.#entities.set(urn, aspects.set(aspect, [...older, row].slice(-keptVersions)));

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Gms } from '../../datahub/gms.ts';
+import { hasPlatformResources } from '../../datahub/platform-resources.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { pluck } from '../../facts/aspect-shapes.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
@@ -9,7 +10,8 @@ import { ALERT_RECORD_PARTS, OWN_PROPERTIES, alertRecordUrn } from '../../facts/
 import { chunks, sortedUnique } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../../mirror/audit-entry.ts';
-import { WRITE_KINDS, proposal } from './change.ts';
+import { type Target, WRITE_KINDS, proposal } from './change.ts';
+import { dropErasedModels } from './erased-models.ts';
 import { readTarget } from './targets.ts';
 import { hostsOf } from './incidents.ts';
 import { definedTags, ownEntities, taggedEntities } from './leftovers.ts';
@@ -30,8 +32,19 @@ const KINDS: Record<string, string> = {
   structuredProperty: 'properties',
 };
 
+interface CleanOptions {
+  prefix: string;
+  /** Also erase the definitions of the properties, whose fields DataHub then leaves behind in its search index. */
+  withDefinitions: boolean;
+  warn: (message: string) => void;
+}
+
 /** Removes all that an installation has written. It asks DataHub alone, so it works after Redis is gone. */
-export async function cleanCatalog(gms: Gms, prefix: string, writer: OneOffWriter): Promise<void> {
+export async function cleanCatalog(
+  gms: Gms,
+  writer: OneOffWriter,
+  { prefix, withDefinitions, warn }: CleanOptions,
+): Promise<void> {
   const settings = { prefix, kinds: WRITE_KINDS };
   const targets = sortedUnique([...(await gms.urnsOf('mlModel', () => true)), ...(await taggedEntities(gms, prefix))]);
   for (const some of chunks(targets, 500)) {
@@ -41,8 +54,18 @@ export async function cleanCatalog(gms: Gms, prefix: string, writer: OneOffWrite
     );
   }
 
+  const erase = async (urn: string): Promise<void> => {
+    if (entityTypeOf(urn) === 'incident') {
+      const entity = await readTarget(gms, urn, undefined, WRITE_KINDS);
+      const situation = { entity, wanted: { claims: new Map() }, settings, now: Date.now() };
+      await resolve(gms, (await dropErasedModels(gms, situation, warn)).entity);
+    }
+    await gms.erase(urn);
+  };
   const eraseAll = async (urns: readonly string[]): Promise<void> =>
-    writer.record(await pLimit(CONCURRENT_DELETES).map(urns, (urn) => erasure(gms, urn, writer.isDryRun)));
+    writer.record(
+      await pLimit(CONCURRENT_DELETES).map(urns, (urn) => erasure(gms, urn, writer.isDryRun ? undefined : erase)),
+    );
   await eraseAll([
     ...(await ownEntities(gms, 'incident', prefix)),
     ...(await ownEntities(gms, 'dataProcessInstance', prefix)),
@@ -52,24 +75,25 @@ export async function cleanCatalog(gms: Gms, prefix: string, writer: OneOffWrite
   if (writer.decisions.some(({ outcome }) => outcome === 'failed')) return;
   const properties = await gms.get(
     'structuredProperty',
-    OWN_PROPERTIES.map((name) => propertyUrn(name, prefix)),
+    withDefinitions ? OWN_PROPERTIES.map((name) => propertyUrn(name, prefix)) : [],
     ['propertyDefinition'],
   );
   await eraseAll([...(await definedTags(gms, prefix)), ...properties.map(({ urn }) => urn)]);
 }
 
 async function alertRecordOf(gms: Gms, prefix: string): Promise<string[]> {
+  if (!(await hasPlatformResources(gms))) return [];
   const urns = ALERT_RECORD_PARTS.map((part) => alertRecordUrn(part, prefix));
   return (await gms.get('platformResource', urns, ['platformResourceInfo'])).map(({ urn }) => urn);
 }
 
-async function erasure(gms: Gms, urn: string, isDryRun: boolean): Promise<Decision> {
+/** With nothing to erase it by, it is a dry run. */
+async function erasure(gms: Gms, urn: string, erase?: (urn: string) => Promise<void>): Promise<Decision> {
   const type = entityTypeOf(urn);
   const decision = { kind: KINDS[type] ?? type, target: urn, summary: 'delete it' };
-  if (isDryRun) return { ...decision, outcome: 'dry-run' };
+  if (!erase) return { ...decision, outcome: 'dry-run' };
   try {
-    if (type === 'incident') await resolve(gms, urn);
-    await gms.erase(urn);
+    await erase(urn);
     if ((await gms.get(type, [urn], [keyAspectOf(type)])).length > 0)
       throw new SetupError('DataHub accepted the deletion but did not apply it.');
     return { ...decision, outcome: 'done' };
@@ -79,8 +103,8 @@ async function erasure(gms: Gms, urn: string, isDryRun: boolean): Promise<Decisi
 }
 
 /** DataHub does not take a deleted incident out of its asset's summary, so it is first resolved, and that is waited for. */
-async function resolve(gms: Gms, urn: string): Promise<void> {
-  const incident = await readTarget(gms, urn, undefined, WRITE_KINDS);
+async function resolve(gms: Gms, incident: Target): Promise<void> {
+  const { urn } = incident;
   const [host] = hostsOf(incident);
   const info = incident.aspects.get('incidentInfo')?.value as { status?: object } | undefined;
   if (host === undefined || incident.hasLostItsAsset) return;

@@ -5,8 +5,9 @@ import { keyAspectOf } from '../../facts/aspects.ts';
 import type { WriteReport } from '../../reports/write-back.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../../mirror/audit-entry.ts';
+import { GUARD_ASPECTS, guarded } from './guard.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
-import { CONTENDED, MOST_CONFLICTS, SILENTLY_SKIPPED, guarded } from './writer.ts';
+import { CONTENDED, MOST_CONFLICTS, SILENTLY_SKIPPED } from './writer.ts';
 
 /** A change that a person asked for. Unlike a verdict's writes it is theirs afterwards, and is never taken back. */
 export interface Edit {
@@ -69,7 +70,7 @@ export class Editor {
 
   async #read({ target, aspects, creates }: Edit): Promise<StoredEntity> {
     const type = entityTypeOf(target);
-    const [entity] = await this.#source.get(type, [target], [keyAspectOf(type), ...aspects]);
+    const [entity] = await this.#source.get(type, [target], [keyAspectOf(type), ...GUARD_ASPECTS, ...aspects]);
     // Any write would bring it back to life.
     if (!entity && !creates && this.#gms) throw new SetupError('It has been erased from DataHub.');
     return entity ?? { urn: target, aspects: new Map() };

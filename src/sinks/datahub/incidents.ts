@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { StoredEntity } from '../../datahub/gms.ts';
-import { shortName } from '../../datahub/urn.ts';
+import { isModel, shortName } from '../../datahub/urn.ts';
 import { strings, text } from '../../facts/aspect-shapes.ts';
 import { INCIDENT_TYPE } from '../../facts/own-writes.ts';
 import type { IncidentClaim } from '../../gate/write-plan.ts';
@@ -11,7 +11,7 @@ import { compareText } from '../../support/collections.ts';
 import { findBlock, withBlock } from '../../support/delimited-block.ts';
 import { plural, printable } from '../../support/text.ts';
 import { type Change, type Situation, replacement, stampOf } from './change.ts';
-import { type ModelClaim, hasGrown, labelOf, reachIn, reachOf } from './incident-reach.ts';
+import { type ModelClaim, hasGrown, labelOf, reachIn, reachOf, servingAmong } from './incident-reach.ts';
 
 const ASPECT = 'incidentInfo';
 const LONGEST_TITLE = 250;
@@ -46,13 +46,16 @@ export function incidentChanges(situation: Situation): Change[] {
     lastUpdated: stampOf(situation),
   });
   const description = withBlock(stored?.description ?? '', settings.prefix, labelOf(after), describe(claims));
+  // A resolved incident stays on the models that it last blocked.
+  const hosts = stored ? hostsOf(entity) : [worst?.asset];
+  const entities = worst && before?.serving !== after.serving ? { entities: [...hosts, ...servingAmong(claims)] } : {};
   const change = (summary: string, isWorse: boolean, fields: object): Change[] => [
     {
       kind: 'incidents',
       key: 'incident',
       summary,
       isWorse,
-      proposals: [replacement(entity, ASPECT, { ...stored, description, ...fields })],
+      proposals: [replacement(entity, ASPECT, { ...stored, description, ...fields, ...entities })],
     },
   ];
 
@@ -96,14 +99,29 @@ export function isActive(incident: StoredEntity): boolean {
   return storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.status.state === 'ACTIVE';
 }
 
-/** Tells whether the evidence in an incident names a model. */
+/** Tells whether an incident names a model, in its evidence or as one of its entities. */
 export function namedIn(incident: StoredEntity): (model: string) => boolean {
   const description = storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.description ?? '';
-  return (model) => description.includes(asCode(shortName(model)));
+  const models = modelsOf(incident);
+  return (model) => description.includes(asCode(shortName(model))) || models.includes(model);
 }
 
-/** The assets that an incident is on. */
+/** How many models an incident says that it blocks. It may name only some. */
+export function modelCountOf(incident: StoredEntity, prefix: string): number {
+  const description = storedIncident.safeParse(incident.aspects.get(ASPECT)?.value).data?.description ?? '';
+  return reachIn(description, prefix)?.models ?? 0;
+}
+
+/** The assets that an incident is on, apart from the models that it blocks. */
 export function hostsOf(incident: StoredEntity | undefined): string[] {
+  return entitiesOf(incident).filter((urn) => !isModel(urn));
+}
+
+export function modelsOf(incident: StoredEntity): string[] {
+  return entitiesOf(incident).filter(isModel);
+}
+
+export function entitiesOf(incident: StoredEntity | undefined): string[] {
   return z.object({ entities: strings }).safeParse(incident?.aspects.get(ASPECT)?.value).data?.entities ?? [];
 }
 

@@ -1,13 +1,15 @@
 import { z } from 'zod';
 import type { Proposal, StoredEntity } from '../../datahub/gms.ts';
 import { list, optional, text } from '../../facts/aspect-shapes.ts';
-import { proposal } from './change.ts';
+import { proposal, replacement } from './change.ts';
 
 /** An aspect that holds a list, and the field by which DataHub addresses its items. */
 export interface KeyedList {
   aspect: string;
   field: string;
   key: string;
+  /** A read shows every item, so the list can be written whole. The values of a soft-deleted property are hidden. */
+  isFullyShown?: true;
 }
 
 export interface Item {
@@ -33,8 +35,12 @@ export function listPatch(
 ): Proposal {
   const items = itemsOf(entity, keyed);
   // The plain patch works on every release, but merges copies of one item, other people's too.
-  // Where there are such copies, the server is new enough to address each by its source.
   const hasCopies = new Set(items.map(({ key }) => key)).size < items.length;
+  if (hasCopies && keyed.isFullyShown) {
+    const kept = items.filter(({ key }) => !remove.includes(key)).map(({ fields }) => fields);
+    return replacement(entity, keyed.aspect, { [keyed.field]: [...kept, ...add] });
+  }
+  // Only a server that can address each copy by its source stores a property twice.
   const pathOf = ({ source, key }: Omit<Item, 'fields'>): string =>
     [
       '',

@@ -3,7 +3,7 @@ import type { ModelReport } from '../../gate/report.ts';
 import type { State } from '../../mirror/state.ts';
 import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
 import type { Target, Wanted } from './change.ts';
-import { hostsOf, isActive, namedIn } from './incidents.ts';
+import { hostsOf, isActive, modelCountOf, namedIn } from './incidents.ts';
 
 // An incident's path is not remembered by a check, nor by the watcher after a wipe. Lost evidence must still resolve nothing.
 
@@ -32,8 +32,9 @@ export async function isInheritedUnchecked(state: State, entity: Target, { claim
   }
   const [isKnown] = await state.run<[number]>([['SISMEMBER', known, entity.urn]]);
   if (isKnown) return false;
-  const named = (await allModels(state)).filter(namedIn(entity));
-  const verdicts = await readVerdicts(state, named);
+  const models = await allModels(state);
+  const named = models.filter(namedIn(entity));
+  const verdicts = await readVerdicts(state, named.length < modelCountOf(entity, state.name) ? models : named);
   return mayBeUnchecked(
     entity,
     verdicts.flatMap(({ report }) => report ?? []),

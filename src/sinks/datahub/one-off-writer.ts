@@ -9,7 +9,8 @@ import type { Audit, Decision } from '../../mirror/audit-entry.ts';
 import type { Change, Situation, Target, Wanted, WriteKind } from './change.ts';
 import { changesFor, readTargets } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
-import { Writer, guarded, isMissing } from './writer.ts';
+import { guarded } from './guard.ts';
+import { Writer, isMissing } from './writer.ts';
 
 const CONCURRENT_TARGETS = 8;
 const FORBIDDEN = "DataHub does not let regate read it; give the token's user the privilege VIEW_ENTITY_PAGE on it.";

@@ -20,7 +20,8 @@ import { decisionOn, failureOf, skipsIn } from './decisions.ts';
 import { taggedEntities } from './leftovers.ts';
 import { isInheritedUnchecked } from './lost-evidence.ts';
 import { type Pending, readDelivery, storeDelivery } from './deliveries.ts';
-import { Writer, guarded } from './writer.ts';
+import { guarded } from './guard.ts';
+import { Writer } from './writer.ts';
 
 const BATCH_SIZE = 32;
 const LEASE_MS = 30_000;

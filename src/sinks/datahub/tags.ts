@@ -3,9 +3,9 @@ import { isModel, nameOf } from '../../datahub/urn.ts';
 import { TAG_NOTE, isOwnTag, ownTag } from '../../facts/own-writes.ts';
 import { sortedUnique } from '../../support/collections.ts';
 import { type Change, type Situation, proposal, writableVerdict } from './change.ts';
-import { itemsOf, listPatch } from './list-patch.ts';
+import { type KeyedList, itemsOf, listPatch } from './list-patch.ts';
 
-const TAGS = { aspect: 'globalTags', field: 'tags', key: 'tag' };
+const TAGS: KeyedList = { aspect: 'globalTags', field: 'tags', key: 'tag', isFullyShown: true };
 
 export function tagChanges(situation: Situation): Change[] {
   const { entity, wanted, settings } = situation;

@@ -1,10 +1,11 @@
 import type { AspectSource, StoredEntity } from '../../datahub/gms.ts';
+import { isSoftDeleted } from '../../datahub/hidden-values.ts';
 import { entityTypeOf, isModel } from '../../datahub/urn.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
-import { governanceFacts } from '../../facts/governance-facts.ts';
 import { groupBy } from '../../support/collections.ts';
 import type { Change, Situation, Target, Wanted, WriteKind } from './change.ts';
 import { dossierChanges } from './dossier.ts';
+import { GUARD_ASPECTS } from './guard.ts';
 import { hostsOf, incidentChanges } from './incidents.ts';
 import { linkChanges } from './link.ts';
 import { propertyChanges } from './properties.ts';
@@ -34,7 +35,7 @@ export async function readTargets(
   kinds: readonly WriteKind[],
 ): Promise<Target[]> {
   const found = await readAll(source, [...claimed.keys()], (urn) =>
-    reconcilersOf(urn, kinds).flatMap(([, names]) => names),
+    reconcilersOf(urn, kinds).flatMap(([kind, names]) => (kind === 'incidents' ? names : [...names, ...GUARD_ASPECTS])),
   );
   const hostOf = (urn: string): string | undefined =>
     entityTypeOf(urn) === 'incident' && isRead(urn, kinds)
@@ -84,7 +85,7 @@ async function readAll(
 export function isGone({ urn, aspects, hasLostItsAsset }: Target): 'erased' | 'deleted' | undefined {
   if (entityTypeOf(urn) === 'incident') return hasLostItsAsset ? 'erased' : undefined;
   if (aspects.size === 0) return 'erased';
-  return governanceFacts.status.safeParse(aspects.get('status')?.value).data === 'removed' ? 'deleted' : undefined;
+  return isSoftDeleted({ urn, aspects }) ? 'deleted' : undefined;
 }
 
 export function changesFor(situation: Situation): Change[] {

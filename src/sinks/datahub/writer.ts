@@ -1,24 +1,18 @@
 import { GmsError } from '../../datahub/gms-http.ts';
-import type { AspectSource, Gms, Proposal, StoredEntity } from '../../datahub/gms.ts';
+import type { AspectSource, Gms, Proposal } from '../../datahub/gms.ts';
+import { isSoftDeleted } from '../../datahub/hidden-values.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
 import { getOrCreate } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
-import { type Change, type Situation, type Target, replacement } from './change.ts';
+import { type Change, type Situation, type Target } from './change.ts';
+import { dropErasedModels } from './erased-models.ts';
+import { guarded } from './guard.ts';
 import { changesFor, readTarget } from './targets.ts';
 
 export const MOST_CONFLICTS = 3;
 export const CONTENDED = 'Someone else keeps writing the same aspect.';
 export const SILENTLY_SKIPPED = 'DataHub accepted the write but did not apply it.';
-
-/** A change's proposals as they are sent: with one that fails them all if the entity has been erased since it was read. */
-export function guarded({ proposals }: Pick<Change, 'proposals'>, entity: StoredEntity): Proposal[] {
-  const keyAspect = keyAspectOf(entityTypeOf(entity.urn));
-  const key = entity.aspects.get(keyAspect);
-  const isGuarded = proposals.some(({ headers }) => headers && headers['If-Version-Match'] !== '-1');
-  // Writing the key as it is changes nothing. GMS has no other way to say "only if it exists".
-  return isGuarded || !key?.version ? proposals : [replacement(entity, keyAspect, key.value), ...proposals];
-}
 
 export async function isMissing(
   source: AspectSource,
@@ -43,7 +37,8 @@ export class Writer {
    * Makes the change with this key, if it is still to be made. If someone edits the aspect in between, it is worked out
    * again from their version. Returns what was sent, and the entity as it is afterwards.
    */
-  async apply(situation: Situation, key: string): Promise<{ sent?: Change; entity: Target }> {
+  async apply(given: Situation, key: string): Promise<{ sent?: Change; entity: Target }> {
+    const situation = await dropErasedModels(this.#gms, given, this.#warn);
     const pendingOn = (entity: Target): Change | undefined =>
       changesFor({ ...situation, entity }).find((each) => each.key === key);
     let { entity } = situation;
@@ -57,7 +52,10 @@ export class Writer {
         throw error;
       });
       entity = await readTarget(this.#gms, entity.urn, situation.wanted, situation.settings.kinds);
-      if (outcome === 'sent' && pendingOn(entity)) throw new SetupError(SILENTLY_SKIPPED);
+      if (outcome === 'sent' && pendingOn(entity)) {
+        this.#defined.clear();
+        throw new SetupError(SILENTLY_SKIPPED);
+      }
       if (outcome === 'sent') return { sent, entity };
       if (conflicts === MOST_CONFLICTS) throw new SetupError(CONTENDED);
     }
@@ -92,12 +90,16 @@ export class Writer {
 
   /** Only a property needs its definition. A token that may not describe a tag must not hold up the tag itself. */
   async #define(definition: Proposal): Promise<void> {
+    const { entityType, entityUrn, aspectName } = definition;
     try {
-      if (await isMissing(this.#gms, definition)) await this.#gms.propose([definition]);
+      const [stored] = await this.#gms.get(entityType, [entityUrn], ['status', aspectName]);
+      if (stored && aspectName === 'propertyDefinition' && isSoftDeleted(stored))
+        throw new SetupError('It is soft-deleted; restore it, or delete it for good.');
+      if (!stored?.aspects.has(aspectName)) await this.#gms.propose([definition]);
     } catch (error) {
       if (error instanceof GmsError && /already exists/.test(error.said)) return;
-      const problem = `Cannot write ${definition.aspectName} of ${definition.entityUrn}: ${reasonOf(error)}`;
-      if (definition.aspectName === 'propertyDefinition') throw new SetupError(problem);
+      const problem = `Cannot write ${aspectName} of ${entityUrn}: ${reasonOf(error)}`;
+      if (aspectName === 'propertyDefinition') throw new SetupError(problem);
       this.#warn(problem);
     }
   }

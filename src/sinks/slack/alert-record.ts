@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Gms } from '../../datahub/gms.ts';
+import { hasPlatformResources } from '../../datahub/platform-resources.ts';
 import { alertRecordUrn } from '../../facts/own-writes.ts';
 import { compareText } from '../../support/collections.ts';
 import { digestOf } from '../../support/digest.ts';
@@ -15,6 +16,10 @@ import {
   partProposal,
 } from './record-format.ts';
 
+export const NO_ALERT_RECORD =
+  'This release of DataHub has no platform resources, so alerts are not recorded in it; if Redis loses its state, Slack gets one summary of what is open.';
+const TRUSTED_FOR_MS = 60_000;
+
 const index = z.object({ toldAt: z.number(), digests: z.record(z.string(), z.string()) });
 
 export interface Recorded {
@@ -28,10 +33,18 @@ export interface Recorded {
 export class AlertRecord {
   readonly #gms: Gms;
   readonly #prefix: string;
+  #support = { isThere: false, until: 0 };
 
   constructor(gms: Gms, prefix: string) {
     this.#gms = gms;
     this.#prefix = prefix;
+  }
+
+  /** Asked again now and then, since DataHub may be upgraded. */
+  async isSupported(): Promise<boolean> {
+    if (Date.now() >= this.#support.until)
+      this.#support = { isThere: await hasPlatformResources(this.#gms), until: Date.now() + TRUSTED_FOR_MS };
+    return this.#support.isThere;
   }
 
   async index(): Promise<RecordIndex | undefined> {
@@ -41,6 +54,7 @@ export class AlertRecord {
 
   /** Undefined unless all of it is there, as it was written. */
   async read(): Promise<Recorded | undefined> {
+    if (!(await this.isSupported())) return undefined;
     const { toldAt, digests } = (await this.index()) ?? {};
     if (toldAt === undefined || !digests) return undefined;
     const parts = Object.keys(digests) as Part[];

@@ -6,7 +6,7 @@ import { type State, StateLost } from '../../mirror/state.ts';
 import type { Audit } from '../../mirror/audit-entry.ts';
 import { LeasedRounds } from '../leased-rounds.ts';
 import type { Sink } from '../sink.ts';
-import type { AlertRecord } from './alert-record.ts';
+import { type AlertRecord, NO_ALERT_RECORD } from './alert-record.ts';
 import { Ledger } from './ledger.ts';
 import type { Part } from './record-format.ts';
 
@@ -20,10 +20,11 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
   const rounds = new LeasedRounds(shared, { name, failure, longestBackoffMs: LONGEST_BACKOFF_MS, log });
   const { state } = rounds;
   const [ledger, unsaved] = [new Ledger(state), new DueSet(state, 'slack:unsaved')];
+  let hasWarned = false;
 
   const save = async (): Promise<number> => {
-    const [[restoredUpTo, told, toldBeforeLoss]] = await state.run<[(string | null)[]]>([
-      ['HMGET', state.key('meta'), 'restoredUpTo', 'toldAt', 'toldBeforeLoss'],
+    const [[restoredUpTo, told, toldBeforeLoss, isRecordStale]] = await state.run<[(string | null)[]]>([
+      ['HMGET', state.key('meta'), 'restoredUpTo', 'toldAt', 'toldBeforeLoss', 'isRecordStale'],
     ]);
     // An empty ledger must not replace the record that is to fill it.
     if (restoredUpTo === null) return Infinity;
@@ -33,13 +34,23 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
     const [toldSince] = await state.run([['HGET', state.key('meta'), 'toldAt']]);
     if (toldSince !== told) return 0;
 
+    if (!(await record.isSupported())) {
+      if (!hasWarned) log.warn(NO_ALERT_RECORD);
+      hasWarned = true;
+      await state.run([['HSET', state.key('meta'), 'isRecordStale', 1]]);
+      await unsaved.settle(claim);
+      await rounds.succeeded();
+      return 0;
+    }
     const before = await record.index();
     // DataHub knows of a later alert than Redis does, and no rebuild has reckoned with it.
     if (before && before.toldAt > Math.max(Number(told), Number(toldBeforeLoss))) {
       await beginRebuild(state, { isRewound: true, toldAt: before.toldAt });
       throw new StateLost();
     }
-    const written = await record.save(ledger, before ? (claim.members as Part[]) : CONTENT_PARTS, Number(told), before);
+    const parts = before && !isRecordStale ? (claim.members as Part[]) : CONTENT_PARTS;
+    const written = await record.save(ledger, parts, Number(told), before);
+    if (isRecordStale) await state.run([['HDEL', state.key('meta'), 'isRecordStale']]);
     const target = alertRecordUrn('index', state.name);
     if (written.length > 0)
       await audit([{ kind: 'alertRecord', outcome: 'done', target, summary: 'record what Slack has been told' }]);
