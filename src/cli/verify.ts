@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { NOTICE } from '../dossier/dossier.ts';
 import { readTrustedKeys } from '../dossier/keys.ts';
 import type { Verification } from '../dossier/verify.ts';
+import { SetupError } from '../support/errors.ts';
 import { readTextFile } from '../support/text-file.ts';
 import { printable } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
@@ -13,15 +14,18 @@ export function addVerifyCommand(program: Command): void {
     .command('verify')
     .description('tell whether a dossier is as it was signed, and by a key that you trust')
     .argument('<file>', 'a file from regate dossier')
-    .option(
-      '--key <file>',
-      'trusted public keys in PEM form (repeatable); without it, any signer passes',
-      repeated(String),
+    .option('--key <file>', 'trusted public keys in PEM form (required, repeatable)', repeated(String))
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 unchanged, 1 edited, damaged or from another key, 2 no key, or a file cannot be read.',
     )
-    .addHelpText('after', '\nExit codes: 0 unchanged, 1 edited, damaged or from another key, 2 a file cannot be read.')
     .action(async (path: string, { key: keyFiles }: { key?: string[] }) => {
+      if (!keyFiles)
+        throw new SetupError(
+          'Give the public key that you trust with --key: anyone can edit a dossier and sign it again with a key of their own.',
+        );
       const { verifyDossier } = await import('../dossier/verify.ts');
-      const trusted = keyFiles && (await Promise.all(keyFiles.map(readTrustedKeys))).flat();
+      const trusted = (await Promise.all(keyFiles.map(readTrustedKeys))).flat();
       const verification = verifyDossier(await readTextFile(path), trusted);
       await print(`${linesOf(path, verification).map(printable).join('\n')}\n`);
       process.exitCode = verification.outcome === 'refused' ? 1 : 0;
@@ -36,12 +40,7 @@ function linesOf(path: string, verification: Verification): string[] {
     ...overrides.map(({ status, by }) => `override by ${by} ${status}`),
   ];
   return [
-    ...(verification.outcome === 'verified'
-      ? [`VERIFIED  ${path} is as it was signed, with a key that --key names.`]
-      : [
-          `SIGNER NOT CHECKED  ${path} agrees with the key that it carries.`,
-          'Anyone can edit a dossier and sign it again with a key of their own. Pass --key with the public key that you trust.',
-        ]),
+    `VERIFIED  ${path} is as it was signed, with a key that --key names.`,
     `  Model       ${model.urn}`,
     `  Verdict     ${model.verdict}, at ${formatInstant(Date.parse(checkedAt))} under policy ${policyHash}`,
     `  Exceptions  ${exceptions.join('; ')}`,

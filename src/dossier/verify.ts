@@ -28,12 +28,11 @@ const summary = z.object({
 });
 
 export type Verification =
-  /** `intact`: it agrees with the key that it carries, and no keys were given to hold that against. */
-  | { outcome: 'verified' | 'intact'; fingerprint: string; summary: z.output<typeof summary> }
+  | { outcome: 'verified'; fingerprint: string; summary: z.output<typeof summary> }
   | { outcome: 'refused'; problem: string };
 
 /** The signature covers what the JSON says. White space, escapes and the order of keys are free. */
-export function verifyDossier(text: string, trusted?: readonly KeyObject[]): Verification {
+export function verifyDossier(text: string, trusted: readonly KeyObject[]): Verification {
   try {
     return examine(text, trusted);
   } catch (error) {
@@ -42,7 +41,7 @@ export function verifyDossier(text: string, trusted?: readonly KeyObject[]): Ver
   }
 }
 
-function examine(text: string, trusted?: readonly KeyObject[]): Verification {
+function examine(text: string, trusted: readonly KeyObject[]): Verification {
   const value = parseJson(text);
   if (value === undefined) return refused('it is not whole JSON, so it is damaged or no dossier');
   if (!isRecord(value) || value['format'] !== DOSSIER_FORMAT) return refused('it is not a file from regate dossier');
@@ -57,11 +56,11 @@ function examine(text: string, trusted?: readonly KeyObject[]): Verification {
   if (!verify(null, signedBytesOf(value), key, seal.signature)) return refused('it was edited after it was signed');
 
   const fingerprint = keyFingerprint(key);
-  if (trusted && !trusted.some((each) => each.equals(key)))
+  if (!trusted.some((each) => each.equals(key)))
     return refused(`it was signed with the key ${fingerprint}, which is not one that --key names`);
   const { data } = summary.safeParse(value);
   if (!data) return refused('it is signed, but does not hold what a dossier holds');
-  return { outcome: trusted ? 'verified' : 'intact', fingerprint, summary: data };
+  return { outcome: 'verified', fingerprint, summary: data };
 }
 
 function refused(problem: string): Verification {

@@ -50,14 +50,16 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
     code: 0,
     stdout: expect.stringMatching(/^BLOCK.*overridden by dana/s),
   });
-  const key = generateKeyPairSync('ed25519').privateKey.export({ format: 'pem', type: 'pkcs8' });
+  const { privateKey, publicKey } = generateKeyPairSync('ed25519');
+  const key = privateKey.export({ format: 'pem', type: 'pkcs8' });
+  const trusted = scratchFile('key.pub', publicKey.export({ format: 'pem', type: 'spki' }));
   const { stdout: dossier } = await run('dossier', ...atWatcher, '--key', scratchFile('key.pem', key));
   expect(JSON.parse(dossier)).toMatchObject({
     source: 'watcher',
     waivers: [{ id: waiver.id }],
     overrides: [{ id: override.id }],
   });
-  expect((await run('verify', scratchFile('dossier.json', dossier))).code).toBe(0);
+  expect((await run('verify', scratchFile('dossier.json', dossier), '--key', trusted)).code).toBe(0);
 
   expect((await run('waive', '--revoke', override.id, ...sam)).stderr).toContain('No stored waiver has the id');
   expect((await run('override', '--revoke', override.id, ...sam)).stdout).toMatch(/revoked.*Revoked by sam/s);

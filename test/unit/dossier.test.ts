@@ -68,13 +68,16 @@ test('version 1 verifies, however its JSON is spelt, against any of several keys
     expect(await verify(text, '--key', ring)).toMatchObject({ code: 0, stdout: expect.stringMatching(/^VERIFIED/) });
 });
 
-test('an edit that is signed again is told only by the trusted key, and verify says so', async () => {
+test('an edit that is signed again is told only by the trusted key, so verify asks for one', async () => {
   const forged = JSON.parse(fixture);
   forged.model.verdict = 'pass';
   forged.signer.publicKey = shared.split('\n')[1];
-  expect((await verify(JSON.stringify(forged))).code).toBe(1);
   forged.signature = sign(null, signedBytesOf(forged), createPrivateKey(secret)).toString('base64');
-  expect((await verify(JSON.stringify(forged))).stdout).toMatch(/^SIGNER NOT CHECKED.*Pass --key/s);
+  expect(await verify(JSON.stringify(forged))).toEqual({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining('with --key'),
+  });
   expect((await verify(JSON.stringify(forged), '--key', ITS_KEY)).code).toBe(1);
 });
 
@@ -93,7 +96,10 @@ test.for<[string, string | RegExp, string, RegExp]>([
   ['another version', '"version": 1', '"version": 2', /newer regate/],
   ['deep nesting', '{', `{ "a": ${'['.repeat(50_000)}${']'.repeat(50_000)},`, /nested too deeply/],
 ])('it detects %s', async ([, from, to, problem]) => {
-  expect(await verify(fixture.replace(from, to))).toMatchObject({ code: 1, stdout: expect.stringMatching(problem) });
+  expect(await verify(fixture.replace(from, to), '--key', ITS_KEY)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(problem),
+  });
 });
 
 test('any edit of the text is refused, unless the JSON still says the same', async () => {
@@ -108,14 +114,15 @@ test('any edit of the text is refused, unless the JSON still says the same', asy
       const value = parseJson(edited);
       if (isDeepStrictEqual(value, original)) return;
       if (value !== undefined) wellFormed++;
-      expect([verifyDossier(edited).outcome, verifyDossier(edited, trusted).outcome]).toEqual(['refused', 'refused']);
+      expect(verifyDossier(edited, trusted).outcome).toBe('refused');
     }),
     { seed: 7, numRuns: 400 },
   );
   expect(wellFormed).toBeGreaterThan(100);
 });
 
-test('every value is signed: none can be changed or taken out', () => {
+test('every value is signed: none can be changed or taken out', async () => {
+  const trusted = await readTrustedKeys(ITS_KEY);
   const dossier = JSON.parse(fixture);
   const passed: string[] = [];
   const attempt = (parent: Record<string, unknown>) => {
@@ -123,14 +130,14 @@ test('every value is signed: none can be changed or taken out', () => {
       for (const other of [undefined, 'other']) {
         parent[key] = other;
         const text = JSON.stringify(dossier);
-        if (verifyDossier(text).outcome !== 'refused') passed.push(key);
+        if (verifyDossier(text, trusted).outcome !== 'refused') passed.push(key);
       }
       parent[key] = value;
       if (value && typeof value === 'object') attempt(value as Record<string, unknown>);
     }
   };
   attempt(dossier);
-  expect([passed, verifyDossier(JSON.stringify(dossier)).outcome]).toEqual([[], 'intact']);
+  expect([passed, verifyDossier(JSON.stringify(dossier), trusted).outcome]).toEqual([[], 'verified']);
 });
 
 test.for([secret.replaceAll('\n', '\r\n'), secret.replaceAll('\n', ' '), JSON.stringify(secret), shared + secret])(
