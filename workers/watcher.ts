@@ -73,7 +73,9 @@ async function withRedis(
   if (connection) return run(connection);
   const privateRedis = await startPrivateRedis(folder, server);
   log.info(`REDIS_URL is not set, so state is kept by a private Redis in ${folder}.`);
-  await Promise.race([run({ url: privateRedis.address }), privateRedis.ended]).finally(() => privateRedis.stop());
+  await Promise.race([run({ url: privateRedis.address }), privateRedis.ended]).finally(() =>
+    privateRedis.leave({ mayStop: true }),
+  );
 }
 
 /** Whenever Redis has lost the state, all starts again on what is there now. */

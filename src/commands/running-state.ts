@@ -4,7 +4,6 @@ import type { Redis } from 'ioredis';
 import { readConfiguration } from '../config/config.ts';
 import { redisSettingsOf } from '../config/redis-settings.ts';
 import { RedisClock } from '../mirror/clock.ts';
-import { startPrivateRedis } from '../mirror/private-redis.ts';
 import type { State } from '../mirror/state.ts';
 import { SetupError } from '../support/errors.ts';
 
@@ -26,7 +25,11 @@ export async function withState<T>(
     throw new SetupError(`No watcher has kept its state in ${folder}; set REDIS_URL or REGATE_STATE_DIR.`);
 
   // Loaded only now, so that `check` does not pay for Redis.
-  const [{ connectRedis }, { State }] = await Promise.all([import('../mirror/redis.ts'), import('../mirror/state.ts')]);
+  const [{ connectRedis }, { State }, { startPrivateRedis }] = await Promise.all([
+    import('../mirror/redis.ts'),
+    import('../mirror/state.ts'),
+    import('../mirror/private-redis.ts'),
+  ]);
   const privateRedis = connection || need === 'running' ? undefined : await startPrivateRedis(folder, server);
   let redis: Redis | undefined;
   let clock: RedisClock | undefined;
@@ -40,10 +43,8 @@ export async function withState<T>(
     return await Promise.race([use(state), lossOf(redis)]);
   } finally {
     clock?.release();
-    // A watcher that started meanwhile has taken this server for its own.
-    const isShared = privateRedis && redis?.status === 'ready' && (await hasOtherClients(redis));
     redis?.disconnect();
-    if (!isShared) await privateRedis?.stop();
+    await privateRedis?.leave({ mayStop: privateRedis.isStartedHere });
   }
 }
 
@@ -52,8 +53,4 @@ function lossOf(redis: Redis): Promise<never> {
   return new Promise((_, reject) =>
     redis.once('reconnecting', () => reject(new SetupError('Lost the connection to Redis; run the command again.'))),
   );
-}
-
-async function hasOtherClients(redis: Redis): Promise<boolean> {
-  return !/^connected_clients:1\r?$/m.test(await redis.info('clients'));
 }

@@ -4,37 +4,41 @@ import { mkdir, readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
 import { SetupError, reasonOf } from '../support/errors.ts';
 
 /** The limit on a socket's path is 104 bytes on macOS and 108 on Linux. */
 const LONGEST_SOCKET_PATH = 100;
 const START_TIMEOUT_MS = 30_000;
+/** Each process that depends on the server holds one connection of this name. */
+const USER = 'regate-user';
 
 interface PrivateRedis {
   address: string;
-  /** Rejects if the server ends before `stop`. */
+  isStartedHere: boolean;
+  /** Rejects if the server ends before `leave`, whoever started it. */
   ended: Promise<never>;
-  stop(): Promise<void>;
+  /** The last process to leave stops the server. */
+  leave(options: { mayStop: boolean }): Promise<void>;
 }
 
 /**
  * Starts a persistent Redis that listens only on a socket in `folder`. One that is already there,
- * left by a killed watcher or serving another role, is used as it is and left running.
+ * left by a killed watcher or serving another role, is used as it is.
  */
 export async function startPrivateRedis(folder: string, program?: string): Promise<PrivateRedis> {
   const socket = join(folder, 'redis.sock');
   if (Buffer.byteLength(socket) > LONGEST_SOCKET_PATH) {
     throw new SetupError(`The path ${folder} is too long to hold a socket; set REGATE_STATE_DIR to a shorter one.`);
   }
-  if (await isListening(socket))
-    return { address: socket, ended: new Promise(() => {}), stop: () => Promise.resolve() };
+  const logFile = join(folder, 'redis.log');
+  if (await isListening(socket)) return attach(socket, logFile);
 
   await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw new SetupError(
       `Cannot create ${folder} (${reasonOf(error)}); set REGATE_STATE_DIR to a folder you can write.`,
     );
   });
-  const logFile = join(folder, 'redis.log');
   const settings = {
     port: '0',
     unixsocket: socket,
@@ -49,7 +53,6 @@ export async function startPrivateRedis(folder: string, program?: string): Promi
     Object.entries(settings).flatMap(([name, value]) => [`--${name}`, value]),
   );
 
-  const exited = once(server, 'exit');
   const hasExited = (): boolean => server.exitCode !== null || server.signalCode !== null;
   for (const deadline = Date.now() + START_TIMEOUT_MS; !(await isListening(socket)); await sleep(25)) {
     if (!hasExited() && Date.now() < deadline) continue;
@@ -58,20 +61,43 @@ export async function startPrivateRedis(folder: string, program?: string): Promi
     throw new SetupError(`The private Redis did not start (${lastWords || 'it logged nothing'}); see ${logFile}.`);
   }
 
-  await untilLoaded(socket);
+  return attach(socket, logFile, server);
+}
 
-  let isStopping = false;
+async function attach(socket: string, logFile: string, child?: ChildProcess): Promise<PrivateRedis> {
+  const hasEnded = new SetupError(`The private Redis has ended; see ${logFile}.`);
+  // It is ready only once Redis has read its file, however long that takes.
+  const client = new Redis(socket, {
+    connectionName: USER,
+    lazyConnect: true,
+    retryStrategy: null,
+    maxLoadingRetryTime: 100,
+  });
+  const closed = new Promise((resolve) => client.on('error', () => {}).once('end', resolve));
+  await client.connect().catch(() => Promise.reject(hasEnded));
+
+  let isLeaving = false;
+  const ended = closed.then(() => (isLeaving ? new Promise<never>(() => {}) : Promise.reject(hasEnded)));
+  // A command notices the end by its own connection, and does not listen here.
+  ended.catch(() => {});
   return {
     address: socket,
-    ended: exited.then(() =>
-      isStopping
-        ? new Promise(() => {})
-        : Promise.reject(new SetupError(`The private Redis has ended; see ${logFile}.`)),
-    ),
-    async stop() {
-      isStopping = true;
-      server.kill('SIGTERM');
-      await exited;
+    isStartedHere: child !== undefined,
+    ended,
+    async leave({ mayStop }) {
+      isLeaving = true;
+      try {
+        // The name goes first, so that of two that leave at once at least one sees no other.
+        await client.client('SETNAME', '');
+        const isLast = !String(await client.client('LIST')).includes(` name=${USER} `);
+        if (isLast && mayStop) await client.shutdown();
+      } catch {
+        // A server that stops closes the connection without an answer.
+      } finally {
+        client.disconnect();
+        // It outlives this process if another is still using it.
+        child?.unref();
+      }
     },
   };
 }
@@ -91,21 +117,6 @@ async function spawnFirstFound(programs: string[], args: string[]): Promise<Chil
   throw new SetupError(
     `REDIS_URL is not set and ${programs.join(' or ')} cannot be started; set it, or install Redis (apt install redis-server, or brew install redis).`,
   );
-}
-
-/** Redis listens before it has read its file, and a large state takes longer to read than connecting waits. */
-async function untilLoaded(socket: string): Promise<void> {
-  const client = connect(socket).on('error', () => {});
-  const closed = new Promise<[]>((resolve) => client.once('close', () => resolve([])));
-  try {
-    for (; ; await sleep(100)) {
-      client.write('PING\r\n');
-      const [answer] = (await Promise.race([once(client, 'data'), closed]).catch(() => [])) as [Buffer?];
-      if (!answer?.includes('LOADING')) return;
-    }
-  } finally {
-    client.destroy();
-  }
 }
 
 async function isListening(socket: string): Promise<boolean> {

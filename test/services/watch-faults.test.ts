@@ -16,7 +16,7 @@ import { findRedisServer } from '../../dev/services/redis.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, healthy, mart, raw } from '../support/gate.ts';
-import { amountIsPii } from '../support/live-estate.ts';
+import { amountIsClean, amountIsPii } from '../support/live-estate.ts';
 import { probe, produce } from '../support/operations.ts';
 import { change, expectSilence, headlines, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 
@@ -151,7 +151,7 @@ test('each role runs as a process of its own', async () => {
   expect(headlines(stage)).toHaveLength(1);
 });
 
-test('with no REDIS_URL a private Redis keeps the state across restarts, and ends with the watcher', async () => {
+test('with no REDIS_URL a private Redis keeps the state across restarts, and ends with the last watcher', async () => {
   const stage = await openStage([...healthy(Date.now()), amountIsPii]);
   const folder = join(stage.folder, 'state');
   const variables = { REDIS_URL: undefined, REGATE_STATE_DIR: folder, REGATE_REDIS_SERVER: await findRedisServer() };
@@ -171,6 +171,19 @@ test('with no REDIS_URL a private Redis keeps the state across restarts, and end
     await expect.poll(() => redis.status).not.toBe('ready');
   }
   expect({ diffs: stage.diffs.length, messages: headlines(stage).length }).toEqual({ diffs: 1, messages: 1 });
+
+  const first = await stage.watch({ variables });
+  await stage.quiet();
+  const second = await stage.watch({ variables });
+  await expect.poll(() => second.logs.some(({ msg }) => msg.startsWith('Watching'))).toBe(true);
+  expect(await first.stop()).toBe(0);
+  await change(stage, amountIsClean);
+  expect(second.diffs.map(({ after }) => after)).toEqual(['pass']);
+
+  // It did not start this Redis, and must still not look healthy without it.
+  process.kill(Number(/process_id:(\d+)/.exec(await redis.info('server'))?.[1]), 'SIGKILL');
+  expect(await second.exitCode).toBe(2);
+  expect(second.logs.at(-1)?.msg).toContain('The private Redis has ended');
 });
 
 test('a table that the token may not read is a gap, and holds up nothing else', async () => {
