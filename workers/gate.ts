@@ -8,6 +8,7 @@ import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-posi
 import { ReadOnlyCatalog } from '../src/mirror/read-only-catalog.ts';
 import { Regater } from '../src/mirror/regater.ts';
 import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
+import { readRouteInputs } from '../src/sinks/slack/routes.ts';
 import { SetupError } from '../src/support/errors.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
 import { plural } from '../src/support/text.ts';
@@ -28,7 +29,14 @@ export async function runGate(context: RoleContext): Promise<void> {
   const gms = new Gms(settings.gms, stop);
   const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
   const fetcher = new Loader(state, gms, settings.mlflow, stop);
-  const regater = new Regater(state, fetcher, baselines, settings.policy.current);
+  const { slack } = settings;
+  const regater = new Regater(
+    state,
+    fetcher,
+    baselines,
+    settings.policy.current,
+    slack && ((catalog, model) => readRouteInputs(catalog, slack, model)),
+  );
   await regater.publishPolicy();
 
   const pulse = vitals.watch('gate', stop);

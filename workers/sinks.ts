@@ -63,6 +63,7 @@ export async function runSinks(context: RoleContext): Promise<void> {
         uiUrl,
         pageUrl: settings.server.publicUrl,
         record,
+        logShowsLoss: settings.source !== 'http',
         heartbeat,
         log,
         signal: stop,

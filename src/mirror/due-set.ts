@@ -30,6 +30,11 @@ export class DueSet {
     return count;
   }
 
+  async hasAnyAfter(time: number): Promise<boolean> {
+    const [count] = await this.#state.run<[number]>([['ZCOUNT', this.#key, `(${time}`, '+inf']]);
+    return count > 0;
+  }
+
   /** Takes only what has been due for `waitedMs`. */
   async claim(most: number, leaseMs: number, waitedMs = 0): Promise<Leased> {
     const now = Date.now();

@@ -37,7 +37,9 @@ export class Presence {
   /** Returns what became of the state that this process had before, if this is another. */
   async enter(state: State): Promise<Loss | undefined> {
     const isAnother = this.#epoch !== undefined && this.#epoch !== state.epoch;
-    const rebuild = isAnother ? await beginRebuild(state, { since: this.#seenAt, toldAt: this.#toldAt }) : undefined;
+    const rebuild = isAnother
+      ? await beginRebuild(state, { isWitness: true, since: this.#seenAt, toldAt: this.#toldAt })
+      : undefined;
     if (this.#epoch !== state.epoch) this.#beats = 0;
     this.#epoch = state.epoch;
     await this.beat(state);
@@ -59,7 +61,7 @@ export class Presence {
       description: JSON.stringify(description),
     });
     if (reply === 'rewound') {
-      await beginRebuild(state, { isRewound: true, toldAt: this.#toldAt });
+      await beginRebuild(state, { isRewound: true, isWitness: true, toldAt: this.#toldAt });
       throw new StateLost();
     }
     const [beats, ...told] = reply as [number, ...(string | null)[]];

@@ -5,6 +5,8 @@ export type Loss = 'wiped' | 'rewound';
 
 interface Evidence {
   isRewound?: boolean;
+  /** The caller has been running since before the loss, so its `toldAt` is the last. */
+  isWitness?: boolean;
   /** When the state was last seen whole. Without it, any rebuild on record is taken to be for this loss. */
   since?: number;
   /** The last time that Slack was told something, where that is known. */
@@ -20,13 +22,14 @@ export const LOSS_MESSAGES: Record<Loss, string> = {
 /** A rewind starts a new epoch, so every process's next access, the caller's too, fails with `StateLost`. */
 export async function beginRebuild(
   state: State,
-  { isRewound = false, since = 0, toldAt }: Evidence,
+  { isRewound = false, isWitness = false, since = 0, toldAt }: Evidence,
 ): Promise<{ loss: Loss; isFirst: boolean }> {
   const input = {
     now: `${Date.now()}`,
     newEpoch: randomUUID(),
     since: `${since}`,
     isRewound,
+    isWitness,
     toldAt: toldAt?.toString(),
   };
   const [loss, isFirst] = (await state.script('begin-rebuild', input)) as [Loss, number];

@@ -1,4 +1,5 @@
 import type { Baselines } from '../facts/baselines.ts';
+import { type Catalog, CatalogReader } from '../facts/catalog.ts';
 import { diffReports } from '../gate/diff.ts';
 import { type Evaluation, evaluateModel } from '../gate/evaluate.ts';
 import { withUncheckedClaims } from '../gate/write-plan.ts';
@@ -7,6 +8,7 @@ import type { Policy } from '../policy/policy.ts';
 import type { Waiver } from '../policy/waivers.ts';
 import type { Clock } from '../rules/rule.ts';
 import { SetupError } from '../support/errors.ts';
+import { Fatal, within } from '../support/loop.ts';
 import type { ChangeOrigin } from './changes.ts';
 import type { Diff } from './diff-stream.ts';
 import { EntityCache } from './entity-cache.ts';
@@ -19,6 +21,10 @@ import { type GateStart, type StoredVerdict, beginGate, commitVerdict, readVerdi
 
 const TRIES_BEFORE_FORCING = 3;
 const POLICY_HELD_FOR_MS = 20_000;
+const OUTPUT_READS = { maxWaitMs: 2000, retryAfterMs: 60_000 };
+
+/** Reads what an output will need to know of a model. The mirror then keeps that too, and has it when GMS is down. */
+type OutputReads = (catalog: Catalog, model: string) => void;
 
 type RegateOutcome = 'changed' | 'unchanged' | 'left-due';
 
@@ -28,10 +34,18 @@ export class Regater {
   readonly #fetcher: Pick<Fetcher, 'load'>;
   readonly #baselines: Baselines;
   readonly #cache: EntityCache;
+  readonly #outputReads?: OutputReads;
   #policy: LoadedPolicy;
   #stored?: { key: string; waivers: Waiver[] };
 
-  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines, policy: LoadedPolicy) {
+  constructor(
+    state: State,
+    fetcher: Pick<Fetcher, 'load'>,
+    baselines: Baselines,
+    policy: LoadedPolicy,
+    outputReads?: OutputReads,
+  ) {
+    this.#outputReads = outputReads;
     this.#baselines = baselines;
     this.#state = state;
     this.#fetcher = fetcher;
@@ -78,6 +92,7 @@ export class Regater {
       const evaluation = await evaluateModel(catalog, model, { policy, clock });
       // As when GMS is down, what was said of the model stands, and it is tried again. A new model just has the gap.
       if (evaluation.outage && (await this.#hasVerdictToKeep(start))) throw new SetupError(evaluation.outage);
+      const readAgainAt = evaluation.report ? await this.#readForOutputs(catalog, model) : Infinity;
       // The causes must include every change that the evaluation saw.
       const [latest = start.previous] = isAsAtStart ? [] : await readVerdicts(this.#state, [model]);
       const previous = { ...start.previous, changes: latest.changes };
@@ -97,7 +112,7 @@ export class Regater {
         policyHash,
         waiversVersion,
         evaluatedAt: now,
-        nextAt: timerFor(evaluation, clock),
+        nextAt: Math.min(timerFor(evaluation, clock), readAgainAt),
         force: tries === TRIES_BEFORE_FORCING,
       });
       if (outcome !== 'committed') continue;
@@ -105,6 +120,23 @@ export class Regater {
       return change ? 'changed' : 'unchanged';
     }
     return 'left-due';
+  }
+
+  /** No verdict depends on it, so a failure only returns when to try again. */
+  async #readForOutputs(catalog: MirrorCatalog, model: string): Promise<number> {
+    const reads = this.#outputReads;
+    if (!reads) return Infinity;
+    const reader = new CatalogReader(catalog);
+    try {
+      await within(
+        OUTPUT_READS.maxWaitMs,
+        reader.settle(() => reads(reader, model)),
+      );
+      return Infinity;
+    } catch (error) {
+      if (error instanceof Fatal) throw error;
+      return Date.now() + OUTPUT_READS.retryAfterMs;
+    }
   }
 
   /** After a wipe its verdict is gone from Redis, but not from DataHub or Slack. */

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import {
   PII,
   column,
@@ -14,7 +14,7 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
-import type { Stage } from '../../dev/harness/stage.ts';
+import { Stage } from '../../dev/harness/stage.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
@@ -118,7 +118,7 @@ test('with write-back, a wipe is silent where nothing differs, and one digest wh
   const { text } = stage.slack.posts[3]!;
   for (const line of [/Blocked: deprecation at \S*side/, /No longer watched: pii/, /Could not check: \w+ at \S*third/])
     expect(text).toMatch(line);
-  expect(text).not.toContain(SUMMARY);
+  expect(text).toContain(SUMMARY);
 
   await stage.watchers[1]?.stop();
   const record = () => stage.hub.aspect('urn:li:platformResource:regate-alerts.index', 'platformResourceInfo');
@@ -171,7 +171,40 @@ test('an alert that was not yet in the record when Redis was wiped is not left s
   expect(stage.slack.posts[1]?.text).toContain(`${SUMMARY}\nNothing is open.`);
 });
 
-test('a Redis that goes back in time repeats no alert and replays no flap, whether or not a watcher saw it', async () => {
+test('a risk that returns during an unseen wipe is told, though the record never heard that it was resolved', async () => {
+  const stage = await watching([...base(), amountIsPii]);
+  stage.hub.intercept(({ body }) =>
+    body.includes('platformResource') && body.includes('proposals') ? 503 : undefined,
+  );
+  await stage.hub.upsertAll([amountIsClean]);
+  await expect.poll(() => titles(stage)).toEqual(['Blocked', 'Resolved']);
+  await stage.watchers[0]?.stop('SIGKILL');
+  await stage.installation.redis.flushall();
+  stage.hub.intercept(undefined);
+  await stage.hub.upsertAll([amountIsPii]);
+  await stage.watch();
+  await stage.quiet();
+  expect(stage.slack.posts.slice(2).map(({ text }) => text)).toEqual([
+    expect.stringMatching(/^State rebuilt.*Blocked: pii/s),
+  ]);
+});
+
+test('with the HTTP feed and no record, an empty state repeats what is open and says that nothing else is', async () => {
+  const stage = await Stage.open({ datahub: { indexLagMs: 100 } });
+  onTestFinished(() => stage.close());
+  await stage.hub.upsertAll([...base(), amountIsPii]);
+  await stage.hub.indexed();
+  const config = { writeBack: { mode: 'off' } };
+  for (let starts = 0; starts < 2; starts++) {
+    const watcher = await stage.watch({ config });
+    await stage.quiet();
+    await watcher.stop();
+  }
+  expect(titles(stage)).toEqual(['regate has started', 'Blocked']);
+  expect(stage.slack.posts[0]?.text).toContain('Any earlier alert that it does not repeat is no longer found.');
+});
+
+test('a Redis that goes back in time replays no flap, and is silent if a watcher saw it', async () => {
   const stage = await watching();
   const goBack = await backUp(stage);
   for (const each of [amountIsPii, amountIsClean, amountIsPii]) await change(stage, each);
@@ -187,7 +220,7 @@ test('a Redis that goes back in time repeats no alert and replays no flap, wheth
   await change(stage, amountIsClean);
 
   expect(verdicts(stage)).toEqual(['pass', 'block', 'pass', 'block', 'block', 'block', 'pass']);
-  expect(titles(stage)).toEqual(['Blocked', 'Resolved', 'Blocked', 'Resolved']);
+  expect(titles(stage)).toEqual(['Blocked', 'Resolved', 'Blocked', 'State rebuilt', 'Resolved']);
   for (const { errors } of stage.watchers) expect(errors).toContainEqual(expect.stringMatching(/^Redis has gone back/));
 });
 

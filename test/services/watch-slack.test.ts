@@ -15,6 +15,7 @@ import {
 import type { Stage } from '../../dev/harness/stage.ts';
 import { DAY, churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
+import { resynced } from '../support/operations.ts';
 import { change, expectSilence, headlines, openStage, reportOf, verdicts } from '../support/stage.ts';
 import { auditOf } from '../support/written.ts';
 
@@ -144,6 +145,37 @@ test('alerts go by route, and a channel that refuses holds up no other', async (
   // What began in one channel ends there, wherever the model would now be routed.
   await change(stage, tagged(mlModel('fraud')), amountIsClean, deprecated(mart, false));
   expect(sent().filter((line) => line.startsWith('#fraud Resolved'))).toHaveLength(2);
+});
+
+test('while GMS is down an alert keeps its route and its owners, and one whose route is unknown waits for it', async () => {
+  const [risk, late] = ['urn:li:domain:7f3a', 'urn:li:domain:91bc'];
+  const inDomain = (domain: string) => record(churn, 'domains', { domains: [domain] });
+  const named = (domain: string, name: string) => record(domain, 'domainProperties', { name });
+  const routes = [
+    { match: { domain: 'Risk' }, channel: '#fraud' },
+    { match: { domain: 'Late' }, channel: '#urgent' },
+  ];
+  const records = [
+    inDomain(risk),
+    named(risk, 'Risk'),
+    named(late, 'Late'),
+    ...[raw, mart].map((urn) => owned(urn, 'urn:li:corpuser:steward')),
+  ];
+  const stage = await alerting([...base(), ...records], { routes });
+  await resynced(stage);
+  const sent = () => stage.slack.posts.map(({ channel, text }) => `${channel} ${text.split(' at ')[0]}`);
+  const down = () => stage.hub.intercept(({ path }) => (path.includes('schema-registry') ? undefined : 503));
+
+  down();
+  await stage.hub.upsertAll([deprecated(raw)]);
+  await expect.poll(sent).toEqual(['#fraud Blocked: deprecation']);
+  expect(blocksOf(stage.slack.messages[0])).toContain('`steward`');
+
+  await stage.hub.upsertAll([inDomain(late), deprecated(raw, false), deprecated(mart)]);
+  await expect.poll(() => stage.watchers[0]?.errors.join()).toContain('Cannot tell which route');
+  await expect.poll(() => sent().slice(1)).toEqual(['#fraud Resolved: deprecation']);
+  stage.hub.intercept(undefined);
+  await expect.poll(() => sent().slice(2)).toEqual(['#urgent Blocked: deprecation']);
 });
 
 test('Retry-After is waited out, also by a watcher that starts meanwhile', async () => {

@@ -44,3 +44,20 @@ test('a gap is resolved when it closes, and not when a nearer one hides it', asy
     expect.stringMatching(/^Still unchecked: .*mart/),
   ]);
 });
+
+test('drift that vanishes with its baseline is not called resolved', async () => {
+  const report = await gate(healthy());
+  const drift: Concern = {
+    trail: { rule: 'deployment-drift', kind: 'changed', subject: churn, path: [churn], blindSpots: [] },
+    severity: 'medium',
+    message: 'It has changed.',
+    fix: 'Restore it.',
+    standing: 'open',
+    told: 'open',
+    since: NOW,
+  };
+  const after = (concerns: Map<string, Concern>) =>
+    concernsAfter(concerns, { report: { ...report, rules: { 'deployment-drift': 'pass' } }, wasConclusive: true }, NOW);
+  expect(after(new Map([['id', drift]])).get('id')?.ending).toBe('fixed');
+  expect(after(after(new Map([['id', { ...drift, since: 0 }]]))).get('id')?.ending).toBe('baseline-lost');
+});

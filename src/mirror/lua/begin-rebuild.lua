@@ -3,6 +3,7 @@
 -- input.now, newEpoch
 -- input.since      when the caller last saw the state whole; a rebuild begun after that is for the same loss
 -- input.isRewound  the caller knows that it is
+-- input.isWitness  the caller has been running since before the loss
 -- input.toldAt     the last time that the caller knows Slack to have been told something
 --
 -- Returns ['wiped' or 'rewound', whether this call began it].
@@ -14,7 +15,7 @@ if is_first then
   redis.call('HSET', meta, 'rebuiltAt', input.now, 'rebuiltBecause', is_rewound and 'rewound' or 'wiped', 'rebuildOwed', 1)
   redis.call('HDEL', meta, 'summaryAt')
   -- A process that started after the loss knows only what the earlier state told it.
-  redis.call('HSET', meta, 'witnessed', input.toldAt and 1 or 0)
+  redis.call('HSET', meta, 'witnessed', input.isWitness and 1 or 0)
   redis.call('HINCRBY', prefix .. 'counters', 'rebuilds', 1)
   if is_rewound then
     -- As after a start: nothing is gated until the log has been read again, and nothing goes out until all is gated.

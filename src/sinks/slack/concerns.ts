@@ -6,7 +6,7 @@ import { type Severity, isAtLeast } from '../../rules/rule.ts';
 /** `unchecked`: the finding went with its evidence, which resolves nothing. */
 export type Standing = 'open' | 'unchecked' | 'clear';
 
-export type Ending = Exclude<Outcome, 'no-longer-checkable'> | 'waived' | 'replaced';
+export type Ending = Exclude<Outcome, 'no-longer-checkable'> | 'waived' | 'replaced' | 'baseline-lost';
 
 export interface Context {
   /** The key of its destination. */
@@ -38,7 +38,7 @@ export interface Concern {
   toldSeverity?: Severity;
   /** A post about it may have arrived unrecorded, so `told` cannot be trusted, and how it stands is told again. */
   isUnsure?: boolean;
-  /** When `standing` or `severity` last moved. */
+  /** When `standing` or `severity` last moved. 0 for one that has just come back from the record in DataHub. */
   since: number;
   /** While `unchecked`: what hides the finding. */
   hiddenBy?: string;
@@ -98,7 +98,11 @@ export function concernsAfter(
     if (observed.has(id) || concern.severity === undefined || !isHeardOf(concern)) continue;
     const outcome = outcomeOf(concern.trail, report);
     if (outcome !== 'no-longer-checkable') {
-      observed.set(id, { ...concern, standing: 'clear', ending: endingOf(concern, outcome, report) });
+      observed.set(id, {
+        ...concern,
+        standing: 'clear',
+        ending: outcome === 'fixed' && hasLostBaseline(concern) ? 'baseline-lost' : endingOf(concern, outcome, report),
+      });
     } else if (report) {
       const gaps = gapsHiding(concern.trail, report);
       for (const gap of gaps) explained.add(gap);
@@ -136,13 +140,19 @@ export function concernsAfter(
       const earlier = before.get(id);
       const { told = 'clear', toldSeverity, isUnsure } = earlier ?? {};
       const isAsSevere = earlier?.severity === observation.severity;
-      const since = isAsSevere && earlier?.standing === observation.standing ? Math.min(earlier.since, now) : now;
+      const since =
+        isAsSevere && earlier?.standing === observation.standing ? Math.min(earlier.since || now, now) : now;
       const context = isAsSevere || (earlier && isHeardOf(earlier)) ? earlier?.context : undefined;
       const { group, serving } = report ?? observation;
       const toldServing = serving === true && (earlier?.toldServing ?? true);
       return [id, { ...observation, group, serving, context, told, toldSeverity, toldServing, isUnsure, since }];
     }),
   );
+}
+
+/** A wipe makes a deployment's present settings its first, so its drift vanishes without having been undone. */
+function hasLostBaseline({ trail, since, ending }: Concern): boolean {
+  return ending === 'baseline-lost' || (since === 0 && trail.rule === 'deployment-drift' && trail.kind === 'changed');
 }
 
 function endingOf({ trail, severity }: Concern, outcome: Ending, report?: ModelReport): Ending {

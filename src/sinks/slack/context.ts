@@ -7,14 +7,13 @@ import type { Diff } from '../../mirror/diff-stream.ts';
 import { describeCuts, ownersToAsk } from '../../reports/digest.ts';
 import { listOf, nonEmpty } from '../../support/collections.ts';
 import type { Concern, Context } from './concerns.ts';
-import { type SlackSettings, keyOf, routeFor } from './routes.ts';
 
 const MOST_OWNERS = 5;
 
-/** Where a new concern goes, and what its message says beyond the finding itself. */
+/** What a new concern's message says beyond the finding itself. */
 export function contextOf(
   catalog: Catalog,
-  settings: SlackSettings,
+  route: string,
   concern: Concern,
   report: ModelReport,
   diff?: Diff,
@@ -30,7 +29,7 @@ export function contextOf(
   const owners = finding ? [...ownersToAsk(finding), ...listOf(finding.modelOwners)] : [];
   return {
     cuts: finding && nonEmpty(describeCuts(finding)),
-    route: keyOf(routeFor(catalog, settings, report.urn, concern.severity)),
+    route,
     deployments: report.deployments,
     when: change?.time ?? finding?.evidenceTime ?? undefined,
     change:

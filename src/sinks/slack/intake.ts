@@ -1,36 +1,27 @@
-import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
-import { diffsById } from '../../mirror/diff-stream.ts';
 import { DueSet } from '../../mirror/due-set.ts';
-import type { State } from '../../mirror/state.ts';
-import { type StoredVerdict, allModels, readVerdicts } from '../../mirror/verdicts.ts';
-import { type FailureLog, Fatal } from '../../support/loop.ts';
-import { type Concern, concernsAfter } from './concerns.ts';
-import { contextOf } from './context.ts';
+import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
+import type { FailureLog } from '../../support/loop.ts';
+import { noteProblem } from '../sink.ts';
+import { type AddressingOptions, addContexts } from './addressing.ts';
+import { concernsAfter } from './concerns.ts';
 import type { Ledger } from './ledger.ts';
-import { type SlackSettings, keyOf } from './routes.ts';
 
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;
+const RETRY_ROUTE_AFTER_MS = 3000;
 /** With this many models waiting for a place in the gate's queue, a cause is still spreading. */
 const BURST = { models: 100, longestWaitMs: 60_000, leastBetweenMs: 15_000 };
 
-export interface IntakeOptions {
-  state: State;
-  settings: SlackSettings;
-  catalog: () => CatalogSource;
-  signal: AbortSignal;
-}
-
 /** Turns the verdicts that have changed into what Slack is owed. */
 export class Intake {
-  readonly #options: IntakeOptions;
+  readonly #options: AddressingOptions;
   readonly #ledger: Ledger;
   readonly #failures: FailureLog;
   readonly #due: DueSet;
   #burstSince?: number;
   #waitedAt = -Infinity;
 
-  constructor(options: IntakeOptions, ledger: Ledger, failures: FailureLog) {
+  constructor(options: AddressingOptions, ledger: Ledger, failures: FailureLog) {
     this.#options = options;
     this.#ledger = ledger;
     this.#failures = failures;
@@ -53,6 +44,11 @@ export class Intake {
     return waits;
   }
 
+  /** False while a model waits for its route, or is leased to a process that died taking it in. */
+  async isComplete(): Promise<boolean> {
+    return !(await this.#due.hasAnyAfter(Date.now()));
+  }
+
   /** Returns whether there may be more to take in. */
   async takeIn(): Promise<boolean> {
     const claim = await this.#due.claim(BATCH_SIZE, LEASE_MS);
@@ -61,38 +57,29 @@ export class Intake {
     const verdicts = await readVerdicts(this.#options.state, claim.members);
     await this.#ledger.noteConclusive(verdicts.filter(({ wasConclusive }) => wasConclusive).map(({ model }) => model));
     const conclusive = await this.#ledger.areConclusive(claim.members);
-    await Promise.all(
+    const problems = await Promise.all(
       verdicts.map(async (verdict, i) => {
         // After a wipe, a model that has not been gated yet has not left the scope.
-        if (verdict.policyHash === undefined) return;
+        if (verdict.policyHash === undefined) return undefined;
         const before = await this.#ledger.concernsOf(verdict.model);
         const after = concernsAfter(before, { report: verdict.report, wasConclusive: conclusive[i] === true }, now);
-        await this.#addContext(
-          [...after.values()].filter(({ context }) => !context),
-          verdict,
-        );
+        const { report, lastChange } = verdict;
+        const unaddressed = [...after.values()].filter(({ context }) => !context);
+        const problem =
+          report && unaddressed.length > 0
+            ? await addContexts(this.#options, unaddressed, { report, diffId: lastChange?.diffId }, this.#failures)
+            : undefined;
+        // One without a route is not stored, and comes up again when its model is taken in next.
         await this.#ledger.replaceConcerns(verdict.model, before, after);
+        return problem;
       }),
     );
-    await this.#due.settle(claim);
+    await this.#due.settle(
+      claim,
+      problems.map((problem) => (problem ? Date.now() + RETRY_ROUTE_AFTER_MS : Infinity)),
+    );
+    const problem = problems.find(Boolean);
+    if (problem || (await this.isComplete())) await noteProblem(this.#options.state, 'slack routes', problem);
     return claim.members.length === BATCH_SIZE;
-  }
-
-  async #addContext(concerns: Concern[], { report, lastChange }: StoredVerdict): Promise<void> {
-    if (!report || concerns.length === 0) return;
-    const { state, settings, catalog } = this.#options;
-    const [entry] = await diffsById(state, lastChange ? [lastChange.diffId] : []);
-    const reader = new CatalogReader(catalog());
-    const contexts = await reader
-      .settle(() => concerns.map((concern) => contextOf(reader, settings, concern, report, entry?.diff)))
-      .catch((error: unknown) => {
-        if (error instanceof Fatal || this.#options.signal.aborted) throw error;
-        // A route may need an entity that only GMS has. A plainer alert in the default channel is better than none.
-        this.#failures.report('Cannot work out where an alert belongs, so it goes to the default channel', error);
-        return [];
-      });
-    for (const [i, concern] of concerns.entries()) {
-      concern.context = contexts[i] ?? { route: keyOf(settings.fallback), deployments: report.deployments, owners: [] };
-    }
   }
 }

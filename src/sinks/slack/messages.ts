@@ -34,6 +34,11 @@ const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
   changed: { title: 'No longer blocking', sentence: 'It still applies, at a lower severity than blocks a model.' },
   superseded: { title: 'Superseded', sentence: 'It still applies, and its root cause is now further upstream.' },
   replaced: { title: 'Still unchecked', sentence: 'Another gap has opened, which may be hiding this one.' },
+  'baseline-lost': {
+    title: 'No longer checked',
+    sentence:
+      'This is no proof of a fix: Redis lost the settings that it was compared with. Import an export to bring them back.',
+  },
   'not-applicable': { title: 'No longer checked', sentence: 'The rule is off, or has nothing left to judge.' },
   'out-of-scope': { title: 'No longer watched', sentence: 'The model was deleted or left the scope.' },
 };

@@ -16,9 +16,7 @@ const LOSSES: Record<Loss, string> = {
 
 /** With `unknown`, the number of models that cannot be checked, it stands for all that was ever said in its channel. */
 export function rebuiltMessage(loss: Loss, items: readonly News[], unknown?: number): SlackMessage {
-  const unchecked = unknown
-    ? ` That is no proof of a fix for the ${plural(unknown, 'model')} that cannot be checked.`
-    : '';
+  const unchecked = noProofFor(unknown);
   const { text, blocks = [] } =
     items.length > 0 ? digestMessage(items) : { text: 'Nothing is open.', blocks: [plain('Nothing is open.')] };
   const introTo = (list: string): string => {
@@ -30,6 +28,17 @@ export function rebuiltMessage(loss: Loss, items: readonly News[], unknown?: num
     text: `State rebuilt. ${introTo(text)}\n${text}`,
     blocks: [markup(':arrows_counterclockwise: *State rebuilt*'), plain(introTo(JSON.stringify(blocks))), ...blocks],
   };
+}
+
+/** For an empty state, where nothing tells a first start from a wipe. */
+export function startMessage(unknown: number): SlackMessage {
+  const title = 'regate has started';
+  const sentence = `It has no record of earlier alerts, and posts all that are open. Any earlier alert that it does not repeat is no longer found.${noProofFor(unknown)}`;
+  return { text: `${title}. ${sentence}`, blocks: [markup(`:information_source: *${title}*`), plain(sentence)] };
+}
+
+function noProofFor(unknown?: number): string {
+  return unknown ? ` That is no proof of a fix for the ${plural(unknown, 'model')} that cannot be checked.` : '';
 }
 
 export function lagMessage(backlog: Backlog | undefined): SlackMessage {

@@ -6,8 +6,11 @@ import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { AlertRecord, Recorded } from './alert-record.ts';
 import type { Ledger } from './ledger.ts';
 
-/** What a route is owed after a rebuild: what differs from what it was told or, where that is not known, all that is open. */
-export type Digest = 'changes' | 'summary';
+/**
+ * What a route is owed after a rebuild: what differs from what it was told or, where that is not known, all that is open.
+ * `start` is for an empty state that may be a first start or a wipe.
+ */
+export type Digest = 'changes' | 'summary' | 'start';
 
 /** Brings the ledger back after Redis has lost it, and keeps track of the digests that say so. */
 export class Recovery {
@@ -23,8 +26,8 @@ export class Recovery {
     this.#record = record;
   }
 
-  /** Once for each state, before anything is taken in or told. */
-  async restore(): Promise<void> {
+  /** Once for each state, before anything is taken in or told. `blindRoutes` are owed a word if nothing could show a wipe. */
+  async restore(blindRoutes: readonly string[]): Promise<void> {
     const meta = this.#state.key('meta');
     const [[restoredUpTo, told, toldBeforeLoss, witnessed]] = await this.#state.run<[(string | null)[]]>([
       ['HMGET', meta, 'restoredUpTo', 'toldAt', 'toldBeforeLoss', 'witnessed'],
@@ -34,13 +37,18 @@ export class Recovery {
     const isNeeded = witnessed !== '1' || told === null || Number(toldBeforeLoss) > Number(told);
     const recorded = await this.#readRecord(isNeeded);
     if (recorded) await this.#ledger.noteConclusive(recorded.conclusive);
-    if (recorded && recorded.toldAt > Number(told)) {
+    // Even an empty record was written by an earlier state, which may have posted since.
+    if (recorded && (recorded.toldAt > Number(told) || told === null)) {
       const { loss, isFirst } = await beginRebuild(this.#state, {});
       if (isFirst) this.#log.error(LOSS_MESSAGES[loss]);
       await this.#ledger.replaceAll(recorded.causes, recorded.toldAt);
     }
     const upTo = Math.max(Number(told), recorded?.toldAt ?? 0);
-    await this.#state.run([['HSET', meta, 'restoredUpTo', upTo, 'recordFound', recorded ? 1 : 0]]);
+    const isBlind = !this.#record && told === null && witnessed === null;
+    await this.#state.run([
+      ...(isBlind ? blindRoutes : []).map((route) => ['HSETNX', this.#state.key('slack', 'rebuild'), route, 'start']),
+      ['HSET', meta, 'restoredUpTo', upTo, 'recordFound', recorded ? 1 : 0],
+    ]);
   }
 
   /** By route. The first of `routes` is the default. */
@@ -64,7 +72,8 @@ export class Recovery {
     }
     if (!isOwed) return { loss: loss as Loss, digests };
 
-    const isKnown = found === '1' || (loss === 'rewound' && witnessed === '1');
+    // The record trails Slack, so only a process that lived through the loss knows that nothing was posted after it.
+    const isKnown = witnessed === '1' && (found === '1' || loss === 'rewound');
     const isWhole = isKnown && Number(toldBeforeLoss) <= Number(restoredUpTo);
     await this.#state.run([
       ...routes.map((route) => (isWhole ? ['HSETNX', owed, route, 'changes'] : ['HSET', owed, route, 'summary'])),

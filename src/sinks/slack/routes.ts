@@ -48,6 +48,11 @@ export function routeFor(
   return routes.find(takes)?.to ?? fallback;
 }
 
+/** Reads all that any route of this model depends on. */
+export function readRouteInputs(catalog: Catalog, { routes }: SlackSettings, model: string): void {
+  for (const { match } of routes) if (match) selects(catalog, match, model);
+}
+
 /** News for a route that has since been taken out of the configuration goes to the default. */
 export function destinationOf({ routes, fallback }: SlackSettings, key: string): Destination {
   return routes.find(({ to }) => keyOf(to) === key)?.to ?? fallback;

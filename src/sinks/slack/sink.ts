@@ -6,12 +6,13 @@ import { groupBy } from '../../support/collections.ts';
 import { FailureLog, pause } from '../../support/loop.ts';
 import type { Waits } from '../hold.ts';
 import type { Sink } from '../sink.ts';
+import type { AddressingOptions } from './addressing.ts';
 import type { AlertRecord } from './alert-record.ts';
-import { Intake, type IntakeOptions } from './intake.ts';
+import { Intake } from './intake.ts';
 import { tellOfLag } from './lag-notice.ts';
 import { type Cause, Ledger, snoozeEnd, splitCauseId } from './ledger.ts';
 import { type News, newsOf, summaryOf } from './news.ts';
-import { rebuiltMessage } from './notices.ts';
+import { rebuiltMessage, startMessage } from './notices.ts';
 import { EDITS } from './pace.ts';
 import { withEdit } from './first-message.ts';
 import { Poster } from './poster.ts';
@@ -23,10 +24,12 @@ import { Teller, type TellerOptions } from './teller.ts';
 const MOST_SEPARATE_MESSAGES = 5;
 const BURST_POLL_MS = 500;
 
-export interface SlackSinkOptions extends IntakeOptions, TellerOptions {
+export interface SlackSinkOptions extends AddressingOptions, TellerOptions {
   waits: Waits;
   /** Where one is kept. */
   record?: AlertRecord;
+  /** Whether the change log shows that an empty Redis was wiped, as Kafka's consumer groups do. */
+  logShowsLoss: boolean;
 }
 
 /** Tells Slack of each root cause once, and of what becomes of it in that message's thread. */
@@ -76,7 +79,8 @@ export class SlackSink implements Sink {
       await pause(BURST_POLL_MS, this.#options.signal);
       return 0;
     }
-    await this.#recovery.restore();
+    const routeKeys = [fallback, ...routes.map(({ to }) => to)].map(keyOf);
+    await this.#recovery.restore(this.#options.logShowsLoss ? [] : routeKeys);
     await takeInStrays(state, this.#ledger);
 
     // The first load is told as one. Asked first, so that its last verdicts are among those taken in below.
@@ -85,7 +89,10 @@ export class SlackSink implements Sink {
     if (isLoading) return Infinity;
     this.#firstLoadEndedAt ??= Date.now();
 
-    const { loss, digests } = await this.#recovery.digestsOwed([fallback, ...routes.map(({ to }) => to)].map(keyOf));
+    const { loss, digests } = await this.#recovery.digestsOwed(routeKeys);
+    // Such a digest would call an alert gone that has only not been taken in. It waits, and other alerts do not.
+    if (digests.size > 0 && !(await this.#intake.isComplete()))
+      for (const [route, digest] of digests) if (digest !== 'changes') digests.delete(route);
     const nextAt = await this.#tellRebuilt(loss, digests);
     const nextPostAt = nextAt === 0 ? 0 : Math.min(nextAt, await this.#postNext(digests));
     return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
@@ -93,11 +100,16 @@ export class SlackSink implements Sink {
 
   /** All the news of a rebuild goes to each route as one message, and nothing else goes there before it. */
   async #tellRebuilt(loss: Loss, digests: ReadonlyMap<string, Digest>): Promise<number> {
-    const { state, waits } = this.#options;
+    const { waits } = this.#options;
     const freeAt = (route: string): number =>
       Math.max(this.#poster.freeAt(route), (this.#firstLoadEndedAt ?? 0) + waits.worse);
     const [route, digest] = [...digests].find(([each]) => freeAt(each) <= Date.now()) ?? [];
     if (route === undefined) return Math.min(...[...digests.keys()].map(freeAt));
+    if (digest === 'start') {
+      if (await this.#teller.tell(route, [], startMessage(await this.#countUnknown())))
+        await this.#recovery.settle(route);
+      return 0;
+    }
 
     const causes = (await this.#ledger.allCauses()).filter(({ id }) => this.#routeOf(id) === route);
     const isSnoozed = ({ marks }: Cause): boolean => snoozeEnd(marks) > Date.now();
@@ -105,14 +117,16 @@ export class SlackSink implements Sink {
       digest === 'summary'
         ? causes.flatMap(summaryOf)
         : causes.filter((cause) => !isSnoozed(cause)).flatMap((cause) => newsOf(cause, waits));
-    const unknown =
-      digest === 'summary'
-        ? (await countVerdicts(state)).unknown + (await new LogPosition(state).modelCounts()).unchecked
-        : undefined;
+    const unknown = digest === 'summary' ? await this.#countUnknown() : undefined;
     const isSilent = digest === 'changes' && items.length === 0;
     if (isSilent || (await this.#teller.tell(route, items, rebuiltMessage(loss, items, unknown))))
       await this.#recovery.settle(route);
     return 0;
+  }
+
+  async #countUnknown(): Promise<number> {
+    const { state } = this.#options;
+    return (await countVerdicts(state)).unknown + (await new LogPosition(state).modelCounts()).unchecked;
   }
 
   async #postNext(heldRoutes: ReadonlyMap<string, unknown>): Promise<number> {

@@ -1,0 +1,80 @@
+import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
+import { assembleEntity } from '../../facts/entity.ts';
+import type { ModelReport } from '../../gate/report.ts';
+import { diffsById } from '../../mirror/diff-stream.ts';
+import type { State } from '../../mirror/state.ts';
+import { readEntities } from '../../mirror/stored-entities.ts';
+import { reasonOf } from '../../support/errors.ts';
+import { type FailureLog, Fatal, within } from '../../support/loop.ts';
+import type { Concern } from './concerns.ts';
+import { contextOf } from './context.ts';
+import { type SlackSettings, keyOf, routeFor } from './routes.ts';
+
+/** A GMS that hangs holds up the other alerts for no longer than this. */
+const MAX_LOAD_MS = 10_000;
+
+export interface AddressingOptions {
+  state: State;
+  settings: SlackSettings;
+  catalog: () => CatalogSource;
+  signal: AbortSignal;
+}
+
+/**
+ * Gives each new concern its route and its owners. Where GMS fails, owners go by their ids, but a route is never guessed:
+ * that concern is left without a context. Returns why, if any was.
+ */
+export async function addContexts(
+  { state, settings, catalog, signal }: AddressingOptions,
+  concerns: readonly Concern[],
+  { report, diffId }: { report: ModelReport; diffId?: string },
+  failures: FailureLog,
+): Promise<string | undefined> {
+  const [entry] = await diffsById(state, diffId ? [diffId] : []);
+  const read = <T>(source: CatalogSource, compute: (reader: CatalogReader) => T): Promise<T> => {
+    const reader = new CatalogReader(source);
+    return within(
+      MAX_LOAD_MS,
+      reader.settle(() => compute(reader)),
+    );
+  };
+  const note = (what: string, error: unknown): string => {
+    if (error instanceof Fatal || signal.aborted) throw error;
+    failures.report(what, error);
+    return `${what}: ${reasonOf(error)}`;
+  };
+
+  const source = catalog();
+  let problem: string | undefined;
+  const routes = new Map<Concern['severity'], string>();
+  for (const severity of new Set(concerns.map((concern) => concern.severity))) {
+    try {
+      routes.set(severity, keyOf(await read(source, (reader) => routeFor(reader, settings, report.urn, severity))));
+    } catch (error) {
+      problem = note('Cannot tell which route an alert takes, so it waits', error);
+    }
+  }
+
+  const contextsIn = (reader: CatalogReader): Concern['context'][] =>
+    concerns.map((concern) => {
+      const route = routes.get(concern.severity);
+      return route === undefined ? undefined : contextOf(reader, route, concern, report, entry?.diff);
+    });
+  const contexts = await read(source, contextsIn).catch((error: unknown) => {
+    note('Cannot read the names of owners, so an alert gives their ids', error);
+    return read(mirroredOnly(state, source), contextsIn);
+  });
+  for (const [i, concern] of concerns.entries()) concern.context = contexts[i];
+  return problem;
+}
+
+/** What the mirror lacks reads as empty, which is good enough only for names. */
+function mirroredOnly(state: State, { baselines }: CatalogSource): CatalogSource {
+  return {
+    baselines,
+    async load(urns) {
+      const found = new Map((await readEntities(state, urns)).map(({ entity }) => [entity.urn, entity]));
+      return urns.map((urn) => found.get(urn) ?? assembleEntity(urn));
+    },
+  };
+}
