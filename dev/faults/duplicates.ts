@@ -1,4 +1,5 @@
 import type { Fault } from './injector.ts';
+import { isLoss } from './plan.ts';
 
 export interface Delivery {
   /** When Slack accepted it. */
@@ -25,7 +26,7 @@ export function excuseFor(
     until + IN_FLIGHT_MS >= post.at &&
     from <= (post.recordedAt ?? duplicate.at + IN_FLIGHT_MS);
   const erasesRecord = ({ kind, from, until }: Fault, post: Delivery): boolean =>
-    (kind === 'redis wipe' || kind === 'redis rewind') && until + IN_FLIGHT_MS >= post.at && from <= duplicate.at;
+    isLoss(kind) && until + IN_FLIGHT_MS >= post.at && from <= duplicate.at;
 
   return faults.find(
     (fault) =>

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { stringify } from 'yaml';
 import type { Role } from '../../workers/context.ts';
 import type { Stage } from '../harness/stage.ts';
@@ -14,10 +15,12 @@ const RESTART_AFTER_MS = 500;
 const RETRY_START_AFTER_MS = 3000;
 /** These processes live too briefly to repay the optimising compiler. */
 const NODE_FLAGS = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'];
+const STEPPED_CLOCK = fileURLToPath(new URL('stepped-clock.cjs', import.meta.url));
 
 export interface FleetOptions {
   stage: Stage;
   brokers: string[];
+  mlflowUrl: string;
   traffic: Traffic;
   timeline: Timeline;
   program: string;
@@ -46,6 +49,7 @@ export class Fleet {
   #isClosing = false;
   #failedStarts = 0;
   #outages = 0;
+  #isHeldDown = false;
 
   constructor(options: FleetOptions) {
     this.#options = { ...options };
@@ -61,6 +65,11 @@ export class Fleet {
 
   get isWhole(): boolean {
     return this.up.length === this.#supervisors.length;
+  }
+
+  /** Where the role `server` answers, if it is up. */
+  get serverUrl(): string | undefined {
+    return this.up.find(({ roles }) => roles.includes('server'))?.process.url;
   }
 
   /** A diff that was printed twice is one change. */
@@ -86,6 +95,19 @@ export class Fleet {
     await sleep(ms);
     member.process.signal('SIGCONT');
     if (member.condition === 'paused') member.condition = 'up';
+  }
+
+  /** Sets a process's wall clock off by so much, or with 0 puts it right. */
+  async setClock({ name, process }: Member, offsetMs: number): Promise<void> {
+    await writeFile(this.#clockFileOf(name), `${offsetMs}`);
+    process.signal('SIGUSR2');
+  }
+
+  /** Kills every process, and lets none start before `meanwhile` is over. */
+  async withAllDead(meanwhile: () => Promise<void>): Promise<void> {
+    this.#isHeldDown = true;
+    await Promise.all(this.members.map((member) => this.kill(member)));
+    await meanwhile().finally(() => (this.#isHeldDown = false));
   }
 
   /** Runs an outage of something that a process needs in order to start. */
@@ -137,14 +159,14 @@ export class Fleet {
 
     for (let life = 1; ; life++) {
       await writeFile(configFile, stringify(this.#configuration(slack.url)));
-      while (this.#sparesStarts && this.#outages > 0) await sleep(100);
+      while (this.#isHeldDown || (this.#sparesStarts && this.#outages > 0)) await sleep(100);
       if (this.#isClosing) return;
       name = `${place}.${life}`;
       const onLog = ({ msg }: LogLine): void => {
         if (msg.startsWith('Starting') && member.condition === 'starting') member.condition = 'up';
         if (msg === 'Gated.') traffic.reach('gating', member.name);
       };
-      const process = new WatcherProcess(args, variables, { program, nodeFlags: NODE_FLAGS, onLog });
+      const process = new WatcherProcess(args, { ...variables, CLOCK_OFFSET_FILE: this.#clockFileOf(name) }, { program, nodeFlags: [...NODE_FLAGS, '--require', STEPPED_CLOCK], onLog });
       const member: Member = { name, roles, process, condition: 'starting' };
       this.members.push(member);
       timeline.note(`started ${name}`);
@@ -160,10 +182,15 @@ export class Fleet {
     }
   }
 
+  #clockFileOf(name: string): string {
+    return join(this.#options.stage.folder, `${name}.clock`);
+  }
+
   #configuration(slackUrl: string): object {
-    const { stage, policyFile, writesBack } = this.#options;
+    const { stage, mlflowUrl, policyFile, writesBack } = this.#options;
     return {
       kafka: { topics: stage.hub.topics },
+      mlflow: { url: mlflowUrl, pollEvery: '2s' },
       policy: policyFile,
       writeBack: { mode: writesBack ? 'apply' : 'off' },
       slack: { token: stage.slack.token, channel: '#ml-alerts', apiUrl: `${slackUrl}/api/` },

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { DAY } from '../../src/support/duration.ts';
 import type { Role } from '../../workers/context.ts';
 import type { Random } from '../harness/random.ts';
 import type { Stage } from '../harness/stage.ts';
 import type { KafkaBroker } from '../services/kafka.ts';
-import type { Fleet, Member } from './fleet.ts';
+import type { AllClears } from './all-clears.ts';
+import { BUSY_TABLES, LASTING, type LastingRisk } from './estate.ts';
+import type { Fleet } from './fleet.ts';
 import type { FaultKind } from './plan.ts';
 import { restartRedis, snapshotRedis, wipeRedis } from './redis-faults.ts';
 import type { Refusal } from './relay.ts';
@@ -20,6 +23,7 @@ const REFUSALS: Record<Service, Refusal[]> = {
   gms: [503, 500, 429, 'reset'],
   registry: [503, 500, 'reset'],
   slack: [503, 500, 429],
+  mlflow: [503, 500, 'reset'],
 };
 
 export interface Fault {
@@ -37,17 +41,25 @@ export interface Scene {
   traffic: Traffic;
   workload: Workload;
   timeline: Timeline;
+  allClears: AllClears;
 }
 
-type Harm = 'kill' | 'pause' | 'long pause';
+type Harm = 'kill' | 'pause' | 'long pause' | 'clock step';
+
+/** These hide a lasting risk. */
+const HIDING = ['withdrawn privilege', 'partial gms answers', 'mlflow outage'] as const;
+type Hiding = (typeof HIDING)[number];
+const CLOCK_STEPS_MS = [-DAY, -40_000, 40_000, DAY / 24, 60 * DAY];
 
 /** Carries out faults, and lists those that took place. */
 export class Injector {
   readonly faults: Fault[] = [];
-  /** Is never killed. */
-  survivor: Member | undefined;
   readonly #scene: Scene;
   readonly #oneRedisFault = pLimit(1);
+  readonly #oneOfEachKind = Object.fromEntries(HIDING.map((kind) => [kind, pLimit(1)])) as Record<
+    Hiding,
+    LimitFunction
+  >;
 
   constructor(scene: Scene) {
     this.#scene = scene;
@@ -55,8 +67,11 @@ export class Injector {
 
   /** Resolves when the fault is over. */
   async inject(kind: FaultKind, random: Random): Promise<void> {
+    const hiding = HIDING.find((each) => each === kind);
+    if (hiding) return this.#hide(hiding, random, () => sleep(random.between(3000, 8000)));
+    if (kind === 'redis wipe with all dead') return this.#wipeWithAllDead(random);
     const [what, moment] = kind.split(' at ') as [string, Moment?];
-    const [, harm, role] = /^(kill|pause|long pause) ?(.*)$/.exec(what) ?? [];
+    const [, harm, role] = /^(kill|pause|long pause|clock step) ?(.*)$/.exec(what) ?? [];
     const [, service] = /^(\w+) outage$/.exec(what) ?? [];
     if (harm && moment) return this.#aim(kind, moment, (sender) => this.#harmIfUp(kind, harm as Harm, sender, random));
     if (harm) return this.#harmAny(kind, harm as Harm, role as Role, random);
@@ -90,18 +105,69 @@ export class Injector {
   #harmIfUp(kind: FaultKind, harm: Harm, name: string, random: Random): Promise<void> | undefined {
     const { fleet } = this.#scene;
     const member = fleet.up.find((each) => each.name === name);
-    if (!member || (harm === 'kill' && member === this.survivor)) return undefined;
+    if (!member) return undefined;
     if (harm === 'kill') return this.#during(kind, name, () => fleet.kill(member));
+    if (harm === 'clock step') {
+      return this.#during(kind, `the clock of ${name}`, async () => {
+        await fleet.setClock(member, random.pick(CLOCK_STEPS_MS));
+        await sleep(random.between(2000, 8000));
+        await fleet.setClock(member, 0);
+      });
+    }
     const ms = harm === 'pause' ? random.between(300, 3000) : random.between(16_000, 19_000);
     return this.#during(kind, name, () => fleet.pause(member, ms));
   }
 
-  #outage(kind: FaultKind, service: Service, random: Random): Promise<void> {
+  #outage(
+    kind: FaultKind,
+    service: Service,
+    random: Random,
+    meanwhile = (): Promise<unknown> => sleep(random.between(1500, 4000)),
+  ): Promise<void> {
     const { traffic, timeline } = this.#scene;
     const refusal = random.pick(REFUSALS[service]);
     return this.#during(kind, service, async () => {
-      const refused = await traffic.outage(service, refusal, random.between(1500, 4000));
+      const refused = await traffic.outage(service, refusal, meanwhile);
       timeline.note(`${service} answered ${refused} calls with ${refusal}`);
+    });
+  }
+
+  /** It lasts until `check` has been asked about the risk, and until `meanwhile` is over. */
+  #hide(kind: Hiding, random: Random, meanwhile: () => Promise<unknown>): Promise<void> {
+    const { stage, fleet, allClears } = this.#scene;
+    const probing = (risk: LastingRisk) => (): Promise<unknown> =>
+      Promise.all([allClears.probe(risk, kind, fleet.serverUrl), meanwhile()]);
+    return this.#oneOfEachKind[kind](() => {
+      if (kind === 'mlflow outage') return this.#outage(kind, 'mlflow', random, probing(LASTING.leak));
+      if (kind === 'partial gms answers') {
+        return this.#during(kind, 'gms', async () => {
+          stage.hub.setQuirks({ timeseriesIndexFails: true });
+          await probing(LASTING.assertion)();
+          stage.hub.setQuirks({ timeseriesIndexFails: false });
+        });
+      }
+      const risk = random.pick(Object.values(LASTING));
+      const urns = [random.pick([risk.model.urn, ...risk.evidence]), random.pick(BUSY_TABLES)];
+      return this.#during(kind, urns.join(' and '), async () => {
+        stage.hub.deny({ urns });
+        await probing(risk)();
+        stage.hub.deny({});
+      });
+    });
+  }
+
+  /** The worst case: the processes that come after it load a catalog in which a risk is hidden. */
+  #wipeWithAllDead(random: Random): Promise<void> {
+    const { stage, fleet, workload } = this.#scene;
+    const wipe = async (): Promise<void> => {
+      await wipeRedis(stage, random.pick(['flush', 'new disk'] as const));
+      await sleep(random.between(0, 2000));
+    };
+    return this.#hide(random.pick([...HIDING]), random, async () => {
+      await this.#oneRedisFault(() => this.#during('redis wipe with all dead', 'redis', () => fleet.withAllDead(wipe)));
+      workload.noteReplay();
+      for (const deadline = Date.now() + PATIENCE_MS; !fleet.isWhole && Date.now() < deadline;) await sleep(100);
+      await sleep(random.between(5000, 15_000));
     });
   }
 

@@ -1,17 +1,20 @@
+import { Gms } from '../../src/datahub/gms.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
 import { getOrCreate } from '../../src/support/collections.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
 import { type Delivery, excuseFor } from './duplicates.ts';
+import { ASSETS, MODELS } from './estate.ts';
+import { type Incident, wrongIncidents } from './incidents.ts';
 import type { Fault, Scene } from './injector.ts';
 import { LastWord } from './last-word.ts';
 import { readPost } from './slack-reading.ts';
 import { type TaggedEntity, wrongTags } from './tags.ts';
 import type { AcceptedPost } from './traffic.ts';
-import { ASSETS, MODELS } from './workload.ts';
 
 export interface Mismatches {
   wrongVerdicts: string[];
   wrongTags: string[];
+  wrongIncidents: string[];
   lostAlerts: string[];
 }
 
@@ -26,37 +29,43 @@ export interface Duplicate {
   excuse?: Fault;
 }
 
-/** Holds the verdicts, the catalog's tags and Slack's messages against a from-scratch check. */
+/** Holds the verdicts, the catalog's tags and incidents, and Slack's messages against a from-scratch check. */
 export class Judge {
   readonly duplicates: Duplicate[] = [];
   /** After such a digest, nothing is known of the causes that it left out until the next checkpoint. */
   digestsCutShort = 0;
   readonly #scene: Scene;
   readonly #faults: readonly Fault[];
-  readonly #policyFile: string;
+  readonly #check: () => Promise<ModelReport[]>;
   readonly #lastWord = new LastWord(MODELS);
   /** By alert id, since the last checkpoint. */
   readonly #deliveries = new Map<string, Delivery[]>();
   #postsRead = 0;
   #conclusive: string[] = [];
 
-  constructor(scene: Scene, faults: readonly Fault[], policyFile: string) {
+  constructor(scene: Scene, faults: readonly Fault[], policyFile: string, mlflowUrl: string) {
     this.#scene = scene;
     this.#faults = faults;
-    this.#policyFile = policyFile;
+    this.#check = () => checkFromScratch(scene.stage, policyFile, ['--all', '--mlflow', mlflowUrl]);
+  }
+
+  /** Before any fault. */
+  async learnLastingRisks(): Promise<void> {
+    this.#scene.allClears.learn(await storedVerdicts(this.#scene.stage, MODELS));
   }
 
   /** A watcher that has lost its state no longer knows which models once had a conclusive verdict. */
   async compare(hasLostState: boolean): Promise<Comparison> {
     const { stage, fleet } = this.#scene;
     if (hasLostState) this.#conclusive = [];
-    const checked = await checkFromScratch(stage, this.#policyFile);
+    const checked = await this.#check();
     const stored = await storedVerdicts(stage, MODELS);
     this.#readNewPosts();
     const entities = [...MODELS, ...ASSETS].flatMap((urn) => this.#entityOf(urn));
     const mismatches = {
       wrongVerdicts: wrongVerdicts(stored, checked),
       wrongTags: wrongTags(entities, fleet.writesBack ? checked : []),
+      wrongIncidents: wrongIncidents(await this.#incidents(), fleet.writesBack ? checked : [], (asset) => entities.some(({ urn, isDeleted }) => urn === asset && !isDeleted)),
       lostAlerts: this.#lastWord.differences(checked, this.#conclusive),
     };
     return { mismatches, checked, stored };
@@ -67,6 +76,14 @@ export class Judge {
     this.#lastWord.settle(checked);
     this.#conclusive = checked.filter(({ verdict }) => verdict !== 'unknown').map(({ urn }) => urn);
     this.#deliveries.clear();
+  }
+
+  async #incidents(): Promise<Incident[]> {
+    const { hub } = this.#scene.stage;
+    const all = await new Gms({ url: hub.url }).urnsOf('incident', () => true);
+    return all
+      .filter((urn) => urn.startsWith('urn:li:incident:regate-'))
+      .flatMap((urn) => (hub.aspect(urn, 'incidentInfo') as Incident | undefined) ?? []);
   }
 
   #entityOf(urn: string): TaggedEntity[] {
@@ -90,6 +107,7 @@ export class Judge {
           excuse: excuseOf(alert),
         });
       }
+      this.#scene.allClears.hear(reading, this.#lastWord, post.text);
       for (const { alert } of reading.statements) getOrCreate(this.#deliveries, alert, () => []).push(delivery);
       if (reading.isCutShort) this.digestsCutShort++;
       this.#postsRead++;

@@ -1,149 +1,122 @@
 import { createHash } from 'node:crypto';
-import { shortName } from '../../src/datahub/urn.ts';
+import { nameOf, shortName } from '../../src/datahub/urn.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
-import { distinctBy, groupBy } from '../../src/support/collections.ts';
+import { groupBy } from '../../src/support/collections.ts';
+import { listSome } from '../../src/support/text.ts';
+import { Belief, STANDINGS } from './belief.ts';
 import type { Reading, Standing, Statement } from './slack-reading.ts';
 
-/** How one cause stands for each model. */
-type View = readonly Standing[];
-
-const STANDINGS: Standing[] = ['clear', 'open', 'worse', 'unchecked'];
-const NEWS_AFTER: Record<Standing, Standing[]> = {
-  open: ['clear', 'unchecked'],
-  worse: ['open'],
-  unchecked: ['open', 'worse'],
-  clear: ['open', 'worse', 'unchecked'],
-};
-
-/**
- * What a reader of the channel believes, worked out from its messages alone. A digest counts a cause's models without
- * naming them, so each cause has every view that fits what was said.
- */
+/** What a reader of the channel believes, worked out from its messages alone. Models go by their names. */
 export class LastWord {
   readonly #models: readonly string[];
-  readonly #views = new Map<string, View[]>();
+  readonly #beliefs = new Map<string, Belief>();
   readonly #lastHeadlines = new Map<string, string>();
   /** Of a cause that no message has named. */
-  #unnamed: View[];
+  #unnamed: Belief;
 
   constructor(models: readonly string[]) {
-    this.#models = models;
-    this.#unnamed = this.#everyView(() => ['clear']);
+    this.#models = models.map(nameOf);
+    this.#unnamed = this.#believing(() => ['clear']);
   }
 
   /**
-   * Returns the alert ids of which it said something that the reader already knew. A digest is read as news where it
-   * can be, and as a repeat too where `mayRepeat` says that a fault gave cause for one.
+   * Returns the alert ids of which it said something that the reader already knew. It is read as news where it can be,
+   * and as a repeat too where `mayRepeat` says that a fault gave cause for one.
    */
   hear({ statements, isWholeTruth, isCutShort }: Reading, mayRepeat = (_alert: string): boolean => false): string[] {
     if (isWholeTruth) this.#forget(['clear']);
-    const byAlert = groupBy(statements, ({ alert }) => alert);
-    const repeated = [...byAlert].flatMap(([alert, said]) => {
-      const before = this.#viewsOf(alert);
-      const opensAfresh = said.some(({ standing, isAlone, models }) => standing === 'open' && isAlone && !models);
-      const asNews = before
-        .filter((view) => !opensAfresh || !view.includes('open'))
-        .flatMap((view) => this.#after(view, said, true));
-      const isNews = asNews.length > 0;
-      const after = isNews && !mayRepeat(alert) ? asNews : before.flatMap((view) => this.#after(view, said, false));
-      this.#views.set(alert, distinctBy(after, String));
+    const repeated = [...groupBy(statements, ({ alert }) => alert)].flatMap(([alert, all]) => {
+      const said = all.map((each) => ({ ...each, models: each.models?.filter((name) => this.#models.includes(name)) }));
+      const before = this.#beliefIn(alert);
+      const asNews = said.reduce<Belief | undefined>(
+        (belief, each) => (each.isPromotion ? belief?.afterRepeat(each) : belief?.afterNews(each)),
+        before,
+      );
+      const after =
+        asNews && !mayRepeat(alert) ? asNews : said.reduce((belief, each) => belief.afterRepeat(each), before);
+      this.#beliefs.set(alert, withTotal(after, said));
       this.#lastHeadlines.set(alert, said.map(({ headline }) => headline).join(' and '));
-      return isNews || isWholeTruth ? [] : alert;
+      return asNews || isWholeTruth ? [] : alert;
     });
     if (isCutShort) this.#forget(STANDINGS);
     return repeated;
   }
 
+  /** Whether the reader must take the cause for gone. */
+  isClosed(alert: string): boolean {
+    return this.#beliefIn(alert).told[1] === 0;
+  }
+
   /**
-   * One sentence for each cause on which no view agrees with the check. Slack is told of gaps only for a model that has
-   * had another verdict than `unknown`, and `conclusive` are those known to have had one.
+   * One sentence for each cause on which the reader cannot agree with the check. Slack is told of gaps only for a model
+   * that has had another verdict than `unknown`, and `conclusive` are those known to have had one.
    */
   differences(reports: readonly ModelReport[], conclusive: readonly string[] = []): string[] {
-    const wrong = this.#alertsIn(reports).flatMap((alert) => {
-      if (this.#agreeing(alert, reports).length > 0) return [];
-      const found = reports.flatMap((report) =>
-        causesOf(report).flatMap((cause) => (cause.alert === alert ? `${shortName(report.urn)} (${cause.what})` : [])),
+    const allowed = this.#allowedBy(reports);
+    const wrong = [...allowed].flatMap(([alert, standingsOf]) => {
+      const belief = this.#beliefIn(alert);
+      if (belief.within(standingsOf).isPossible) return [];
+      const found = this.#models.filter((model) => standingsOf(model).includes('open'));
+      const odd = [...belief.standings].flatMap(([model, some]) =>
+        some.some((each) => standingsOf(model).includes(each)) ? [] : `${model} (${some.join(' or ')})`,
       );
+      const what = reports.flatMap(causesOf).find((cause) => cause.alert === alert)?.what ?? 'it';
       const said = this.#lastHeadlines.get(alert) ?? 'nothing';
-      const views = this.#viewsOf(alert).slice(0, 3).join(' or ');
-      return `alert ${alert}: Slack last said "${said}", which leaves the models ${views}; the check finds it for ${[...new Set(found)].join(', ') || 'no model'}`;
+      return `alert ${alert}: Slack last said "${said}", which leaves ${[belief, ...odd.slice(0, 3)].join(', ')}; the check finds ${what} for ${listSome(found) || 'no model'}`;
     });
+    const mayBeAffected = (model: string): boolean =>
+      [...allowed.keys()].some((alert) => this.#beliefIn(alert).standings.get(nameOf(model))?.some((each) => each !== 'clear'));
     const unexplained = reports.filter(
-      ({ urn, verdict }) => verdict === 'unknown' && conclusive.includes(urn) && !this.#mayBeAffected(urn, reports),
+      ({ urn, verdict }) => verdict === 'unknown' && conclusive.includes(urn) && !mayBeAffected(urn),
     );
     return [...wrong, ...unexplained.map(({ urn }) => `${shortName(urn)} has turned unknown, and Slack does not know`)];
   }
 
   /** Carries on from the check, so that a difference is counted once and a digest's doubt does not pile up. */
   settle(reports: readonly ModelReport[]): void {
-    for (const alert of this.#alertsIn(reports)) {
-      const agreeing = this.#agreeing(alert, reports);
-      this.#views.set(alert, agreeing.length > 0 ? agreeing : this.#everyView(this.#allowedBy(reports, alert)));
+    for (const [alert, standingsOf] of this.#allowedBy(reports)) {
+      const agreeing = this.#beliefIn(alert).within(standingsOf);
+      this.#beliefs.set(alert, agreeing.isPossible ? agreeing : this.#believing(standingsOf));
     }
-    this.#unnamed = this.#unnamed.filter((view) => view.every((each) => each === 'clear' || each === 'unchecked'));
+    this.#unnamed = this.#unnamed.within(() => ['clear', 'unchecked']);
   }
 
-  #viewsOf(alert: string): View[] {
-    return this.#views.get(alert) ?? this.#unnamed;
+  #beliefIn(alert: string): Belief {
+    return this.#beliefs.get(alert) ?? this.#unnamed;
   }
 
-  #forget(standings: Standing[]): void {
-    this.#views.clear();
-    this.#unnamed = this.#everyView(() => standings);
+  #believing(standingsOf: (model: string) => readonly Standing[]): Belief {
+    return new Belief(new Map(this.#models.map((model) => [model, standingsOf(model)])));
   }
 
-  /** Every way to share the statements out among the models. Each model is in one at most. */
-  #after(view: View, statements: readonly Statement[], mustBeNews: boolean): View[] {
-    const share = (i: number, left: readonly number[]): View[] => {
-      const [model, standing] = [this.#models[i], view[i]];
-      if (!model || !standing) return left.every((count) => count === 0) ? [[]] : [];
-      const told = statements.flatMap((statement, j) => {
-        const count = left[j] ?? 0;
-        const isAbout = count > 0 && (statement.models?.includes(shortName(model)) ?? true);
-        if (!isAbout || (mustBeNews && !NEWS_AFTER[statement.standing].includes(standing))) return [];
-        return share(i + 1, left.with(j, count - 1)).map((rest) => [statement.standing, ...rest]);
-      });
-      return [...told, ...share(i + 1, left).map((rest) => [standing, ...rest])];
-    };
-    return share(
-      0,
-      statements.map(({ count }) => count),
+  #forget(standings: readonly Standing[]): void {
+    this.#beliefs.clear();
+    this.#unnamed = this.#believing(() => standings);
+  }
+
+  /** By alert. Whether a gap is told, and whether a finding went with its evidence, depend on a past that the check does not have. */
+  #allowedBy(reports: readonly ModelReport[]): Map<string, (model: string) => Standing[]> {
+    const byModel = new Map(
+      reports.map((report) => [nameOf(report.urn), { causes: causesOf(report), hasGaps: report.gaps.length > 0 }]),
     );
-  }
-
-  #alertsIn(reports: readonly ModelReport[]): string[] {
-    return [...new Set([...this.#views.keys(), ...reports.flatMap(causesOf).map(({ alert }) => alert)])];
-  }
-
-  #agreeing(alert: string, reports: readonly ModelReport[]): View[] {
-    const allowed = this.#models.map(this.#allowedBy(reports, alert));
-    return this.#viewsOf(alert).filter((view) => view.every((standing, i) => allowed[i]?.includes(standing)));
-  }
-
-  /** Whether a gap is told, and whether a finding went with its evidence, depend on a past that the check does not have. */
-  #allowedBy(reports: readonly ModelReport[], alert: string): (model: string) => Standing[] {
-    return (model) => {
-      const report = reports.find(({ urn }) => urn === model);
-      const cause = report && causesOf(report).find((each) => each.alert === alert);
+    const found = [...byModel.values()].flatMap(({ causes }) => causes.map(({ alert }) => alert));
+    const standingsOf = (alert: string, model: string): Standing[] => {
+      const { causes = [], hasGaps = false } = byModel.get(model) ?? {};
+      const cause = causes.find((each) => each.alert === alert);
       if (cause) return cause.isGap ? ['clear', 'open'] : ['open', 'worse'];
-      return report?.gaps.length ? ['clear', 'unchecked'] : ['clear'];
+      return hasGaps ? ['clear', 'unchecked'] : ['clear'];
     };
-  }
-
-  #mayBeAffected(model: string, reports: readonly ModelReport[]): boolean {
-    const i = this.#models.indexOf(model);
-    return this.#alertsIn(reports).some((alert) => this.#viewsOf(alert).some((view) => view[i] !== 'clear'));
-  }
-
-  #everyView(standingsOf: (model: string) => Standing[]): View[] {
-    return this.#models.reduce<View[]>(
-      (views, model) => views.flatMap((view) => standingsOf(model).map((standing) => [...view, standing])),
-      [[]],
-    );
+    return new Map([...this.#beliefs.keys(), ...found].map((alert) => [alert, (model) => standingsOf(alert, model)]));
   }
 }
 
-function causesOf({ findings, gaps }: ModelReport): { alert: string; what: string; isGap: boolean }[] {
+/** In a digest, each statement about a cause counts the models of the others as they stood before. */
+function withTotal(belief: Belief, [only, ...more]: readonly Statement[]): Belief {
+  if (only?.others === undefined || more.length > 0) return belief;
+  return belief.affecting(only.others + (only.standing === 'clear' ? 0 : only.count));
+}
+
+export function causesOf({ findings, gaps }: ModelReport): { alert: string; what: string; isGap: boolean }[] {
   const idOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 12);
   return [
     ...findings

@@ -26,12 +26,19 @@ const FULL_RUN = {
   // Begins with a 'kill consumer'.
   'registry outage at schema-lookup': 1,
   'slack outage': 4,
+  'mlflow outage': 2,
+  'withdrawn privilege': 2,
+  'partial gms answers': 2,
+  'clock step consumer': 1,
+  'clock step gate': 2,
+  'clock step sinks': 1,
   'redis restart': 3,
   'broker restart': 1,
 };
 
-export type FaultKind =
-  keyof typeof FULL_RUN | 'kill consumer' | 'redis wipe' | 'redis rewind' | 'slack outage at slack-post';
+const LOSSES = ['redis wipe', 'redis rewind', 'redis wipe with all dead'] as const;
+
+export type FaultKind = keyof typeof FULL_RUN | (typeof LOSSES)[number] | 'kill consumer' | 'slack outage at slack-post';
 
 /** Faults and writes side by side, and then a comparison. */
 export interface Round {
@@ -40,6 +47,8 @@ export interface Round {
   /** Started once those are over, so that no later news covers up what it does. */
   finale?: FaultKind;
   dropsEvents: boolean;
+  /** One change reaches all the wide models. */
+  flipsTheLake: boolean;
   writesBack: boolean;
 }
 
@@ -56,33 +65,40 @@ export interface Plan {
 }
 
 const LAYOUTS: Role[][][] = [
-  [['consumer'], ['consumer'], ['gate', 'sinks'], ['gate', 'sinks']],
-  [['consumer', 'gate'], ['consumer', 'gate'], ['sinks'], ['sinks']],
+  [['consumer', 'server'], ['consumer'], ['gate', 'sinks'], ['gate', 'sinks']],
+  [['consumer', 'gate'], ['consumer', 'gate'], ['sinks', 'server'], ['sinks']],
 ];
 
+export function isLoss(kind: FaultKind): boolean {
+  return LOSSES.some((loss) => loss === kind);
+}
+
 export function losesState({ faults }: Round): boolean {
-  return faults.includes('redis wipe') || faults.includes('redis rewind');
+  return faults.some(isLoss);
 }
 
 /** A wipe, a rewind and a resync each heal earlier damage, so at least one of the four rounds has none of them. */
 export function fullPlan(seed: number, random: Random): Plan {
   const startsWithoutWriteBack = seed % 3 === 0;
-  const losses = random.shuffled<FaultKind>(['redis wipe', 'redis rewind']).map((kind) => [kind]);
+  const losses = random.shuffled<FaultKind[]>([['redis wipe', 'redis rewind'], ['redis wipe with all dead']]);
   const openings = startsWithoutWriteBack
     ? [...losses.slice(0, 1), ...random.shuffled([...losses.slice(1), [], []])]
     : random.shuffled([...losses, [], []]);
   // Late, since a wipe or a rewind after it reads the incomplete log again, and needs a resync too.
   const dropping = openings.length - random.between(1, 2);
+  const flipping = random.shuffled([0, 1, 2, 3]).slice(0, 2);
   const rounds = openings.map((faults, i): Round => ({
     faults: [...faults],
     finale: faults.length === 0 ? 'slack outage at slack-post' : undefined,
     dropsEvents: i === dropping,
+    flipsTheLake: flipping.includes(i),
     writesBack: i > 0 || !startsWithoutWriteBack,
   }));
 
   const kinds = Object.entries(FULL_RUN).flatMap(([kind, count]) => Array<FaultKind>(count).fill(kind as FaultKind));
   for (const kind of random.shuffled(kinds)) {
-    const [emptiest] = rounds.filter((round) => suits(kind, round)).sort((a, b) => a.faults.length - b.faults.length);
+    const suitable = rounds.filter(({ writesBack }) => writesBack || !kind.endsWith('gms-write'));
+    const [emptiest] = suitable.sort((a, b) => a.faults.length - b.faults.length);
     emptiest?.faults.push(kind);
   }
   return {
@@ -90,18 +106,18 @@ export function fullPlan(seed: number, random: Random): Plan {
     rounds: rounds.map((round) => ({ ...round, faults: random.shuffled(round.faults) })),
     longestGapMs: 2500,
     mostFailedStarts: 1,
-    leastFaults: 50,
-    leastVerdictChanges: 100,
+    leastFaults: 60,
+    leastVerdictChanges: 400,
   };
 }
 
 /** Without the faults that cost a JVM or a long wait. Each process has every role, so one kill hits them all. */
 export function shortPlan(random: Random): Plan {
-  const pauses: FaultKind[] = ['pause consumer', 'pause gate', 'pause sinks', 'pause at gms-write'];
-  const outages: FaultKind[] = ['gms outage', 'registry outage', 'slack outage', 'redis restart'];
+  const pauses: FaultKind[] = ['pause consumer', 'pause gate', 'pause sinks', 'pause at gms-write', 'clock step gate'];
+  const outages: FaultKind[] = ['gms outage', 'registry outage', 'slack outage', 'mlflow outage', 'partial gms answers', 'redis restart'];
   return {
     layout: [
-      ['consumer', 'gate', 'sinks'],
+      ['consumer', 'gate', 'sinks', 'server'],
       ['consumer', 'gate', 'sinks'],
     ],
     rounds: [
@@ -109,19 +125,14 @@ export function shortPlan(random: Random): Plan {
         faults: [...random.shuffled([...pauses, ...outages]), 'kill at slack-accept'],
         finale: 'slack outage at slack-post',
         dropsEvents: false,
+        flipsTheLake: true,
         writesBack: true,
       },
-      { faults: ['redis rewind', 'redis wipe'], dropsEvents: true, writesBack: true },
+      { faults: ['redis rewind', 'redis wipe with all dead'], dropsEvents: true, flipsTheLake: false, writesBack: true },
     ],
     longestGapMs: 1500,
     mostFailedStarts: 0,
-    leastFaults: 12,
-    leastVerdictChanges: 20,
+    leastFaults: 15,
+    leastVerdictChanges: 100,
   };
-}
-
-function suits(kind: FaultKind, round: Round): boolean {
-  // One process must live through a loss of state, and an aimed kill cannot choose its victim.
-  if (kind.startsWith('kill at') && losesState(round)) return false;
-  return round.writesBack || !kind.endsWith('gms-write');
 }

@@ -4,18 +4,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { reasonOf } from '../../src/support/errors.ts';
 import { countEvents } from '../harness/event-count.ts';
+import { MlflowRegistry } from '../harness/mlflow-registry.ts';
 import { Random } from '../harness/random.ts';
 import { Stage } from '../harness/stage.ts';
 import { REGATE } from '../harness/watcher-process.ts';
 import { atExit } from '../services/at-exit.ts';
 import { startKafka } from '../services/kafka.ts';
+import { mlflowPython, startMlflow } from '../services/mlflow.ts';
+import { AllClears } from './all-clears.ts';
 import { dumpOf, keepEvidence } from './evidence.ts';
 import { Fleet } from './fleet.ts';
 import { buildWithout } from './guards.ts';
 import { Injector, type Scene } from './injector.ts';
 import { type Comparison, Judge, type Mismatches } from './judge.ts';
-import { type Plan, type Round, fullPlan, losesState, shortPlan } from './plan.ts';
+import { type Plan, type Round, fullPlan, isLoss, losesState, shortPlan } from './plan.ts';
 import { REDIS_SETTINGS } from './redis-faults.ts';
+import { startRelay } from './relay.ts';
 import { resync, untilSettled } from './settle.ts';
 import { type Outcome, describeTally, sumOf } from './tally.ts';
 import { Timeline } from './timeline.ts';
@@ -30,7 +34,7 @@ export interface RunOptions {
 
 /** Every blocking finding then tags its asset. */
 const POLICY = { extends: 'default', writeBack: { judgementCalls: true } };
-/** How long the writes go on after a round's faults, if too few verdicts have changed. */
+/** How long the writes go on after the last round's faults, if too few verdicts have changed. */
 const LONGEST_OVERTIME_MS = 90_000;
 /** A difference counts only if it is still there after this long. */
 const SECOND_LOOK_AFTER_MS = 5000;
@@ -40,16 +44,18 @@ export async function runSeed({ seed, isShort, disabledGuard }: RunOptions): Pro
   const random = new Random(`${seed}`);
   const plan = isShort ? shortPlan(random.fork('plan')) : fullPlan(seed, random.fork('plan'));
 
-  const kafka = await startKafka();
+  const [kafka, mlflow] = await Promise.all([startKafka(), mlflowPython().then(startMlflow)]);
   const stage = await Stage.open({ brokers: kafka.brokers, redis: REDIS_SETTINGS });
   const policyFile = join(stage.folder, 'policy.yaml');
   await writeFile(policyFile, stringify(POLICY));
   const timeline = new Timeline();
   const traffic = new Traffic(stage.slack, timeline);
+  const toMlflow = await startRelay(mlflow.url, traffic.mlflowHooks());
   const writesBack = plan.rounds[0]?.writesBack ?? true;
   const fleet = new Fleet({
     stage,
     brokers: kafka.brokers,
+    mlflowUrl: toMlflow.url,
     traffic,
     timeline,
     program,
@@ -57,12 +63,15 @@ export async function runSeed({ seed, isShort, disabledGuard }: RunOptions): Pro
     writesBack,
     mostFailedStarts: plan.mostFailedStarts,
   });
-  const scene = { stage, kafka, fleet, traffic, timeline, workload: new Workload(stage.hub, timeline) };
+  const workload = new Workload(stage.hub, new MlflowRegistry(mlflow.url), timeline);
+  const variables = { DATAHUB_GMS_URL: stage.hub.url, MLFLOW_TRACKING_URI: toMlflow.url };
+  const allClears = new AllClears({ program, folder: stage.folder, variables });
+  const scene = { stage, kafka, fleet, traffic, timeline, workload, allClears };
 
-  const outcome = await new Run(seed, plan, scene, policyFile).play(random);
+  const outcome = await new Run(seed, plan, scene, policyFile, mlflow.url).play(random);
   await fleet.close();
   await stage.close();
-  await kafka.stop();
+  await Promise.all([kafka.stop(), toMlflow.stop(), mlflow.stop()]);
   return outcome;
 }
 
@@ -76,12 +85,12 @@ class Run {
   readonly #evidence: Record<string, unknown> = {};
   #hasPassed = true;
 
-  constructor(seed: number, plan: Plan, scene: Scene, policyFile: string) {
+  constructor(seed: number, plan: Plan, scene: Scene, policyFile: string, mlflowUrl: string) {
     this.#seed = seed;
     this.#plan = plan;
     this.#scene = scene;
     this.#injector = new Injector(scene);
-    this.#judge = new Judge(scene, this.#injector.faults, policyFile);
+    this.#judge = new Judge(scene, this.#injector.faults, policyFile, mlflowUrl);
   }
 
   async play(random: Random): Promise<Outcome> {
@@ -93,6 +102,7 @@ class Run {
       await workload.ingest();
       fleet.start(this.#plan.layout);
       await untilSettled(this.#scene);
+      await this.#judge.learnLastingRisks();
       for (const [i, round] of this.#plan.rounds.entries()) {
         await this.#playRound(round, i + 1, random.fork(`round ${i}`));
         await this.#checkpoint(round, i + 1);
@@ -113,14 +123,12 @@ class Run {
       await fleet.switchWriteBackOn();
       await untilSettled(this.#scene);
     }
-    // Were all to die while DataHub's record of the alerts is behind, a loss of state could lose a resolution.
-    const senders = fleet.up.filter(({ roles }) => roles.includes('sinks'));
-    this.#injector.survivor = losesState(round) ? random.pick(senders) : undefined;
 
     let isOver = false;
     const write = async (steps: Random): Promise<void> => {
-      const duplicateAt = steps.between(5, 25);
-      for (let step = 1; !isOver || step <= duplicateAt; step++) {
+      const [duplicateAt, flipAt] = [steps.between(5, 25), steps.between(1, 25)];
+      for (let step = 1; !isOver || step <= Math.max(duplicateAt, flipAt); step++) {
+        if (step === flipAt && round.flipsTheLake) await workload.flipTheLake();
         if (step === duplicateAt) await workload.duplicate();
         await workload.step(steps, round.dropsEvents);
         await sleep(steps.chance(40) ? 0 : steps.between(50, 1000));
@@ -134,8 +142,8 @@ class Run {
           await this.#injector.inject(kind, random.fork(`fault ${i}`));
         }),
       );
-      const [quota, deadline] = [(leastVerdictChanges * number) / rounds.length, Date.now() + LONGEST_OVERTIME_MS];
-      while (fleet.verdictChanges < quota && Date.now() < deadline) await sleep(250);
+      const deadline = Date.now() + (number === rounds.length ? LONGEST_OVERTIME_MS : 0);
+      while (fleet.verdictChanges < leastVerdictChanges && Date.now() < deadline) await sleep(250);
       if (round.finale) await this.#injector.inject(round.finale, random.fork('finale'));
     };
     await Promise.all([write(random.fork('writes')), harm().finally(() => (isOver = true))]);
@@ -146,7 +154,7 @@ class Run {
     timeline.note('the writes have stopped');
     await untilSettled(this.#scene);
     const healers = [
-      ...round.faults.filter((kind) => kind === 'redis wipe' || kind === 'redis rewind'),
+      ...round.faults.filter(isLoss),
       ...(workload.needsResync ? ['resync'] : []),
     ];
     if (workload.needsResync) {
@@ -193,8 +201,11 @@ class Run {
   }
 
   #conclude(): Outcome {
-    const { fleet, traffic } = this.#scene;
+    const { stage, fleet, traffic, allClears } = this.#scene;
     const { duplicates, digestsCutShort } = this.#judge;
+    allClears.inDiffs(fleet.members.flatMap(({ process }) => process.diffs));
+    allClears.inWrites(stage.hub.requests);
+    for (const sentence of allClears.found) this.#fail(`a false all-clear: ${sentence}`);
     for (const { what, excuse } of duplicates) {
       if (excuse) this.#say(`Duplicate, after "${excuse.kind}" of ${excuse.victim}: ${what}`);
       else this.#fail(`a duplicate that no fault explains: ${what}`);
@@ -202,7 +213,7 @@ class Run {
     for (const { name, process } of fleet.crashed) this.#say(`NOTE ${name} ended by itself: ${process.errors.at(-1)}`);
     if (digestsCutShort > 0) this.#say(`NOTE ${digestsCutShort} digests were cut short, which weakens the comparison.`);
 
-    const tally = { ...this.#tally, faults: this.#injector.faults.length, duplicateAlerts: duplicates.length };
+    const tally = { ...this.#tally, faults: this.#injector.faults.length, falseAllClears: allClears.found.length, duplicateAlerts: duplicates.length };
     const evidence = this.#hasPassed ? '' : ` See ${keepEvidence(this.#seed, this.#scene, this.#evidence)}`;
     console.log(
       `Seed ${this.#seed} ${this.#hasPassed ? 'passed' : 'FAILED'}: ${fleet.verdictChanges} verdict changes, ` +

@@ -8,8 +8,13 @@ const POLL_MS = 400;
 
 /** Waits until every process is up and nothing is left to do. */
 export async function untilSettled({ stage, fleet }: Scene): Promise<void> {
+  const since = Date.now();
   await stage.hub.indexed();
-  await until(async () => (fleet.isWhole ? workLeftIn(stage.installation) : ['starting']));
+  await until(async () => {
+    if (!fleet.isWhole) return ['starting'];
+    const polledAt = await stage.installation.redis.hget(stateKey('meta'), 'mlflowPolledAt');
+    return Number(polledAt) > since ? workLeftIn(stage.installation) : ['a poll of MLflow'];
+  });
 }
 
 /** Asks for a resync, and waits for its end. */
@@ -22,6 +27,10 @@ export async function resync({ stage }: Scene): Promise<void> {
 
 /** An incident whose evidence has gone is looked at again for as long as that lasts, which is a timer and not work. */
 async function workLeftIn(installation: Installation): Promise<string[]> {
+  // What DataHub once refused is asked for again each minute.
+  const { redis } = installation;
+  if ((await redis.exists(...['withheld', 'refetch:failing', 'refetch:later'].map(stateKey))) > 0)
+    return ['what was refused'];
   const work = await outstandingWork(installation);
   if (work.join() !== 'writes') return work;
   const owed = await installation.redis.zrangebyscore(stateKey('writes:due'), '-inf', '+inf');

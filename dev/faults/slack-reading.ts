@@ -8,9 +8,11 @@ export interface Statement {
   headline: string;
   standing: Standing;
   count: number;
-  /** It says that the cause affects no other model. */
-  isAlone: boolean;
-  /** Short names. A digest gives only their count. */
+  /** How many other models the cause affects, where it says so. */
+  others?: number;
+  /** A version that was blocked already now serves, which can happen again and again. */
+  isPromotion: boolean;
+  /** The words in its list of models, which may name only some. A digest has no list. */
   models?: string[];
 }
 
@@ -23,14 +25,16 @@ export interface Reading {
 }
 
 /** About the watcher itself, and no alert. */
-export const NOTICE = /^regate (is behind|has caught up)/;
+export const NOTICE = /^regate (is behind|has caught up|has started)/;
+/** It closes every alert that is not then posted again. */
+const FRESH_START = 'regate has started';
 const DIGEST = /^(State rebuilt|\d+ root causes?:)/;
 const WHOLE_TRUTH = 'Any earlier alert that is not listed here is no longer found.';
-const HEADLINE = /^([A-Z][a-z ]+): \S+ at .+?, (\d+) (more |of \d+ )?models?/;
+const HEADLINE = /^([A-Z][a-z, ]+): \S+ at .+?, (\d+) (more )?(?:of (\d+) )?models?/;
 const ALERT = /\(alert ([0-9a-f]+)\)$/;
 
 const STANDINGS: [RegExp, Standing][] = [
-  [/^(Blocked|Could not check)$/, 'open'],
+  [/^(Blocked(, and now serving)?|Could not check)$/, 'open'],
   [/^Now \w+$/, 'worse'],
   [/^No longer checkable$/, 'unchecked'],
   [/^(Resolved|Waived|Superseded|Still unchecked|No longer (blocking|checked|watched))$/, 'clear'],
@@ -38,7 +42,7 @@ const STANDINGS: [RegExp, Standing][] = [
 
 /** Reads a post as a person would. Throws on one that it does not understand, which must not pass for silence. */
 export function readPost({ text, blocks = [] }: Pick<SlackMessage, 'text' | 'blocks'>): Reading {
-  if (NOTICE.test(text)) return { statements: [], isWholeTruth: false, isCutShort: false };
+  if (NOTICE.test(text)) return { statements: [], isWholeTruth: text.startsWith(FRESH_START), isCutShort: false };
   const lines = (blocks as { text?: { text: string } }[]).flatMap((block) => block.text?.text.split('\n') ?? []);
   if (DIGEST.test(text)) {
     return {
@@ -47,14 +51,14 @@ export function readPost({ text, blocks = [] }: Pick<SlackMessage, 'text' | 'blo
       isCutShort: lines.some((line) => /^and \d+ more$/.test(line)),
     };
   }
-  const models = lines.flatMap((line) => /^• `(.+)`$/.exec(line)?.[1] ?? []);
+  const models = [...new Set(lines.flatMap((line) => (line.startsWith('• ') ? (line.match(/[\w-]+/g) ?? []) : [])))];
   return { statements: [{ ...statementOf(text), models }], isWholeTruth: false, isCutShort: false };
 }
 
 function statementOf(line: string): Statement {
-  const [headline, title = '', count, others] = HEADLINE.exec(line) ?? [];
+  const [headline, title = '', count, more, total = count] = HEADLINE.exec(line) ?? [];
   const [, alert] = ALERT.exec(line) ?? [];
   const [, standing] = STANDINGS.find(([pattern]) => pattern.test(title)) ?? [];
   if (!headline || !alert || !standing) throw new Error(`Slack was sent something that is no known message: ${line}`);
-  return { alert, headline: headline.replaceAll('`', ''), standing, count: Number(count), isAlone: !others };
+  return { alert, headline: headline.replaceAll('`', ''), standing, count: Number(count), others: more ? undefined : Number(total) - Number(count), isPromotion: title.endsWith('serving') };
 }

@@ -5,6 +5,8 @@ export interface Tally {
   events: number;
   wrongVerdicts: number;
   wrongTags: number;
+  wrongIncidents: number;
+  falseAllClears: number;
   lostAlerts: number;
   duplicateAlerts: number;
 }
@@ -21,6 +23,8 @@ export function sumOf(tallies: readonly Tally[]): Tally {
     events: sum('events'),
     wrongVerdicts: sum('wrongVerdicts'),
     wrongTags: sum('wrongTags'),
+    wrongIncidents: sum('wrongIncidents'),
+    falseAllClears: sum('falseAllClears'),
     lostAlerts: sum('lostAlerts'),
     duplicateAlerts: sum('duplicateAlerts'),
   };
@@ -28,6 +32,6 @@ export function sumOf(tallies: readonly Tally[]): Tally {
 
 export function describeTally(tally: Tally): string {
   return Object.entries(tally)
-    .map(([figure, count]) => `${count} ${figure.replace(/[A-Z]/, (letter) => ` ${letter.toLowerCase()}`)}`)
+    .map(([figure, count]) => `${count} ${figure.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)}`)
     .join(', ');
 }

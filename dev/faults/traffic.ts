@@ -5,7 +5,7 @@ import type { Refusal, RelayHooks } from './relay.ts';
 import { NOTICE } from './slack-reading.ts';
 import type { Timeline } from './timeline.ts';
 
-export type Service = 'gms' | 'registry' | 'slack';
+export type Service = 'gms' | 'registry' | 'slack' | 'mlflow';
 
 /** A moment of work. At `slack-accept`, `gms-write` and `gms-read` the service has acted, and the process has yet to hear. */
 export type Moment = 'gating' | 'gms-read' | 'gms-write' | 'schema-lookup' | 'slack-post' | 'slack-accept';
@@ -25,7 +25,7 @@ interface Trap {
 /** Long enough for a signal to take effect before the answer arrives. */
 const SIGNAL_DELAY_MS = 30;
 
-/** The watchers' calls to DataHub and Slack: refuses them during an outage, and springs the faults that wait for one. */
+/** The watchers' calls to DataHub, MLflow and Slack: refuses them during an outage, and springs the faults that wait for one. */
 export class Traffic {
   readonly posts: AcceptedPost[] = [];
   readonly #slack: StandInSlack;
@@ -39,10 +39,10 @@ export class Traffic {
   }
 
   /** Resolves, once it is over, with how many calls it refused. */
-  async outage(service: Service, refusal: Refusal, ms: number): Promise<number> {
+  async outage(service: Service, refusal: Refusal, meanwhile: () => Promise<unknown>): Promise<number> {
     const outage = { service, refusal, refused: 0 };
     this.#outages.add(outage);
-    await sleep(ms);
+    await meanwhile();
     this.#outages.delete(outage);
     return outage.refused;
   }
@@ -86,6 +86,10 @@ export class Traffic {
         if (!isRegistry(path) && this.reach(moment, sender())) await sleep(SIGNAL_DELAY_MS);
       },
     };
+  }
+
+  mlflowHooks(): RelayHooks {
+    return { before: () => this.#refusalOf('mlflow'), after: async () => {} };
   }
 
   slackHooks(sender: () => string): RelayHooks {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY } from '../../src/support/duration.ts';
 import type { StandInDataHub } from '../datahub/stand-in.ts';
+import { dbtNode } from '../harness/dbt.ts';
 import {
   type AspectRecord,
   INGESTED_AT,
@@ -27,16 +28,11 @@ import {
   tagged,
   written,
 } from '../harness/estate.ts';
+import type { MlflowRegistry } from '../harness/mlflow-registry.ts';
 import type { Random } from '../harness/random.ts';
+import { BUSY_NODES, BUSY_TABLES, BUSY_VERSIONS, COLUMNS, MARTS, catalogAtTheStart, copyOf, ingested, lastingLineage, register } from './estate.ts';
 import type { Timeline } from './timeline.ts';
 
-// Small, so that changes collide and a digest has room for every cause.
-const TABLES = Array.from({ length: 6 }, (_, i) => dataset(`t${i}`));
-const JOBS = [dataJob('x'), dataJob('y')];
-export const MODELS = Array.from({ length: 5 }, (_, i) => mlModel(`m${i}`));
-export const ASSETS = [...TABLES, ...JOBS, outcomes];
-
-const COLUMNS = ['x', 'y'];
 const UNDOABLE = ['editableSchemaMetadata', 'deprecation', 'schemaMetadata', 'status', 'upstreamLineage', 'globalTags'];
 const EVENT_LOSS_PERCENT = 15;
 
@@ -53,23 +49,28 @@ export class Workload {
   needsResync = false;
   isBrokerDown = false;
   readonly #hub: StandInDataHub;
+  readonly #registry: MlflowRegistry;
   readonly #timeline: Timeline;
   #hasLostUndo = false;
+  #isLakeLabelled = false;
   #lastRunAt = Date.now() - DAY;
 
-  constructor(hub: StandInDataHub, timeline: Timeline) {
+  constructor(hub: StandInDataHub, registry: MlflowRegistry, timeline: Timeline) {
+    this.#registry = registry;
     this.#hub = hub;
     this.#timeline = timeline;
   }
 
   async ingest(): Promise<void> {
-    const records = [
-      ...TABLES.flatMap((urn) => table(urn, COLUMNS)),
-      ...TABLES.slice(2).map((urn, i) => copyOf(urn, TABLES[i] ?? '', 'x')),
-      ...MODELS.flatMap((urn, i) => model(urn, TABLES.slice(i + 1, i + 2))),
-    ];
-    await this.#hub.upsertAll(records, { at: INGESTED_AT });
+    await Promise.all([this.#hub.upsertAll(catalogAtTheStart(), { at: INGESTED_AT }), register(this.#registry)]);
     await this.#hub.indexed();
+  }
+
+  /** Labels a column of the dbt source that all 200 wide models read, or takes the label off again. */
+  async flipTheLake(): Promise<void> {
+    while (this.isBrokerDown) await sleep(100);
+    this.#isLakeLabelled = !this.#isLakeLabelled;
+    await this.#run(this.#write(columnTagged(dbtNode('lake'), 'x', ...(this.#isLakeLabelled ? [PII] : []))));
   }
 
   /** A log that lacks a rollback or a delete brings back what it undid whenever it is read again. */
@@ -112,16 +113,21 @@ export class Workload {
     this.#hasLostUndo ||= effect === 'undoes';
   }
 
+  #write(...records: AspectRecord[]): Step {
+    return {
+      what: `write ${records.map((each) => `${each.aspect} of ${each.urn} ${JSON.stringify(each.value)}`).join(', ')}`,
+      run: () => this.#hub.upsertAll(records),
+    };
+  }
+
   #choose(random: Random): Step {
     const hub = this.#hub;
-    const [to = '', from = ''] = random.shuffled(TABLES);
-    const [urn, name, aspect] = [random.pick(MODELS), random.pick(COLUMNS), random.pick(UNDOABLE)];
+    const [to = '', from = ''] = random.shuffled(BUSY_TABLES);
+    const [version, name, aspect] = [random.pick(BUSY_VERSIONS), random.pick(COLUMNS), random.pick(UNDOABLE)];
+    const [{ urn }, node, mart] = [version, random.pick(BUSY_NODES), random.pick(MARTS)];
     const [isBad, isEither, rank] = [random.chance(35), random.chance(50), random.between(0, 3)];
     const [check, theJob] = [`urn:li:assertion:${name}`, dataJob(name)];
-    const write = (...records: AspectRecord[]): Step => ({
-      what: `write ${records.map((each) => `${each.aspect} of ${each.urn} ${JSON.stringify(each.value)}`).join(', ')}`,
-      run: () => hub.upsertAll(records),
-    });
+    const write = (...records: AspectRecord[]): Step => this.#write(...records);
     const undo = (how: 'rollback' | 'deleteAspect', target: string, aspectName: string): Step => ({
       what: `${how} ${aspectName} of ${target}`,
       run: () => hub[how](target, aspectName),
@@ -135,7 +141,7 @@ export class Workload {
         await sleep(2);
         await hub.upsertAll(recreation());
       },
-      effect: TABLES.includes(target) ? 'erases' : 'undoes',
+      effect: BUSY_TABLES.includes(target) ? 'erases' : 'undoes',
     });
     const restamp = (aspectName: string): Step => {
       const value = hub.aspect(to, aspectName) as object | undefined;
@@ -152,8 +158,14 @@ export class Workload {
       [8, () => write(deprecated(to, isBad))],
       [5, () => write(isBad ? lineage(to, [from]) : copyOf(to, from, name))],
       [2, () => write(job(theJob, [from], [to], { fineGrainedLineages: columnLineage(to, copies) }))],
-      [6, () => write(...model(urn, [isEither ? from : column(from, name)]), present(urn))],
-      [1, () => write(...model(urn, [column(to, 'x')], labelled))],
+      [6, () => write(...ingested(version, [isEither ? from : column(from, name)]), present(urn))],
+      // With no inputs declared, MLflow's run says what it reads.
+      [3, () => write(...ingested(version), present(urn))],
+      [3, () => ({ what: `make ${urn} the champion`, run: () => this.#registry.setAlias(version.name, 'champion', version.number) })],
+      [3, () => write(columnTagged(node, name, ...(isBad ? [PII] : [])))],
+      [2, () => write(deprecated(mart, isBad))],
+      [2, () => write(lastingLineage(isEither))],
+      [1, () => write(...ingested(version, [column(to, 'x')], labelled))],
       // These overwrite our own tags.
       [4, () => write(tagged(isEither ? urn : to, `urn:li:tag:tier${rank}`))],
       [2, () => write(isBad ? owned(urn) : owned(urn, TEAM))],
@@ -167,14 +179,10 @@ export class Workload {
       [2, () => undo('rollback', urn, isEither ? 'globalTags' : 'mlModelProperties')],
       [5, () => undo('deleteAspect', to, aspect)],
       [2, () => erase(isEither ? theJob : `urn:li:incident:${name}`)],
-      [1, () => erase(urn, () => (isEither ? model(urn, [to]) : []))],
+      [1, () => erase(urn, () => (isEither ? ingested(version, [to]) : []))],
       [2, () => erase(to, () => (rank > 0 ? table(to, COLUMNS, Date.now() - (isBad ? 50 * DAY : 0)) : []))],
       [1, () => ({ what: 'restate every aspect', run: () => hub.restoreIndices() })],
     ];
     return random.pick(weighted.flatMap(([weight, make]) => Array.from({ length: weight }, () => make)))();
   }
-}
-
-function copyOf(to: string, from: string, name: string): AspectRecord {
-  return lineage(to, [from], { x: [column(from, name)], y: [column(from, 'y')] });
 }

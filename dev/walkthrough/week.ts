@@ -109,7 +109,11 @@ export async function liveTheWeek(team: Team, see: Observer, heading: (title: st
   const repair = await see.news();
   const afterFix = see.verdictOf(champion);
   expect(isClear(champion) && isClear(retrained), 'the serving and the newest version to be clear');
-  expect((await see.tags()).size === 0, "regate's tags to be gone");
+  // The watcher was never given the drafted policy, so it still cannot judge two models.
+  expect(
+    [...(await see.tags()).values()].flat().every((tag) => tag === 'regate:unverified'),
+    'every tag for a risk to be gone',
+  );
   expect(
     (await see.incidents()).every((state) => state === 'RESOLVED'),
     'the incidents to be resolved',

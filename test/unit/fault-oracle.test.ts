@@ -1,7 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import type { LoggedRequest } from '../../dev/datahub/front-door.ts';
+import { AllClears } from '../../dev/faults/all-clears.ts';
 import { excuseFor } from '../../dev/faults/duplicates.ts';
+import { LASTING } from '../../dev/faults/estate.ts';
 import { GUARDS } from '../../dev/faults/guards.ts';
+import { type Incident, wrongIncidents } from '../../dev/faults/incidents.ts';
 import type { Fault } from '../../dev/faults/injector.ts';
 import { LastWord } from '../../dev/faults/last-word.ts';
 import { fullPlan, losesState } from '../../dev/faults/plan.ts';
@@ -11,11 +15,14 @@ import { column, dataset, mlModel } from '../../dev/harness/estate.ts';
 import { wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import { Random } from '../../dev/harness/random.ts';
 import { flatnessOf } from '../../dev/soak/flatness.ts';
+import { shortName } from '../../src/datahub/urn.ts';
 import type { ModelReport } from '../../src/gate/report.ts';
+import type { Diff } from '../../src/mirror/diff-stream.ts';
 import { type Standing, concernsAfter } from '../../src/sinks/slack/concerns.ts';
 import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import type { News } from '../../src/sinks/slack/news.ts';
 import { lagMessage, rebuiltMessage } from '../../src/sinks/slack/notices.ts';
+import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 const [a, b, c] = ['a', 'b', 'c'].map(mlModel) as [string, string, string];
 const [orders, users] = [dataset('orders'), dataset('users')];
@@ -75,6 +82,19 @@ describe("Slack's last word", () => {
     expect(lastWord.differences([report(a, [orders])])).toHaveLength(1);
     lastWord.hear(digest(news('clear', orders, [a], 1), news('clear', orders, [b], 1)));
     expect(lastWord.differences(passing)).toEqual([]);
+  });
+
+  test('holds a message to its count where it names only ten of 200 models', () => {
+    const many = Array.from({ length: 200 }, (_, i) => mlModel(`m${i}`));
+    const blocking = (count: number) => many.map((urn, i) => report(urn, i < count ? [orders] : []));
+    const lastWord = new LastWord(many);
+    const wrongFor = (...counts: number[]) => counts.map((count) => lastWord.differences(blocking(count)).length);
+    lastWord.hear(single('open', orders, many.slice(0, 150)));
+    lastWord.hear(single('open', orders, many.slice(150, 180), 150));
+    expect(wrongFor(179, 180, 181)).toEqual([1, 0, 1]);
+    lastWord.hear(single('clear', orders, many.slice(30, 180), 30));
+    expect(wrongFor(0, 30, 180)).toEqual([1, 0, 1]);
+    expect(lastWord.hear(single('clear', orders, many.slice(30, 180), 30))).toHaveLength(1);
   });
 
   test('counts a repeat, but not a cause that comes back', () => {
@@ -155,11 +175,77 @@ test("tags are wrong if one is missing or left over, and other people's do not c
   expect([wrong(a, risk), wrong(orders), wrong(users, risk)]).toEqual([1, 1, 1]);
 });
 
+test('incidents are wrong if one is missing or left open, unless a gap may hide its finding', () => {
+  const on = (asset: string, state = 'ACTIVE') => ({
+    title: `ML models are blocked: deprecation at ${shortName(asset)}`,
+    description: 'Models: `mlflow:a`',
+    entities: [asset],
+    status: { state },
+  });
+  const wrong = (incidents: Incident[], ...reports: ModelReport[]) =>
+    wrongIncidents(incidents, reports, () => true).length;
+  const blocked = report(a, [orders]);
+  expect([
+    wrong([on(orders)], blocked),
+    wrong([on(orders, 'RESOLVED')], report(a)),
+    wrong([on(orders)], unknown(a)),
+  ]).toEqual([0, 0, 0]);
+  expect([
+    wrong([], blocked),
+    wrong([on(orders, 'RESOLVED')], blocked),
+    wrong([on(orders)], report(a), unknown(b)),
+  ]).toEqual([1, 1, 1]);
+});
+
+test('a lasting risk may turn unknown, and any word that it has gone is a false all-clear', async () => {
+  const models = Object.values(LASTING).map(({ model }) => model.urn);
+  const [first] = models as [string];
+  const found = async (act: (allClears: AllClears) => unknown, program = '') => {
+    const allClears = new AllClears({ program, folder: scratchFolder(), variables: {} });
+    allClears.learn(models.map((urn) => report(urn, [orders])));
+    await act(allClears);
+    return allClears.found.length;
+  };
+  const hearing = (message: Parameters<typeof readPost>[0]) => (allClears: AllClears) => {
+    const lastWord = new LastWord(models);
+    lastWord.hear(readPost(message));
+    allClears.hear(readPost(message), lastWord, message.text);
+  };
+  const diff = (verdict: string | null) => (allClears: AllClears) =>
+    allClears.inDiffs([{ model: first, after: verdict } as Diff]);
+  const writing = (state: string) => (allClears: AllClears) => {
+    const value = JSON.stringify({
+      title: 'ML models are blocked: deprecation at snowflake:orders',
+      status: { state },
+    });
+    const body = JSON.stringify({ proposals: [{ aspectName: 'incidentInfo', aspect: { value } }] });
+    allClears.inWrites([{ write: true, body } as LoggedRequest]);
+  };
+  const probing = (code: number) =>
+    found((allClears) => allClears.probe(LASTING.pii, 'a test'), scratchFile('exit.cjs', `process.exit(${code})`));
+
+  expect([
+    await found(hearing(causeMessage(news('unchecked', orders, [first])))),
+    await found(hearing(causeMessage(news('clear', users, [first])))),
+    await found(diff('unknown')),
+    await found(writing('ACTIVE')),
+    await probing(3),
+  ]).toEqual([0, 0, 0, 0, 0]);
+  expect([
+    await found(hearing(causeMessage(news('clear', orders, [first])))),
+    await found(hearing(rebuiltMessage('wiped', [], 0))),
+    await found(diff('warn')),
+    await found(diff(null)),
+    await found(writing('RESOLVED')),
+    await probing(0),
+  ]).toEqual([1, 1, 1, 1, 1, 1]);
+});
+
 test('every plan has enough faults, and a checkpoint that nothing has healed', () => {
   for (let seed = 1; seed <= 20; seed++) {
     const plan = fullPlan(seed, new Random(`${seed}`));
     expect(plan).toEqual(fullPlan(seed, new Random(`${seed}`)));
-    expect(plan.rounds.flatMap(({ faults }) => faults).length).toBeGreaterThanOrEqual(50);
+    expect(plan.rounds.flatMap(({ faults }) => faults).length).toBeGreaterThanOrEqual(plan.leastFaults);
     expect(plan.rounds.some((round) => !losesState(round) && !round.dropsEvents)).toBe(true);
   }
 });
