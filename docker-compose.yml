@@ -35,6 +35,7 @@ services:
       # A file is given as the container sees it, such as /etc/regate/policy.yaml for ./config/policy.yaml.
       REGATE_CONFIG: ${REGATE_CONFIG:-}
       REGATE_POLICY: ${REGATE_POLICY:-}
+      REGATE_SAME_CATALOG: ${REGATE_SAME_CATALOG:-}
       REGATE_SOURCE: ${REGATE_SOURCE:-}
       REGATE_WRITE_BACK: ${REGATE_WRITE_BACK:-}
       SLACK_BOT_TOKEN: ${SLACK_BOT_TOKEN:-}

@@ -3,30 +3,46 @@ import type { ChangeSource } from '../src/changelog/source.ts';
 import type { WatchSettings } from '../src/config/config.ts';
 import { GmsError } from '../src/datahub/gms-http.ts';
 import { Gms } from '../src/datahub/gms.ts';
+import { type CatalogIdentity, identify } from '../src/datahub/identity.ts';
 import { connectRedis } from '../src/mirror/redis.ts';
 import { State } from '../src/mirror/state.ts';
+import { bindToCatalog } from '../src/mirror/stored-identity.ts';
 import { digestOf } from '../src/support/digest.ts';
 import { reasonOf } from '../src/support/errors.ts';
+import { pause } from '../src/support/loop.ts';
+
+const CHECK_CATALOG_EVERY_MS = 60_000;
 
 /**
  * A wrong address should stop the watcher at once. But one that has worked with this state before is an outage,
- * and a process that restarts during it must go on delivering and gating what it can. Returns whether all answered.
+ * and a process that restarts during it must go on delivering and gating what it can. Returns what answered, if all did.
  */
 export async function verifyConnections(
   settings: WatchSettings,
   source: ChangeSource | undefined,
   log: Logger,
-): Promise<boolean> {
+): Promise<CatalogIdentity | undefined> {
   try {
     await new Gms(settings.gms).verify();
-    await source?.open();
-    return true;
+    const name = await source?.open();
+    // The feed's name is only its address.
+    return { ...(await identify(settings.gms)), log: settings.source === 'http' ? undefined : name };
   } catch (error) {
     // A broker that is down can look like one that wants another protocol, so only GMS's refusals are told apart.
     const isOutage = !(error instanceof GmsError) || error.isTransient;
     if (!isOutage || !(await haveWorked(settings, source !== undefined).catch(() => false))) throw error;
     log.error(`${reasonOf(error)} It has answered before, so the watcher starts and waits for it.`);
-    return false;
+    return undefined;
+  }
+}
+
+/** An address can come to lead to another DataHub while the watcher runs, as a forwarded port does. */
+export async function keepToCatalog(state: State, settings: WatchSettings, signal: AbortSignal): Promise<void> {
+  for (;;) {
+    await pause(CHECK_CATALOG_EVERY_MS, signal);
+    const seen = await identify(settings.gms, signal).catch(() => undefined);
+    if (signal.aborted) return;
+    if (seen?.serverId) await bindToCatalog(state, seen, { isConsumer: false });
   }
 }
 

@@ -1,21 +1,24 @@
 import { FeedSource } from '../src/changelog/feed-source.ts';
 import { KafkaSource } from '../src/changelog/kafka-source.ts';
+import { addressOf } from '../src/datahub/gms-http.ts';
 import { RedisClock } from '../src/mirror/clock.ts';
 import { startPrivateRedis } from '../src/mirror/private-redis.ts';
 import { type RedisConnection, connectRedis } from '../src/mirror/redis.ts';
 import { State, StateLost } from '../src/mirror/state.ts';
+import { bindToCatalog } from '../src/mirror/stored-identity.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
 import { ProcessMetrics } from '../src/server/metrics.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
 import { FailureLog, pause, repeat, together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
-import { noteVerified, verifyConnections } from './connections.ts';
+import { keepToCatalog, noteVerified, verifyConnections } from './connections.ts';
 import type { Role, RoleContext } from './context.ts';
 import { Monitor } from './monitor.ts';
 import { startServer } from './server.ts';
 
 interface WatcherOptions extends Pick<RoleContext, 'settings' | 'log' | 'progress' | 'print' | 'signal'> {
   roles: readonly Role[];
+  sameCatalog?: string;
 }
 
 /** What a Redis answers while it is full, loading, or in the middle of a failover. */
@@ -34,7 +37,7 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
   const server = await startServer({ ...options, monitor, metrics });
   try {
     const isConsumer = roles.includes('consumer');
-    const isVerified = await verifyConnections(settings, isConsumer ? source : undefined, log);
+    const identity = await verifyConnections(settings, isConsumer ? source : undefined, log);
     const runners = {
       consumer: (context: RoleContext) => runConsumer(context, source),
       // Loaded only where they run, with BullMQ and Slack's client.
@@ -52,12 +55,20 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
         heartbeat: () => monitor.beat(state),
       };
       return [
-        ...(isVerified ? [() => noteVerified(state, settings, isConsumer)] : []),
+        (signal) => keepToCatalog(state, settings, signal),
+        ...(identity ? [() => noteVerified(state, settings, isConsumer)] : []),
         (signal) => monitor.run(state, signal),
         ...roles.map((role) => (signal: AbortSignal) => runners[role]({ ...context, signal })),
       ];
     };
-    await withRedis(options, (connection) => runOnRedis(connection, monitor, tasks, { ...options, url: server?.url }));
+    const bind = (state: State): Promise<void> =>
+      bindToCatalog(state, identity ?? { addresses: [addressOf(settings.gms)] }, {
+        isConsumer,
+        sameCatalog: options.sameCatalog,
+      });
+    await withRedis(options, (connection) =>
+      runOnRedis(connection, monitor, tasks, { ...options, bind, url: server?.url }),
+    );
   } finally {
     options.progress.end();
     server?.close();
@@ -83,7 +94,7 @@ async function runOnRedis(
   connection: RedisConnection,
   monitor: Monitor,
   tasks: Tasks,
-  options: WatcherOptions & { url?: string },
+  options: WatcherOptions & { url?: string; bind: (state: State) => Promise<void> },
 ): Promise<void> {
   const { settings, roles, url, log, signal } = options;
   const redis = await connectRedis(connection, log);
@@ -116,6 +127,7 @@ async function runOnRedis(
             `This machine's clock and Redis's differ by ${Math.round(skew / 1000)} s. The watcher goes by Redis's.`,
           );
         const state = await State.open(redis, settings.prefix);
+        await options.bind(state);
         await runOnState(state, monitor, (...given) => [keepTime, ...tasks(...given)], signal);
       } catch (error) {
         if (error instanceof StateLost) continue;

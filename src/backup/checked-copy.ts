@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { open, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { CatalogIdentity } from '../datahub/identity.ts';
 import { SetupError, reasonOf } from '../support/errors.ts';
 import { type StateRecord, type Tally, emptyTally } from './format.ts';
 import { bytesOf, readStateFile, shownAs } from './read-file.ts';
@@ -9,7 +10,7 @@ import { bytesOf, readStateFile, shownAs } from './read-file.ts';
 /** Checks an export to its end, and only then hands on its records: from a copy, since a pipe can be read only once. */
 export async function withCheckedCopy<T>(
   path: string,
-  use: (records: AsyncIterable<StateRecord>, held: Tally) => Promise<T>,
+  use: (records: AsyncIterable<StateRecord>, held: Tally, catalog?: CatalogIdentity) => Promise<T>,
 ): Promise<T> {
   const refuse = (error: unknown): never => {
     throw new SetupError(`Cannot keep a copy in ${tmpdir()} (${reasonOf(error)}); set TMPDIR to a folder with room.`);
@@ -29,8 +30,9 @@ export async function withCheckedCopy<T>(
     // Without a name, it goes with this process, however that ends.
     await rm(copyPath);
     const held = emptyTally();
-    for await (const { type } of readStateFile(shownAs(path), copied())) held[type]++;
-    return await use(again(), held);
+    let catalog: CatalogIdentity | undefined;
+    for await (const { type } of readStateFile(shownAs(path), copied(), (named) => (catalog = named))) held[type]++;
+    return await use(again(), held, catalog);
   } finally {
     await copy.close();
   }

@@ -1,3 +1,5 @@
+import type { GmsSettings } from '../datahub/gms-http.ts';
+import { type CatalogIdentity, compareCatalogs, describeMismatch, identify } from '../datahub/identity.ts';
 import type { Baselines } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { WatcherMemory } from '../gate/check-models.ts';
@@ -6,14 +8,19 @@ import { type KeptWaiver, asWaivers, waiverFieldOf } from '../mirror/stored-waiv
 import { type Override, override } from '../policy/break-glass.ts';
 import type { Policy } from '../policy/policy.ts';
 import { getOrCreate } from '../support/collections.ts';
+import { SetupError } from '../support/errors.ts';
 import type { StateRecord } from './format.ts';
 import { bytesOf, readStateFile, shownAs } from './read-file.ts';
 
-/** The baselines, waivers and overrides of an export, for a check. Where it has no baseline, the catalog's own answer stands. */
+/**
+ * The baselines, waivers and overrides of an export, for a check. Where it has no baseline, the catalog's own answer stands.
+ * `server` gives the DataHub that is to be checked, unless files are.
+ */
 export async function readExportedMemory(
   path: string,
   policy: Policy,
   warn: (message: string) => void,
+  server?: () => Promise<GmsSettings>,
 ): Promise<WatcherMemory> {
   const schemas = new Map<string, SchemaBaseline[]>();
   const deployments = new Map<string, StateRecord<'deployment'>>();
@@ -21,8 +28,9 @@ export async function readExportedMemory(
   const granted: KeptWaiver[] = [];
   const overrides: Override[] = [];
   const revoked = new Set<string>();
+  let exported: CatalogIdentity | undefined;
 
-  for await (const record of readStateFile(shownAs(path), bytesOf(path))) {
+  for await (const record of readStateFile(shownAs(path), bytesOf(path), (named) => (exported = named))) {
     if (record.type === 'schema') getOrCreate(schemas, record.dataset, () => []).push(record);
     else if (record.type === 'had-upstreams') hadUpstreams.add(record.dataset);
     else if (record.type === 'waiver') granted.push(record.waiver);
@@ -31,6 +39,15 @@ export async function readExportedMemory(
     else if (record.type === 'deployment') {
       const key = `${record.model} ${record.deployment}`;
       if (record.seenAt < (deployments.get(key)?.seenAt ?? Infinity)) deployments.set(key, record);
+    }
+  }
+
+  if (exported && server) {
+    const seen = await identify(await server());
+    if (compareCatalogs(exported, seen) !== 'same') {
+      throw new SetupError(
+        `${shownAs(path)} is of ${describeMismatch(exported, seen)}. Use an export of this DataHub's watcher or, to apply this one all the same, set REGATE_ANY_CATALOG=true.`,
+      );
     }
   }
 

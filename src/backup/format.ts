@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { catalogIdentity } from '../datahub/identity.ts';
 import { isModel } from '../datahub/urn.ts';
 import { writtenOverride } from '../policy/break-glass.ts';
 import { parseInstant } from '../support/parse-instant.ts';
@@ -35,6 +36,8 @@ const remarks = z.array(z.object({ rule: z.string(), kind: z.string(), subject: 
 const remarkChanges = z.object({ added: remarks, gone: remarks });
 
 export const header = z.object({ version: z.int().min(1) });
+/** Read only once the version is known to be ours. */
+export const origin = z.object({ catalog: catalogIdentity.optional() });
 
 export const trailer = z.object({ type: z.literal('end'), records: z.int().min(0), sha256: z.string().optional() });
 

@@ -1,7 +1,9 @@
+import { type CatalogIdentity, compareCatalogs, describeMismatch } from '../datahub/identity.ts';
 import { storeRevocation, versionsWaivedBy } from '../mirror/grants.ts';
 import { Lease } from '../mirror/lease.ts';
 import type { State } from '../mirror/state.ts';
 import { schemaFieldsOf, seenAtField } from '../mirror/stored-baselines.ts';
+import { initIdentity } from '../mirror/stored-identity.ts';
 import { storingOverride } from '../mirror/stored-overrides.ts';
 import { waiverFieldOf } from '../mirror/stored-waivers.ts';
 import { chunks, getOrCreate } from '../support/collections.ts';
@@ -12,6 +14,15 @@ import { LogMerge } from './log-merge.ts';
 const BATCH_SIZE = 100;
 
 type Memory = StateRecord<'schema' | 'deployment' | 'had-upstreams' | 'waiver'>;
+
+/** A state that has no DataHub yet takes the export's, so that a watcher on another one refuses to start on it. */
+export async function requireSameCatalog(state: State, exported: CatalogIdentity): Promise<void> {
+  const own = await initIdentity(state, exported);
+  if (compareCatalogs(exported, own) === 'same') return;
+  throw new SetupError(
+    `The export is of ${describeMismatch(exported, own)}. To apply its waivers, baselines and history here all the same, pass --any-catalog.`,
+  );
+}
 
 /** Merges checked records into the state, and counts those that changed it. Doing it again finishes a broken-off import. */
 export async function importRecords(

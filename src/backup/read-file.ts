@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import type { z } from 'zod';
+import type { CatalogIdentity } from '../datahub/identity.ts';
 import { isRecord } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { cannotRead } from '../support/text-file.ts';
@@ -14,6 +15,7 @@ import {
   type StateRecord,
   compareIds,
   header,
+  origin,
   trailer,
 } from './format.ts';
 
@@ -33,7 +35,11 @@ export function shownAs(path: string): string {
 }
 
 /** The records of an export. Damage may show only at the end, so nothing may be changed before that is reached. */
-export async function* readStateFile(name: string, bytes: AsyncIterable<Buffer>): AsyncGenerator<StateRecord> {
+export async function* readStateFile(
+  name: string,
+  bytes: AsyncIterable<Buffer>,
+  onCatalog?: (catalog: CatalogIdentity) => void,
+): AsyncGenerator<StateRecord> {
   const checksum = new Checksum();
   const lastIds = new Map<RecordType, string>();
   let part: 'header' | 'records' | 'end' = 'header';
@@ -64,6 +70,8 @@ export async function* readStateFile(name: string, bytes: AsyncIterable<Buffer>)
         throw refusal(
           `the file is in version ${version}, and this release reads up to ${FORMAT_VERSION}; upgrade regate`,
         );
+      const { catalog } = checked(origin, value, 'the header');
+      if (catalog) onCatalog?.(catalog);
       part = 'records';
     } else if (!isRecord(value)) {
       throw refusal('not a whole JSON object; the file is damaged or cut short');

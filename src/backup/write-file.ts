@@ -1,3 +1,4 @@
+import type { CatalogIdentity } from '../datahub/identity.ts';
 import { VERSION } from '../support/version.ts';
 import { Checksum } from './checksum.ts';
 import { FORMAT_NAME, FORMAT_VERSION, type StateRecord } from './format.ts';
@@ -5,6 +6,7 @@ import { FORMAT_NAME, FORMAT_VERSION, type StateRecord } from './format.ts';
 /** The text of an export, a page of records at a time. Its last line comes only if every page did. */
 export async function* stateFileText(
   pages: AsyncIterable<StateRecord[]> | Iterable<StateRecord[]>,
+  catalog?: CatalogIdentity,
 ): AsyncGenerator<string> {
   const checksum = new Checksum();
   const lines = (values: readonly object[]): string => {
@@ -13,7 +15,13 @@ export async function* stateFileText(
   };
   let records = 0;
   yield lines([
-    { format: FORMAT_NAME, version: FORMAT_VERSION, exportedAt: new Date().toISOString(), release: VERSION },
+    {
+      format: FORMAT_NAME,
+      version: FORMAT_VERSION,
+      exportedAt: new Date().toISOString(),
+      release: VERSION,
+      ...(catalog && { catalog }),
+    },
   ]);
   for await (const page of pages) {
     records += page.length;

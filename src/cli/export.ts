@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { type StateRecord, emptyTally } from '../backup/format.ts';
 import { tallyText } from '../backup/tally-text.ts';
 import { stateFileText } from '../backup/write-file.ts';
+import { readIdentity } from '../mirror/stored-identity.ts';
 import { writeAtomically } from '../support/write-file.ts';
 import { withConfigOption } from './options.ts';
 import { print } from './output.ts';
@@ -25,7 +26,7 @@ export function addExportCommand(program: Command): void {
       await withState(
         config,
         async (state) => {
-          const text = stateFileText(counted(exportRecords(state)));
+          const text = stateFileText(counted(exportRecords(state)), await readIdentity(state));
           if (path !== '-') return writeAtomically(path, text);
           for await (const lines of text) await print(lines);
         },

@@ -9,10 +9,18 @@ export function addImportCommand(program: Command): void {
   withConfigOption(program.command('import'))
     .description("merge an export into the watcher's state, whether or not the watcher is running")
     .argument('<file>', 'a file from regate export, or - for standard input')
-    .action(async (path: string, { config }: { config?: string }) => {
-      const { importRecords } = await import('../backup/import-state.ts');
-      const said = await withCheckedCopy(path, async (records, held) => {
-        const added = await withState(config, (state) => importRecords(state, records), 'any');
+    .option('--any-catalog', 'import it even if it is of another DataHub')
+    .action(async (path: string, { config, anyCatalog }: { config?: string; anyCatalog?: boolean }) => {
+      const { importRecords, requireSameCatalog } = await import('../backup/import-state.ts');
+      const said = await withCheckedCopy(path, async (records, held, catalog) => {
+        const added = await withState(
+          config,
+          async (state) => {
+            if (catalog && !anyCatalog) await requireSameCatalog(state, catalog);
+            return importRecords(state, records);
+          },
+          'any',
+        );
         return `Read ${tallyText(held)}.\nNew here: ${tallyText(added)}.\n`;
       });
       await print(said);

@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { ROLES, type Role } from '../../workers/context.ts';
 import { readConfiguration, watchSettingsOf } from '../config/config.ts';
 import { keepWebhooksSecret } from '../config/webhook-secrets.ts';
@@ -29,8 +29,13 @@ export function addWatchCommand(program: Command): void {
   withConfigOption(program.command('watch'))
     .description("follow DataHub's change log and print a JSON line whenever a verdict changes")
     .option('--role <role>', `run only this part: ${ROLES.join(', ')} (repeatable)`, repeated(choice(ROLES)))
+    .addOption(
+      new Option('--same-catalog <code>', 'confirm that DataHub has only moved, with the code from the refusal').env(
+        'REGATE_SAME_CATALOG',
+      ),
+    )
     .addHelpText('after', SETTINGS)
-    .action(async (options: { config?: string; role?: Role[] }) => {
+    .action(async (options: { config?: string; role?: Role[]; sameCatalog?: string }) => {
       const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
       keepWebhooksSecret(settings);
       // On a machine with memory to spare, V8 would let the heap reach four times what is in use.
@@ -66,7 +71,15 @@ export function addWatchCommand(program: Command): void {
       };
       const roles = [...new Set(options.role ?? ROLES)];
       await Promise.race([
-        runWatcher({ settings, roles, log, progress, print: printDiffs, signal: stopping.signal }),
+        runWatcher({
+          settings,
+          roles,
+          sameCatalog: options.sameCatalog,
+          log,
+          progress,
+          print: printDiffs,
+          signal: stopping.signal,
+        }),
         gaveUp,
       ]);
     });

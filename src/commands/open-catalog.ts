@@ -1,8 +1,10 @@
 import { relative } from 'node:path';
+import { z } from 'zod';
 import { readExportedMemory } from '../backup/exported-memory.ts';
 import { type Configuration, policyOf, readConfiguration } from '../config/config.ts';
 import { resolveGms } from '../config/gms-settings.ts';
 import { mlflowSettingsOf } from '../config/mlflow-settings.ts';
+import { variable } from '../config/variables.ts';
 import { GmsCatalog } from '../datahub/gms-catalog.ts';
 import type { GmsSettings } from '../datahub/gms-http.ts';
 import { Gms } from '../datahub/gms.ts';
@@ -65,7 +67,6 @@ export async function openCatalog(
 ): Promise<OpenCatalog> {
   const configuration = await readConfiguration(options.config, process.env);
   const { policy, hash: policyHash, file, pack = 'default' } = await policyOf(configuration, options.policy);
-  const memory = options.state === undefined ? undefined : await readExportedMemory(options.state, policy, warn);
   const now = options.now?.getTime() ?? Date.now();
   const projection = { prefix: configuration.file.prefix, now };
 
@@ -76,6 +77,10 @@ export async function openCatalog(
   };
   const gmsSettings = async (): Promise<GmsSettings> =>
     options.datahub ?? resolveGms(configuration.file, configuration.variables);
+  const server =
+    options.from || variable(configuration.variables, 'REGATE_ANY_CATALOG', z.stringbool()) ? undefined : gmsSettings;
+  const memory =
+    options.state === undefined ? undefined : await readExportedMemory(options.state, policy, warn, server);
   let gms: Promise<Gms> | undefined;
   const connect = (): Promise<Gms> =>
     (gms ??= gmsSettings().then((settings) => new Gms(settings, undefined, onUnlisted)));

@@ -107,6 +107,7 @@ const declared: Record<string, [keyFields: string, aspects: string]> = {
     'status ownership deprecation globalTags institutionalMemory dataPlatformInstanceProperties',
   ],
   platformResource: ['id', 'status dataPlatformInstance platformResourceInfo'],
+  telemetry: ['name', 'telemetryClientId'],
   dataHubIngestionSource: ['id', 'ownership dataHubIngestionSourceInfo'],
   dataHubExecutionRequest: ['id', 'dataHubExecutionRequestInput dataHubExecutionRequestResult'],
 };

@@ -68,7 +68,8 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
       : path;
   const { alert } = splitCauseId(cause.id);
   const deployments = sortedUnique(models.flatMap((model) => cause.concerns.get(model)?.context?.deployments ?? []));
-  const versions = models.map((urn) => ({ ...cause.concerns.get(urn), urn }));
+  // What was last known of a version that has left the scope, such as that it serves, no longer holds.
+  const versions = models.map((urn) => ({ ...(sample.ending !== 'out-of-scope' && cause.concerns.get(urn)), urn }));
   const folded = foldVersions(versions);
   const owners = ownersIn(news).map(({ name, email = '' }) =>
     mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, LONGEST_NAME)}\``,

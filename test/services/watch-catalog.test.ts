@@ -1,0 +1,56 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { startDataHub } from '../../dev/datahub/stand-in.ts';
+import { stateKey } from '../../dev/harness/quiet.ts';
+import { Stage } from '../../dev/harness/stage.ts';
+import { runHere } from '../support/cli-here.ts';
+import { scratchFile } from '../support/gate.ts';
+import { base } from '../support/live-estate.ts';
+
+const serverId = (clientId: string) => ({
+  urn: 'urn:li:telemetry:clientId',
+  aspect: 'telemetryClientId',
+  value: { clientId },
+});
+
+test('state and its exports keep to their DataHub, which may move', async () => {
+  const [stage, production] = await Promise.all([Stage.open({}), startDataHub()]);
+  onTestFinished(() => stage.close().then(() => production.stop()));
+  await stage.hub.upsertAll([...base(), serverId('staging')]);
+  await production.upsertAll([...base(), serverId('production')]);
+  const { redis } = stage.installation;
+  const start = (url: string, ...args: string[]) =>
+    stage.watch({ args: ['--role', 'consumer', ...args], variables: { DATAHUB_GMS_URL: url } });
+  const accepted = async (url: string, ...args: string[]) => {
+    const watcher = await start(url, ...args);
+    await expect.poll(() => redis.hlen(stateKey('processes'))).toBe(1);
+    expect(await watcher.stop()).toBe(0);
+  };
+
+  await accepted(stage.hub.url);
+  await accepted(stage.hub.url.replace('127.0.0.1', 'localhost'));
+  const refused = await start(production.url);
+  expect(await refused.exitCode).toBe(2);
+  const said = refused.logs.at(-1)?.msg ?? '';
+  expect(said).toMatch(/is of the DataHub at http:\/\/localhost.*another server id.*another REDIS_URL/);
+  expect(production.requests.filter(({ write }) => write)).toEqual([]);
+
+  const inRedis = { REDIS_URL: stage.redisServer.url };
+  const exported = scratchFile('staging.jsonl', (await runHere(['export'], inRedis)).stdout);
+  const check = (url: string, more = {}) =>
+    runHere(['check', '--all', '--state', exported], { DATAHUB_GMS_URL: url, ...more });
+  expect((await check(stage.hub.url)).code).toBe(0);
+  expect(await check(production.url)).toMatchObject({ code: 2, stderr: expect.stringContaining('another server id') });
+  expect((await check(production.url, { REGATE_ANY_CATALOG: 'true' })).code).toBe(0);
+
+  await accepted(production.url, '--same-catalog', /--same-catalog (\w+)/.exec(said)![1]!);
+  expect(await runHere(['import', exported], inRedis)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--any-catalog'),
+  });
+  expect((await runHere(['import', exported, '--any-catalog'], inRedis)).code).toBe(0);
+
+  // An import into an empty Redis brings its DataHub along.
+  await redis.flushall();
+  expect((await runHere(['import', exported], inRedis)).code).toBe(0);
+  expect(await (await start(production.url)).exitCode).toBe(2);
+});
