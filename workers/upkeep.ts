@@ -1,16 +1,18 @@
 import { Gms } from '../src/datahub/gms.ts';
 import { Lease } from '../src/mirror/lease.ts';
-import { EARLIEST_PART, nextResyncAt, resync } from '../src/mirror/resync.ts';
+import { EARLIEST_PART, nextResyncAt, relistHiddenModels, resync } from '../src/mirror/resync.ts';
 import { applyRetention } from '../src/mirror/retention.ts';
 import { backoff, repeat, together } from '../src/support/loop.ts';
 import type { RoleContext } from './context.ts';
 
+const RELIST_EVERY_MS = 60_000;
 const LONGEST_TRIM_PAUSE_MS = 60_000;
 
 /** The slow work of the consumer role: the resync, and trimming what has outlived its retention. */
 export function keepUp(context: RoleContext): Promise<void> {
   return together(context.signal, [
     (signal) => resyncs({ ...context, signal }),
+    (signal) => relists({ ...context, signal }),
     (signal) => trims({ ...context, signal }),
   ]);
 }
@@ -36,6 +38,17 @@ async function resyncs({ settings, state, log, signal }: RoleContext): Promise<v
       retryAt = Date.now() + backoff(++failures, resyncEvery * EARLIEST_PART);
       throw error;
     }
+  });
+}
+
+function relists({ settings, state, log, signal }: RoleContext): Promise<void> {
+  // The load and each resync have logged what is hidden.
+  const gms = new Gms(settings.gms, signal, () => {});
+  let nextAt = 0;
+  return repeat({ failure: 'Cannot list the models, and will try again', log, signal }, async () => {
+    if (Date.now() < nextAt) return nextAt;
+    await relistHiddenModels({ state, gms, log, signal });
+    return (nextAt = Date.now() + RELIST_EVERY_MS);
   });
 }
 

@@ -20,10 +20,6 @@ export async function checkAtServer(server: string, options: CheckOptions): Prom
   return ask(server, '/check', { models, all }, (answer) => {
     const watcher = checkReport.safeParse(answer).data?.watcher;
     if (!watcher?.current) return undefined;
-    if (watcher.withheld.length > 0)
-      options.onWarning?.(
-        `The watcher's token may not read every ${watcher.withheld.join(', ')} in DataHub, so verdicts may be missing or too mild.`,
-      );
     // The answer itself, which may have keys that this release does not know.
     return answer as CheckReport;
   });

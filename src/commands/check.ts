@@ -101,7 +101,8 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
   });
   if (!writer) return { report, lineageOf };
 
-  const whole = all && !files && gms ? { gms, models: catalog.models() } : undefined;
+  const isWhole = all && !files && !report.hidden.some(({ required }) => required);
+  const whole = isWhole && gms ? { gms, models: catalog.models() } : undefined;
   await writeAfterCheck({ report, plans, settings: writeSettingsOf(configuration), whole }, writer).catch(
     (failure: unknown) =>
       writer.record([

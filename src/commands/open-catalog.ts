@@ -13,6 +13,7 @@ import type { CatalogSource } from '../facts/catalog.ts';
 import type { Projection } from '../facts/project.ts';
 import { type ColumnShape, tableFacts } from '../facts/table-facts.ts';
 import type { WatcherMemory } from '../gate/check-models.ts';
+import type { Hidden } from '../gate/hidden.ts';
 import type { Policy } from '../policy/policy.ts';
 import { shortestAllowance } from '../rules/helpers/freshness-limits.ts';
 import type { Schemas } from './declare/column-search.ts';
@@ -46,7 +47,7 @@ export interface OpenCatalog {
   projection: Projection;
   source: 'files' | 'live';
   /** Without the memory's baselines. */
-  catalog: CatalogSource & { models(): string[] };
+  catalog: CatalogSource & { models(): string[]; hidden?(): Hidden[] };
   schemas: Schemas;
   /** The aspects behind the catalog, if it came from files. */
   files?: AspectLog;
@@ -92,10 +93,14 @@ export async function openCatalog(
   const address = options.mlflow ?? (files ? 'off' : configuration.file.mlflow.url);
   const mlflow = mlflowSettingsOf(address, configuration.variables);
   const inFiles = files?.toFacts();
-  const inDataHub = inFiles ?? (await GmsCatalog.open(await connect(), projection, freshSince));
+  const inDataHub: OpenCatalog['catalog'] = inFiles ?? (await GmsCatalog.open(await connect(), projection, freshSince));
   const catalog = mlflow
     ? // Loaded only now, so that a check without MLflow does not pay for its HTTP client.
-      { ...(await import('../mlflow/catalog.ts')).withMlflow(inDataHub, mlflow), models: () => inDataHub.models() }
+      {
+        ...(await import('../mlflow/catalog.ts')).withMlflow(inDataHub, mlflow),
+        models: () => inDataHub.models(),
+        hidden: () => inDataHub.hidden?.() ?? [],
+      }
     : inDataHub;
   async function* schemas(): ReturnType<Schemas> {
     const pathsIn = (columns: readonly ColumnShape[] = []): string[] => columns.map(({ path }) => path);

@@ -7,6 +7,7 @@ import type { Edge, Entity } from '../facts/entity.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import { isLookup, parseLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
+import type { Hidden } from '../gate/hidden.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { GmsError } from './gms-http.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
@@ -33,8 +34,8 @@ export class GmsCatalog implements CatalogSource {
   /** The entities that GMS refused, with the edges that the graph says they have. */
   readonly #forbidden = new Map<string, Edge[]>();
   readonly #freshSince?: number;
-  #areIncidentsHidden = false;
-  #deploymentsListed?: Promise<void>;
+  readonly #hiddenTypes = new Set<string>();
+  readonly #listings = new Map<string, Promise<void>>();
   #classifierSought?: Promise<void>;
   #namesIndexed?: Promise<void>;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
@@ -72,9 +73,13 @@ export class GmsCatalog implements CatalogSource {
     return this.#store.models();
   }
 
+  /** What the listings so far could not show. */
+  hidden(): Hidden[] {
+    return this.#gms.hidden;
+  }
+
   async load(urns: readonly string[]): Promise<Entity[]> {
-    if (urns.some((urn) => entityTypeOf(urn) === DEPLOYMENTS))
-      await (this.#deploymentsListed ??= this.#list(DEPLOYMENTS));
+    if (urns.some((urn) => entityTypeOf(urn) === DEPLOYMENTS)) await this.#list(DEPLOYMENTS);
     // Any table may have a twin in another letter case.
     if (urns.some((urn) => isDataset(urn) || parseLookup(urn)?.kind === 'table-name'))
       await (this.#namesIndexed ??= this.#indexNames());
@@ -108,10 +113,14 @@ export class GmsCatalog implements CatalogSource {
     }
   }
 
-  async #list(type: string): Promise<void> {
+  #list(type: string): Promise<void> {
+    return getOrCreate(this.#listings, type, () => this.#readListing(type));
+  }
+
+  async #readListing(type: string): Promise<void> {
     for await (const { entities, isIncomplete } of this.#gms.list(type, REVERSE_EDGE_ASPECTS[type] ?? '')) {
       for (const update of entities.flatMap((entity) => factsOf(entity, this.#projection))) this.#store.put(update);
-      this.#areIncidentsHidden ||= type === 'incident' && (isIncomplete || entities.some((each) => each.isForbidden));
+      if (isIncomplete || entities.some((each) => each.isForbidden)) this.#hiddenTypes.add(type);
     }
   }
 
@@ -127,8 +136,12 @@ export class GmsCatalog implements CatalogSource {
   /** The other types are too many to list, so the graph is asked. An edge counts if the stored aspect of its source asserts it, or cannot be read. */
   async #fetchIncoming(urn: string): Promise<null> {
     try {
-      const sources = await sourcesOf(this.#gms, urn, this.#areIncidentsHidden);
-      await Promise.all(sources.map((source) => this.#snapshots.load(source)));
+      const question = { hiddenTypes: [...this.#hiddenTypes], prefix: this.#projection.prefix };
+      const { sources, cutShort } = await sourcesOf(this.#gms, urn, question);
+      await Promise.all([
+        ...sources.map((source) => this.#snapshots.load(source)),
+        ...cutShort.map((type) => this.#list(type)),
+      ]);
       for (const source of sources) {
         const edge = assumedEdge(source, urn);
         if (edge && this.#forbidden.has(source)) this.#markForbidden(source, edge);

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { keyAspectOf } from '../facts/aspects.ts';
-import { chunks, isRecord } from '../support/collections.ts';
+import { type Hidden, describeHidden } from '../gate/hidden.ts';
+import { chunks, compareText, isRecord } from '../support/collections.ts';
 import { parseJson } from '../support/text.ts';
 import { GmsFeatures } from './gms-features.ts';
 import { GmsError, GmsHttp, type GmsSettings } from './gms-http.ts';
@@ -99,6 +100,7 @@ export class Gms {
   readonly #features: GmsFeatures;
   readonly #writes: GmsWrites;
   readonly #warn: (message: string) => void;
+  readonly #hidden = new Map<string, Hidden>();
 
   /** `warn` is told when a listing is incomplete. */
   constructor(
@@ -132,6 +134,11 @@ export class Gms {
     return { version: version && version !== 'null' ? version : undefined, missing: this.#features.missing };
   }
 
+  /** What the latest listing of each type could not show. */
+  get hidden(): Hidden[] {
+    return [...this.#hidden.values()].sort((a, b) => compareText(a.type, b.type));
+  }
+
   /** Current values from SQL. An entity that has none of the aspects is left out. A missing timeseries aspect proves nothing. */
   async get(type: string, urns: readonly string[], aspects: readonly string[]): Promise<StoredEntity[]> {
     if (urns.length === 0) return [];
@@ -162,15 +169,16 @@ export class Gms {
   /** Every entity of a type, soft-deleted ones too. Pages may repeat an entity. It goes on past forbidden ones. */
   list(type: string, aspect: string): AsyncGenerator<EntityPage> {
     const aspects = [keyAspectOf(type), aspect];
+    this.#hidden.delete(type);
     // Search shows only the latest version of a model, which need not be the one that is serving.
     return type === 'mlModel' ? this.#listStored(type, aspects) : this.#scroll(type, aspects);
   }
 
   /**
-   * The entities that the graph index says point at this one. The index lags, and keeps edges that are gone.
+   * The entities that the graph index says point at this one. The index lags, keeps edges that are gone, and gives no more than `MOST_EDGES`.
    * Over Rest.li, because the OpenAPI route confuses the two directions from v1.4 on.
    */
-  async pointingAt(urn: string, relationships: readonly string[], most = Infinity): Promise<string[]> {
+  async pointingAt(urn: string, relationships: readonly string[], most = MOST_EDGES): Promise<string[]> {
     const query = `urn=${encodeUrn(urn)}&direction=INCOMING&types=List(${relationships.join(',')})&count=${PAGE_SIZE}`;
     const sources: string[] = [];
     for (let start = 0; ; start += PAGE_SIZE) {
@@ -256,7 +264,7 @@ export class Gms {
       const page = await this.#listUrns(type, start, count).catch(unlessForbidden);
       const total = page?.total ?? (await this.#count(type));
       if (total === undefined) {
-        this.#warnOfHidden(`any ${type}`);
+        this.#noteHidden({ type, count: null, total: null });
         return yield { urns: [], isIncomplete: true };
       }
       const blocks = await Promise.all(
@@ -275,7 +283,7 @@ export class Gms {
       };
       next = start + count;
       if (next < total) continue;
-      if (hidden.size > 0) this.#warnOfHidden(`${hidden.size} of the ${total} entities of the type ${type}`);
+      if (hidden.size > 0) this.#noteHidden({ type, count: hidden.size, total });
       return;
     }
   }
@@ -289,10 +297,9 @@ export class Gms {
     return (await this.#listUrns(type, BEYOND_THE_END, 1).catch(unlessForbidden))?.total;
   }
 
-  #warnOfHidden(what: string): void {
-    this.#warn(
-      `DataHub does not let regate list ${what}, so verdicts may be missing or too mild; give the token's user the privilege VIEW_ENTITY_PAGE on them.`,
-    );
+  #noteHidden(hidden: Hidden): void {
+    this.#hidden.set(hidden.type, hidden);
+    this.#warn(describeHidden(hidden));
   }
 
   /** From the search index, which lags. A short or empty page is not the end; only a missing `scrollId` is. */

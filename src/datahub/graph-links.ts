@@ -1,11 +1,13 @@
 import { keyAspectOf } from '../facts/aspects.ts';
 import type { Edge, EdgeKind } from '../facts/entity.ts';
+import { isOwnId } from '../facts/own-writes.ts';
 import { MAX_RUNS } from '../lineage/writers.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
 import { type Gms, MOST_EDGES, PAGE_SIZE } from './gms.ts';
 import { isForbidden, readAround } from './refusals.ts';
 import { entityTypeOf, isDataset, isDbt, isModel } from './urn.ts';
 
+const RUN = 'dataProcessInstance';
 const OUTPUTS = ['Produces', 'DataProcessInstanceProduces'];
 
 /** What an entity that the graph names, and that we may not read, is taken to be to the one it points at. */
@@ -15,28 +17,69 @@ const EDGE_KINDS: Partial<Record<string, EdgeKind>> = {
   dataset: 'siblings',
   assertion: 'assertions',
   incident: 'incidents',
+  mlModel: 'members',
+  mlFeatureTable: 'featureTables',
 };
 
-/** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
-export async function sourcesOf(gms: Gms, urn: string, withIncidents: boolean): Promise<string[]> {
-  const incidents = withIncidents ? ['IncidentOn'] : [];
-  const others = [...(isDataset(urn) ? ['SiblingOf', 'Asserts'] : []), ...incidents];
-  const all = [...(isDataset(urn) || isModel(urn) ? OUTPUTS : []), ...others];
-  if (all.length === 0) return [];
-  if (!isDataset(urn)) return gms.pointingAt(urn, all, MOST_EDGES);
+/** The edges of types that are listed in full, which the graph is asked for only while some of the type are hidden. */
+const LISTED_EDGES: { from: string; relationship: string; to?: string }[] = [
+  { from: 'incident', relationship: 'IncidentOn' },
+  { from: 'assertion', relationship: 'Asserts', to: 'dataset' },
+  { from: 'mlModel', relationship: 'MemberOf', to: 'mlModelGroup' },
+  { from: 'mlFeatureTable', relationship: 'Contains', to: 'mlFeature' },
+  { from: 'mlFeatureTable', relationship: 'KeyedBy', to: 'mlPrimaryKey' },
+];
 
-  const sources = await gms.pointingAt(urn, all, PAGE_SIZE);
-  if (sources.length < PAGE_SIZE) return sources.filter((source) => !(isDbt(urn) && isRun(source)));
-  // Every run that ever wrote the table has an edge. Only the latest count, and none of a dbt node's is lineage.
-  const more = await Promise.all([
-    gms.pointingAt(urn, [...others, ...(isDbt(urn) ? [] : ['DataProcessInstanceProduces'])], MOST_EDGES),
-    isDbt(urn) ? [] : gms.latestRunsInto(urn, 0, MAX_RUNS),
+export interface GraphQuestion {
+  /** The types of which a listing withheld some. */
+  hiddenTypes: readonly string[];
+  /** No rule reads an incident of our own, so one that is forbidden is no gap. */
+  prefix: string;
+}
+
+interface GraphSources {
+  sources: string[];
+  /** The types that have more edges to the entity than the graph serves. Only a listing finds the rest. */
+  cutShort: string[];
+}
+
+/** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
+export async function sourcesOf(gms: Gms, urn: string, { hiddenTypes, prefix }: GraphQuestion): Promise<GraphSources> {
+  const type = entityTypeOf(urn);
+  const all = [
+    ...(isDataset(urn) || isModel(urn) ? OUTPUTS : []),
+    ...(isDataset(urn) ? ['SiblingOf'] : []),
+    ...LISTED_EDGES.filter(({ from, to = type }) => to === type && hiddenTypes.includes(from)).map(
+      (each) => each.relationship,
+    ),
+  ];
+  const counts = (source: string): boolean => !isOwnId(source, prefix) && !(isDbt(urn) && isRun(source));
+  const first = all.length > 0 ? await gms.pointingAt(urn, all, PAGE_SIZE) : [];
+  if (first.length < PAGE_SIZE) return { sources: first.filter(counts), cutShort: [] };
+
+  // Every run that ever wrote a table has an edge. Only the latest count, and none of a dbt node's is lineage.
+  const isSpared = (relationship: string): boolean =>
+    isDbt(urn) ? OUTPUTS.includes(relationship) : isDataset(urn) && relationship === 'Produces';
+  const [latest, ...byRelationship] = await Promise.all([
+    isDataset(urn) && !isDbt(urn) ? gms.latestRunsInto(urn, 0, MAX_RUNS) : [],
+    // One at a time, so that no relationship crowds out another.
+    ...all.filter((each) => !isSpared(each)).map((relationship) => gms.pointingAt(urn, [relationship])),
   ]);
-  return sortedUnique([...sources.filter((source) => !isRun(source)), ...more.flat()]);
+  return {
+    sources: sortedUnique([...first.filter((source) => !isRun(source)), ...latest, ...byRelationship.flat()]).filter(
+      counts,
+    ),
+    cutShort: sortedUnique(
+      byRelationship
+        .filter(({ length }) => length >= MOST_EDGES)
+        .flat()
+        .map(entityTypeOf),
+    ),
+  };
 }
 
 function isRun(urn: string): boolean {
-  return entityTypeOf(urn) === 'dataProcessInstance';
+  return entityTypeOf(urn) === RUN;
 }
 
 export function assumedEdge(source: string, target: string): Edge | undefined {
@@ -48,10 +91,10 @@ export function assumedEdge(source: string, target: string): Edge | undefined {
 export async function graphLinksTo(
   gms: Gms,
   urns: readonly string[],
-  withIncidents: boolean,
+  question: GraphQuestion,
 ): Promise<{ holder: string; edge: Edge; isForbidden: boolean }[]> {
   const linksTo = async (urn: string): Promise<{ holder: string; edge: Edge }[]> => {
-    const sources = await sourcesOf(gms, urn, withIncidents);
+    const { sources } = await sourcesOf(gms, urn, question);
     return sources.flatMap((holder) => [assumedEdge(holder, urn)].flatMap((edge) => (edge ? { holder, edge } : [])));
   };
   const links = (await Promise.all(urns.map(linksTo))).flat();

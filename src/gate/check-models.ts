@@ -11,6 +11,7 @@ import { type MissingLink, missingLinks } from './coverage.ts';
 import { evaluateModel } from './evaluate.ts';
 import { findAllModels } from './find-model.ts';
 import { withoutHiddenWaivers } from './hidden-waivers.ts';
+import { type CitedHidden, type Hidden, citeHidden } from './hidden.ts';
 import { mapModels } from './map-models.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
@@ -27,9 +28,10 @@ export interface CheckReport extends Partial<WriteReport> {
   baselinesConsulted: boolean;
   policyHash: string;
   failOn: Severity;
-  /** The worst of the models'. */
+  /** The worst of the models', and `unknown` at best if any that were asked about are hidden. */
   verdict: Verdict;
   models: ModelReport[];
+  hidden: CitedHidden[];
   coverage: MissingLink[];
   waivers: WaiverReview;
   /** Those that bear on a model's exit code, or did. They change no verdict. */
@@ -47,7 +49,7 @@ export interface WatcherMemory {
 }
 
 interface CheckRequest {
-  catalog: CatalogSource & { models(): string[] };
+  catalog: CatalogSource & { models(): string[]; hidden?(): Hidden[] };
   source: CheckReport['source'];
   policy: Policy;
   policyHash: string;
@@ -76,14 +78,17 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
   });
 
   const models = reports.filter((report) => report !== undefined);
-  if (models.length === 0) {
+  const hidden = citeHidden(request.catalog.hidden?.() ?? [], all);
+  if (models.length === 0 && !hidden.some(({ required }) => required)) {
     throw new SetupError(
       known.length === 0
         ? 'There is no model to check.'
         : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}), as deleted, archived or excluded. A model that you name is checked anyway.`,
     );
   }
-  const review = reviewWaivers(request.policy.waivers, now, all ? models : undefined);
+  // A waiver or a declaration may be for a model that is hidden.
+  const isWhole = all && !hidden.some(({ required }) => required);
+  const review = reviewWaivers(request.policy.waivers, now, isWhole ? models : undefined);
   const report = {
     schemaVersion: 1 as const,
     source,
@@ -91,11 +96,12 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
     baselinesConsulted: memory !== undefined,
     policyHash,
     failOn: policy.failOn,
-    verdict: worstVerdict(models),
+    verdict: worstVerdict(models, hidden),
     models,
+    hidden,
     coverage: missingLinks(models),
     waivers: await withoutHiddenWaivers(review, { catalog, policy, models, now }),
-    unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
+    unmatchedDeclarations: isWhole ? await unmatchedDeclarations(catalog, known, policy) : [],
   };
   return applyOverrides(report, [...policy.breakGlass, ...(memory?.overrides ?? [])], { catalog, policy });
 }

@@ -5,6 +5,7 @@ import { type Severity, isAtLeast } from '../rules/rule.ts';
 import { compareText, groupBy } from '../support/collections.ts';
 import { formatDuration } from '../support/duration.ts';
 import { SetupError } from '../support/errors.ts';
+import type { CitedHidden } from './hidden.ts';
 import { type Gating, allObstacles, shownObstacles } from './obstacles.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 
@@ -78,13 +79,18 @@ export async function applyOverrides<Report extends { checkedAt: string; models:
 /** What the exit code goes by: the worst verdict that no override is applied to, or `warn` if there is none. */
 export function decidingVerdict({
   models,
+  hidden,
   overrides,
 }: {
+  hidden?: readonly CitedHidden[];
   models: readonly ModelReport[];
   overrides: readonly CitedOverride[];
 }): Verdict {
   const excused = new Set(overrides.filter(({ status }) => status === 'applied').map(({ model }) => model));
-  return worstVerdict(models.map((model) => (excused.has(model.urn) ? { ...model, verdict: 'warn' } : model)));
+  return worstVerdict(
+    models.map((model) => (excused.has(model.urn) ? { ...model, verdict: 'warn' } : model)),
+    hidden,
+  );
 }
 
 function cited(obstacles: Obstacle[], overrides: Override[], now: number): CitedOverride | undefined {

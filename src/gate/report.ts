@@ -3,6 +3,7 @@ import type { Declaration } from '../lineage/declarations.ts';
 import type { TimeSource } from '../lineage/training-time.ts';
 import type { InputOrigin } from '../lineage/worked-out.ts';
 import type { RuleFinding, RuleGap, Severity } from '../rules/rule.ts';
+import type { CitedHidden } from './hidden.ts';
 
 /** Worst first. */
 export const VERDICTS = ['block', 'unknown', 'warn', 'pass'] as const;
@@ -84,8 +85,12 @@ export function statusOf(findings: readonly Finding[], gaps: readonly Gap[], ski
   return skipped ? 'skipped' : 'pass';
 }
 
-export function worstVerdict(reports: readonly ModelReport[]): Verdict {
-  return VERDICTS.find((verdict) => reports.some((report) => report.verdict === verdict)) ?? 'unknown';
+export function worstVerdict(reports: readonly ModelReport[], hidden: readonly CitedHidden[] = []): Verdict {
+  const verdicts = [
+    ...reports.map(({ verdict }) => verdict),
+    ...hidden.filter(({ required }) => required).map(() => 'unknown'),
+  ];
+  return VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'unknown';
 }
 
 /** What makes a finding or gap the same one. Messages are left out, since they hold times. */

@@ -10,7 +10,7 @@ import type { GmsError } from '../datahub/gms-http.ts';
 import type { Gms } from '../datahub/gms.ts';
 import { graphLinksTo } from '../datahub/graph-links.ts';
 import { isForbidden, readAround } from '../datahub/refusals.ts';
-import { entityTypeOf } from '../datahub/urn.ts';
+import { entityTypeOf, isModel } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS, aspectsFetched, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { definesLabels } from '../facts/classification.ts';
 import { isLookup } from '../facts/lookups.ts';
@@ -173,15 +173,20 @@ export class Fetcher {
   /** What a scan may not list, it cannot link. Only then is the graph index asked what points at an entity. */
   async #linkForbidden(urns: readonly string[]): Promise<void> {
     const [withheld] = await this.#state.run<[string[]]>([['SMEMBERS', this.#state.key('withheld')]]);
-    if (withheld.every((type) => type === 'mlModel')) return;
-    const links = await graphLinksTo(this.#gms, urns, withheld.includes('incident'));
+    const areOnlyModels = withheld.every((type) => type === 'mlModel');
+    const targets = areOnlyModels ? urns.filter((urn) => entityTypeOf(urn) === 'mlModelGroup') : urns;
+    if (withheld.length === 0 || targets.length === 0) return;
+    const links = await graphLinksTo(this.#gms, targets, { hiddenTypes: withheld, prefix: this.#state.name });
     const now = Date.now();
     await this.#state.script('link-forbidden', {
       now: `${now}`,
       askAgainAt: `${now + ASK_AGAIN_AFTER_MS}`,
-      targets: urns,
+      targets,
       links,
     });
+    // A version that only the graph names gets a verdict too.
+    const versions = links.filter((link) => link.isForbidden && isModel(link.holder)).map(({ holder }) => holder);
+    if (versions.length > 0) await doubt(this.#state, versions);
   }
 
   async #fetchEdgeFacts(urns: string[], projection: Projection): Promise<Map<string, VersionedUpdate[]>> {

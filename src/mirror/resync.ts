@@ -65,6 +65,16 @@ export async function resync(options: ResyncOptions): Promise<void> {
   else log.warn(details, `The resync made ${plural(repaired.length, 'repair')}: changes for which no event came.`);
 }
 
+/** While models are hidden no check of all of them can pass, so a privilege that is given back must not wait for a resync. */
+export async function relistHiddenModels(options: ResyncOptions): Promise<void> {
+  const { state } = options;
+  const [isHidden, phase] = await state.run<[number, string | null]>([
+    ['SISMEMBER', state.key('withheld'), 'mlModel'],
+    ['HGET', state.key('meta'), 'phase'],
+  ]);
+  if (isHidden && phase === 'ready') await findUnknown(options, 'mlModel', 'mlModelProperties');
+}
+
 async function repairKnown(options: ResyncOptions): Promise<string[]> {
   const { state, gms, log, signal } = options;
   const fetcher = new Fetcher(state, gms);

@@ -3,6 +3,7 @@ import type { EntityPage, Gms } from '../datahub/gms.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import type { Progress } from '../support/progress.ts';
 import { type Change, applyChanges, doubt } from './changes.ts';
+import { noteListing } from './hidden.ts';
 import type { State } from './state.ts';
 
 /** Finds every model and reverse edge in the catalog, and has all that the mirror already held fetched again. */
@@ -37,5 +38,10 @@ export async function* listing(state: State, gms: Gms, type: string, aspect: str
     isWhole &&= !page.isIncomplete && (type === 'mlModel' || !page.entities.some(({ isForbidden }) => isForbidden));
     yield page;
   }
-  await state.run([[isWhole ? 'SREM' : 'SADD', state.key('withheld'), type]]);
+  await noteListing(
+    state,
+    type,
+    isWhole,
+    gms.hidden.find((each) => each.type === type),
+  );
 }

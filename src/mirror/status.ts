@@ -1,6 +1,8 @@
+import type { Hidden } from '../gate/hidden.ts';
 import type { Verdict } from '../gate/report.ts';
 import { readStanding } from './backlog.ts';
 import { watcherCurrency } from './currency.ts';
+import { readHidden } from './hidden.ts';
 import type { Phase } from './log-position.ts';
 import { type OutputStatus, readOutputs } from './outputs.ts';
 import { runningProcesses } from './presence.ts';
@@ -32,6 +34,8 @@ export interface Status {
   doubted: number;
   /** The entity types of which the token may not read all, so that verdicts may be missing or too mild. */
   withheld: string[];
+  /** The same, with how many. */
+  hidden: Hidden[];
   /** Counted since the state began. */
   setAside: number;
   repairs: number;
@@ -52,13 +56,13 @@ export async function readStatus(state: State): Promise<Status> {
     readOutputs(state),
     watcherCurrency(state),
   ]);
-  const [unchecked, due, queued, doubted, withheld] = await state.run<[number, number, number, number, string[]]>([
+  const [unchecked, due, queued, doubted] = await state.run<[number, number, number, number]>([
     ['SCARD', state.key('unchecked')],
     ['ZCOUNT', state.key('due'), '-inf', now],
     ['LLEN', state.key('queue', 'gate', 'wait')],
     ['HLEN', state.key('refetch')],
-    ['SMEMBERS', state.key('withheld')],
   ]);
+  const hidden = await readHidden(state);
   const [failing] = await state.run<[string[]]>([['ZRANGE', state.key('failing'), 0, -1]]);
   const { phase = 'starting', caughtUpAt, behind } = standing;
   return {
@@ -75,7 +79,8 @@ export async function readStatus(state: State): Promise<Status> {
     due: due + queued,
     failing,
     doubted,
-    withheld: withheld.sort(),
+    withheld: hidden.map(({ type }) => type),
+    hidden,
     setAside: Number(counters.setAside ?? 0),
     repairs: Number(counters.repairs ?? 0),
     resyncedAt: meta.resyncedAt ? isoOf(meta.resyncedAt) : null,

@@ -13,7 +13,16 @@ export function versionsUnder(catalog: Catalog, policy: Policy): Versions {
 }
 
 export async function isInScope(reader: CatalogReader, urn: string, policy: Policy): Promise<boolean> {
-  return (await reader.settle(() => isSelected(reader, policy.scope, urn))) && isWatchedVersion(reader, urn, policy);
+  const mayBeSelected = (): boolean => {
+    if (isSelected(reader, policy.scope, urn)) return true;
+    // What could never be read may be what the scope includes the model by.
+    const model = reader.entity(urn);
+    const isInDoubt = [model, ...groupsOf(model).map((group) => reader.entity(group))].some(
+      ({ facts }) => facts.forbidden && !facts.key,
+    );
+    return isInDoubt && isSelected(reader, { ...policy.scope, include: [] }, urn);
+  };
+  return (await reader.settle(mayBeSelected)) && isWatchedVersion(reader, urn, policy);
 }
 
 /**

@@ -52,6 +52,7 @@ export function tally(models: readonly ModelReport[]): string {
   const counts = [...groupBy(worstFirst(models), (model) => model.verdict)].map(
     ([verdict, all]) => `${all.length} ${verdict}`,
   );
+  if (models.length === 0) return 'No model could be checked';
   return `${plural(models.length, 'model')}: ${counts.join(', ')}`;
 }
 
@@ -279,6 +280,6 @@ export function baselineNote({ baselinesConsulted }: CheckReport): string[] {
   return baselinesConsulted
     ? []
     : [
-        "A watcher's baselines and waivers were not consulted (--state), so lost lineage and older changes may go unseen.",
+        "A watcher's baselines and waivers were not consulted (--state), so changes that DataHub no longer remembers may go unseen.",
       ];
 }

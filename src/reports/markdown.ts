@@ -1,5 +1,6 @@
 import { shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
+import { describeHidden } from '../gate/hidden.ts';
 import { decidingVerdict } from '../gate/overrides.ts';
 import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
@@ -61,6 +62,7 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
   const isOverridden = overrides.length > 0 && decidingVerdict(report) === 'warn';
   const blocks = [
     `## ${SIGNS[verdict]} regate: ${verdict}${isOverridden ? ' (overridden)' : ''}`,
+    ...report.hidden.map((each) => `> ${asMarkdown(describeHidden(each))}`),
     ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
     ...(overrides.length > 0 ? ['### Overrides', listOf(overrides, full, LONGEST_OVERRIDES)] : []),
     ...open(
@@ -86,7 +88,7 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     ),
     `<sub>${[footer, ...baselineNote(report)].join(' ')}</sub>`,
   ];
-  return `${blocks.join('\n\n')}\n`;
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
 
 /** A model's verdict and evidence for its page in DataHub, whose editor knows no folding. */

@@ -1,5 +1,6 @@
 import { shortName } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
+import { describeHidden } from '../gate/hidden.ts';
 import type { ModelReport, Verdict } from '../gate/report.ts';
 import { groupBy } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
@@ -50,6 +51,11 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
       : fleetSections(models, view)),
     folded.length > MOST_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
     limited(policyNotes(report), view).map((note) => paint(note, 'yellow')),
+    report.hidden.map((each) =>
+      each.required
+        ? `${paint('UNKNOWN', COLOURS.unknown)}  ${paint(describeHidden(each))}`
+        : paint(describeHidden(each), 'yellow'),
+    ),
     report.overrides.map((override) => paint(describeOverride(override), 'bold')),
     [
       `${tally(models)}.${isByModel ? '' : ' Name one to see its report.'}${full ? '' : ' --full shows every finding, path and gap.'}`,

@@ -1,4 +1,5 @@
 import { shortName } from '../datahub/urn.ts';
+import { describeHidden } from '../gate/hidden.ts';
 import type { Finding, Gap } from '../gate/report.ts';
 import type { Diff } from '../mirror/diff-stream.ts';
 import type { Status } from '../mirror/status.ts';
@@ -23,9 +24,7 @@ export function statusText(status: Status): string {
         ]
       : []),
     ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),
-    ...(status.withheld.length > 0
-      ? [`Withheld the token may not read every ${status.withheld.join(', ')}; verdicts may be missing or too mild`]
-      : []),
+    ...status.hidden.map((hidden) => `Withheld ${describeHidden({ ...hidden, required: hidden.type === 'mlModel' })}`),
     `Policy   ${policyHash ?? 'not yet published'}`,
     `Resync   ${resyncedAt ? `last at ${when(resyncedAt)}` : 'not yet'}; ${plural(status.repairs, 'repair')} and ${plural(status.setAside, 'record')} set aside so far`,
     ...(rebuilt ? [`Rebuilt  at ${when(rebuilt.at)}, since Redis was ${rebuilt.because}`] : []),

@@ -109,10 +109,10 @@ test('a listing steps over forbidden entities on any page, and says how many', a
   }
   hub.deny({ types: ['dataJob'] });
   expect(await listed()).toEqual([]);
-  expect(warnings.map((message) => /list (.*?),.*VIEW_ENTITY_PAGE/.exec(message)?.[1])).toEqual([
+  expect(warnings.map((message) => /list (.*?)\. .*VIEW_ENTITY_PAGE/.exec(message)?.[1])).toEqual([
     '2 of the 620 entities of the type dataJob',
     '1 of the 620 entities of the type dataJob',
-    'any dataJob',
+    'the entities of the type dataJob',
   ]);
 });
 
@@ -147,7 +147,7 @@ test('in a check, whatever is forbidden upstream is a gap of the models it conce
   hub.deny({ urns: [aaa] });
   const { verdicts, warnings } = await checkAll(hub.url);
   expect(Object.keys(verdicts)).toEqual([apart, churn]);
-  expect(warnings).toEqual([expect.stringContaining('1 of the 3 entities of the type mlModel')]);
+  expect(warnings).toEqual([expect.stringContaining('1 of the 3 models')]);
   expect((await check({ datahub: { url: hub.url }, models: [aaa] })).verdict).toBe('unknown');
 
   hub.deny({ types: ['mlModel'] });
@@ -185,7 +185,7 @@ test('under a path prefix, the first scan gets past what is forbidden, and says 
       .sort();
   expect(await forbidden()).toEqual([loader, unique, outage.urn].sort());
   expect(watcher.logs.filter(({ level }) => level >= 40).map(({ msg }) => msg)).toContainEqual(
-    expect.stringContaining('1 of the 3 entities of the type mlModel'),
+    expect.stringContaining('1 of the 3 models'),
   );
 
   await stage.hub.withoutEvents(() =>

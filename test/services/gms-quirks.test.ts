@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { assertion, assertionRun, dataJob, incident, job, schema, written } from '../../dev/harness/estate.ts';
 import { Gms } from '../../src/datahub/gms.ts';
-import { DAY, churn, healthy, mart, raw, without } from '../support/gate.ts';
+import { DAY, churn, healthy, mart, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 import { amountIsPii } from '../support/live-estate.ts';
 import { change, openStage, verdicts } from '../support/stage.ts';
@@ -14,7 +14,11 @@ test.for([
     () => [...healthy(Date.now()), assertion(unique, mart), assertionRun(unique, mart, 'FAILURE', Date.now())],
     unique,
   ],
-  ['an old write', () => [...without(healthy(Date.now()), mart, 'operation'), written(mart, Date.now() - 90 * DAY)], mart],
+  [
+    'an old write',
+    () => [...without(healthy(Date.now()), mart, 'operation'), written(mart, Date.now() - 90 * DAY)],
+    mart,
+  ],
 ] as const)('an index that fails in the middle of a check does not hide %s', async ([, records, holder]) => {
   const hub = await hubWith(records());
   expect((await checkAllAt(hub)).models[0]?.findings).toHaveLength(1);

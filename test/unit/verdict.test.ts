@@ -155,7 +155,7 @@ describe('the verdict', () => {
       gate(blocked),
     ]);
     const sets = [[pass], [pass, warn], [warn, unknown, pass], [unknown, block], []];
-    expect(sets.map(worstVerdict)).toEqual(['pass', 'warn', 'unknown', 'block', 'unknown']);
+    expect(sets.map((set) => worstVerdict(set))).toEqual(['pass', 'warn', 'unknown', 'block', 'unknown']);
   });
 
   test('depends on what it read, absent entities included, and on nothing else', async () => {

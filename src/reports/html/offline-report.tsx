@@ -9,7 +9,7 @@ import { tally, worstFirst } from '../digest.ts';
 import { readBundle } from './bundles.ts';
 import { TopLevel } from './heading.tsx';
 import { ModelView, type ModelViewProps } from './model-view.tsx';
-import { ReportNotes, ReportSummary, anchorOf } from './report-summary.tsx';
+import { HiddenNotices, ReportNotes, ReportSummary, anchorOf } from './report-summary.tsx';
 
 const MOST_DRAWN = 20;
 /** Of the drawn models' reports as JSON. Their share of the file is a few times that. */
@@ -27,11 +27,17 @@ export async function offlineReport(
   const [script, style] = [inlinable(readBundle('report.js')), readBundle('report.css')];
   const policy = `default-src 'none'; script-src '${hashOf(script)}'; style-src '${hashOf(style)}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'`;
 
-  const title = only ? `${only.verdict}: ${printable(shortName(only.urn))}` : tally(models);
+  const isShort = report.hidden.some(({ required }) => required);
+  const title = isShort
+    ? `${report.verdict}: models are hidden`
+    : only
+      ? `${only.verdict}: ${printable(shortName(only.urn))}`
+      : tally(models);
   const body = (
     <>
       <main class="report">
-        {!only && <ReportSummary report={report} models={models} drawn={views.length} />}
+        <HiddenNotices report={report} />
+        {!only && models.length > 0 && <ReportSummary report={report} models={models} drawn={views.length} />}
         <TopLevel value={only ? 1 : 2}>
           {views.map((view, i) => (
             <div class="report-model" id={anchorOf(i)}>

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { shortName } from '../../datahub/urn.ts';
 import type { CheckReport } from '../../gate/check-models.ts';
+import { describeHidden } from '../../gate/hidden.ts';
 import { type ModelReport, VERDICTS } from '../../gate/report.ts';
 import { plural, printable } from '../../support/text.ts';
 import { formatInstant } from '../../support/time.ts';
@@ -133,6 +134,18 @@ function ModelRow({ model, anchor }: { model: ModelReport; anchor?: string }): J
       <td>{anchor ? <a href={`#${anchor}`}>{name}</a> : name}</td>
       <td>{printable(why.length > MOST_MESSAGE_LENGTH ? `${why.slice(0, MOST_MESSAGE_LENGTH)}…` : why)}</td>
     </tr>
+  );
+}
+
+export function HiddenNotices({ report }: { report: CheckReport }): JSX.Element {
+  return (
+    <>
+      {report.hidden.map((each) => (
+        <p class="card report-hidden">
+          {each.required && <VerdictBadge verdict="unknown" />} {printable(describeHidden(each))}
+        </p>
+      ))}
+    </>
   );
 }
 

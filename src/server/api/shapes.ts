@@ -43,6 +43,12 @@ export const watcherCurrency = component(
   }),
 );
 
+export const hidden = z
+  .object({ type: text, count: count.nullable(), total: count.nullable() })
+  .describe(
+    'The entities of a type that the token may not list. The numbers are null where the whole type is withheld.',
+  );
+
 export const watcherSight = watcherCurrency.extend({
   withheld: texts.describe('The entity types of which its token may not read all.'),
 });
@@ -228,7 +234,8 @@ export const checkReport = component(
     policyHash: text,
     failOn: severity,
     verdict,
-    models: z.array(modelReport).min(1),
+    models: z.array(modelReport).describe('Empty only if models are hidden.'),
+    hidden: z.array(hidden.extend({ required: z.boolean().describe('It makes the verdict `unknown` at best.') })),
     coverage: z.array(missingLink),
     waivers: z.object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) }),
     overrides: z.array(citedOverride),

@@ -1,5 +1,6 @@
-import { entityTypeOf, tableOrSelf } from '../../datahub/urn.ts';
+import { entityTypeOf, isModel, tableOrSelf } from '../../datahub/urn.ts';
 import type { ModelReport } from '../../gate/report.ts';
+import { mayMissModels } from '../../mirror/hidden.ts';
 import type { State } from '../../mirror/state.ts';
 import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
 import type { Target, Wanted } from './change.ts';
@@ -22,9 +23,10 @@ export function mayBeUnchecked(incident: Target, reports: readonly ModelReport[]
   return hosts.length > 0 && reports.some(hides);
 }
 
-/** Whether an open incident from before this state began must stay open, although no model claims it. */
+/** Whether an open incident or an asset's tag from before this state began must stay, although no model claims it. */
 export async function isInheritedUnchecked(state: State, entity: Target, { claims }: Wanted): Promise<boolean> {
-  if (entityTypeOf(entity.urn) !== 'incident') return false;
+  if (isModel(entity.urn)) return false;
+  if (entityTypeOf(entity.urn) !== 'incident') return mayBeClaimedUnseen(state, entity.urn, claims.size > 0);
   const known = state.key('writes', 'known-incidents');
   if (claims.size > 0 || !isActive(entity)) {
     await state.run([[claims.size > 0 ? 'SADD' : 'SREM', known, entity.urn]]);
@@ -32,6 +34,7 @@ export async function isInheritedUnchecked(state: State, entity: Target, { claim
   }
   const [isKnown] = await state.run<[number]>([['SISMEMBER', known, entity.urn]]);
   if (isKnown) return false;
+  if (await mayMissModels(state)) return true;
   const models = await allModels(state);
   const named = models.filter(namedIn(entity));
   const verdicts = await readVerdicts(state, named.length < modelCountOf(entity, state.name) ? models : named);
@@ -39,4 +42,11 @@ export async function isInheritedUnchecked(state: State, entity: Target, { claim
     entity,
     verdicts.flatMap(({ report }) => report ?? []),
   );
+}
+
+/** An asset that no model has claimed in this state may bear the tag of a model that the token may not list. */
+async function mayBeClaimedUnseen(state: State, asset: string, isClaimed: boolean): Promise<boolean> {
+  const known = state.key('writes', 'known-assets');
+  const [isKnown] = await state.run<[number]>([[isClaimed ? 'SADD' : 'SISMEMBER', known, asset]]);
+  return !isClaimed && !isKnown && mayMissModels(state);
 }

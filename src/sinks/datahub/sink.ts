@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { GmsError } from '../../datahub/gms-http.ts';
 import type { Gms } from '../../datahub/gms.ts';
+import { isForbidden } from '../../datahub/refusals.ts';
 import { isModel } from '../../datahub/urn.ts';
 import { doubt } from '../../mirror/changes.ts';
 import { readClaims, writeTargets } from '../../mirror/claims.ts';
@@ -73,11 +74,14 @@ export class WriteBackSink implements Sink {
     const claim = await this.#due.claim(BATCH_SIZE, LEASE_MS);
     if (claim.members.length === 0) return claim.nextAt;
     const wanted = await this.#wantedOf(claim.members);
-    const entities = new Map((await this.#read(wanted)).map((entity) => [entity.urn, entity]));
+    const forbidden = new Set<string>();
+    const entities = new Map((await this.#read(wanted, forbidden)).map((entity) => [entity.urn, entity]));
     const nextAt = claim.members.map(async (target) => {
       const [entity, want] = [entities.get(target), wanted.get(target)];
       if (!want) return Infinity;
-      return entity ? this.#reconcile(entity, want) : Date.now() + READ_AGAIN_AFTER_MS;
+      return entity
+        ? this.#reconcile(entity, want)
+        : Date.now() + (forbidden.has(target) ? ASK_AGAIN_AFTER_MS : READ_AGAIN_AFTER_MS);
     });
     await this.#due.settle(claim, await Promise.all(nextAt));
     return 0;
@@ -121,7 +125,7 @@ export class WriteBackSink implements Sink {
   }
 
   /** Leaves out the entities that cannot be read now. One that GMS refuses must not hold up the others. */
-  async #read(targets: ReadonlyMap<string, Wanted>): Promise<Target[]> {
+  async #read(targets: ReadonlyMap<string, Wanted>, forbidden: Set<string>): Promise<Target[]> {
     const { state, gms, settings } = this.#options;
     try {
       const entities = await readTargets(gms, targets, settings.kinds);
@@ -131,7 +135,8 @@ export class WriteBackSink implements Sink {
       if (error instanceof Fatal) throw error;
       const isWorthSplitting = targets.size > 1 && error instanceof GmsError && error.mayBeOneEntity;
       if (isWorthSplitting)
-        return (await Promise.all([...targets].map((target) => this.#read(new Map([target]))))).flat();
+        return (await Promise.all([...targets].map((target) => this.#read(new Map([target]), forbidden)))).flat();
+      if (isForbidden(error)) for (const urn of targets.keys()) forbidden.add(urn);
       this.#failures.report('Cannot read what was written to DataHub, and will try again', error);
       await noteProblem(state, this.name, reasonOf(error));
       return [];

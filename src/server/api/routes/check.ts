@@ -4,10 +4,12 @@ import { missingLinks } from '../../../gate/coverage.ts';
 import { evaluateModel } from '../../../gate/evaluate.ts';
 import { findAllModels } from '../../../gate/find-model.ts';
 import { withoutHiddenWaivers } from '../../../gate/hidden-waivers.ts';
+import { citeHidden } from '../../../gate/hidden.ts';
 import { applyOverrides } from '../../../gate/overrides.ts';
 import { type ModelReport, worstVerdict } from '../../../gate/report.ts';
 import { reviewWaivers } from '../../../gate/waiver-review.ts';
 import { CatchUp, WatcherBehind } from '../../../mirror/currency.ts';
+import { readHidden } from '../../../mirror/hidden.ts';
 import { storedOverrides } from '../../../mirror/stored-overrides.ts';
 import { withStoredWaivers } from '../../../mirror/stored-waivers.ts';
 import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
@@ -60,9 +62,12 @@ export const checkModels = defineRoute({
       return reports;
     };
     const models = await inTurnIfLarge(gather);
-    if (models.length === 0) throw new SetupError("There is no model in the scope of the watcher's policy.");
+    const hidden = citeHidden(await readHidden(state), all);
+    const isShort = hidden.some(({ required }) => required);
+    if (models.length === 0 && !isShort)
+      throw new SetupError("There is no model in the scope of the watcher's policy.");
 
-    const review = reviewWaivers(policy.waivers, now, all ? models : undefined);
+    const review = reviewWaivers(policy.waivers, now, all && !isShort ? models : undefined);
     const report = {
       schemaVersion: 1 as const,
       source: 'watcher' as const,
@@ -70,14 +75,15 @@ export const checkModels = defineRoute({
       baselinesConsulted: true,
       policyHash,
       failOn: policy.failOn,
-      verdict: worstVerdict(models),
+      verdict: worstVerdict(models, hidden),
       models,
+      hidden,
       coverage: missingLinks(models),
       waivers:
         review.unused.length > 0
           ? await view.inTurn(signal, () => withoutHiddenWaivers(review, { ...gating, models, now }))
           : review,
-      unmatchedDeclarations: all ? await unmatchedDeclarations(catalog, known, policy) : [],
+      unmatchedDeclarations: all && !isShort ? await unmatchedDeclarations(catalog, known, policy) : [],
       watcher: { ...watcher, withheld: await view.withheld() },
     };
     return applyOverrides(report, [...policy.breakGlass, ...(await storedOverrides(state))], gating);

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { watcherCurrency } from '../../../mirror/currency.ts';
+import { readHidden } from '../../../mirror/hidden.ts';
 import { countOverdue } from '../../../mirror/overdue.ts';
 import { defineRoute } from '../route.ts';
-import { count, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
+import { count, hidden, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
 
 const OVERDUE_AFTER_S = 30;
 const MOST_NAMED = 5;
@@ -10,6 +11,7 @@ const MOST_NAMED = 5;
 const answer = z.object({
   schemaVersion,
   watcher: watcherSight,
+  hidden: z.array(hidden),
   gates: z
     .object({
       failing: count.describe('Models whose last gate failed.'),
@@ -31,9 +33,9 @@ export const getWatcher = defineRoute({
   answer,
   async handle({ watcher: view }) {
     const { state } = view;
-    const [currency, withheld, overdue, [failing, failingModels]] = await Promise.all([
+    const [currency, unlisted, overdue, [failing, failingModels]] = await Promise.all([
       watcherCurrency(state),
-      view.withheld(),
+      readHidden(state),
       countOverdue(state, Date.now() - 1000 * OVERDUE_AFTER_S),
       state.run<[number, string[]]>([
         ['ZCARD', state.key('failing')],
@@ -41,6 +43,13 @@ export const getWatcher = defineRoute({
       ]),
     ]);
     const gates = { failing, failingModels, overdue };
-    return { schemaVersion: 1, watcher: { ...currency, withheld }, gates, uiUrl: view.uiUrl ?? null } as const;
+    const withheld = unlisted.map(({ type }) => type);
+    return {
+      schemaVersion: 1,
+      watcher: { ...currency, withheld },
+      hidden: unlisted,
+      gates,
+      uiUrl: view.uiUrl ?? null,
+    } as const;
   },
 });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { shortName } from '../../../datahub/urn.ts';
+import { describeHidden } from '../../../gate/hidden.ts';
 import { type CheckReport, checkModels } from '../../../gate/check-models.ts';
 import { findModel } from '../../../gate/find-model.ts';
 import { type Finding, type Gap, openCounts } from '../../../gate/report.ts';
@@ -26,7 +27,11 @@ function checked(opened: OpenCatalog, names: readonly string[]): Promise<CheckRe
 }
 
 function verdictSentences(report: CheckReport): string[] {
-  return [`Verdict: ${report.verdict} (${MEANINGS[report.verdict]}).`, ...baselineNote(report)];
+  return [
+    `Verdict: ${report.verdict} (${MEANINGS[report.verdict]}).`,
+    ...report.hidden.map(describeHidden),
+    ...baselineNote(report),
+  ];
 }
 
 export function pathText(path: readonly string[] | undefined): string | undefined {

@@ -1,4 +1,5 @@
 import { Fragment, type JSX } from 'preact';
+import { describeHidden } from '../../../../gate/hidden.ts';
 import { Badge } from '../../../../reports/html/badges.tsx';
 import { isCurrent, useSession } from '../session.ts';
 import { Notice } from './states.tsx';
@@ -30,7 +31,7 @@ export function CurrencyBadge(): JSX.Element {
 /** Every reason not to take what is on show for how things stand. */
 export function CurrencyNotices(): JSX.Element {
   const { status, heardAt, failure, stream } = useSession().live;
-  const { reasons = [], unchecked = 0, withheld = [] } = status?.watcher ?? {};
+  const { reasons = [], unchecked = 0 } = status?.watcher ?? {};
   const { failing = 0, failingModels = [], overdue = 0 } = status?.gates ?? {};
   const isLost = failure !== undefined || stream === 'lost';
   return (
@@ -71,11 +72,15 @@ export function CurrencyNotices(): JSX.Element {
           The lists and counts hold only models that have a verdict.
         </Notice>
       )}
-      {withheld.length > 0 && (
-        <Notice tone="unknown" title="Verdicts may be missing or too mild.">
-          The watcher's DataHub token may not read every {withheld.join(', ')}.
+      {status?.hidden.map((each) => (
+        <Notice
+          key={each.type}
+          tone="unknown"
+          title={each.type === 'mlModel' ? 'Models are hidden.' : 'Part of the catalog is hidden.'}
+        >
+          {describeHidden({ ...each, required: each.type === 'mlModel' })}
         </Notice>
-      )}
+      ))}
     </div>
   );
 }
