@@ -63,7 +63,7 @@ async function merge(
     } else if (record.type === 'revocation') {
       if (await storeRevocation(state, record.of, record)) added.revocation++;
     } else if (record.type === 'override') {
-      const [isNew] = await state.run<[number]>([storingOverride(state, record.override)]);
+      const [isNew] = await state.run<[number]>(storingOverride(state, record.override));
       added.override += isNew;
     } else if (batch.push(record) >= BATCH_SIZE) {
       await flush();

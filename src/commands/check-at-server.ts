@@ -1,14 +1,18 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { CheckOptions } from './check.ts';
 import { values } from '../config/values.ts';
 import { variable } from '../config/variables.ts';
 import { encodeUrn } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
+import { noServingVersion } from '../gate/find-model.ts';
+import type { Operation } from '../gate/impact/operation.ts';
+import { DECISIONS, type ImpactReport } from '../gate/impact/report.ts';
+import type { Matrix } from '../gate/matrix/build-matrix.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { parseJson } from '../support/text.ts';
 import { LIMITS } from '../server/api/limits.ts';
 import { BASE_PATH } from '../server/api/route.ts';
-import { checkReport, failure, modelLineage } from '../server/api/shapes.ts';
+import { checkReport, failure, modelLineage, watcherSight } from '../server/api/shapes.ts';
 
 /** The server gives up first, and says why. */
 const TIMEOUT_MS = LIMITS.answerMs + 15_000;
@@ -27,6 +31,36 @@ export async function checkAtServer(server: string, options: CheckOptions): Prom
 
 export function lineageAtServer(server: string, model: string): Promise<z.output<typeof modelLineage>> {
   return ask(server, `/models/${encodeUrn(model)}/lineage`, undefined, (answer) => modelLineage.safeParse(answer).data);
+}
+
+/** The one version that a name means. */
+export async function versionAtServer(server: string, name: string): Promise<string> {
+  const { models } = await checkAtServer(server, { models: [name], all: false });
+  const candidates = models.filter(({ serving }) => models.length === 1 || serving);
+  const [only] = candidates;
+  if (only && candidates.length === 1) return only.urn;
+  throw noServingVersion(
+    name,
+    models.map(({ urn }) => urn),
+  );
+}
+
+export function impactAtServer(server: string, changes: readonly Operation[]): Promise<ImpactReport> {
+  const decided = z.object({ decision: z.enum(DECISIONS) });
+  return ask(server, '/impact', { changes }, (answer) => decided.safeParse(answer).data && (answer as ImpactReport));
+}
+
+export function matrixAtServer(
+  server: string,
+  names: readonly string[],
+  warn: (message: string) => void,
+): Promise<Matrix> {
+  const query = new URLSearchParams(names.map((name) => ['model', name]));
+  return ask(server, `/matrix?${query.toString()}`, undefined, (answer) => {
+    const { data } = z.object({ watcher: watcherSight, cells: z.array(z.unknown()) }).safeParse(answer);
+    for (const type of data?.watcher.withheld ?? []) warn(`The watcher's token may not read every ${type} in DataHub.`);
+    return data && (answer as Matrix);
+  });
 }
 
 /** A POST if there is a body. `read` gives undefined for an answer that is not what was asked for. */
@@ -63,7 +97,7 @@ async function ask<T>(
   );
 }
 
-function refuseLocalOptions({
+export function refuseLocalOptions({
   from,
   datahub,
   mlflow,

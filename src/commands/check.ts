@@ -7,6 +7,7 @@ import type { ModelReport } from '../gate/report.ts';
 import type { WritePlan } from '../gate/write-plan.ts';
 import { callback, parseOptions, sharedOptions } from './library-options.ts';
 import { type CatalogOptions, openCatalog, withMemory } from './open-catalog.ts';
+import { withWatcherVerdicts } from './watcher-verdicts.ts';
 import { severity } from '../policy/rule-schema.ts';
 import { describeDecision } from '../reports/write-back.ts';
 import type { Severity } from '../rules/rule.ts';
@@ -99,7 +100,9 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
     graph: await lineageGraphOf(withMemory(opened), model),
     uiUrl: writeSettingsOf(configuration).uiUrl,
   });
-  if (!writer) return { report, lineageOf };
+  // With another time or threshold it is bound to differ, and a check that writes has put that verdict there itself.
+  const isComparable = data.now === undefined && failOn === undefined;
+  if (!writer) return { report: isComparable ? await withWatcherVerdicts(report, opened, warn) : report, lineageOf };
 
   const isWhole = all && !files && !report.hidden.some(({ required }) => required);
   const whole = isWhole && gms ? { gms, models: catalog.models() } : undefined;

@@ -16,6 +16,7 @@ export const OWN_PROPERTIES = [
   'changedAt',
   'policyHash',
   'fingerprint',
+  'exceptions',
 ] as const;
 export type OwnPropertyName = (typeof OWN_PROPERTIES)[number];
 

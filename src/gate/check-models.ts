@@ -16,6 +16,7 @@ import { mapModels } from './map-models.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
+import type { WatcherDifference } from './watcher-verdict.ts';
 import type { WritePlan } from './write-plan.ts';
 
 /** What `check --format json` prints. */
@@ -38,6 +39,8 @@ export interface CheckReport extends Partial<WriteReport> {
   overrides: CitedOverride[];
   /** The `match` of each entry under the policy's `models` that selects no model in the catalog. */
   unmatchedDeclarations: Selector[];
+  /** Only in a live check, and only if there are any. */
+  watcherDiffers?: WatcherDifference[];
 }
 
 /** What only a watcher knows. */

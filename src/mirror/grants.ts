@@ -1,4 +1,5 @@
 import { isModel } from '../datahub/urn.ts';
+import type { WrittenOverride } from '../policy/break-glass.ts';
 import { type Attribution, checkAttribution } from '../policy/terms.ts';
 import type { WrittenWaiver } from '../policy/waivers.ts';
 import type { Audit, Decision } from './audit-entry.ts';
@@ -62,12 +63,17 @@ export async function revokeGrant<Written>(
 
 /** Of a waiver or an override, which need not be here yet. Returns whether it is new. */
 export async function storeRevocation(state: State, id: string, { by, reason, at }: Revocation): Promise<boolean> {
-  const [json, isKnown] = await state.run<[string | null, number]>([
+  const [json, override, isKnown] = await state.run<[string | null, string | null, number]>([
     ['HGET', state.key('waivers'), id],
+    ['HGET', state.key('overrides'), id],
     ['HEXISTS', state.key('revocations'), id],
   ]);
   if (isKnown) return false;
-  const effects = json ? await regating(state, [JSON.parse(json) as WrittenWaiver]) : [];
+  const effects = json
+    ? await regating(state, [JSON.parse(json) as WrittenWaiver])
+    : override
+      ? rewriting(state, JSON.parse(override) as WrittenOverride)
+      : [];
   const revoking = ['HSETNX', state.key('revocations'), id, JSON.stringify({ by, reason, at })];
   const [isNew] = await state.run<[number]>([revoking, ...effects]);
   return isNew === 1;
@@ -82,6 +88,14 @@ export async function regating(state: State, waivers: readonly WrittenWaiver[]):
     ['HINCRBY', state.key('meta'), 'waiversVersion', 1],
     ...chunks(models, 1000).map((some) => ['ZADD', state.key('due'), 'LT', ...some.flatMap((urn) => [now, urn])]),
     ['PUBLISH', state.key('wake'), 'gate'],
+  ];
+}
+
+/** An override changes no verdict, but DataHub shows it on its model. */
+export function rewriting(state: State, { model }: WrittenOverride): Command[] {
+  return [
+    ['ZADD', state.key('writes', 'due'), 'LT', Date.now(), model],
+    ['PUBLISH', state.key('wake'), 'sinks'],
   ];
 }
 

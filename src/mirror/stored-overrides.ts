@@ -7,7 +7,7 @@ import { overrideDecision } from './grant-decisions.ts';
 import { compareText } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { currentReports } from './current-reports.ts';
-import { type Grant, type GrantStatus, readGrants, revokeGrant, statusOf } from './grants.ts';
+import { type Grant, type GrantStatus, readGrants, revokeGrant, rewriting, statusOf } from './grants.ts';
 import type { Command, State } from './state.ts';
 
 // An override changes no verdict, so nothing here has a model gated again.
@@ -32,7 +32,7 @@ export async function grantOverrides(
   if (revoked.includes(1)) throw new SetupError('The same override was revoked within this second; try again.');
   // First, so that none is ever in force without its record.
   await audit(drafts.map(overrideDecision), drafts[0]?.by);
-  await state.run(drafts.map((written) => storingOverride(state, written)));
+  await state.run(drafts.flatMap((written) => storingOverride(state, written)));
   return overrides.map((each) => ({ ...each, status: 'active' }));
 }
 
@@ -59,10 +59,10 @@ export async function storedOverrides(state: State): Promise<Override[]> {
   return grants.filter(({ revoked }) => !revoked).map(({ id, written }) => ({ id, ...written }));
 }
 
-/** Replies with 1 if it is new. */
-export function storingOverride(state: State, written: WrittenOverride): Command {
+/** The first replies with 1 if it is new. */
+export function storingOverride(state: State, written: WrittenOverride): Command[] {
   const { id, ...fields } = override.parse(written);
-  return ['HSETNX', state.key('overrides'), id, JSON.stringify(fields)];
+  return [['HSETNX', state.key('overrides'), id, JSON.stringify(fields)], ...rewriting(state, written)];
 }
 
 function listed({ id, written, revoked }: Grant<WrittenOverride>): StoredOverride {

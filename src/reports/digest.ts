@@ -276,6 +276,10 @@ export function policyNotes({ waivers, unmatchedDeclarations }: CheckReport): st
   ];
 }
 
+export function watcherNotes({ watcherDiffers = [] }: CheckReport): string[] {
+  return watcherDiffers.map(({ message }) => message);
+}
+
 export function baselineNote({ baselinesConsulted }: CheckReport): string[] {
   return baselinesConsulted
     ? []

@@ -25,6 +25,7 @@ import {
   shortPath,
   tally,
   worstFirst,
+  watcherNotes,
 } from './digest.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
 import { nameVersions } from './versions.ts';
@@ -65,6 +66,10 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     ...report.hidden.map((each) => `> ${asMarkdown(describeHidden(each))}`),
     ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
     ...(overrides.length > 0 ? ['### Overrides', listOf(overrides, full, LONGEST_OVERRIDES)] : []),
+    ...open(
+      'The watcher differs',
+      watcherNotes(report).map((note) => asMarkdown(note)),
+    ),
     ...open(
       'Blocking',
       findings(({ finding }) => finding.blocking),

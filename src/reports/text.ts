@@ -22,6 +22,7 @@ import {
   shortPath,
   tally,
   worstFirst,
+  watcherNotes,
 } from './digest.ts';
 import { type Paint, type Style, findingLines, joinSections, painter } from './terminal.ts';
 import { foldAlikeReports, nameVersions } from './versions.ts';
@@ -56,6 +57,7 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
         ? `${paint('UNKNOWN', COLOURS.unknown)}  ${paint(describeHidden(each))}`
         : paint(describeHidden(each), 'yellow'),
     ),
+    limited(watcherNotes(report), view).map((note) => paint(note, 'yellow')),
     report.overrides.map((override) => paint(describeOverride(override), 'bold')),
     [
       `${tally(models)}.${isByModel ? '' : ' Name one to see its report.'}${full ? '' : ' --full shows every finding, path and gap.'}`,

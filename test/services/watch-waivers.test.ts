@@ -1,14 +1,34 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { expect, onTestFinished, test } from 'vitest';
 import { deprecated } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
+import { QUICK_START, REGATE } from '../../dev/harness/watcher-process.ts';
 import { State } from '../../src/mirror/state.ts';
 import { readAudit } from '../../src/sinks/audit.ts';
 import { runHere } from '../support/cli-here.ts';
 import { churn, raw, scratchFile } from '../support/gate.ts';
 import { amountIsPii, base } from '../support/live-estate.ts';
-import { change, expectSilence, reportOf, verdicts, watching } from '../support/stage.ts';
+import { change, reportOf, verdicts, watching } from '../support/stage.ts';
+
+/** An agent that has only the watcher's address sees its stored waiver. */
+async function askAgent(server: string) {
+  const client = new Client({ name: 'test', version: '1' });
+  const args = [...QUICK_START, REGATE, 'mcp', '--server', server];
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args, env: { DATAHUB_SKIP_CONFIG: 'true' } }),
+  );
+  onTestFinished(() => client.close());
+  const call = async (name: string, given: Record<string, unknown> = {}) =>
+    ((await client.callTool({ name, arguments: given })).structuredContent as { untrustedData: object }).untrustedData;
+  expect(await call('check_models')).toMatchObject({ verdict: 'pass', source: 'watcher' });
+  expect(await call('explain_model', { model: 'churn' })).toMatchObject({ findings: [{ waiver: { by: 'dana' } }] });
+  const changes = [{ op: 'deprecate-table', dataset: 'snowflake:raw' }];
+  expect(await call('assess_impact', { changes })).toMatchObject({ decision: 'stop' });
+  expect(await call('get_leakage_matrix', { models: ['churn'] })).toHaveProperty('counts');
+}
 
 test('stored waivers and overrides are granted, listed and revoked, and no older export brings one back', async () => {
   const stage = await watching([...base(), amountIsPii], { config: { slack: undefined } });
@@ -37,10 +57,24 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
   expect(stage.diffs.at(-1)).toMatchObject({ after: 'pass', cause: { kind: 'waiver' } });
   expect((await reportOf(stage, churn)).findings).toMatchObject([{ waiver: { id: waiver.id, by: 'dana' } }]);
   expect((await run(...waive)).stderr).toContain('waived already');
+  expect(await run('check', 'churn')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(
+      /in DataHub is pass, not block\. It has a waiver of pii at \S+ by dana until 2999-01-02T00/,
+    ),
+  });
+  await askAgent(stage.watchers[0]!.url!);
   expect((await run('override', 'churn', '--store', ...dana)).stderr).toContain('nothing to override');
 
   await change(stage, deprecated(raw));
-  await expectSilence(stage, () => run('override', 'churn', '--store', ...dana));
+  expect((await json('check', 'churn')).watcherDiffers).toBeUndefined();
+  const diffsBefore = stage.diffs.length;
+  await run('override', 'churn', '--store', ...dana);
+  await stage.quiet();
+  expect(stage.diffs).toHaveLength(diffsBefore);
+  expect((await json('check', 'churn')).watcherDiffers).toMatchObject([
+    { model: churn, verdict: 'block', exceptions: [expect.stringMatching(/^an override by dana/), expect.any(String)] },
+  ]);
   const [override] = (await json('override', '--list')).overrides;
   const older = await exported('older.jsonl');
   expect([await checkWith(older), (await run('check', 'churn')).code]).toEqual([0, 1]);

@@ -23,14 +23,14 @@ test('the commands and flags are these, since scripts depend on them', () => {
       "fix": "all config confirm format from mlflow now owner policy state subject",
       "history": "config format",
       "impact": "candidate-policy change config format from full mlflow now policy state stop-on",
-      "import": "config",
+      "import": "any-catalog config",
       "matrix": "config format from limit mlflow now policy state",
-      "mcp": "config from mlflow policy state",
+      "mcp": "config from mlflow policy server state",
       "override": "by config expires fail-on format from list mlflow policy reason revoke state store write",
       "status": "config format",
       "verify": "key",
       "waive": "all by config expires format from gaps kind list mlflow policy reason revoke rule state store subject write",
-      "watch": "config role",
+      "watch": "config role same-catalog",
     }
   `);
 });

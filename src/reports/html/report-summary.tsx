@@ -14,6 +14,7 @@ import {
   describeReach,
   ownersToAsk,
   policyNotes,
+  watcherNotes,
 } from '../digest.ts';
 import { writeBackText } from '../write-back.ts';
 import { Badge, VerdictBadge } from './badges.tsx';
@@ -158,7 +159,7 @@ export function ReportNotes({ report }: { report: CheckReport }): JSX.Element {
         Checked by regate as of {formatInstant(Date.parse(checkedAt))}, from {SOURCES[source]}, under policy{' '}
         <code>{policyHash}</code>. Findings block from {failOn} up. This file does not update.
       </p>
-      {[...baselineNote(report), ...policyNotes(report)].map((note) => (
+      {[...watcherNotes(report), ...baselineNote(report), ...policyNotes(report)].map((note) => (
         <p>{printable(note)}</p>
       ))}
       {proposals && writeBack && <pre>{writeBackText({ proposals, writeBack }, false)}</pre>}

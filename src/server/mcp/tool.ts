@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { OpenCatalog } from '../../commands/open-catalog.ts';
 import type { Answer } from './guard.ts';
+import type { Judge } from './judge.ts';
 
 /** No argument of a tool is ever a path: the files are those of the command line. */
 export interface Tool<Input = unknown> {
@@ -8,7 +8,7 @@ export interface Tool<Input = unknown> {
   title: string;
   description: string;
   input: z.ZodType<Input>;
-  run(input: Input, opened: OpenCatalog): Promise<Answer>;
+  run(input: Input, judge: Judge): Promise<Answer>;
 }
 
 export function defineTool<Input>(tool: Tool<Input>): Tool {

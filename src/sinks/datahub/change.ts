@@ -2,6 +2,7 @@ import { type Proposal, type StoredEntity, proposalBody } from '../../datahub/gm
 import { entityTypeOf } from '../../datahub/urn.ts';
 import type { ModelReport } from '../../gate/report.ts';
 import type { Claim, WritePlan } from '../../gate/write-plan.ts';
+import type { Override } from '../../policy/break-glass.ts';
 
 export const WRITE_KINDS = ['tags', 'assetTags', 'properties', 'incidents', 'link', 'dossier', 'runs'] as const;
 export type WriteKind = (typeof WRITE_KINDS)[number];
@@ -21,6 +22,8 @@ export interface PlannedVerdict {
   /** When it last changed, and under which policy. */
   changedAt: string;
   policyHash: string;
+  /** Those that the watcher has stored and that are in force, which a check cannot see otherwise. */
+  overrides?: readonly Override[];
 }
 
 /** What should be on one entity. */

@@ -3,6 +3,7 @@ import { modelFacts } from '../../facts/model-facts.ts';
 import { OWN_PROPERTIES, type OwnPropertyName } from '../../facts/own-writes.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
 import { isNoBetter, openCounts } from '../../gate/report.ts';
+import { exceptionsOf } from '../../gate/watcher-verdict.ts';
 import { type Change, type PlannedVerdict, type Situation, proposal, writableVerdict } from './change.ts';
 import { listPatch } from './list-patch.ts';
 
@@ -17,6 +18,7 @@ const DEFINITIONS: Record<OwnPropertyName, [title: string, description: string, 
   changedAt: ['verdict changed at', 'When the verdict last changed, in ISO 8601.', 'string'],
   policyHash: ['policy', 'The hash of the policy under which the verdict last changed.', 'string'],
   fingerprint: ['fingerprint', 'Equal for equal verdicts.', 'string'],
+  exceptions: ['exceptions', 'The waivers and stored overrides that are in force.', 'string'],
 };
 
 /** A verdict that changed and changed back before it was written leaves these as they were. */
@@ -71,6 +73,7 @@ function valuesOf({
   plan,
   changedAt,
   policyHash,
+  overrides = [],
 }: PlannedVerdict): Record<OwnPropertyName, (string | number)[]> {
   const { findings, gaps } = openCounts(report);
   return {
@@ -81,6 +84,7 @@ function valuesOf({
     changedAt: [changedAt],
     policyHash: [policyHash],
     fingerprint: [fingerprintOf(report)],
+    exceptions: exceptionsOf(report, overrides),
   };
 }
 
@@ -93,7 +97,7 @@ function definitionsOf(name: OwnPropertyName, prefix: string): Proposal[] {
     description,
     valueType: `urn:li:dataType:datahub.${type}`,
     entityTypes: ['urn:li:entityType:datahub.mlModel'],
-    cardinality: name === 'failingRules' ? 'MULTIPLE' : 'SINGLE',
+    cardinality: name === 'failingRules' || name === 'exceptions' ? 'MULTIPLE' : 'SINGLE',
   });
   const asFilter = proposal('CREATE', urn, 'structuredPropertySettings', { showInSearchFilters: true });
   return name === 'verdict' || name === 'failingRules' ? [definition, asFilter] : [definition];

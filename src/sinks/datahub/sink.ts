@@ -8,6 +8,7 @@ import { readClaims, writeTargets } from '../../mirror/claims.ts';
 import { DueSet } from '../../mirror/due-set.ts';
 import { LogPosition } from '../../mirror/log-position.ts';
 import type { State } from '../../mirror/state.ts';
+import { storedOverrides } from '../../mirror/stored-overrides.ts';
 import { readVerdicts } from '../../mirror/verdicts.ts';
 import { digestOf } from '../../support/digest.ts';
 import { reasonOf } from '../../support/errors.ts';
@@ -108,17 +109,19 @@ export class WriteBackSink implements Sink {
   /** Leaves out a model that has not been gated yet, as after a wipe. That is no reason to take anything away. */
   async #wantedOf(targets: readonly string[]): Promise<Map<string, Wanted>> {
     const { state } = this.#options;
-    const [claims, verdicts] = await Promise.all([
+    const [claims, verdicts, granted] = await Promise.all([
       readClaims(state, targets),
       readVerdicts(state, targets.filter(isModel)),
+      storedOverrides(state),
     ]);
     const entries = targets.flatMap((target, i): [string, Wanted][] => {
       const stored = verdicts.find(({ model }) => model === target);
       if (stored && stored.policyHash === undefined) return [];
       const { report, plan, lastChange } = stored ?? {};
+      const overrides = granted.filter(({ model, expires }) => model === target && Date.parse(expires) > Date.now());
       const verdict = report &&
         plan &&
-        lastChange && { report, plan, changedAt: lastChange.time, policyHash: lastChange.policyHash };
+        lastChange && { report, plan, changedAt: lastChange.time, policyHash: lastChange.policyHash, overrides };
       return [[target, { verdict, claims: claims[i] ?? new Map() }]];
     });
     return new Map(entries);
@@ -152,7 +155,7 @@ export class WriteBackSink implements Sink {
     const before = await readDelivery(state, entity.urn);
     const pending: Record<string, Pending> = {};
     const standing = skipsIn(situation);
-    const dueTimes: number[] = [];
+    const dueTimes = (wanted.verdict?.overrides ?? []).map(({ expires }) => Date.parse(expires));
 
     for (const change of this.#changesOrNone(situation)) {
       const own = before.pending[change.key] ?? { noticedAt: now };

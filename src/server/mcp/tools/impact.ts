@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { operation } from '../../../gate/impact/operation.ts';
 import { type Decision, type Dependant, isIncomplete } from '../../../gate/impact/report.ts';
-import { assessImpactIn } from '../../../commands/impact.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
 import { defineTool, offset } from '../tool.ts';
@@ -21,8 +20,8 @@ export const impactTool = defineTool({
     'to tell, and a decision of proceed, review or stop. Nothing is changed. `dataset` is a URN or platform:name; ' +
     '`to` is the new name or type; `label` is the tag or term to add, such as PII.',
   input: mapping({ changes: z.array(operation).min(1).max(50), offset }),
-  async run({ changes, offset: skipped }, opened) {
-    const report = await assessImpactIn(opened, { kind: 'operations', operations: changes });
+  async run({ changes, offset: skipped }, judge) {
+    const report = await judge.impact(changes);
     const { decision, models, risk, advice } = report;
     const { owners, ...dependants } = report.blastRadius;
     const kinds: [string, Dependant[]][] = Object.entries(dependants);

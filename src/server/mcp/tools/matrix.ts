@@ -1,6 +1,4 @@
-import { buildMatrix } from '../../../gate/matrix/build-matrix.ts';
 import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
-import { withMemory } from '../../../commands/open-catalog.ts';
 import { mapping } from '../../../support/schemas.ts';
 import { plural } from '../../../support/text.ts';
 import { defineTool, modelNames, offset } from '../tool.ts';
@@ -13,8 +11,8 @@ export const matrixTool = defineTool({
     "Holds the models' input columns against every model's label, so that a feature that leaks for another model " +
     'shows before it is reused. Lists the pairs that leak or are unknown, worst first, and only counts the rest.',
   input: mapping({ models: modelNames.describe("Only these models' inputs, still against every label."), offset }),
-  async run({ models: names, offset: skipped }, opened) {
-    const matrix = await buildMatrix({ ...withMemory(opened), models: opened.catalog.models(), names });
+  async run({ models: names, offset: skipped }, judge) {
+    const matrix = await judge.matrix(names);
     const { features, labels, counts, withoutLabel, withoutInputs } = matrix;
     const predictors = new Map(labels.map(({ urn, models }) => [urn, models.length]));
     const cells = MATRIX_RESULTS.filter((result) => result !== 'none-found')

@@ -25,7 +25,8 @@ export const suggestTool = defineTool({
     model: modelName,
     tables: z.array(table).max(20).default([]).describe('More tables to look in: dataset URNs, or platform:name.'),
   }),
-  async run({ model: name, tables: more }, opened) {
+  async run({ model: name, tables: more }, judge) {
+    const opened = await judge.open();
     const request = {
       ...withMemory(opened),
       models: opened.catalog.models(),

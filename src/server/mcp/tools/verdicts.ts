@@ -1,10 +1,8 @@
 import { z } from 'zod';
 import { shortName } from '../../../datahub/urn.ts';
+import type { CheckReport } from '../../../gate/check-models.ts';
 import { describeHidden } from '../../../gate/hidden.ts';
-import { type CheckReport, checkModels } from '../../../gate/check-models.ts';
-import { findModel } from '../../../gate/find-model.ts';
 import { type Finding, type Gap, openCounts } from '../../../gate/report.ts';
-import type { OpenCatalog } from '../../../commands/open-catalog.ts';
 import { baselineNote, causesOf, ownersToAsk, shortPath, tally, worstFirst } from '../../../reports/digest.ts';
 import { nonEmpty } from '../../../support/collections.ts';
 import { SetupError } from '../../../support/errors.ts';
@@ -21,10 +19,6 @@ const MEANINGS = {
   warn: 'there are lesser findings, or something could not be checked',
   pass: 'every rule that applies had its evidence and found nothing in the metadata',
 };
-
-function checked(opened: OpenCatalog, names: readonly string[]): Promise<CheckReport> {
-  return checkModels({ ...opened, names, all: names.length === 0 });
-}
 
 function verdictSentences(report: CheckReport): string[] {
   return [
@@ -73,8 +67,8 @@ export const checkTool = defineTool({
     'Gives each ML model a verdict (block, unknown, warn or pass) from its upstream lineage in DataHub, worst first, ' +
     'with the gravest root causes. With no model named, checks all in scope. Use explain_model for the evidence.',
   input: mapping({ models: modelNames, offset }),
-  async run({ models: names, offset: skipped }, opened) {
-    const report = await checked(opened, names);
+  async run({ models: names, offset: skipped }, judge) {
+    const report = await judge.check(names);
     const causes = causesOf(report.models).filter(({ finding }) => !finding.waived);
     const models = worstFirst(report.models).slice(skipped);
     return {
@@ -99,6 +93,7 @@ export const checkTool = defineTool({
             subject,
             models: hit.length,
           })),
+        watcherDiffers: report.watcherDiffers?.map(({ message }) => message),
         missingMost: report.coverage.slice(0, MOST_CAUSES),
         overrides: report.overrides.map(({ model, status, by, expires }) => ({ model, status, by, expires })),
       },
@@ -117,13 +112,13 @@ export const explainTool = defineTool({
     rule: z.string().max(100).optional().describe('Only this rule, such as pii or leakage.'),
     offset,
   }),
-  async run({ model: name, rule, offset: skipped }, opened) {
-    const rules = opened.policy.ruleSet.map(({ id }) => id);
-    if (rule !== undefined && !rules.includes(rule))
-      throw new SetupError(`There is no rule ${rule}; there are ${rules.join(', ')}.`);
-    const report = await checked(opened, [await findModel(opened, opened.catalog.models(), name)]);
+  async run({ model: name, rule, offset: skipped }, judge) {
+    const report = await judge.check([await judge.version(name)]);
     const [model] = report.models;
     if (!model) throw new SetupError(`There is no verdict on ${name}.`);
+    const rules = Object.keys(model.rules);
+    if (rule !== undefined && !rules.includes(rule))
+      throw new SetupError(`There is no rule ${rule}; there are ${rules.join(', ')}.`);
 
     const wanted = <Item extends Finding | Gap>(items: Item[], counts: (item: Item) => boolean): Item[] =>
       items
@@ -137,6 +132,7 @@ export const explainTool = defineTool({
         urn: model.urn,
         serving: model.serving,
         verdict: model.verdict,
+        watcherDiffers: report.watcherDiffers?.[0]?.message,
         rules: model.rules,
         findings: wanted(model.findings, ({ blocking }) => blocking).map(briefFinding),
         gaps: wanted(model.gaps, ({ required }) => required).map(briefGap),
