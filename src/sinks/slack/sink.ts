@@ -1,3 +1,4 @@
+import { readHidden } from '../../mirror/hidden.ts';
 import { Lease } from '../../mirror/lease.ts';
 import { LogPosition } from '../../mirror/log-position.ts';
 import type { Loss } from '../../mirror/rebuild.ts';
@@ -126,7 +127,13 @@ export class SlackSink implements Sink {
 
   async #countUnknown(): Promise<number> {
     const { state } = this.#options;
-    return (await countVerdicts(state)).unknown + (await new LogPosition(state).modelCounts()).unchecked;
+    const [{ unknown }, { unchecked }, hidden] = await Promise.all([
+      countVerdicts(state),
+      new LogPosition(state).modelCounts(),
+      readHidden(state),
+    ]);
+    const unlisted = hidden.find(({ type }) => type === 'mlModel');
+    return unknown + unchecked + (unlisted ? (unlisted.count ?? 1) : 0);
   }
 
   async #postNext(heldRoutes: ReadonlyMap<string, unknown>): Promise<number> {
