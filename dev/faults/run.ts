@@ -20,7 +20,7 @@ import { type Comparison, Judge, type Mismatches } from './judge.ts';
 import { type Plan, type Round, fullPlan, isLoss, losesState, shortPlan } from './plan.ts';
 import { REDIS_SETTINGS } from './redis-faults.ts';
 import { startRelay } from './relay.ts';
-import { resync, untilSettled } from './settle.ts';
+import { resync, skipWaitAfterRefusals, untilSettled } from './settle.ts';
 import { type Outcome, describeTally, sumOf } from './tally.ts';
 import { Timeline } from './timeline.ts';
 import { Traffic } from './traffic.ts';
@@ -152,11 +152,9 @@ class Run {
   async #checkpoint(round: Round, number: number): Promise<void> {
     const { stage, fleet, workload, timeline } = this.#scene;
     timeline.note('the writes have stopped');
+    await skipWaitAfterRefusals(this.#scene);
     await untilSettled(this.#scene);
-    const healers = [
-      ...round.faults.filter(isLoss),
-      ...(workload.needsResync ? ['resync'] : []),
-    ];
+    const healers = [...round.faults.filter(isLoss), ...(workload.needsResync ? ['resync'] : [])];
     if (workload.needsResync) {
       timeline.note('asked for a resync');
       await resync(this.#scene);
@@ -213,7 +211,12 @@ class Run {
     for (const { name, process } of fleet.crashed) this.#say(`NOTE ${name} ended by itself: ${process.errors.at(-1)}`);
     if (digestsCutShort > 0) this.#say(`NOTE ${digestsCutShort} digests were cut short, which weakens the comparison.`);
 
-    const tally = { ...this.#tally, faults: this.#injector.faults.length, falseAllClears: allClears.found.length, duplicateAlerts: duplicates.length };
+    const tally = {
+      ...this.#tally,
+      faults: this.#injector.faults.length,
+      falseAllClears: allClears.found.length,
+      duplicateAlerts: duplicates.length,
+    };
     const evidence = this.#hasPassed ? '' : ` See ${keepEvidence(this.#seed, this.#scene, this.#evidence)}`;
     console.log(
       `Seed ${this.#seed} ${this.#hasPassed ? 'passed' : 'FAILED'}: ${fleet.verdictChanges} verdict changes, ` +

@@ -17,6 +17,12 @@ export async function untilSettled({ stage, fleet }: Scene): Promise<void> {
   });
 }
 
+/** What DataHub has refused is asked for again after a minute. This moves that timer up, and leaves the asking to the watchers. */
+export async function skipWaitAfterRefusals({ stage }: Scene): Promise<void> {
+  const [{ redis }, key] = [stage.installation, stateKey('refetch:later')];
+  for (const urn of await redis.zrange(key, 0, -1)) await redis.zadd(key, 'XX', 'LT', Date.now(), urn);
+}
+
 /** Asks for a resync, and waits for its end. */
 export async function resync({ stage }: Scene): Promise<void> {
   const { redis } = stage.installation;
@@ -27,7 +33,6 @@ export async function resync({ stage }: Scene): Promise<void> {
 
 /** An incident whose evidence has gone is looked at again for as long as that lasts, which is a timer and not work. */
 async function workLeftIn(installation: Installation): Promise<string[]> {
-  // What DataHub once refused is asked for again each minute.
   const { redis } = installation;
   if ((await redis.exists(...['withheld', 'refetch:failing', 'refetch:later'].map(stateKey))) > 0)
     return ['what was refused'];

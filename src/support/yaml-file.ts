@@ -24,7 +24,12 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
 
   const [syntaxError] = document.errors;
   if (syntaxError?.code === 'MULTIPLE_DOCS') throw refuse(syntaxError.pos[0], 'expected one YAML document, found more');
-  if (syntaxError) throw refuse(syntaxError.pos[0], `not valid YAML: ${withoutExcerpt(syntaxError.message)}`);
+  if (syntaxError) {
+    // Text that is pasted from a web page has these, and they cannot be seen.
+    const hasHardSpace = text.split('\n')[lineCounter.linePos(syntaxError.pos[0]).line - 1]?.includes('\u00a0');
+    const cause = hasHardSpace ? 'the line has a non-breaking space' : withoutExcerpt(syntaxError.message);
+    throw refuse(syntaxError.pos[0], `not valid YAML: ${cause}`);
+  }
 
   let value: unknown;
   try {

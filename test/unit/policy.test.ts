@@ -80,6 +80,7 @@ test.for<[string, RegExp]>([
   ],
   ['', /policy\.yaml is empty/],
   ['extends:\rfailOn: low', /:1: extends: has no value/],
+  ['failOn:\u00a0high\nextends: default', /:1: not valid YAML: the line has a non-breaking space/],
   ['failOn: [high', /:1: not valid YAML/],
   ['failOn: high\nfailOn: low', /:2: not valid YAML: Map keys must be unique/],
   ['extends: policy.yaml', /extends itself/],
