@@ -116,7 +116,8 @@ test('a version or a model that is deleted in MLflow stops blocking before DataH
   await change(stage, record(run, 'mlTrainingRunProperties', { id }), ...ingested(1, { trainingJobs: [run] }, name));
   await call('registered-models/delete', { name }, 'DELETE');
   await polled(stage);
-  expect(await verdicts()).toEqual(['3 unknown']);
+  // Only of version 1 does DataHub name a run, which shows that this is the server that had it.
+  expect(await verdicts()).toEqual(['2 unknown', '3 unknown']);
 });
 
 test('an outage changes no stored verdict, holds up no change in DataHub, and is made up for', async () => {
