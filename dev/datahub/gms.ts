@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { Backlog } from './backlog.ts';
 import { GraphIndex } from './indexes/graph.ts';
 import { incidentSummaries } from './indexes/incident-summaries.ts';
@@ -27,6 +28,8 @@ export class Gms {
   readonly graph = new GraphIndex();
   readonly timeseries = new TimeseriesIndex();
   readonly privileges = new Privileges();
+  /** GMS stores this at its first start, unless its telemetry is turned off. */
+  readonly clientId = randomUUID();
   release: Release;
   pairsSiblings = true;
   quirks: Quirks = {};

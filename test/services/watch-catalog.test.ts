@@ -6,17 +6,11 @@ import { runHere } from '../support/cli-here.ts';
 import { scratchFile } from '../support/gate.ts';
 import { base } from '../support/live-estate.ts';
 
-const serverId = (clientId: string) => ({
-  urn: 'urn:li:telemetry:clientId',
-  aspect: 'telemetryClientId',
-  value: { clientId },
-});
-
 test('state and its exports keep to their DataHub, which may move', async () => {
   const [stage, production] = await Promise.all([Stage.open({}), startDataHub()]);
   onTestFinished(() => stage.close().then(() => production.stop()));
-  await stage.hub.upsertAll([...base(), serverId('staging')]);
-  await production.upsertAll([...base(), serverId('production')]);
+  await stage.hub.upsertAll(base());
+  await production.upsertAll(base());
   const { redis } = stage.installation;
   const start = (url: string, ...args: string[]) =>
     stage.watch({ args: ['--role', 'consumer', ...args], variables: { DATAHUB_GMS_URL: url } });
@@ -48,6 +42,12 @@ test('state and its exports keep to their DataHub, which may move', async () => 
     stderr: expect.stringContaining('--any-catalog'),
   });
   expect((await runHere(['import', exported, '--any-catalog'], inRedis)).code).toBe(0);
+
+  // Without an id, as where telemetry is off, only the address is left to go by.
+  stage.hub.intercept(({ path }) => (path.includes('telemetry') ? 404 : undefined));
+  expect((await check(stage.hub.url)).code).toBe(0);
+  production.intercept(({ path }) => (path.includes('telemetry') ? 404 : undefined));
+  expect((await check(production.url)).stderr).toContain('nothing shows that');
 
   // An import into an empty Redis brings its DataHub along.
   await redis.flushall();

@@ -52,6 +52,7 @@ const packages: Record<string, string> = {
   structured: `structuredProperties structuredPropertySettings structuredPropertyKey
     propertyDefinition=StructuredPropertyDefinition`,
   tag: 'tagProperties',
+  telemetry: 'telemetryClientId',
   test: 'testResults',
   versionset: 'versionSetProperties',
 };

@@ -65,6 +65,8 @@ function getAspect(gms: Gms, call: Call): HttpReply {
   const aspect = call.query.get('aspect') ?? '';
   if (!call.query.has('version')) throw new Refusal('internal', 'No version was given');
   const asked = integer(call.query.get('version'), 0);
+  if (urn === 'urn:li:telemetry:clientId' && aspect === 'telemetryClientId' && asked === 0)
+    return ok({ version: 0, aspect: { [recordName(aspect)]: { clientId: gms.clientId } } });
   // Negative versions count back from the newest archived row.
   const newestArchived = Number(gms.table.get(urn, aspect)?.systemMetadata.version ?? 1) - 1;
   const version = asked < 0 ? newestArchived + asked + 1 : asked;
