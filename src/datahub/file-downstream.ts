@@ -1,5 +1,6 @@
 import { keyAspectOf } from '../facts/aspects.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
+import { sourceTablesOf } from '../facts/column-lineage.ts';
 import type { Description, DownstreamSource, Found } from '../gate/impact/downstream.ts';
 import { getOrCreate, isRecord } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
@@ -97,12 +98,8 @@ export class FileDownstream implements DownstreamSource {
     };
     const entities = await this.#catalog.load([...urns]);
     for (const { urn, facts } of entities) {
-      const { upstreams = [], columns = [] } = facts.upstreamLineage ?? {};
-      note(urn, [
-        ...upstreams,
-        ...columns.flatMap(({ from }) => from ?? []),
-        ...(facts.dataJobInputOutput?.inputs ?? []),
-      ]);
+      const { upstreams = [], columns } = facts.upstreamLineage ?? {};
+      note(urn, [...upstreams, ...sourceTablesOf(columns), ...(facts.dataJobInputOutput?.inputs ?? [])]);
     }
     for (const entity of shown.values())
       note(

@@ -9,6 +9,7 @@ import { isLookup, parseLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
 import type { Hidden } from '../gate/hidden.ts';
 import { getOrCreate } from '../support/collections.ts';
+import { formerLineage } from './former-lineage.ts';
 import { GmsError } from './gms-http.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
@@ -119,7 +120,9 @@ export class GmsCatalog implements CatalogSource {
 
   async #readListing(type: string): Promise<void> {
     for await (const { entities, isIncomplete } of this.#gms.list(type, REVERSE_EDGE_ASPECTS[type] ?? '')) {
-      for (const update of entities.flatMap((entity) => factsOf(entity, this.#projection))) this.#store.put(update);
+      const facts = entities.flatMap((entity) => factsOf(entity, this.#projection));
+      for (const update of [...facts, ...(await formerLineage(this.#gms, facts, this.#projection))])
+        this.#store.put(update);
       if (isIncomplete || entities.some((each) => each.isForbidden)) this.#hiddenTypes.add(type);
     }
   }

@@ -5,6 +5,7 @@ import { type FactUpdate, MalformedAspect, type Projection, project, unreadable 
 import type { ColumnFact } from '../facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../support/collections.ts';
 import { fieldEntityPaths } from './field-path.ts';
+import { formerLineage } from './former-lineage.ts';
 import { fetchLastBuild } from './gms-builds.ts';
 import type { Gms, StoredEntity } from './gms.ts';
 import { respelledColumns } from './respelled-columns.ts';
@@ -34,9 +35,10 @@ export async function fetchSnapshots(
 ): Promise<Map<string, VersionedUpdate[]>> {
   const entities = await getAll(gms, urns);
   const facts = entities.flatMap((entity) => ownFactsOf(entity, projection));
-  const [borrowed, respelled] = await Promise.all([
+  const [borrowed, respelled, former] = await Promise.all([
     borrowedSchemas(gms, facts, projection),
     respelledColumns(gms, facts),
+    formerLineage(gms, facts, projection),
   ]);
   const [columns, points, builds] = await Promise.all([
     getAll(gms, [...facts, ...borrowed, ...respelled].flatMap(columnUrnsIn)),
@@ -46,6 +48,7 @@ export async function fetchSnapshots(
   const all = [
     ...facts,
     ...respelled,
+    ...former,
     ...columns.flatMap((column) => factsOf(column, projection)),
     ...points.flat(),
     ...builds.flat(),

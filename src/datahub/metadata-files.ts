@@ -1,5 +1,6 @@
 import { aspectsRead, isTimeseries, keyAspectOf } from '../facts/aspects.ts';
 import { withBuildsAsWrites } from '../facts/builds.ts';
+import { formerUpstreamsIn, isEmptyLineage } from '../facts/emptied-lineage.ts';
 import { FactStore } from '../facts/fact-store.ts';
 import { type FactUpdate, MalformedAspect, type Projection, dated, project } from '../facts/project.ts';
 import { getOrCreate } from '../support/collections.ts';
@@ -19,6 +20,8 @@ interface HeldAspect {
   recordedAt?: number;
   /** Absent after a patch: a table's lineage may come as thousands, and only the last result is projected. */
   updates?: FactUpdate[];
+  /** Of a lineage that a record emptied: what it named before. */
+  former?: FactUpdate;
 }
 
 /** Reads DataHub metadata files, in order. */
@@ -58,8 +61,11 @@ export class AspectLog implements AspectSource {
     for (const [urn, aspects] of this.#entities) {
       for (const [name, held] of aspects) {
         try {
-          for (const { value, updates, recordedAt } of held)
-            all.push(...dated(updates ?? project(urn, name, value, this.#projection), recordedAt));
+          for (const { value, updates, recordedAt, former } of held)
+            all.push(
+              ...dated(updates ?? project(urn, name, value, this.#projection), recordedAt),
+              ...(former ? [former] : []),
+            );
         } catch (error) {
           throw error instanceof MalformedAspect
             ? new SetupError(`The patches for ${urn} leave ${error.message}.`)
@@ -93,10 +99,17 @@ export class AspectLog implements AspectSource {
     const isDeferred = changeType === 'PATCH' && !FileBaselines.follows(aspectName);
     const updates = isDeferred ? undefined : project(urn, aspectName, content, this.#projection);
     for (const update of dated(updates ?? [], recordedAt)) this.#baselines.note(update);
-    const next = { value: content, updates, recordedAt };
+    const former = updates?.some(isEmptyLineage) ? this.#formerIn(urn, aspectName) : undefined;
+    const next = { value: content, updates, recordedAt, former };
     if (isTimeseries(aspectName)) getOrCreate(aspects, aspectName, () => []).push(next);
     else aspects.set(aspectName, [next]);
     this.#runHook(urn, aspectName);
+  }
+
+  #formerIn(urn: string, aspectName: string): FactUpdate | undefined {
+    const [held] = this.#entities.get(urn)?.get(aspectName) ?? [];
+    const [before] = held ? (held.updates ?? project(urn, aspectName, held.value, this.#projection)) : [];
+    return (before && formerUpstreamsIn(before)) ?? held?.former;
   }
 
   #runHook(urn: string, aspectName: string): void {

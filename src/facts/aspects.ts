@@ -23,6 +23,8 @@ export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof vers
   readonly forbidden?: true;
   /** The paths, other than the schema's, under which a table's columns may have schemaField entities. */
   readonly otherFieldPaths?: string[];
+  /** The tables that a table's or job's lineage named before it was emptied. Empty if DataHub did not keep them. */
+  readonly formerUpstreams?: string[];
   /** When a table's data was last written. */
   readonly operation?: number;
 } & MlflowFacts;

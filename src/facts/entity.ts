@@ -7,6 +7,7 @@ import type { AssertionResult } from './timeseries-facts.ts';
 export type EdgeKind =
   | 'writers'
   | 'columnWriters'
+  | 'formerWriters'
   | 'siblings'
   | 'assertions'
   | 'incidents'

@@ -5,6 +5,7 @@ import { mainIssue } from '../support/schemas.ts';
 import { type Facts, REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries, keyAspectOf, versionedFacts } from './aspects.ts';
 import { splitOutputs } from './builds.ts';
 import { CLASSIFICATION, isClassifier } from './classification.ts';
+import { targetTablesOf } from './column-lineage.ts';
 import { type Edge, type EdgeKind, slotName } from './entity.ts';
 import { inLowerCase } from './letter-case.ts';
 import { ownSlot, splitOwn } from './own-facts.ts';
@@ -112,9 +113,12 @@ function arnLinkOf(deployment: string, facts: Facts): string | undefined {
 
 export function reverseEdges(urn: string, facts: Facts): Edge[] {
   const job = facts.dataJobInputOutput;
-  const targets: Record<Exclude<EdgeKind, 'namesakes' | 'spellings'>, (string | undefined)[] | undefined> = {
+  const targets: Record<
+    Exclude<EdgeKind, 'namesakes' | 'spellings' | 'formerWriters'>,
+    (string | undefined)[] | undefined
+  > = {
     writers: job?.outputs ?? facts.dataProcessInstanceOutput,
-    columnWriters: job?.columns.map((lineage) => lineage.to),
+    columnWriters: targetTablesOf(job?.columns),
     siblings: facts.siblings,
     assertions: [facts.assertionInfo?.target],
     incidents: facts.incidentInfo?.entities.map(tableOrSelf),

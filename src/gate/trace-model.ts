@@ -1,14 +1,15 @@
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
-import { selectorTest } from '../facts/selector.ts';
+import { type Selector, selectorTest } from '../facts/selector.ts';
 import { type Declaration, type PolicyDeclaration, declarationOf } from '../lineage/declarations.ts';
 import { type Guesses, guessesFor, withGuesses } from '../lineage/guesses.ts';
 import { type Lineage, traceLineage } from '../lineage/lineage.ts';
 import { loggedDataOf } from '../lineage/logged-data.ts';
+import type { WalkLimits } from '../lineage/walk.ts';
 import type { Policy } from '../policy/policy.ts';
 
 /** A model's lineage under the policy's declarations and limits. */
 export function traceModel(reader: CatalogReader, model: string, policy: Policy): Promise<Lineage> {
-  return traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), policy.limits);
+  return traceLineage(reader, model, (urn) => policyDeclarationOf(reader, urn, policy), limitsOf(policy));
 }
 
 /** What is guessed beyond that lineage, and the lineage if the guesses are right. Undefined if there is nothing to guess. */
@@ -27,8 +28,18 @@ export async function traceGuesses(
     guessesFor(reader, model, known, declared, logged ?? loggedDataOf(reader, model)),
   );
   if (!guesses.inputs && !guesses.label && leftOut.length === 0) return undefined;
-  const lineage = await traceLineage(reader, model, byPolicy, policy.limits, withGuesses(known.declaration, guesses));
+  const lineage = await traceLineage(
+    reader,
+    model,
+    byPolicy,
+    limitsOf(policy),
+    withGuesses(known.declaration, guesses),
+  );
   return { guesses, lineage };
+}
+
+function limitsOf({ limits, rules }: Policy): WalkLimits {
+  return { ...limits, sources: rules['lineage']?.['sources'] as Selector[] | undefined };
 }
 
 export function policyDeclarationOf(catalog: Catalog, model: string, policy: Policy): PolicyDeclaration {

@@ -4,7 +4,7 @@ import { gather } from '../support/collections.ts';
 import type { ColumnWalk } from './column-walk.ts';
 import type { Column } from './columns.ts';
 import type { TableGraph } from './tables.ts';
-import { jobLineageInto } from './walk.ts';
+import { jobLineageInto, ownLineageOf } from './walk.ts';
 
 /** The sources whose values a column holds unchanged: those that lineage marks so, or its only source if that has its name. */
 export function originalsOf(catalog: Catalog, tables: TableGraph, walk: ColumnWalk, column: Column): readonly Column[] {
@@ -26,17 +26,9 @@ export function namesakeSourcesOf(tables: TableGraph, walk: ColumnWalk, column: 
 
 function marksOn(catalog: Catalog, { table, name }: Column): ('copy' | 'computed')[] {
   const isOwn = (dataset: string): boolean => table.members.some(({ urn }) => urn === dataset);
-  const names = (columns: readonly string[] = []): boolean => columns.some((each) => foldPath(each) === foldPath(name));
-  const lineages = gather(table.members, ({ urn, facts }) => [
-    ...(facts.upstreamLineage?.columns ?? []),
-    ...jobLineageInto(catalog, urn),
-  ]);
+  const lineages = gather(table.members, (member) => [...ownLineageOf(member), ...jobLineageInto(catalog, member.urn)]);
   // The step between siblings is always a copy, and says nothing of how the column was made.
-  return gather(
-    lineages.filter(({ from }) => from !== undefined && !isOwn(from)),
-    ({ copies, computed }) => [
-      ...(names(copies) ? ['copy' as const] : []),
-      ...(names(computed) ? ['computed' as const] : []),
-    ],
+  return gather(lineages, ({ mark, from, columns }) =>
+    mark && !from.every(isOwn) && columns.some((each) => foldPath(each) === foldPath(name)) ? mark : [],
   );
 }

@@ -1,14 +1,11 @@
 import { PathMatcher, toV1Path } from '../datahub/field-path.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import type { ColumnLineage, LineageSource } from '../facts/column-lineage.ts';
 import type { Entity } from '../facts/entity.ts';
-import type { ColumnLineage } from '../facts/lineage-facts.ts';
-import { gather, getOrCreate, isSameList } from '../support/collections.ts';
-import { jobLineageInto } from './walk.ts';
+import { compareText, gather, getOrCreate, isSameList } from '../support/collections.ts';
+import { jobLineageInto, ownLineageOf } from './walk.ts';
 
-/** Where a column comes from. No `column`: the whole table. No `dataset` either: lineage says it has no source. */
-interface ColumnSource {
-  dataset?: string;
-  column?: string;
+interface ColumnSource extends LineageSource {
   /** Where the lineage is that of a struct around the column: the rest of its path, from the dot. */
   field?: string;
 }
@@ -20,7 +17,8 @@ export class DatasetColumns {
   readonly #schema: PathMatcher;
   /** Named by lineage or labelled in the UI, but missing from the schema. */
   readonly #strays: PathMatcher;
-  readonly #sources = new Map<string, ColumnSource[]>();
+  /** The lists are those of the entries, which many columns may share. */
+  readonly #sources = new Map<string, (readonly LineageSource[])[]>();
   readonly #mappedFields = new Map<string, string[]>();
   /** The datasets that have column lineage into this one. */
   readonly mappedFrom = new Set<string>();
@@ -38,25 +36,23 @@ export class DatasetColumns {
     return columns;
   }
 
-  private constructor({ urn: dataset, facts }: Entity, byJobs: readonly ColumnLineage[]) {
-    // A table's own lineage may spell its URN in another case.
-    const isOwn = ({ to }: ColumnLineage): boolean => to === dataset || to.toLowerCase() === dataset.toLowerCase();
-    const lineages = [...(facts.upstreamLineage?.columns ?? []).filter(isOwn), ...byJobs];
+  private constructor(entity: Entity, byJobs: readonly ColumnLineage[]) {
+    const { facts } = entity;
+    const lineages = [...ownLineageOf(entity), ...byJobs];
     this.#byJobs = byJobs;
 
     this.#schema = PathMatcher.of(facts.schemaMetadata ?? []);
     this.keyPaths = new Set(facts.schemaMetadata?.filter(({ isKey }) => isKey).map(({ path }) => path));
     const named = [
-      ...gather(lineages, ({ pairs }) => pairs.map(([column]) => column)),
+      ...gather(lineages, ({ columns }) => columns),
       ...(facts.editableSchemaMetadata ?? []).map(({ path }) => path),
     ];
     this.#strays = new PathMatcher(named.filter((path) => this.#schema.match(path).length === 0));
 
-    for (const { from, pairs } of lineages) {
-      if (from) this.mappedFrom.add(from);
-      for (const [to, column] of pairs) {
-        for (const path of this.match(to)) getOrCreate(this.#sources, path, () => []).push({ dataset: from, column });
-      }
+    for (const { from, columns, sources } of lineages) {
+      for (const table of from) this.mappedFrom.add(table);
+      for (const path of gather(columns, (column) => this.match(column)))
+        getOrCreate(this.#sources, path, () => []).push(sources);
     }
     for (const path of this.#sources.keys()) {
       for (const struct of this.#schema.structsAround(path))
@@ -88,10 +84,25 @@ export class DatasetColumns {
 
   /** A field with no lineage of its own comes from where the nearest struct around it does. */
   sourcesOf(path: string): readonly ColumnSource[] {
-    const own = this.#sources.get(path);
+    const own = this.#ownSourcesOf(path);
     const struct = own ? undefined : this.#schema.structsAround(path).findLast((each) => this.#sources.has(each));
     if (struct === undefined) return own ?? [];
     const field = toV1Path(path).slice(toV1Path(struct).length);
-    return (this.#sources.get(struct) ?? []).map((source) => ({ ...source, field }));
+    return (this.#ownSourcesOf(struct) ?? []).map((source) => ({ ...source, field }));
+  }
+
+  #ownSourcesOf(path: string): readonly LineageSource[] | undefined {
+    const lists = this.#sources.get(path);
+    if (lists && lists.length > 1) {
+      const byKey = new Map(
+        gather(lists, (list) => list).map((source) => [`${source.dataset}\n${source.column ?? ''}`, source]),
+      );
+      lists.splice(
+        0,
+        lists.length,
+        [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, source]) => source),
+      );
+    }
+    return lists?.[0];
   }
 }

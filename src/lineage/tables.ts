@@ -3,8 +3,9 @@ import { isLesserSpelling } from '../facts/case-twins.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
 import { inLowerCase } from '../facts/letter-case.ts';
+import { selects } from '../facts/selector.ts';
 import { siblingsOf } from '../facts/siblings.ts';
-import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
+import { compareText, gather, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import type { Walk } from './walk.ts';
 import { inputsCopiedElsewhere } from './writers.ts';
 
@@ -131,16 +132,29 @@ export class TableGraph {
     return missing.map(({ urn }) => urn);
   }
 
-  /** The watcher once saw the table with upstreams, and it now has none. */
+  /** It once had upstreams and now has none, and the policy does not name it as a source. */
   hasLostUpstreams(table: Table): boolean {
+    if (this.feedersOf(table).length > 0 || this.wasCutAt(table)) return false;
     // Until their siblings arrive, a dbt source seems to have its own table upstream, and a seed's table its dbt node.
     const readsItsSibling = ({ urn, facts }: Entity): boolean =>
       table.members.some((other) => other.urn !== urn && facts.upstreamLineage?.upstreams.includes(other.urn));
+    const hasLost =
+      table.members.some((member) => member.hadUpstreams && !readsItsSibling(member)) ||
+      this.formerUpstreamsOf(table) !== undefined;
     return (
-      table.members.some((member) => member.hadUpstreams && !readsItsSibling(member)) &&
-      this.feedersOf(table).length === 0 &&
-      !this.wasCutAt(table)
+      hasLost &&
+      !table.members.some(({ urn }) => this.walk.sources.some((source) => selects(this.#catalog, source, urn)))
     );
+  }
+
+  /** What DataHub's history says flowed into a table before its lineage was emptied. Empty if that was not kept. */
+  formerUpstreamsOf({ members }: Table): string[] | undefined {
+    const jobs = gather(members, ({ incoming }) => incoming.formerWriters ?? []).map((job) =>
+      this.#catalog.entity(job),
+    );
+    const lists = [...members, ...jobs].map(({ facts }) => facts.formerUpstreams).filter((list) => list !== undefined);
+    const others = sortedUnique(lists.flat()).filter((urn) => !members.some((member) => member.urn === urn));
+    return others.length > 0 || lists.some(({ length }) => length === 0) ? others : undefined;
   }
 
   /** It has no recorded upstream. A table whose lineage was never recorded looks the same, so reports name these. */

@@ -1,6 +1,8 @@
 import { tableOrSelf } from '../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
-import type { ColumnLineage } from '../facts/lineage-facts.ts';
+import { type ColumnLineage, lineageByTarget, sourceTablesOf } from '../facts/column-lineage.ts';
+import type { Entity } from '../facts/entity.ts';
+import type { Selector } from '../facts/selector.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { gather, sortedUnique } from '../support/collections.ts';
 import { featureSourcesOf } from './feature-sources.ts';
@@ -10,6 +12,8 @@ import { currentColumnWritersOf, currentWritersOf } from './writers.ts';
 export interface WalkLimits {
   maxDepth: number;
   maxEntities: number;
+  /** The tables where the policy says that data starts. */
+  sources?: readonly Selector[];
 }
 
 /** Everything upstream of a model, at table level. */
@@ -21,6 +25,7 @@ export interface Walk {
   towardsModel: ReadonlyMap<string, string>;
   /** The entities with an upstream that a limit left out. */
   cut: ReadonlySet<string>;
+  sources: readonly Selector[];
 }
 
 /** Corrects the upstreams that DataHub records for an entity, by what is declared or worked out for a model. */
@@ -31,7 +36,7 @@ export async function walkUpstream(
   reader: CatalogReader,
   model: string,
   relink: Relink,
-  { maxDepth, maxEntities }: WalkLimits,
+  { maxDepth, maxEntities, sources = [] }: WalkLimits,
 ): Promise<Walk> {
   const upstreams = new Map<string, string[]>();
   const towardsModel = new Map<string, string>();
@@ -51,7 +56,7 @@ export async function walkUpstream(
       upstreams.set(urn, neighbours.filter(isReached));
     }
   }
-  return { model, upstreams, towardsModel, cut };
+  return { model, upstreams, towardsModel, cut, sources };
 }
 
 /** The edges that are strong evidence of data flowing into an entity. */
@@ -59,7 +64,6 @@ function upstreamsOf(catalog: Catalog, urn: string): string[] {
   const entity = catalog.entity(urn);
   const { facts } = entity;
   const feature = featureSourcesOf(catalog, urn);
-  const columnLineage = [...(facts.upstreamLineage?.columns ?? []), ...jobLineageInto(catalog, urn)];
   return sortedUnique([
     ...(facts.mlModelProperties?.features ?? []),
     ...(facts.mlModelProperties?.trainingJobs ?? []),
@@ -69,7 +73,8 @@ function upstreamsOf(catalog: Catalog, urn: string): string[] {
     ...runInputsOf(catalog, entity),
     ...jobInputsOf(catalog, entity),
     ...(facts.upstreamLineage?.upstreams ?? []),
-    ...gather(columnLineage, (lineage) => lineage.from ?? []),
+    ...sourceTablesOf(facts.upstreamLineage?.columns),
+    ...gather(jobLineageInto(catalog, urn), ({ from }) => from),
     ...currentWritersOf(catalog, urn),
     ...siblingsOf(catalog, urn),
   ]).filter((upstream) => upstream !== urn);
@@ -79,8 +84,15 @@ function upstreamsOf(catalog: Catalog, urn: string): string[] {
 export function jobLineageInto(catalog: Catalog, dataset: string): ColumnLineage[] {
   return gather(
     currentColumnWritersOf(catalog, dataset),
-    (job) => catalog.entity(job).facts.dataJobInputOutput?.columns ?? [],
-  ).filter(({ to }) => to === dataset);
+    (job) => lineageByTarget(catalog.entity(job).facts.dataJobInputOutput?.columns).get(dataset) ?? [],
+  );
+}
+
+/** The column lineage into a table that is stored on the table itself, which may spell its URN in another case. */
+export function ownLineageOf({ urn, facts }: Entity): ColumnLineage[] {
+  return gather(lineageByTarget(facts.upstreamLineage?.columns), ([to, lineages]) =>
+    to === urn || to.toLowerCase() === urn.toLowerCase() ? lineages : [],
+  );
 }
 
 /** From an entity to the model, both included. */

@@ -1,5 +1,6 @@
 import { entityTypeOf, isDataset, isDbt } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
+import { type ColumnLineage, lineageByTarget, sourceTablesOf } from '../facts/column-lineage.ts';
 import { type Entity, isRemoved } from '../facts/entity.ts';
 import { allUrnsOf } from '../facts/siblings.ts';
 import { compareText, gather, groupBy } from '../support/collections.ts';
@@ -95,9 +96,13 @@ function startOf({ facts }: Entity): number {
  * and its column lineage shows that it copies each table on its own.
  */
 export function inputsCopiedElsewhere({ facts }: Entity, isOwn: (output: string) => boolean): string[] {
-  const { columns = [] } = facts.dataJobInputOutput ?? {};
-  const own = columns.filter(({ to }) => isOwn(to));
-  if (own.length === 0 || own.length === columns.length) return [];
-  const isOneToOne = new Set(columns.map(({ to }) => to)).size === columns.length;
-  return isOneToOne ? gather(columns, ({ from }) => (from && !own.some((each) => each.from === from) ? from : [])) : [];
+  const columns = facts.dataJobInputOutput?.columns;
+  const byTarget = [...lineageByTarget(columns)];
+  const own = byTarget.filter(([to]) => isOwn(to));
+  if (own.length === 0 || own.length === byTarget.length) return [];
+  const hasOneOrigin = (lineages: readonly ColumnLineage[]): boolean =>
+    lineages.every(({ from }) => from.length <= 1 && from[0] === lineages[0]?.from[0]);
+  if (!byTarget.every(([, lineages]) => hasOneOrigin(lineages))) return [];
+  const origins = gather(own, ([, [lineage]]) => lineage?.from ?? []);
+  return sourceTablesOf(columns).filter((from) => !origins.includes(from));
 }

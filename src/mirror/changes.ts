@@ -2,6 +2,7 @@ import type { VersionedUpdate } from '../datahub/gms-snapshots.ts';
 import { entityTypeOf, isDataset, tableOrSelf } from '../datahub/urn.ts';
 import { REVERSE_EDGE_ASPECTS } from '../facts/aspects.ts';
 import { definesLabels } from '../facts/classification.ts';
+import { FORMER_UPSTREAMS, holdsLineage, isEmptyLineage } from '../facts/emptied-lineage.ts';
 import { isLookup } from '../facts/lookups.ts';
 import { RUN_EVENT, isBuildPart } from '../facts/builds.ts';
 import { ownSlot } from '../facts/own-facts.ts';
@@ -69,6 +70,7 @@ export async function applyChanges(
         build: buildPartOf(change),
         doubtful: change.updates === 'doubtful',
         erases: change.erases,
+        lineage: lineageStateOf(change),
         version: change.version,
         restates: change.restates,
         time: change.time?.toString(),
@@ -113,6 +115,11 @@ function factsIn({ updates }: Change): FactUpdate[] {
   return updates === 'doubtful' ? [] : updates.filter((update) => !isBuildPart(update));
 }
 
+function lineageStateOf(change: Change): 'emptied' | 'changed' | undefined {
+  const lineage = factsIn(change).find(({ slot }) => holdsLineage(slot));
+  return lineage && (Number(change.version) > 1 && isEmptyLineage(lineage) ? 'emptied' : 'changed');
+}
+
 function buildPartOf({ updates }: Change): [field: 'nodes' | 'succeededAt', json: string] | undefined {
   const part = updates === 'doubtful' ? undefined : updates.find(isBuildPart);
   return part && [part.slot === RUN_EVENT ? 'succeededAt' : 'nodes', JSON.stringify(part.fact)];
@@ -134,7 +141,13 @@ function isMirroredEverywhere({ urn, updates }: Change): boolean {
 
 export function slotsMirroredEverywhere(entityType: string): string[] {
   const aspect = REVERSE_EDGE_ASPECTS[entityType];
-  return aspect === undefined ? [] : [aspect, ownSlot(aspect), ...(definesLabels(entityType) ? ['key'] : [])];
+  if (aspect === undefined) return [];
+  return [
+    aspect,
+    ownSlot(aspect),
+    ...(definesLabels(entityType) ? ['key'] : []),
+    ...(holdsLineage(aspect) ? [FORMER_UPSTREAMS] : []),
+  ];
 }
 
 export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: VersionedUpdate): object {

@@ -1,4 +1,5 @@
 import DataLoader from 'dataloader';
+import { formerLineage } from '../datahub/former-lineage.ts';
 import {
   type VersionedUpdate,
   factsOf,
@@ -195,7 +196,7 @@ export class Fetcher {
       const key = definesLabels(type) ? [keyAspectOf(type)] : [];
       return aspect ? [this.#gms.get(type, ofType, [...key, aspect])] : [];
     });
-    const entities = (await Promise.all(batches)).flat();
-    return new Map(entities.map((entity) => [entity.urn, factsOf(entity, projection)]));
+    const facts = (await Promise.all(batches)).flat().flatMap((entity) => factsOf(entity, projection));
+    return groupBy([...facts, ...(await formerLineage(this.#gms, facts, projection))], ({ holder }) => holder);
   }
 }

@@ -8,7 +8,7 @@ import type { Lineage } from '../lineage/lineage.ts';
 import { rootCauses } from '../lineage/root-causes.ts';
 import type { Table } from '../lineage/tables.ts';
 import { distinctBy, reachable, sortedUnique } from '../support/collections.ts';
-import { COLUMN_GAPS, describeColumnGaps, lostUpstreamsGap } from './helpers/column-gaps.ts';
+import { COLUMN_GAPS, describeColumnGaps, lostUpstreamsGaps } from './helpers/column-gaps.ts';
 import { cutAt, cutOf, describeLeakFix } from './helpers/edges-to-cut.ts';
 import { describeFlow } from './helpers/flow.ts';
 import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
@@ -164,7 +164,7 @@ export function kinship({ index }: Lineage, label: LabelTrace, walk: ColumnWalk,
 }
 
 function labelGaps(model: string, { label }: Lineage): Gap[] {
-  if (label) return label.tablesOnPaths.filter((table) => label.tables.hasLostUpstreams(table)).map(lostUpstreamsGap);
+  if (label) return lostUpstreamsGaps(label.tables, label.tablesOnPaths);
   const fix =
     'Log the label as the run parameter target, or declare it: regate declare --all --suggest drafts that for every model.';
   return [{ kind: 'no-label', subject: model, message: `${shortName(model)} has no declared label.`, fix }];

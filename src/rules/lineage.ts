@@ -10,7 +10,7 @@ import type { InputOrigin } from '../lineage/worked-out.ts';
 import { gather } from '../support/collections.ts';
 import { oneOrMany } from '../support/schemas.ts';
 import { didYouMean, listSome } from '../support/text.ts';
-import { lostUpstreamsGap } from './helpers/column-gaps.ts';
+import { lostUpstreamsGaps } from './helpers/column-gaps.ts';
 import { noDataGap, unresolvedReferences } from './helpers/missing-data.ts';
 import { type RuleGap, defineRule } from './rule.ts';
 
@@ -62,7 +62,7 @@ export const lineage = defineRule({
         ...deadEnds(catalog, model, upstream).filter(({ kind }) => kind !== 'no-data' || unresolved.length === 0),
         ...neverIngested(catalog, upstream),
         ...unresolved,
-        ...upstream.covered.filter((table) => upstream.tables.hasLostUpstreams(table)).map(lostUpstreamsGap),
+        ...lostUpstreamsGaps(upstream.tables, upstream.covered),
         ...limitGaps(model, upstream),
         ...unnamedSources.map(({ urn }): Gap => ({
           kind: 'unnamed-source',

@@ -16,6 +16,7 @@ import { loadPolicy } from '../../src/policy/load.ts';
 import { labelFinder } from '../../src/rules/helpers/label-finder.ts';
 import { piiClaimOf } from '../../src/facts/label-names.ts';
 import { groupBy, sortedUnique } from '../../src/support/collections.ts';
+import { columnEdgesOf } from '../support/column-edges.ts';
 import { corpusFile, expected, showcaseFiles } from '../support/corpus.ts';
 import { type Json, addProbe, aspectsIn, gate, probe, projection, subjectsOf } from './golden.ts';
 
@@ -67,8 +68,9 @@ describe.for(graphs)('$name', ({ files, answers }) => {
   test('yields every column edge, those in patches too', () => {
     const edges = urns
       .map((urn) => store.entity(urn))
-      .flatMap(({ facts }) => (facts.upstreamLineage ?? facts.dataJobInputOutput)?.columns ?? [])
-      .flatMap(({ to, from, pairs }) => (from ? pairs.map((pair) => JSON.stringify([to, from, pair])) : []));
+      .flatMap(({ facts }) => columnEdgesOf((facts.upstreamLineage ?? facts.dataJobInputOutput)?.columns))
+      .filter(([, , from]) => from)
+      .map((edge) => JSON.stringify(edge));
     expect(new Set(edges).size).toBe(answers.distinct_column_edges);
   });
 

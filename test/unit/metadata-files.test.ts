@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset } from '../../dev/harness/estate.ts';
 import { readAspects } from '../../src/datahub/metadata-files.ts';
+import { columnEdgesOf } from '../support/column-edges.ts';
 import { NOW, asProposals, catalogOf, churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 
 const records = [...healthy(), columnTagged(raw, 'amount', 'urn:li:tag:données')];
@@ -85,14 +86,11 @@ describe('PATCH', () => {
         { op: 'remove', path: `/fineGrainedLineages/NONE/${column(mart, 'contact')}/NONE/${column(raw, 'email')}` },
       ]),
     );
-    expect(upstreamLineage).toEqual({
-      upstreams: [bucket, raw],
-      copies: [bucket],
-      columns: [
-        { to: mart, from: bucket, pairs: [['spend', 'x']] },
-        { to: mart, from: raw, pairs: [['spend', 'amount']] },
-      ],
-    });
+    expect(upstreamLineage).toMatchObject({ upstreams: [bucket, raw], copies: [bucket] });
+    expect(columnEdgesOf(upstreamLineage?.columns)).toEqual([
+      [mart, 'spend', bucket, 'x'],
+      [mart, 'spend', raw, 'amount'],
+    ]);
   });
 
   test('addresses items by the keys that it brings', async () => {

@@ -1,11 +1,12 @@
 import { foldPath, toV1Path } from '../../datahub/field-path.ts';
 import { entityTypeOf, isDataset, platformOf, shortName } from '../../datahub/urn.ts';
 import type { Catalog, CatalogReader } from '../../facts/catalog.ts';
+import type { ColumnLineage } from '../../facts/column-lineage.ts';
 import { isRemoved } from '../../facts/entity.ts';
 import { namesOf } from '../../facts/labels.ts';
 import { ownersOf } from '../../facts/owners.ts';
 import { siblingsOf } from '../../facts/siblings.ts';
-import { type WalkLimits, jobLineageInto } from '../../lineage/walk.ts';
+import { type WalkLimits, jobLineageInto, ownLineageOf } from '../../lineage/walk.ts';
 import { unreadableGap } from '../../rules/lineage.ts';
 import {
   compareText,
@@ -205,17 +206,16 @@ function derivedColumns(
 ): Map<string, Map<string, string>> {
   type Place = { dataset: string; column: string };
   const keyOf = ({ dataset, column }: Place): string => `${dataset} ${foldPath(column)}`;
-  const feeds = new Map<string, Place[]>();
+  // An entry's targets are listed once, however many sources it has, and are followed once.
+  const targets = new Map<ColumnLineage['sources'], Place[]>();
   for (const dataset of datasets) {
-    const lineages = [
-      ...(catalog.entity(dataset).facts.upstreamLineage?.columns ?? []),
-      ...jobLineageInto(catalog, dataset),
-    ];
-    for (const { from, pairs } of lineages) {
-      for (const [column, source] of pairs)
-        if (from && source)
-          getOrCreate(feeds, keyOf({ dataset: from, column: source }), () => []).push({ dataset, column });
-    }
+    for (const { sources, columns } of [...ownLineageOf(catalog.entity(dataset)), ...jobLineageInto(catalog, dataset)])
+      for (const column of columns) getOrCreate(targets, sources, () => []).push({ dataset, column });
+  }
+  const feeds = new Map<string, Place[][]>();
+  for (const [sources, places] of targets) {
+    for (const { dataset, column } of sources)
+      if (dataset && column) getOrCreate(feeds, keyOf({ dataset, column }), () => []).push(places);
   }
 
   const derived = new Map<string, Map<string, string>>();
@@ -224,10 +224,9 @@ function derivedColumns(
     const columns = getOrCreate(derived, dataset, () => new Map<string, string>());
     if (columns.has(foldPath(column))) continue;
     columns.set(foldPath(column), toV1Path(column));
-    queue.push(
-      ...(feeds.get(keyOf({ dataset, column })) ?? []),
-      ...siblingsOf(catalog, dataset).map((sibling) => ({ dataset: sibling, column })),
-    );
+    for (const places of feeds.get(keyOf({ dataset, column })) ?? [])
+      for (const place of places.splice(0)) queue.push(place);
+    queue.push(...siblingsOf(catalog, dataset).map((sibling) => ({ dataset: sibling, column })));
   }
   return derived;
 }

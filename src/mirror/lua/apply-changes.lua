@@ -1,6 +1,6 @@
 -- Applies a batch of changes, marks the models that read them due, and moves the cursor.
 --
--- input.changes   { holder, everywhere, nameEdges, build, doubtful, erases, version, restates, time, cause, updates }
+-- input.changes   { holder, everywhere, nameEdges, build, doubtful, erases, lineage, version, restates, time, cause, updates }
 -- input.setAside  records that could not be decoded, as JSON
 -- input.cursor    { field, from, to }, absent for changes that did not come from the log
 --
@@ -124,6 +124,10 @@ local function apply(change, is_watched, doubted_until, erased_at)
           set_schema(change, update)
         else
           set_fact(urn, update, change.cause)
+        end
+        -- Only GMS can say what an emptied lineage used to name, and only a fetch takes that fact away again.
+        if change.lineage == 'emptied' or (change.lineage and redis.call('HEXISTS', key, 'f:formerUpstreams') == 1) then
+          queue_refetch(change)
         end
       elseif not is_stored(urn, update) then
         doubt(change, doubted_until)

@@ -1,6 +1,6 @@
 import { shortName } from '../../datahub/urn.ts';
 import type { ColumnGap, ColumnGapKind } from '../../lineage/column-walk.ts';
-import type { Table } from '../../lineage/tables.ts';
+import type { Table, TableGraph } from '../../lineage/tables.ts';
 import { distinctBy, groupBy } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import type { RuleGap } from '../rule.ts';
@@ -51,11 +51,18 @@ function describe({ kind, table, columns, isPartlyMapped }: ColumnGap): RuleGap<
   }
 }
 
-export function lostUpstreamsGap({ urn }: Table): RuleGap<'lost-upstreams'> {
-  return {
-    kind: 'lost-upstreams',
-    subject: urn,
-    message: `${shortName(urn)} had upstream tables and now has none.`,
-    fix: 'Restore its lineage, which another connector may have overwritten, or waive this gap if it is a source now.',
-  };
+export function lostUpstreamsGaps(tables: TableGraph, among: readonly Table[]): RuleGap<'lost-upstreams'>[] {
+  return among
+    .filter((table) => tables.hasLostUpstreams(table))
+    .map((table) => {
+      const [name, former] = [shortName(table.urn), tables.formerUpstreamsOf(table)];
+      const message = !former
+        ? `${name} had upstream tables and now has none.`
+        : former.length > 0
+          ? `${name} came from ${listSome(former.map(shortName))} and now has no upstream.`
+          : `The lineage of ${name} was overwritten with an empty one, and DataHub has not kept what it was.`;
+      const fix =
+        'Restore its lineage, which another connector may have overwritten. If it is a source now, add it to rules.lineage.sources in the policy.';
+      return { kind: 'lost-upstreams', subject: table.urn, message, fix };
+    });
 }

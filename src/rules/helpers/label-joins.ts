@@ -1,4 +1,5 @@
 import { shortName } from '../../datahub/urn.ts';
+import { sourceTablesOf } from '../../facts/column-lineage.ts';
 import type { ColumnWalk } from '../../lineage/column-walk.ts';
 import type { LabelTrace } from '../../lineage/label.ts';
 import type { Table } from '../../lineage/tables.ts';
@@ -58,7 +59,7 @@ function isOnlyJoined({ catalog, lineage }: RuleContext<object>, table: Table, f
   // A job that writes several tables may read the label's for another of them.
   const readsForNoColumn = (writer: string): boolean =>
     tables.datasetsReadBy(writer).some(isFeeder) &&
-    !catalog.entity(writer).facts.dataJobInputOutput?.columns.some(({ from }) => isFeeder(from));
+    !sourceTablesOf(catalog.entity(writer).facts.dataJobInputOutput?.columns).some(isFeeder);
   return (
     table.members.some(({ urn }) => tables.datasetsReadBy(urn).some(isFeeder)) ||
     tables.writersOf(table).some(readsForNoColumn)
