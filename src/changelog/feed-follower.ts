@@ -3,6 +3,7 @@ import { LogPosition } from '../mirror/log-position.ts';
 import type { State } from '../mirror/state.ts';
 import { SetupError } from '../support/errors.ts';
 import { applyRecords } from './apply.ts';
+import { quoteOf } from '../support/secrets.ts';
 import { type FeedClient, type FeedPage, isFeedFailure } from './feed-client.ts';
 import { type FeedCursor, decodeCursor, distance, encodeCursor } from './feed-cursor.ts';
 import { FeedEvent } from './feed-event.ts';
@@ -120,7 +121,7 @@ export class FeedFollower {
       if (error.said.includes('offsetId')) throw new CursorLost(`DataHub refuses the stored cursor of ${topic}`);
       // If this fails too, the broker is away, and the events are not to blame.
       const ends = await this.#feed.ends();
-      throw ++this.#failures < MOST_FAILURES ? error : new FeedStuck(topic, ends, error.said.slice(0, 200));
+      throw ++this.#failures < MOST_FAILURES ? error : new FeedStuck(topic, ends, quoteOf(error.said, 200));
     }
   }
 

@@ -2,6 +2,7 @@ import { SchemaRegistry } from '@kafkajs/confluent-schema-registry';
 import type { Type } from 'avsc';
 import { isRecord } from '../support/collections.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
+import { quoteOf } from '../support/secrets.ts';
 import { parseJson } from '../support/text.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -93,7 +94,7 @@ export class WriterSchemas {
         // Where GMS has no registry, the log need not wait for GMS.
         if (error.status === 404 || (this.#isDefault && known && !known.type)) return undefined;
         if (error.status === 401 || error.status === 403) throw this.#denied(error.status);
-        throw this.#unavailable(error.message.replace(/^\S+ - /, ''));
+        throw this.#unavailable(quoteOf(error.message.replace(/^\S+ - /, ''), 300));
       },
     );
     this.#known.set(id, { type, askedAt: Date.now() });

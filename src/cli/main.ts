@@ -2,7 +2,7 @@
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
 import { SetupError } from '../support/errors.ts';
-import { scrub } from '../support/secrets.ts';
+import { scrub, scrubQuoted } from '../support/secrets.ts';
 import { printable } from '../support/text.ts';
 import { NO_VERDICT } from '../commands/exit-codes.ts';
 import { createProgram } from './program.ts';
@@ -10,7 +10,9 @@ import { createProgram } from './program.ts';
 function fail(error: unknown): void {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : NO_VERDICT);
   const text =
-    error instanceof SetupError ? printable(error.message) : error instanceof Error ? error.stack : String(error);
+    error instanceof SetupError
+      ? printable(error.message)
+      : scrubQuoted((error instanceof Error && error.stack) || String(error));
   process.stderr.write(scrub(`regate: ${text}\n`), () => process.exit(NO_VERDICT));
 }
 

@@ -9,6 +9,7 @@ import type { Operation } from '../gate/impact/operation.ts';
 import { DECISIONS, type ImpactReport } from '../gate/impact/report.ts';
 import type { Matrix } from '../gate/matrix/build-matrix.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
+import { scrubQuoted } from '../support/secrets.ts';
 import { parseJson } from '../support/text.ts';
 import { LIMITS } from '../server/api/limits.ts';
 import { BASE_PATH } from '../server/api/route.ts';
@@ -91,7 +92,7 @@ async function ask<T>(
     throw new SetupError(
       `The watcher at ${address} ${token ? 'rejected the token; check' : 'needs a token; set'} REGATE_API_TOKEN.`,
     );
-  if (said && status !== 404) throw new SetupError(said);
+  if (said && status !== 404) throw new SetupError(scrubQuoted(said));
   throw new SetupError(
     `${address} does not answer like regate's API (status ${status}); give --server the address of the role server.`,
   );

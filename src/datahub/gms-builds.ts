@@ -18,7 +18,7 @@ export async function fetchLastBuild(
   if (!isDbt(urn) || !aspects.has('datasetKey')) return [];
   try {
     for (let start = 0, count = FIRST_PAGE_SIZE; start < MOST_EDGES; start += count, count *= 4) {
-      const runs = await gms.latestRunsInto(urn, start, Math.min(count, MOST_EDGES - start));
+      const runs = await gms.latestRunsInto([urn], start, Math.min(count, MOST_EDGES - start));
       const time = await lastSuccessAmong(gms, runs, projection);
       if (time !== undefined) return [writeAt(urn, time)];
       if (runs.length < count) break;

@@ -9,6 +9,7 @@ import { isLookup, parseLookup } from '../facts/lookups.ts';
 import type { Projection } from '../facts/project.ts';
 import type { Hidden } from '../gate/hidden.ts';
 import { getOrCreate } from '../support/collections.ts';
+import { sourcesLostByErasure } from './erased-links.ts';
 import { formerLineage } from './former-lineage.ts';
 import { GmsError } from './gms-http.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
@@ -43,6 +44,11 @@ export class GmsCatalog implements CatalogSource {
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
     Promise.all(urns.map((urn) => this.#fetchIncoming(urn))),
   );
+  readonly #unlinked = new DataLoader(async (datasets: readonly string[]) => {
+    const sources = await sourcesLostByErasure(this.#gms, this.#store, datasets);
+    await Promise.all(sources.map((source) => this.#snapshots.load(source)));
+    return datasets.map(() => null);
+  });
 
   private constructor(gms: Gms, projection: Projection, freshSince?: number) {
     this.#freshSince = freshSince;
@@ -87,6 +93,7 @@ export class GmsCatalog implements CatalogSource {
     if (urns.includes(CLASSIFICATION)) await (this.#classifierSought ??= this.#findClassifier());
     const entities = urns.filter((urn) => !isLookup(urn));
     await Promise.all(entities.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));
+    await Promise.all(entities.filter(isDataset).map((urn) => this.#unlinked.load(urn)));
     return this.#store.load(urns);
   }
 

@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import { isRecord } from '../support/collections.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
 import { type HttpAnswer, requestText } from '../support/http-request.ts';
+import { quoteOf } from '../support/secrets.ts';
 import { parseJson } from '../support/text.ts';
 import { Throttle } from './gms-throttle.ts';
 
@@ -137,7 +138,7 @@ export class GmsHttp {
       return new GmsError(`DataHub at ${this.address} ${problem} DATAHUB_GMS_TOKEN.`, status);
     }
     const said = isRecord(answer) ? (answer['message'] ?? answer['error'] ?? answer['errorMessage']) : undefined;
-    const detail = typeof said === 'string' ? ` (${said.split('\n')[0]?.slice(0, 300)})` : '';
+    const detail = typeof said === 'string' ? ` (${quoteOf(said, 300)})` : '';
     const advice = status === 403 ? "; the token's user lacks a privilege" : '';
     const route = path.replace(/\/urn%3A.*|\?(?!action).*/, '');
     return new GmsError(

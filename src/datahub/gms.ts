@@ -188,12 +188,12 @@ export class Gms {
     }
   }
 
-  /** The runs that list a dataset in `outputs`, latest first, as DataHub's own Runs tab finds them. The index lags. */
-  async latestRunsInto(dataset: string, start: number, count: number): Promise<string[]> {
+  /** The runs that list one of the datasets in `outputs`, latest first, as DataHub's own Runs tab finds them. The index lags. */
+  async latestRunsInto(datasets: readonly string[], start: number, count: number): Promise<string[]> {
     const { value } = await this.#http.readAs(searchHits, '/entities?action=search', {
       entity: 'dataProcessInstance',
       input: '*',
-      filter: filterOn('outputs.keyword', 'EQUAL', dataset),
+      filter: filterOn('outputs.keyword', 'EQUAL', datasets),
       sort: { field: 'created', order: 'DESCENDING' },
       searchFlags: { skipCache: true, skipAggregates: true, includeSoftDeleted: true },
       start,
@@ -214,7 +214,7 @@ export class Gms {
     const bound =
       sortField === 'timestampMillis' || until === undefined
         ? { endTimeMillis: until }
-        : { filter: filterOn(sortField, 'LESS_THAN_OR_EQUAL_TO', `${until}`) };
+        : { filter: filterOn(sortField, 'LESS_THAN_OR_EQUAL_TO', [`${until}`]) };
     const body = { urn, entity: type, aspect, limit, ...bound, sort: { field: sortField, order: 'DESCENDING' } };
     const { value } = await this.#http.readAs(timeseriesValues, '/aspects?action=getTimeseriesAspectValues', body);
     // Rest.li sends bytes as one character each.
@@ -324,9 +324,9 @@ export class Gms {
   }
 }
 
-/** Older releases read `value`, and newer ones `values`. */
-function filterOn(field: string, condition: string, value: string): object {
-  return { or: [{ and: [{ field, condition, value, values: [value] }] }] };
+/** Older releases require `value`, and read it only when `values` is empty. */
+function filterOn(field: string, condition: string, values: readonly string[]): object {
+  return { or: [{ and: [{ field, condition, value: values[0], values }] }] };
 }
 
 function batchPathOf(type: string): string {

@@ -61,7 +61,7 @@ export async function sourcesOf(gms: Gms, urn: string, { hiddenTypes, prefix }: 
   const isSpared = (relationship: string): boolean =>
     isDbt(urn) ? OUTPUTS.includes(relationship) : isDataset(urn) && relationship === 'Produces';
   const [latest, ...byRelationship] = await Promise.all([
-    isDataset(urn) && !isDbt(urn) ? gms.latestRunsInto(urn, 0, MAX_RUNS) : [],
+    isDataset(urn) && !isDbt(urn) ? gms.latestRunsInto([urn], 0, MAX_RUNS) : [],
     // One at a time, so that no relationship crowds out another.
     ...all.filter((each) => !isSpared(each)).map((relationship) => gms.pointingAt(urn, [relationship])),
   ]);

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { Agent, type Dispatcher, errors, interceptors, request } from 'undici';
 import { SetupError, reasonOf } from '../support/errors.ts';
 import { isRecord } from '../support/collections.ts';
+import { quoteOf } from '../support/secrets.ts';
 import { parseJson } from '../support/text.ts';
 
 export interface MlflowSettings {
@@ -102,7 +103,7 @@ export class MlflowHttp {
       throw new MlflowError(`MLflow at ${address} ${problem} ${names}.`, true);
     }
     if (!isFile && code === undefined && (status < 400 || status === 404)) throw this.notMlflow();
-    const detail = typeof message === 'string' ? ` (${message.split('\n')[0]?.slice(0, 200)})` : '';
+    const detail = typeof message === 'string' ? ` (${quoteOf(message, 200)})` : '';
     const isOutage = status === 429 || status > 500 || (status === 500 && !isFile);
     throw new MlflowError(`MLflow at ${address} answered ${status} to ${path}${detail}.`, isOutage);
   }

@@ -5,6 +5,8 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 
 const CONNECT_MS = 10_000;
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MAX_REDIRECTS = 10;
 
 interface HttpCall {
   method: string;
@@ -19,8 +21,8 @@ export interface HttpAnswer {
   text: string;
 }
 
-/** `fetch` takes several times the CPU, and a first load makes a request for each table. It still follows the redirects. */
-export async function requestText(url: string, call: HttpCall): Promise<HttpAnswer> {
+/** `fetch` takes several times the CPU, and a first load makes a request for each table. Redirects are followed by its rules. */
+export async function requestText(url: string, call: HttpCall, redirects = 0): Promise<HttpAnswer> {
   const { method, body, signal } = call;
   const headers = { ...call.headers, 'Accept-Encoding': 'gzip', 'User-Agent': 'regate' };
   const chunks: Buffer[] = [];
@@ -36,14 +38,26 @@ export async function requestText(url: string, call: HttpCall): Promise<HttpAnsw
       .on('socket', limitConnecting)
       .end(body);
   });
-  if (response.headers.location !== undefined && isRedirect(response.statusCode)) {
-    const followed = await fetch(url, call);
-    const retryAfter = followed.headers.get('retry-after') ?? undefined;
-    return { status: followed.status, retryAfter, text: await followed.text() };
+  const {
+    statusCode: status = 0,
+    headers: { location },
+  } = response;
+  if (location !== undefined && REDIRECTS.includes(status)) {
+    if (redirects === MAX_REDIRECTS) throw new Error('too many redirects');
+    const next = new URL(location, url);
+    return requestText(next.href, redirected(call, status, next.origin === new URL(url).origin), redirects + 1);
   }
   const sent = Buffer.concat(chunks);
   const bytes = response.headers['content-encoding'] === 'gzip' ? await promisify(gunzip)(sent) : sent;
-  return { status: response.statusCode ?? 0, retryAfter: response.headers['retry-after'], text: bytes.toString() };
+  return { status, retryAfter: response.headers['retry-after'], text: bytes.toString() };
+}
+
+/** The token goes to no other origin, and only 307 and 308 ask for the body again. */
+function redirected(call: HttpCall, status: number, isSameOrigin: boolean): HttpCall {
+  const headers = Object.entries(call.headers).filter(
+    ([name]) => isSameOrigin || name.toLowerCase() !== 'authorization',
+  );
+  return { ...call, headers: Object.fromEntries(headers), ...(status < 307 && { method: 'GET', body: undefined }) };
 }
 
 function limitConnecting(socket: Socket): void {
@@ -51,8 +65,4 @@ function limitConnecting(socket: Socket): void {
   const giveUp = (): unknown =>
     socket.connecting && socket.destroy(new Error(`no connection within ${CONNECT_MS / 1000} s`));
   setTimeout(giveUp, CONNECT_MS).unref();
-}
-
-function isRedirect(status = 0): boolean {
-  return status >= 300 && status < 400;
 }

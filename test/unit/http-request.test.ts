@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
+import { serve } from '../../dev/services/http-server.ts';
 import { requestText } from '../../src/support/http-request.ts';
 
 async function post(handle: RequestListener, signal = new AbortController().signal) {
@@ -11,7 +12,7 @@ async function post(handle: RequestListener, signal = new AbortController().sign
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/first`;
-  return requestText(url, { method: 'POST', headers: {}, body: 'é', signal });
+  return requestText(url, { method: 'POST', headers: { Authorization: 'Bearer token' }, body: 'é', signal });
 }
 
 test('a compressed answer is read, with its status and Retry-After', async () => {
@@ -20,12 +21,25 @@ test('a compressed answer is read, with its status and Retry-After', async () =>
   expect(answer).toEqual({ status: 429, retryAfter: '7', text: 'später' });
 });
 
-test('a redirect is followed with the same body', async () => {
-  const answer = await post((request, response) => {
-    if (request.url === '/first') response.writeHead(308, { Location: '/second' }).end();
-    else void text(request).then((body) => response.end(`${request.method} ${body}`));
+test.for([
+  [308, 'POST /second Bearer token é'],
+  [303, 'GET /second Bearer token '],
+] as const)('after a %d, each address has been asked once', async ([status, second]) => {
+  const seen: string[] = [];
+  const answer = await post(async (request, response) => {
+    seen.push(`${request.method} ${request.url} ${request.headers.authorization} ${await text(request)}`);
+    if (request.url === '/first') response.writeHead(status, { Location: '/second' });
+    response.end('done');
   });
-  expect(answer).toMatchObject({ status: 200, text: 'POST é' });
+  expect([answer.status, seen]).toEqual([200, ['POST /first Bearer token é', second]]);
+});
+
+test('a redirect takes no token to another origin, and a circle of them ends', async () => {
+  const other = await serve(({ headers }) => ({ status: 200, body: headers.authorization ?? 'no token' }));
+  onTestFinished(() => other.stop());
+  const redirectTo = (Location: string) => post((_, response) => response.writeHead(307, { Location }).end());
+  expect((await redirectTo(other.url)).text).toBe('no token');
+  await expect(redirectTo('/first')).rejects.toThrow('too many redirects');
 });
 
 test('an answer that breaks off is a failure, and not a short text', async () => {

@@ -1,6 +1,8 @@
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { serve } from '../../dev/services/http-server.ts';
 import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
 import { keepWebhooksSecret } from '../../src/config/webhook-secrets.ts';
+import { GmsHttp } from '../../src/datahub/gms-http.ts';
 import { SetupError, reasonOf } from '../../src/support/errors.ts';
 import { keepSecret, scrub, scrubJsonLine } from '../../src/support/secrets.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
@@ -46,6 +48,27 @@ diffs: { webhookUrl: 'https://hooks.example/?key=hidden-13', webhookSecret: hidd
     expect(text).not.toMatch(/hidden|aGlkZGVu/);
     expect(text).toContain('visible-user');
   }
+});
+
+test.for([
+  ['a short token', 'a.c+123', ''],
+  ['a token where the quote is cut', 'token-that-the-cut-would-halve', 'x'.repeat(270)],
+])('%s is not printed when GMS quotes it back', async ([, token, padding]) => {
+  const server = await serve(({ headers }) => ({
+    status: 400,
+    body: { message: `${padding} Bad: ${headers.authorization}.` },
+  }));
+  onTestFinished(() => server.stop());
+  const { gms } = await settings('', { DATAHUB_GMS_URL: server.url, DATAHUB_GMS_TOKEN: token });
+  await expect(new GmsHttp(gms).send('/config')).rejects.toThrow('Bad: Bearer [secret].)');
+});
+
+test("a short secret is masked in a library's error, and our own words stay whole", () => {
+  keepSecret('valkey');
+  expect(reasonOf(new Error('AUTH valkey, Bearer%20valkey, valkeys'))).toBe(
+    'AUTH [secret], Bearer%20[secret], valkeys',
+  );
+  expect(new SetupError('Install valkey-server.').message).toBe('Install valkey-server.');
 });
 
 test('a line of JSON stays JSON, whatever the secret', () => {

@@ -1,4 +1,5 @@
 import { SetupError, reasonOf } from '../../support/errors.ts';
+import { scrubQuoted } from '../../support/secrets.ts';
 
 const ADVICE: Record<string, string> = {
   invalid_auth: 'check SLACK_BOT_TOKEN',
@@ -15,7 +16,7 @@ export class SlackError extends SetupError {
   readonly retryAfterMs: number;
 
   constructor(code: string, retryAfterSeconds = 0, advice = Object.hasOwn(ADVICE, code) ? ADVICE[code] : undefined) {
-    super(`Slack failed with ${code}${advice ? `; ${advice}` : ''}.`);
+    super(`Slack failed with ${scrubQuoted(code)}${advice ? `; ${advice}` : ''}.`);
     this.code = code;
     this.retryAfterMs = retryAfterSeconds * 1000;
   }

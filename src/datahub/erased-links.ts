@@ -1,0 +1,59 @@
+import type { Entity } from '../facts/entity.ts';
+import type { FactStore } from '../facts/fact-store.ts';
+import { lineageFacts } from '../facts/lineage-facts.ts';
+import { nameLookupOf } from '../facts/table-names.ts';
+import { MAX_RUNS } from '../lineage/writers.ts';
+import { chunks, sortedUnique } from '../support/collections.ts';
+import type { Gms } from './gms.ts';
+import { isForbidden, readAround } from './refusals.ts';
+import { isDbt } from './urn.ts';
+
+// Erasing a table takes the edges that point at it out of the graph. They do not return when it is created again,
+// although the aspects that assert them still stand.
+
+const TABLES_PER_SEARCH = 100;
+
+/** The entities that point at these tables with no edge to show for it, where a table would otherwise seem to have no such link. */
+export async function sourcesLostByErasure(gms: Gms, store: FactStore, datasets: readonly string[]): Promise<string[]> {
+  const tables = datasets.map((urn) => store.entity(urn)).filter(({ facts }) => !facts.forbidden);
+  const found = await Promise.all([
+    siblingsOfUnpaired(
+      gms,
+      store,
+      tables.filter(({ facts, incoming }) => !facts.siblings && !incoming.siblings),
+    ),
+    ...chunks(
+      tables.filter(seemsASource).map(({ urn }) => urn),
+      TABLES_PER_SEARCH,
+    ).map((some) => runsInto(gms, some)),
+  ]);
+  return found.flat();
+}
+
+/** A dbt node has the name of its table. */
+async function siblingsOfUnpaired(gms: Gms, store: FactStore, tables: readonly Entity[]): Promise<string[]> {
+  const namesakes = tables.flatMap(({ urn }) =>
+    (store.entity(nameLookupOf(urn)).incoming.namesakes ?? []).filter((other) => isDbt(other) !== isDbt(urn)),
+  );
+  const { results } = await readAround(sortedUnique(namesakes), isForbidden, (some) =>
+    gms.get('dataset', some, ['siblings']),
+  );
+  const namesATable = (value: unknown): boolean =>
+    lineageFacts.siblings.safeParse(value).data?.some((sibling) => tables.some(({ urn }) => urn === sibling)) ?? false;
+  return results.filter(({ aspects }) => namesATable(aspects.get('siblings')?.value)).map(({ urn }) => urn);
+}
+
+function seemsASource({ urn, facts, incoming }: Entity): boolean {
+  return !isDbt(urn) && !incoming.writers && !facts.upstreamLineage?.upstreams.length;
+}
+
+/** Search still has a run's outputs. There usually are none, which one request shows for all the tables. */
+async function runsInto(gms: Gms, tables: readonly string[]): Promise<string[]> {
+  const search = async (some: readonly string[], count: number): Promise<string[]> =>
+    gms.latestRunsInto(some, 0, count).catch((error: unknown) => {
+      if (!isForbidden(error)) throw error;
+      return [];
+    });
+  if ((await search(tables, 1)).length === 0) return [];
+  return (await Promise.all(tables.map((table) => search([table], MAX_RUNS)))).flat();
+}
