@@ -4,7 +4,6 @@ import { Loader } from '../src/mirror/loader.ts';
 import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
 import { noteOutputs } from '../src/mirror/outputs.ts';
 import { auditTo } from '../src/sinks/audit.ts';
-import { runRecorder } from '../src/sinks/datahub/run-recorder.ts';
 import { WriteBackSink } from '../src/sinks/datahub/sink.ts';
 import { diffFollower } from '../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../src/sinks/diff-printer.ts';
@@ -44,7 +43,6 @@ export async function runSinks(context: RoleContext): Promise<void> {
   if (writeBack.mode !== 'off') {
     const options = { state, settings: writeBack.settings, waits, isDryRun: writeBack.mode === 'dry-run', audit, log };
     sinks.push(new WriteBackSink({ ...options, gms: gms() }));
-    if (writeBack.settings.kinds.includes('runs')) takers.push(runRecorder({ ...options, gms: gms() }));
   }
   if (slack) {
     const failures = new FailureLog(log);

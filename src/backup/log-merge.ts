@@ -5,7 +5,7 @@ import { SetupError } from '../support/errors.ts';
 import { compareIds } from './format.ts';
 
 /** Every output that follows the diffs. One that is switched on later would otherwise begin with the imported ones. */
-export const DIFF_FOLLOWERS = ['diffs', 'webhook', 'kafka', 'runs', 'dry-runs'];
+export const DIFF_FOLLOWERS = ['diffs', 'webhook', 'kafka'];
 
 const PAGE_SIZE = 200;
 /** The copy that a killed import leaves behind goes by itself. */

@@ -75,6 +75,10 @@ export function installationMetrics(status: Status | undefined): Promise<string>
   add('withheld_types', 'Entity types of which the token may not read all.', status.withheld.length);
   add('sink_undelivered', 'What an output has yet to deliver.', byOutput('undelivered'));
   add('sink_failures_total', 'Failed attempts to deliver.', byOutput('failures'));
+  add('sink_problems', 'What is now wrong with an output, such as another installation with the same prefix.', [
+    'sink',
+    Object.fromEntries(status.outputs.map(({ name, problems }) => [name, problems.length])),
+  ]);
   add('repairs_total', 'Entities that a resync found changed with no event.', status.repairs);
   add('set_aside_total', 'Records that could not be decoded.', status.setAside);
   add('last_resync_timestamp_seconds', 'When the last complete resync began.', seconds(status.resyncedAt));

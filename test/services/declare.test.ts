@@ -162,6 +162,7 @@ test('what the gate would not find is refused, and nothing is written', async ()
     await expect(declaring).rejects.toThrow(message);
     await expect(declaring).rejects.toThrow(SetupError);
   }
+  hub.deny({});
   expect(await run('declare', 'churn', '--input', 'snowflake:mart#spent', '--confirm')).toEqual({
     code: 2,
     stdout: '',

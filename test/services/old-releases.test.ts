@@ -18,7 +18,7 @@ import { runChange } from '../../src/sinks/datahub/runs.ts';
 import { Writer } from '../../src/sinks/datahub/writer.ts';
 import { churn, healthy, mart, raw, without } from '../support/gate.ts';
 import { change, verdicts, watching } from '../support/stage.ts';
-import { aspectOf, incidentsIn, propertiesOf, urnsOf } from '../support/written.ts';
+import { aspectOf, incidentsIn, propertiesOf, runsIn } from '../support/written.ts';
 
 const unique = 'urn:li:assertion:unique';
 const failed = () => [assertion(unique, mart), assertionRun(unique, mart, 'FAILURE', Date.now() - 1000)];
@@ -77,12 +77,12 @@ test('what a server was found to lack is forgotten after a minute', async () => 
 });
 
 test('a watcher gates and writes back on v0.14, and follows an upgrade without a restart', async () => {
-  const stage = await watching([...estate(), ...failed()], { config: { slack: undefined } }, { release: 'v0.14.1' });
+  const stage = await watching([...estate(), ...failed()], {}, { release: 'v0.14.1' });
   const { hub } = stage;
-  expect(verdicts(stage)).toEqual(['block']);
+  expect([verdicts(stage), stage.slack.posts.length]).toEqual([['block'], 1]);
   expect(await stage.tagsOf(churn)).toEqual(['regate:blocked', 'regate:risk:assertions']);
   expect(propertiesOf(hub, churn)).toMatchObject({ 'regate.verdict': ['block'] });
-  expect(await urnsOf(hub, 'dataProcessInstance')).toHaveLength(1);
+  expect(await runsIn(hub)).toHaveLength(1);
 
   await change(stage, assertionRun(unique, mart, 'SUCCESS', Date.now()));
   expect(await stage.tagsOf(churn)).toEqual([]);
@@ -95,7 +95,7 @@ test('a watcher gates and writes back on v0.14, and follows an upgrade without a
   expect(await incidentsIn(hub)).toContainEqual(
     expect.objectContaining({ status: expect.objectContaining({ state: 'ACTIVE', stage: 'TRIAGE' }) }),
   );
-  const runs = await urnsOf(hub, 'dataProcessInstance');
+  const runs = await runsIn(hub);
   expect(runs.flatMap((urn) => aspectOf(hub, urn, 'dataProcessInstanceInput').inputs)).toEqual([churn]);
   expect(stage.watchers[0]?.logs.filter(({ level, msg }) => level >= 50 || msg.startsWith('Cannot'))).toEqual([]);
 });

@@ -17,7 +17,7 @@ import type { Stage } from '../../dev/harness/stage.ts';
 import { churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, holdAnswer, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
-import { aspectOf, auditOf, incidentsIn, propertiesOf, urnsOf } from '../support/written.ts';
+import { aspectOf, auditOf, incidentsIn, propertiesOf, runsIn, urnsOf } from '../support/written.ts';
 
 const second = mlModel('second');
 const reads = (urn: string, name: string) => model(urn, [column(mart, name)]);
@@ -74,7 +74,7 @@ test('a risk is written in every kind, and its end takes each back and leaves wh
       ),
     },
   ]);
-  const runs = (await urnsOf(hub, 'dataProcessInstance')).map((urn) => ({
+  const runs = (await runsIn(hub)).map((urn) => ({
     urn,
     ...aspectOf(hub, urn, 'dataProcessInstanceProperties'),
   }));
@@ -358,4 +358,39 @@ test('a schema sent a thousand times with new stamps moves nothing, the time of 
     record(raw, 'schemaMetadata', { ...schema(raw, ['amount', 'email']).value, lastModified: { ...stamp, time } });
   await expectSilence(stage, () => stage.hub.upsertAll(Array.from({ length: 1000 }, (_, i) => again(i))));
   expect(propertiesOf(stage.hub, churn)).toEqual(before);
+});
+
+test('a dry run is brief and is never replayed, and flaps within the wait leave no run', async () => {
+  const stage = await watching(base(), { config: { writeBack: { mode: 'dry-run' }, slack: undefined } });
+  const { hub } = stage;
+  const flap = async (...records: ReturnType<typeof record>[]) => {
+    for (const each of records) {
+      const count = stage.diffs.length;
+      await hub.upsertAll([each]);
+      await expect.poll(() => stage.diffs.length).toBe(count + 1);
+    }
+  };
+  await flap(amountIsPii, amountIsClean, amountIsPii);
+  await stage.quiet();
+  const audit = await auditOf(stage);
+  expect(audit).toContainEqual(expect.objectContaining({ kind: 'runs', outcome: 'dry-run', model: churn }));
+  expect(audit.filter(({ proposals }) => proposals)).toEqual([]);
+
+  await stage.watchers[0]?.stop();
+  await stage.watch({ config: { ...writing().config, waits: { worse: '100ms', better: '1h' } } });
+  const names = async () => (await runsIn(hub)).map((urn) => aspectOf(hub, urn, 'dataProcessInstanceProperties').name);
+  await expect.poll(() => propertiesOf(hub, churn)['regate.verdict']).toEqual(['block']);
+  await flap(amountIsClean, amountIsPii, amountIsClean, amountIsPii);
+  await stage.quiet();
+  expect(await names()).toEqual(['regate: mlflow:churn new → block']);
+
+  await flap(amountIsClean, deprecated(raw));
+  await stage.quiet();
+  const all = (await runsIn(hub)).map((urn) => aspectOf(hub, urn, 'dataProcessInstanceProperties').customProperties);
+  expect(all).toHaveLength(2);
+  expect(all.find(({ before }) => before === 'block')).toMatchObject({
+    after: 'block',
+    'new finding 01': expect.stringContaining('deprecation/'),
+    'ended finding 01': expect.stringMatching(/^fixed: .*pii/),
+  });
 });

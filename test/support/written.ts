@@ -1,5 +1,6 @@
 import type { Stage } from '../../dev/harness/stage.ts';
 import { Gms } from '../../src/datahub/gms.ts';
+import { isOwnId } from '../../src/facts/own-writes.ts';
 import { regate } from './cli.ts';
 
 // What regate has left in the stand-in, as its aspects hold it.
@@ -9,6 +10,9 @@ type Hub = Stage['hub'];
 export const aspectOf = (hub: Hub, urn: string, name: string): any => hub.aspect(urn, name);
 
 export const urnsOf = (hub: Hub, type: string) => new Gms({ url: hub.url }).urnsOf(type, () => true);
+
+export const runsIn = (hub: Hub) =>
+  new Gms({ url: hub.url }).urnsOf('dataProcessInstance', (urn) => isOwnId(urn, 'regate'));
 
 export async function incidentsIn(hub: Hub) {
   return (await urnsOf(hub, 'incident')).map((urn) => ({ urn, ...aspectOf(hub, urn, 'incidentInfo') }));

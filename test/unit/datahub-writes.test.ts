@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { PII, column, columnTagged, incident, mlModel, model, record } from '../../dev/harness/estate.ts';
+import { PII, column, columnTagged, deployment, incident, mlModel, model, record } from '../../dev/harness/estate.ts';
 import { Gms } from '../../src/datahub/gms.ts';
 import { Checklist } from '../../src/doctor/checklist.ts';
 import { proveWriteBack } from '../../src/doctor/write-back.ts';
 import { proposal } from '../../src/sinks/datahub/change.ts';
 import { AlertRecord } from '../../src/sinks/slack/alert-record.ts';
-import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 import { writeHub } from '../support/write-hub.ts';
 import { aspectOf, incidentsIn, propertiesOf, urnsOf } from '../support/written.ts';
 
@@ -48,7 +48,8 @@ describe.for(['v0.14.1', 'v1.7.0'] as const)('on %s', (release) => {
   });
 
   test('our tags come and go beside a tag that is there twice, and both copies stay', async () => {
-    const tags = ['a', 'b'].map((context) => ({ tag: 'urn:li:tag:Gold', context }));
+    const attribution = { time: 5, actor: 'urn:li:corpuser:steward', source: 'urn:li:dataHubAction:propagation' };
+    const tags = ['a', 'b'].map((context) => ({ tag: 'urn:li:tag:Gold', context, attribution }));
     const { hub, apply, tagsOn } = await writeHub(release, [...oldEnough(), record(churn, 'globalTags', { tags })]);
     await apply();
     expect(tagsOn(churn)).toEqual([...tags, ...OUR_TAGS]);
@@ -167,4 +168,40 @@ describe('an incident and the models that it blocks', () => {
     expect(await urnsOf(hub, 'mlModel')).not.toContain(second);
     expect((await incidentsIn(hub)).map(({ entities }) => entities)).toEqual(command === 'check' ? [[raw, churn]] : []);
   });
+});
+
+test('a check that is tried again writes its run once, and a verdict that comes back has a run of its own', async () => {
+  const { hub, apply } = await writeHub('v1.6.0', blocked());
+  hub.intercept(({ body }) => (body.includes('"aspectName":"structuredProperties"') ? 403 : undefined));
+  await apply();
+  hub.intercept(undefined);
+  await apply();
+  const runs = await urnsOf(hub, 'dataProcessInstance');
+  expect(runs).toHaveLength(1);
+  expect(aspectOf(hub, churn, 'institutionalMemory').elements[0].url).toContain(encodeURIComponent(runs[0]!));
+
+  for (const change of [fixed, columnTagged(raw, 'amount', PII), fixed]) {
+    await hub.upsertAll([change]);
+    await apply();
+  }
+  expect(await urnsOf(hub, 'dataProcessInstance')).toHaveLength(4);
+});
+
+test("declare refuses a secret, and keeps a model's own settings out of the audit log", async () => {
+  const customProperties = { PrimaryContainer: "{'Environment': {'TOKEN': 'from-sagemaker'}}" };
+  const endpoint = deployment('endpoint');
+  const { hub, run, auditText } = await writeHub('v1.6.0', [
+    ...healthy(Date.now()),
+    record(churn, 'mlModelProperties', { customProperties }),
+    record(endpoint, 'mlModelDeploymentProperties', {}),
+  ]);
+  const file = scratchFile('churn.yaml', 'deploymentSettings: { Environment: { DB_PASSWORD: hunter2 } }');
+  const refused = await run('declare', 'churn', '--file', file, '--confirm');
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('DB_PASSWORD looks like a secret') });
+  expect([refused.stderr.includes('hunter2'), hub.requests.filter(({ write }) => write)]).toEqual([false, []]);
+
+  expect(await run('declare', 'churn', '--deployment', endpoint, '--confirm')).toMatchObject({ code: 0 });
+  expect(aspectOf(hub, churn, 'mlModelProperties')).toEqual({ customProperties, deployments: [endpoint] });
+  expect(auditText()).toContain('"aspectName":"mlModelProperties"');
+  expect(auditText()).not.toContain('from-sagemaker');
 });

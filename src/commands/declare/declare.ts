@@ -17,6 +17,7 @@ import { sortedUnique } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
 import { mapping, oneOf } from '../../support/schemas.ts';
 import { urnOf } from './draft.ts';
+import { refuseSecrets } from './secret-settings.ts';
 
 /** The options of `regate declare`. A part that is left out stays as it is in DataHub. */
 export interface DeclareOptions {
@@ -79,6 +80,7 @@ export async function declare(options: DeclareOptions): Promise<DeclareReport> {
     throw new SetupError('There is nothing to declare; give --input, --label or --file, or see what --suggest finds.');
 
   const opened = await openCatalog({ from, datahub, mlflow, policy, config }, warn);
+  refuseSecrets(written.deploymentSettings ?? {});
   const reader = new CatalogReader(opened.catalog, opened.policy.aliases);
   const { group, versions } = await findModels(opened, opened.catalog.models(), name);
   if (group && (written.trainingRun ?? written.deployments))

@@ -3,16 +3,15 @@ import type { CheckReport } from '../../gate/check-models.ts';
 import { claimsByTarget } from '../../gate/claims.ts';
 import { diffReports } from '../../gate/diff.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
-import { VERDICTS } from '../../gate/report.ts';
 import type { Claim, WritePlan } from '../../gate/write-plan.ts';
 import { getOrCreate, sortedUnique } from '../../support/collections.ts';
-import type { Situation, WriteSettings } from './change.ts';
+import type { PlannedVerdict, Situation, Target, WriteSettings } from './change.ts';
 import { isGone } from './targets.ts';
-import { ownEntities, taggedEntities } from './leftovers.ts';
+import { ownIncidents, taggedEntities } from './leftovers.ts';
 import { mayBeUnchecked } from './lost-evidence.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
-import { storedProperty } from './properties.ts';
-import { runChange } from './runs.ts';
+import { storedVerdict } from './properties.ts';
+import { type Run, runChange } from './runs.ts';
 
 interface CheckedWrites {
   report: CheckReport;
@@ -34,36 +33,38 @@ export async function writeAfterCheck(
       getOrCreate(claims, target, () => new Map()).set(model, own);
   }
   const earlier = whole
-    ? [whole.models, await taggedEntities(whole.gms, prefix), await ownEntities(whole.gms, 'incident', prefix)]
+    ? [whole.models, await taggedEntities(whole.gms, prefix), await ownIncidents(whole.gms, prefix)]
     : [];
   const targets = sortedUnique([...plans.keys(), ...claims.keys(), ...earlier.flat()]);
   const entities = await writer.read(targets, kinds, claims);
 
   const now = Date.now();
   const reports = new Map(report.models.map((model) => [model.urn, model]));
+  const runs: Run[] = [];
   const situations = entities.map((entity): Situation => {
     const [own, plan] = [reports.get(entity.urn), plans.get(entity.urn)];
-    const [storedAt] =
-      own && storedProperty(entity, 'fingerprint', prefix)[0] === fingerprintOf(own)
-        ? storedProperty(entity, 'changedAt', prefix)
-        : [];
-    const verdict = own &&
-      plan && { report: own, plan, changedAt: storedAt ?? new Date(now).toISOString(), policyHash: report.policyHash };
+    const stored = storedVerdict(entity, prefix);
+    const isUnchanged = own && stored.fingerprint === fingerprintOf(own);
+    const changedAt = (isUnchanged ? stored.changedAt : undefined) ?? new Date(now).toISOString();
+    const planned = own && plan && { report: own, plan, changedAt, policyHash: report.policyHash };
+    const run = planned && !isUnchanged ? runOf(entity, planned, settings) : undefined;
+    if (run) runs.push(run);
+    const verdict = planned && { ...planned, run: run?.urn };
     const isPartial = !whole || mayBeUnchecked(entity, report.models);
     return { entity, settings, now, wanted: { verdict, claims: claims.get(entity.urn) ?? new Map(), isPartial } };
   });
+  // Once the properties are written the change can no longer be seen, so its run goes first.
+  await writer.create(runs);
   await writer.reconcile(situations);
-  // Only the properties remember the last verdict, so without them a change cannot be told from a repeat.
-  if (kinds.includes('runs') && kinds.includes('properties')) await writer.create(situations.flatMap(runOf));
 }
 
-function runOf({ entity, wanted: { verdict }, settings, now }: Situation): ReturnType<typeof runChange>[] {
-  const time = new Date(now).toISOString();
-  const diff =
-    verdict?.plan.isModelWritable &&
-    verdict.changedAt === time &&
-    !isGone(entity) &&
-    diffReports(entity.urn, undefined, verdict.report);
-  const before = VERDICTS.find((each) => each === storedProperty(entity, 'verdict', settings.prefix)[0]) ?? null;
-  return diff ? [runChange({ ...diff, before, time }, settings)] : [];
+function runOf(entity: Target, { report, plan, changedAt }: PlannedVerdict, settings: WriteSettings): Run | undefined {
+  const { kinds, prefix } = settings;
+  // Only the properties remember the last verdict, so without them a change cannot be told from a repeat.
+  const isWanted = kinds.includes('runs') && kinds.includes('properties') && plan.isModelWritable && !isGone(entity);
+  const diff = isWanted ? diffReports(entity.urn, undefined, report) : undefined;
+  const stored = storedVerdict(entity, prefix);
+  // The time of this check is left out of the id, so that a second attempt names the same run.
+  const occasion = `${stored.fingerprint} at ${stored.changedAt}, then ${fingerprintOf(report)}`;
+  return diff && runChange({ ...diff, before: stored.verdict, time: changedAt }, settings, occasion);
 }

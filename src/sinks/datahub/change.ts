@@ -24,6 +24,8 @@ export interface PlannedVerdict {
   policyHash: string;
   /** Those that the watcher has stored and that are in force, which a check cannot see otherwise. */
   overrides?: readonly Override[];
+  /** The run that records it, if that is known. */
+  run?: string;
 }
 
 /** What should be on one entity. */

@@ -6,7 +6,7 @@ import { hasPlatformResources } from '../../datahub/platform-resources.ts';
 import { entityTypeOf } from '../../datahub/urn.ts';
 import { pluck } from '../../facts/aspect-shapes.ts';
 import { keyAspectOf } from '../../facts/aspects.ts';
-import { ALERT_RECORD_PARTS, OWN_PROPERTIES, alertRecordUrn } from '../../facts/own-writes.ts';
+import { ALERT_RECORD_PARTS, OWN_PROPERTIES, alertRecordUrn, isOwnId } from '../../facts/own-writes.ts';
 import { chunks, sortedUnique } from '../../support/collections.ts';
 import { SetupError, reasonOf } from '../../support/errors.ts';
 import type { Decision } from '../../mirror/audit-entry.ts';
@@ -14,9 +14,10 @@ import { type Target, WRITE_KINDS, proposal } from './change.ts';
 import { dropErasedModels } from './erased-models.ts';
 import { readTarget } from './targets.ts';
 import { hostsOf } from './incidents.ts';
-import { definedTags, ownEntities, taggedEntities } from './leftovers.ts';
+import { definedTags, ownIncidents, taggedEntities } from './leftovers.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
 import { propertyUrn } from './properties.ts';
+import { writerLeaseUrn } from './writer-lease.ts';
 
 const CONCURRENT_DELETES = 8;
 const LONGEST_SUMMARY_LAG_MS = 60_000;
@@ -67,8 +68,8 @@ export async function cleanCatalog(
       await pLimit(CONCURRENT_DELETES).map(urns, (urn) => erasure(gms, urn, writer.isDryRun ? undefined : erase)),
     );
   await eraseAll([
-    ...(await ownEntities(gms, 'incident', prefix)),
-    ...(await ownEntities(gms, 'dataProcessInstance', prefix)),
+    ...(await ownIncidents(gms, prefix)),
+    ...(await gms.urnsOf('dataProcessInstance', (urn) => isOwnId(urn, prefix) || urn === writerLeaseUrn(prefix))),
     ...(await alertRecordOf(gms, prefix)),
   ]);
   // A definition is what the next attempt would find its leftovers by.

@@ -1,4 +1,5 @@
 import type { State } from '../../mirror/state.ts';
+import type { RecordedVerdict } from './run-recorder.ts';
 
 /** A change that is still to be written. */
 export interface Pending {
@@ -13,6 +14,8 @@ export interface Delivery {
   pending: Record<string, Pending>;
   /** Digests of the skipped and pretended writes that the audit log already has. */
   told: string[];
+  /** Of a model. */
+  recorded?: RecordedVerdict;
 }
 
 export async function readDelivery(state: State, target: string): Promise<Delivery> {
@@ -25,7 +28,7 @@ export async function storeDelivery(state: State, target: string, delivery: Deli
   const pending = Object.values(delivery.pending);
   const error = pending.find((each) => each.error)?.error;
   await state.run([
-    pending.length + delivery.told.length > 0
+    pending.length + delivery.told.length > 0 || delivery.recorded
       ? ['HSET', deliveries, target, JSON.stringify(delivery)]
       : ['HDEL', deliveries, target],
     error ? ['HSET', failing, target, error] : ['HDEL', failing, target],

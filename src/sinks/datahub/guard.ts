@@ -13,6 +13,9 @@ export const GUARD_ASPECTS = [
   'mlPrimaryKeyProperties',
 ];
 
+/** DataHub's default. */
+const NO_RUN_ID = 'no-run-id-provided';
+
 /** A change's proposals as they are sent: with one that fails them all if the entity has been erased since it was read. */
 export function guarded({ proposals }: Pick<Change, 'proposals'>, entity: StoredEntity): Proposal[] {
   const isGuarded = proposals.some(({ headers }) => headers && headers['If-Version-Match'] !== '-1');
@@ -20,5 +23,6 @@ export function guarded({ proposals }: Pick<Change, 'proposals'>, entity: Stored
   const stored = name === undefined ? undefined : entity.aspects.get(name);
   if (isGuarded || name === undefined || !stored?.run) return proposals;
   // Writing an aspect as it is emits no event. Without its run id, though, a rollback of that run would pass it over.
-  return [{ ...replacement(entity, name, stored.value), systemMetadata: stored.run }, ...proposals];
+  const systemMetadata = { ...stored.run, runId: stored.run.runId ?? NO_RUN_ID };
+  return [{ ...replacement(entity, name, stored.value), systemMetadata }, ...proposals];
 }

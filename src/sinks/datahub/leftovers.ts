@@ -21,6 +21,6 @@ export async function taggedEntities(gms: Gms, prefix: string): Promise<string[]
   return sortedUnique(tagged.flat()).filter((urn) => WRITABLE_TYPES.some((type) => type === entityTypeOf(urn)));
 }
 
-export function ownEntities(gms: Gms, type: 'incident' | 'dataProcessInstance', prefix: string): Promise<string[]> {
-  return gms.urnsOf(type, (urn) => isOwnId(urn, prefix));
+export function ownIncidents(gms: Gms, prefix: string): Promise<string[]> {
+  return gms.urnsOf('incident', (urn) => isOwnId(urn, prefix));
 }

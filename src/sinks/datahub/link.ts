@@ -15,7 +15,6 @@ import {
   stampOf,
   writableVerdict,
 } from './change.ts';
-import { runUrn } from './runs.ts';
 
 const ASPECT = 'institutionalMemory';
 const links = optional(z.looseObject({ elements: list(z.looseObject({ description: z.string().catch('') })) }));
@@ -49,12 +48,7 @@ function describe({ report }: PlannedVerdict, prefix: string): string {
 }
 
 /** Without the UI's address the link is relative, which serves inside the UI. */
-function evidenceUrlOf(
-  { report: { urn }, changedAt }: PlannedVerdict,
-  { evidenceUrl, uiUrl = '', kinds, prefix }: WriteSettings,
-): string {
+function evidenceUrlOf({ report: { urn }, run }: PlannedVerdict, { evidenceUrl, uiUrl = '' }: WriteSettings): string {
   if (evidenceUrl) return evidenceUrl.replaceAll('{urn}', encodeUrn(urn));
-  return kinds.includes('runs')
-    ? `${uiLink(uiUrl, runUrn(urn, changedAt, prefix))}/Properties`
-    : `${uiLink(uiUrl, urn)}/Lineage`;
+  return run ? `${uiLink(uiUrl, run)}/Properties` : `${uiLink(uiUrl, urn)}/Lineage`;
 }

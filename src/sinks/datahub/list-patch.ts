@@ -19,7 +19,7 @@ export interface Item {
   fields: Record<string, unknown>;
 }
 
-const item = z.looseObject({ attribution: optional(z.object({ source: text })) });
+const item = z.looseObject({ attribution: optional(z.looseObject({ source: text })) });
 
 export function itemsOf(entity: StoredEntity, { aspect, field, key }: KeyedList): Item[] {
   const items = optional(z.object({ [field]: list(item) })).parse(entity.aspects.get(aspect)?.value)?.[field] ?? [];

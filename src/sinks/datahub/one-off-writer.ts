@@ -10,6 +10,7 @@ import type { Change, Situation, Target, Wanted, WriteKind } from './change.ts';
 import { changesFor, readTargets } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
 import { guarded } from './guard.ts';
+import type { Run } from './runs.ts';
 import { Writer, isMissing } from './writer.ts';
 
 const CONCURRENT_TARGETS = 8;
@@ -95,10 +96,13 @@ export class OneOffWriter {
     for (const decisions of all) this.decisions.push(...decisions);
   }
 
-  async create(entities: readonly { urn: string; change: Change }[]): Promise<void> {
-    const all = await pLimit(CONCURRENT_TARGETS).map(entities, ({ urn, change }) =>
-      this.#decide(urn, change, (writer) => writer.create(urn, change).then(() => change)),
-    );
+  /** One that an earlier attempt has written is left as it is. */
+  async create(runs: readonly Run[]): Promise<void> {
+    const all = await pLimit(CONCURRENT_TARGETS).map(runs, async ({ urn, change }) => {
+      const [first] = change.proposals;
+      if (first && !(await isMissing(this.#source, first).catch(() => true))) return [];
+      return this.#decide(urn, change, (writer) => writer.create(urn, change).then(() => change));
+    });
     await this.record(all.flat());
   }
 

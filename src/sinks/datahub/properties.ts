@@ -2,7 +2,7 @@ import type { Proposal, StoredEntity } from '../../datahub/gms.ts';
 import { modelFacts } from '../../facts/model-facts.ts';
 import { OWN_PROPERTIES, type OwnPropertyName } from '../../facts/own-writes.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
-import { isNoBetter, openCounts } from '../../gate/report.ts';
+import { VERDICTS, type Verdict, isNoBetter, openCounts } from '../../gate/report.ts';
 import { exceptionsOf } from '../../gate/watcher-verdict.ts';
 import { type Change, type PlannedVerdict, type Situation, proposal, writableVerdict } from './change.ts';
 import { listPatch } from './list-patch.ts';
@@ -31,6 +31,16 @@ export function propertyUrn(name: OwnPropertyName, prefix: string): string {
 export function storedProperty(entity: StoredEntity, name: OwnPropertyName, prefix: string): string[] {
   const stored = modelFacts.structuredProperties.safeParse(entity.aspects.get(PROPERTIES.aspect)?.value).data ?? [];
   return stored.find((property) => property.name === `${prefix}.${name}`)?.values ?? [];
+}
+
+/** What an entity's properties say that its verdict is. */
+export function storedVerdict(
+  entity: StoredEntity,
+  prefix: string,
+): { verdict: Verdict | null; fingerprint?: string; changedAt?: string } {
+  const stored = (name: OwnPropertyName): string | undefined => storedProperty(entity, name, prefix)[0];
+  const verdict = VERDICTS.find((each) => each === stored('verdict')) ?? null;
+  return { verdict, fingerprint: stored('fingerprint'), changedAt: stored('changedAt') };
 }
 
 export function propertyChanges({ entity, wanted, settings: { prefix } }: Situation): Change[] {

@@ -1,75 +1,74 @@
-import { GmsError } from '../../datahub/gms-http.ts';
-import type { Gms } from '../../datahub/gms.ts';
-import type { OwnPropertyName } from '../../facts/own-writes.ts';
+import { type VerdictChange, diffReports } from '../../gate/diff.ts';
 import { fingerprintOf } from '../../gate/fingerprint.ts';
-import type { DiffEntry } from '../../mirror/diff-stream.ts';
-import { type StoredVerdict, readVerdicts } from '../../mirror/verdicts.ts';
-import type { Decision } from '../../mirror/audit-entry.ts';
-import type { DiffTaker } from '../diff-follower.ts';
-import { decisionOn, failureOf } from './decisions.ts';
-import { storedProperty } from './properties.ts';
-import { runChange } from './runs.ts';
-import type { WriteBackOptions } from './sink.ts';
-import { Writer } from './writer.ts';
+import { type Finding, type Gap, type Verdict, identityOf } from '../../gate/report.ts';
+import { historyOf } from '../../mirror/diff-stream.ts';
+import type { State } from '../../mirror/state.ts';
+import type { StoredVerdict } from '../../mirror/verdicts.ts';
+import type { Target, WriteSettings } from './change.ts';
+import { storedVerdict } from './properties.ts';
+import { type Run, runChange } from './runs.ts';
 
-/** Records every diff as a run. A dry run keeps its own place in the stream, so that applying later catches up. */
-export function runRecorder({ state, gms, settings, isDryRun, audit, log }: WriteBackOptions): DiffTaker {
-  const writer = new Writer(gms, (message) => log.warn(message));
-  return {
-    name: isDryRun ? 'dry-runs' : 'runs',
-    batchSize: 8,
-    async take(entries) {
-      // Catching up after a dry run, the limits may be narrower than they were when the diff was made.
-      const verdicts = await readVerdicts(
-        state,
-        entries.map(({ diff }) => diff.model),
-      );
-      const restated = isDryRun ? new Set() : await restatedAmong(entries, verdicts, gms, settings.prefix);
-      const decisions = entries.map(async ({ diff, isWritable }, i): Promise<Decision> => {
-        const { urn, change } = runChange(diff, settings);
-        const done = { ...decisionOn(urn, change, isDryRun ? 'dry-run' : 'done'), model: diff.model };
-        const skipped = { ...done, outcome: 'skipped', proposals: undefined } as const;
-        if (!isWritable || verdicts[i]?.plan?.isModelWritable === false)
-          return { ...skipped, reason: "the policy's writeBack leaves out this model" };
-        if (restated.has(diff.id))
-          return { ...skipped, reason: 'DataHub had this verdict before the state was rebuilt' };
-        if (isDryRun)
-          log.info({ kind: 'runs', target: urn, proposals: change.proposals }, `Dry run: would ${change.summary}.`);
-        try {
-          if (!isDryRun) await writer.create(urn, change);
-          return done;
-        } catch (error) {
-          // One that GMS finds invalid will stay so, and must not hold up all the later ones.
-          if (!(error instanceof GmsError) || error.status !== 422) throw error;
-          log.error({ target: urn }, `Cannot ${change.summary}: ${error.message}`);
-          return failureOf(urn, change, error);
-        }
-      });
-      await audit(await Promise.all(decisions));
-    },
-  };
+// A run records how the verdict differs from the last one recorded. So changes that cancel out while they are held, or
+// that came and went while nothing was written, leave no run.
+
+const MAX_FOLDED_DIFFS = 100;
+
+/** The verdict that DataHub's runs have reached. */
+export interface RecordedVerdict {
+  verdict: Verdict | null;
+  fingerprint?: string;
+  /** The diff that brought it, and its run. Both are unknown if it was read from the model's properties. */
+  diffId?: string;
+  run?: string;
 }
 
-/** After a wipe every model has a first verdict again, which is no change if its properties already showed it. */
-async function restatedAmong(
-  entries: readonly DiffEntry[],
-  verdicts: readonly StoredVerdict[],
-  gms: Gms,
-  prefix: string,
-): Promise<Set<string>> {
-  const firsts = entries.flatMap(({ diff }, i) => {
-    const { report, lastChange } = verdicts[i] ?? {};
-    return diff.before === null && report && lastChange?.diffId === diff.id ? { diff, report } : [];
-  });
-  const models = await gms.get(
-    'mlModel',
-    firsts.map(({ diff }) => diff.model),
-    ['structuredProperties'],
-  );
-  const restated = firsts.filter(({ diff, report }) => {
-    const model = models.find(({ urn }) => urn === diff.model);
-    const stored = (name: OwnPropertyName): string => (model && storedProperty(model, name, prefix)[0]) ?? '';
-    return stored('fingerprint') === fingerprintOf(report) && stored('changedAt') < diff.time;
-  });
-  return new Set(restated.map(({ diff }) => diff.id));
+export interface RunProgress {
+  recorded?: RecordedVerdict;
+  /** The run that is due, and what is recorded once it has been written. */
+  next?: Run & { recorded: RecordedVerdict };
+}
+
+export async function runProgress(
+  state: State,
+  { entity, settings }: { entity: Target; settings: WriteSettings },
+  { model, report, plan, lastChange }: StoredVerdict,
+  remembered: RecordedVerdict | undefined,
+): Promise<RunProgress> {
+  if (!settings.kinds.includes('runs') || !lastChange || plan?.isModelWritable === false) return {};
+  const recorded: RecordedVerdict = remembered ?? storedVerdict(entity, settings.prefix);
+  const { diffId, time } = lastChange;
+  const current = { verdict: report?.verdict ?? null, fingerprint: report && fingerprintOf(report), diffId };
+  if (current.fingerprint === recorded.fingerprint) return { recorded: report && { ...current, run: recorded.run } };
+
+  const none = { added: [], gone: [] };
+  const { findings = none, gaps = none } =
+    (await changesBetween(state, model, recorded.diffId, diffId)) ?? diffReports(model, undefined, report) ?? {};
+  const run = runChange({ model, before: recorded.verdict, after: current.verdict, findings, gaps, time }, settings);
+  return { recorded, next: { ...run, recorded: { ...current, run: run.urn } } };
+}
+
+/** The sum of the diffs after one, up to another. Undefined if the history no longer has them all. */
+async function changesBetween(
+  state: State,
+  model: string,
+  after: string | undefined,
+  upTo: string,
+): Promise<Pick<VerdictChange, 'findings' | 'gaps'> | undefined> {
+  if (after === undefined) return undefined;
+  const history = (await historyOf(state, model, MAX_FOLDED_DIFFS)).map(({ diff }) => diff);
+  const [from = -1, to = -1] = [after, upTo].map((id) => history.findIndex((diff) => diff.id === id));
+  if (from < 0 || to < 0) return undefined;
+  const diffs = history.slice(from + 1, to + 1);
+  return { findings: sum(diffs.map(({ findings }) => findings)), gaps: sum(diffs.map(({ gaps }) => gaps)) };
+}
+
+function sum<Added extends Finding | Gap, Gone extends Finding | Gap>(
+  steps: readonly { added: Added[]; gone: Gone[] }[],
+): { added: Added[]; gone: Gone[] } {
+  const [added, gone] = [new Map<string, Added>(), new Map<string, Gone>()];
+  for (const step of steps) {
+    for (const item of step.gone) if (!added.delete(identityOf(item))) gone.set(identityOf(item), item);
+    for (const item of step.added) if (!gone.delete(identityOf(item))) added.set(identityOf(item), item);
+  }
+  return { added: [...added.values()], gone: [...gone.values()] };
 }

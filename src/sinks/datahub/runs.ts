@@ -1,7 +1,7 @@
 import { shortName } from '../../datahub/urn.ts';
 import { ownId } from '../../facts/own-writes.ts';
 import type { VerdictChange } from '../../gate/diff.ts';
-import type { Finding, Gap, Verdict } from '../../gate/report.ts';
+import { type Finding, type Gap, type Verdict, isNoBetter } from '../../gate/report.ts';
 import { digestOf } from '../../support/digest.ts';
 import { printable } from '../../support/text.ts';
 import { type Change, type WriteSettings, proposal, stampOf } from './change.ts';
@@ -11,18 +11,18 @@ const LONGEST_REMARK = 2000;
 
 const RESULTS: Record<Verdict, string> = { block: 'FAILURE', unknown: 'SKIPPED', warn: 'SUCCESS', pass: 'SUCCESS' };
 
-/** The same change always has the same run, so a repeat writes nothing new. */
-export function runUrn(model: string, changedAt: string, prefix: string): string {
-  return ownId('dataProcessInstance', digestOf([model, changedAt]), prefix);
+export interface Run {
+  urn: string;
+  change: Change;
 }
 
-/** A change of verdict as a run. The model is its input: as an output, it would look trained by it. */
-export function runChange(
-  diff: VerdictChange & { time: string },
-  settings: WriteSettings,
-): { urn: string; change: Change } {
+/**
+ * A change of verdict as a run. The model is its input: as an output, it would look trained by it. The run's id comes
+ * from `occasion`, which must be the same whenever this change is written again, and differ for the model's others.
+ */
+export function runChange(diff: VerdictChange & { time: string }, settings: WriteSettings, occasion = diff.time): Run {
   const { model, before, after, findings, gaps, time } = diff;
-  const urn = runUrn(model, time, settings.prefix);
+  const urn = ownId('dataProcessInstance', digestOf([model, occasion]), settings.prefix);
   const stamp = stampOf({ settings, now: Date.parse(time) });
   const transition = `${before ?? 'new'} → ${after ?? 'out of scope'}`;
   const customProperties = {
@@ -55,7 +55,7 @@ export function runChange(
       kind: 'runs',
       key: 'run',
       summary: `record ${transition} for ${shortName(model)}`,
-      isWorse: true,
+      isWorse: after !== null && isNoBetter(after, before ?? undefined),
       proposals,
     },
   };

@@ -9,7 +9,7 @@ import { DueSet } from '../../mirror/due-set.ts';
 import { LogPosition } from '../../mirror/log-position.ts';
 import type { State } from '../../mirror/state.ts';
 import { storedOverrides } from '../../mirror/stored-overrides.ts';
-import { readVerdicts } from '../../mirror/verdicts.ts';
+import { type StoredVerdict, readVerdicts } from '../../mirror/verdicts.ts';
 import { digestOf } from '../../support/digest.ts';
 import { reasonOf } from '../../support/errors.ts';
 import { FailureLog, Fatal, backoff } from '../../support/loop.ts';
@@ -23,6 +23,8 @@ import { taggedEntities } from './leftovers.ts';
 import { isInheritedUnchecked } from './lost-evidence.ts';
 import { type Pending, readDelivery, storeDelivery } from './deliveries.ts';
 import { guarded } from './guard.ts';
+import { runProgress } from './run-recorder.ts';
+import { WriterLease } from './writer-lease.ts';
 import { Writer } from './writer.ts';
 
 const BATCH_SIZE = 32;
@@ -33,7 +35,7 @@ const ASK_AGAIN_AFTER_MS = 60_000;
 const SEARCH_EVERY_MS = 3_600_000;
 const FIRST_LOAD_PAUSE_MS = 500;
 
-export interface WriteBackOptions {
+interface WriteBackOptions {
   state: State;
   gms: Gms;
   settings: WriteSettings;
@@ -43,12 +45,17 @@ export interface WriteBackOptions {
   log: Logger;
 }
 
+/** What should be on an entity and, for a model, the stored verdict that this comes from. */
+type Goal = Wanted & { stored?: StoredVerdict };
+
 /** Keeps what we have written on each model, asset and incident equal to the verdicts, whoever changes it. */
 export class WriteBackSink implements Sink {
   readonly name = 'writes';
   readonly #options: WriteBackOptions;
   readonly #due: DueSet;
   readonly #writer: Writer;
+  /** A dry run disturbs nobody, and needs none. */
+  readonly #lease?: WriterLease;
   readonly #failures: FailureLog;
   #isFirstLoadOver = false;
   #searchAt = 0;
@@ -58,6 +65,7 @@ export class WriteBackSink implements Sink {
     this.#options = options;
     this.#due = new DueSet(options.state, 'writes:due');
     this.#writer = new Writer(options.gms, (message) => options.log.warn(message));
+    this.#lease = options.isDryRun ? undefined : new WriterLease(options.state, options.gms, options.log);
     this.#failures = new FailureLog(options.log);
   }
 
@@ -71,9 +79,17 @@ export class WriteBackSink implements Sink {
     // Until every model has a verdict, nobody knows who claims an asset.
     this.#isFirstLoadOver ||= !(await new LogPosition(state).isFirstLoadRunning());
     if (!this.#isFirstLoadOver) return Date.now() + FIRST_LOAD_PAUSE_MS;
+    if ((await this.#lease?.mayWrite('idle')) === false) return Infinity;
 
     const claim = await this.#due.claim(BATCH_SIZE, LEASE_MS);
     if (claim.members.length === 0) return claim.nextAt;
+    if ((await this.#lease?.mayWrite('writing')) === false) {
+      await this.#due.settle(
+        claim,
+        claim.members.map(() => Date.now()),
+      );
+      return Infinity;
+    }
     const wanted = await this.#wantedOf(claim.members);
     const forbidden = new Set<string>();
     const entities = new Map((await this.#read(wanted, forbidden)).map((entity) => [entity.urn, entity]));
@@ -107,14 +123,14 @@ export class WriteBackSink implements Sink {
   }
 
   /** Leaves out a model that has not been gated yet, as after a wipe. That is no reason to take anything away. */
-  async #wantedOf(targets: readonly string[]): Promise<Map<string, Wanted>> {
+  async #wantedOf(targets: readonly string[]): Promise<Map<string, Goal>> {
     const { state } = this.#options;
     const [claims, verdicts, granted] = await Promise.all([
       readClaims(state, targets),
       readVerdicts(state, targets.filter(isModel)),
       storedOverrides(state),
     ]);
-    const entries = targets.flatMap((target, i): [string, Wanted][] => {
+    const entries = targets.flatMap((target, i): [string, Goal][] => {
       const stored = verdicts.find(({ model }) => model === target);
       if (stored && stored.policyHash === undefined) return [];
       const { report, plan, lastChange } = stored ?? {};
@@ -122,7 +138,7 @@ export class WriteBackSink implements Sink {
       const verdict = report &&
         plan &&
         lastChange && { report, plan, changedAt: lastChange.time, policyHash: lastChange.policyHash, overrides };
-      return [[target, { verdict, claims: claims[i] ?? new Map() }]];
+      return [[target, { verdict, claims: claims[i] ?? new Map(), stored }]];
     });
     return new Map(entries);
   }
@@ -147,28 +163,36 @@ export class WriteBackSink implements Sink {
   }
 
   /** Returns when to look at the entity again. */
-  async #reconcile(entity: Target, wanted: Wanted): Promise<number> {
+  async #reconcile(entity: Target, { stored, ...wanted }: Goal): Promise<number> {
     const { state, settings, waits, isDryRun, audit } = this.#options;
     const now = Date.now();
     if (await isInheritedUnchecked(state, entity, wanted)) return now + ASK_AGAIN_AFTER_MS;
-    const situation = { entity, wanted, settings, now };
     const before = await readDelivery(state, entity.urn);
+    const runs = stored ? await runProgress(state, { entity, settings }, stored, before.recorded) : {};
+    const verdict = wanted.verdict && { ...wanted.verdict, run: runs.next?.urn ?? runs.recorded?.run };
+    const situation = { entity, wanted: { ...wanted, verdict }, settings, now };
     const pending: Record<string, Pending> = {};
     const standing = skipsIn(situation);
     const dueTimes = (wanted.verdict?.overrides ?? []).map(({ expires }) => Date.parse(expires));
 
-    for (const change of this.#changesOrNone(situation)) {
-      const own = before.pending[change.key] ?? { noticedAt: now };
+    const writes = this.#changesOrNone(situation).map((change) => ({ urn: entity.urn, change }));
+
+    // The run goes first, since the link points at it.
+    for (const write of runs.next ? [runs.next, ...writes] : writes) {
+      const { urn, change } = write;
+      const own = unlessAhead(before.pending[change.key], now) ?? { noticedAt: now };
       const releaseAt = Math.max(own.noticedAt + (change.isWorse ? waits.worse : waits.better), own.retryAt ?? 0);
       if (releaseAt > now) {
         pending[change.key] = own;
         dueTimes.push(releaseAt);
       } else if (isDryRun) {
         pending[change.key] = { noticedAt: own.noticedAt };
-        standing.push(decisionOn(entity.urn, { ...change, proposals: guarded(change, entity) }, 'dry-run'));
+        const proposals = write === runs.next ? change.proposals : guarded(change, entity);
+        standing.push(decisionFor(entity, urn, { ...change, proposals }, 'dry-run'));
       } else {
-        const failed = await this.#write(situation, change, own);
+        const failed = await this.#write(situation, write, own);
         if (failed) pending[change.key] = failed;
+        else if (write === runs.next) runs.recorded = runs.next.recorded;
         dueTimes.push(failed?.retryAt ?? Infinity);
       }
     }
@@ -178,7 +202,7 @@ export class WriteBackSink implements Sink {
     const news = standing.filter((_, i) => !before.told.includes(told[i] ?? ''));
     await audit(news);
     for (const decision of news) this.#log(decision);
-    await storeDelivery(state, entity.urn, { pending, told });
+    await storeDelivery(state, entity.urn, { pending, told, recorded: isDryRun ? before.recorded : runs.recorded });
     return Math.min(...dueTimes);
   }
 
@@ -194,14 +218,21 @@ export class WriteBackSink implements Sink {
   }
 
   /** Returns what is left pending if it failed. */
-  async #write(situation: Situation, change: Change, pending: Pending): Promise<Pending | undefined> {
+  async #write(
+    situation: Situation,
+    { urn, change }: { urn: string; change: Change },
+    pending: Pending,
+  ): Promise<Pending | undefined> {
     const { state, audit } = this.#options;
     const target = situation.entity.urn;
     try {
-      const { sent, entity } = await this.#writer.apply(situation, change.key);
+      const { sent, entity } =
+        urn === target
+          ? await this.#writer.apply(situation, change.key)
+          : await this.#writer.create(urn, change).then(() => ({ sent: change, entity: situation.entity }));
       situation.entity = entity;
       if (sent) {
-        const decision = decisionOn(target, sent, 'done');
+        const decision = decisionFor(entity, urn, sent, 'done');
         await audit([decision]);
         this.#log(decision);
       }
@@ -210,14 +241,14 @@ export class WriteBackSink implements Sink {
       if (error instanceof Fatal) throw error;
       this.#failures.report(`Cannot write ${change.kind}, and will try again`, error, { target });
       await state.run([countFailure(state, this.name)]);
-      const failure = failureOf(target, change, error);
+      const failure = failureOf(urn, change, error);
       if (failure.reason !== pending.error) await audit([failure]);
       const failures = (pending.failures ?? 0) + 1;
       const delay = Math.max(backoff(failures, LONGEST_BACKOFF_MS), error instanceof GmsError ? error.retryAfterMs : 0);
       return { ...pending, failures, retryAt: Date.now() + delay, error: failure.reason };
     } finally {
       // Should the write's own event be lost, the mirror would not see someone undo it.
-      await doubt(state, [target]);
+      if (urn === target) await doubt(state, [target]);
     }
   }
 
@@ -227,4 +258,16 @@ export class WriteBackSink implements Sink {
     else if (outcome === 'done') log.info({ kind, target, summary }, `Wrote ${kind}.`);
     else log.debug({ kind, target, reason }, `Did not ${summary}.`);
   }
+}
+
+/** A run is written on its model's account. */
+function decisionFor(entity: Target, urn: string, change: Change, outcome: 'done' | 'dry-run'): Decision {
+  return { ...decisionOn(urn, change, outcome), model: urn === entity.urn ? undefined : entity.urn };
+}
+
+/** Times from before Redis's clock was put back would hold the change until it has caught up. */
+function unlessAhead(pending: Pending | undefined, now: number): Pending | undefined {
+  return pending && pending.noticedAt <= now && (pending.retryAt ?? 0) <= now + LONGEST_BACKOFF_MS
+    ? pending
+    : undefined;
 }

@@ -16,6 +16,8 @@ type Reconciler = [kind: WriteKind, aspects: string[], changes: (situation: Situ
 const ON_A_MODEL: Reconciler[] = [
   ['tags', ['status', 'globalTags'], tagChanges],
   ['properties', ['status', 'structuredProperties'], propertyChanges],
+  // A run is an entity of its own. Whether one is due depends on the verdict that the properties show.
+  ['runs', ['status', 'structuredProperties'], () => []],
   ['link', ['status', 'institutionalMemory'], linkChanges],
   ['dossier', ['status', 'editableMlModelProperties', 'mlModelProperties'], dossierChanges],
 ];

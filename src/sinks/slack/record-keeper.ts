@@ -4,6 +4,7 @@ import { DueSet } from '../../mirror/due-set.ts';
 import { beginRebuild } from '../../mirror/rebuild.ts';
 import { type State, StateLost } from '../../mirror/state.ts';
 import type { Audit } from '../../mirror/audit-entry.ts';
+import { isStandingBy } from '../datahub/writer-lease.ts';
 import { LeasedRounds } from '../leased-rounds.ts';
 import type { Sink } from '../sink.ts';
 import { type AlertRecord, NO_ALERT_RECORD } from './alert-record.ts';
@@ -34,9 +35,10 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
     const [toldSince] = await state.run([['HGET', state.key('meta'), 'toldAt']]);
     if (toldSince !== told) return 0;
 
-    if (!(await record.isSupported())) {
-      if (!hasWarned) log.warn(NO_ALERT_RECORD);
-      hasWarned = true;
+    const isSupported = await record.isSupported();
+    if (!isSupported && !hasWarned) log.warn(NO_ALERT_RECORD);
+    hasWarned = !isSupported;
+    if (!isSupported || (await isStandingBy(state))) {
       await state.run([['HSET', state.key('meta'), 'isRecordStale', 1]]);
       await unsaved.settle(claim);
       await rounds.succeeded();

@@ -1,0 +1,12 @@
+import { pino } from 'pino';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { startRedis } from '../../dev/services/redis.ts';
+import { Gms } from '../../src/datahub/gms.ts';
+import { noteOutputs, readOutputs } from '../../src/mirror/outputs.ts';
+import { State } from '../../src/mirror/state.ts';
+import { MAX_TRIMMABLE_ENTRIES, auditTo, readAudit } from '../../src/sinks/audit.ts';
+import { WriterLease, isStandingBy } from '../../src/sinks/datahub/writer-lease.ts';
+import { churn } from '../support/gate.ts';
+import { amountIsPii, base } from '../support/live-estate.ts';
+import { expectSilence, watching } from '../support/stage.ts';
+import { writeHub } from '../support/write-hub.ts';
