@@ -1,3 +1,4 @@
+import { nameOf } from '../../src/datahub/urn.ts';
 import { dbtModel, dbtNode, dbtSource } from '../harness/dbt.ts';
 import {
   type AspectRecord,
@@ -89,10 +90,19 @@ export const MODELS = [
   ...Object.values(LASTING).map((risk) => risk.model),
   SOUND_SUCCESSOR,
 ].map(({ urn }) => urn);
+const NODES = [...BUSY_NODES, ...[LAKE, ...MARTS].map((urn) => dbtNode(nameOf(urn)))];
 export const ASSETS = [
-  ...[...BUSY_TABLES, ...BUSY_NODES, ...JOBS, outcomes],
-  ...[LAKE, ...MARTS, dbtNode('lake'), ...upTo(MARTS.length).map((i) => dbtNode(`mart${i}`))],
-  ...[PEOPLE, PROFILES, TESTED, BROKEN, LEAKY],
+  ...BUSY_TABLES,
+  ...JOBS,
+  ...MARTS,
+  ...NODES,
+  LAKE,
+  outcomes,
+  PEOPLE,
+  PROFILES,
+  TESTED,
+  BROKEN,
+  LEAKY,
 ];
 
 export function ingested({ urn, group, number }: Version, inputs?: string[], more: object = {}): AspectRecord[] {

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import { compareIds } from '../backup/format.ts';
 import { isModel } from '../datahub/urn.ts';
-import { CatalogReader } from '../facts/catalog.ts';
+import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
+import { type Entity, assembleEntity } from '../facts/entity.ts';
 import { findAmong, findVersionOrGroup } from '../gate/find-model.ts';
 import { historyOf } from '../mirror/diff-stream.ts';
 import type { State } from '../mirror/state.ts';
-import { membersOf } from '../mirror/stored-entities.ts';
+import { membersOf, readEntities } from '../mirror/stored-entities.ts';
 import { allModels } from '../mirror/verdicts.ts';
 import { historyText } from '../reports/watcher-text.ts';
 import { type CommonFlags, MODEL_NAME, withCommonOptions } from './options.ts';
@@ -18,9 +19,7 @@ export function addHistoryCommand(program: Command): void {
     .argument('<model>', MODEL_NAME)
     .action(async (name: string, { config, format }: CommonFlags) => {
       const entries = await withState(config, async (state) => {
-        const histories = await Promise.all(
-          (await versionsNamed(state, name, config)).map((urn) => historyOf(state, urn)),
-        );
+        const histories = await Promise.all((await versionsNamed(state, name)).map((urn) => historyOf(state, urn)));
         return histories.flat().sort((a, b) => compareIds(a.diff.id, b.diff.id));
       });
       const diffs = entries.map(({ diff }) => diff);
@@ -30,12 +29,27 @@ export function addHistoryCommand(program: Command): void {
 }
 
 /** Deleted and old versions too, since those have a history. */
-async function versionsNamed(state: State, name: string, config: string | undefined): Promise<string[]> {
+async function versionsNamed(state: State, name: string): Promise<string[]> {
   const known = await allModels(state);
   const version = findAmong(known, name);
   if (version) return [version];
-  // Loaded only now, so that `check` does not pay for the mirror.
-  const { watcherGating } = await import('../commands/watcher-gating.ts');
-  const found = await findVersionOrGroup(new CatalogReader((await watcherGating(state, config)).catalog), known, name);
+  const found = await findVersionOrGroup(new CatalogReader(asStored(state)), known, name);
   return isModel(found) ? [found] : membersOf(state, [found]);
+}
+
+/** Every model is mirrored, so finding one by name needs no DataHub. */
+function asStored(state: State): CatalogSource {
+  const entityOf = async (urn: string): Promise<Entity> => {
+    const [stored] = await readEntities(state, [urn]);
+    return (
+      stored?.entity ??
+      assembleEntity(
+        urn,
+        [],
+        (await membersOf(state, [urn])).map((model) => ['members', model]),
+      )
+    );
+  };
+  const none = (): Promise<undefined> => Promise.resolve(undefined);
+  return { load: (urns) => Promise.all(urns.map(entityOf)), baselines: { schemaAt: none, firstSettings: none } };
 }

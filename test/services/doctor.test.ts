@@ -94,6 +94,7 @@ test('beside a running watcher it changes nothing and, when asked to write, leav
   const report = JSON.parse(stdout);
   expect({ code, ...told(report, 'fail', 'warn', 'skipped') }).toEqual({
     code: 0,
+    'mlflow.registry': like(/^skipped: .*MLFLOW_TRACKING_URI/),
     'redis.persistence': like(/^warn: .*set appendonly to yes/),
     'write-back.scratch': like(/^skipped: .*--test-write/),
   });
