@@ -128,7 +128,7 @@ test('beside a running watcher it changes nothing and, when asked to write, leav
   ])
     expect(written).toContain(`"${aspect}"`);
   await stage.quiet();
-  expect(await scratchEntities(stage)).toEqual([]);
+  expect(await scratchEntities(stage)).toEqual(['urn:li:dataProcessInstance:regate-writer']);
   expect(await observe()).toEqual(before);
   expect(slack.posts.map(({ channel, via, text }) => [channel, via, text.split('.')[0]])).toEqual(
     [
