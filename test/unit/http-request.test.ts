@@ -26,11 +26,14 @@ test.for([
   [303, 'GET /second Bearer token '],
 ] as const)('after a %d, each address has been asked once', async ([status, second]) => {
   const seen: string[] = [];
-  const answer = await post(async (request, response) => {
-    seen.push(`${request.method} ${request.url} ${request.headers.authorization} ${await text(request)}`);
-    if (request.url === '/first') response.writeHead(status, { Location: '/second' });
-    response.end('done');
-  });
+  const answer = await post(
+    (request, response) =>
+      void text(request).then((body) => {
+        seen.push(`${request.method} ${request.url} ${request.headers.authorization} ${body}`);
+        if (request.url === '/first') response.writeHead(status, { Location: '/second' });
+        response.end('done');
+      }),
+  );
   expect([answer.status, seen]).toEqual([200, ['POST /first Bearer token é', second]]);
 });
 
