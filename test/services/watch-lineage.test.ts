@@ -43,7 +43,7 @@ test('a model whose run has no inputs is unknown, and is gated through the run o
   expect(stage.diffs[0]?.gaps.added[0]).toMatchObject({
     rule: 'lineage',
     message: expect.stringContaining('no input dataset is recorded for run training'),
-    fix: expect.stringMatching(/^Log the input datasets of its training run/),
+    fix: expect.stringMatching(/^Log the run's input under its table's name/),
   });
 
   await change(stage, record(run, 'dataProcessInstanceInput', { inputs: [], inputEdges: [{ destinationUrn: raw }] }));
