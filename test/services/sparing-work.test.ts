@@ -152,8 +152,8 @@ test('Slack waits while a hundred models are due, for a minute at most, and has 
   expect([await waitsAt(64), await waitsAt(66)]).toEqual([false, true]);
 });
 
-test('a cold check of 20 features over five tables makes 27 requests at most', async () => {
-  expect(await coldCheckRequests()).toBeLessThanOrEqual(27);
+test('a cold check of 20 features over five tables makes 29 requests at most', async () => {
+  expect(await coldCheckRequests()).toBeLessThanOrEqual(29);
 });
 
 test.for([

@@ -104,7 +104,13 @@ test('a summary after a rebuild closes what it does not list only if it lists ev
 test('a version that has left the scope is not said to be serving', async () => {
   const news = await newsAbout('contacts', [churn]);
   const saidOf = (ending: 'fixed' | 'out-of-scope') => {
-    const sample = { ...news.sample, standing: 'clear' as const, ending, group: 'urn:li:mlModelGroup:churn', serving: true };
+    const sample = {
+      ...news.sample,
+      standing: 'clear' as const,
+      ending,
+      group: 'urn:li:mlModelGroup:churn',
+      serving: true,
+    };
     const cause = { ...news.cause, concerns: new Map([[churn, sample]]) };
     return textsOf(causeMessage({ ...news, standing: 'clear', sample, cause })).join();
   };
