@@ -169,6 +169,7 @@ class Run {
     let comparison = await look();
     if (differs(comparison)) {
       timeline.note(`at first look: ${JSON.stringify(comparison.mismatches)}`);
+      await skipWaitAfterRefusals(this.#scene);
       await sleep(SECOND_LOOK_AFTER_MS);
       comparison = await look();
     }
