@@ -24,7 +24,7 @@ test("what declare and fix send fits the schemas of DataHub's SDK", async () => 
   const { python } = await datahubTools(hub, 'unused');
   const script = fileURLToPath(new URL('validate_proposals.py', import.meta.url));
   expect(JSON.parse(await python(script, scratchFile('proposals.json', JSON.stringify(sent()))))).toEqual([
-    'datasetKey',
+    'dataPlatformInstance',
     'editableSchemaMetadata',
     'mlModelProperties',
     'ownership',

@@ -15,7 +15,7 @@ test('the commands and flags are these, since scripts depend on them', () => {
     {
       "audit": "config format",
       "check": "all config confirm fail-on format from full mlflow now policy server state write-back",
-      "clean": "config confirm format",
+      "clean": "config confirm definitions format",
       "declare": "all config confirm deployment feature file format from input label mlflow policy suggest training-run withdraw",
       "doctor": "config format mlflow test-alert test-write",
       "dossier": "config from key mlflow policy server state",
