@@ -7,7 +7,7 @@ const TARGETS = {
   regateVsNoopJobs: ['at least', 0.1],
   hubSlackMessages: ['exactly', 1],
   warmGmsReads: ['exactly', 0],
-  coldCheckRequests: ['at most', 27],
+  coldCheckRequests: ['at most', 26],
   costAtTenTimes: ['at most', 1.3],
 } as const;
 
