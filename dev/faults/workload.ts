@@ -13,14 +13,10 @@ import {
   columnLineage,
   columnTagged,
   dataJob,
-  dataset,
   deprecated,
   incident,
   job,
   lineage,
-  mlModel,
-  model,
-  outcomes,
   owned,
   record,
   schema,
@@ -30,7 +26,18 @@ import {
 } from '../harness/estate.ts';
 import type { MlflowRegistry } from '../harness/mlflow-registry.ts';
 import type { Random } from '../harness/random.ts';
-import { BUSY_NODES, BUSY_TABLES, BUSY_VERSIONS, COLUMNS, MARTS, catalogAtTheStart, copyOf, ingested, lastingLineage, register } from './estate.ts';
+import {
+  BUSY_NODES,
+  BUSY_TABLES,
+  BUSY_VERSIONS,
+  COLUMNS,
+  MARTS,
+  catalogAtTheStart,
+  copyOf,
+  ingested,
+  lastingLineage,
+  register,
+} from './estate.ts';
 import type { Timeline } from './timeline.ts';
 
 const UNDOABLE = ['editableSchemaMetadata', 'deprecation', 'schemaMetadata', 'status', 'upstreamLineage', 'globalTags'];
@@ -161,7 +168,13 @@ export class Workload {
       [6, () => write(...ingested(version, [isEither ? from : column(from, name)]), present(urn))],
       // With no inputs declared, MLflow's run says what it reads.
       [3, () => write(...ingested(version), present(urn))],
-      [3, () => ({ what: `make ${urn} the champion`, run: () => this.#registry.setAlias(version.name, 'champion', version.number) })],
+      [
+        3,
+        () => ({
+          what: `make ${urn} the champion`,
+          run: () => this.#registry.setAlias(version.name, 'champion', version.number),
+        }),
+      ],
       [3, () => write(columnTagged(node, name, ...(isBad ? [PII] : [])))],
       [2, () => write(deprecated(mart, isBad))],
       [2, () => write(lastingLineage(isEither))],
