@@ -34,8 +34,12 @@ export async function resync({ stage }: Scene): Promise<void> {
 /** An incident whose evidence has gone is looked at again for as long as that lasts, which is a timer and not work. */
 async function workLeftIn(installation: Installation): Promise<string[]> {
   const { redis } = installation;
-  const asked = await redis.zcount(stateKey('refetch:later'), '-inf', Date.now());
-  if (asked + (await redis.exists(stateKey('withheld'), stateKey('refetch:failing'))) > 0) return ['what was refused'];
+  const refused = await Promise.all([
+    redis.zcount(stateKey('refetch:later'), '-inf', Date.now()),
+    redis.zcard(stateKey('refetch:failing')),
+    redis.sismember(stateKey('withheld'), 'mlModel'),
+  ]);
+  if (refused.some((count) => count > 0)) return ['what was refused'];
   const work = await outstandingWork(installation);
   if (work.join() !== 'writes') return work;
   const owed = await installation.redis.zrangebyscore(stateKey('writes:due'), '-inf', '+inf');
