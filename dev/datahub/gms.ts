@@ -29,7 +29,7 @@ export class Gms {
   readonly timeseries = new TimeseriesIndex();
   readonly privileges = new Privileges();
   /** GMS stores this at its first start, unless its telemetry is turned off. */
-  readonly clientId = randomUUID();
+  clientId: string = randomUUID();
   release: Release;
   pairsSiblings = true;
   quirks: Quirks = {};

@@ -40,6 +40,8 @@ export interface DataHubOptions {
   /** GMS's `siblings.enabled`: pairs each dbt node with its table. It is on by default, as in DataHub. */
   siblingHook?: boolean;
   quirks?: Quirks;
+  /** That of an earlier stand-in, to be the same DataHub. */
+  clientId?: string;
   /** As behind the UI's proxy: with a `token`, no route is served without it, not even the schema registry's. */
   behindUi?: boolean;
   /** As in quickstarts up to v1.1.0: GMS has no schema registry, and `registryUrl` is another server. */
@@ -122,6 +124,7 @@ export async function startDataHub(options: DataHubOptions = {}): Promise<StandI
 
   const gms = new Gms(publish, indexLagMs, release);
   gms.pairsSiblings = options.siblingHook ?? true;
+  gms.clientId = options.clientId ?? gms.clientId;
   gms.quirks = { ...options.quirks };
   const registry = registryRoutes(topics, () => layout);
   const registryDoor = new FrontDoor(registry, undefined, '');

@@ -446,8 +446,8 @@ test('exceptions reach a version to roll back to and what a root cause hides, an
   await regater.publishPolicy(await loadPolicy(scratchFile('policy.yaml', JSON.stringify({ waivers }))));
   await Promise.all([churn, old].map((urn) => regater.regate(urn)));
   await state.run([['SADD', state.key('withheld'), 'assertion']]);
-  const onWarning = vi.fn();
-  expect((await check({ all: true, server: url, onWarning })).waivers.unused).toMatchObject([{ subject: old }]);
-  expect(onWarning.mock.calls).toEqual([[expect.stringContaining('may not read every assertion')]]);
+  const report = await check({ all: true, server: url });
+  expect(report.waivers.unused).toMatchObject([{ subject: old }]);
+  expect(report.hidden).toMatchObject([{ type: 'assertion' }]);
   expect((await api.ok('/matrix')).watcher.withheld).toEqual(['assertion']);
 });

@@ -22,7 +22,6 @@ import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
 import { grantWaivers } from '../../src/mirror/stored-waivers.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
 import { auditTo } from '../../src/sinks/audit.ts';
-import { runRecorder } from '../../src/sinks/datahub/run-recorder.ts';
 import { diffFollower } from '../../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../../src/sinks/diff-printer.ts';
 import { kafkaTopic } from '../../src/sinks/kafka-topic.ts';
@@ -184,12 +183,10 @@ test('the settings seen first win, in whichever order exports are imported', asy
 });
 
 test('imported diffs take their place by id, and no output is given one, even one that is switched on later', async () => {
-  const options = { gms: new Gms({ url: 'http://127.0.0.1' }) } as Parameters<typeof runRecorder>[0];
   const takers = [
     diffPrinter(async () => {}),
     webhook({ url: 'http://127.0.0.1', secret: 'unused' }),
     kafkaTopic(new Kafka({ brokers: [] }), 'unused'),
-    ...[false, true].map((isDryRun) => runRecorder({ ...options, isDryRun })),
   ];
   expect(takers.map(({ name }) => name)).toEqual(DIFF_FOLLOWERS);
 

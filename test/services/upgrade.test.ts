@@ -18,8 +18,8 @@ import { HOUR } from '../support/gate.ts';
 import { amountIsClean } from '../support/live-estate.ts';
 import { change, verdicts } from '../support/stage.ts';
 
-async function emptyStage() {
-  const stage = await Stage.open({});
+async function emptyStage(clientId?: string) {
+  const stage = await Stage.open({ datahub: { clientId } });
   onTestFinished(() => stage.close());
   return { stage, redis: stage.installation.redis };
 }
@@ -52,7 +52,7 @@ describe.each(Array.from({ length: formatAfter(MIGRATIONS) }, (_, i) => i + 1))(
       Math.abs(Number(time) - recorded.recordedAt) < HOUR ? `${Number(time) + shift}` : time,
     );
     const { catalog, options, messages, redis: dump }: RecordedState = JSON.parse(shifted);
-    const { stage, redis } = await emptyStage();
+    const { stage, redis } = await emptyStage(/serverId\W+([\w-]+)/.exec(text)?.[1]);
     await stage.hub.upsertAll(catalog, { at: INGESTED_AT });
     await stage.hub.indexed();
     stage.slack.messages.push(...messages);

@@ -24,7 +24,9 @@ import { change, expectSilence, headlines, openStage, verdicts, watching } from 
 const [side, other] = [dataset('side'), mlModel('other')];
 const withOther = () => [...base(), ...table(side, ['x']), ...model(other, [side])];
 const lastVerdicts = (stage: Stage) => Object.fromEntries(stage.diffs.map(({ model: urn, after }) => [urn, after]));
-const writes = (stage: Stage) => stage.hub.requests.filter(({ write }) => write).length;
+/** Each new state also takes the lease on writing. */
+const writes = (stage: Stage) =>
+  stage.hub.requests.filter(({ write, body }) => write && !body.includes('regate-writer')).length;
 const titles = (stage: Stage) => headlines(stage).map((text) => text?.split(':')[0]);
 const SUMMARY = 'Any earlier alert that is not listed here is no longer found.';
 

@@ -144,7 +144,8 @@ export function concernsAfter(
         isAsSevere && earlier?.standing === observation.standing ? Math.min(earlier.since || now, now) : now;
       const context = isAsSevere || (earlier && isHeardOf(earlier)) ? earlier?.context : undefined;
       const { group, serving } = report ?? observation;
-      const toldServing = serving === true && (earlier?.toldServing ?? true);
+      // What was stored without a word on serving must not make the first such word look like a promotion.
+      const toldServing = serving === undefined ? undefined : serving === true && (earlier?.toldServing ?? true);
       return [id, { ...observation, group, serving, context, told, toldSeverity, toldServing, isUnsure, since }];
     }),
   );

@@ -17,7 +17,7 @@ export function afterTelling(cause: Cause, news: News, thread?: Thread): Cause {
         ...concern,
         told: concern.standing,
         toldSeverity: concern.severity,
-        toldServing: concern.serving === true,
+        toldServing: concern.serving === undefined ? undefined : concern.serving === true,
         isUnsure: undefined,
       });
     else concerns.delete(model);
