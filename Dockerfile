@@ -5,7 +5,7 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json tsconfig.build.json ./
 COPY src src
 COPY workers workers
-COPY dev/bundle.ts dev/
+COPY dev/bundle.ts dev/bundle-node.ts dev/
 RUN npm run build && chmod +x dist/src/cli/main.js && npm prune --omit=dev --ignore-scripts
 
 FROM node:24-slim

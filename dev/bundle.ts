@@ -1,7 +1,10 @@
-// Bundles what runs in a browser into dist/browser: the live page, and the script of the offline report.
+// Bundles what runs in Node, and into dist/browser what runs in a browser: the live page, and the script of the offline report.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { build } from 'esbuild';
+import { bundleForNode } from './bundle-node.ts';
+
+await bundleForNode(process.cwd());
 
 const { outputFiles, metafile } = await build({
   entryPoints: { page: 'src/server/page/browser/main.tsx', report: 'src/reports/html/browser.tsx' },

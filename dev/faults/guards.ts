@@ -2,11 +2,12 @@ import { cp, mkdtemp, readFile, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { bundleForNode } from '../bundle-node.ts';
 import { REGATE } from '../harness/watcher-process.ts';
 import { disposable } from '../services/at-exit.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const SHIPPED = ['package.json', 'dist', 'config', 'src/mirror/lua'];
+const COPIED = ['package.json', 'tsconfig.json', 'dist/browser', 'config', 'src', 'workers'];
 
 interface Patch {
   file: string;
@@ -29,13 +30,13 @@ export const GUARDS: Record<string, Patch> = {
   },
   // A post that Slack refused is recorded as sent. Shows as lost alerts.
   'slack-retry': {
-    file: 'dist/src/sinks/slack/client.js',
+    file: 'src/sinks/slack/client.ts',
     find: 'return await this.#post(destination, message, thread);',
     put: 'return await this.#post(destination, message, thread).catch(() => undefined);',
   },
 };
 
-/** The path of the command in a temporary copy of the build that lacks the guard. */
+/** The path of the command in a temporary build that lacks the guard. */
 export async function buildWithout(guard: string): Promise<string> {
   const patch = Object.hasOwn(GUARDS, guard) ? GUARDS[guard] : undefined;
   if (!patch) throw new Error(`There is no guard ${guard}; choose from ${Object.keys(GUARDS).join(', ')}.`);
@@ -45,8 +46,9 @@ export async function buildWithout(guard: string): Promise<string> {
 
   const copy = await mkdtemp(join(tmpdir(), 'regate-unguarded-'));
   disposable(copy);
-  for (const path of SHIPPED) await cp(join(ROOT, path), join(copy, path), { recursive: true });
+  for (const path of COPIED) await cp(join(ROOT, path), join(copy, path), { recursive: true });
   await symlink(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
   await writeFile(join(copy, patch.file), parts.join(patch.put));
+  await bundleForNode(copy);
   return join(copy, relative(ROOT, REGATE));
 }

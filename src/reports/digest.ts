@@ -284,6 +284,6 @@ export function baselineNote({ baselinesConsulted }: CheckReport): string[] {
   return baselinesConsulted
     ? []
     : [
-        "A watcher's baselines and waivers were not consulted (--state), so changes that DataHub no longer remembers may go unseen.",
+        "A watcher's baselines and waivers were not consulted (--state), so what DataHub no longer remembers may go unseen.",
       ];
 }

@@ -251,8 +251,7 @@ test('every plan has enough faults, and a checkpoint that nothing has healed', (
 });
 
 test.for(Object.entries(GUARDS))('the guard %s is still where the runner would take it out', ([, { file, find }]) => {
-  const source = file.replace(/^dist\/(.*)\.js$/, '$1.ts');
-  expect(readFileSync(source, 'utf8').split(find)).toHaveLength(2);
+  expect(readFileSync(file, 'utf8').split(find)).toHaveLength(2);
 });
 
 test('memory is flat after a warm-up and under a sawtooth, and not under a leak', () => {
