@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { INGESTED_AT } from '../../dev/harness/estate.ts';
+import { INGESTED_AT, piiDefined } from '../../dev/harness/estate.ts';
 import { restoreRedis } from '../../dev/harness/redis-dump.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import type { RecordedState } from '../../dev/record-state.ts';
@@ -53,7 +53,7 @@ describe.each(Array.from({ length: formatAfter(MIGRATIONS) }, (_, i) => i + 1))(
     );
     const { catalog, options, messages, redis: dump }: RecordedState = JSON.parse(shifted);
     const { stage, redis } = await emptyStage(/serverId\W+([\w-]+)/.exec(text)?.[1]);
-    await stage.hub.upsertAll(catalog, { at: INGESTED_AT });
+    await stage.hub.upsertAll([...catalog, piiDefined], { at: INGESTED_AT });
     await stage.hub.indexed();
     stage.slack.messages.push(...messages);
     await restoreRedis(redis, dump);
