@@ -1,5 +1,5 @@
 import { nameOf } from '../datahub/urn.ts';
-import { compareText, gather } from '../support/collections.ts';
+import { byNumbersInName, compareText, gather } from '../support/collections.ts';
 import { matchesAny } from '../support/glob.ts';
 import { wordsOf } from '../support/text.ts';
 import type { Catalog } from './catalog.ts';
@@ -22,8 +22,6 @@ const CANDIDATE_WORDS = (
   'pre preprod non previous prev former last old ex rollback archived'
 ).split(' ');
 const NOT_SERVING = ['FAILED', 'OUT_OF_SERVICE', 'CREATING', 'DELETING'];
-
-export const byNumbersInName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** Tells which versions of a registered model exist and which of them serve. */
 export class Versions {

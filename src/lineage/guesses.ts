@@ -2,8 +2,8 @@ import { type ColumnRef, columnUrn, listByTable, shortName } from '../datahub/ur
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { groupsOf } from '../facts/model-links.ts';
-import { byNumbersInName, compareVersions } from '../facts/versions.ts';
-import { gather, sortedUnique } from '../support/collections.ts';
+import { compareVersions } from '../facts/versions.ts';
+import { byNumbersInName, gather, sortedUnique } from '../support/collections.ts';
 import { listSome } from '../support/text.ts';
 import type { Declaration } from './declarations.ts';
 import type { LoggedData } from './logged-data.ts';

@@ -1,7 +1,6 @@
 import { nameOf, shortName } from '../datahub/urn.ts';
-import { byNumbersInName } from '../facts/versions.ts';
 import { type ModelReport, identityOf } from '../gate/report.ts';
-import { groupBy } from '../support/collections.ts';
+import { byNumbersInName, groupBy } from '../support/collections.ts';
 
 // People think in registered models, so every output names a group once, and says which of its versions serves.
 

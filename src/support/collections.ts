@@ -80,3 +80,6 @@ export function greatest(numbers: readonly (number | undefined)[]): number | und
 export function distinctBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
   return items.length < 2 ? [...items] : [...groupBy(items, keyOf).values()].map(([first]) => first);
 }
+
+/** Puts `churn_2` before `churn_10`. */
+export const byNumbersInName = new Intl.Collator('en', { numeric: true }).compare;
