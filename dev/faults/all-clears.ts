@@ -46,7 +46,8 @@ export class AllClears {
   /** After the reader has heard the post. A fresh start is followed by all that is open, so it closes nothing by itself. */
   hear({ statements, isWholeTruth }: Reading, lastWord: LastWord, post: string): void {
     for (const [alert, what] of this.#causes) {
-      const isLeftOut = isWholeTruth && post.startsWith('State rebuilt') && !post.includes('no proof') && lastWord.isClosed(alert);
+      const isLeftOut =
+        isWholeTruth && post.startsWith('State rebuilt') && !post.includes('no proof') && lastWord.isClosed(alert);
       if (isLeftOut || statements.some((each) => each.alert === alert && each.standing === 'clear'))
         this.found.push(`Slack closed ${what}: ${post}`);
     }
@@ -62,7 +63,10 @@ export class AllClears {
   inWrites(requests: readonly LoggedRequest[]): void {
     const proposals = requests
       .filter(({ write, body }) => write && body.includes('incidentInfo'))
-      .flatMap(({ body }) => (JSON.parse(body) as { proposals: { aspectName: string; aspect: { value: string } }[] }).proposals);
+      .flatMap(
+        ({ body }) =>
+          (JSON.parse(body) as { proposals: { aspectName: string; aspect: { value: string } }[] }).proposals,
+      );
     for (const { aspect } of proposals.filter(({ aspectName }) => aspectName === 'incidentInfo')) {
       const { title, status } = JSON.parse(aspect.value) as Incident;
       if (status.state === 'RESOLVED' && [...this.#causes.values()].some((what) => title.endsWith(what)))
@@ -82,7 +86,8 @@ export class AllClears {
         const hasPassed = await new Promise((resolve) =>
           execFile(process.execPath, [...QUICK_START, program, 'check', ...args], options, (error) => resolve(!error)),
         );
-        if (hasPassed) this.found.push(`regate check ${args.join(' ')} exited with 0 for ${model.name}, during: ${during}`);
+        if (hasPassed)
+          this.found.push(`regate check ${args.join(' ')} exited with 0 for ${model.name}, during: ${during}`);
       }),
     );
   }

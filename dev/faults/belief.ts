@@ -35,7 +35,10 @@ export class Belief {
   }
 
   get isPossible(): boolean {
-    return [this.open, this.told].every(([least, most]) => least <= most) && [...this.standings.values()].every((some) => some.length > 0);
+    return (
+      [this.open, this.told].every(([least, most]) => least <= most) &&
+      [...this.standings.values()].every((some) => some.length > 0)
+    );
   }
 
   /** What is known if the statement is news about each of its models. Undefined if it cannot be. */
@@ -91,10 +94,22 @@ export class Belief {
     const isNews = least === most;
     const [open, told] = (
       {
-        open: [[least, most], [Math.max(least - ofUnchecked, 0), most]],
-        worse: [[0, isNews ? 0 : most], [0, isNews ? 0 : most]],
-        unchecked: [[-most, -least], [0, isNews ? 0 : most]],
-        clear: [[-most, Math.min(ofUnchecked - least, 0)], [-most, -least]],
+        open: [
+          [least, most],
+          [Math.max(least - ofUnchecked, 0), most],
+        ],
+        worse: [
+          [0, isNews ? 0 : most],
+          [0, isNews ? 0 : most],
+        ],
+        unchecked: [
+          [-most, -least],
+          [0, isNews ? 0 : most],
+        ],
+        clear: [
+          [-most, Math.min(ofUnchecked - least, 0)],
+          [-most, -least],
+        ],
       } satisfies Record<Standing, [Range, Range]>
     )[standing];
     return new Belief(standings, sum(this.open, open), sum(this.told, told));
@@ -121,6 +136,9 @@ function narrowed(
   if (noMore === noFewer) return standings;
   const isInDoubt = (some: readonly Standing[]): boolean => some.some(holds) && !some.every(holds);
   return new Map(
-    [...standings].map(([model, some]) => [model, isInDoubt(some) ? some.filter((each) => holds(each) === noFewer) : some]),
+    [...standings].map(([model, some]) => [
+      model,
+      isInDoubt(some) ? some.filter((each) => holds(each) === noFewer) : some,
+    ]),
   );
 }

@@ -166,7 +166,11 @@ export class Fleet {
         if (msg.startsWith('Starting') && member.condition === 'starting') member.condition = 'up';
         if (msg === 'Gated.') traffic.reach('gating', member.name);
       };
-      const process = new WatcherProcess(args, { ...variables, CLOCK_OFFSET_FILE: this.#clockFileOf(name) }, { program, nodeFlags: [...NODE_FLAGS, '--require', STEPPED_CLOCK], onLog });
+      const process = new WatcherProcess(
+        args,
+        { ...variables, CLOCK_OFFSET_FILE: this.#clockFileOf(name) },
+        { program, nodeFlags: [...NODE_FLAGS, '--require', STEPPED_CLOCK], onLog },
+      );
       const member: Member = { name, roles, process, condition: 'starting' };
       this.members.push(member);
       timeline.note(`started ${name}`);

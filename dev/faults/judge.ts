@@ -65,7 +65,9 @@ export class Judge {
     const mismatches = {
       wrongVerdicts: wrongVerdicts(stored, checked),
       wrongTags: wrongTags(entities, fleet.writesBack ? checked : []),
-      wrongIncidents: wrongIncidents(await this.#incidents(), fleet.writesBack ? checked : [], (asset) => entities.some(({ urn, isDeleted }) => urn === asset && !isDeleted)),
+      wrongIncidents: wrongIncidents(await this.#incidents(), fleet.writesBack ? checked : [], (asset) =>
+        entities.some(({ urn, isDeleted }) => urn === asset && !isDeleted),
+      ),
       lostAlerts: this.#lastWord.differences(checked, this.#conclusive),
     };
     return { mismatches, checked, stored };

@@ -65,7 +65,11 @@ export class LastWord {
       return `alert ${alert}: Slack last said "${said}", which leaves ${[belief, ...odd.slice(0, 3)].join(', ')}; the check finds ${what} for ${listSome(found) || 'no model'}`;
     });
     const mayBeAffected = (model: string): boolean =>
-      [...allowed.keys()].some((alert) => this.#beliefIn(alert).standings.get(nameOf(model))?.some((each) => each !== 'clear'));
+      [...allowed.keys()].some((alert) =>
+        this.#beliefIn(alert)
+          .standings.get(nameOf(model))
+          ?.some((each) => each !== 'clear'),
+      );
     const unexplained = reports.filter(
       ({ urn, verdict }) => verdict === 'unknown' && conclusive.includes(urn) && !mayBeAffected(urn),
     );

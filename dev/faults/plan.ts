@@ -38,7 +38,8 @@ const FULL_RUN = {
 
 const LOSSES = ['redis wipe', 'redis rewind', 'redis wipe with all dead'] as const;
 
-export type FaultKind = keyof typeof FULL_RUN | (typeof LOSSES)[number] | 'kill consumer' | 'slack outage at slack-post';
+export type FaultKind =
+  keyof typeof FULL_RUN | (typeof LOSSES)[number] | 'kill consumer' | 'slack outage at slack-post';
 
 /** Faults and writes side by side, and then a comparison. */
 export interface Round {
@@ -114,7 +115,14 @@ export function fullPlan(seed: number, random: Random): Plan {
 /** Without the faults that cost a JVM or a long wait. Each process has every role, so one kill hits them all. */
 export function shortPlan(random: Random): Plan {
   const pauses: FaultKind[] = ['pause consumer', 'pause gate', 'pause sinks', 'pause at gms-write', 'clock step gate'];
-  const outages: FaultKind[] = ['gms outage', 'registry outage', 'slack outage', 'mlflow outage', 'partial gms answers', 'redis restart'];
+  const outages: FaultKind[] = [
+    'gms outage',
+    'registry outage',
+    'slack outage',
+    'mlflow outage',
+    'partial gms answers',
+    'redis restart',
+  ];
   return {
     layout: [
       ['consumer', 'gate', 'sinks', 'server'],
@@ -128,7 +136,12 @@ export function shortPlan(random: Random): Plan {
         flipsTheLake: true,
         writesBack: true,
       },
-      { faults: ['redis rewind', 'redis wipe with all dead'], dropsEvents: true, flipsTheLake: false, writesBack: true },
+      {
+        faults: ['redis rewind', 'redis wipe with all dead'],
+        dropsEvents: true,
+        flipsTheLake: false,
+        writesBack: true,
+      },
     ],
     longestGapMs: 1500,
     mostFailedStarts: 0,

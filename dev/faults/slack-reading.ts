@@ -60,5 +60,12 @@ function statementOf(line: string): Statement {
   const [, alert] = ALERT.exec(line) ?? [];
   const [, standing] = STANDINGS.find(([pattern]) => pattern.test(title)) ?? [];
   if (!headline || !alert || !standing) throw new Error(`Slack was sent something that is no known message: ${line}`);
-  return { alert, headline: headline.replaceAll('`', ''), standing, count: Number(count), others: more ? undefined : Number(total) - Number(count), isPromotion: title.endsWith('serving') };
+  return {
+    alert,
+    headline: headline.replaceAll('`', ''),
+    standing,
+    count: Number(count),
+    others: more ? undefined : Number(total) - Number(count),
+    isPromotion: title.endsWith('serving'),
+  };
 }

@@ -38,7 +38,10 @@ export class MlflowRegistry {
       start_time: Date.now(),
     });
     const { run_id, artifact_uri } = run.info;
-    await this.call('runs/log-batch', { run_id, params: Object.entries(params).map(([key, value]) => ({ key, value })) });
+    await this.call('runs/log-batch', {
+      run_id,
+      params: Object.entries(params).map(([key, value]) => ({ key, value })),
+    });
     await this.call('runs/log-inputs', {
       run_id,
       datasets: datasets.map(({ name: own = 'dataset', columns, context = 'training' }) => ({
