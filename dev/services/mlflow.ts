@@ -15,6 +15,7 @@ export interface MlflowServer {
 
 /** Its first start also compiles it. */
 const START_TIMEOUT_MS = 5 * 60_000;
+const MOST_ATTEMPTS = 3;
 
 export function mlflowPython(): Promise<DataHubPython> {
   const requirements = fileURLToPath(new URL('../python/requirements-mlflow.txt', import.meta.url));
@@ -22,7 +23,18 @@ export function mlflowPython(): Promise<DataHubPython> {
 }
 
 /** A real MLflow with an empty SQLite store. Nothing is inherited, so that no variable can point it at a real one. */
-export async function startMlflow({ python }: DataHubPython): Promise<MlflowServer> {
+export async function startMlflow(environment: DataHubPython): Promise<MlflowServer> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await startOnAFreePort(environment);
+    } catch (error) {
+      // It binds only at the end of a slow start, by when another process may have been given the port.
+      if (attempt === MOST_ATTEMPTS || !String(error).includes('address already in use')) throw error;
+    }
+  }
+}
+
+async function startOnAFreePort({ python }: DataHubPython): Promise<MlflowServer> {
   const folder = await mkdtemp(join(tmpdir(), 'regate-mlflow-'));
   const store = disposable(folder);
   const [port] = await freePorts(1);
