@@ -36,10 +36,20 @@ export class MlflowLookups {
       return { mlflowRun: run && runFact(run) };
     }
     const { name, version } = parseRegistryKey(key);
-    if (kind === 'mlflow-artifact')
-      return { mlflowArtifact: artifactFact(await this.#mlflow.modelFile(name, version)) };
+    if (kind === 'mlflow-artifact') return { mlflowArtifact: artifactFact(await this.#modelFile(name, version)) };
     const model = await this.#model(name);
     return { mlflowVersion: versionFact(version, model, model ? await this.#versionsOf(name) : new Map()) };
+  }
+
+  /** MLflow answers 500 both for a file that it cannot fetch and when it fails as a whole, which another route shows. */
+  async #modelFile(name: string, version: string): Promise<string | undefined> {
+    try {
+      return await this.#mlflow.modelFile(name, version);
+    } catch (error) {
+      if (!(error instanceof MlflowError) || error.isOutage) throw error;
+      await this.#mlflow.registeredModel(name);
+      return this.#mlflow.modelFile(name, version);
+    }
   }
 
   #model(name: string): Promise<RegisteredModelFact | undefined> {

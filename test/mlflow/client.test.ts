@@ -168,6 +168,15 @@ test('a passing failure is tried again, and an artifact store that fails costs o
   expect([model.verdict, model.gaps[0].kind]).toEqual(['warn', 'unreadable-signature']);
 });
 
+test('a server that begins to answer 500 just as the signature is asked for is an outage, and no unreadable file', async () => {
+  const [name, proxy] = [freshName(), await mlflowProxy()];
+  await register(name, trainedOn('home'));
+  const hasBegun = () => proxy.requests.some(({ path }) => path.includes('get-artifact'));
+  proxy.answer = ({ path }) => (hasBegun() && !path.includes('/runs/') ? { status: 500 } : undefined);
+  const { code, stdout } = await regate(['check', '--all', '--format', 'json', ...fileOf(name), '--mlflow', proxy.url]);
+  expect([code, JSON.parse(stdout).models[0].gaps[0].kind]).toEqual([3, 'mlflow-unavailable']);
+});
+
 test('doctor tries it', async () => {
   await register(freshName(), trainedOn('spend'));
   const proxy = await mlflowProxy();
