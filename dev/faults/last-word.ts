@@ -6,6 +6,9 @@ import { listSome } from '../../src/support/text.ts';
 import { Belief, STANDINGS } from './belief.ts';
 import type { Reading, Standing, Statement } from './slack-reading.ts';
 
+/** A digest's statements about one cause concern different models, so none may end what another has just opened. */
+const IN_TURN: Standing[] = ['clear', 'unchecked', 'worse', 'open'];
+
 /** What a reader of the channel believes, worked out from its messages alone. Models go by their names. */
 export class LastWord {
   readonly #models: readonly string[];
@@ -26,7 +29,9 @@ export class LastWord {
   hear({ statements, isWholeTruth, isCutShort }: Reading, mayRepeat = (_alert: string): boolean => false): string[] {
     if (isWholeTruth) this.#forget(['clear']);
     const repeated = [...groupBy(statements, ({ alert }) => alert)].flatMap(([alert, all]) => {
-      const said = all.map((each) => ({ ...each, models: each.models?.filter((name) => this.#models.includes(name)) }));
+      const said = all
+        .toSorted((a, b) => IN_TURN.indexOf(a.standing) - IN_TURN.indexOf(b.standing))
+        .map((each) => ({ ...each, models: each.models?.filter((name) => this.#models.includes(name)) }));
       const before = this.#beliefIn(alert);
       const asNews = said.reduce<Belief | undefined>(
         (belief, each) => (each.isPromotion ? belief?.afterRepeat(each) : belief?.afterNews(each)),

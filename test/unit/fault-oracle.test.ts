@@ -97,6 +97,12 @@ describe("Slack's last word", () => {
     expect(lastWord.hear(single('clear', orders, many.slice(30, 180), 30))).toHaveLength(1);
   });
 
+  test('takes the statements of one digest to be about different models', () => {
+    const items = [news('open', orders, [a, b], 1), news('clear', orders, [c], 2)];
+    const { lastWord } = after(readPost(rebuiltMessage('wiped', items, 0)));
+    expect(lastWord.differences(blocked)).toEqual([]);
+  });
+
   test('counts a repeat, but not a cause that comes back', () => {
     const [open, clear] = [single('open', orders, [a, b]), single('clear', orders, [a, b])];
     expect(after(open, clear, open).repeats).toBe(0);
