@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type CheckOptions, check } from '../commands/check.ts';
 import { signDossier } from '../dossier/dossier.ts';
 import { readSigningKey } from '../dossier/keys.ts';
-import { noServingVersion } from '../gate/find-model.ts';
+import { servingReport } from '../gate/find-model.ts';
 import { MODEL_NAME, withSourceOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';
 
@@ -24,12 +24,6 @@ Exit codes: 0 it was signed, whatever the verdict; 2 no verdict was reached.`,
     .action(async (name: string, { key: path, ...options }: CheckOptions & { key: string }) => {
       const key = await readSigningKey(path);
       const report = await check({ ...options, models: [name], onWarning: warn });
-      const [model, ...others] = report.models.filter(({ serving }) => serving || report.models.length === 1);
-      if (!model || others.length > 0)
-        throw noServingVersion(
-          name,
-          report.models.map(({ urn }) => urn),
-        );
-      await print(asJson(signDossier(report, model, key)));
+      await print(asJson(signDossier(report, servingReport(report.models, name), key)));
     });
 }

@@ -4,7 +4,7 @@ import { values } from '../config/values.ts';
 import { variable } from '../config/variables.ts';
 import { encodeUrn } from '../datahub/urn.ts';
 import type { CheckReport } from '../gate/check-models.ts';
-import { noServingVersion } from '../gate/find-model.ts';
+import { servingReport } from '../gate/find-model.ts';
 import type { Operation } from '../gate/impact/operation.ts';
 import { DECISIONS, type ImpactReport } from '../gate/impact/report.ts';
 import type { Matrix } from '../gate/matrix/build-matrix.ts';
@@ -37,13 +37,7 @@ export function lineageAtServer(server: string, model: string): Promise<z.output
 /** The one version that a name means. */
 export async function versionAtServer(server: string, name: string): Promise<string> {
   const { models } = await checkAtServer(server, { models: [name], all: false });
-  const candidates = models.filter(({ serving }) => models.length === 1 || serving);
-  const [only] = candidates;
-  if (only && candidates.length === 1) return only.urn;
-  throw noServingVersion(
-    name,
-    models.map(({ urn }) => urn),
-  );
+  return servingReport(models, name).urn;
 }
 
 export function impactAtServer(server: string, changes: readonly Operation[]): Promise<ImpactReport> {

@@ -1,5 +1,5 @@
 import { FORMER_UPSTREAMS, formerUpstreamsIn, isEmptyLineage } from '../facts/emptied-lineage.ts';
-import { type FactUpdate, MalformedAspect, type Projection, project } from '../facts/project.ts';
+import { type FactUpdate, type Projection, factIfReadable } from '../facts/project.ts';
 import type { Gms } from './gms.ts';
 
 /**
@@ -32,7 +32,7 @@ export async function formerLineage(
       );
       const earlier = new Map(stored.map(({ urn, aspects }) => [urn, aspects.get(aspect)?.value]));
       open = open.filter(({ holder, version }) => {
-        const before = factOf(holder, aspect, earlier.get(holder), projection);
+        const before = factIfReadable(holder, aspect, earlier.get(holder), projection);
         // GMS kept nothing, but a table's lineage holds little else that could have changed. A job's also has outputs.
         if (!before && back === 1 && type === 'dataset')
           found.push({ holder, slot: FORMER_UPSTREAMS, fact: [], edges: [] });
@@ -43,13 +43,4 @@ export async function formerLineage(
     }
   }
   return found;
-}
-
-function factOf(urn: string, aspect: string, value: unknown, projection: Projection): FactUpdate | undefined {
-  try {
-    return value === undefined ? undefined : project(urn, aspect, value, projection)[0];
-  } catch (error) {
-    if (error instanceof MalformedAspect) return undefined;
-    throw error;
-  }
 }

@@ -1,5 +1,5 @@
 import { RUN_EVENT, writeAt } from '../facts/builds.ts';
-import { type FactUpdate, MalformedAspect, type Projection, project } from '../facts/project.ts';
+import { type FactUpdate, type Projection, factIfReadable } from '../facts/project.ts';
 import { greatest } from '../support/collections.ts';
 import { type Gms, MOST_EDGES, type StoredEntity } from './gms.ts';
 import { isForbidden } from './refusals.ts';
@@ -38,17 +38,8 @@ async function lastSuccessAmong(gms: Gms, runs: string[], projection: Projection
       const events = aspects.has(RUN_EVENT)
         ? [aspects.get(RUN_EVENT)?.value]
         : await gms.timeseries(RUN, urn, RUN_EVENT, 'timestampMillis', EVENTS_PER_RUN);
-      return events.map((event) => successTimeOf(urn, event, projection));
+      return events.map((event) => factIfReadable(urn, RUN_EVENT, event, projection)?.rank);
     }),
   );
   return greatest(times.flat());
-}
-
-function successTimeOf(run: string, event: unknown, projection: Projection): number | undefined {
-  try {
-    return project(run, RUN_EVENT, event, projection)[0]?.rank;
-  } catch (error) {
-    if (error instanceof MalformedAspect) return undefined;
-    throw error;
-  }
 }

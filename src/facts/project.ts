@@ -135,3 +135,18 @@ export function reverseEdges(urn: string, facts: Facts): Edge[] {
   const folded = named.filter((target) => inLowerCase(target) !== target).map(inLowerCase);
   return [...edges, ...sortedUnique(folded).map((target): Edge => ['spellings', target])];
 }
+
+/** The main fact of an earlier version or a single point, which says nothing if it is missing or malformed. */
+export function factIfReadable(
+  urn: string,
+  aspectName: string,
+  value: unknown,
+  projection: Projection,
+): FactUpdate | undefined {
+  try {
+    return value === undefined ? undefined : project(urn, aspectName, value, projection)[0];
+  } catch (error) {
+    if (error instanceof MalformedAspect) return undefined;
+    throw error;
+  }
+}

@@ -6,6 +6,7 @@ import { registryKeyOf, trainingOf, versionLookup } from '../facts/registry.ts';
 import { isSelected, selects } from '../facts/selector.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { trainingTimeOf } from '../lineage/training-time.ts';
+import { urnOf } from '../lineage/written-names.ts';
 import type { Policy } from '../policy/policy.ts';
 import { countNewer, isInScope, versionsUnder } from '../policy/scope.ts';
 import { lineage as lineageRule, unreadableGap } from '../rules/lineage.ts';
@@ -122,10 +123,7 @@ export async function evaluateModel(
     rules: Object.fromEntries(outcomes.map(({ rule, status }) => [rule, status])),
     upstreamDatasets: [...shown.datasets],
     assumedSources: lineage.assumedSources.map((table) => table.urn),
-    inputs: shown.inputs.map(({ dataset, column, origin }) => ({
-      urn: column === undefined ? dataset : columnUrn({ dataset, column }),
-      origin,
-    })),
+    inputs: shown.inputs.map((input) => ({ urn: urnOf(input), origin: input.origin })),
     deployments,
     label: shown.label && columnUrn(shown.label.declared),
     labelOrigin: shown.declaration.labelOrigin,

@@ -20,6 +20,7 @@ import { didYouMean, listSome } from '../support/text.ts';
 import { mapModels } from './map-models.ts';
 import type { Gating } from './obstacles.ts';
 import { pickVersion } from './pick-version.ts';
+import type { ModelReport } from './report.ts';
 
 /** What a name means: one version, or a registered model with the versions of it that are watched. */
 export interface NamedModels {
@@ -70,7 +71,17 @@ export async function findModel(gating: Gating, known: readonly string[], writte
   throw noServingVersion(written, versions);
 }
 
-export function noServingVersion(written: string, versions: readonly string[]): SetupError {
+/** The same choice among the reports on the versions that a name means. */
+export function servingReport(reports: readonly ModelReport[], written: string): ModelReport {
+  const [only, ...others] = reports.filter(({ serving }) => serving || reports.length === 1);
+  if (only && others.length === 0) return only;
+  throw noServingVersion(
+    written,
+    reports.map(({ urn }) => urn),
+  );
+}
+
+function noServingVersion(written: string, versions: readonly string[]): SetupError {
   const names = listSome(versions.toReversed().map(nameOf), 5);
   return new SetupError(`No single version of ${written} is known to serve; name one of ${names}.`);
 }

@@ -1,4 +1,4 @@
-import { nameOf, platformOf, shortName } from '../datahub/urn.ts';
+import { platformOf, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { groupsOf } from '../facts/model-links.ts';
@@ -46,7 +46,7 @@ export function assumedHeldOutGaps(catalog: Catalog, model: string, { declaratio
   const leftOut = gather(trainersOf(catalog, model), (trainer) => {
     const followed = runInputsOf(catalog, trainer);
     return (trainer.facts.dataProcessInstanceInput?.inputs ?? []).filter((input) => !followed.includes(input));
-  }).filter((input) => nameOf(input) !== 'dataset');
+  });
   return sortedUnique(leftOut).map((subject) => ({
     kind: 'assumed-held-out',
     subject,

@@ -1,4 +1,4 @@
-import { type ColumnRef, columnUrn, listByTable, shortName } from '../datahub/urn.ts';
+import { type ColumnRef, listByTable, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isRemoved } from '../facts/entity.ts';
 import { groupsOf } from '../facts/model-links.ts';
@@ -9,7 +9,7 @@ import type { Declaration } from './declarations.ts';
 import type { LoggedData } from './logged-data.ts';
 import { NamedTables } from './named-tables.ts';
 import { type ReadColumn, forThisVersion, isSame, labelFromRun } from './worked-out.ts';
-import type { Target } from './written-names.ts';
+import { type Target, urnOf } from './written-names.ts';
 
 // What is likely where nothing is declared or recorded. A guess can warn, and neither blocks nor passes.
 
@@ -139,7 +139,5 @@ export function withGuesses(declaration: Declaration, { inputs, label }: Guesses
 }
 
 export function describeTargets(targets: readonly Target[]): string {
-  return listByTable(
-    targets.map(({ dataset, column }) => (column === undefined ? dataset : columnUrn({ dataset, column }))),
-  );
+  return listByTable(targets.map(urnOf));
 }

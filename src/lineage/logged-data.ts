@@ -59,7 +59,7 @@ export function loggedDataOf(catalog: Catalog, model: string): LoggedData {
   };
 }
 
-export function isUnnamed({ name, sources }: LoggedDataset): boolean {
+function isUnnamed({ name, sources }: LoggedDataset): boolean {
   return name === UNNAMED && sources.length === 0;
 }
 

@@ -1,5 +1,5 @@
 import { type Reference, candidateUrns, parseReference } from '../datahub/reference.ts';
-import { environmentOf, shortName } from '../datahub/urn.ts';
+import { columnUrn, environmentOf, shortName } from '../datahub/urn.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { isIngested } from '../facts/entity.ts';
 import { parsePythonLiteral } from '../support/python-literal.ts';
@@ -10,6 +10,10 @@ import { NamedTables } from './named-tables.ts';
 export interface Target {
   dataset: string;
   column?: string;
+}
+
+export function urnOf({ dataset, column }: Target): string {
+  return column === undefined ? dataset : columnUrn({ dataset, column });
 }
 
 /** A name in a declaration. `partial` leaves out its platform, its table's leading parts or its whole table. */

@@ -10,7 +10,7 @@ import { type Declaration, declarationOf, signatureOf } from '../../lineage/decl
 import { inputsOf, isFeature } from '../../lineage/inputs.ts';
 import type { Lineage } from '../../lineage/lineage.ts';
 import { type Table, hasSchema } from '../../lineage/tables.ts';
-import type { Target, WrittenName } from '../../lineage/written-names.ts';
+import { type Target, type WrittenName, urnOf } from '../../lineage/written-names.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { outcomeClaimOf } from '../../facts/label-names.ts';
 import { compareText, getOrCreate, sortedUnique } from '../../support/collections.ts';
@@ -19,7 +19,7 @@ import { checkedTargets } from './check-declaration.ts';
 import { findModels } from '../../gate/find-model.ts';
 import { policyDeclarationOf, traceModel } from '../../gate/trace-model.ts';
 import type { Schemas } from './column-search.ts';
-import { type DraftPart, urnOf } from './draft.ts';
+import { type DraftPart } from './draft.ts';
 import { suggestFor } from './suggest-policy.ts';
 
 const MOST_GUESSES = 1000;

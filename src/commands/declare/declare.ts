@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { nameOf, shortName } from '../../datahub/urn.ts';
 import type { Facts } from '../../facts/aspects.ts';
 import { structuredValues } from '../../facts/properties.ts';
+import { urnOf } from '../../lineage/written-names.ts';
 import { type WrittenDeclaration, declarationShape, readDeclarationFile } from './declaration-file.ts';
 import { type Catalog, CatalogReader } from '../../facts/catalog.ts';
 import { checkLinks, checkedTargets } from './check-declaration.ts';
@@ -16,7 +17,6 @@ import { type CheckedDeclaration, PARTS, type Part, declarationEdits } from '../
 import { sortedUnique } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
 import { mapping, oneOf } from '../../support/schemas.ts';
-import { urnOf } from './draft.ts';
 import { refuseSecrets } from './secret-settings.ts';
 
 /** The options of `regate declare`. A part that is left out stays as it is in DataHub. */

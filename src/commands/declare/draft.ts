@@ -1,4 +1,4 @@
-import { columnUrn, nameOf, shortName } from '../../datahub/urn.ts';
+import { nameOf, shortName } from '../../datahub/urn.ts';
 import type { Catalog } from '../../facts/catalog.ts';
 import { isRemoved } from '../../facts/entity.ts';
 import { stemOfName } from '../../facts/table-names.ts';
@@ -7,7 +7,7 @@ import type { Lineage } from '../../lineage/lineage.ts';
 import type { LoggedData } from '../../lineage/logged-data.ts';
 import { NamedTables } from '../../lineage/named-tables.ts';
 import { type InputOrigin, isSame } from '../../lineage/worked-out.ts';
-import { type Target, splitNames } from '../../lineage/written-names.ts';
+import { type Target, splitNames, urnOf } from '../../lineage/written-names.ts';
 import { gather, sortedUnique } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import type { ColumnSearch } from './column-search.ts';
@@ -42,10 +42,6 @@ const KNOWN_BY: Partial<Record<InputOrigin | 'run', string>> = {
   'training-frame': "in autolog's training frame, and in the table that the run logged",
   run: 'named by a parameter or tag of the run',
 };
-
-export function urnOf({ dataset, column }: Target): string {
-  return column === undefined ? dataset : columnUrn({ dataset, column });
-}
 
 /** The column names whose tables a draft may have to search for. */
 export function namesToSearch({ lineage, data }: Evidence): string[] {

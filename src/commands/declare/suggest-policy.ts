@@ -6,13 +6,14 @@ import { mapModels } from '../../gate/map-models.ts';
 import type { Gating } from '../../gate/obstacles.ts';
 import { traceGuesses, traceModel } from '../../gate/trace-model.ts';
 import { loggedDataOf } from '../../lineage/logged-data.ts';
+import { urnOf } from '../../lineage/written-names.ts';
 import { isInScope, versionsUnder } from '../../policy/scope.ts';
 import { compareText, groupBy, sortedUnique } from '../../support/collections.ts';
 import { SetupError } from '../../support/errors.ts';
 import { listSome } from '../../support/text.ts';
 import { trainingOf } from '../../facts/registry.ts';
 import { ColumnSearch, type Schemas } from './column-search.ts';
-import { type DraftPart, type Evidence, draftOf, namesToSearch, urnOf } from './draft.ts';
+import { type DraftPart, type Evidence, draftOf, namesToSearch } from './draft.ts';
 
 export interface SuggestedEntry {
   /** Null for a model that is in none. */

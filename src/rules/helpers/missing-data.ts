@@ -3,7 +3,7 @@ import type { Catalog } from '../../facts/catalog.ts';
 import { isIngested } from '../../facts/entity.ts';
 import { registryKeyOf, trainingOf } from '../../facts/registry.ts';
 import type { Lineage } from '../../lineage/lineage.ts';
-import { type Placement, isUnnamed } from '../../lineage/logged-data.ts';
+import { type Placement } from '../../lineage/logged-data.ts';
 import { distinctBy } from '../../support/collections.ts';
 import { listSome } from '../../support/text.ts';
 import type { RuleGap } from '../rule.ts';
@@ -48,9 +48,7 @@ export function unresolvedReferences(
 ): RuleGap<'unresolved-reference'>[] {
   const { covered, tables, declaration } = lineage;
   const { datasets = [], isComplete = true } = declaration.logged ?? {};
-  const unplaced = isComplete
-    ? []
-    : datasets.filter((each) => !each.table && each.name !== 'dataset' && !isUnnamed(each));
+  const unplaced = isComplete ? [] : datasets.filter((each) => !each.table && each.name !== 'dataset');
   const recorded = covered.filter(
     (table) => tables.isUnresolvedReference(table) && table.members.some(isIngested) && !tables.wasCutAt(table),
   );
