@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { exportRecords } from '../src/backup/export-state.ts';
 import { stateFileText } from '../src/backup/write-file.ts';
 import { Gms } from '../src/datahub/gms.ts';
-import { SchemaVersions } from '../src/datahub/schema-versions.ts';
+import { AspectHistory } from '../src/datahub/aspect-history.ts';
 import { Fetcher } from '../src/mirror/fetcher.ts';
 import { MIGRATIONS, formatAfter } from '../src/mirror/format.ts';
 import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
@@ -58,7 +58,7 @@ async function grantOneOfEach(stage: Stage, state: State): Promise<void> {
   await stage.quiet();
 
   const gms = new Gms({ url: stage.hub.url });
-  const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: true }));
+  const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: true }));
   await grantOverrides(state, audit, { ...terms, expires: new Date(Date.now() + DAY).toISOString() }, async () => ({
     catalog: new MirrorCatalog(state, new Fetcher(state, gms), baselines),
     policy: (await loadPolicy('policy-0.yaml', stage.folder)).policy,

@@ -12,6 +12,7 @@ import { reasonOf } from '../src/support/errors.ts';
 import { pause } from '../src/support/loop.ts';
 
 const CHECK_CATALOG_EVERY_MS = 60_000;
+const RETRY_AFTER_MS = 1000;
 
 /**
  * A wrong address should stop the watcher at once. But one that has worked with this state before is an outage,
@@ -36,18 +37,40 @@ export async function verifyConnections(
   }
 }
 
+interface Binding {
+  settings: WatchSettings;
+  /** Absent if this process started during an outage. */
+  identity?: CatalogIdentity;
+  isConsumer: boolean;
+  sameCatalog?: string;
+}
+
+/**
+ * Rejects unless the state is of this DataHub. Where nothing could be seen but an address that was accepted with this
+ * state before, that stands, and `keepToCatalog` looks again.
+ */
+export async function acceptCatalog(state: State, { settings, identity, ...options }: Binding): Promise<void> {
+  if (!identity || (!identity.serverId && !identity.log && (await isVerified(state, settings, options.isConsumer))))
+    return;
+  await bindToCatalog(state, identity, options);
+  const addresses = [addressesOf(settings, false), addressesOf(settings, options.isConsumer)];
+  await state.run([['SADD', state.key('verified'), ...addresses]]);
+}
+
 /** An address can come to lead to another DataHub while the watcher runs, as a forwarded port does. */
-export async function keepToCatalog(state: State, settings: WatchSettings, signal: AbortSignal): Promise<void> {
-  for (;;) {
-    await pause(CHECK_CATALOG_EVERY_MS, signal);
+export async function keepToCatalog(state: State, { settings, identity }: Binding, signal: AbortSignal): Promise<void> {
+  for (let hasAnswered = identity !== undefined; ;) {
+    await pause(hasAnswered ? CHECK_CATALOG_EVERY_MS : RETRY_AFTER_MS, signal);
     const seen = await identify(settings.gms, signal).catch(() => undefined);
     if (signal.aborted) return;
+    hasAnswered ||= seen !== undefined;
     if (seen?.serverId) await bindToCatalog(state, seen, { isConsumer: false });
   }
 }
 
-export async function noteVerified(state: State, settings: WatchSettings, withSource: boolean): Promise<void> {
-  await state.run([['SADD', state.key('verified'), addressesOf(settings, false), addressesOf(settings, withSource)]]);
+async function isVerified(state: State, settings: WatchSettings, withSource: boolean): Promise<boolean> {
+  const [isKnown] = await state.run([['SISMEMBER', state.key('verified'), addressesOf(settings, withSource)]]);
+  return isKnown === 1;
 }
 
 async function haveWorked(settings: WatchSettings, withSource: boolean): Promise<boolean> {
@@ -55,9 +78,7 @@ async function haveWorked(settings: WatchSettings, withSource: boolean): Promise
   const redis = await connectRedis(settings.redis.connection, { warn: () => {}, error: () => {} });
   try {
     const state = await State.find(redis, settings.prefix);
-    const [isKnown] =
-      (await state?.run([['SISMEMBER', state.key('verified'), addressesOf(settings, withSource)]])) ?? [];
-    return isKnown === 1;
+    return state !== undefined && (await isVerified(state, settings, withSource));
   } finally {
     redis.disconnect();
   }

@@ -1,5 +1,5 @@
 import { Gms } from '../src/datahub/gms.ts';
-import { SchemaVersions } from '../src/datahub/schema-versions.ts';
+import { AspectHistory } from '../src/datahub/aspect-history.ts';
 import { shortName } from '../src/datahub/urn.ts';
 import { noteFailingModel } from '../src/mirror/backlog.ts';
 import { GateQueue } from '../src/mirror/gate-queue.ts';
@@ -27,7 +27,7 @@ export async function runGate(context: RoleContext): Promise<void> {
   const position = new LogPosition(state);
   const failures = new FailureLog(log);
   const gms = new Gms(settings.gms, stop);
-  const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
+  const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: false }));
   const fetcher = new Loader(state, gms, settings.mlflow, stop);
   const { slack } = settings;
   const regater = new Regater(
@@ -95,7 +95,7 @@ export async function runGate(context: RoleContext): Promise<void> {
         followPolicy(
           { ...context, signal },
           regater,
-          () => new ReadOnlyCatalog(state, fetcher, new SchemaVersions(gms, { cache: true }), signal),
+          () => new ReadOnlyCatalog(state, fetcher, new AspectHistory(gms, { cache: true }), signal),
         ),
       (signal) => followMlflow({ ...context, signal }),
       (signal) => showFirstLoad({ ...context, signal }, position),

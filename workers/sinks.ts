@@ -1,5 +1,6 @@
 import { kafkaClient } from '../src/changelog/kafka-client.ts';
 import { Gms } from '../src/datahub/gms.ts';
+import { NO_HISTORY } from '../src/facts/baselines.ts';
 import { Loader } from '../src/mirror/loader.ts';
 import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
 import { noteOutputs } from '../src/mirror/outputs.ts';
@@ -22,7 +23,6 @@ import type { RoleContext } from './context.ts';
 const GATHER_RINGS_MS = 100;
 
 /** Only the gate asks about the past. */
-const NO_BASELINES = { schemaAt: () => Promise.resolve(undefined), firstSettings: () => Promise.resolve(undefined) };
 
 /** Runs each output in a loop of its own, so that one that fails delays no other. */
 export async function runSinks(context: RoleContext): Promise<void> {
@@ -48,7 +48,7 @@ export async function runSinks(context: RoleContext): Promise<void> {
     const failures = new FailureLog(log);
     const client = new SlackClient(slack, (what, error) => failures.report(what, error));
     const fetcher = new Loader(state, gms(), settings.mlflow, stop);
-    const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_BASELINES);
+    const catalog = (): MirrorCatalog => new MirrorCatalog(state, fetcher, NO_HISTORY);
     const record = writeBack.keepsAlertRecord ? new AlertRecord(gms(), prefix) : undefined;
     const { uiUrl } = writeBack.settings;
     sinks.push(

@@ -1,17 +1,15 @@
 import { FeedSource } from '../src/changelog/feed-source.ts';
 import { KafkaSource } from '../src/changelog/kafka-source.ts';
-import { addressOf } from '../src/datahub/gms-http.ts';
 import { RedisClock } from '../src/mirror/clock.ts';
 import { startPrivateRedis } from '../src/mirror/private-redis.ts';
 import { type RedisConnection, connectRedis } from '../src/mirror/redis.ts';
 import { State, StateLost } from '../src/mirror/state.ts';
-import { bindToCatalog } from '../src/mirror/stored-identity.ts';
 import { Wakeups } from '../src/mirror/wakeups.ts';
 import { ProcessMetrics } from '../src/server/metrics.ts';
 import { withoutCredentials } from '../src/support/errors.ts';
 import { FailureLog, pause, repeat, together } from '../src/support/loop.ts';
 import { runConsumer } from './consumer.ts';
-import { keepToCatalog, noteVerified, verifyConnections } from './connections.ts';
+import { acceptCatalog, keepToCatalog, verifyConnections } from './connections.ts';
 import type { Role, RoleContext } from './context.ts';
 import { Monitor } from './monitor.ts';
 import { startServer } from './server.ts';
@@ -38,6 +36,7 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
   try {
     const isConsumer = roles.includes('consumer');
     const identity = await verifyConnections(settings, isConsumer ? source : undefined, log);
+    const binding = { settings, identity, isConsumer, sameCatalog: options.sameCatalog };
     const runners = {
       consumer: (context: RoleContext) => runConsumer(context, source),
       // Loaded only where they run, with BullMQ and Slack's client.
@@ -55,17 +54,12 @@ export async function runWatcher(options: WatcherOptions): Promise<void> {
         heartbeat: () => monitor.beat(state),
       };
       return [
-        (signal) => keepToCatalog(state, settings, signal),
-        ...(identity ? [() => noteVerified(state, settings, isConsumer)] : []),
+        (signal) => keepToCatalog(state, binding, signal),
         (signal) => monitor.run(state, signal),
         ...roles.map((role) => (signal: AbortSignal) => runners[role]({ ...context, signal })),
       ];
     };
-    const bind = (state: State): Promise<void> =>
-      bindToCatalog(state, identity ?? { addresses: [addressOf(settings.gms)] }, {
-        isConsumer,
-        sameCatalog: options.sameCatalog,
-      });
+    const bind = (state: State): Promise<void> => acceptCatalog(state, binding);
     await withRedis(options, (connection) =>
       runOnRedis(connection, monitor, tasks, { ...options, bind, url: server?.url }),
     );

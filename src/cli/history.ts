@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { compareIds } from '../backup/format.ts';
 import { isModel } from '../datahub/urn.ts';
+import { NO_HISTORY } from '../facts/baselines.ts';
 import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
 import { type Entity, assembleEntity } from '../facts/entity.ts';
 import { findAmong, findVersionOrGroup } from '../gate/find-model.ts';
@@ -50,6 +51,5 @@ function asStored(state: State): CatalogSource {
       )
     );
   };
-  const none = (): Promise<undefined> => Promise.resolve(undefined);
-  return { load: (urns) => Promise.all(urns.map(entityOf)), baselines: { schemaAt: none, firstSettings: none } };
+  return { load: (urns) => Promise.all(urns.map(entityOf)), baselines: NO_HISTORY };
 }

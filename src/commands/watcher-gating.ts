@@ -3,7 +3,7 @@ import { resolveGms } from '../config/gms-settings.ts';
 import { mlflowSettingsOf } from '../config/mlflow-settings.ts';
 import { GmsCatalog } from '../datahub/gms-catalog.ts';
 import { Gms } from '../datahub/gms.ts';
-import { SchemaVersions } from '../datahub/schema-versions.ts';
+import { AspectHistory } from '../datahub/aspect-history.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Gating } from '../gate/obstacles.ts';
 import { ReadOnlyCatalog } from '../mirror/read-only-catalog.ts';
@@ -34,11 +34,14 @@ export async function watcherGating(state: State, configPath: string | undefined
     const mlflow = mlflowSettingsOf(file.mlflow.url, variables);
     return mlflow ? withMlflow(catalog, mlflow) : catalog;
   });
-  const versions = once(async () => new SchemaVersions(await gms(), { cache: true }));
+  const history = once(async () => new AspectHistory(await gms(), { cache: true }));
   const mirror = new ReadOnlyCatalog(
     state,
     { load: () => Promise.reject(new NotMirrored()) },
-    { at: async (dataset, time) => (await versions()).at(dataset, time) },
+    {
+      schemaAt: async (...question) => (await history()).schemaAt(...question),
+      firstSettings: async (...question) => (await history()).firstSettings(...question),
+    },
     new AbortController().signal,
   );
   const catalog: CatalogSource = {

@@ -13,7 +13,7 @@ import { isDbt } from './urn.ts';
 
 const TABLES_PER_SEARCH = 100;
 
-/** The entities that point at these tables with no edge to show for it, where a table would otherwise seem to have no such link. */
+/** The entities that point at these tables and may have no edge to show for it. */
 export async function sourcesLostByErasure(gms: Gms, store: FactStore, datasets: readonly string[]): Promise<string[]> {
   const tables = datasets.map((urn) => store.entity(urn)).filter(({ facts }) => !facts.forbidden);
   const found = await Promise.all([
@@ -23,7 +23,7 @@ export async function sourcesLostByErasure(gms: Gms, store: FactStore, datasets:
       tables.filter(({ facts, incoming }) => !facts.siblings && !incoming.siblings),
     ),
     ...chunks(
-      tables.filter(seemsASource).map(({ urn }) => urn),
+      tables.map(({ urn }) => urn).filter((urn) => !isDbt(urn)),
       TABLES_PER_SEARCH,
     ).map((some) => runsInto(gms, some)),
   ]);
@@ -43,17 +43,12 @@ async function siblingsOfUnpaired(gms: Gms, store: FactStore, tables: readonly E
   return results.filter(({ aspects }) => namesATable(aspects.get('siblings')?.value)).map(({ urn }) => urn);
 }
 
-function seemsASource({ urn, facts, incoming }: Entity): boolean {
-  return !isDbt(urn) && !incoming.writers && !facts.upstreamLineage?.upstreams.length;
-}
-
-/** Search still has a run's outputs. There usually are none, which one request shows for all the tables. */
+/** Search still has a run's outputs. There usually are few, which one request shows for all the tables. */
 async function runsInto(gms: Gms, tables: readonly string[]): Promise<string[]> {
-  const search = async (some: readonly string[], count: number): Promise<string[]> =>
-    gms.latestRunsInto(some, 0, count).catch((error: unknown) => {
-      if (!isForbidden(error)) throw error;
-      return [];
-    });
-  if ((await search(tables, 1)).length === 0) return [];
-  return (await Promise.all(tables.map((table) => search([table], MAX_RUNS)))).flat();
+  const search = async (some: readonly string[]): Promise<string[]> => {
+    const runs = await gms.latestRunsInto(some, 0, MAX_RUNS);
+    if (runs.length < MAX_RUNS || some.length === 1) return runs;
+    return (await Promise.all(some.map((table) => search([table])))).flat();
+  };
+  return (await readAround(tables, isForbidden, search)).results;
 }

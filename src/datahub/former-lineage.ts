@@ -2,13 +2,11 @@ import { FORMER_UPSTREAMS, formerUpstreamsIn, isEmptyLineage } from '../facts/em
 import { type FactUpdate, type Projection, factIfReadable } from '../facts/project.ts';
 import type { Gms } from './gms.ts';
 
-/**
- * How far back each aspect is read. A table's goes as far as GMS keeps unless told otherwise. Many jobs never name
- * a table, and all jobs are read, so theirs goes less far.
- */
+/** As many as GMS keeps unless told otherwise. */
+const EARLIER_VERSIONS = 19;
 const HISTORIES = [
-  { type: 'dataset', aspect: 'upstreamLineage', depth: 19 },
-  { type: 'dataJob', aspect: 'dataJobInputOutput', depth: 3 },
+  { type: 'dataset', aspect: 'upstreamLineage' },
+  { type: 'dataJob', aspect: 'dataJobInputOutput' },
 ];
 
 /**
@@ -22,9 +20,9 @@ export async function formerLineage(
 ): Promise<FactUpdate[]> {
   const emptied = facts.filter((update) => Number(update.version) > 1 && isEmptyLineage(update));
   const found: FactUpdate[] = [];
-  for (const { type, aspect, depth } of HISTORIES) {
+  for (const { type, aspect } of HISTORIES) {
     let open = emptied.filter(({ slot }) => slot === aspect);
-    for (let back = 1; back <= depth && open.length > 0; back++) {
+    for (let back = 1; back <= EARLIER_VERSIONS && open.length > 0; back++) {
       const stored = await gms.getVersions(
         type,
         aspect,

@@ -16,7 +16,7 @@ import { factsOf, fetchSnapshots, forbiddenFact } from './gms-snapshots.ts';
 import type { Gms } from './gms.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { isForbidden, readAround } from './refusals.ts';
-import { SchemaVersions } from './schema-versions.ts';
+import { AspectHistory } from './aspect-history.ts';
 import { entityTypeOf, isDataset } from './urn.ts';
 
 /**
@@ -54,11 +54,10 @@ export class GmsCatalog implements CatalogSource {
     this.#freshSince = freshSince;
     this.#gms = gms;
     this.#projection = projection;
-    const versions = new SchemaVersions(gms, { cache: true });
+    const history = new AspectHistory(gms, { cache: true });
     this.baselines = {
-      schemaAt: async (dataset, time) => this.#currentSchema(dataset, time) ?? versions.at(dataset, time),
-      // Only a watcher was there to see them.
-      firstSettings: () => Promise.resolve(undefined),
+      schemaAt: async (dataset, time) => this.#currentSchema(dataset, time) ?? history.schemaAt(dataset, time),
+      firstSettings: async (model, deployment) => (await history.firstSettings(model, deployment))?.settings,
     };
     this.#store = new FactStore(this.baselines);
   }
@@ -135,8 +134,9 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async #fetch(urns: readonly string[]): Promise<null[]> {
+    const options = { freshSince: this.#freshSince, hidesTables: this.hidden().some(({ type }) => type === 'dataset') };
     const { results, refused } = await readAround(urns, isForbidden, async (some) =>
-      [...(await fetchSnapshots(this.#gms, some, this.#projection, this.#freshSince)).values()].flat(),
+      [...(await fetchSnapshots(this.#gms, some, this.#projection, options)).values()].flat(),
     );
     for (const update of results) this.#store.put(update);
     for (const urn of refused.keys()) this.#markForbidden(urn);

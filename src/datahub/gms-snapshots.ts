@@ -8,6 +8,7 @@ import { fieldEntityPaths } from './field-path.ts';
 import { formerLineage } from './former-lineage.ts';
 import { fetchLastBuild } from './gms-builds.ts';
 import type { Gms, StoredEntity } from './gms.ts';
+import { hiddenSpellings } from './hidden-spellings.ts';
 import { respelledColumns } from './respelled-columns.ts';
 import { columnUrn, entityTypeOf, isDataset } from './urn.ts';
 
@@ -23,22 +24,27 @@ const TIMESERIES_DEPTH = {
 
 const MOST_PAGES_OF_RESULTS = 20;
 
-/**
- * All the facts that GMS holds for each URN, those of a table's columns included. Empty for an unknown one.
- * A table that was written at or after `freshSince` is not searched for a later write, which saves it a request.
- */
+interface SnapshotOptions {
+  /** A table that was written at or after this time is not searched for a later write, which saves it a request. */
+  freshSince?: number;
+  /** The token may not list every dataset. */
+  hidesTables?: boolean;
+}
+
+/** All the facts that GMS holds for each URN, those of a table's columns included. Empty for an unknown one. */
 export async function fetchSnapshots(
   gms: Gms,
   urns: readonly string[],
   projection: Projection,
-  freshSince = Infinity,
+  { freshSince = Infinity, hidesTables = false }: SnapshotOptions = {},
 ): Promise<Map<string, VersionedUpdate[]>> {
   const entities = await getAll(gms, urns);
   const facts = entities.flatMap((entity) => ownFactsOf(entity, projection));
-  const [borrowed, respelled, former] = await Promise.all([
+  const [borrowed, respelled, former, hidden] = await Promise.all([
     borrowedSchemas(gms, facts, projection),
     respelledColumns(gms, facts),
     formerLineage(gms, facts, projection),
+    hiddenSpellings(gms, hidesTables ? urns.filter(isDataset) : []),
   ]);
   const [columns, points, builds] = await Promise.all([
     getAll(gms, [...facts, ...borrowed, ...respelled].flatMap(columnUrnsIn)),
@@ -49,6 +55,7 @@ export async function fetchSnapshots(
     ...facts,
     ...respelled,
     ...former,
+    ...hidden,
     ...columns.flatMap((column) => factsOf(column, projection)),
     ...points.flat(),
     ...builds.flat(),

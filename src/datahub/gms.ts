@@ -202,6 +202,19 @@ export class Gms {
     return value.entities.map(({ entity }) => entity);
   }
 
+  /** The datasets that have these URNs in any letter case. The index lags. */
+  async spellingsOf(datasets: readonly string[]): Promise<string[]> {
+    const { value } = await this.#http.readAs(searchHits, '/entities?action=search', {
+      entity: 'dataset',
+      input: '*',
+      filter: filterOn('urn', 'IEQUAL', datasets),
+      searchFlags: { skipCache: true, skipAggregates: true },
+      start: 0,
+      count: PAGE_SIZE,
+    });
+    return value.entities.map(({ entity }) => entity);
+  }
+
   /** The points of a timeseries aspect, greatest `sortField` first, from `until` down. */
   async timeseries(
     type: string,

@@ -17,12 +17,12 @@ export type CatalogIdentity = z.output<typeof catalogIdentity>;
 const SERVER_ID_PATH = `/aspects/${encodeUrn('urn:li:telemetry:clientId')}?aspect=telemetryClientId&version=0`;
 const serverIdAnswer = z.object({ aspect: z.record(z.string(), z.object({ clientId: z.string() })) });
 
-/** Without an id if GMS has none, will not show it, or is down. */
+/** Without an id if GMS has none, which some releases answer with a 500, or will not show it. Rejects if GMS is down. */
 export async function identify(settings: GmsSettings, signal?: AbortSignal): Promise<CatalogIdentity> {
   const answer = await new GmsHttp(settings, signal)
     .read(SERVER_ID_PATH, undefined, ({ status }) => status !== 500)
     .catch((error: unknown) => {
-      if (!(error instanceof GmsError)) throw error;
+      if (!(error instanceof GmsError) || (error.isTransient && error.status !== 500)) throw error;
     });
   const [stored] = Object.values(serverIdAnswer.safeParse(answer).data?.aspect ?? {});
   return { addresses: [addressOf(settings)], serverId: stored?.clientId };

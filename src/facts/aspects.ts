@@ -21,6 +21,8 @@ export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof vers
   readonly key?: true;
   /** GMS does not let the watcher read the entity, so its other facts are missing or out of date. */
   readonly forbidden?: true;
+  /** The same for a table that has this one's name in another letter case, and whose URN is therefore not known. */
+  readonly hiddenSpelling?: true;
   /** The paths, other than the schema's, under which a table's columns may have schemaField entities. */
   readonly otherFieldPaths?: string[];
   /** The tables that a table's or job's lineage named before it was emptied. Empty if DataHub did not keep them. */

@@ -18,3 +18,9 @@ export interface Baselines {
 export function shapesOf(columns: readonly ColumnFact[]): ColumnShape[] {
   return columns.map(({ path, type, nativeType, nullable }) => ({ path, type, nativeType, nullable }));
 }
+
+/** For a reader that needs no past. */
+export const NO_HISTORY = {
+  schemaAt: (): Promise<undefined> => Promise.resolve(undefined),
+  firstSettings: (): Promise<undefined> => Promise.resolve(undefined),
+};

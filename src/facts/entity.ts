@@ -78,7 +78,7 @@ export function assembleEntity(
 /** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */
 export function isIngested({ facts }: Entity): boolean {
   // Operations have a topic of their own, so one can arrive after its table was erased.
-  const proveNothing = ['key', 'status', ...(facts.key ? [] : ['operation'])];
+  const proveNothing = ['key', 'status', 'hiddenSpelling', ...(facts.key ? [] : ['operation'])];
   return Object.keys(facts).some((name) => !proveNothing.includes(name));
 }
 
@@ -92,5 +92,5 @@ export function isRemoved({ facts }: Entity): boolean {
 
 /** Some of its facts are withheld or malformed, so one that is absent proves nothing. */
 export function isUnreadable({ facts, unreadable }: Entity): boolean {
-  return facts.forbidden === true || unreadable.length > 0;
+  return facts.forbidden === true || facts.hiddenSpelling === true || unreadable.length > 0;
 }

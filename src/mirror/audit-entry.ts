@@ -7,7 +7,8 @@ export interface AuditEntry {
   by: string;
   /** A kind of write, or `waiver`, `override`, `snooze` or `acknowledgement`. */
   kind: string;
-  outcome: 'done' | 'dry-run' | 'skipped' | 'failed' | 'refused';
+  /** `started` is for a write whose end may never be entered. */
+  outcome: 'started' | 'done' | 'dry-run' | 'skipped' | 'failed' | 'refused';
   target: string;
   /** The model on whose account it was decided, where that is not the target. */
   model?: string;

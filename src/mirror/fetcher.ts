@@ -151,11 +151,15 @@ export class Fetcher {
       wanted.filter((each) => each.isWhole === isWhole && !each.isNewColumns).map((each) => each.holder);
 
     const projection = { prefix: this.#state.name, now: Date.now() };
+    const [withheld] = await this.#state.run<[string[]]>([['SMEMBERS', this.#state.key('withheld')]]);
     const [whole, edgesOnly, columns] = await Promise.all([
-      fetchSnapshots(this.#gms, holders(true), projection),
+      fetchSnapshots(this.#gms, holders(true), projection, { hidesTables: withheld.includes('dataset') }),
       this.#fetchEdgeFacts(holders(false), projection),
       fetchColumns(this.#gms, newColumns, projection),
-      this.#linkForbidden(holders(true).filter((urn) => !isLookup(urn))),
+      this.#linkForbidden(
+        holders(true).filter((urn) => !isLookup(urn)),
+        withheld,
+      ),
     ]);
     return wanted.map((each) => ({
       ...each,
@@ -172,8 +176,7 @@ export class Fetcher {
   }
 
   /** What a scan may not list, it cannot link. Only then is the graph index asked what points at an entity. */
-  async #linkForbidden(urns: readonly string[]): Promise<void> {
-    const [withheld] = await this.#state.run<[string[]]>([['SMEMBERS', this.#state.key('withheld')]]);
+  async #linkForbidden(urns: readonly string[], withheld: string[]): Promise<void> {
     const areOnlyModels = withheld.every((type) => type === 'mlModel');
     const targets = areOnlyModels ? urns.filter((urn) => entityTypeOf(urn) === 'mlModelGroup') : urns;
     if (withheld.length === 0 || targets.length === 0) return;

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import DataLoader from 'dataloader';
-import type { SchemaVersions } from '../datahub/schema-versions.ts';
-import type { Baselines } from '../facts/baselines.ts';
+import type { History } from '../datahub/aspect-history.ts';
+import { type Baselines, NO_HISTORY } from '../facts/baselines.ts';
 import type { CatalogSource } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import type { Fetcher } from './fetcher.ts';
@@ -22,11 +22,14 @@ export class ReadOnlyCatalog implements CatalogSource {
   #turnedAt = performance.now();
   #turns: Promise<void> = Promise.resolve();
 
-  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, versions: Pick<SchemaVersions, 'at'>, signal: AbortSignal) {
-    const stored = new StoredBaselines(state, { at: () => Promise.resolve(undefined) });
+  constructor(state: State, fetcher: Pick<Fetcher, 'load'>, history: History, signal: AbortSignal) {
+    const stored = new StoredBaselines(state, NO_HISTORY);
     this.baselines = {
-      schemaAt: async (dataset, time) => (await stored.schemaAt(dataset, time)) ?? versions.at(dataset, time),
-      firstSettings: async (model, deployment, current) => (await stored.firstSettings(model, deployment)) ?? current,
+      schemaAt: async (dataset, time) => (await stored.schemaAt(dataset, time)) ?? history.schemaAt(dataset, time),
+      firstSettings: async (model, deployment, current) =>
+        (await stored.firstSettings(model, deployment)) ??
+        (await history.firstSettings(model, deployment))?.settings ??
+        current,
     };
     const mirror = new MirrorCatalog(state, fetcher, this.baselines);
     this.#entities = new DataLoader(

@@ -1,5 +1,5 @@
 import DataLoader from 'dataloader';
-import type { SchemaVersions } from '../datahub/schema-versions.ts';
+import type { History } from '../datahub/aspect-history.ts';
 import type { Baselines, DatedSchema } from '../facts/baselines.ts';
 import type { Settings } from '../facts/deployment-settings.ts';
 import { compareText, gather } from '../support/collections.ts';
@@ -27,12 +27,12 @@ interface DeploymentBaseline {
  */
 export class StoredBaselines implements Baselines {
   readonly #state: State;
-  readonly #versions: Pick<SchemaVersions, 'at'>;
+  readonly #history: History;
   readonly #schemas: DataLoader<string, Map<string, string>>;
 
-  constructor(state: State, versions: Pick<SchemaVersions, 'at'>) {
+  constructor(state: State, history: History) {
     this.#state = state;
-    this.#versions = versions;
+    this.#history = history;
     this.#schemas = new DataLoader(
       async (datasets) => {
         const hashes = await state.run<string[][]>(datasets.map((urn) => ['HGETALL', state.key('schemas', urn)]));
@@ -47,7 +47,7 @@ export class StoredBaselines implements Baselines {
     if (stored) return stored;
 
     const askedAt = Date.now();
-    const span = await this.#versions.at(dataset, time);
+    const span = await this.#history.schemaAt(dataset, time);
     if (!span) return undefined;
     const { since, until = askedAt, columns } = span;
     const fields = schemaFieldsOf({ since, from: Math.min(since, time), until: Math.max(until - 1, time), columns });
@@ -59,16 +59,18 @@ export class StoredBaselines implements Baselines {
 
   async firstSettings(model: string, deployment: string, current?: Settings): Promise<Settings | undefined> {
     const key = this.#state.key('deployments', model);
-    const replies = await this.#state.run<(string | null)[]>([
-      ...(current
-        ? [
-            ['HSETNX', key, deployment, JSON.stringify(current)],
-            ['HSETNX', key, seenAtField(deployment), Date.now()],
-          ]
-        : []),
+    const [stored] = await this.#state.run<[string | null]>([['HGET', key, deployment]]);
+    if (stored) return JSON.parse(stored) as Settings;
+
+    const askedAt = Date.now();
+    const { settings = current, finalAt = 0 } = (await this.#history.firstSettings(model, deployment)) ?? {};
+    if (!settings || finalAt > askedAt) return settings;
+    const [, , first] = await this.#state.run<[number, number, string]>([
+      ['HSETNX', key, deployment, JSON.stringify(settings)],
+      ['HSETNX', key, seenAtField(deployment), askedAt],
       ['HGET', key, deployment],
     ]);
-    return JSON.parse(replies.at(-1) ?? 'null') ?? undefined;
+    return JSON.parse(first) as Settings;
   }
 }
 

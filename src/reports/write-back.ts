@@ -45,7 +45,14 @@ export function editsText({ writeBack: { mode, decisions } }: WriteReport, ifNon
 }
 
 export function describeDecision({ outcome, target, summary, reason }: Decision): string {
-  const verb = { done: 'Done', 'dry-run': 'Would', skipped: 'Skipped', failed: 'Failed', refused: 'Refused' }[outcome];
+  const verb = {
+    started: 'Started',
+    done: 'Done',
+    'dry-run': 'Would',
+    skipped: 'Skipped',
+    failed: 'Failed',
+    refused: 'Refused',
+  }[outcome];
   return `${verb}: ${shortName(target)}: ${summary}${reason ? ` (${reason})` : ''}`;
 }
 

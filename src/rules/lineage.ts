@@ -154,9 +154,10 @@ function limitGaps(model: string, { tables }: Lineage): Gap[] {
 }
 
 export function unreadableGap({ urn, facts, unreadable }: Entity): Gap {
-  if (facts.forbidden) {
+  if (facts.forbidden ?? facts.hiddenSpelling) {
+    const name = facts.forbidden ? shortName(urn) : `a table named like ${shortName(urn)} in another letter case`;
     const fix = "Give the token's user the privileges VIEW_ENTITY_PAGE and GET_TIMESERIES_ASPECT_PRIVILEGE on it.";
-    return { kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${shortName(urn)}.`, fix };
+    return { kind: 'forbidden', subject: urn, message: `DataHub does not let regate read ${name}.`, fix };
   }
   const message = `DataHub holds ${unreadable.join(', ')} for ${shortName(urn)} in a shape that cannot be read.`;
   return { kind: 'unreadable', subject: urn, message, fix: 'Ingest that aspect again.' };

@@ -8,7 +8,7 @@ import { serve } from '../../dev/services/http-server.ts';
 import { check } from '../../src/commands/check.ts';
 import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
 import { Gms } from '../../src/datahub/gms.ts';
-import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
+import { AspectHistory } from '../../src/datahub/aspect-history.ts';
 import { noteFailingModel } from '../../src/mirror/backlog.ts';
 import { doubt } from '../../src/mirror/changes.ts';
 import { CatchUp } from '../../src/mirror/currency.ts';
@@ -64,7 +64,7 @@ async function played(records: AspectRecord[] = base()) {
   const gms = new Gms({ url: hub.url });
   const fetcher = new Fetcher(state, gms);
   const { policy } = await watchSettingsOf(await readConfiguration(undefined, { DATAHUB_GMS_URL: hub.url }));
-  const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
+  const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: false }));
   const regater = new Regater(state, fetcher, baselines, policy.current);
   const position = new LogPosition(state);
   const presence = new Presence(['consumer', 'gate'], new Vitals());
@@ -266,7 +266,7 @@ test('pages of the fleet miss no model while others change, and the list outlast
 test('a question lets the event loop turn though all that it reads is in memory, and stops when told to', async () => {
   const { state, fetcher, gms } = await played();
   const leaving = new AbortController();
-  const catalog = new ReadOnlyCatalog(state, fetcher, new SchemaVersions(gms, { cache: true }), leaving.signal);
+  const catalog = new ReadOnlyCatalog(state, fetcher, new AspectHistory(gms, { cache: true }), leaving.signal);
   await catalog.load([raw]);
   setImmediate(() => leaving.abort(new Error('left')));
   const reading = async () => {

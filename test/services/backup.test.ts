@@ -18,6 +18,7 @@ import { Fetcher } from '../../src/mirror/fetcher.ts';
 import { Regater } from '../../src/mirror/regater.ts';
 import { State } from '../../src/mirror/state.ts';
 import { noteOutputs } from '../../src/mirror/outputs.ts';
+import { NO_HISTORY } from '../../src/facts/baselines.ts';
 import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
 import { grantWaivers } from '../../src/mirror/stored-waivers.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
@@ -152,7 +153,7 @@ test.each(['schema', 'deployment', 'had-upstreams', 'waiver'] as const)(
     await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
     await redis.sadd(state.key('models'), churn);
     const fetcher = new Fetcher(state, new Gms({ url: hub.url }));
-    const baselines = new StoredBaselines(state, { at: async () => undefined });
+    const baselines = new StoredBaselines(state, NO_HISTORY);
     const regater = new Regater(state, fetcher, baselines, await loadPolicy());
     await regater.publishPolicy();
     await regater.regate(churn);
@@ -178,7 +179,7 @@ test('the settings seen first win, in whichever order exports are imported', asy
   const first = ofType('deployment');
   const later = { ...first, seenAt: first.seenAt + 1, settings: { Image: 'churn:2' } };
   for (const each of [later, first, later]) await importRecords(state, [each]);
-  const baselines = new StoredBaselines(state, { at: async () => undefined });
+  const baselines = new StoredBaselines(state, NO_HISTORY);
   expect(await baselines.firstSettings(churn, first.deployment, { Image: 'churn:3' })).toEqual(first.settings);
 });
 

@@ -42,7 +42,8 @@ async function catalog(records = blocked()) {
     readFileSync(join(folder, 'audit.jsonl'), 'utf8')
       .trim()
       .split('\n')
-      .map((line) => JSON.parse(line));
+      .map((line) => JSON.parse(line))
+      .filter(({ outcome }) => outcome !== 'started');
   const tagsOf = (urn: string) =>
     aspectOf(hub, urn, 'globalTags')?.tags.map(({ tag }: { tag: string }) => tag.replace('urn:li:tag:', ''));
   return { hub, run, audit, tagsOf };

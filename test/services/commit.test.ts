@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { type AspectRecord, PII, columnTagged, deprecated, written } from '../../dev/harness/estate.ts';
 import { Gms } from '../../src/datahub/gms.ts';
-import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
+import { AspectHistory } from '../../src/datahub/aspect-history.ts';
 import { project } from '../../src/facts/project.ts';
 import { evaluateModel } from '../../src/gate/evaluate.ts';
 import { loadPolicy } from '../../src/policy/load.ts';
@@ -27,7 +27,7 @@ async function mirror() {
   const state = await State.open(redis, prefix);
   const fetcher = new Fetcher(state, new Gms({ url: hub.url }));
   const loaded = await loadPolicy();
-  const baselines = new StoredBaselines(state, new SchemaVersions(new Gms({ url: hub.url }), { cache: false }));
+  const baselines = new StoredBaselines(state, new AspectHistory(new Gms({ url: hub.url }), { cache: false }));
   await new Regater(state, fetcher, baselines, loaded).publishPolicy();
 
   const stored = async () => (await readVerdicts(state, [churn]))[0]!;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { column, columnLineage, dataJob, job, lineage, record } from '../../dev/harness/estate.ts';
+import { column, columnLineage, dataJob, dataset, job, lineage, record } from '../../dev/harness/estate.ts';
 import { churn, gate, healthy, mart, raw, scratchFile, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 import { amountIsPii } from '../support/live-estate.ts';
@@ -28,6 +28,11 @@ test.for([
   ["a table's lineage", byTable, [lineage(mart, [])]],
   ["a table's lineage, twice over,", byTable, [lineage(mart, []), record(mart, 'upstreamLineage', { upstreams: [] })]],
   ["a job's inputs", byJob, [job(loader, [], [mart])]],
+  [
+    "a job's inputs, many changes ago,",
+    byJob,
+    ['a', 'b', 'c', 'd', 'e'].map((name) => job(loader, [], [dataset(name)])),
+  ],
   ["a job's inputs and outputs", byJob, [job(loader, [], [])]],
 ] as const)(
   'emptying %s leaves a blocked model unknown, until the policy names a source',

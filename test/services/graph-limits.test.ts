@@ -56,3 +56,21 @@ test('a table that was erased and created again still has its sibling, and the r
   await hub.indexed();
   expect(await upstream()).toEqual([node, mart, raw]);
 });
+
+test.for([
+  ['lineage of its own', () => []],
+  ['a newer run of another task', () => [record(runs[1]!, 'dataProcessInstanceOutput', { outputs: [mart] })]],
+] as const)('the older runs of a table that was created again are found beside %s', async ([, later]) => {
+  const [run = ''] = runs;
+  const leads = dataset('leads');
+  const hub = await hubWith([
+    ...healthy(Date.now()),
+    ...table(leads, ['email']),
+    record(run, 'dataProcessInstanceInput', { inputs: [leads] }),
+    record(run, 'dataProcessInstanceOutput', { outputs: [mart] }),
+  ]);
+  await hub.hardDelete(mart);
+  await hub.upsertAll([...healthy(Date.now()), ...later()]);
+  await hub.indexed();
+  expect((await checkAllAt(hub)).models[0]?.upstreamDatasets).toContain(leads);
+});

@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
 import {
   INGESTED_AT,
+  PII,
   column,
+  columnTagged,
   dataset,
   deprecated,
   feature,
@@ -116,4 +118,27 @@ test('nothing is resolved when the blocked model becomes hidden, under a running
   expect((await regate(['status'], { REDIS_URL: stage.redisServer.url })).stdout).toContain('1 of the 2 models');
   expect(await written()).toEqual(before);
   expect(stage.slack.posts.map(({ text }) => text).join()).not.toMatch(/resolved/i);
+});
+
+test('a hidden table that differs from a readable one only by capitals is a gap, for a check and for the watcher', async () => {
+  const twin = dataset('Raw');
+  const stage = await openStage([
+    ...healthy(Date.now()),
+    ...table(twin, ['amount', 'email']),
+    columnTagged(twin, 'amount', PII),
+    ...table(elsewhere, ['x']),
+  ]);
+  const { hub } = stage;
+  expect((await checkAllAt(hub)).verdict).toBe('block');
+  hub.deny({ urns: [elsewhere, twin] });
+  const unknown = { verdict: 'unknown', gaps: [{ rule: 'lineage', kind: 'forbidden' }] };
+  expect((await checkAllAt(hub)).models).toMatchObject([unknown]);
+  await stage.watch({ config: { writeBack: { mode: 'off' } } });
+  await stage.quiet();
+  expect(await reportOf(stage, churn)).toMatchObject({ verdict: 'unknown' });
+
+  await hub.hardDelete(twin);
+  await hub.indexed();
+  hub.deny({ urns: [elsewhere] });
+  expect((await checkAllAt(hub)).verdict).toBe('pass');
 });

@@ -16,7 +16,7 @@ import {
 import { sift } from '../../src/changelog/sift.ts';
 import { check } from '../../src/commands/check.ts';
 import { Gms } from '../../src/datahub/gms.ts';
-import { SchemaVersions } from '../../src/datahub/schema-versions.ts';
+import { AspectHistory } from '../../src/datahub/aspect-history.ts';
 import { project } from '../../src/facts/project.ts';
 import { applyChanges, watchedAmong } from '../../src/mirror/changes.ts';
 import { DueSet } from '../../src/mirror/due-set.ts';
@@ -39,7 +39,7 @@ async function mirror(records?: AspectRecord[]) {
   const { hub, installation } = await openStage(records, { partitions: 1 });
   const state = await State.open(installation.redis, 'regate');
   const gms = new Gms({ url: hub.url });
-  const baselines = new StoredBaselines(state, new SchemaVersions(gms, { cache: false }));
+  const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: false }));
   const policy = await loadPolicy();
   const worker = () => new Regater(state, new Fetcher(state, gms), baselines, policy);
   await worker().publishPolicy();

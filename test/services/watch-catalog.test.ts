@@ -54,3 +54,24 @@ test('state and its exports keep to their DataHub, which may move', async () => 
   expect((await runHere(['import', exported], inRedis)).code).toBe(0);
   expect(await (await start(production.url)).exitCode).toBe(2);
 });
+
+test.for([
+  ['all of GMS', () => true],
+  ["the route of GMS's id", (path: string) => path.includes('telemetry')],
+] as const)('a process with an address of its own starts and waits while %s is down', async ([, isDown]) => {
+  const stage = await Stage.open({});
+  onTestFinished(() => stage.close());
+  await stage.hub.upsertAll(base());
+  await stage.watch();
+  await stage.quiet();
+  const variables = { DATAHUB_GMS_URL: stage.hub.url.replace('127.0.0.1', 'localhost') };
+  const startsAndStops = async () => {
+    const gate = await stage.watch({ args: ['--role', 'gate'], variables });
+    await expect.poll(() => !gate.isRunning || gate.logs.some(({ msg }) => msg.startsWith('Watching'))).toBe(true);
+    expect(await gate.stop(), gate.errors.join()).toBe(0);
+  };
+
+  await startsAndStops();
+  stage.hub.intercept(({ path }) => (isDown(path) ? 503 : undefined));
+  await startsAndStops();
+});

@@ -159,7 +159,7 @@ test("a deployment is held to the settings first seen with each version, across 
   expect(remarks(await reportOf(stage, churn))).toEqual(['deployment-drift changed']);
 
   await stage.hub.indexed();
-  expect((await live(stage)).rules['deployment-drift']).toBe('skipped');
+  expect((await live(stage)).rules['deployment-drift']).toBe('fail');
 });
 
 test('a freshness test that succeeds again closes the gap that its old result left', async () => {

@@ -26,7 +26,8 @@ export async function editableCatalog(records: AspectRecord[], hubOptions?: Data
       readFileSync(join(folder, 'audit.jsonl'), 'utf8')
         .split('\n')
         .filter(Boolean)
-        .map((line) => JSON.parse(line)),
+        .map((line) => JSON.parse(line))
+        .filter(({ outcome }) => outcome !== 'started'),
     /** Runs once, between our read and the first write that names the aspect. */
     beforeWriteOf: (aspect: string, act: () => Promise<unknown>) => {
       hub.intercept(async ({ path, body }) => {

@@ -49,6 +49,7 @@ export class SearchIndex {
   }
 
   valuesOf(urn: string, field: string): unknown[] {
+    if (field === 'urn') return [urn];
     return this.#documents.get(urn)?.[field.replace(/\.keyword$/, '')] ?? [];
   }
 

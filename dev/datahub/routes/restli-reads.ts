@@ -12,7 +12,7 @@ const listUrnsBody = z.object({ entity: z.string(), start: z.int().min(0), count
 const criterion = z.object({
   field: z.string(),
   values: z.array(z.string()),
-  condition: z.literal('EQUAL').optional(),
+  condition: z.enum(['EQUAL', 'IEQUAL']).optional(),
 });
 /** Only filters and sorting by a number are imitated, and no text search. */
 const searchBody = listUrnsBody.extend({
@@ -95,8 +95,12 @@ function search(gms: Gms, { request }: Call): HttpReply {
   const { name } = entityType(entity);
   gms.privileges.checkType(name);
   if (start + count > 10_000) throw new Refusal('internal', 'Result window is too large');
-  const meets = (urn: string, { field, values }: z.output<typeof criterion>): boolean =>
-    values.some((value) => gms.search.valuesOf(urn, field).includes(value));
+  const meets = (urn: string, { field, values, condition }: z.output<typeof criterion>): boolean => {
+    const compared = (value: unknown): unknown =>
+      condition === 'IEQUAL' && typeof value === 'string' ? value.toLowerCase() : value;
+    const held = gms.search.valuesOf(urn, field).map(compared);
+    return values.some((value) => held.includes(compared(value)));
+  };
   const hits = gms.hitsOf(request.body, searchFlags?.skipCache ?? false, () =>
     gms.search
       .urns(name, searchFlags?.includeSoftDeleted ?? false)

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { isModel, shortName } from '../../datahub/urn.ts';
-import type { Baselines } from '../../facts/baselines.ts';
+import { NO_HISTORY } from '../../facts/baselines.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
 import { assembleEntity } from '../../facts/entity.ts';
 import { domainsOf, namesOf } from '../../facts/labels.ts';
@@ -22,10 +22,6 @@ import { type OpenRemarks, openRemarksOf } from './open-remarks.ts';
 const SWEEP_AFTER_MS = 5000;
 const MOST_DIFFS = 200;
 const LONGEST_FETCH_MS = 3000;
-const NO_BASELINES: Baselines = {
-  schemaAt: () => Promise.resolve(undefined),
-  firstSettings: () => Promise.resolve(undefined),
-};
 
 export interface Named {
   urn: string;
@@ -146,7 +142,7 @@ export class Fleet {
         const reader = new CatalogReader(source);
         return reader.settleAll(verdicts.map((stored) => () => rowWithSources(reader, stored)));
       };
-      const mirror = new MirrorCatalog(this.#state, { load: (urns) => this.#fetch(urns) }, NO_BASELINES);
+      const mirror = new MirrorCatalog(this.#state, { load: (urns) => this.#fetch(urns) }, NO_HISTORY);
       const whole = await rowsFrom(mirror).catch((error: unknown) => {
         if (error instanceof StateLost) throw error;
         return undefined;

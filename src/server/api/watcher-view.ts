@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { WatchSettings } from '../../config/config.ts';
 import type { GmsSettings } from '../../datahub/gms-http.ts';
 import { Gms } from '../../datahub/gms.ts';
-import { SchemaVersions } from '../../datahub/schema-versions.ts';
+import { AspectHistory } from '../../datahub/aspect-history.ts';
 import { isModel } from '../../datahub/urn.ts';
 import { findAmong, findModel } from '../../gate/find-model.ts';
 import type { Gating } from '../../gate/obstacles.ts';
@@ -54,7 +54,7 @@ export class WatcherView {
   }
 
   catalog(signal: AbortSignal): ReadOnlyCatalog {
-    return new ReadOnlyCatalog(this.state, this.#fetcher, new SchemaVersions(this.gms, { cache: true }), signal);
+    return new ReadOnlyCatalog(this.state, this.#fetcher, new AspectHistory(this.gms, { cache: true }), signal);
   }
 
   async gating(signal: AbortSignal): Promise<Gating> {

@@ -56,6 +56,7 @@ export async function cleanCatalog(
   }
 
   const erase = async (urn: string): Promise<void> => {
+    await writer.announce(erasureOf(urn));
     if (entityTypeOf(urn) === 'incident') {
       const entity = await readTarget(gms, urn, undefined, WRITE_KINDS);
       const situation = { entity, wanted: { claims: new Map() }, settings, now: Date.now() };
@@ -88,10 +89,14 @@ async function alertRecordOf(gms: Gms, prefix: string): Promise<string[]> {
   return (await gms.get('platformResource', urns, ['platformResourceInfo'])).map(({ urn }) => urn);
 }
 
+function erasureOf(urn: string): Omit<Decision, 'outcome'> {
+  return { kind: KINDS[entityTypeOf(urn)] ?? entityTypeOf(urn), target: urn, summary: 'delete it' };
+}
+
 /** With nothing to erase it by, it is a dry run. */
 async function erasure(gms: Gms, urn: string, erase?: (urn: string) => Promise<void>): Promise<Decision> {
   const type = entityTypeOf(urn);
-  const decision = { kind: KINDS[type] ?? type, target: urn, summary: 'delete it' };
+  const decision = erasureOf(urn);
   if (!erase) return { ...decision, outcome: 'dry-run' };
   try {
     await erase(urn);

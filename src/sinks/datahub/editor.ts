@@ -58,6 +58,7 @@ export class Editor {
         tried = { summary: change.summary, proposals };
         if (!this.#gms) return { kind, outcome: 'dry-run', target, ...tried };
 
+        if (conflicts === 0) await this.#log.announce({ kind, target, ...tried });
         if (!(await isAccepted(this.#gms, proposals))) continue;
         if (edit.pending(await this.#read(edit))) throw new SetupError(SILENTLY_SKIPPED);
         return { kind, outcome: 'done', target, ...tried };

@@ -106,6 +106,11 @@ export class OneOffWriter {
     await this.record(all.flat());
   }
 
+  /** Comes before each write, so that the log has it even if the command is killed before it can say how it ended. */
+  announce({ kind, target, summary }: Pick<Decision, 'kind' | 'target' | 'summary'>): Promise<void> {
+    return this.#audit([{ kind, outcome: 'started', target, summary }]);
+  }
+
   async record(decisions: readonly Decision[]): Promise<void> {
     await this.#audit(decisions);
     for (const decision of decisions) this.decisions.push(decision);
@@ -123,6 +128,7 @@ export class OneOffWriter {
         await getOrCreate(this.#definitions, definition.entityUrn + definition.aspectName, ifMissing);
       }
       if (!this.#writer) return [decisionOn(target, change, 'dry-run')];
+      await this.announce({ ...change, target });
       const sent = await send(this.#writer);
       return sent ? [decisionOn(target, sent, 'done')] : [];
     } catch (error) {

@@ -16,6 +16,7 @@ import { FailureLog, Fatal, backoff } from '../../support/loop.ts';
 import type { Audit, Decision } from '../../mirror/audit-entry.ts';
 import type { Waits } from '../hold.ts';
 import { type Sink, countFailure, noteProblem } from '../sink.ts';
+import { StartedWrites } from '../started-writes.ts';
 import type { Change, Situation, Target, Wanted, WriteSettings } from './change.ts';
 import { changesFor, readTargets } from './targets.ts';
 import { decisionOn, failureOf, skipsIn } from './decisions.ts';
@@ -54,6 +55,7 @@ export class WriteBackSink implements Sink {
   readonly #options: WriteBackOptions;
   readonly #due: DueSet;
   readonly #writer: Writer;
+  readonly #started: StartedWrites;
   /** A dry run disturbs nobody, and needs none. */
   readonly #lease?: WriterLease;
   readonly #failures: FailureLog;
@@ -65,6 +67,7 @@ export class WriteBackSink implements Sink {
     this.#options = options;
     this.#due = new DueSet(options.state, 'writes:due');
     this.#writer = new Writer(options.gms, (message) => options.log.warn(message));
+    this.#started = new StartedWrites(options.state, options.audit);
     this.#lease = options.isDryRun ? undefined : new WriterLease(options.state, options.gms, options.log);
     this.#failures = new FailureLog(options.log);
   }
@@ -90,6 +93,7 @@ export class WriteBackSink implements Sink {
       );
       return Infinity;
     }
+    await this.#started.recover(claim.members);
     const wanted = await this.#wantedOf(claim.members);
     const forbidden = new Set<string>();
     const entities = new Map((await this.#read(wanted, forbidden)).map((entity) => [entity.urn, entity]));
@@ -190,7 +194,9 @@ export class WriteBackSink implements Sink {
         const proposals = write === runs.next ? change.proposals : guarded(change, entity);
         standing.push(decisionFor(entity, urn, { ...change, proposals }, 'dry-run'));
       } else {
-        const failed = await this.#write(situation, write, own);
+        const failed = await this.#started.during(entity.urn, decisionFor(entity, urn, change, 'done'), () =>
+          this.#write(situation, write, own),
+        );
         if (failed) pending[change.key] = failed;
         else if (write === runs.next) runs.recorded = runs.next.recorded;
         dueTimes.push(failed?.retryAt ?? Infinity);

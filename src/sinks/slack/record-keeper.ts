@@ -7,6 +7,7 @@ import type { Audit } from '../../mirror/audit-entry.ts';
 import { isStandingBy } from '../datahub/writer-lease.ts';
 import { LeasedRounds } from '../leased-rounds.ts';
 import type { Sink } from '../sink.ts';
+import { StartedWrites } from '../started-writes.ts';
 import { type AlertRecord, NO_ALERT_RECORD } from './alert-record.ts';
 import { Ledger } from './ledger.ts';
 import type { Part } from './record-format.ts';
@@ -51,11 +52,15 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
       throw new StateLost();
     }
     const parts = before && !isRecordStale ? (claim.members as Part[]) : CONTENT_PARTS;
-    const written = await record.save(ledger, parts, Number(told), before);
-    if (isRecordStale) await state.run([['HDEL', state.key('meta'), 'isRecordStale']]);
     const target = alertRecordUrn('index', state.name);
-    if (written.length > 0)
-      await audit([{ kind: 'alertRecord', outcome: 'done', target, summary: 'record what Slack has been told' }]);
+    const write = { kind: 'alertRecord', target, summary: 'record what Slack has been told' };
+    const started = new StartedWrites(state, audit);
+    await started.recover([target]);
+    await started.during(target, write, async () => {
+      const written = await record.save(ledger, parts, Number(told), before);
+      if (written.length > 0) await audit([{ ...write, outcome: 'done' }]);
+    });
+    if (isRecordStale) await state.run([['HDEL', state.key('meta'), 'isRecordStale']]);
     await unsaved.settle(claim);
     await rounds.succeeded();
     return 0;
