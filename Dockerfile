@@ -19,7 +19,7 @@ ENV NODE_ENV=production REGATE_HTTP_PORT=8484
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-COPY --from=build /app/src/mirror/lua src/mirror/lua
+COPY --from=build /app/src/store/lua src/store/lua
 COPY config/packs config/packs
 # The user `node`, by number, which is what Kubernetes can check runAsNonRoot against.
 USER 1000:1000

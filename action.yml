@@ -62,4 +62,4 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
-      run: node "$GITHUB_ACTION_PATH/dist/src/github/action.js"
+      run: node "$GITHUB_ACTION_PATH/dist/src/cli/github/action.js"

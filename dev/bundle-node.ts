@@ -10,7 +10,7 @@ export async function bundleForNode(root: string): Promise<void> {
   await rm(join(root, 'dist/chunks'), { recursive: true, force: true });
   await build({
     absWorkingDir: root,
-    entryPoints: ['src/cli/main.ts', 'src/index.ts', 'src/github/action.ts'],
+    entryPoints: ['src/cli/main.ts', 'src/index.ts', 'src/cli/github/action.ts'],
     outdir: 'dist',
     outbase: '.',
     chunkNames: 'chunks/[name]-[hash]',

@@ -1,5 +1,5 @@
 // Bundles what runs in Node, and into dist/browser what runs in a browser: the live page, and the script of the offline report.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { bundleForNode } from './bundle-node.ts';
@@ -7,7 +7,7 @@ import { bundleForNode } from './bundle-node.ts';
 await bundleForNode(process.cwd());
 
 const { outputFiles, metafile } = await build({
-  entryPoints: { page: 'src/server/page/browser/main.tsx', report: 'src/reports/html/browser.tsx' },
+  entryPoints: { page: 'src/web/page/main.tsx', report: 'src/web/report/browser.tsx' },
   outdir: 'dist/browser',
   bundle: true,
   minify: true,

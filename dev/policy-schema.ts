@@ -2,11 +2,11 @@ import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { z } from 'zod';
-import { selector } from '../src/facts/selector.ts';
-import { policySchema } from '../src/policy/policy.ts';
-import { severity } from '../src/policy/rule-schema.ts';
-import { BUILT_IN_RULES } from '../src/rules/index.ts';
-import { word, writtenForms } from '../src/support/schemas.ts';
+import { selector } from '../src/core/facts/selector.ts';
+import { policySchema } from '../src/core/policy/policy.ts';
+import { severity } from '../src/core/policy/rule-schema.ts';
+import { BUILT_IN_RULES } from '../src/core/rules/index.ts';
+import { word, writtenForms } from '../src/core/support/schemas.ts';
 
 export const SCHEMA_FILE = fileURLToPath(new URL('../config/policy.schema.json', import.meta.url));
 

@@ -1,20 +1,20 @@
 // Records what a watcher stores today, for test/services/upgrade.test.ts. Run it once for each new format:
 //   npm run setup && npx tsx dev/record-state.ts && npm run format
 import { writeFile } from 'node:fs/promises';
-import { exportRecords } from '../src/backup/export-state.ts';
-import { stateFileText } from '../src/backup/write-file.ts';
-import { Gms } from '../src/datahub/gms.ts';
-import { AspectHistory } from '../src/datahub/aspect-history.ts';
-import { Fetcher } from '../src/mirror/fetcher.ts';
-import { MIGRATIONS, formatAfter } from '../src/mirror/format.ts';
-import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
-import { State } from '../src/mirror/state.ts';
-import { StoredBaselines } from '../src/mirror/stored-baselines.ts';
-import { grantOverrides } from '../src/mirror/stored-overrides.ts';
-import { grantWaivers, revokeWaiver } from '../src/mirror/stored-waivers.ts';
-import { loadPolicy } from '../src/policy/load.ts';
+import { loadPolicy } from '../src/config/policy/load.ts';
+import { DAY } from '../src/core/support/duration.ts';
+import { AspectHistory } from '../src/datahub/gms/aspect-history.ts';
+import { Gms } from '../src/datahub/gms/client.ts';
 import { auditTo } from '../src/sinks/audit.ts';
-import { DAY } from '../src/support/duration.ts';
+import { MIGRATIONS, formatAfter } from '../src/store/format.ts';
+import { State } from '../src/store/state.ts';
+import { StoredBaselines } from '../src/store/stored-baselines.ts';
+import { revokeWaiver } from '../src/store/stored-waivers.ts';
+import { exportRecords } from '../src/watcher/backups/export-state.ts';
+import { stateFileText } from '../src/watcher/backups/write-file.ts';
+import { Fetcher } from '../src/watcher/fetcher.ts';
+import { grantOverrides, grantWaivers } from '../src/watcher/grants.ts';
+import { MirrorCatalog } from '../src/watcher/mirror-catalog.ts';
 import * as estate from './harness/estate.ts';
 import { type RedisDump, dumpRedis } from './harness/redis-dump.ts';
 import { Stage, type WatchOptions } from './harness/stage.ts';

@@ -1,15 +1,15 @@
 import type { Logger } from 'pino';
 import type { ChangeSource } from '../src/changelog/source.ts';
 import type { WatchSettings } from '../src/config/config.ts';
-import { GmsError } from '../src/datahub/gms-http.ts';
-import { Gms } from '../src/datahub/gms.ts';
-import { type CatalogIdentity, identify } from '../src/datahub/identity.ts';
-import { connectRedis } from '../src/mirror/redis.ts';
-import { State } from '../src/mirror/state.ts';
-import { bindToCatalog } from '../src/mirror/stored-identity.ts';
-import { digestOf } from '../src/support/digest.ts';
-import { reasonOf } from '../src/support/errors.ts';
-import { pause } from '../src/support/loop.ts';
+import { digestOf } from '../src/core/support/digest.ts';
+import { reasonOf } from '../src/core/support/errors.ts';
+import { Gms } from '../src/datahub/gms/client.ts';
+import { GmsError } from '../src/datahub/gms/http.ts';
+import { type CatalogIdentity, identify } from '../src/datahub/gms/identity.ts';
+import { connectRedis } from '../src/store/redis.ts';
+import { State } from '../src/store/state.ts';
+import { bindToCatalog, isVerified, noteVerified } from '../src/store/stored-identity.ts';
+import { pause } from '../src/util/loop.ts';
 
 const CHECK_CATALOG_EVERY_MS = 60_000;
 const RETRY_AFTER_MS = 1000;
@@ -50,11 +50,14 @@ interface Binding {
  * state before, that stands, and `keepToCatalog` looks again.
  */
 export async function acceptCatalog(state: State, { settings, identity, ...options }: Binding): Promise<void> {
-  if (!identity || (!identity.serverId && !identity.log && (await isVerified(state, settings, options.isConsumer))))
+  if (
+    !identity ||
+    (!identity.serverId && !identity.log && (await isVerified(state, addressesOf(settings, options.isConsumer))))
+  )
     return;
   await bindToCatalog(state, identity, options);
   const addresses = [addressesOf(settings, false), addressesOf(settings, options.isConsumer)];
-  await state.run([['SADD', state.key('verified'), ...addresses]]);
+  await noteVerified(state, addresses);
 }
 
 /** An address can come to lead to another DataHub while the watcher runs, as a forwarded port does. */
@@ -68,17 +71,12 @@ export async function keepToCatalog(state: State, { settings, identity }: Bindin
   }
 }
 
-async function isVerified(state: State, settings: WatchSettings, withSource: boolean): Promise<boolean> {
-  const [isKnown] = await state.run([['SISMEMBER', state.key('verified'), addressesOf(settings, withSource)]]);
-  return isKnown === 1;
-}
-
 async function haveWorked(settings: WatchSettings, withSource: boolean): Promise<boolean> {
   if (!settings.redis.connection) return false;
   const redis = await connectRedis(settings.redis.connection, { warn: () => {}, error: () => {} });
   try {
     const state = await State.find(redis, settings.prefix);
-    return state !== undefined && (await isVerified(state, settings, withSource));
+    return state !== undefined && (await isVerified(state, addressesOf(settings, withSource)));
   } finally {
     redis.disconnect();
   }

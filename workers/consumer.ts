@@ -1,13 +1,13 @@
 import { type ChangeSource, CursorLost } from '../src/changelog/source.ts';
-import { Gms } from '../src/datahub/gms.ts';
-import { Fetcher } from '../src/mirror/fetcher.ts';
-import { Lease } from '../src/mirror/lease.ts';
-import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/mirror/log-position.ts';
-import { LOSS_MESSAGES, beginRebuild } from '../src/mirror/rebuild.ts';
-import { scanCatalog } from '../src/mirror/scan.ts';
-import { StateLost } from '../src/mirror/state.ts';
-import { reasonOf } from '../src/support/errors.ts';
-import { FailureLog, Fatal, repeat, together } from '../src/support/loop.ts';
+import { reasonOf } from '../src/core/support/errors.ts';
+import { Gms } from '../src/datahub/gms/client.ts';
+import { Lease } from '../src/store/lease.ts';
+import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/store/log-position.ts';
+import { LOSS_MESSAGES, beginRebuild } from '../src/store/rebuild.ts';
+import { StateLost } from '../src/store/state.ts';
+import { FailureLog, Fatal, repeat, together } from '../src/util/loop.ts';
+import { Fetcher } from '../src/watcher/fetcher.ts';
+import { scanCatalog } from '../src/watcher/scan.ts';
 import type { RoleContext } from './context.ts';
 import { keepUp } from './upkeep.ts';
 

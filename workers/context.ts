@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import type { WatchSettings } from '../src/config/config.ts';
-import type { State } from '../src/mirror/state.ts';
-import type { Wakeups } from '../src/mirror/wakeups.ts';
 import type { ProcessMetrics } from '../src/server/metrics.ts';
-import type { Progress } from '../src/support/progress.ts';
-import type { Vitals } from '../src/support/vitals.ts';
+import type { State } from '../src/store/state.ts';
+import type { Wakeups } from '../src/store/wakeups.ts';
+import type { Progress } from '../src/util/progress.ts';
+import type { Vitals } from '../src/util/vitals.ts';
 
 export const ROLES = ['consumer', 'gate', 'sinks', 'server'] as const;
 export type Role = (typeof ROLES)[number];

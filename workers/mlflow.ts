@@ -1,8 +1,8 @@
-import { Lease } from '../src/mirror/lease.ts';
-import { pollMlflow } from '../src/mirror/mlflow-poll.ts';
-import { MlflowStore } from '../src/mirror/mlflow-store.ts';
 import { Mlflow } from '../src/mlflow/client.ts';
-import { repeat } from '../src/support/loop.ts';
+import { Lease } from '../src/store/lease.ts';
+import { MlflowStore } from '../src/store/mlflow-store.ts';
+import { repeat } from '../src/util/loop.ts';
+import { pollMlflow } from '../src/watcher/mlflow-poll.ts';
 import type { RoleContext } from './context.ts';
 
 /** MLflow has no log to follow, so it is polled: at intervals, and whenever a check at the server asks. */

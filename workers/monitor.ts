@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
 import type { OperationSettings } from '../src/config/operation-settings.ts';
-import { type Standing, readStanding, restoreBehind, setBehind } from '../src/mirror/backlog.ts';
-import { LogPosition } from '../src/mirror/log-position.ts';
-import { Presence } from '../src/mirror/presence.ts';
-import { LOSS_MESSAGES } from '../src/mirror/rebuild.ts';
-import type { State } from '../src/mirror/state.ts';
 import type { Observations } from '../src/server/health.ts';
-import { repeat } from '../src/support/loop.ts';
-import { Vitals } from '../src/support/vitals.ts';
+import { type Standing, readStanding, restoreBehind, setBehind } from '../src/store/backlog.ts';
+import { LogPosition } from '../src/store/log-position.ts';
+import { Presence } from '../src/store/presence.ts';
+import { LOSS_MESSAGES, resetTimes } from '../src/store/rebuild.ts';
+import type { State } from '../src/store/state.ts';
+import { repeat } from '../src/util/loop.ts';
+import { Vitals } from '../src/util/vitals.ts';
 import type { Role } from './context.ts';
 
 /** After a restart or an outage the backlog is old, and is gone in a moment. */
@@ -33,12 +33,12 @@ export class Monitor {
     this.#options = options;
     this.#presence = new Presence(options.roles, this.vitals);
     // Every part waits while Redis is away, and none has stalled.
-    setInterval(() => this.state?.redis.status === 'ready' && this.vitals.tick(), 1000).unref();
+    setInterval(() => this.state?.isConnected && this.vitals.tick(), 1000).unref();
   }
 
   async enter(state: State): Promise<void> {
     const { roles, log } = this.#options;
-    const step = (await state.script('reset-times', { now: `${Date.now()}` })) as number;
+    const step = await resetTimes(state);
     if (step > 0) log.error(`Redis's clock was put back by ${Math.round(step / 1000)} s; gating every model again.`);
     // Before its heartbeat shows that the role is running again.
     if (roles.includes('consumer') || roles.includes('gate')) await new LogPosition(state).wantLevel();

@@ -1,15 +1,15 @@
-import type { CatalogSource } from '../src/facts/catalog.ts';
-import { withoutHiddenWaivers } from '../src/gate/hidden-waivers.ts';
-import { reviewWaivers } from '../src/gate/waiver-review.ts';
-import { LogPosition } from '../src/mirror/log-position.ts';
-import type { Regater } from '../src/mirror/regater.ts';
-import type { State } from '../src/mirror/state.ts';
-import { withStoredWaivers } from '../src/mirror/stored-waivers.ts';
-import { allModels, readVerdicts } from '../src/mirror/verdicts.ts';
-import type { ModelReport } from '../src/gate/report.ts';
+import type { CatalogSource } from '../src/core/facts/catalog.ts';
+import { withoutHiddenWaivers } from '../src/core/gate/hidden-waivers.ts';
+import type { ModelReport } from '../src/core/gate/report.ts';
+import { reviewWaivers } from '../src/core/gate/waiver-review.ts';
+import { chunks } from '../src/core/support/collections.ts';
 import { describeWaivers } from '../src/reports/digest.ts';
-import { chunks } from '../src/support/collections.ts';
-import { FailureLog, repeat } from '../src/support/loop.ts';
+import { LogPosition } from '../src/store/log-position.ts';
+import type { State } from '../src/store/state.ts';
+import { withStoredWaivers } from '../src/store/stored-waivers.ts';
+import { allModels, readVerdicts } from '../src/store/verdicts.ts';
+import { FailureLog, repeat } from '../src/util/loop.ts';
+import type { Regater } from '../src/watcher/regater.ts';
 import type { RoleContext } from './context.ts';
 
 const POLL_EVERY_MS = 500;

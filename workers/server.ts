@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { WatchSettings } from '../src/config/config.ts';
-import { readStatus } from '../src/mirror/status.ts';
+import { reasonOf } from '../src/core/support/errors.ts';
 import { reasonsUnhealthy, reasonsUnready } from '../src/server/health.ts';
 import { type Handler, type HttpServer, type Reply, type Routes, json, listen } from '../src/server/http.ts';
 import { METRICS_CONTENT_TYPE, type ProcessMetrics, installationMetrics } from '../src/server/metrics.ts';
-import { reasonOf } from '../src/support/errors.ts';
+import { readStatus } from '../src/watcher/status.ts';
 import type { Role } from './context.ts';
 import type { Monitor } from './monitor.ts';
 
@@ -37,7 +37,7 @@ export async function startServer({
   const ofInstallation = async (): Promise<string> => {
     const { state } = monitor;
     // A command would wait in the client for as long as Redis is away, and one more with every scrape.
-    const status = state?.redis.status === 'ready' ? readStatus(state).catch(() => undefined) : undefined;
+    const status = state?.isConnected ? readStatus(state).catch(() => undefined) : undefined;
     return installationMetrics(await Promise.race([status, sleep(LONGEST_STATUS_MS, undefined, { ref: false })]));
   };
   const probes: Routes = {

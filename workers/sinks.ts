@@ -1,9 +1,6 @@
-import { kafkaClient } from '../src/changelog/kafka-client.ts';
-import { Gms } from '../src/datahub/gms.ts';
-import { NO_HISTORY } from '../src/facts/baselines.ts';
-import { Loader } from '../src/mirror/loader.ts';
-import { MirrorCatalog } from '../src/mirror/mirror-catalog.ts';
-import { noteOutputs } from '../src/mirror/outputs.ts';
+import { kafkaClient } from '../src/changelog/kafka/client.ts';
+import { NO_HISTORY } from '../src/core/facts/baselines.ts';
+import { Gms } from '../src/datahub/gms/client.ts';
 import { auditTo } from '../src/sinks/audit.ts';
 import { WriteBackSink } from '../src/sinks/datahub/sink.ts';
 import { diffFollower } from '../src/sinks/diff-follower.ts';
@@ -16,7 +13,10 @@ import { SlackClient } from '../src/sinks/slack/client.ts';
 import { recordKeeper } from '../src/sinks/slack/record-keeper.ts';
 import { SlackSink } from '../src/sinks/slack/sink.ts';
 import { webhook } from '../src/sinks/webhook.ts';
-import { FailureLog, repeat, together } from '../src/support/loop.ts';
+import { noteOutputs } from '../src/store/outputs.ts';
+import { FailureLog, repeat, together } from '../src/util/loop.ts';
+import { Loader } from '../src/watcher/loader.ts';
+import { MirrorCatalog } from '../src/watcher/mirror-catalog.ts';
 import type { RoleContext } from './context.ts';
 
 /** Every commit rings, and a round of an output takes up to twenty calls to Redis. */

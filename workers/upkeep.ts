@@ -1,8 +1,8 @@
-import { Gms } from '../src/datahub/gms.ts';
-import { Lease } from '../src/mirror/lease.ts';
-import { EARLIEST_PART, nextResyncAt, relistHiddenModels, resync } from '../src/mirror/resync.ts';
-import { applyRetention } from '../src/mirror/retention.ts';
-import { backoff, repeat, together } from '../src/support/loop.ts';
+import { Gms } from '../src/datahub/gms/client.ts';
+import { Lease } from '../src/store/lease.ts';
+import { applyRetention } from '../src/store/retention.ts';
+import { backoff, repeat, together } from '../src/util/loop.ts';
+import { EARLIEST_PART, nextResyncAt, relistHiddenModels, resync } from '../src/watcher/resync.ts';
 import type { RoleContext } from './context.ts';
 
 const RELIST_EVERY_MS = 60_000;

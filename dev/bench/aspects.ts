@@ -10,6 +10,7 @@ import {
   column as columnUrn,
   feature,
   job,
+  lineage,
   modelProperties,
   owned,
   record,
@@ -131,6 +132,23 @@ function describeTable(table: Table): AspectRecord[] {
     written(urn, Date.now()),
     ...(table.upstreams.length > 0 ? [lineageOf(table, INGESTED_AT)] : []),
     ...(test ? [assertion(test, urn), assertionRun(test, urn, 'SUCCESS', Date.now())] : []),
+    ...(table.node ? describeNode(table, table.node) : []),
+  ];
+}
+
+/** A source that copies its table, or a model with the same lineage as the warehouse reports. */
+function describeNode(table: Table, urn: string): AspectRecord[] {
+  const node: Table = { ...table, urn, job: undefined };
+  node.columns = table.columns.map((column) => ({ ...column, table: node }));
+  const isSource = table.upstreams.length === 0;
+  return [
+    record(urn, 'siblings', { siblings: [table.urn], primary: true }),
+    record(table.urn, 'siblings', { siblings: [urn], primary: false }),
+    schemaOf(node, INGESTED_AT),
+    record(urn, 'datasetProperties', { customProperties: isSource ? {} : { materialization: 'table' } }),
+    record(urn, 'subTypes', { typeNames: [isSource ? 'Source' : 'Model'] }),
+    record(urn, 'status', { removed: false }),
+    isSource ? lineage(urn, [table.urn], {}, 'COPY') : lineageOf(node, INGESTED_AT),
   ];
 }
 

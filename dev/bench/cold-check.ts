@@ -1,4 +1,4 @@
-import { check } from '../../src/commands/check.ts';
+import { check } from '../../src/commands/check/check.ts';
 import { startDataHub } from '../datahub/stand-in.ts';
 import { INGESTED_AT, TEAM, column, feature, mlFeature, mlModel, modelProperties, owned } from '../harness/estate.ts';
 import { chain, columnNames } from './shapes.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { peek } from '../../src/changelog/decode.ts';
-import { getOrCreate } from '../../src/support/collections.ts';
+import { getOrCreate } from '../../src/core/support/collections.ts';
 import type { Message } from '../datahub/changelog/producer.ts';
 import { startPeer } from './peers/start.ts';
 import { type Rig, cpuBetween } from './rig.ts';

@@ -1,8 +1,8 @@
 // How quickly the page answers with 10,000 models. Its answers grow with the models and their findings, so the lineage is shallow.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chunks } from '../../src/core/support/collections.ts';
 import { addressOf } from '../../src/reports/page-addresses.ts';
-import { chunks } from '../../src/support/collections.ts';
 import { launchChromium } from '../../test/support/browser.ts';
 import * as estate from '../harness/estate.ts';
 import { untilQuiet } from '../harness/quiet.ts';

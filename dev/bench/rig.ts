@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as yieldToTimers, setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import type { Diff } from '../../src/mirror/diff-stream.ts';
+import type { Diff } from '../../src/store/diff-stream.ts';
 import { type Producer, startProducer } from '../datahub/changelog/producer.ts';
 import { INGESTED_AT } from '../harness/estate.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';

@@ -1,10 +1,10 @@
 // How the cost of projecting and gating grows with the width of a table and the length of a chain.
 
-import { shapesOf } from '../../src/facts/baselines.ts';
-import { FactStore } from '../../src/facts/fact-store.ts';
-import { project } from '../../src/facts/project.ts';
-import { evaluateModel } from '../../src/gate/evaluate.ts';
-import { loadPolicy } from '../../src/policy/load.ts';
+import { loadPolicy } from '../../src/config/policy/load.ts';
+import { shapesOf } from '../../src/core/facts/baselines.ts';
+import { FactStore } from '../../src/core/facts/fact-store.ts';
+import { project } from '../../src/core/facts/project.ts';
+import { evaluateModel } from '../../src/core/gate/evaluate.ts';
 import {
   type AspectRecord,
   INGESTED_AT,

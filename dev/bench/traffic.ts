@@ -1,6 +1,6 @@
-import { entityTypeOf } from '../../src/datahub/urn.ts';
-import { aspectsRead } from '../../src/facts/aspects.ts';
 import { peek } from '../../src/changelog/decode.ts';
+import { aspectsRead } from '../../src/core/facts/aspects.ts';
+import { entityTypeOf } from '../../src/core/urn/urn.ts';
 import type { Message } from '../datahub/changelog/producer.ts';
 import type { StandInDataHub } from '../datahub/stand-in.ts';
 import { type AspectRecord, assertionRun, record, written } from '../harness/estate.ts';

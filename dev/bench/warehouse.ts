@@ -1,6 +1,6 @@
 // The shape of a catalog: teams with three layers of tables, and models on the last. `aspects.ts` describes it to DataHub.
 
-import { reachable } from '../../src/support/collections.ts';
+import { reachable } from '../../src/core/support/collections.ts';
 import { dataJob, dataset, mlFeature, mlModel } from '../harness/estate.ts';
 import type { Random } from '../harness/random.ts';
 
@@ -17,6 +17,8 @@ export interface Table {
   team: number;
   columns: Column[];
   upstreams: Table[];
+  /** Its sibling in dbt, which half of the tables have. */
+  node?: string;
   job?: string;
   assertion?: string;
 }
@@ -70,7 +72,7 @@ export function buildWarehouse(teams: number, random: Random): Warehouse {
 export function countUpstream({ features }: Model): number {
   const direct = features.map(({ column }) => column.table);
   const tables = [...reachable(direct, (table) => table.upstreams)];
-  return 1 + features.length + tables.length + tables.filter(({ job }) => job).length;
+  return 1 + features.length + tables.length + tables.flatMap(({ job, node }) => [job, node]).filter(Boolean).length;
 }
 
 function buildTeam(team: number, hub: Column | undefined, random: Random): { tables: Table[]; models: Model[] } {
@@ -86,6 +88,9 @@ function buildTeam(team: number, hub: Column | undefined, random: Random): { tab
     table.assertion = `urn:li:assertion:team-${team}-${i}`;
     if (i % 3 === 1) table.job = dataJob(`build_team_${team}_${i}`);
   }
+
+  for (const [i, table] of [...raw, outcomes, ...staging, ...marts].entries())
+    if (i % 2 === 0) table.node = dataset(`analytics.${table.name}`, 'dbt');
 
   // Every model of a team reads the first column of its table of customers.
   const [customers, ...otherMarts] = marts as [Table, ...Table[]];

@@ -1,6 +1,6 @@
 import type { HttpReply, HttpRequest } from '../services/http-server.ts';
 import { systemActor } from './model/records.ts';
-import { errorReply, findRoute, type Match, type Route } from './routes/router.ts';
+import { type Match, type Route, errorReply, findRoute } from './routes/router.ts';
 
 /** Whose token it is. With authentication off, every caller is the system actor. */
 const tokenActor = 'urn:li:corpuser:service-account';

@@ -13,7 +13,7 @@ import type { Quirks } from './quirks.ts';
 import type { Release } from './releases.ts';
 import { AspectTable } from './storage/aspect-table.ts';
 import { withoutSoftDeleted } from './storage/structured-properties.ts';
-import { admit, type Admitted, commit } from './storage/writes.ts';
+import { type Admitted, admit, commit } from './storage/writes.ts';
 
 const proposalQueueDelayMs = 50;
 /** The longest chain of deferred work: a queued proposal, its indexing, and the indexing of a hook's write. */

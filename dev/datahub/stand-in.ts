@@ -2,7 +2,7 @@ import { serve } from '../services/http-server.ts';
 import { encodeChangeLog } from './changelog/encode.ts';
 import { EventLog } from './changelog/event-log.ts';
 import type { Layout } from './changelog/layouts.ts';
-import { type Message, startProducer, type Topics } from './changelog/producer.ts';
+import { type Message, type Topics, startProducer } from './changelog/producer.ts';
 import { type AfterHandling, FrontDoor, type Interceptor, type LoggedRequest } from './front-door.ts';
 import { Gms, type Publish } from './gms.ts';
 import { isTimeseries } from './model/aspects.ts';
@@ -20,7 +20,7 @@ import { restliWriteRoutes } from './routes/restli-writes.ts';
 import { registryPath, registryRoutes } from './routes/schema-registry.ts';
 import { statusRoutes } from './routes/server-status.ts';
 import { deleteAspect, deleteEntity, restateEverything, rollBack } from './storage/maintenance.ts';
-import { admit, type Admitted, commit } from './storage/writes.ts';
+import { type Admitted, admit, commit } from './storage/writes.ts';
 
 export type { Layout, Quirks, Release };
 

@@ -1,6 +1,6 @@
-import { shortName } from '../../src/datahub/urn.ts';
-import type { Diff } from '../../src/mirror/diff-stream.ts';
-import { plural } from '../../src/support/text.ts';
+import { plural } from '../../src/core/support/text.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
+import type { Diff } from '../../src/store/diff-stream.ts';
 import { type AspectRecord, INGESTED_AT, PII, columnTagged } from '../harness/estate.ts';
 import type { Stage } from '../harness/stage.ts';
 import { customers, estate, models } from './estate.ts';

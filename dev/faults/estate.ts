@@ -1,4 +1,4 @@
-import { nameOf } from '../../src/datahub/urn.ts';
+import { nameOf } from '../../src/core/urn/urn.ts';
 import { dbtModel, dbtNode, dbtSource } from '../harness/dbt.ts';
 import {
   type AspectRecord,

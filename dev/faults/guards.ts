@@ -18,13 +18,13 @@ interface Patch {
 export const GUARDS: Record<string, Patch> = {
   // A rollback or a delete is no longer settled with GMS. Shows as wrong verdicts.
   refetch: {
-    file: 'src/mirror/lua/apply-changes.lua',
+    file: 'src/store/lua/apply-changes.lua',
     find: "redis.call('HSETNX', prefix .. 'refetch', change.holder, change.cause or '')",
     put: '',
   },
   // A model never gives up its claim on an asset. Shows as wrong tags.
   'release-claims': {
-    file: 'src/mirror/lua/commit-verdict.lua',
+    file: 'src/store/lua/commit-verdict.lua',
     find: "redis.call('HDEL', prefix .. 'claims:' .. target, model)",
     put: '',
   },

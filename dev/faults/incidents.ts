@@ -1,5 +1,5 @@
-import { entityTypeOf, shortName, tableOrSelf } from '../../src/datahub/urn.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { entityTypeOf, shortName, tableOrSelf } from '../../src/core/urn/urn.ts';
 import { placesAtFault } from './tags.ts';
 
 /** One of regate's, as DataHub holds it. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { DAY } from '../../src/support/duration.ts';
+import { DAY } from '../../src/core/support/duration.ts';
 import type { Role } from '../../workers/context.ts';
 import type { Random } from '../harness/random.ts';
 import type { Stage } from '../harness/stage.ts';

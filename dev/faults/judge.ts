@@ -1,6 +1,6 @@
-import { Gms } from '../../src/datahub/gms.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
-import { getOrCreate } from '../../src/support/collections.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { getOrCreate } from '../../src/core/support/collections.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
 import { type Delivery, excuseFor } from './duplicates.ts';
 import { ASSETS, MODELS } from './estate.ts';

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { nameOf, shortName } from '../../src/datahub/urn.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
-import { groupBy } from '../../src/support/collections.ts';
-import { listSome } from '../../src/support/text.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { groupBy } from '../../src/core/support/collections.ts';
+import { listSome } from '../../src/core/support/text.ts';
+import { nameOf, shortName } from '../../src/core/urn/urn.ts';
 import { Belief, STANDINGS } from './belief.ts';
 import type { Reading, Standing, Statement } from './slack-reading.ts';
 

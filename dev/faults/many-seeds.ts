@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
-import { parseJson } from '../../src/support/text.ts';
+import { parseJson } from '../../src/core/support/text.ts';
 import { atExit } from '../services/at-exit.ts';
 import { type Outcome, type Tally, describeTally, sumOf } from './tally.ts';
 

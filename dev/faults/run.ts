@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import { reasonOf } from '../../src/support/errors.ts';
+import { reasonOf } from '../../src/core/support/errors.ts';
 import { countEvents } from '../harness/event-count.ts';
 import { MlflowRegistry } from '../harness/mlflow-registry.ts';
 import { Random } from '../harness/random.ts';

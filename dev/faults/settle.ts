@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { reasonOf } from '../../src/support/errors.ts';
+import { reasonOf } from '../../src/core/support/errors.ts';
 import { type Installation, outstandingWork, stateKey } from '../harness/quiet.ts';
 import type { Scene } from './injector.ts';
 

@@ -1,4 +1,4 @@
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
 
 /** The entities that the catalog holds now. */
 export interface TaggedEntity {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseJson } from '../../src/support/text.ts';
+import { parseJson } from '../../src/core/support/text.ts';
 import type { SlackMessage, StandInSlack } from '../slack/stand-in.ts';
 import type { Refusal, RelayHooks } from './relay.ts';
 import { NOTICE } from './slack-reading.ts';

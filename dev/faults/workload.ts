@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY } from '../../src/support/duration.ts';
+import { DAY } from '../../src/core/support/duration.ts';
 import type { StandInDataHub } from '../datahub/stand-in.ts';
 import { dbtNode } from '../harness/dbt.ts';
 import {

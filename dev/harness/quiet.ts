@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Admin } from 'kafkajs';
-import { decodeCursor, distance } from '../../src/changelog/feed-cursor.ts';
-import { cursorField } from '../../src/mirror/log-position.ts';
+import { decodeCursor, distance } from '../../src/changelog/feed/cursor.ts';
+import { cursorField } from '../../src/store/log-position.ts';
 
 /** A model under a lease is due within this time. Anything later is a timer. */
 const LEASE_HORIZON_MS = 31_000;

@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import type { Diff } from '../../src/mirror/diff-stream.ts';
-import { parseJson } from '../../src/support/text.ts';
+import { parseJson } from '../../src/core/support/text.ts';
+import type { Diff } from '../../src/store/diff-stream.ts';
 import { atExit } from '../services/at-exit.ts';
 
 export const REGATE = fileURLToPath(new URL('../../dist/src/cli/main.js', import.meta.url));

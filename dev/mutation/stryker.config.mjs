@@ -1,9 +1,9 @@
 export default {
   plugins: ['@stryker-mutator/vitest-runner', './dev/mutation/wording.mjs'],
   mutate: [
-    'src/rules/**/*.ts',
-    'src/gate/{report,run-rule,evaluate,diff,evidence-time}.ts',
-    'src/policy/{rule-settings,waivers}.ts',
+    'src/core/rules/**/*.ts',
+    'src/core/gate/{report,run-rule,evaluate,diff,evidence-time}.ts',
+    'src/core/policy/{rule-settings,waivers}.ts',
   ],
   ignorers: ['wording'],
   testRunner: 'vitest',

@@ -21,8 +21,10 @@ const TESTS_OF = {
 const RUN_BY_POLICY_LOAD = ['policy/waivers.ts', 'rules/rule.ts'];
 
 const sources = new Map();
-for (const file of readdirSync('src', { recursive: true, encoding: 'utf8' }).filter((each) => each.endsWith('.ts'))) {
-  for (const [, id] of readFileSync(`src/${file}`, 'utf8').matchAll(/stryMutAct_\w+\("(\d+)"\)/g))
+for (const file of readdirSync('src/core', { recursive: true, encoding: 'utf8' }).filter((each) =>
+  each.endsWith('.ts'),
+)) {
+  for (const [, id] of readFileSync(`src/core/${file}`, 'utf8').matchAll(/stryMutAct_\w+\("(\d+)"\)/g))
     sources.set(id, file);
 }
 const testFiles = readdirSync('test/unit/rules').map((file) => basename(file, '.test.ts'));
@@ -40,7 +42,7 @@ let mutatedAtLoad;
 
 /** Makes a source file, and all that imports it, run again on the next import. */
 function unload(source) {
-  const stale = new Set(modules.getModulesByFile(resolve('src', source)));
+  const stale = new Set(modules.getModulesByFile(resolve('src/core', source)));
   for (const module of stale) {
     for (const importer of module.importers) stale.add(modules.getModuleById(importer) ?? module);
     Object.assign(module, { evaluated: false, promise: undefined, exports: undefined });

@@ -1,7 +1,7 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cached, cacheDirectory } from '../services/cache.ts';
+import { cacheDirectory, cached } from '../services/cache.ts';
 import { findOnPath, run } from '../services/processes.ts';
 
 export interface DataHubPython {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { nameOf, shortName } from '../../src/datahub/urn.ts';
-import type { CheckReport } from '../../src/gate/check-models.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { CheckReport } from '../../src/core/gate/check-models.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { nameOf, shortName } from '../../src/core/urn/urn.ts';
 import { type Observer, expect, isSilent } from './observer.ts';
 import type { Team } from './team.ts';
 

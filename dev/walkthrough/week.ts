@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { shortName } from '../../src/datahub/urn.ts';
-import type { Diff } from '../../src/mirror/diff-stream.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
+import type { Diff } from '../../src/store/diff-stream.ts';
 import { checkOnTheFirstDay, promoteALeakyVersion, version } from './first-day.ts';
 import { type News, type Observer, expect, isSilent } from './observer.ts';
 import type { Connector, Team } from './team.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import { type CursorMove, applyChanges } from '../mirror/changes.ts';
-import type { State } from '../mirror/state.ts';
+import { type CursorMove, applyChanges } from '../store/changes.ts';
+import type { State } from '../store/state.ts';
 import type { Interpretation } from './interpret.ts';
 
 /** Applies what some records mean along with the move of the cursor past them, and logs the first that was set aside. */

@@ -1,6 +1,6 @@
 import { inflateSync } from 'node:zlib';
 import type { Type } from 'avsc';
-import { isUrn } from '../datahub/urn.ts';
+import { isUrn } from '../core/urn/urn.ts';
 import { stopAvroAtEndOfBuffer } from './avro-bounds.ts';
 import { HEAD_LAYOUT, KNOWN_LAYOUTS } from './layouts.ts';
 import type { WriterSchemas } from './registry.ts';

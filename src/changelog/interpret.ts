@@ -1,8 +1,8 @@
-import { entityTypeOf, isUrn, tableOrSelf } from '../datahub/urn.ts';
-import { aspectsRead, keyAspectOf } from '../facts/aspects.ts';
-import { MalformedAspect, type Projection, dated, project, unchanged } from '../facts/project.ts';
-import type { Change, SetAsideRecord } from '../mirror/changes.ts';
-import { parseJson } from '../support/text.ts';
+import { aspectsRead, keyAspectOf } from '../core/facts/aspects.ts';
+import { MalformedAspect, type Projection, dated, project, unchanged } from '../core/facts/project.ts';
+import { parseJson } from '../core/support/text.ts';
+import { entityTypeOf, isUrn, tableOrSelf } from '../core/urn/urn.ts';
+import type { Change, SetAsideRecord } from '../store/changes.ts';
 import { type ChangeLogRecord, type RecordHead, Undecodable, decode, peek } from './decode.ts';
 import type { WriterSchemas } from './registry.ts';
 import { versionRestatedBy } from './restatement.ts';

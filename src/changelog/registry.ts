@@ -1,9 +1,9 @@
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry';
 import type { Type } from 'avsc';
-import { isRecord } from '../support/collections.ts';
-import { SetupError, reasonOf, withoutCredentials } from '../support/errors.ts';
-import { quoteOf } from '../support/secrets.ts';
-import { parseJson } from '../support/text.ts';
+import { isRecord } from '../core/support/collections.ts';
+import { SetupError, reasonOf, withoutCredentials } from '../core/support/errors.ts';
+import { quoteOf } from '../core/support/secrets.ts';
+import { parseJson } from '../core/support/text.ts';
 
 const TIMEOUT_MS = 10_000;
 const ASK_AGAIN_AFTER_MS = 60_000;

@@ -1,6 +1,6 @@
-import { entityTypeOf, isModel, tableOrSelf } from '../datahub/urn.ts';
-import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../facts/aspects.ts';
-import { definesLabels } from '../facts/classification.ts';
+import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../core/facts/aspects.ts';
+import { definesLabels } from '../core/facts/classification.ts';
+import { entityTypeOf, isModel, tableOrSelf } from '../core/urn/urn.ts';
 import { Undecodable, peek } from './decode.ts';
 
 /** For fewer, decoding them takes less time than asking. */

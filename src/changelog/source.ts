@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import type { Loss } from '../mirror/rebuild.ts';
-import type { State } from '../mirror/state.ts';
-import { Fatal } from '../support/loop.ts';
-import type { Vitals } from '../support/vitals.ts';
+import type { Loss } from '../store/rebuild.ts';
+import type { State } from '../store/state.ts';
+import { Fatal } from '../util/loop.ts';
+import type { Vitals } from '../util/vitals.ts';
 
 /** The log no longer holds the records that the mirror needs next. */
 export class CursorLost extends Fatal {}

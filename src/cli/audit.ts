@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import { withState } from '../commands/common/running-state.ts';
+import { printable } from '../core/support/text.ts';
 import { describeDecision } from '../reports/write-back.ts';
-import { readAudit } from '../sinks/audit.ts';
-import { printable } from '../support/text.ts';
+import { readAudit } from '../store/audit-log.ts';
 import { type CommonFlags, withCommonOptions } from './options.ts';
 import { print } from './output.ts';
-import { withState } from '../commands/running-state.ts';
 
 export function addAuditCommand(program: Command): void {
   withCommonOptions(program.command('audit'))

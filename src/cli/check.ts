@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import { type CheckOptions, checkWithLineage } from '../commands/check.ts';
+import { checkWithLineage } from '../commands/check/check.ts';
+import type { CheckOptions } from '../commands/common/check-options.ts';
+import { exitCodeOf } from '../commands/common/exit-codes.ts';
 import { WRITE_BACK_MODES } from '../config/values.ts';
+import { SEVERITIES } from '../core/rules/rule.ts';
 import { REPORT_FORMATS, formatReport } from '../reports/format.ts';
-import { SEVERITIES } from '../rules/rule.ts';
-import { exitCodeOf } from '../commands/exit-codes.ts';
 import { MODEL_NAME, choice, formatOption, withCatalogOptions } from './options.ts';
 import { hasColour, print, warn, withProgress } from './output.ts';
 
@@ -39,7 +40,7 @@ export function addCheckCommand(program: Command): void {
       const { report } = checked;
       await print(
         format === 'html'
-          ? await (await import('../reports/html/offline-report.tsx')).offlineReport(checked, { full, warn })
+          ? await (await import('../web/report/offline-report.tsx')).offlineReport(checked, { full, warn })
           : formatReport(report, format, { full, colour: hasColour() }),
       );
       process.exitCode = exitCodeOf(report);

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
+import { cleanCatalog } from '../commands/clean/clean.ts';
+import { NO_VERDICT } from '../commands/common/exit-codes.ts';
+import { OneOffWriter } from '../commands/edits/one-off-writer.ts';
 import { auditLogOf, readConfiguration } from '../config/config.ts';
 import { resolveGms } from '../config/gms-settings.ts';
-import { Gms } from '../datahub/gms.ts';
+import { Gms } from '../datahub/gms/client.ts';
 import { writeBackText } from '../reports/write-back.ts';
-import { cleanCatalog } from '../sinks/datahub/clean.ts';
-import { OneOffWriter } from '../sinks/datahub/one-off-writer.ts';
-import { NO_VERDICT } from '../commands/exit-codes.ts';
 import { type CommonFlags, withCommonOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';
 

@@ -1,13 +1,13 @@
 import { type Command, Option } from 'commander';
+import { openCatalog } from '../commands/common/open-catalog.ts';
+import { suggestionsText } from '../commands/declare/candidates-text.ts';
+import { suggestDeclarations } from '../commands/declare/candidates.ts';
+import { declare } from '../commands/declare/declare.ts';
 import { suggestedPolicyTally, suggestedPolicyText } from '../commands/declare/policy-text.ts';
 import { suggestPolicy } from '../commands/declare/suggest-policy.ts';
-import { declare } from '../commands/declare/declare.ts';
-import { suggestDeclarations } from '../commands/declare/candidates.ts';
-import { openCatalog } from '../commands/open-catalog.ts';
-import { suggestionsText } from '../commands/declare/candidates-text.ts';
-import { NAME_FORMS, type WrittenName, parseName } from '../lineage/written-names.ts';
+import { NAME_FORMS, type WrittenName, parseName } from '../core/lineage/written-names.ts';
+import { SetupError } from '../core/support/errors.ts';
 import { editsText } from '../reports/write-back.ts';
-import { SetupError } from '../support/errors.ts';
 import {
   type CommonFlags,
   MODEL_NAME,

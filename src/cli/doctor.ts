@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { doctorText } from '../reports/doctor-text.ts';
+import { doctorText } from '../commands/doctor/text.ts';
 import { type CommonFlags, mlflowOption, withCommonOptions } from './options.ts';
 import { asJson, print } from './output.ts';
 
@@ -18,7 +18,7 @@ export function addDoctorCommand(program: Command): void {
     .addHelpText('after', '\nExit codes: 0 nothing failed, 1 a check failed, 2 bad usage.')
     .action(async ({ format, ...options }: Flags) => {
       // Loaded only now, so that `check` does not pay for Kafka, Redis and Slack.
-      const { examine } = await import('../doctor/doctor.ts');
+      const { examine } = await import('../commands/doctor/doctor.ts');
       const report = await examine({ ...options, variables: process.env });
       await print(format === 'json' ? asJson(report) : doctorText(report.checks));
       process.exitCode = report.checks.some(({ status }) => status === 'fail') ? 1 : 0;

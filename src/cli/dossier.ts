@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { type CheckOptions, check } from '../commands/check.ts';
-import { signDossier } from '../dossier/dossier.ts';
-import { readSigningKey } from '../dossier/keys.ts';
-import { servingReport } from '../gate/find-model.ts';
+import { check } from '../commands/check/check.ts';
+import type { CheckOptions } from '../commands/common/check-options.ts';
+import { signDossier } from '../commands/dossier/dossier.ts';
+import { readSigningKey } from '../commands/dossier/keys.ts';
+import { servingReport } from '../core/gate/find-model.ts';
 import { MODEL_NAME, withSourceOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';
 

@@ -1,17 +1,17 @@
 import { type Command, Option } from 'commander';
+import type { CatalogOptions } from '../commands/common/open-catalog.ts';
+import { withState } from '../commands/common/running-state.ts';
 import { auditLogOf, namedAuditLogOf, policyOf, readConfiguration } from '../config/config.ts';
-import type { Gating } from '../gate/obstacles.ts';
-import type { State } from '../mirror/state.ts';
-import type { CatalogOptions } from '../commands/open-catalog.ts';
-import { sectionText } from '../policy/add-entries.ts';
-import { addToPolicyFile } from '../policy/edit-file.ts';
-import { type Attribution, type Terms, checkAttribution, checkTerms } from '../policy/terms.ts';
-import type { Audit, Decision } from '../mirror/audit-entry.ts';
+import { sectionText } from '../config/policy/add-entries.ts';
+import { addToPolicyFile } from '../config/policy/edit-file.ts';
+import type { Audit, Decision } from '../core/gate/audit.ts';
+import type { Gating } from '../core/gate/obstacles.ts';
+import { type Attribution, type Terms, checkAttribution, checkTerms } from '../core/policy/terms.ts';
+import { SetupError } from '../core/support/errors.ts';
 import { auditTo } from '../sinks/audit.ts';
-import { SetupError } from '../support/errors.ts';
+import type { State } from '../store/state.ts';
 import { type CommonFlags, formatOption, withSourceOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';
-import { withState } from '../commands/running-state.ts';
 
 // What `waive` and `override` share: either is printed, written into the policy, or stored with the watcher.
 
@@ -93,7 +93,7 @@ export async function runExceptionCommand<Written extends Attribution, Stored>(
   checkTerms(terms, Date.now());
   if (!flags.store) return addToPolicy(kind, flags, terms);
   // Loaded only now, so that `check` does not pay for the mirror.
-  const { watcherGating } = await import('../commands/watcher-gating.ts');
+  const { watcherGating } = await import('../commands/common/watcher-gating.ts');
   await show(
     await withAuditedState(flags, (state, audit) =>
       kind.grant(state, audit, terms, () => watcherGating(state, flags.config)),

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { type StateRecord, emptyTally } from '../backup/format.ts';
-import { tallyText } from '../backup/tally-text.ts';
-import { stateFileText } from '../backup/write-file.ts';
-import { readIdentity } from '../mirror/stored-identity.ts';
-import { writeAtomically } from '../support/write-file.ts';
+import { withState } from '../commands/common/running-state.ts';
+import { readIdentity } from '../store/stored-identity.ts';
+import { writeAtomically } from '../util/write-file.ts';
+import { type StateRecord, emptyTally } from '../watcher/backups/format.ts';
+import { tallyText } from '../watcher/backups/tally-text.ts';
+import { stateFileText } from '../watcher/backups/write-file.ts';
 import { withConfigOption } from './options.ts';
 import { print } from './output.ts';
-import { withState } from '../commands/running-state.ts';
 
 export function addExportCommand(program: Command): void {
   withConfigOption(program.command('export'))
@@ -15,7 +15,7 @@ export function addExportCommand(program: Command): void {
     )
     .argument('[file]', 'where to write it, or - for standard output', '-')
     .action(async (path: string, { config }: { config?: string }) => {
-      const { exportRecords } = await import('../backup/export-state.ts');
+      const { exportRecords } = await import('../watcher/backups/export-state.ts');
       const tally = emptyTally();
       async function* counted(pages: AsyncIterable<StateRecord[]>): AsyncGenerator<StateRecord[]> {
         for await (const page of pages) {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { type FixOptions, fix } from '../commands/fix.ts';
-import { fixText } from '../reports/fix.ts';
-import { NO_VERDICT } from '../commands/exit-codes.ts';
+import { NO_VERDICT } from '../commands/common/exit-codes.ts';
+import { type FixOptions, fix } from '../commands/fix/fix.ts';
+import { fixText } from '../commands/fix/text.ts';
 import { type CommonFlags, MODEL_NAME, formatOption, repeated, withCatalogOptions } from './options.ts';
 import { asJson, print, warn } from './output.ts';
 

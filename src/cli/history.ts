@@ -1,18 +1,18 @@
 import type { Command } from 'commander';
-import { compareIds } from '../backup/format.ts';
-import { isModel } from '../datahub/urn.ts';
-import { NO_HISTORY } from '../facts/baselines.ts';
-import { CatalogReader, type CatalogSource } from '../facts/catalog.ts';
-import { type Entity, assembleEntity } from '../facts/entity.ts';
-import { findAmong, findVersionOrGroup } from '../gate/find-model.ts';
-import { historyOf } from '../mirror/diff-stream.ts';
-import type { State } from '../mirror/state.ts';
-import { membersOf, readEntities } from '../mirror/stored-entities.ts';
-import { allModels } from '../mirror/verdicts.ts';
-import { historyText } from '../reports/watcher-text.ts';
+import { withState } from '../commands/common/running-state.ts';
+import { historyText } from '../commands/status/text.ts';
+import { NO_HISTORY } from '../core/facts/baselines.ts';
+import { CatalogReader, type CatalogSource } from '../core/facts/catalog.ts';
+import { type Entity, assembleEntity } from '../core/facts/entity.ts';
+import { findAmong, findVersionOrGroup } from '../core/gate/find-model.ts';
+import { isModel } from '../core/urn/urn.ts';
+import { historyOf } from '../store/diff-stream.ts';
+import { compareIds } from '../store/logs.ts';
+import type { State } from '../store/state.ts';
+import { membersOf, readEntities } from '../store/stored-entities.ts';
+import { allModels } from '../store/verdicts.ts';
 import { type CommonFlags, MODEL_NAME, withCommonOptions } from './options.ts';
 import { print, warn } from './output.ts';
-import { withState } from '../commands/running-state.ts';
 
 export function addHistoryCommand(program: Command): void {
   withCommonOptions(program.command('history'))

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Decision } from '../gate/impact/report.ts';
-import type { ImpactOptions } from '../commands/impact.ts';
+import { EXIT_CODES } from '../commands/common/exit-codes.ts';
+import type { ImpactOptions } from '../commands/impact/impact.ts';
+import type { Decision } from '../commands/impact/report.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../reports/format.ts';
-import { EXIT_CODES } from '../commands/exit-codes.ts';
 import { formatOption, withCatalogOptions } from './options.ts';
 import { hasColour, print, warn, withProgress } from './output.ts';
 
@@ -40,8 +40,8 @@ Exit codes: 0 proceed, 1 stop, 2 no decision was reached, 3 review.`,
     )
     .action(async ({ format, full, ...options }: Flags) => {
       const [{ impact }, { formatImpact }] = await Promise.all([
-        import('../commands/impact.ts'),
-        import('../reports/impact.ts'),
+        import('../commands/impact/impact.ts'),
+        import('../commands/impact/text.ts'),
       ]);
       const report = await withProgress('Gating models', (onProgress) =>
         impact({ ...options, onProgress, onWarning: warn }),

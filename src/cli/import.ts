@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { withCheckedCopy } from '../backup/checked-copy.ts';
-import { tallyText } from '../backup/tally-text.ts';
+import { withState } from '../commands/common/running-state.ts';
+import { withCheckedCopy } from '../watcher/backups/checked-copy.ts';
+import { tallyText } from '../watcher/backups/tally-text.ts';
 import { withConfigOption } from './options.ts';
 import { print } from './output.ts';
-import { withState } from '../commands/running-state.ts';
 
 export function addImportCommand(program: Command): void {
   withConfigOption(program.command('import'))
@@ -11,7 +11,7 @@ export function addImportCommand(program: Command): void {
     .argument('<file>', 'a file from regate export, or - for standard input')
     .option('--any-catalog', 'import it even if it is of another DataHub')
     .action(async (path: string, { config, anyCatalog }: { config?: string; anyCatalog?: boolean }) => {
-      const { importRecords, requireSameCatalog } = await import('../backup/import-state.ts');
+      const { importRecords, requireSameCatalog } = await import('../watcher/backups/import-state.ts');
       const said = await withCheckedCopy(path, async (records, held, catalog) => {
         const added = await withState(
           config,

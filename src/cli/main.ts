@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
-import { SetupError } from '../support/errors.ts';
-import { scrub, scrubQuoted } from '../support/secrets.ts';
-import { printable } from '../support/text.ts';
-import { NO_VERDICT } from '../commands/exit-codes.ts';
+import { NO_VERDICT } from '../commands/common/exit-codes.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { scrub, scrubQuoted } from '../core/support/secrets.ts';
+import { printable } from '../core/support/text.ts';
 import { createProgram } from './program.ts';
 
 function fail(error: unknown): void {

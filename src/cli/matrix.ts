@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { DEFAULT_CELL_LIMIT, buildMatrix } from '../gate/matrix/build-matrix.ts';
-import { type CatalogOptions, openCatalog, withMemory } from '../commands/open-catalog.ts';
-import { MATRIX_FORMATS, type MatrixFormat, formatMatrix } from '../reports/matrix.ts';
-import { plural } from '../support/text.ts';
+import { type CatalogOptions, openCatalog, withMemory } from '../commands/common/open-catalog.ts';
+import { DEFAULT_CELL_LIMIT, buildMatrix } from '../commands/matrix/build-matrix.ts';
+import { MATRIX_FORMATS, type MatrixFormat, formatMatrix } from '../commands/matrix/text.ts';
+import { plural } from '../core/support/text.ts';
 import { formatOption, withCatalogOptions } from './options.ts';
 import { print, warn, withProgress } from './output.ts';
 

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { openCatalog } from '../commands/common/open-catalog.ts';
 import { policyOf, readConfiguration } from '../config/config.ts';
 import { values } from '../config/values.ts';
-import { openCatalog } from '../commands/open-catalog.ts';
+import { SetupError } from '../core/support/errors.ts';
 import type { ToolOptions } from '../server/mcp/serve.ts';
-import { SetupError } from '../support/errors.ts';
 import { withSourceOptions } from './options.ts';
 import { warn } from './output.ts';
 
@@ -28,5 +28,5 @@ export function addMcpCommand(program: Command): void {
 async function checkServerOptions(options: ToolOptions): Promise<void> {
   const { error } = values.httpUrl.safeParse(options.server);
   if (error) throw new SetupError(`--server: ${error.issues[0]?.message}.`);
-  (await import('../commands/check-at-server.ts')).refuseLocalOptions(options);
+  (await import('../commands/api/client.ts')).refuseLocalOptions(options);
 }

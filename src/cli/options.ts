@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { mlflowAddress } from '../config/mlflow-settings.ts';
-import { SetupError } from '../support/errors.ts';
-import { parseInstant } from '../support/parse-instant.ts';
-import { didYouMean } from '../support/text.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { parseInstant } from '../core/support/parse-instant.ts';
+import { didYouMean } from '../core/support/text.ts';
 
 export const MODEL_NAME = 'churn, churn@champion, models:/churn/3, churn_3 or a URN';
 

@@ -1,6 +1,6 @@
-import { SetupError } from '../support/errors.ts';
-import { Progress } from '../support/progress.ts';
-import { printable } from '../support/text.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { printable } from '../core/support/text.ts';
+import { Progress } from '../util/progress.ts';
 
 /** Resolves once the text has been handed over, so that nothing is lost at exit or recorded as printed too early. */
 export function print(text: string): Promise<void> {

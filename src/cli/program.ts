@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { VERSION } from '../support/version.ts';
+import { VERSION } from '../util/version.ts';
 import { addAuditCommand } from './audit.ts';
 import { addCheckCommand } from './check.ts';
 import { addCleanCommand } from './clean.ts';
@@ -13,12 +13,12 @@ import { addImpactCommand } from './impact.ts';
 import { addImportCommand } from './import.ts';
 import { addMatrixCommand } from './matrix.ts';
 import { addMcpCommand } from './mcp.ts';
+import { warn } from './output.ts';
 import { addOverrideCommand } from './override.ts';
 import { addStatusCommand } from './status.ts';
 import { addVerifyCommand } from './verify.ts';
 import { addWaiveCommand } from './waive.ts';
 import { addWatchCommand } from './watch.ts';
-import { warn } from './output.ts';
 
 const GROUPS = {
   'Judge models:': [addWatchCommand, addCheckCommand, addImpactCommand, addMatrixCommand, addMcpCommand],

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { readStatus } from '../mirror/status.ts';
-import { statusText } from '../reports/watcher-text.ts';
+import { withState } from '../commands/common/running-state.ts';
+import { statusText } from '../commands/status/text.ts';
+import { readStatus } from '../watcher/status.ts';
 import { type CommonFlags, withCommonOptions } from './options.ts';
 import { asJson, print } from './output.ts';
-import { withState } from '../commands/running-state.ts';
 
 export function addStatusCommand(program: Command): void {
   withCommonOptions(program.command('status'))

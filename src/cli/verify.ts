@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import { NOTICE } from '../dossier/dossier.ts';
-import { readTrustedKeys } from '../dossier/keys.ts';
-import type { Verification } from '../dossier/verify.ts';
-import { SetupError } from '../support/errors.ts';
-import { readTextFile } from '../support/text-file.ts';
-import { printable } from '../support/text.ts';
-import { formatInstant } from '../support/time.ts';
+import { NOTICE } from '../commands/dossier/dossier.ts';
+import { readTrustedKeys } from '../commands/dossier/keys.ts';
+import type { Verification } from '../commands/dossier/verify.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { printable } from '../core/support/text.ts';
+import { formatInstant } from '../core/support/time.ts';
+import { readTextFile } from '../util/text-file.ts';
 import { repeated } from './options.ts';
 import { print } from './output.ts';
 
@@ -24,7 +24,7 @@ export function addVerifyCommand(program: Command): void {
         throw new SetupError(
           'Give the public key that you trust with --key: anyone can edit a dossier and sign it again with a key of their own.',
         );
-      const { verifyDossier } = await import('../dossier/verify.ts');
+      const { verifyDossier } = await import('../commands/dossier/verify.ts');
       const trusted = (await Promise.all(keyFiles.map(readTrustedKeys))).flat();
       const verification = verifyDossier(await readTextFile(path), trusted);
       await print(`${linesOf(path, verification).map(printable).join('\n')}\n`);

@@ -3,9 +3,9 @@ import { type Command, Option } from 'commander';
 import { ROLES, type Role } from '../../workers/context.ts';
 import { readConfiguration, watchSettingsOf } from '../config/config.ts';
 import { keepWebhooksSecret } from '../config/webhook-secrets.ts';
-import { SetupError } from '../support/errors.ts';
-import { Progress } from '../support/progress.ts';
-import { scrubJsonLine } from '../support/secrets.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { scrubJsonLine } from '../core/support/secrets.ts';
+import { Progress } from '../util/progress.ts';
 import { choice, repeated, withConfigOption } from './options.ts';
 import { print } from './output.ts';
 

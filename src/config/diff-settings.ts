@@ -1,7 +1,7 @@
 import type { z } from 'zod';
+import { SetupError } from '../core/support/errors.ts';
+import { mapping, word } from '../core/support/schemas.ts';
 import type { WebhookSettings } from '../sinks/webhook.ts';
-import { SetupError } from '../support/errors.ts';
-import { mapping, word } from '../support/schemas.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 

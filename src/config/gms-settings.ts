@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { GmsSettings } from '../datahub/gms-http.ts';
-import { mapping } from '../support/schemas.ts';
-import { readYamlFile } from '../support/yaml-file.ts';
+import { mapping } from '../core/support/schemas.ts';
+import type { GmsSettings } from '../datahub/gms/http.ts';
+import { readYamlFile } from '../util/yaml-file.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { KafkaSettings, SaslSettings } from '../changelog/kafka-client.ts';
+import type { KafkaSettings, SaslSettings } from '../changelog/kafka/client.ts';
 import type { RegistrySettings } from '../changelog/registry.ts';
-import { SetupError } from '../support/errors.ts';
-import { mapping, oneOf, word } from '../support/schemas.ts';
-import { keepSecret } from '../support/secrets.ts';
-import type { TlsSettings } from '../support/tls.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { mapping, oneOf, word } from '../core/support/schemas.ts';
+import { keepSecret } from '../core/support/secrets.ts';
+import type { TlsSettings } from '../util/tls.ts';
 import { requireKeyPair, tlsFileOf, tlsKeys } from './tls-settings.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';

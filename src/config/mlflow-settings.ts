@@ -1,10 +1,10 @@
 import { unescape } from 'node:querystring';
 import { z } from 'zod';
+import { duration } from '../core/support/duration.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { mapping } from '../core/support/schemas.ts';
+import { keepSecret } from '../core/support/secrets.ts';
 import type { MlflowSettings } from '../mlflow/http.ts';
-import { duration } from '../support/duration.ts';
-import { SetupError } from '../support/errors.ts';
-import { mapping } from '../support/schemas.ts';
-import { keepSecret } from '../support/secrets.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { DAY, duration } from '../support/duration.ts';
-import { mapping, word } from '../support/schemas.ts';
+import { DAY, duration } from '../core/support/duration.ts';
+import { mapping, word } from '../core/support/schemas.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 

@@ -1,10 +1,10 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { z } from 'zod';
-import type { RedisConnection } from '../mirror/redis.ts';
-import { SetupError } from '../support/errors.ts';
-import { mapping, word } from '../support/schemas.ts';
-import type { TlsSettings } from '../support/tls.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { mapping, word } from '../core/support/schemas.ts';
+import type { RedisConnection } from '../store/redis.ts';
+import type { TlsSettings } from '../util/tls.ts';
 import { requireKeyPair, tlsFileOf, tlsKeys } from './tls-settings.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { DEFAULT_PREFIX } from '../facts/own-writes.ts';
-import { duration } from '../support/duration.ts';
-import { mapping, word } from '../support/schemas.ts';
+import { DEFAULT_PREFIX } from '../core/facts/own-writes.ts';
+import { duration } from '../core/support/duration.ts';
+import { mapping, word } from '../core/support/schemas.ts';
 import { diffsSection } from './diff-settings.ts';
 import { datahubSection } from './gms-settings.ts';
 import { kafkaSection } from './kafka-settings.ts';

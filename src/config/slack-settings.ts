@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { selector } from '../facts/selector.ts';
-import { severity } from '../policy/rule-schema.ts';
+import { selector } from '../core/facts/selector.ts';
+import { severity } from '../core/policy/rule-schema.ts';
+import { DAY, duration } from '../core/support/duration.ts';
+import { SetupError } from '../core/support/errors.ts';
+import { mapping, oneOrMany, word } from '../core/support/schemas.ts';
 import type { Destination, SlackSettings } from '../sinks/slack/routes.ts';
-import { DAY, duration } from '../support/duration.ts';
-import { SetupError } from '../support/errors.ts';
-import { mapping, oneOrMany, word } from '../support/schemas.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 

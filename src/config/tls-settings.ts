@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { SetupError } from '../support/errors.ts';
-import type { TlsFile, TlsSettings } from '../support/tls.ts';
+import { SetupError } from '../core/support/errors.ts';
+import type { TlsFile, TlsSettings } from '../util/tls.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { oneOf, oneOrMany, word } from '../support/schemas.ts';
-import { keepSecret } from '../support/secrets.ts';
+import { oneOf, oneOrMany, word } from '../core/support/schemas.ts';
+import { keepSecret } from '../core/support/secrets.ts';
 
 export const WRITE_BACK_MODES = ['off', 'dry-run', 'apply'] as const;
 export type WriteBackMode = (typeof WRITE_BACK_MODES)[number];

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { SetupError } from '../support/errors.ts';
+import { SetupError } from '../core/support/errors.ts';
 
 export type Variables = Record<string, string | undefined>;
 

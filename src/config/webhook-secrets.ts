@@ -1,4 +1,4 @@
-import { keepAddressSecret } from '../support/secrets.ts';
+import { keepAddressSecret } from '../core/support/secrets.ts';
 import type { WatchSettings } from './config.ts';
 
 /** Tokens and passwords become secrets as they are read. An address is one only where it is a webhook's. */

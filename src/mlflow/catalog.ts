@@ -1,7 +1,7 @@
-import type { CatalogSource } from '../facts/catalog.ts';
-import { type Entity, assembleEntity } from '../facts/entity.ts';
-import { isMlflowLookup } from '../facts/lookups.ts';
-import { getOrCreate } from '../support/collections.ts';
+import type { CatalogSource } from '../core/facts/catalog.ts';
+import { type Entity, assembleEntity } from '../core/facts/entity.ts';
+import { isMlflowLookup } from '../core/facts/lookups.ts';
+import { getOrCreate } from '../core/support/collections.ts';
 import { Mlflow } from './client.ts';
 import type { MlflowSettings } from './http.ts';
 import { MlflowLookups } from './lookups.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { list, optional } from '../facts/aspect-shapes.ts';
-import { parseJson } from '../support/text.ts';
+import { list, optional } from '../core/facts/aspect-shapes.ts';
+import { parseJson } from '../core/support/text.ts';
 import { MlflowHttp, type MlflowSettings } from './http.ts';
 
 const API = '/api/2.0/mlflow';

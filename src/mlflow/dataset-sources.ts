@@ -1,5 +1,5 @@
-import { isRecord, sortedUnique } from '../support/collections.ts';
-import { parseJson } from '../support/text.ts';
+import { isRecord, sortedUnique } from '../core/support/collections.ts';
+import { parseJson } from '../core/support/text.ts';
 
 /** The keys under which MLflow's kinds of source, and custom ones, keep a table, a file or a query. */
 const NAMING_KEY = /^((delta_|full_|source_)?table(_?name|_?id)?|uri|url|path|sql|query)$/i;

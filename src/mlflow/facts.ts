@@ -1,14 +1,14 @@
 import { parseDocument } from 'yaml';
-import { labelHintsIn } from '../facts/label-hints.ts';
+import { labelHintsIn } from '../core/facts/label-hints.ts';
 import {
   type ArtifactFact,
   type RegisteredModelFact,
   type RunFact,
   type VersionFact,
   namesInSignature,
-} from '../facts/mlflow-facts.ts';
-import { compareText, distinctBy, isRecord, nonEmpty } from '../support/collections.ts';
-import { parseJson } from '../support/text.ts';
+} from '../core/facts/mlflow-facts.ts';
+import { compareText, distinctBy, isRecord, nonEmpty } from '../core/support/collections.ts';
+import { parseJson } from '../core/support/text.ts';
 import type { ModelVersion, RegisteredModel, Run } from './client.ts';
 import { namesInSource } from './dataset-sources.ts';
 

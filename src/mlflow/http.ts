@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import pLimit from 'p-limit';
 import { Agent, type Dispatcher, errors, interceptors, request } from 'undici';
-import { SetupError, reasonOf } from '../support/errors.ts';
-import { isRecord } from '../support/collections.ts';
-import { quoteOf } from '../support/secrets.ts';
-import { parseJson } from '../support/text.ts';
+import { isRecord } from '../core/support/collections.ts';
+import { SetupError, reasonOf } from '../core/support/errors.ts';
+import { quoteOf } from '../core/support/secrets.ts';
+import { parseJson } from '../core/support/text.ts';
 
 export interface MlflowSettings {
   url: string;

@@ -1,7 +1,7 @@
-import { parseLookup } from '../facts/lookups.ts';
-import type { MlflowFacts, RegisteredModelFact } from '../facts/mlflow-facts.ts';
-import { parseRegistryKey } from '../facts/registry.ts';
-import { getOrCreate } from '../support/collections.ts';
+import { parseLookup } from '../core/facts/lookups.ts';
+import type { MlflowFacts, RegisteredModelFact } from '../core/facts/mlflow-facts.ts';
+import { parseRegistryKey } from '../core/facts/registry.ts';
+import { getOrCreate } from '../core/support/collections.ts';
 import type { Mlflow, ModelVersion } from './client.ts';
 import { artifactFact, modelFact, runFact, versionFact } from './facts.ts';
 import { MlflowError } from './http.ts';

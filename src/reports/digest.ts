@@ -1,15 +1,15 @@
-import { listByTable, parseColumnUrn, shortName } from '../datahub/urn.ts';
-import type { Owners } from '../facts/owners.ts';
-import type { CheckReport } from '../gate/check-models.ts';
-import type { CitedOverride } from '../gate/overrides.ts';
-import { type Finding, type Gap, type ModelReport, VERDICTS, identityOf } from '../gate/report.ts';
-import type { ListedWaiver, WaiverReview } from '../gate/waiver-review.ts';
-import type { TimeSource } from '../lineage/training-time.ts';
-import type { Obstacle } from '../policy/break-glass.ts';
-import { SEVERITIES } from '../rules/rule.ts';
-import { distinctBy, groupBy, listOf } from '../support/collections.ts';
-import { listSome, plural } from '../support/text.ts';
-import { formatInstant } from '../support/time.ts';
+import type { Owners } from '../core/facts/owners.ts';
+import type { CheckReport } from '../core/gate/check-models.ts';
+import type { CitedOverride } from '../core/gate/overrides.ts';
+import { type Finding, type Gap, type ModelReport, VERDICTS, identityOf } from '../core/gate/report.ts';
+import type { ListedWaiver, WaiverReview } from '../core/gate/waiver-review.ts';
+import type { TimeSource } from '../core/lineage/training-time.ts';
+import type { Obstacle } from '../core/policy/break-glass.ts';
+import { SEVERITIES } from '../core/rules/rule.ts';
+import { distinctBy, groupBy, listOf } from '../core/support/collections.ts';
+import { listSome, plural } from '../core/support/text.ts';
+import { formatInstant } from '../core/support/time.ts';
+import { listByTable, parseColumnUrn, shortName } from '../core/urn/urn.ts';
 import { type Version, describeServing, nameVersions } from './versions.ts';
 
 // What the text, Markdown and HTML reports all say, as plain words.

@@ -1,5 +1,5 @@
-import type { CheckReport } from '../gate/check-models.ts';
-import { SetupError } from '../support/errors.ts';
+import type { CheckReport } from '../core/gate/check-models.ts';
+import { SetupError } from '../core/support/errors.ts';
 import { markdownReport } from './markdown.ts';
 import { textReport } from './text.ts';
 import { writeBackText } from './write-back.ts';

@@ -1,4 +1,4 @@
-import { printable } from '../support/text.ts';
+import { printable } from '../core/support/text.ts';
 
 /** A word that no Markdown reader makes anything of. */
 const PLAIN = /^[\p{L}\p{N}]+(?:['-][\p{L}]+)*$|^\d+(?:[.:-]\d+)*%?$|^[·→…]$|^$/u;

@@ -1,11 +1,11 @@
-import { shortName } from '../datahub/urn.ts';
-import type { CheckReport } from '../gate/check-models.ts';
-import { describeHidden } from '../gate/hidden.ts';
-import { decidingVerdict } from '../gate/overrides.ts';
-import type { ModelReport, Verdict } from '../gate/report.ts';
-import { groupBy } from '../support/collections.ts';
-import { listSome } from '../support/text.ts';
-import { formatInstant } from '../support/time.ts';
+import type { CheckReport } from '../core/gate/check-models.ts';
+import { describeHidden } from '../core/gate/hidden.ts';
+import { decidingVerdict } from '../core/gate/overrides.ts';
+import type { ModelReport, Verdict } from '../core/gate/report.ts';
+import { groupBy } from '../core/support/collections.ts';
+import { listSome } from '../core/support/text.ts';
+import { formatInstant } from '../core/support/time.ts';
+import { shortName } from '../core/urn/urn.ts';
 import {
   type Cause,
   baselineNote,
@@ -24,8 +24,8 @@ import {
   policyNotes,
   shortPath,
   tally,
-  worstFirst,
   watcherNotes,
+  worstFirst,
 } from './digest.ts';
 import { asCode, asMarkdown } from './markdown-text.ts';
 import { nameVersions } from './versions.ts';

@@ -1,4 +1,4 @@
-import { encodeUrn } from '../datahub/urn.ts';
+import { encodeUrn } from '../core/urn/urn.ts';
 
 // A view is named in the query, so that every address is relative to one document, under whatever path a proxy gives it.
 

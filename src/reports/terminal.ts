@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
-import type { Finding } from '../gate/report.ts';
-import { printable } from '../support/text.ts';
+import type { Finding } from '../core/gate/report.ts';
+import { printable } from '../core/support/text.ts';
 import { describeCuts, describeEvidence, nextStep } from './digest.ts';
 
 export type Style = Parameters<typeof styleText>[0];

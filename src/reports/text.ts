@@ -1,9 +1,9 @@
-import { shortName } from '../datahub/urn.ts';
-import type { CheckReport } from '../gate/check-models.ts';
-import { describeHidden } from '../gate/hidden.ts';
-import type { ModelReport, Verdict } from '../gate/report.ts';
-import { groupBy } from '../support/collections.ts';
-import { listSome } from '../support/text.ts';
+import type { CheckReport } from '../core/gate/check-models.ts';
+import { describeHidden } from '../core/gate/hidden.ts';
+import type { ModelReport, Verdict } from '../core/gate/report.ts';
+import { groupBy } from '../core/support/collections.ts';
+import { listSome } from '../core/support/text.ts';
+import { shortName } from '../core/urn/urn.ts';
 import {
   type Cause,
   type GapGroup,
@@ -21,8 +21,8 @@ import {
   policyNotes,
   shortPath,
   tally,
-  worstFirst,
   watcherNotes,
+  worstFirst,
 } from './digest.ts';
 import { type Paint, type Style, findingLines, joinSections, painter } from './terminal.ts';
 import { foldAlikeReports, nameVersions } from './versions.ts';

@@ -1,6 +1,6 @@
-import { nameOf, shortName } from '../datahub/urn.ts';
-import { type ModelReport, identityOf } from '../gate/report.ts';
-import { byNumbersInName, groupBy } from '../support/collections.ts';
+import { type ModelReport, identityOf } from '../core/gate/report.ts';
+import { byNumbersInName, groupBy } from '../core/support/collections.ts';
+import { nameOf, shortName } from '../core/urn/urn.ts';
 
 // People think in registered models, so every output names a group once, and says which of its versions serves.
 

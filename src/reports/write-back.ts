@@ -1,15 +1,7 @@
-import type { Proposal } from '../datahub/gms.ts';
-import { shortName } from '../datahub/urn.ts';
-import type { Decision } from '../mirror/audit-entry.ts';
-import { groupBy } from '../support/collections.ts';
-import { plural, printableLines } from '../support/text.ts';
-
-/** What `--write-back` adds to a report, and what `clean` prints. */
-export interface WriteReport {
-  /** As they were, or would be, sent. */
-  proposals: Proposal[];
-  writeBack: { mode: 'dry-run' | 'apply'; decisions: Omit<Decision, 'proposals'>[] };
-}
+import type { Decision, Proposal, WriteReport } from '../core/gate/audit.ts';
+import { groupBy } from '../core/support/collections.ts';
+import { plural, printableLines } from '../core/support/text.ts';
+import { shortName } from '../core/urn/urn.ts';
 
 export function writeReportOf(isDryRun: boolean, decisions: readonly Decision[], proposals: Proposal[]): WriteReport {
   return {

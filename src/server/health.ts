@@ -1,5 +1,5 @@
-import type { Standing } from '../mirror/backlog.ts';
-import type { Problem } from '../support/vitals.ts';
+import type { Standing } from '../store/backlog.ts';
+import type { Problem } from '../util/vitals.ts';
 
 /** It beats every second. */
 const REDIS_SILENT_AFTER_MS = 5000;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type IncomingMessage, type ServerResponse, createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { SetupError, reasonOf } from '../core/support/errors.ts';
 
 export interface Reply {
   status: number;

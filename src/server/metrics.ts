@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } from 'prom-client';
-import type { ChangeOrigin } from '../mirror/changes.ts';
-import type { Status } from '../mirror/status.ts';
+import type { ChangeOrigin } from '../store/changes.ts';
+import type { Status } from '../watcher/status.ts';
 
 export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 

@@ -1,15 +1,15 @@
 import { appendFile, mkdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { type Proposal, proposalBody } from '../datahub/gms.ts';
-import type { State } from '../mirror/state.ts';
-import { chunks, isRecord } from '../support/collections.ts';
-import { SetupError, reasonOf } from '../support/errors.ts';
-import { parseJson } from '../support/text.ts';
-import type { Audit, AuditEntry, Decision } from '../mirror/audit-entry.ts';
+import type { Audit, Decision, Proposal } from '../core/gate/audit.ts';
+import { chunks, isRecord } from '../core/support/collections.ts';
+import { SetupError, reasonOf } from '../core/support/errors.ts';
+import { parseJson } from '../core/support/text.ts';
+import { proposalBody } from '../datahub/gms/proposals.ts';
+import { appendToAudit } from '../store/audit-log.ts';
+import type { State } from '../store/state.ts';
 
 /** These entries record that nothing was done, so the stream keeps only the latest. */
 const TRIMMABLE: (Decision['outcome'] | undefined)[] = ['dry-run', 'skipped'];
-export const MAX_TRIMMABLE_ENTRIES = 10_000;
 
 /** Names a path on this machine, and is no fault of whoever made a request. */
 export class AuditLogError extends SetupError {}
@@ -24,7 +24,7 @@ export function auditTo({ state, file }: { state?: State; file?: string }, usual
     if (isAhead) await appendTo(file, lines);
     if (state) {
       const entries = lines.map((line, i) => ({ line, isTrimmable: TRIMMABLE.includes(decisions[i]?.outcome) }));
-      for (const some of chunks(entries, 200)) await appendToStream(state, some);
+      for (const some of chunks(entries, 200)) await appendToAudit(state, some);
     }
     if (!isAhead) await appendTo(file, lines);
   };
@@ -46,19 +46,6 @@ function withoutSettings(proposal: Proposal): Proposal {
   return { ...proposal, aspect: proposalBody(logged, proposal.aspect.contentType) };
 }
 
-async function appendToStream(state: State, entries: readonly { line: string; isTrimmable: boolean }[]): Promise<void> {
-  const [stream, list] = [state.key('audit'), state.key('audit-trimmable')];
-  const ids = await state.run<string[]>(entries.map(({ line }) => ['XADD', stream, '*', 'entry', line]));
-  const trimmable = ids.filter((_, i) => entries[i]?.isTrimmable);
-  if (trimmable.length === 0) return;
-  const [, excess] = await state.run<[number, string[]]>([
-    ['RPUSH', list, ...trimmable],
-    ['LRANGE', list, 0, -MAX_TRIMMABLE_ENTRIES - 1],
-    ['LTRIM', list, -MAX_TRIMMABLE_ENTRIES, -1],
-  ]);
-  if (excess.length > 0) await state.run([['XDEL', stream, ...excess]]);
-}
-
 async function appendTo(file: string | undefined, lines: readonly string[]): Promise<void> {
   if (file === undefined) return;
   try {
@@ -66,17 +53,5 @@ async function appendTo(file: string | undefined, lines: readonly string[]): Pro
     await appendFile(file, lines.map((line) => `${line}\n`).join(''));
   } catch (error) {
     throw new AuditLogError(`Cannot write the audit log ${file} (${reasonOf(error)}); set writeBack.auditLog.`);
-  }
-}
-
-/** The watcher's stream, oldest first, a page at a time. */
-export async function* readAudit(state: State): AsyncGenerator<AuditEntry[]> {
-  for (let from = '-'; ;) {
-    const [page] = await state.run<[[id: string, fields: [string, string]][]]>([
-      ['XRANGE', state.key('audit'), from, '+', 'COUNT', 500],
-    ]);
-    if (page.length === 0) return;
-    yield page.map(([, [, entry]]) => JSON.parse(entry) as AuditEntry);
-    from = `(${page.at(-1)?.[0]}`;
   }
 }

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
-import { type DiffEntry, diffsAfter } from '../mirror/diff-stream.ts';
-import type { State } from '../mirror/state.ts';
+import { type DiffEntry, diffsAfter } from '../store/diff-stream.ts';
+import { diffCursorOf, setDiffCursor } from '../store/outputs.ts';
+import type { State } from '../store/state.ts';
 import { LeasedRounds } from './leased-rounds.ts';
 import type { Sink } from './sink.ts';
 
@@ -29,8 +30,7 @@ export function diffFollower(shared: State, taker: DiffTaker, log: Logger): Sink
   const { state } = rounds;
 
   const round = async (): Promise<number> => {
-    const [cursor] = await state.run<[string | null]>([['HGET', state.key('diff-cursors'), name]]);
-    const { entries, hasGap } = await diffsAfter(state, cursor ?? undefined, taker.batchSize);
+    const { entries, hasGap } = await diffsAfter(state, await diffCursorOf(state, name), taker.batchSize);
     const last = entries.at(-1);
     if (!last) return Infinity;
     try {
@@ -41,7 +41,7 @@ export function diffFollower(shared: State, taker: DiffTaker, log: Logger): Sink
     if (hasGap)
       log.error(`The output ${name} fell so far behind that diffs before ${entries[0]?.diff.id} were dropped.`);
     await rounds.succeeded();
-    await state.run([['HSET', state.key('diff-cursors'), name, last.diff.id]]);
+    await setDiffCursor(state, name, last.diff.id);
     return 0;
   };
   return {

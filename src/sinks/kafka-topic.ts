@@ -1,5 +1,5 @@
 import { CompressionTypes, type Kafka, Partitioners } from 'kafkajs';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { SetupError, reasonOf } from '../core/support/errors.ts';
 import type { DiffTaker } from './diff-follower.ts';
 
 /** Produces each diff as JSON, keyed by its model, so that one model's stay in order. */

@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
-import { Lease } from '../mirror/lease.ts';
-import type { State } from '../mirror/state.ts';
-import { reasonOf } from '../support/errors.ts';
-import { FailureLog, Fatal, backoff } from '../support/loop.ts';
-import { noteProblem } from './sink.ts';
+import { reasonOf } from '../core/support/errors.ts';
+import { Lease } from '../store/lease.ts';
+import { noteProblem } from '../store/outputs.ts';
+import type { State } from '../store/state.ts';
+import { FailureLog, Fatal, backoff } from '../util/loop.ts';
 
 interface RoundsOptions {
   /** The output's, and so the lease's. */

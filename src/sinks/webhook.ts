@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { SetupError, reasonOf } from '../support/errors.ts';
+import { SetupError, reasonOf } from '../core/support/errors.ts';
 import type { DiffTaker } from './diff-follower.ts';
 
 const TIMEOUT_MS = 10_000;

@@ -1,14 +1,14 @@
-import { readFileSync } from 'node:fs';
 import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, inject, test } from 'vitest';
 import { parse } from 'yaml';
 import { record } from '../../dev/harness/estate.ts';
 import { storedVerdicts } from '../../dev/harness/from-scratch.ts';
 import { Stage } from '../../dev/harness/stage.ts';
-import { nameOf } from '../../src/datahub/urn.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { groupBy } from '../../src/core/support/collections.ts';
+import { nameOf } from '../../src/core/urn/urn.ts';
 import { check } from '../../src/index.ts';
-import { groupBy } from '../../src/support/collections.ts';
 import { corpusFile } from '../support/corpus.ts';
 
 // Small catalogs from public bug reports and real connectors, each with a model-labelled result.

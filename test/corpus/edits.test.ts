@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { PII, column, feature, mlFeature, owned, record, schema } from '../../dev/harness/estate.ts';
 import { declare } from '../../src/commands/declare/declare.ts';
-import { fix } from '../../src/commands/fix.ts';
+import { fix } from '../../src/commands/fix/fix.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
 import { churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 import { datahubTools } from '../support/python.ts';

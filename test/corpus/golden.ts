@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { type AspectRecord, mlModel, modelProperties, owned, TEAM } from '../../dev/harness/estate.ts';
-import { AspectLog } from '../../src/datahub/metadata-files.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import type { FactStore } from '../../src/facts/fact-store.ts';
-import { project } from '../../src/facts/project.ts';
-import { evaluateModel } from '../../src/gate/evaluate.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
-import { getOrCreate } from '../../src/support/collections.ts';
+import { type AspectRecord, TEAM, mlModel, modelProperties, owned } from '../../dev/harness/estate.ts';
+import type { FactStore } from '../../src/core/facts/fact-store.ts';
+import { project } from '../../src/core/facts/project.ts';
+import { evaluateModel } from '../../src/core/gate/evaluate.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { getOrCreate } from '../../src/core/support/collections.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
+import { AspectLog } from '../../src/datahub/files/metadata-files.ts';
 import { corpusFile } from '../support/corpus.ts';
 import { asProposals, policyFrom } from '../support/gate.ts';
 

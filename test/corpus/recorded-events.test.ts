@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { decode, peek } from '../../src/changelog/decode.ts';
 import { interpret } from '../../src/changelog/interpret.ts';
-import { groupBy } from '../../src/support/collections.ts';
+import { groupBy } from '../../src/core/support/collections.ts';
 import { corpusFile } from '../support/corpus.ts';
 
 /** Change log events as DataHub's own code encoded them, each with what it holds. */

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { FrontDoor } from '../../dev/datahub/front-door.ts';
 import { Gms } from '../../dev/datahub/gms.ts';
 import type { ChangeLog } from '../../dev/datahub/model/records.ts';
 import type { Release } from '../../dev/datahub/releases.ts';
-import { FrontDoor } from '../../dev/datahub/front-door.ts';
 import { restliWriteRoutes } from '../../dev/datahub/routes/restli-writes.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { corpusFile } from '../support/corpus.ts';

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { column } from '../../dev/harness/estate.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import type { FactStore } from '../../src/facts/fact-store.ts';
-import { type CheckReport, checkModels } from '../../src/gate/check-models.ts';
-import { loadPolicy } from '../../src/policy/load.ts';
+import { loadPolicy } from '../../src/config/policy/load.ts';
+import type { FactStore } from '../../src/core/facts/fact-store.ts';
+import { type CheckReport, checkModels } from '../../src/core/gate/check-models.ts';
+import { sortedUnique } from '../../src/core/support/collections.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
 import { formatReport } from '../../src/reports/format.ts';
-import { sortedUnique } from '../../src/support/collections.ts';
 import { expected, orderDetails, showcaseFiles } from '../support/corpus.ts';
 import { addProbe, catalogOf, now } from './golden.ts';
 

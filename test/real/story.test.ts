@@ -6,9 +6,9 @@ import { type AspectRecord, PII, columnTagged } from '../../dev/harness/estate.t
 import { WatcherProcess } from '../../dev/harness/watcher-process.ts';
 import { startRedis } from '../../dev/services/redis.ts';
 import { startSlack } from '../../dev/slack/stand-in.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { entityTypeOf } from '../../src/datahub/urn.ts';
-import { proposal } from '../../src/sinks/datahub/change.ts';
+import { entityTypeOf } from '../../src/core/urn/urn.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
+import { proposal } from '../../src/datahub/writes/change.ts';
 import { regate } from '../support/cli.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 

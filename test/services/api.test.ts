@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { TEAM, column, lineage, mlModel, model, outcomes, owned, record } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
-import { check } from '../../src/commands/check.ts';
+import { check } from '../../src/commands/check/check.ts';
 import { apiAt, send } from '../support/api.ts';
 import { regate } from '../support/cli.ts';
 import { asProposals, churn, labelled, mart, raw } from '../support/gate.ts';

@@ -24,10 +24,10 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
-import type { Stage } from '../../dev/harness/stage.ts';
-import { tableOrSelf } from '../../src/datahub/urn.ts';
-import { type ModelReport, identityOf } from '../../src/gate/report.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
+import type { Stage } from '../../dev/harness/stage.ts';
+import { type ModelReport, identityOf } from '../../src/core/gate/report.ts';
+import { tableOrSelf } from '../../src/core/urn/urn.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, labelled, undated } from '../support/gate.ts';
 import { watching } from '../support/stage.ts';

@@ -14,10 +14,10 @@ import {
   record,
   schema,
 } from '../../dev/harness/estate.ts';
-import { Gms } from '../../src/datahub/gms.ts';
+import { cleanCatalog } from '../../src/commands/clean/clean.ts';
+import { OneOffWriter } from '../../src/commands/edits/one-off-writer.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { type DeclareOptions, SetupError, declare } from '../../src/index.ts';
-import { cleanCatalog } from '../../src/sinks/datahub/clean.ts';
-import { OneOffWriter } from '../../src/sinks/datahub/one-off-writer.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
 import { asProposals, churn, healthy, mart, noLabel, raw, scratchFile, without } from '../support/gate.ts';
 import { change, verdicts, watching } from '../support/stage.ts';

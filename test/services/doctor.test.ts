@@ -10,9 +10,9 @@ import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { findRedisServer, startRedis } from '../../dev/services/redis.ts';
-import { entityTypeOf } from '../../src/datahub/urn.ts';
-import { PROBES } from '../../src/doctor/datahub.ts';
-import { type DoctorOptions, type DoctorReport, examine } from '../../src/doctor/doctor.ts';
+import { PROBES } from '../../src/commands/doctor/datahub.ts';
+import { type DoctorOptions, type DoctorReport, examine } from '../../src/commands/doctor/doctor.ts';
+import { entityTypeOf } from '../../src/core/urn/urn.ts';
 import { regate } from '../support/cli.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 import { openStage } from '../support/stage.ts';
@@ -353,6 +353,6 @@ test('a Redis that is nearly full, one that evicts, and the private one', async 
 });
 
 test('every type of entity that the watcher reads is asked for', () => {
-  const types = readFileSync('src/facts/aspects.ts', 'utf8').match(/(?<=^ {2})\w+(?=: \[)/gm)!;
+  const types = readFileSync('src/core/facts/aspects.ts', 'utf8').match(/(?<=^ {2})\w+(?=: \[)/gm)!;
   expect(PROBES.map(entityTypeOf).sort()).toEqual(types.sort());
 });

@@ -6,14 +6,14 @@ import { INGESTED_AT, PII, columnTagged, dataJob, dataset, job, written } from '
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { startRedis } from '../../dev/services/redis.ts';
-import { FEED_TOPICS } from '../../src/changelog/feed-client.ts';
-import { decodeCursor, distance, encodeCursor } from '../../src/changelog/feed-cursor.ts';
-import { FeedSource } from '../../src/changelog/feed-source.ts';
+import { FEED_TOPICS } from '../../src/changelog/feed/client.ts';
+import { decodeCursor, distance, encodeCursor } from '../../src/changelog/feed/cursor.ts';
+import { FeedSource } from '../../src/changelog/feed/source.ts';
 import { CursorLost } from '../../src/changelog/source.ts';
-import { LogPosition } from '../../src/mirror/log-position.ts';
-import { State } from '../../src/mirror/state.ts';
-import { DAY } from '../../src/support/duration.ts';
-import { Vitals } from '../../src/support/vitals.ts';
+import { DAY } from '../../src/core/support/duration.ts';
+import { LogPosition } from '../../src/store/log-position.ts';
+import { State } from '../../src/store/state.ts';
+import { Vitals } from '../../src/util/vitals.ts';
 import { churn, healthy, raw } from '../support/gate.ts';
 import { change, verdicts } from '../support/stage.ts';
 

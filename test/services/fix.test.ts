@@ -11,8 +11,8 @@ import {
   schema,
   table,
 } from '../../dev/harness/estate.ts';
-import { type FixOptions, fix } from '../../src/commands/fix.ts';
-import { fixText } from '../../src/reports/fix.ts';
+import { type FixOptions, fix } from '../../src/commands/fix/fix.ts';
+import { fixText } from '../../src/commands/fix/text.ts';
 import { editableCatalog } from '../support/editable-catalog.ts';
 import { churn, healthy, mart, raw, scratchFile, waiver, without } from '../support/gate.ts';
 import { aspectOf } from '../support/written.ts';

@@ -4,17 +4,18 @@ import {
   assertion,
   column,
   dataJob,
+  dataset,
   incident,
   job,
   mlModel,
   model,
   record,
   table,
-  dataset,
 } from '../../dev/harness/estate.ts';
-import { check } from '../../src/commands/check.ts';
-import { GmsHttp } from '../../src/datahub/gms-http.ts';
-import { Gms, proposalBody } from '../../src/datahub/gms.ts';
+import { check } from '../../src/commands/check/check.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
+import { GmsHttp } from '../../src/datahub/gms/http.ts';
+import { proposalBody } from '../../src/datahub/gms/proposals.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
 import { hubWith } from '../support/hub.ts';
 import { resynced } from '../support/operations.ts';

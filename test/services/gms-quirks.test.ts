@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { assertion, assertionRun, dataJob, incident, job, schema, written } from '../../dev/harness/estate.ts';
-import { Gms } from '../../src/datahub/gms.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { DAY, churn, healthy, mart, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 import { amountIsPii } from '../support/live-estate.ts';

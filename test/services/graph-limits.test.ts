@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PII, columnTagged, dataset, record, table } from '../../dev/harness/estate.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { GmsCatalog } from '../../src/datahub/gms-catalog.ts';
+import { GmsCatalog } from '../../src/datahub/gms/catalog.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { healthy, mart, raw, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 

@@ -14,7 +14,7 @@ import {
   record,
   table,
 } from '../../dev/harness/estate.ts';
-import { exitCodeOf } from '../../src/commands/exit-codes.ts';
+import { exitCodeOf } from '../../src/commands/common/exit-codes.ts';
 import { regate } from '../support/cli.ts';
 import { churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';

@@ -11,11 +11,11 @@ import {
   modelProperties,
   tagged,
 } from '../../dev/harness/estate.ts';
-import { check } from '../../src/commands/check.ts';
-import { fetchSnapshots } from '../../src/datahub/gms-snapshots.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { runChange } from '../../src/sinks/datahub/runs.ts';
-import { Writer } from '../../src/sinks/datahub/writer.ts';
+import { check } from '../../src/commands/check/check.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
+import { fetchSnapshots } from '../../src/datahub/gms/snapshots.ts';
+import { runChange } from '../../src/datahub/writes/runs.ts';
+import { Writer } from '../../src/datahub/writes/writer.ts';
 import { churn, healthy, mart, raw, without } from '../support/gate.ts';
 import { change, verdicts, watching } from '../support/stage.ts';
 import { aspectOf, incidentsIn, propertiesOf, runsIn } from '../support/written.ts';

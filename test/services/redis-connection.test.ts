@@ -5,7 +5,7 @@ import { afterAll, beforeAll, inject, test } from 'vitest';
 import { freePorts } from '../../dev/services/processes.ts';
 import { startRedis, startSentinel, tlsPort } from '../../dev/services/redis.ts';
 import { redisSection, redisSettingsOf } from '../../src/config/redis-settings.ts';
-import { connectRedis } from '../../src/mirror/redis.ts';
+import { connectRedis } from '../../src/store/redis.ts';
 import { tcpProxy } from '../support/tcp-proxy.ts';
 
 const { certificates } = inject('kafkaSecurity');

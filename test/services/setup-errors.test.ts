@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { freePorts } from '../../dev/services/processes.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { openStage, verdicts } from '../support/stage.ts';
 

@@ -14,22 +14,22 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { sift } from '../../src/changelog/sift.ts';
-import { check } from '../../src/commands/check.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { AspectHistory } from '../../src/datahub/aspect-history.ts';
-import { project } from '../../src/facts/project.ts';
-import { applyChanges, watchedAmong } from '../../src/mirror/changes.ts';
-import { DueSet } from '../../src/mirror/due-set.ts';
-import { Fetcher } from '../../src/mirror/fetcher.ts';
-import { LogPosition } from '../../src/mirror/log-position.ts';
-import { Regater } from '../../src/mirror/regater.ts';
-import { State } from '../../src/mirror/state.ts';
-import { StoredBaselines } from '../../src/mirror/stored-baselines.ts';
-import { readVerdicts } from '../../src/mirror/verdicts.ts';
-import { loadPolicy } from '../../src/policy/load.ts';
+import { check } from '../../src/commands/check/check.ts';
+import { loadPolicy } from '../../src/config/policy/load.ts';
+import { project } from '../../src/core/facts/project.ts';
+import { AspectHistory } from '../../src/datahub/gms/aspect-history.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { Intake, type IntakeOptions } from '../../src/sinks/slack/intake.ts';
-import { Ledger } from '../../src/sinks/slack/ledger.ts';
-import { FailureLog } from '../../src/support/loop.ts';
+import { Ledger } from '../../src/store/slack/ledger.ts';
+import { applyChanges, watchedAmong } from '../../src/store/changes.ts';
+import { DueSet } from '../../src/store/due-set.ts';
+import { LogPosition } from '../../src/store/log-position.ts';
+import { State } from '../../src/store/state.ts';
+import { StoredBaselines } from '../../src/store/stored-baselines.ts';
+import { readVerdicts } from '../../src/store/verdicts.ts';
+import { FailureLog } from '../../src/util/loop.ts';
+import { Fetcher } from '../../src/watcher/fetcher.ts';
+import { Regater } from '../../src/watcher/regater.ts';
 import { HOUR, churn, healthy, mart, raw, scratchFile, without } from '../support/gate.ts';
 import { openStage } from '../support/stage.ts';
 

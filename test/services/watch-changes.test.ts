@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { outstandingWork, stateKey } from '../../dev/harness/quiet.ts';
 import {
   PII,
   column,
@@ -18,6 +17,7 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
+import { outstandingWork, stateKey } from '../../dev/harness/quiet.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, mart, noLabel, raw, waiver, without } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';

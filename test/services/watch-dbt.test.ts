@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
+import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../dev/harness/dbt.ts';
 import { assertion, assertionRun, column, dataJob, dataset, model, record, written } from '../../dev/harness/estate.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { GmsCatalog } from '../../src/datahub/gms-catalog.ts';
-import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../dev/harness/dbt.ts';
+import { GmsCatalog } from '../../src/datahub/gms/catalog.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { DAY, HOUR, churn, healthy, mart, raw } from '../support/gate.ts';
 import { change, openStage, reportOf, watching } from '../support/stage.ts';
 

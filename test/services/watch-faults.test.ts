@@ -12,8 +12,8 @@ import {
   record,
   table,
 } from '../../dev/harness/estate.ts';
-import { findRedisServer } from '../../dev/services/redis.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
+import { findRedisServer } from '../../dev/services/redis.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, healthy, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii } from '../support/live-estate.ts';

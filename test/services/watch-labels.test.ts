@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PII, column, piiDefined, record, schema, tagged } from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
 import { regate } from '../support/cli.ts';
 import { churn, raw, without } from '../support/gate.ts';
 import { base } from '../support/live-estate.ts';

@@ -16,7 +16,7 @@ import {
   tagged,
 } from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, mart, raw, without } from '../support/gate.ts';
 import { base } from '../support/live-estate.ts';

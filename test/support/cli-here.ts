@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { vi } from 'vitest';
 import { createProgram } from '../../src/cli/program.ts';
-import { SetupError } from '../../src/support/errors.ts';
+import { SetupError } from '../../src/core/support/errors.ts';
 import { scratchFolder } from './gate.ts';
 
 /** Like `regate` in cli.ts, but in this process, at a small part of the cost. One at a time. */

@@ -1,4 +1,4 @@
-import { type LineageEntries, lineageByTarget } from '../../src/facts/column-lineage.ts';
+import { type LineageEntries, lineageByTarget } from '../../src/core/facts/column-lineage.ts';
 
 /** Each as the table and column that it leads into, and those that it comes from. */
 export function columnEdgesOf(fact?: LineageEntries) {

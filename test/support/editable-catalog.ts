@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { type DataHubOptions, startDataHub } from '../../dev/datahub/stand-in.ts';
 import { type AspectRecord, INGESTED_AT } from '../../dev/harness/estate.ts';
-import { check } from '../../src/commands/check.ts';
+import { check } from '../../src/commands/check/check.ts';
 import { regate } from './cli.ts';
 import { scratchFile, scratchFolder } from './gate.ts';
 

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
 import { type AspectRecord, column, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
-import { AspectLog } from '../../src/datahub/metadata-files.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import type { Entity } from '../../src/facts/entity.ts';
-import { evaluateModel } from '../../src/gate/evaluate.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
-import { loadPolicy } from '../../src/policy/load.ts';
+import { loadPolicy } from '../../src/config/policy/load.ts';
+import type { Entity } from '../../src/core/facts/entity.ts';
+import { evaluateModel } from '../../src/core/gate/evaluate.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
+import { AspectLog } from '../../src/datahub/files/metadata-files.ts';
 
 export const NOW = Date.parse('2027-01-15T12:00:00Z');
 export const HOUR = 3_600_000;

@@ -1,7 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { type DataHubOptions, type StandInDataHub, startDataHub } from '../../dev/datahub/stand-in.ts';
 import { type AspectRecord, INGESTED_AT } from '../../dev/harness/estate.ts';
-import { type CheckOptions, check } from '../../src/commands/check.ts';
+import { check } from '../../src/commands/check/check.ts';
+import type { CheckOptions } from '../../src/commands/common/check-options.ts';
 import { healthy } from './gate.ts';
 
 /** A stand-in DataHub with no Kafka, for tests that need no watcher. */

@@ -8,11 +8,11 @@ import {
   record,
   schema,
 } from '../../dev/harness/estate.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import { assembleEntity } from '../../src/facts/entity.ts';
-import { isMlflowLookup } from '../../src/facts/lookups.ts';
-import { type CheckReport, checkModels } from '../../src/gate/check-models.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import { assembleEntity } from '../../src/core/facts/entity.ts';
+import { isMlflowLookup } from '../../src/core/facts/lookups.ts';
+import { type CheckReport, checkModels } from '../../src/core/gate/check-models.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
 import type { Mlflow } from '../../src/mlflow/client.ts';
 import { MlflowLookups } from '../../src/mlflow/lookups.ts';
 import { NOW, catalogOf, policyFrom } from './gate.ts';

@@ -3,7 +3,7 @@ import { expect, inject, onTestFinished } from 'vitest';
 import { type AspectRecord, INGESTED_AT } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage, type StageOptions, type WatchOptions } from '../../dev/harness/stage.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
 import { healthy } from './gate.ts';
 
 export async function openStage(

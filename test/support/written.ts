@@ -1,6 +1,6 @@
 import type { Stage } from '../../dev/harness/stage.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { isOwnId } from '../../src/facts/own-writes.ts';
+import { isOwnId } from '../../src/core/facts/own-writes.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
 import { regate } from './cli.ts';
 
 // What regate has left in the stand-in, as its aspects hold it.

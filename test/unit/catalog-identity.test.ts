@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { type CatalogIdentity, compareCatalogs } from '../../src/datahub/identity.ts';
+import { type CatalogIdentity, compareCatalogs } from '../../src/datahub/gms/identity.ts';
 
 const known = { addresses: ['http://old', 'http://here'], serverId: 'one', log: 'cluster' };
 const moved = { addresses: ['http://there'] };

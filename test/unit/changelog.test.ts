@@ -5,7 +5,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { type ChangeLog, type Layout, encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import { changeLogSchema } from '../../dev/datahub/changelog/layouts.ts';
 import { interpret } from '../../src/changelog/interpret.ts';
-import { stopIdleTimers } from '../../src/changelog/kafka-client.ts';
+import { stopIdleTimers } from '../../src/changelog/kafka/client.ts';
 import { WriterSchemas } from '../../src/changelog/registry.ts';
 import { glueFramed } from '../support/fuzz/inputs.ts';
 import { NOW, raw } from '../support/gate.ts';

@@ -2,8 +2,8 @@ import { gzipSync } from 'node:zlib';
 import lz4 from 'lz4js';
 import snappy from 'snappyjs';
 import { expect, test } from 'vitest';
-import { decompress } from '../../src/changelog/codecs.ts';
-import { decompressZstd } from '../../src/changelog/codecs/zstd.ts';
+import { decompress } from '../../src/changelog/kafka/codecs.ts';
+import { decompressZstd } from '../../src/changelog/kafka/codecs/zstd.ts';
 import { TEXT, ZSTD_TEXT, hex, xerial, xerialOf } from '../support/fuzz/inputs.ts';
 
 type Codec = Parameters<typeof decompress>[0];

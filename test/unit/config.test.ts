@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
-import { secureContexts } from '../../src/support/tls.ts';
+import { secureContexts } from '../../src/util/tls.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 async function settings(variables = {}, file = '', datahubenv?: string) {

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { PII, column, columnTagged, deployment, incident, mlModel, model, record } from '../../dev/harness/estate.ts';
-import { Gms } from '../../src/datahub/gms.ts';
-import { Checklist } from '../../src/doctor/checklist.ts';
-import { proveWriteBack } from '../../src/doctor/write-back.ts';
-import { proposal } from '../../src/sinks/datahub/change.ts';
+import { Checklist } from '../../src/commands/doctor/checklist.ts';
+import { proveWriteBack } from '../../src/commands/doctor/write-back.ts';
+import { Gms } from '../../src/datahub/gms/client.ts';
+import { proposal } from '../../src/datahub/writes/change.ts';
 import { AlertRecord } from '../../src/sinks/slack/alert-record.ts';
 import { churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 import { writeHub } from '../support/write-hub.ts';

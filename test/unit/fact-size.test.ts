@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import {
-  PII,
   type AspectRecord,
+  PII,
   assertion,
   column,
   columnTagged,
@@ -15,7 +15,7 @@ import {
   schema,
   table,
 } from '../../dev/harness/estate.ts';
-import { project } from '../../src/facts/project.ts';
+import { project } from '../../src/core/facts/project.ts';
 import { NOW, churn, gate, mart, raw } from '../support/gate.ts';
 
 const names = Array.from({ length: 2000 }, (_, i) => `c${i}`);

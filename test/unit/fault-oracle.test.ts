@@ -15,13 +15,13 @@ import { column, dataset, mlModel } from '../../dev/harness/estate.ts';
 import { wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import { Random } from '../../dev/harness/random.ts';
 import { flatnessOf } from '../../dev/soak/flatness.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import type { ModelReport } from '../../src/gate/report.ts';
-import type { Diff } from '../../src/mirror/diff-stream.ts';
-import { type Standing, concernsAfter } from '../../src/sinks/slack/concerns.ts';
+import type { ModelReport } from '../../src/core/gate/report.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
+import { type Standing, concernsAfter } from '../../src/core/cause/concerns.ts';
 import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import type { News } from '../../src/sinks/slack/news.ts';
 import { lagMessage, rebuiltMessage } from '../../src/sinks/slack/notices.ts';
+import type { Diff } from '../../src/store/diff-stream.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 const [a, b, c] = ['a', 'b', 'c'].map(mlModel) as [string, string, string];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { run } from '../../dev/services/processes.ts';
-import { parsePythonLiteral } from '../../src/support/python-literal.ts';
+import { parsePythonLiteral } from '../../src/core/support/python-literal.ts';
 import { TIMEOUT, runs } from '../support/properties/runs.ts';
 
 test(

@@ -1,9 +1,9 @@
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
-import { StallWatch } from '../../src/changelog/stall-watch.ts';
+import { StallWatch } from '../../src/changelog/kafka/stall-watch.ts';
 import { reasonsUnhealthy, reasonsUnready } from '../../src/server/health.ts';
-import { repeat, together } from '../../src/support/loop.ts';
-import { Pulse, Vitals } from '../../src/support/vitals.ts';
+import { repeat, together } from '../../src/util/loop.ts';
+import { Pulse, Vitals } from '../../src/util/vitals.ts';
 
 const running = new AbortController().signal;
 const times = <T>(count: number, action: () => T) => Array.from({ length: count }, action).at(-1);

@@ -3,12 +3,12 @@ import { h } from 'preact';
 import { renderToString } from 'preact-render-to-string';
 import { expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
-import { checkWithLineage } from '../../src/commands/check.ts';
-import { diffReports } from '../../src/gate/diff.ts';
-import type { Diff } from '../../src/mirror/diff-stream.ts';
-import { ModelView, type ModelViewProps } from '../../src/reports/html/model-view.tsx';
-import { offlineReport } from '../../src/reports/html/offline-report.tsx';
-import { SetupError } from '../../src/support/errors.ts';
+import { checkWithLineage } from '../../src/commands/check/check.ts';
+import { diffReports } from '../../src/core/gate/diff.ts';
+import { SetupError } from '../../src/core/support/errors.ts';
+import type { Diff } from '../../src/store/diff-stream.ts';
+import { ModelView, type ModelViewProps } from '../../src/web/report/model-view.tsx';
+import { offlineReport } from '../../src/web/report/offline-report.tsx';
 import { NOW, asProposals, churn, gate, healthy, mart, raw, scratchFile, waiver } from '../support/gate.ts';
 import { SCRIPT_NAME, checkAsHtml, markedUp } from '../support/html-report.ts';
 
@@ -138,7 +138,7 @@ test('the timeline does not call a finding fixed when its evidence went', async 
 });
 
 test.for(['light', 'dark'])('the %s tokens have the contrast of WCAG AA', (theme) => {
-  const css = readFileSync(new URL('../../src/reports/html/base.css', import.meta.url), 'utf8');
+  const css = readFileSync(new URL('../../src/web/report/base.css', import.meta.url), 'utf8');
   const part = theme === 'light' ? css.slice(0, css.indexOf('@media')) : css;
   const colours = Object.fromEntries([...part.matchAll(/--([\w-]+): #(\w{6});/g)].map(([, name, hex]) => [name, hex]));
   const luminance = (name: string) =>

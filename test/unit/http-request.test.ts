@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { serve } from '../../dev/services/http-server.ts';
-import { requestText } from '../../src/support/http-request.ts';
+import { requestText } from '../../src/util/http-request.ts';
 
 async function post(handle: RequestListener, signal = new AbortController().signal) {
   const server = createServer(handle).listen(0, '127.0.0.1');

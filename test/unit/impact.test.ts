@@ -33,14 +33,14 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { QUICK_START, REGATE } from '../../dev/harness/watcher-process.ts';
-import { check } from '../../src/commands/check.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import { assessImpact } from '../../src/gate/impact/assess.ts';
-import type { Operation } from '../../src/gate/impact/operation.ts';
-import { type ImpactReport, isIncomplete } from '../../src/gate/impact/report.ts';
-import { RISK_FACTORS } from '../../src/gate/impact/risk.ts';
-import { type ImpactOptions, impact } from '../../src/commands/impact.ts';
-import { formatImpact } from '../../src/reports/impact.ts';
+import { check } from '../../src/commands/check/check.ts';
+import { assessImpact } from '../../src/commands/impact/assess.ts';
+import { type ImpactOptions, impact } from '../../src/commands/impact/impact.ts';
+import type { Operation } from '../../src/commands/impact/operation.ts';
+import { type ImpactReport, isIncomplete } from '../../src/commands/impact/report.ts';
+import { RISK_FACTORS } from '../../src/commands/impact/risk.ts';
+import { formatImpact } from '../../src/commands/impact/text.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
 import { regate } from '../support/cli.ts';
 import {
   DAY,

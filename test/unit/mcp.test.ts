@@ -7,8 +7,8 @@ import { stringify } from 'yaml';
 import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import { PII, column, columnTagged, incident, mlModel, model } from '../../dev/harness/estate.ts';
 import { QUICK_START, REGATE } from '../../dev/harness/watcher-process.ts';
+import { keepSecret } from '../../src/core/support/secrets.ts';
 import { MOST_CHARACTERS, guard } from '../../src/server/mcp/guard.ts';
-import { keepSecret } from '../../src/support/secrets.ts';
 import { regate } from '../support/cli.ts';
 import { asProposals, churn, healthy, labelled, mart, raw, scratchFile } from '../support/gate.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset } from '../../dev/harness/estate.ts';
-import { readAspects } from '../../src/datahub/metadata-files.ts';
+import { readAspects } from '../../src/datahub/files/metadata-files.ts';
 import { columnEdgesOf } from '../support/column-edges.ts';
 import { NOW, asProposals, catalogOf, churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 

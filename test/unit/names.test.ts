@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { dataset } from '../../dev/harness/estate.ts';
-import { toV1Path } from '../../src/datahub/field-path.ts';
-import { uiLink } from '../../src/datahub/ui-link.ts';
-import { columnUrn, parseColumnUrn, shortName } from '../../src/datahub/urn.ts';
+import { toV1Path } from '../../src/core/urn/field-path.ts';
+import { uiLink } from '../../src/core/urn/ui-link.ts';
+import { columnUrn, parseColumnUrn, shortName } from '../../src/core/urn/urn.ts';
 
 test.for([
   ['urn:li:dataset:(urn:li:dataPlatform:s3,bucket/a b:c,DEV)', 's3:bucket/a b:c (DEV)'],

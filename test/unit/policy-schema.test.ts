@@ -3,9 +3,9 @@ import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SCHEMA_FILE, policyJsonSchema } from '../../dev/policy-schema.ts';
-import { loadPolicy } from '../../src/policy/load.ts';
-import { BUILT_IN_RULES } from '../../src/rules/index.ts';
-import { kindsOf } from '../../src/rules/rule.ts';
+import { loadPolicy } from '../../src/config/policy/load.ts';
+import { BUILT_IN_RULES } from '../../src/core/rules/index.ts';
+import { kindsOf } from '../../src/core/rules/rule.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');

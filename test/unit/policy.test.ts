@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { loadPolicy } from '../../src/policy/load.ts';
-import { matchesAny } from '../../src/support/glob.ts';
+import { loadPolicy } from '../../src/config/policy/load.ts';
+import { matchesAny } from '../../src/core/support/glob.ts';
 import { DAY, scratchFile, scratchFolder } from '../support/gate.ts';
 
 const load = (text: string | Buffer) => loadPolicy(scratchFile('policy.yaml', text));

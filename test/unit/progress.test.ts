@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Progress } from '../../src/support/progress.ts';
+import { Progress } from '../../src/util/progress.ts';
 
 function drawn(isTTY: boolean) {
   const writes: string[] = [];

@@ -13,7 +13,7 @@ import {
   table,
   tagged,
 } from '../../dev/harness/estate.ts';
-import { checkModels } from '../../src/gate/check-models.ts';
+import { checkModels } from '../../src/core/gate/check-models.ts';
 import { formatReport } from '../../src/reports/format.ts';
 import {
   NOW,

@@ -8,7 +8,7 @@ import { changeLogSchema } from '../../dev/datahub/changelog/layouts.ts';
 import { Random } from '../../dev/harness/random.ts';
 import { interpret } from '../../src/changelog/interpret.ts';
 import { STAMPED_ASPECTS } from '../../src/changelog/restatement.ts';
-import { project } from '../../src/facts/project.ts';
+import { project } from '../../src/core/facts/project.ts';
 import { NOW, raw } from '../support/gate.ts';
 import { runs } from '../support/properties/runs.ts';
 

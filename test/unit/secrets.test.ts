@@ -2,9 +2,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { serve } from '../../dev/services/http-server.ts';
 import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
 import { keepWebhooksSecret } from '../../src/config/webhook-secrets.ts';
-import { GmsHttp } from '../../src/datahub/gms-http.ts';
-import { SetupError, reasonOf } from '../../src/support/errors.ts';
-import { keepSecret, scrub, scrubJsonLine } from '../../src/support/secrets.ts';
+import { SetupError, reasonOf } from '../../src/core/support/errors.ts';
+import { keepSecret, scrub, scrubJsonLine } from '../../src/core/support/secrets.ts';
+import { GmsHttp } from '../../src/datahub/gms/http.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 const settings = async (file: string, variables = {}) =>

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PII, columnTagged, dataset, mlModel, model, table } from '../../dev/harness/estate.ts';
 import { releaseTime } from '../../src/sinks/hold.ts';
-import { concernsAfter } from '../../src/sinks/slack/concerns.ts';
+import { concernsAfter } from '../../src/core/cause/concerns.ts';
 import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import { newsOf } from '../../src/sinks/slack/news.ts';
 import { rebuiltMessage } from '../../src/sinks/slack/notices.ts';

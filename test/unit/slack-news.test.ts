@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { type AspectRecord, deprecated, lineage, model, record } from '../../dev/harness/estate.ts';
-import { type Concern, concernsAfter } from '../../src/sinks/slack/concerns.ts';
+import { type Concern, concernsAfter } from '../../src/core/cause/concerns.ts';
+import { afterTelling } from '../../src/sinks/slack/first-message.ts';
 import { causeMessage } from '../../src/sinks/slack/messages.ts';
 import { newsOf } from '../../src/sinks/slack/news.ts';
-import { afterTelling } from '../../src/sinks/slack/first-message.ts';
 import { NOW, churn, gate, healthy, mart, raw } from '../support/gate.ts';
 
 /** The headlines that Slack gets at each step of a catalog's history. */

@@ -3,12 +3,12 @@ import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { column, deployment, deprecated, model, record } from '../../dev/harness/estate.ts';
-import { withCheckedCopy } from '../../src/backup/checked-copy.ts';
-import type { StateRecord } from '../../src/backup/format.ts';
-import { readStateFile } from '../../src/backup/read-file.ts';
-import { stateFileText } from '../../src/backup/write-file.ts';
-import { writeAtomically } from '../../src/support/write-file.ts';
 import { SetupError, check, formatReport } from '../../src/index.ts';
+import { writeAtomically } from '../../src/util/write-file.ts';
+import { withCheckedCopy } from '../../src/watcher/backups/checked-copy.ts';
+import type { StateRecord } from '../../src/watcher/backups/format.ts';
+import { readStateFile } from '../../src/watcher/backups/read-file.ts';
+import { stateFileText } from '../../src/watcher/backups/write-file.ts';
 import { NOW, asProposals, churn, healthy, mart, raw, scratchFile } from '../support/gate.ts';
 
 // Written by the first release. It is never regenerated: every later one has to read it.

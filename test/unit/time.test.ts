@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseInstant } from '../../src/support/parse-instant.ts';
+import { parseInstant } from '../../src/core/support/parse-instant.ts';
 
 test.for([
   '2026-12-25T21:00Z',

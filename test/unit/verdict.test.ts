@@ -19,12 +19,12 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
-import { CatalogReader } from '../../src/facts/catalog.ts';
-import { diffReports } from '../../src/gate/diff.ts';
-import { worstVerdict } from '../../src/gate/report.ts';
-import { runRule } from '../../src/gate/run-rule.ts';
-import { traceLineage } from '../../src/lineage/lineage.ts';
-import { pii } from '../../src/rules/pii.ts';
+import { CatalogReader } from '../../src/core/facts/catalog.ts';
+import { diffReports } from '../../src/core/gate/diff.ts';
+import { worstVerdict } from '../../src/core/gate/report.ts';
+import { runRule } from '../../src/core/gate/run-rule.ts';
+import { traceLineage } from '../../src/core/lineage/lineage.ts';
+import { pii } from '../../src/core/rules/pii.ts';
 import {
   DAY,
   NOW,

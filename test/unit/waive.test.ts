@@ -6,15 +6,15 @@ import {
   PII,
   assertion,
   assertionRun,
-  incident,
   column,
   columnTagged,
   deprecated,
+  incident,
   mlModel,
   model,
 } from '../../dev/harness/estate.ts';
+import { addEntries } from '../../src/config/policy/add-entries.ts';
 import type { CheckReport } from '../../src/index.ts';
-import { addEntries } from '../../src/policy/add-entries.ts';
 import { runHere } from '../support/cli-here.ts';
 import {
   DAY,

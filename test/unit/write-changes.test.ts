@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { changesFor } from '../../src/sinks/datahub/targets.ts';
-import { type Reach, hasGrown } from '../../src/sinks/datahub/incident-reach.ts';
+import { type Reach, hasGrown } from '../../src/datahub/writes/incident-reach.ts';
+import { changesFor } from '../../src/datahub/writes/targets.ts';
 import { churn } from '../support/gate.ts';
 
 const OURS = 'regate verdict: block, with 1 finding and 0 gaps (0123456789ab)';

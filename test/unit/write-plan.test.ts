@@ -15,8 +15,8 @@ import {
   record,
   tagged,
 } from '../../dev/harness/estate.ts';
-import { shortName } from '../../src/datahub/urn.ts';
-import { findBlock, withBlock, withoutBlock } from '../../src/support/delimited-block.ts';
+import { findBlock, withBlock, withoutBlock } from '../../src/core/support/delimited-block.ts';
+import { shortName } from '../../src/core/urn/urn.ts';
 import { type Case, churn, evaluate, healthy, mart, raw, waiver, without } from '../support/gate.ts';
 
 const base = healthy();

@@ -6,10 +6,10 @@ import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import kafkajs, { type Consumer } from 'kafkajs';
 import snappy from 'snappyjs';
-import { xerialBlocks } from '../../../src/changelog/codecs/snappy.ts';
-import { stopIdleTimers } from '../../../src/changelog/kafka-client.ts';
-import { FETCH_SETTINGS } from '../../../src/changelog/kafka-topics.ts';
-import { chunks } from '../../../src/support/collections.ts';
+import { stopIdleTimers } from '../../../src/changelog/kafka/client.ts';
+import { xerialBlocks } from '../../../src/changelog/kafka/codecs/snappy.ts';
+import { FETCH_SETTINGS } from '../../../src/changelog/kafka/topics.ts';
+import { chunks } from '../../../src/core/support/collections.ts';
 
 export interface BaselineOptions {
   brokers: string[];

@@ -1,7 +1,7 @@
 import avro from 'avsc';
 import { isTimeseries } from '../model/aspects.ts';
 import type { ChangeLog } from '../model/records.ts';
-import { changeLogSchema, type Layout, schemaId } from './layouts.ts';
+import { type Layout, changeLogSchema, schemaId } from './layouts.ts';
 
 export type { ChangeLog, Layout };
 

@@ -5,7 +5,7 @@ import type { Entry, EventLog, Partition } from '../changelog/event-log.ts';
 import type { Layout } from '../changelog/layouts.ts';
 import type { Gms } from '../gms.ts';
 import { isOldest } from '../releases.ts';
-import { errorReply, integer, ok, type Route } from './router.ts';
+import { type Route, errorReply, integer, ok } from './router.ts';
 
 const poolSize = 5;
 const dayMs = 86_400_000;

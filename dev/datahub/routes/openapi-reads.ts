@@ -8,7 +8,7 @@ import { Refusal } from '../refusal.ts';
 import { hasAspect, isOldest } from '../releases.ts';
 import { entityBatch } from './envelopes.ts';
 import { scrollPage } from './paging.ts';
-import { type Call, flag, integer, ok, parseJson, type Route } from './router.ts';
+import { type Call, type Route, flag, integer, ok, parseJson } from './router.ts';
 
 /** Aspect names, each with the version to read. */
 type Wanted = [aspect: string, version: number][];

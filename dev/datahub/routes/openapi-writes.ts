@@ -3,12 +3,12 @@ import type { HttpReply } from '../../services/http-server.ts';
 import type { Gms } from '../gms.ts';
 import type { Proposal } from '../model/records.ts';
 import { parseUrn } from '../model/urn.ts';
-import { deleteAspect, deleteEntity } from '../storage/maintenance.ts';
 import { checkIncident } from '../releases.ts';
+import { deleteAspect, deleteEntity } from '../storage/maintenance.ts';
 import { admit } from '../storage/writes.ts';
 import { type AspectEnvelope, aspectEnvelope, entityBatch } from './envelopes.ts';
 import { current, entityView } from './openapi-reads.ts';
-import { type Call, flag, ok, parseJson, type Route } from './router.ts';
+import { type Call, type Route, flag, ok, parseJson } from './router.ts';
 
 export function openApiWriteRoutes(gms: Gms): Route[] {
   const entity = '/openapi/v3/entity/{type}';

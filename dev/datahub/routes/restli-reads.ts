@@ -6,7 +6,7 @@ import { entityType } from '../model/entities.ts';
 import { type Row, systemActor } from '../model/records.ts';
 import { parseUrn } from '../model/urn.ts';
 import { Refusal } from '../refusal.ts';
-import { type Call, errorReply, flag, integer, ok, parseJson, type Route } from './router.ts';
+import { type Call, type Route, errorReply, flag, integer, ok, parseJson } from './router.ts';
 
 const listUrnsBody = z.object({ entity: z.string(), start: z.int().min(0), count: z.int().min(0) });
 const criterion = z.object({

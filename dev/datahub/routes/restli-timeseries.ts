@@ -5,7 +5,7 @@ import type { Row } from '../model/records.ts';
 import { Refusal } from '../refusal.ts';
 import { maybe } from './envelopes.ts';
 import { cappedCount } from './paging.ts';
-import { ok, parseJson, type Route } from './router.ts';
+import { type Route, ok, parseJson } from './router.ts';
 
 const conditions = {
   EQUAL: (order: number) => order === 0,

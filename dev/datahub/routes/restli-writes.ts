@@ -6,9 +6,9 @@ import { parseUrn } from '../model/urn.ts';
 import { Refusal } from '../refusal.ts';
 import { type Release, checkAgainstRelease } from '../releases.ts';
 import { deleteEntity } from '../storage/maintenance.ts';
-import { admit, type Admitted } from '../storage/writes.ts';
+import { type Admitted, admit } from '../storage/writes.ts';
 import { maybe, proposalHeaders, writersMetadata } from './envelopes.ts';
-import { type Call, ok, parseJson, type Route } from './router.ts';
+import { type Call, type Route, ok, parseJson } from './router.ts';
 
 const wireProposal = z.object({
   entityType: z.string(),

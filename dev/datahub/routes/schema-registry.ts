@@ -1,5 +1,5 @@
 import type { HttpReply } from '../../services/http-server.ts';
-import { changeLogSchema, type Layout, schemaId } from '../changelog/layouts.ts';
+import { type Layout, changeLogSchema, schemaId } from '../changelog/layouts.ts';
 import type { Topics } from '../changelog/producer.ts';
 import type { Call, Route } from './router.ts';
 

@@ -1,5 +1,5 @@
 import type { Gms } from '../gms.ts';
-import { ok, type Route } from './router.ts';
+import { type Route, ok } from './router.ts';
 
 const config = {
   noCode: 'true',

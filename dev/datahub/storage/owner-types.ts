@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf } from '../model/json.ts';
+import { type JsonObject, isObject, listOf } from '../model/json.ts';
 
 /** GMS adds to `ownership` a map from each type of ownership to its owners. */
 export function withOwnerTypes(ownership: JsonObject): JsonObject {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, type JsonObject, listOf, valuesAt } from '../model/json.ts';
+import { type JsonObject, isObject, listOf, valuesAt } from '../model/json.ts';
 import { systemActor } from '../model/records.ts';
 import { Refusal } from '../refusal.ts';
 

@@ -10,7 +10,7 @@ import { Refusal } from '../refusal.ts';
 import { type Release, isOldest } from '../releases.ts';
 import type { AspectTable } from './aspect-table.ts';
 import { withOwnerTypes } from './owner-types.ts';
-import { applyPatch, type Patch, parsePatch } from './patch.ts';
+import { type Patch, applyPatch, parsePatch } from './patch.ts';
 import { checkPreconditions } from './preconditions.ts';
 import { checkStructuredProperties, withoutSoftDeleted } from './structured-properties.ts';
 

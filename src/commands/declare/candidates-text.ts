@@ -1,8 +1,8 @@
-import { toV1Path } from '../../datahub/field-path.ts';
-import { candidateUrns, parseReference } from '../../datahub/reference.ts';
-import { environmentOf, shortName, splitColumnUrn } from '../../datahub/urn.ts';
+import { listSome, plural, printableLines } from '../../core/support/text.ts';
+import { toV1Path } from '../../core/urn/field-path.ts';
+import { candidateUrns, parseReference } from '../../core/urn/reference.ts';
+import { environmentOf, shortName, splitColumnUrn } from '../../core/urn/urn.ts';
 import { type Candidate, RECORDED, type Reason, type Suggestions } from './candidates.ts';
-import { listSome, plural, printableLines } from '../../support/text.ts';
 
 const WORDS: Record<Reason, string> = {
   declared: 'declared now',

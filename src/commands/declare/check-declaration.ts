@@ -1,15 +1,15 @@
-import { toV1Path } from '../../datahub/field-path.ts';
-import { shortName } from '../../datahub/urn.ts';
-import type { CatalogReader } from '../../facts/catalog.ts';
-import { type Entity, exists, isIngested, isRemoved } from '../../facts/entity.ts';
-import { policyDeclarationOf } from '../../gate/trace-model.ts';
-import { declarationOf, linkedTablesOf } from '../../lineage/declarations.ts';
-import { type Lineage, traceLineage } from '../../lineage/lineage.ts';
-import { NameResolver, type Target, type WrittenName } from '../../lineage/written-names.ts';
-import type { Policy } from '../../policy/policy.ts';
-import { sortedUnique } from '../../support/collections.ts';
-import { SetupError } from '../../support/errors.ts';
-import { didYouMean, listSome } from '../../support/text.ts';
+import type { CatalogReader } from '../../core/facts/catalog.ts';
+import { type Entity, exists, isIngested, isRemoved } from '../../core/facts/entity.ts';
+import { policyDeclarationOf } from '../../core/gate/trace-model.ts';
+import { declarationOf, linkedTablesOf } from '../../core/lineage/declarations.ts';
+import { type Lineage, traceLineage } from '../../core/lineage/lineage.ts';
+import { NameResolver, type Target, type WrittenName } from '../../core/lineage/written-names.ts';
+import type { Policy } from '../../core/policy/policy.ts';
+import { sortedUnique } from '../../core/support/collections.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import { didYouMean, listSome } from '../../core/support/text.ts';
+import { toV1Path } from '../../core/urn/field-path.ts';
+import { shortName } from '../../core/urn/urn.ts';
 
 const MOST_PROBLEMS = 5;
 const MOST_COLUMNS_NAMED = 8;

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { entityTypeOf } from '../../datahub/urn.ts';
-import { flattenSettings } from '../../facts/deployment-settings.ts';
-import { declaredLabel, declaredName } from '../../policy/policy.ts';
-import { mapping, oneOrMany, word } from '../../support/schemas.ts';
-import { readYamlFile } from '../../support/yaml-file.ts';
+import { flattenSettings } from '../../core/facts/deployment-settings.ts';
+import { declaredLabel, declaredName } from '../../core/policy/policy.ts';
+import { mapping, oneOrMany, word } from '../../core/support/schemas.ts';
+import { entityTypeOf } from '../../core/urn/urn.ts';
+import { readYamlFile } from '../../util/yaml-file.ts';
 
 const urnOf = (...types: string[]): z.ZodType<string> =>
   z

@@ -1,16 +1,16 @@
-import { nameOf, shortName } from '../../datahub/urn.ts';
-import type { Catalog } from '../../facts/catalog.ts';
-import { isRemoved } from '../../facts/entity.ts';
-import { stemOfName } from '../../facts/table-names.ts';
-import { type Guesses, leftOverColumns, loggedLabel } from '../../lineage/guesses.ts';
-import type { Lineage } from '../../lineage/lineage.ts';
-import type { LoggedData } from '../../lineage/logged-data.ts';
-import { NamedTables } from '../../lineage/named-tables.ts';
-import { type InputOrigin, isSame } from '../../lineage/worked-out.ts';
-import { type Target, splitNames, urnOf } from '../../lineage/written-names.ts';
-import { gather, sortedUnique } from '../../support/collections.ts';
-import { listSome } from '../../support/text.ts';
-import type { ColumnSearch } from './column-search.ts';
+import type { Catalog } from '../../core/facts/catalog.ts';
+import { isRemoved } from '../../core/facts/entity.ts';
+import { stemOfName } from '../../core/facts/table-names.ts';
+import { type Guesses, leftOverColumns, loggedLabel } from '../../core/lineage/guesses.ts';
+import type { Lineage } from '../../core/lineage/lineage.ts';
+import type { LoggedData } from '../../core/lineage/logged-data.ts';
+import { NamedTables } from '../../core/lineage/named-tables.ts';
+import { type InputOrigin, isSame } from '../../core/lineage/worked-out.ts';
+import { type Target, splitNames, urnOf } from '../../core/lineage/written-names.ts';
+import { gather, sortedUnique } from '../../core/support/collections.ts';
+import { listSome } from '../../core/support/text.ts';
+import { nameOf, shortName } from '../../core/urn/urn.ts';
+import type { ColumnSearch } from '../common/column-search.ts';
 
 // The best inputs and label for one version, with the reason, or the candidates where there is no best.
 

@@ -1,5 +1,5 @@
-import { nameOf } from '../../datahub/urn.ts';
-import { plural, printableLines } from '../../support/text.ts';
+import { plural, printableLines } from '../../core/support/text.ts';
+import { nameOf } from '../../core/urn/urn.ts';
 import { writtenForm } from './candidates-text.ts';
 import type { DraftPart } from './draft.ts';
 import type { SuggestedEntry, SuggestedPolicy } from './suggest-policy.ts';

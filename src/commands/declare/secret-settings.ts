@@ -1,7 +1,7 @@
-import { flattenSettings } from '../../facts/deployment-settings.ts';
-import { SetupError } from '../../support/errors.ts';
-import { scrub } from '../../support/secrets.ts';
-import { listSome, wordsOf } from '../../support/text.ts';
+import { flattenSettings } from '../../core/facts/deployment-settings.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import { scrub } from '../../core/support/secrets.ts';
+import { listSome, wordsOf } from '../../core/support/text.ts';
 
 const PASSWORD_NAME = /(password|passwd|passphrase|\b(pwd|pass))s?$/;
 const SECRET_NAME =

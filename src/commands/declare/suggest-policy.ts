@@ -1,18 +1,18 @@
-import { nameOf } from '../../datahub/urn.ts';
-import { CatalogReader } from '../../facts/catalog.ts';
-import { groupsOf } from '../../facts/model-links.ts';
-import { compareVersions } from '../../facts/versions.ts';
-import { mapModels } from '../../gate/map-models.ts';
-import type { Gating } from '../../gate/obstacles.ts';
-import { traceGuesses, traceModel } from '../../gate/trace-model.ts';
-import { loggedDataOf } from '../../lineage/logged-data.ts';
-import { urnOf } from '../../lineage/written-names.ts';
-import { isInScope, versionsUnder } from '../../policy/scope.ts';
-import { compareText, groupBy, sortedUnique } from '../../support/collections.ts';
-import { SetupError } from '../../support/errors.ts';
-import { listSome } from '../../support/text.ts';
-import { trainingOf } from '../../facts/registry.ts';
-import { ColumnSearch, type Schemas } from './column-search.ts';
+import { CatalogReader } from '../../core/facts/catalog.ts';
+import { groupsOf } from '../../core/facts/model-links.ts';
+import { trainingOf } from '../../core/facts/registry.ts';
+import { compareVersions } from '../../core/facts/versions.ts';
+import { mapModels } from '../../core/gate/map-models.ts';
+import type { Gating } from '../../core/gate/obstacles.ts';
+import { traceGuesses, traceModel } from '../../core/gate/trace-model.ts';
+import { loggedDataOf } from '../../core/lineage/logged-data.ts';
+import { urnOf } from '../../core/lineage/written-names.ts';
+import { isInScope, versionsUnder } from '../../core/policy/scope.ts';
+import { compareText, groupBy, sortedUnique } from '../../core/support/collections.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import { listSome } from '../../core/support/text.ts';
+import { nameOf } from '../../core/urn/urn.ts';
+import { ColumnSearch, type Schemas } from '../common/column-search.ts';
 import { type DraftPart, type Evidence, draftOf, namesToSearch } from './draft.ts';
 
 export interface SuggestedEntry {

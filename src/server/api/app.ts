@@ -4,22 +4,22 @@ import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { BASE_PATH, LIMITS } from '../../commands/api/limits.ts';
+import { diff } from '../../commands/api/shapes.ts';
 import type { WatchSettings } from '../../config/config.ts';
-import type { State } from '../../mirror/state.ts';
-import { FailureLog } from '../../support/loop.ts';
-import { mapping } from '../../support/schemas.ts';
+import { mapping } from '../../core/support/schemas.ts';
+import type { State } from '../../store/state.ts';
+import { FailureLog } from '../../util/loop.ts';
 import type { Handler } from '../http.ts';
-import { PAGE_FILES } from '../page/files.ts';
+import { PAGE_FILES } from '../page-files.ts';
 import { type Need, refusalOfAccess } from './access.ts';
 import { diffId, streamDiffs } from './diff-events.ts';
 import { readJsonBody, validated } from './input.ts';
-import { LIMITS } from './limits.ts';
 import { type Operation, openApiDocument } from './openapi.ts';
 import { RateLimit } from './rate-limit.ts';
 import { Refusal, refusalOf } from './refusal.ts';
-import { BASE_PATH, type Route } from './route.ts';
+import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
-import { diff } from './shapes.ts';
 import { WatcherView } from './watcher-view.ts';
 
 type Exchange = Context<{ Bindings: HttpBindings }>;
@@ -80,7 +80,7 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
     const state = currentState();
     if (!state) throw new Refusal(503, 'The watcher is starting.');
     // A command would wait in the client for as long as Redis is away.
-    if (state.redis.status !== 'ready') throw new Refusal(503, "The watcher's Redis does not answer.");
+    if (!state.isConnected) throw new Refusal(503, "The watcher's Redis does not answer.");
     if (view?.state === state) return view;
     view?.feed.close();
     return (view = new WatcherView(state, settings));

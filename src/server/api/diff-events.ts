@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { z } from 'zod';
+import { LIMITS } from '../../commands/api/limits.ts';
 import type { Batch, DiffFeed } from './diff-feed.ts';
-import { LIMITS } from './limits.ts';
 import { Refusal } from './refusal.ts';
 
 /** Proxies close a connection that is silent for long. */

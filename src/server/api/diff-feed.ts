@@ -1,13 +1,8 @@
 import { EventEmitter, once } from 'node:events';
-import { diffsAfter } from '../../mirror/diff-stream.ts';
-import type { State } from '../../mirror/state.ts';
-
-/** The position before every diff. */
-export const START = '0';
+import { DiffWaiter, START, diffsAfter, lastDiffId } from '../../store/diff-stream.ts';
+import type { State } from '../../store/state.ts';
 
 const BATCH_SIZE = 100;
-/** Shorter than the silence after which a connection to Redis is replaced. */
-const BLOCK_MS = 10_000;
 
 export interface Batch {
   diffs: { id: string; json: string }[];
@@ -68,11 +63,10 @@ class Reader {
   latest?: { after: string; batch: Batch };
   hasEnded = false;
   readonly #events = new EventEmitter().setMaxListeners(0);
-  readonly #connection: State['redis'];
+  readonly #waiter: DiffWaiter;
 
   constructor(state: State) {
-    // The main connection reports an outage.
-    this.#connection = state.redis.duplicate().on('error', () => {});
+    this.#waiter = new DiffWaiter(state);
     // Its clients' streams end with it, and they come back with their positions.
     this.#read(state).catch(() => this.end());
   }
@@ -83,7 +77,7 @@ class Reader {
 
   end(): void {
     this.hasEnded = true;
-    this.#connection.disconnect();
+    this.#waiter.close();
     this.#events.emit('news');
   }
 
@@ -91,8 +85,7 @@ class Reader {
     let position = await lastDiffId(state);
     this.#publish(position, { diffs: [], hasGap: false, position });
     while (!this.hasEnded) {
-      // Only a bell: the diffs are read through the state, which notices a wipe.
-      await this.#connection.xread('COUNT', 1, 'BLOCK', BLOCK_MS, 'STREAMS', state.key('diffs'), position);
+      await this.#waiter.wait(position);
       const batch = await batchAfter(state, position);
       if (batch.diffs.length === 0) continue;
       this.#publish(position, batch);
@@ -110,9 +103,4 @@ async function batchAfter(state: State, after: string): Promise<Batch> {
   const { entries, hasGap } = await diffsAfter(state, after === START ? undefined : after, BATCH_SIZE);
   const diffs = entries.map(({ diff }) => ({ id: diff.id, json: JSON.stringify(diff) }));
   return { diffs, hasGap, position: diffs.at(-1)?.id ?? after };
-}
-
-export async function lastDiffId(state: State): Promise<string> {
-  const [[last]] = await state.run<[[id: string][]]>([['XREVRANGE', state.key('diffs'), '+', '-', 'COUNT', 1]]);
-  return last?.[0] ?? START;
 }

@@ -1,6 +1,6 @@
-import { type MissingLink, missingLinks } from '../../gate/coverage.ts';
-import { SEVERITIES, type Severity, isAtLeast } from '../../rules/rule.ts';
-import { compareText, getOrCreate } from '../../support/collections.ts';
+import { type MissingLink, missingLinks } from '../../core/gate/coverage.ts';
+import { SEVERITIES, type Severity, isAtLeast } from '../../core/rules/rule.ts';
+import { compareText, getOrCreate } from '../../core/support/collections.ts';
 import type { FleetRow } from './fleet.ts';
 
 /** The findings of one rule at one subject, which is also what one Slack alert stands for. */

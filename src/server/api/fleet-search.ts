@@ -1,6 +1,6 @@
-import { nameOf } from '../../datahub/urn.ts';
-import { VERDICTS, type Verdict } from '../../gate/report.ts';
-import { compareText, getOrCreate } from '../../support/collections.ts';
+import { VERDICTS, type Verdict } from '../../core/gate/report.ts';
+import { compareText, getOrCreate } from '../../core/support/collections.ts';
+import { nameOf } from '../../core/urn/urn.ts';
 import type { FleetRow, Named } from './fleet.ts';
 
 const MOST_FACET_VALUES = 500;

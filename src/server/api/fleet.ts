@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import { isModel, shortName } from '../../datahub/urn.ts';
-import { NO_HISTORY } from '../../facts/baselines.ts';
-import { type Catalog, CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
-import { assembleEntity } from '../../facts/entity.ts';
-import { domainsOf, namesOf } from '../../facts/labels.ts';
-import { groupsOf } from '../../facts/model-links.ts';
-import { ownersOf } from '../../facts/owners.ts';
-import { type ModelReport, VERDICTS, type Verdict, openCounts } from '../../gate/report.ts';
-import { diffsAfter } from '../../mirror/diff-stream.ts';
-import type { Fetcher } from '../../mirror/fetcher.ts';
-import { MirrorCatalog } from '../../mirror/mirror-catalog.ts';
-import { type State, StateLost } from '../../mirror/state.ts';
-import { type StoredVerdict, allModels, readVerdicts } from '../../mirror/verdicts.ts';
-import { chunks, compareText, sortedUnique } from '../../support/collections.ts';
-import { START, lastDiffId } from './diff-feed.ts';
+import { NO_HISTORY } from '../../core/facts/baselines.ts';
+import { type Catalog, CatalogReader, type CatalogSource } from '../../core/facts/catalog.ts';
+import { assembleEntity } from '../../core/facts/entity.ts';
+import { domainsOf, namesOf } from '../../core/facts/labels.ts';
+import { groupsOf } from '../../core/facts/model-links.ts';
+import { ownersOf } from '../../core/facts/owners.ts';
+import { type ModelReport, VERDICTS, type Verdict, openCounts } from '../../core/gate/report.ts';
+import { chunks, compareText, sortedUnique } from '../../core/support/collections.ts';
+import { isModel, shortName } from '../../core/urn/urn.ts';
+import { START, diffsAfter, lastDiffId } from '../../store/diff-stream.ts';
+import { type State, StateLost } from '../../store/state.ts';
+import { stampsOf } from '../../store/stored-entities.ts';
+import { type StoredVerdict, allModels, readVerdicts, revisionsOf } from '../../store/verdicts.ts';
+import type { Fetcher } from '../../watcher/fetcher.ts';
+import { MirrorCatalog } from '../../watcher/mirror-catalog.ts';
 import { type OpenRemarks, openRemarksOf } from './open-remarks.ts';
 
 /** Owners and domains can change with no diff, and are at most this old. */
@@ -108,11 +108,9 @@ export class Fleet {
     }
     const outdated = await this.#withChangedSources();
     for (const some of chunks([...models], 1000)) {
-      const revisions = await state.run<(string | null)[]>(
-        some.map((model) => ['HGET', state.key('verdict', model), 'revision']),
-      );
+      const revisions = await revisionsOf(state, some);
       await this.#read(
-        some.filter((model, i) => outdated.has(model) || this.#known.get(model)?.revision !== (revisions[i] ?? '0')),
+        some.filter((model, i) => outdated.has(model) || this.#known.get(model)?.revision !== revisions[i]),
       );
     }
     this.#position = position;
@@ -122,13 +120,7 @@ export class Fleet {
   async #withChangedSources(): Promise<Set<string>> {
     const state = this.#state;
     const sources = new Set([...this.#known.values()].flatMap(({ stamps }) => stamps.map(([urn]) => urn)));
-    const present = new Map<string, string>();
-    for (const some of chunks([...sources], 1000)) {
-      const stamps = await state.run<(string | null)[]>(
-        some.map((urn) => ['HGET', state.key('entity', urn), '#stamp']),
-      );
-      for (const [i, urn] of some.entries()) present.set(urn, stamps[i] ?? '0');
-    }
+    const present = await stampsOf(state, [...sources]);
     const changed = [...this.#known].filter(([, { stamps }]) =>
       stamps.some(([urn, stamp]) => stamp !== present.get(urn)),
     );

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
-import { parseJson } from '../../support/text.ts';
-import { LIMITS } from './limits.ts';
+import { LIMITS } from '../../commands/api/limits.ts';
+import { parseJson } from '../../core/support/text.ts';
 import { Refusal } from './refusal.ts';
 
 export async function readJsonBody(request: IncomingMessage): Promise<unknown> {

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Finding, Gap, ModelReport } from '../../gate/report.ts';
+import type { Finding, Gap, ModelReport } from '../../core/gate/report.ts';
 
 export type OpenFinding = Pick<Finding, 'rule' | 'subject' | 'severity' | 'blocking'>;
 export type OpenGap = Pick<Gap, 'rule' | 'kind' | 'subject' | 'required' | 'waived' | 'fix'>;

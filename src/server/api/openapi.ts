@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { getOrCreate } from '../../support/collections.ts';
-import { VERSION } from '../../support/version.ts';
+import { BASE_PATH, LIMITS } from '../../commands/api/limits.ts';
+import { components, failure } from '../../commands/api/shapes.ts';
+import { getOrCreate } from '../../core/support/collections.ts';
+import { VERSION } from '../../util/version.ts';
 import { AS_WRITTEN, type JsonSchema } from '../json-schema.ts';
-import { LIMITS } from './limits.ts';
-import { BASE_PATH, type Route } from './route.ts';
-import { components, failure } from './shapes.ts';
+import type { Route } from './route.ts';
 
 /** A route as far as the document needs it. One with `events` answers with a stream of them. */
 export type Operation = Omit<Route, 'handle'> & { events?: string };

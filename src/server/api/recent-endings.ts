@@ -1,10 +1,10 @@
 import pLimit from 'p-limit';
-import { type Outcome, canHide, outcomeOf, trailOf } from '../../gate/diff.ts';
-import type { Finding, Gap, ModelReport } from '../../gate/report.ts';
-import { type DiffEntry, diffsBetween } from '../../mirror/diff-stream.ts';
-import type { State } from '../../mirror/state.ts';
-import { readVerdicts } from '../../mirror/verdicts.ts';
-import { chunks, distinctBy, groupBy } from '../../support/collections.ts';
+import { type Outcome, canHide, outcomeOf, trailOf } from '../../core/gate/diff.ts';
+import type { Finding, Gap, ModelReport } from '../../core/gate/report.ts';
+import { chunks, distinctBy, groupBy } from '../../core/support/collections.ts';
+import { type DiffEntry, diffsBetween } from '../../store/diff-stream.ts';
+import type { State } from '../../store/state.ts';
+import { readVerdicts } from '../../store/verdicts.ts';
 
 export const MOST_RECENT_DIFFS = 5000;
 /** A new policy can end dozens of findings in each diff, and each is kept whole. */

@@ -1,8 +1,8 @@
-import { GmsError } from '../../datahub/gms-http.ts';
-import { WatcherBehind } from '../../mirror/currency.ts';
-import { StateLost } from '../../mirror/state.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import { GmsError } from '../../datahub/gms/http.ts';
 import { AuditLogError } from '../../sinks/audit.ts';
-import { SetupError } from '../../support/errors.ts';
+import { StateLost } from '../../store/state.ts';
+import { WatcherBehind } from '../../watcher/sync-status.ts';
 
 type Status = 400 | 401 | 403 | 404 | 405 | 413 | 415 | 429 | 500 | 502 | 503;
 

@@ -2,8 +2,6 @@ import type { z } from 'zod';
 import type { Need } from './access.ts';
 import type { WatcherView } from './watcher-view.ts';
 
-export const BASE_PATH = '/api/v1';
-
 export interface Call<Params, Query, Body> {
   params: Params;
   query: Query;

@@ -1,25 +1,28 @@
 import pLimit from 'p-limit';
+import { LIMITS } from '../../commands/api/limits.ts';
 import type { WatchSettings } from '../../config/config.ts';
-import type { GmsSettings } from '../../datahub/gms-http.ts';
-import { Gms } from '../../datahub/gms.ts';
-import { AspectHistory } from '../../datahub/aspect-history.ts';
-import { isModel } from '../../datahub/urn.ts';
-import { findAmong, findModel } from '../../gate/find-model.ts';
-import type { Gating } from '../../gate/obstacles.ts';
-import { WatcherBehind } from '../../mirror/currency.ts';
-import { Loader } from '../../mirror/loader.ts';
-import { ReadOnlyCatalog } from '../../mirror/read-only-catalog.ts';
-import type { State } from '../../mirror/state.ts';
-import { withStoredWaivers } from '../../mirror/stored-waivers.ts';
-import { allModels } from '../../mirror/verdicts.ts';
-import { type LoadedPolicy, type PolicyDocument, compilePolicy } from '../../policy/load.ts';
-import type { Audit } from '../../mirror/audit-entry.ts';
+import { compilePolicy } from '../../config/policy/load.ts';
+import type { Audit } from '../../core/gate/audit.ts';
+import { findAmong, findModel } from '../../core/gate/find-model.ts';
+import type { Gating } from '../../core/gate/obstacles.ts';
+import type { LoadedPolicy } from '../../core/policy/policy.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import { didYouMean } from '../../core/support/text.ts';
+import { isModel } from '../../core/urn/urn.ts';
+import { AspectHistory } from '../../datahub/gms/aspect-history.ts';
+import { Gms } from '../../datahub/gms/client.ts';
+import type { GmsSettings } from '../../datahub/gms/http.ts';
 import { auditTo } from '../../sinks/audit.ts';
-import { SetupError } from '../../support/errors.ts';
-import { didYouMean } from '../../support/text.ts';
+import { hiddenTypes } from '../../store/hidden.ts';
+import { publishedPolicy } from '../../store/published-policy.ts';
+import type { State } from '../../store/state.ts';
+import { withStoredWaivers } from '../../store/stored-waivers.ts';
+import { allModels } from '../../store/verdicts.ts';
+import { Loader } from '../../watcher/loader.ts';
+import { ReadOnlyCatalog } from '../../watcher/read-only-catalog.ts';
+import { WatcherBehind } from '../../watcher/sync-status.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
-import { LIMITS } from './limits.ts';
 import { RecentEndings } from './recent-endings.ts';
 import { Refusal } from './refusal.ts';
 
@@ -70,19 +73,16 @@ export class WatcherView {
   }
 
   /** The entity types of which the watcher's token may not read all. */
-  async withheld(): Promise<string[]> {
-    const [types] = await this.state.run<[string[]]>([['SMEMBERS', this.state.key('withheld')]]);
-    return types.sort();
+  withheld(): Promise<string[]> {
+    return hiddenTypes(this.state);
   }
 
   /** The one that the gates use, whatever this process's files say. Without the stored waivers. */
   async policy(): Promise<LoadedPolicy> {
-    const [[hash, document]] = await this.state.run<[(string | null)[]]>([
-      ['HMGET', this.state.key('meta'), 'policyHash', 'policy'],
-    ]);
+    const { hash, document } = (await publishedPolicy(this.state)) ?? {};
     if (!document) throw new WatcherBehind(['no gate has published its policy']);
     if (hash === this.#policy.hash) return this.#policy;
-    const published = await compilePolicy(JSON.parse(document) as PolicyDocument);
+    const published = await compilePolicy(document);
     if (published.hash !== hash) throw new WatcherBehind(['its gates run another release than this server']);
     return (this.#policy = published);
   }

@@ -1,4 +1,4 @@
-import { scrub } from '../../support/secrets.ts';
+import { scrub } from '../../core/support/secrets.ts';
 
 const MASK = '[redacted]';
 const NAME = String.raw`(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?|(?:api|access|account|private|secret)[_ -]?key)`;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { isRecord } from '../../support/collections.ts';
-import { unicodeEscape } from '../../support/text.ts';
+import { isRecord } from '../../core/support/collections.ts';
+import { unicodeEscape } from '../../core/support/text.ts';
 import { withoutCredentialShapes } from './credentials.ts';
 import { looksLikeInstructions } from './instructions.ts';
 

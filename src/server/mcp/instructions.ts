@@ -1,4 +1,4 @@
-import { wordsOf } from '../../support/text.ts';
+import { wordsOf } from '../../core/support/text.ts';
 
 const gap = (most: number): string => String.raw`(?:\S+ ){0,${most}}`;
 const READER = '(?:ai|llm|assistant|agent|chatbot|language model)s?';

@@ -1,12 +1,12 @@
-import { checkAtServer, impactAtServer, matrixAtServer, versionAtServer } from '../../commands/check-at-server.ts';
-import { assessImpactIn } from '../../commands/impact.ts';
-import { type CatalogOptions, type OpenCatalog, openCatalog, withMemory } from '../../commands/open-catalog.ts';
-import { withWatcherVerdicts } from '../../commands/watcher-verdicts.ts';
-import { type CheckReport, checkModels } from '../../gate/check-models.ts';
-import { findModel } from '../../gate/find-model.ts';
-import type { Operation } from '../../gate/impact/operation.ts';
-import type { ImpactReport } from '../../gate/impact/report.ts';
-import { type Matrix, buildMatrix } from '../../gate/matrix/build-matrix.ts';
+import { checkAtServer, impactAtServer, matrixAtServer, versionAtServer } from '../../commands/api/client.ts';
+import { withWatcherVerdicts } from '../../commands/check/watcher-verdicts.ts';
+import { type CatalogOptions, type OpenCatalog, openCatalog, withMemory } from '../../commands/common/open-catalog.ts';
+import { assessImpactIn } from '../../commands/impact/impact.ts';
+import type { Operation } from '../../commands/impact/operation.ts';
+import type { ImpactReport } from '../../commands/impact/report.ts';
+import { type Matrix, buildMatrix } from '../../commands/matrix/build-matrix.ts';
+import { type CheckReport, checkModels } from '../../core/gate/check-models.ts';
+import { findModel } from '../../core/gate/find-model.ts';
 
 /** What answers one call of a tool: a gate in this process, or a running watcher. No names means all models in scope. */
 export interface Judge {

@@ -3,11 +3,11 @@ import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from '@mo
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { CatalogOptions } from '../../commands/open-catalog.ts';
-import { SetupError, reasonOf } from '../../support/errors.ts';
-import { VERSION } from '../../support/version.ts';
+import { LIMITS } from '../../commands/api/limits.ts';
+import type { CatalogOptions } from '../../commands/common/open-catalog.ts';
+import { SetupError, reasonOf } from '../../core/support/errors.ts';
+import { VERSION } from '../../util/version.ts';
 import { validated } from '../api/input.ts';
-import { LIMITS } from '../api/limits.ts';
 import { AS_WRITTEN } from '../json-schema.ts';
 import { guard, guardedAnswer } from './guard.ts';
 import { judgeAtServer, judgeHere } from './judge.ts';

@@ -1,10 +1,11 @@
-import { entityTypeOf, isModel, tableOrSelf } from '../../datahub/urn.ts';
-import type { ModelReport } from '../../gate/report.ts';
-import { mayMissModels } from '../../mirror/hidden.ts';
-import type { State } from '../../mirror/state.ts';
-import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
-import type { Target, Wanted } from './change.ts';
-import { hostsOf, isActive, modelCountOf, namedIn } from './incidents.ts';
+import type { ModelReport } from '../../core/gate/report.ts';
+import { entityTypeOf, isModel, tableOrSelf } from '../../core/urn/urn.ts';
+import type { Target, Wanted } from '../../datahub/writes/change.ts';
+import { hostsOf, isActive, modelCountOf, namedIn } from '../../datahub/writes/incidents.ts';
+import { setClaimedBefore, wasClaimedBefore } from '../../store/claims.ts';
+import { mayMissModels } from '../../store/hidden.ts';
+import type { State } from '../../store/state.ts';
+import { allModels, readVerdicts } from '../../store/verdicts.ts';
 
 // An incident's path is not remembered by a check, nor by the watcher after a wipe. Lost evidence must still resolve nothing.
 
@@ -26,15 +27,15 @@ export function mayBeUnchecked(incident: Target, reports: readonly ModelReport[]
 /** Whether an open incident or an asset's tag from before this state began must stay, although no model claims it. */
 export async function isInheritedUnchecked(state: State, entity: Target, { claims }: Wanted): Promise<boolean> {
   if (isModel(entity.urn)) return false;
-  if (entityTypeOf(entity.urn) !== 'incident') return mayBeClaimedUnseen(state, entity.urn, claims.size > 0);
-  const known = state.key('writes', 'known-incidents');
-  if (claims.size > 0 || !isActive(entity)) {
-    await state.run([[claims.size > 0 ? 'SADD' : 'SREM', known, entity.urn]]);
+  const isIncident = entityTypeOf(entity.urn) === 'incident';
+  if (claims.size > 0 || (isIncident && !isActive(entity))) {
+    await setClaimedBefore(state, [entity.urn], claims.size > 0);
     return false;
   }
-  const [isKnown] = await state.run<[number]>([['SISMEMBER', known, entity.urn]]);
-  if (isKnown) return false;
+  if (await wasClaimedBefore(state, entity.urn)) return false;
+  // It may be that of a model that the token may not list.
   if (await mayMissModels(state)) return true;
+  if (!isIncident) return false;
   const models = await allModels(state);
   const named = models.filter(namedIn(entity));
   const verdicts = await readVerdicts(state, named.length < modelCountOf(entity, state.name) ? models : named);
@@ -42,11 +43,4 @@ export async function isInheritedUnchecked(state: State, entity: Target, { claim
     entity,
     verdicts.flatMap(({ report }) => report ?? []),
   );
-}
-
-/** An asset that no model has claimed in this state may bear the tag of a model that the token may not list. */
-async function mayBeClaimedUnseen(state: State, asset: string, isClaimed: boolean): Promise<boolean> {
-  const known = state.key('writes', 'known-assets');
-  const [isKnown] = await state.run<[number]>([[isClaimed ? 'SADD' : 'SISMEMBER', known, asset]]);
-  return !isClaimed && !isKnown && mayMissModels(state);
 }

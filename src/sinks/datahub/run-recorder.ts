@@ -1,26 +1,18 @@
-import { type VerdictChange, diffReports } from '../../gate/diff.ts';
-import { fingerprintOf } from '../../gate/fingerprint.ts';
-import { type Finding, type Gap, type Verdict, identityOf } from '../../gate/report.ts';
-import { historyOf } from '../../mirror/diff-stream.ts';
-import type { State } from '../../mirror/state.ts';
-import type { StoredVerdict } from '../../mirror/verdicts.ts';
-import type { Target, WriteSettings } from './change.ts';
-import { storedVerdict } from './properties.ts';
-import { type Run, runChange } from './runs.ts';
+import { type VerdictChange, diffReports } from '../../core/gate/diff.ts';
+import { fingerprintOf } from '../../core/gate/fingerprint.ts';
+import { type Finding, type Gap, identityOf } from '../../core/gate/report.ts';
+import type { Target, WriteSettings } from '../../datahub/writes/change.ts';
+import { storedVerdict } from '../../datahub/writes/properties.ts';
+import { type Run, runChange } from '../../datahub/writes/runs.ts';
+import type { RecordedVerdict } from '../../store/deliveries.ts';
+import { historyOf } from '../../store/diff-stream.ts';
+import type { State } from '../../store/state.ts';
+import type { StoredVerdict } from '../../store/verdicts.ts';
 
 // A run records how the verdict differs from the last one recorded. So changes that cancel out while they are held, or
 // that came and went while nothing was written, leave no run.
 
 const MAX_FOLDED_DIFFS = 100;
-
-/** The verdict that DataHub's runs have reached. */
-export interface RecordedVerdict {
-  verdict: Verdict | null;
-  fingerprint?: string;
-  /** The diff that brought it, and its run. Both are unknown if it was read from the model's properties. */
-  diffId?: string;
-  run?: string;
-}
 
 export interface RunProgress {
   recorded?: RecordedVerdict;

@@ -1,13 +1,19 @@
-import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { GmsError } from '../../datahub/gms-http.ts';
-import type { Gms, StoredEntity } from '../../datahub/gms.ts';
-import type { State } from '../../mirror/state.ts';
-import { printable } from '../../support/text.ts';
-import { noteProblem } from '../sink.ts';
-import { replacement, stampOf } from './change.ts';
+import { printable } from '../../core/support/text.ts';
+import type { Gms, StoredEntity } from '../../datahub/gms/client.ts';
+import { GmsError } from '../../datahub/gms/http.ts';
+import { replacement, stampOf } from '../../datahub/writes/change.ts';
+import { noteProblem } from '../../store/outputs.ts';
+import type { State } from '../../store/state.ts';
+import {
+  noteProbation,
+  noteRival,
+  noteWriterHeld,
+  openWriterRecord,
+  setStandingBy,
+} from '../../store/writer-record.ts';
 
 // Two installations with one prefix would undo each other's writes for ever, so DataHub holds the name of the one that
 // may write. It has no heartbeat, since an idle watcher writes nothing:
@@ -34,11 +40,6 @@ const storedLease = z.object({
 /** A run, because every release has the type, and the token may already write runs. */
 export function writerLeaseUrn(prefix: string): string {
   return `urn:li:dataProcessInstance:${prefix}-writer`;
-}
-
-/** Whether this installation was last found to have given way to another. */
-export async function isStandingBy(state: State): Promise<boolean> {
-  return (await state.fields('writes:lease', ['isStandingBy'])).isStandingBy === '1';
 }
 
 interface Position {
@@ -83,40 +84,33 @@ export class WriterLease {
 
   async #contend(attemptsLeft = 2): Promise<Position> {
     const state = this.#state;
-    const key = state.key('writes:lease');
-    // Ids sort by age.
-    await state.run([['HSETNX', key, 'id', `${new Date(Date.now()).toISOString()}-${randomBytes(4).toString('hex')}`]]);
-    const own = await state.fields('writes:lease', ['id', 'hasHeld', 'retryAt', 'probationEndsAt', 'rival']);
-    const { id = '' } = own;
+    const own = await openWriterRecord(state);
+    const { id } = own;
     const urn = writerLeaseUrn(state.name);
     const [entity = { urn, aspects: new Map() }] = await this.#gms.get('dataProcessInstance', [urn], [ASPECT]);
     const lease = storedLease.safeParse(entity.aspects.get(ASPECT)?.value).data;
     const { holder, host, rivalHost } = lease?.customProperties ?? {};
     const now = Date.now();
     // A time further ahead than was ever set comes from a clock that has since been put back.
-    const isAhead = (time: string | undefined, maxMs: number): boolean =>
-      now < Number(time) && Number(time) <= now + maxMs;
+    const isAhead = (time: number | undefined, maxMs: number): boolean =>
+      time !== undefined && now < time && time <= now + maxMs;
 
     if (holder === id) {
-      if (!own.hasHeld) await state.run([['HSET', key, 'hasHeld', 1]]);
+      if (!own.hasHeld) await noteWriterHeld(state);
       if (isAhead(own.probationEndsAt, PROBATION_MS)) return { mayWrite: false, rival: own.rival };
       const isRecent = Math.abs(now - (lease?.created.time ?? 0)) < RIVAL_REMEMBERED_MS;
       return { mayWrite: true, rival: isRecent ? rivalHost : undefined };
     }
     const rival = own.hasHeld ? host : undefined;
     const isYounger = rival !== undefined && holder !== undefined && holder < id;
-    if (isYounger && own.retryAt === undefined)
-      await state.run([['HSET', key, 'retryAt', now + STANDBY_MS, 'rival', rival]]);
+    if (isYounger && own.retryAt === undefined) await noteRival(state, rival, now + STANDBY_MS);
     if (isYounger && (own.retryAt === undefined || isAhead(own.retryAt, STANDBY_MS))) return { mayWrite: false, rival };
 
     // This also fails if Redis has been wiped meanwhile, so that a stale id never displaces its successor.
-    await state.run([['HSET', key, 'probationEndsAt', isYounger ? now + PROBATION_MS : 0]]);
+    await noteProbation(state, isYounger ? now + PROBATION_MS : 0);
     if (!(await this.#take(entity, { holder: id, host: hostname(), rivalHost: isYounger ? undefined : rival })))
       return attemptsLeft > 0 ? this.#contend(attemptsLeft - 1) : this.#position;
-    await state.run([
-      ['HSET', key, 'hasHeld', 1],
-      ['HDEL', key, 'retryAt'],
-    ]);
+    await noteWriterHeld(state);
     return { mayWrite: !isYounger, rival };
   }
 
@@ -143,7 +137,7 @@ export class WriterLease {
     const isFirst = this.#checkedAt === -Infinity;
     this.#position = position;
     if (problem === undefined && before === undefined && !isFirst) return;
-    await state.run([['HSET', state.key('writes:lease'), 'isStandingBy', position.mayWrite ? 0 : 1]]);
+    await setStandingBy(state, !position.mayWrite);
     await noteProblem(state, PROBLEM, problem);
     if (problem === before) return;
     if (problem === undefined)

@@ -1,12 +1,12 @@
-import { CatalogReader, type CatalogSource } from '../../facts/catalog.ts';
-import { assembleEntity } from '../../facts/entity.ts';
-import type { ModelReport } from '../../gate/report.ts';
-import { diffsById } from '../../mirror/diff-stream.ts';
-import type { State } from '../../mirror/state.ts';
-import { readEntities } from '../../mirror/stored-entities.ts';
-import { reasonOf } from '../../support/errors.ts';
-import { type FailureLog, Fatal, within } from '../../support/loop.ts';
-import type { Concern } from './concerns.ts';
+import { CatalogReader, type CatalogSource } from '../../core/facts/catalog.ts';
+import { assembleEntity } from '../../core/facts/entity.ts';
+import type { ModelReport } from '../../core/gate/report.ts';
+import { reasonOf } from '../../core/support/errors.ts';
+import { diffsById } from '../../store/diff-stream.ts';
+import type { State } from '../../store/state.ts';
+import { readEntities } from '../../store/stored-entities.ts';
+import { type FailureLog, Fatal, within } from '../../util/loop.ts';
+import type { Concern } from '../../core/cause/concerns.ts';
 import { contextOf } from './context.ts';
 import { type SlackSettings, keyOf, routeFor } from './routes.ts';
 

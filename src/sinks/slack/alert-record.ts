@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { Gms } from '../../datahub/gms.ts';
-import { hasPlatformResources } from '../../datahub/platform-resources.ts';
-import { alertRecordUrn } from '../../facts/own-writes.ts';
-import { compareText } from '../../support/collections.ts';
-import { digestOf } from '../../support/digest.ts';
-import { SetupError } from '../../support/errors.ts';
-import { type Concern, isHeardOf } from './concerns.ts';
-import type { Cause, Ledger } from './ledger.ts';
+import { alertRecordUrn } from '../../core/facts/own-writes.ts';
+import { compareText } from '../../core/support/collections.ts';
+import { digestOf } from '../../core/support/digest.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import type { Gms } from '../../datahub/gms/client.ts';
+import { hasPlatformResources } from '../../datahub/gms/platform-resources.ts';
+import { type Concern, isHeardOf } from '../../core/cause/concerns.ts';
+import type { Cause, Ledger } from '../../store/slack/ledger.ts';
 import {
   type Part,
   RECORD_ASPECT,

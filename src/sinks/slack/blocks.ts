@@ -1,5 +1,5 @@
 import type { KnownBlock } from '@slack/web-api';
-import { printable } from '../../support/text.ts';
+import { printable } from '../../core/support/text.ts';
 
 // Slack allows 3,000 characters in a section, and refuses messages well inside its documented total.
 export const LONGEST_NAME = 200;

@@ -1,4 +1,5 @@
-import { type KnownBlock, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
+import { LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
+import type { SlackMessage, Thread } from '../../store/slack/message.ts';
 import { SlackError, refuse } from './errors.ts';
 import { postToWebhook } from './incoming-webhook.ts';
 import type { Destination, SlackSettings } from './routes.ts';
@@ -10,20 +11,6 @@ const LONGEST_SHORT_EDIT = 900;
 const TOO_LARGE = /^(invalid_blocks|msg_too_long|msg_blocks_too_long)/;
 const NOT_EDITABLE =
   /^(message_not_found|cant_update_message|edit_window_closed|channel_not_found|is_archived|is_inactive)/;
-
-export interface SlackMessage {
-  /** Complete in itself: it is the notification, and all that is sent if Slack refuses the blocks. */
-  text: string;
-  blocks?: KnownBlock[];
-}
-
-export interface Thread {
-  /** As configured when the thread began. After a change of channel, news starts afresh. */
-  channel: string;
-  /** An edit takes only the id. */
-  channelId: string;
-  ts: string;
-}
 
 export function webClientOptions(apiUrl?: string): Required<Pick<WebClientOptions, 'logger'>> & WebClientOptions {
   const ignore = (): void => {};

@@ -1,12 +1,12 @@
-import { nameOf, tableOrSelf } from '../../datahub/urn.ts';
-import type { Catalog } from '../../facts/catalog.ts';
-import { namesOf } from '../../facts/labels.ts';
-import { siblingsOf } from '../../facts/siblings.ts';
-import type { ModelReport } from '../../gate/report.ts';
-import type { Diff } from '../../mirror/diff-stream.ts';
+import type { Catalog } from '../../core/facts/catalog.ts';
+import { namesOf } from '../../core/facts/labels.ts';
+import { siblingsOf } from '../../core/facts/siblings.ts';
+import type { ModelReport } from '../../core/gate/report.ts';
+import { listOf, nonEmpty } from '../../core/support/collections.ts';
+import { nameOf, tableOrSelf } from '../../core/urn/urn.ts';
 import { describeCuts, ownersToAsk } from '../../reports/digest.ts';
-import { listOf, nonEmpty } from '../../support/collections.ts';
-import type { Concern, Context } from './concerns.ts';
+import type { Diff } from '../../store/diff-stream.ts';
+import type { Concern, Context } from '../../core/cause/concerns.ts';
 
 const MOST_OWNERS = 5;
 

@@ -1,5 +1,5 @@
-import { SetupError, reasonOf } from '../../support/errors.ts';
-import { scrubQuoted } from '../../support/secrets.ts';
+import { SetupError, reasonOf } from '../../core/support/errors.ts';
+import { scrubQuoted } from '../../core/support/secrets.ts';
 
 const ADVICE: Record<string, string> = {
   invalid_auth: 'check SLACK_BOT_TOKEN',

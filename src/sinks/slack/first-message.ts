@@ -1,7 +1,7 @@
-import { compareText } from '../../support/collections.ts';
-import { digestOf } from '../../support/digest.ts';
-import type { Thread } from './client.ts';
-import { type Cause, type Edit, snoozeEnd } from './ledger.ts';
+import { compareText } from '../../core/support/collections.ts';
+import { digestOf } from '../../core/support/digest.ts';
+import { type Cause, type Edit, snoozeEnd } from '../../store/slack/ledger.ts';
+import type { Thread } from '../../store/slack/message.ts';
 import { type Presentation, causeMessage } from './messages.ts';
 import type { News } from './news.ts';
 

@@ -1,4 +1,4 @@
-import { reasonOf } from '../../support/errors.ts';
+import { reasonOf } from '../../core/support/errors.ts';
 import { SlackError } from './errors.ts';
 
 /** Plain `fetch`, because Slack's webhook package hides `Retry-After`. The URL is a secret and stays out of errors. */

@@ -1,10 +1,10 @@
-import { DueSet } from '../../mirror/due-set.ts';
-import { allModels, readVerdicts } from '../../mirror/verdicts.ts';
-import type { FailureLog } from '../../support/loop.ts';
-import { noteProblem } from '../sink.ts';
+import { concernsAfter } from '../../core/cause/concerns.ts';
+import { DueSet } from '../../store/due-set.ts';
+import { noteProblem } from '../../store/outputs.ts';
+import type { Ledger } from '../../store/slack/ledger.ts';
+import { allModels, readVerdicts } from '../../store/verdicts.ts';
+import type { FailureLog } from '../../util/loop.ts';
 import { type AddressingOptions, addContexts } from './addressing.ts';
-import { concernsAfter } from './concerns.ts';
-import type { Ledger } from './ledger.ts';
 
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;

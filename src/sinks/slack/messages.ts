@@ -1,16 +1,16 @@
 import type { KnownBlock } from '@slack/web-api';
-import { uiLink } from '../../datahub/ui-link.ts';
-import { isModel, nameOf, shortName } from '../../datahub/urn.ts';
+import { type Context, type Ending, hasWorsened, isPromoted } from '../../core/cause/concerns.ts';
+import { distinctBy, listOf, sortedUnique } from '../../core/support/collections.ts';
+import { formatDuration } from '../../core/support/duration.ts';
+import { listSome, plural } from '../../core/support/text.ts';
+import { formatInstant } from '../../core/support/time.ts';
+import { uiLink } from '../../core/urn/ui-link.ts';
+import { isModel, nameOf, shortName } from '../../core/urn/urn.ts';
 import { pageLink } from '../../reports/page-addresses.ts';
 import { foldVersions, nameVersions } from '../../reports/versions.ts';
-import { distinctBy, listOf, sortedUnique } from '../../support/collections.ts';
-import { formatDuration } from '../../support/duration.ts';
-import { listSome, plural } from '../../support/text.ts';
-import { formatInstant } from '../../support/time.ts';
+import { type Marks, splitCauseId } from '../../store/slack/ledger.ts';
+import type { SlackMessage } from '../../store/slack/message.ts';
 import { LONGEST_NAME, LONGEST_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
-import type { SlackMessage } from './client.ts';
-import { type Context, type Ending, hasWorsened, isPromoted } from './concerns.ts';
-import { type Marks, splitCauseId } from './ledger.ts';
 import type { News } from './news.ts';
 import type { ButtonSettings } from './routes.ts';
 

@@ -1,7 +1,7 @@
-import { compareText, groupBy } from '../../support/collections.ts';
+import { compareText, groupBy } from '../../core/support/collections.ts';
 import { type Waits, releaseTime } from '../hold.ts';
-import { type Concern, type Standing, hasWorsened, isPromoted } from './concerns.ts';
-import { type Cause, snoozeEnd } from './ledger.ts';
+import { type Concern, type Standing, hasWorsened, isPromoted } from '../../core/cause/concerns.ts';
+import { type Cause, snoozeEnd } from '../../store/slack/ledger.ts';
 
 /** What Slack has not yet been told about some models of one cause. */
 export interface News {

@@ -1,9 +1,9 @@
-import type { Backlog } from '../../mirror/backlog.ts';
-import type { Loss } from '../../mirror/rebuild.ts';
-import { plural } from '../../support/text.ts';
-import { formatInstant } from '../../support/time.ts';
+import { plural } from '../../core/support/text.ts';
+import { formatInstant } from '../../core/support/time.ts';
+import type { Backlog } from '../../store/backlog.ts';
+import type { Loss } from '../../store/rebuild.ts';
+import type { SlackMessage } from '../../store/slack/message.ts';
 import { LONGEST_SENTENCE, asText, markup, plain } from './blocks.ts';
-import type { SlackMessage } from './client.ts';
 import { digestMessage } from './messages.ts';
 import type { News } from './news.ts';
 

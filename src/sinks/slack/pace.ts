@@ -1,5 +1,6 @@
-import { type State, toPairs } from '../../mirror/state.ts';
-import { backoff } from '../../support/loop.ts';
+import { SlackProgress } from '../../store/slack/progress.ts';
+import type { State } from '../../store/state.ts';
+import { backoff } from '../../util/loop.ts';
 import { SlackError } from './errors.ts';
 
 /** Slack takes about one message a second in a channel, and 50 edits a minute. */
@@ -13,17 +14,16 @@ const ALL_ROUTES = 'posts';
 
 /** When each lane may next be used. It is kept in Redis, so that another process or a restart honours it too. */
 export class Pace {
-  readonly #state: State;
+  readonly #progress: SlackProgress;
   readonly #failures = new Map<string, number>();
   #quietUntil = new Map<string, number>();
 
   constructor(state: State) {
-    this.#state = state;
+    this.#progress = new SlackProgress(state);
   }
 
   async refresh(): Promise<void> {
-    const [fields] = await this.#state.run<[string[]]>([['HGETALL', this.#state.key('slack', 'pace')]]);
-    this.#quietUntil = new Map(toPairs(fields).map(([lane, until]) => [lane, Number(until)]));
+    this.#quietUntil = await this.#progress.rateLimits();
   }
 
   freeAt(lane: string): number {
@@ -44,6 +44,6 @@ export class Pace {
   }
 
   async #hold(lane: string, ms: number): Promise<void> {
-    await this.#state.run([['HSET', this.#state.key('slack', 'pace'), lane, Date.now() + ms]]);
+    await this.#progress.limitUntil(lane, Date.now() + ms);
   }
 }

@@ -1,10 +1,11 @@
-import type { State } from '../../mirror/state.ts';
-import { reasonOf } from '../../support/errors.ts';
-import type { FailureLog } from '../../support/loop.ts';
-import { noteProblem } from '../sink.ts';
-import type { SlackClient, SlackMessage, Thread } from './client.ts';
+import { reasonOf } from '../../core/support/errors.ts';
+import { noteProblem } from '../../store/outputs.ts';
+import type { Edit } from '../../store/slack/ledger.ts';
+import type { SlackMessage, Thread } from '../../store/slack/message.ts';
+import type { State } from '../../store/state.ts';
+import type { FailureLog } from '../../util/loop.ts';
+import type { SlackClient } from './client.ts';
 import { SlackError } from './errors.ts';
-import type { Edit } from './ledger.ts';
 import { EDITS, Pace } from './pace.ts';
 import { type SlackSettings, destinationOf } from './routes.ts';
 

@@ -1,11 +1,12 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { z } from 'zod';
-import type { Proposal, StoredEntity } from '../../datahub/gms.ts';
-import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../facts/own-writes.ts';
-import { SetupError } from '../../support/errors.ts';
-import { proposal } from '../datahub/change.ts';
-import type { Concern } from './concerns.ts';
-import type { Cause } from './ledger.ts';
+import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../core/facts/own-writes.ts';
+import type { Proposal } from '../../core/gate/audit.ts';
+import { SetupError } from '../../core/support/errors.ts';
+import type { StoredEntity } from '../../datahub/gms/client.ts';
+import { proposal } from '../../datahub/writes/change.ts';
+import type { Concern } from '../../core/cause/concerns.ts';
+import type { Cause } from '../../store/slack/ledger.ts';
 
 // The record is a few platform resources: an index, the causes by the first digit of their ids, and a list of models.
 

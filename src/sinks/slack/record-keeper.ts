@@ -1,15 +1,16 @@
 import type { Logger } from 'pino';
-import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../facts/own-writes.ts';
-import { DueSet } from '../../mirror/due-set.ts';
-import { beginRebuild } from '../../mirror/rebuild.ts';
-import { type State, StateLost } from '../../mirror/state.ts';
-import type { Audit } from '../../mirror/audit-entry.ts';
-import { isStandingBy } from '../datahub/writer-lease.ts';
+import { ALERT_RECORD_PARTS, alertRecordUrn } from '../../core/facts/own-writes.ts';
+import type { Audit } from '../../core/gate/audit.ts';
+import { DueSet } from '../../store/due-set.ts';
+import { beginRebuild } from '../../store/rebuild.ts';
+import { Ledger } from '../../store/slack/ledger.ts';
+import { SlackProgress } from '../../store/slack/progress.ts';
+import { StartedWrites } from '../../store/started-writes.ts';
+import { type State, StateLost } from '../../store/state.ts';
+import { isStandingBy } from '../../store/writer-record.ts';
 import { LeasedRounds } from '../leased-rounds.ts';
 import type { Sink } from '../sink.ts';
-import { StartedWrites } from '../started-writes.ts';
 import { type AlertRecord, NO_ALERT_RECORD } from './alert-record.ts';
-import { Ledger } from './ledger.ts';
 import type { Part } from './record-format.ts';
 
 const LONGEST_BACKOFF_MS = 30_000;
@@ -22,32 +23,30 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
   const rounds = new LeasedRounds(shared, { name, failure, longestBackoffMs: LONGEST_BACKOFF_MS, log });
   const { state } = rounds;
   const [ledger, unsaved] = [new Ledger(state), new DueSet(state, 'slack:unsaved')];
+  const progress = new SlackProgress(state);
   let hasWarned = false;
 
   const save = async (): Promise<number> => {
-    const [[restoredUpTo, told, toldBeforeLoss, isRecordStale]] = await state.run<[(string | null)[]]>([
-      ['HMGET', state.key('meta'), 'restoredUpTo', 'toldAt', 'toldBeforeLoss', 'isRecordStale'],
-    ]);
+    const { restoredUpTo, toldAt = 0, toldBeforeLoss, isRecordStale } = await progress.position();
     // An empty ledger must not replace the record that is to fill it.
-    if (restoredUpTo === null) return Infinity;
+    if (restoredUpTo === undefined) return Infinity;
     const claim = await unsaved.claim(CONTENT_PARTS.length, 0);
     if (claim.members.length === 0) return Infinity;
-    // The parts claimed must be just those that changed up to `told`.
-    const [toldSince] = await state.run([['HGET', state.key('meta'), 'toldAt']]);
-    if (toldSince !== told) return 0;
+    // The parts claimed must be just those that changed up to `toldAt`.
+    if (((await progress.position()).toldAt ?? 0) !== toldAt) return 0;
 
     const isSupported = await record.isSupported();
     if (!isSupported && !hasWarned) log.warn(NO_ALERT_RECORD);
     hasWarned = !isSupported;
     if (!isSupported || (await isStandingBy(state))) {
-      await state.run([['HSET', state.key('meta'), 'isRecordStale', 1]]);
+      await progress.setRecordStale(true);
       await unsaved.settle(claim);
       await rounds.succeeded();
       return 0;
     }
     const before = await record.index();
     // DataHub knows of a later alert than Redis does, and no rebuild has reckoned with it.
-    if (before && before.toldAt > Math.max(Number(told), Number(toldBeforeLoss))) {
+    if (before && before.toldAt > Math.max(toldAt, toldBeforeLoss)) {
       await beginRebuild(state, { isRewound: true, toldAt: before.toldAt });
       throw new StateLost();
     }
@@ -57,10 +56,10 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
     const started = new StartedWrites(state, audit);
     await started.recover([target]);
     await started.during(target, write, async () => {
-      const written = await record.save(ledger, parts, Number(told), before);
+      const written = await record.save(ledger, parts, toldAt, before);
       if (written.length > 0) await audit([{ ...write, outcome: 'done' }]);
     });
-    if (isRecordStale) await state.run([['HDEL', state.key('meta'), 'isRecordStale']]);
+    if (isRecordStale) await progress.setRecordStale(false);
     await unsaved.settle(claim);
     await rounds.succeeded();
     return 0;

@@ -1,7 +1,7 @@
-import type { Catalog } from '../../facts/catalog.ts';
-import { type Selector, selects } from '../../facts/selector.ts';
-import { type Severity, isAtLeast } from '../../rules/rule.ts';
-import { digestOf } from '../../support/digest.ts';
+import type { Catalog } from '../../core/facts/catalog.ts';
+import { type Selector, selects } from '../../core/facts/selector.ts';
+import { type Severity, isAtLeast } from '../../core/rules/rule.ts';
+import { digestOf } from '../../core/support/digest.ts';
 
 export type Destination = { channel: string } | { webhookUrl: string };
 

@@ -1,23 +1,24 @@
-import { readHidden } from '../../mirror/hidden.ts';
-import { Lease } from '../../mirror/lease.ts';
-import { LogPosition } from '../../mirror/log-position.ts';
-import type { Loss } from '../../mirror/rebuild.ts';
-import { countVerdicts } from '../../mirror/verdicts.ts';
-import { groupBy } from '../../support/collections.ts';
-import { FailureLog, pause } from '../../support/loop.ts';
+import { groupBy } from '../../core/support/collections.ts';
+import { readHidden } from '../../store/hidden.ts';
+import { Lease } from '../../store/lease.ts';
+import { LogPosition } from '../../store/log-position.ts';
+import type { Loss } from '../../store/rebuild.ts';
+import { type Cause, Ledger, snoozeEnd, splitCauseId } from '../../store/slack/ledger.ts';
+import type { Digest } from '../../store/slack/progress.ts';
+import { countVerdicts } from '../../store/verdicts.ts';
+import { FailureLog, pause } from '../../util/loop.ts';
 import type { Waits } from '../hold.ts';
 import type { Sink } from '../sink.ts';
 import type { AddressingOptions } from './addressing.ts';
 import type { AlertRecord } from './alert-record.ts';
+import { withEdit } from './first-message.ts';
 import { Intake } from './intake.ts';
 import { tellOfLag } from './lag-notice.ts';
-import { type Cause, Ledger, snoozeEnd, splitCauseId } from './ledger.ts';
 import { type News, newsOf, summaryOf } from './news.ts';
 import { rebuiltMessage, startMessage } from './notices.ts';
 import { EDITS } from './pace.ts';
-import { withEdit } from './first-message.ts';
 import { Poster } from './poster.ts';
-import { type Digest, Recovery } from './recovery.ts';
+import { Recovery } from './recovery.ts';
 import { destinationOf, keyOf } from './routes.ts';
 import { takeInStrays } from './strays.ts';
 import { Teller, type TellerOptions } from './teller.ts';
@@ -60,7 +61,7 @@ export class SlackSink implements Sink {
 
   async start(): Promise<void> {
     const { state, record, client } = this.#options;
-    if (!record) await state.run([['DEL', state.key('slack', 'unsaved')]]);
+    if (!record) await new Ledger(state).forgetUnsaved();
     await this.#intake.start();
     // Logged, not fatal: Slack must not stop the gate, and the alerts keep until it is put right.
     await client.verify().catch((error: unknown) => this.#failures.report('Alerts cannot be sent', error));

@@ -1,7 +1,7 @@
 import { SocketModeClient } from '@slack/socket-mode';
 import type { Logger } from 'pino';
-import { reasonOf } from '../../support/errors.ts';
-import { FailureLog, pause, repeat } from '../../support/loop.ts';
+import { reasonOf } from '../../core/support/errors.ts';
+import { FailureLog, pause, repeat } from '../../util/loop.ts';
 import type { Buttons } from './buttons.ts';
 import { webClientOptions } from './client.ts';
 import { SlackError } from './errors.ts';

@@ -7,12 +7,12 @@ import fc from 'fast-check';
 import lz4 from 'lz4js';
 import snappy from 'snappyjs';
 import { encodeChangeLog } from '../../../dev/datahub/changelog/encode.ts';
-import { DamagedBatch, decompress } from '../../../src/changelog/codecs.ts';
 import { Undecodable, decode, peek } from '../../../src/changelog/decode.ts';
+import { DamagedBatch, decompress } from '../../../src/changelog/kafka/codecs.ts';
 import { KNOWN_LAYOUTS } from '../../../src/changelog/layouts.ts';
-import { PathMatcher, fieldEntityPaths } from '../../../src/datahub/field-path.ts';
-import * as urns from '../../../src/datahub/urn.ts';
-import { parsePythonLiteral } from '../../../src/support/python-literal.ts';
+import { parsePythonLiteral } from '../../../src/core/support/python-literal.ts';
+import { PathMatcher, fieldEntityPaths } from '../../../src/core/urn/field-path.ts';
+import * as urns from '../../../src/core/urn/urn.ts';
 import { TEXT, ZSTD_TEXT, damaged, glueFramed, hex, textOf, xerial, xerialOf } from './inputs.ts';
 
 /** Processor time for one case, which a busy machine does not stretch. Most take less than a millisecond. */

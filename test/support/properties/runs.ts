@@ -1,6 +1,6 @@
 // How the properties are run: the same cases every time, unless REGATE_PROPERTY_RUNS asks for more.
 import type { AspectRecord } from '../../../dev/harness/estate.ts';
-import { evaluateModel } from '../../../src/gate/evaluate.ts';
+import { evaluateModel } from '../../../src/core/gate/evaluate.ts';
 import { NOW, catalogOf, churn, policyFrom } from '../gate.ts';
 
 const asked = Number(process.env['REGATE_PROPERTY_RUNS'] ?? 0);

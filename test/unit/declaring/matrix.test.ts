@@ -13,9 +13,9 @@ import {
   schema,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { shortName } from '../../../src/datahub/urn.ts';
-import { type MatrixRequest, buildMatrix } from '../../../src/gate/matrix/build-matrix.ts';
-import { formatMatrix } from '../../../src/reports/matrix.ts';
+import { type MatrixRequest, buildMatrix } from '../../../src/commands/matrix/build-matrix.ts';
+import { formatMatrix } from '../../../src/commands/matrix/text.ts';
+import { shortName } from '../../../src/core/urn/urn.ts';
 import { regate } from '../../support/cli.ts';
 import { asProposals, catalogOf, churn, mart, policyFrom, raw, scratchFile } from '../../support/gate.ts';
 

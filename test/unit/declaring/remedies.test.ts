@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { type AspectRecord, PII, column, columnTagged, lineage, model, schema } from '../../../dev/harness/estate.ts';
-import { inheritedLabels } from '../../../src/gate/remedies.ts';
+import { inheritedLabels } from '../../../src/commands/fix/remedies.ts';
 import { catalogOf, churn, gate, mart, policyFrom, raw } from '../../support/gate.ts';
 
 const struct = ['profile', 'profile.email', 'profile.tenure'];

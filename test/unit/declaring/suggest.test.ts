@@ -11,10 +11,10 @@ import {
   record,
   schema,
 } from '../../../dev/harness/estate.ts';
-import { shortName } from '../../../src/datahub/urn.ts';
-import { readDeclarationFile } from '../../../src/commands/declare/declaration-file.ts';
-import { type Candidate, suggestDeclarations } from '../../../src/commands/declare/candidates.ts';
 import { suggestionsText } from '../../../src/commands/declare/candidates-text.ts';
+import { type Candidate, suggestDeclarations } from '../../../src/commands/declare/candidates.ts';
+import { readDeclarationFile } from '../../../src/commands/declare/declaration-file.ts';
+import { shortName } from '../../../src/core/urn/urn.ts';
 import { regate } from '../../support/cli.ts';
 import { asProposals, catalogOf, churn, mart, policyFrom, scratchFile } from '../../support/gate.ts';
 

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { column, dataJob, dataset, deployment } from '../../../dev/harness/estate.ts';
-import { isDataset, tableOrSelf } from '../../../src/datahub/urn.ts';
-import type { LineageGraph } from '../../../src/gate/lineage-graph.ts';
-import type { Finding, Gap, ModelReport } from '../../../src/gate/report.ts';
-import { FOLD_LIMITS, fold } from '../../../src/reports/html/graph/fold.ts';
-import { layOut } from '../../../src/reports/html/graph/layout.ts';
-import { pictureOf } from '../../../src/reports/html/graph/picture.ts';
-import { sceneOf } from '../../../src/reports/html/graph/scene.ts';
-import { SEVERITIES } from '../../../src/rules/rule.ts';
+import type { LineageGraph } from '../../../src/core/gate/lineage-graph.ts';
+import type { Finding, Gap, ModelReport } from '../../../src/core/gate/report.ts';
+import { SEVERITIES } from '../../../src/core/rules/rule.ts';
+import { isDataset, tableOrSelf } from '../../../src/core/urn/urn.ts';
+import { FOLD_LIMITS, fold } from '../../../src/web/report/graph/fold.ts';
+import { layOut } from '../../../src/web/report/graph/layout.ts';
+import { pictureOf } from '../../../src/web/report/graph/picture.ts';
+import { sceneOf } from '../../../src/web/report/graph/scene.ts';
 import { churn, gate, healthy } from '../../support/gate.ts';
 import { TIMEOUT, runs } from '../../support/properties/runs.ts';
 

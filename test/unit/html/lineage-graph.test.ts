@@ -17,13 +17,13 @@ import {
   record,
   table,
 } from '../../../dev/harness/estate.ts';
-import { shortName } from '../../../src/datahub/urn.ts';
-import { lineageGraphOf } from '../../../src/gate/lineage-graph.ts';
-import { fold } from '../../../src/reports/html/graph/fold.ts';
-import { labelOf, shorten } from '../../../src/reports/html/graph/labels.ts';
-import { layOut } from '../../../src/reports/html/graph/layout.ts';
-import { type Port, pictureOf } from '../../../src/reports/html/graph/picture.ts';
-import { sceneOf } from '../../../src/reports/html/graph/scene.ts';
+import { lineageGraphOf } from '../../../src/core/gate/lineage-graph.ts';
+import { shortName } from '../../../src/core/urn/urn.ts';
+import { fold } from '../../../src/web/report/graph/fold.ts';
+import { labelOf, shorten } from '../../../src/web/report/graph/labels.ts';
+import { layOut } from '../../../src/web/report/graph/layout.ts';
+import { type Port, pictureOf } from '../../../src/web/report/graph/picture.ts';
+import { sceneOf } from '../../../src/web/report/graph/scene.ts';
 import { NOW, catalogOf, churn, gate, healthy, mart, noLabel, policyFrom, raw } from '../../support/gate.ts';
 
 async function graphOf(records: AspectRecord[], written?: object) {

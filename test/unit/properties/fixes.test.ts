@@ -1,11 +1,11 @@
 // Each fix is made to the abstract estate, and the records that it changes are given to `impact` as a metadata file.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { AspectLog } from '../../../src/datahub/metadata-files.ts';
-import { editsOfRecords } from '../../../src/datahub/record-edits.ts';
-import { evaluateModel } from '../../../src/gate/evaluate.ts';
-import { assessImpact } from '../../../src/gate/impact/assess.ts';
-import type { Finding } from '../../../src/gate/report.ts';
+import { assessImpact } from '../../../src/commands/impact/assess.ts';
+import { editsOfRecords } from '../../../src/commands/impact/record-edits.ts';
+import { evaluateModel } from '../../../src/core/gate/evaluate.ts';
+import type { Finding } from '../../../src/core/gate/report.ts';
+import { AspectLog } from '../../../src/datahub/files/metadata-files.ts';
 import { NOW, asProposals, churn, policyFrom } from '../../support/gate.ts';
 import { type Estate, estates } from '../../support/properties/estates.ts';
 import { columnId, inputsOf, tableId } from '../../support/properties/oracle.ts';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { type AspectRecord, mlModel, record } from '../../../dev/harness/estate.ts';
-import { buildMatrix } from '../../../src/gate/matrix/build-matrix.ts';
-import { MATRIX_RESULTS, isLeak } from '../../../src/gate/matrix/outcome.ts';
+import { buildMatrix } from '../../../src/commands/matrix/build-matrix.ts';
+import { MATRIX_RESULTS, isLeak } from '../../../src/commands/matrix/outcome.ts';
 import { catalogOf, gate, policyFrom } from '../../support/gate.ts';
 import { estates } from '../../support/properties/estates.ts';
 import { render } from '../../support/properties/render.ts';

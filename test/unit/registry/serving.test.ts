@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { type AspectRecord, owned, record, tagged } from '../../../dev/harness/estate.ts';
-import { evaluateModel } from '../../../src/gate/evaluate.ts';
-import { findModel, findModels } from '../../../src/gate/find-model.ts';
+import { evaluateModel } from '../../../src/core/gate/evaluate.ts';
+import { findModel, findModels } from '../../../src/core/gate/find-model.ts';
 import { formatReport } from '../../../src/reports/format.ts';
 import { NOW } from '../../support/gate.ts';
 import { type Registry, brief, checkAll, gatingWith, groupOf, ingested, remarksIn, v } from '../../support/registry.ts';

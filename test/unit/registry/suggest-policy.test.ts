@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { type AspectRecord, dataset, table } from '../../../dev/harness/estate.ts';
+import type { OpenCatalog } from '../../../src/commands/common/open-catalog.ts';
 import { suggestedPolicyText } from '../../../src/commands/declare/policy-text.ts';
 import { suggestPolicy } from '../../../src/commands/declare/suggest-policy.ts';
-import { draftAllWaivers } from '../../../src/commands/waive.ts';
-import type { OpenCatalog } from '../../../src/commands/open-catalog.ts';
+import { draftAllWaivers } from '../../../src/commands/exceptions/waive.ts';
 import { NOW, without } from '../../support/gate.ts';
 import { type Registered, type Registry, checkAll, gatingWith, groupOf, ingested, v } from '../../support/registry.ts';
 import { shop, trainedOn } from './estate.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { type AspectRecord, INGESTED_AT, column, dataset, record, schema, table } from '../../../dev/harness/estate.ts';
-import { labelHintsIn } from '../../../src/facts/label-hints.ts';
+import { labelHintsIn } from '../../../src/core/facts/label-hints.ts';
 import { namesInSource } from '../../../src/mlflow/dataset-sources.ts';
 import { formatReport } from '../../../src/reports/format.ts';
 import { NOW, observed } from '../../support/gate.ts';

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { testResult } from '../../../dev/harness/dbt.ts';
 import {
   type AspectRecord,
   assertion,
@@ -11,8 +12,7 @@ import {
   schema,
   table,
 } from '../../../dev/harness/estate.ts';
-import { testResult } from '../../../dev/harness/dbt.ts';
-import { diffReports } from '../../../src/gate/diff.ts';
+import { diffReports } from '../../../src/core/gate/diff.ts';
 import {
   type Case,
   DAY,

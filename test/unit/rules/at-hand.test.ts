@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { record } from '../../../dev/harness/estate.ts';
-import { CatalogReader } from '../../../src/facts/catalog.ts';
-import { assembleEntity } from '../../../src/facts/entity.ts';
-import { evaluateModel } from '../../../src/gate/evaluate.ts';
-import { loadPolicy } from '../../../src/policy/load.ts';
+import { loadPolicy } from '../../../src/config/policy/load.ts';
+import { CatalogReader } from '../../../src/core/facts/catalog.ts';
+import { assembleEntity } from '../../../src/core/facts/entity.ts';
+import { evaluateModel } from '../../../src/core/gate/evaluate.ts';
 import { NOW, catalogOf, churn, healthy, mart, raw, scratchFile } from '../../support/gate.ts';
 
 test('what only a discarded run asked for is no gap, so a warm gate and a cold one agree', async () => {

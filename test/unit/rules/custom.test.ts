@@ -14,7 +14,7 @@ import {
   schema,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { loadPolicy } from '../../../src/policy/load.ts';
+import { loadPolicy } from '../../../src/config/policy/load.ts';
 import {
   type Case,
   churn,

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../../dev/harness/dbt.ts';
 import {
   type AspectRecord,
   PII,
@@ -10,10 +11,9 @@ import {
   schema,
   written,
 } from '../../../dev/harness/estate.ts';
-import { AspectLog } from '../../../src/datahub/metadata-files.ts';
-import { editsOfRecords } from '../../../src/datahub/record-edits.ts';
-import { Overlay } from '../../../src/gate/impact/overlay.ts';
-import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../../dev/harness/dbt.ts';
+import { Overlay } from '../../../src/commands/impact/overlay.ts';
+import { editsOfRecords } from '../../../src/commands/impact/record-edits.ts';
+import { AspectLog } from '../../../src/datahub/files/metadata-files.ts';
 import {
   type Case,
   DAY,

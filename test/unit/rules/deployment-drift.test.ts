@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { column, deployment, model, record } from '../../../dev/harness/estate.ts';
-import { diffReports } from '../../../src/gate/diff.ts';
-import { parsePythonLiteral } from '../../../src/support/python-literal.ts';
+import { diffReports } from '../../../src/core/gate/diff.ts';
+import { parsePythonLiteral } from '../../../src/core/support/python-literal.ts';
 import { type Case, churn, gate, healthy, mart, observed, remarksOf, without } from '../../support/gate.ts';
 
 const ARN = 'arn:aws:sagemaker:eu-west-1:1:endpoint/churn-live';

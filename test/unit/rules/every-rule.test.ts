@@ -12,7 +12,7 @@ import {
   schema,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { kindsOf } from '../../../src/rules/rule.ts';
+import { kindsOf } from '../../../src/core/rules/rule.ts';
 import { DAY, NOW, churn, gate, healthy, mart, observed, policyFrom, raw } from '../../support/gate.ts';
 
 const OF_A_COLUMN_WALK = 'no-column-lineage no-schema missing-column missing-sibling limit';

@@ -1,5 +1,6 @@
 // Situations from the issue trackers of DataHub, dbt and MLflow.
 import { describe, expect, test } from 'vitest';
+import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../../dev/harness/dbt.ts';
 import {
   type AspectRecord,
   PII,
@@ -16,7 +17,6 @@ import {
   table,
   written,
 } from '../../../dev/harness/estate.ts';
-import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../../../dev/harness/dbt.ts';
 import { DAY, NOW, churn, gate, mart, raw, remarksOf } from '../../support/gate.ts';
 
 describe("a loader's one job for a whole database", () => {

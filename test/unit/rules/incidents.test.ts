@@ -12,7 +12,7 @@ import {
   record,
   table,
 } from '../../../dev/harness/estate.ts';
-import { flowOf } from '../../../src/datahub/urn.ts';
+import { flowOf } from '../../../src/core/urn/urn.ts';
 import { type Case, NOW, churn, gate, healthy, mart, observed, raw, remarksOf } from '../../support/gate.ts';
 
 const base = healthy();

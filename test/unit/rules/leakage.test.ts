@@ -15,7 +15,7 @@ import {
   table,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { diffReports } from '../../../src/gate/diff.ts';
+import { diffReports } from '../../../src/core/gate/diff.ts';
 import {
   type Case,
   NOW,

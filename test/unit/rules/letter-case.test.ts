@@ -17,7 +17,7 @@ import {
   schema,
   table,
 } from '../../../dev/harness/estate.ts';
-import { shortName } from '../../../src/datahub/urn.ts';
+import { shortName } from '../../../src/core/urn/urn.ts';
 import { NOW, churn, gate, healthy, mart, raw, without } from '../../support/gate.ts';
 
 const check = 'urn:li:assertion:check';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { mlModel, model, record, tagged } from '../../../dev/harness/estate.ts';
-import { diffReports } from '../../../src/gate/diff.ts';
-import { loadPolicy } from '../../../src/policy/load.ts';
-import { directionOf } from '../../../src/rules/helpers/metric-directions.ts';
+import { loadPolicy } from '../../../src/config/policy/load.ts';
+import { diffReports } from '../../../src/core/gate/diff.ts';
+import { directionOf } from '../../../src/core/rules/helpers/metric-directions.ts';
 import {
   type Case,
   churn,

@@ -10,8 +10,8 @@ import {
   schema,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { piiClaimOf } from '../../../src/facts/label-names.ts';
-import { describesPersonalData, isPersonalColumnName } from '../../../src/facts/personal-data-names.ts';
+import { piiClaimOf } from '../../../src/core/facts/label-names.ts';
+import { describesPersonalData, isPersonalColumnName } from '../../../src/core/facts/personal-data-names.ts';
 import { type Case, churn, gate, healthy, mart, raw, remarksOf, without } from '../../support/gate.ts';
 
 const base = healthy();

@@ -17,7 +17,7 @@ import {
   table,
   tagged,
 } from '../../../dev/harness/estate.ts';
-import { piiClaimOf } from '../../../src/facts/label-names.ts';
+import { piiClaimOf } from '../../../src/core/facts/label-names.ts';
 import { type Case, churn, gate, healthy, mart, raw, remarksOf, waiver, without } from '../../support/gate.ts';
 
 const base = healthy();

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { dbtModel } from '../../../dev/harness/dbt.ts';
 import {
   type AspectRecord,
   column,
@@ -11,8 +12,7 @@ import {
   record,
   table,
 } from '../../../dev/harness/estate.ts';
-import { shortName } from '../../../src/datahub/urn.ts';
-import { dbtModel } from '../../../dev/harness/dbt.ts';
+import { shortName } from '../../../src/core/urn/urn.ts';
 import { DAY, NOW, churn, gate, healthy, mart, observed, raw, without } from '../../support/gate.ts';
 
 const legacy = dataset('legacy', 'postgres');

@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import { shortName } from '../../../datahub/urn.ts';
-import { watcherCurrency } from '../../../mirror/currency.ts';
-import { readVerdicts } from '../../../mirror/verdicts.ts';
-import { sortedUnique } from '../../../support/collections.ts';
-import { mapping } from '../../../support/schemas.ts';
+import * as shapes from '../../../commands/api/shapes.ts';
+import { sortedUnique } from '../../../core/support/collections.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { shortName } from '../../../core/urn/urn.ts';
+import { readVerdicts } from '../../../store/verdicts.ts';
+import { watcherCurrency } from '../../../watcher/sync-status.ts';
 import { rankCauses, rankMissingLinks } from '../fleet-causes.ts';
 import { wordsTest } from '../fleet-search.ts';
 import type { FleetRow } from '../fleet.ts';
 import { defineRoute } from '../route.ts';
-import * as shapes from '../shapes.ts';
 
 const { count, offset, pageSize, repeatable, schemaVersion, text, texts } = shapes;
 const paging = { limit: pageSize(50, 200), offset };

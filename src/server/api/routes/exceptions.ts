@@ -1,15 +1,25 @@
 import { z } from 'zod';
-import type { Gating } from '../../../gate/obstacles.ts';
-import type { GrantStatus } from '../../../mirror/grants.ts';
-import type { State } from '../../../mirror/state.ts';
-import { grantOverrides, listOverrides, revokeOverride } from '../../../mirror/stored-overrides.ts';
-import { grantWaivers, listWaivers, revokeWaiver } from '../../../mirror/stored-waivers.ts';
-import type { Attribution } from '../../../policy/terms.ts';
-import type { Audit } from '../../../mirror/audit-entry.ts';
-import { mapping } from '../../../support/schemas.ts';
+import {
+  component,
+  modelName,
+  override,
+  repeatable,
+  schemaVersion,
+  severity,
+  text,
+  texts,
+} from '../../../commands/api/shapes.ts';
+import type { Audit } from '../../../core/gate/audit.ts';
+import type { Gating } from '../../../core/gate/obstacles.ts';
+import type { Attribution } from '../../../core/policy/terms.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import type { GrantStatus } from '../../../store/grants.ts';
+import type { State } from '../../../store/state.ts';
+import { listOverrides, revokeOverride } from '../../../store/stored-overrides.ts';
+import { listWaivers, revokeWaiver } from '../../../store/stored-waivers.ts';
+import { grantOverrides, grantWaivers } from '../../../watcher/grants.ts';
 import { Refusal } from '../refusal.ts';
 import { type Route, defineRoute } from '../route.ts';
-import { component, modelName, override, repeatable, schemaVersion, severity, text, texts } from '../shapes.ts';
 
 const status = z.enum(['active', 'expired', 'revoked']);
 const standing = { status, revoked: z.object({ by: text, reason: text, at: text }).optional() };

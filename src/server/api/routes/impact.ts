@@ -1,16 +1,15 @@
 import { z } from 'zod';
-import { GmsDownstream } from '../../../datahub/gms-downstream.ts';
-import { editsOfRecords } from '../../../datahub/record-edits.ts';
-import { type ProposedChange, assessImpact } from '../../../gate/impact/assess.ts';
-import { operation } from '../../../gate/impact/operation.ts';
-import { DECISIONS, EVIDENCE_STATUSES } from '../../../gate/impact/report.ts';
-import { CatchUp, modelCurrencies } from '../../../mirror/currency.ts';
-import { storedWaivers } from '../../../mirror/stored-waivers.ts';
-import { allModels } from '../../../mirror/verdicts.ts';
-import { chunks } from '../../../support/collections.ts';
-import { mapping } from '../../../support/schemas.ts';
+import * as shapes from '../../../commands/api/shapes.ts';
+import { type ProposedChange, assessImpact } from '../../../commands/impact/assess.ts';
+import { GmsDownstream } from '../../../commands/impact/gms-downstream.ts';
+import { operation } from '../../../commands/impact/operation.ts';
+import { editsOfRecords } from '../../../commands/impact/record-edits.ts';
+import { DECISIONS, EVIDENCE_STATUSES } from '../../../commands/impact/report.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { storedWaivers } from '../../../store/stored-waivers.ts';
+import { allModels, readersOf } from '../../../store/verdicts.ts';
+import { CatchUp, modelCurrencies } from '../../../watcher/sync-status.ts';
 import { defineRoute } from '../route.ts';
-import * as shapes from '../shapes.ts';
 
 const { component, count, instant, schemaVersion, severity, text, texts, verdict, verdictChange } = shapes;
 
@@ -91,10 +90,8 @@ export const assessChange = defineRoute({
       const modelsReading = async (urns: readonly string[]): Promise<string[]> => {
         // What a model that is yet to be gated will read is not recorded.
         const currencies = await modelCurrencies(state, models, watcher);
-        const readers = await state.run<string[][]>(
-          chunks(urns, 1000).map((some) => ['SUNION', ...some.map((urn) => state.key('readers', urn))]),
-        );
-        return [...new Set([...models.filter((_, i) => !currencies[i]?.current), ...readers.flat()])];
+        const readers = await readersOf(state, urns);
+        return [...new Set([...models.filter((_, i) => !currencies[i]?.current), ...readers])];
       };
       const report = await assessImpact({
         change,

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { lineageGraphOf } from '../../../gate/lineage-graph.ts';
-import { applyOverrides } from '../../../gate/overrides.ts';
-import { WatcherBehind, watcherCurrency } from '../../../mirror/currency.ts';
-import { storedOverrides } from '../../../mirror/stored-overrides.ts';
-import { readVerdicts } from '../../../mirror/verdicts.ts';
-import { listOf } from '../../../support/collections.ts';
+import { modelLineage, modelName } from '../../../commands/api/shapes.ts';
+import { lineageGraphOf } from '../../../core/gate/lineage-graph.ts';
+import { applyOverrides } from '../../../core/gate/overrides.ts';
+import { listOf } from '../../../core/support/collections.ts';
+import { storedOverrides } from '../../../store/stored-overrides.ts';
+import { readVerdicts } from '../../../store/verdicts.ts';
+import { WatcherBehind, watcherCurrency } from '../../../watcher/sync-status.ts';
 import { orNotFound } from '../refusal.ts';
 import { defineRoute } from '../route.ts';
-import { modelLineage, modelName } from '../shapes.ts';
 
 export const getLineage = defineRoute({
   id: 'getLineage',

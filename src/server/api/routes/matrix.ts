@@ -1,12 +1,21 @@
 import { z } from 'zod';
-import { findAllModels } from '../../../gate/find-model.ts';
-import { buildMatrix } from '../../../gate/matrix/build-matrix.ts';
-import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
-import { CatchUp } from '../../../mirror/currency.ts';
-import { allModels } from '../../../mirror/verdicts.ts';
-import { mapping } from '../../../support/schemas.ts';
+import {
+  count,
+  modelName,
+  pageSize,
+  repeatable,
+  schemaVersion,
+  text,
+  texts,
+  watcherSight,
+} from '../../../commands/api/shapes.ts';
+import { buildMatrix } from '../../../commands/matrix/build-matrix.ts';
+import { MATRIX_RESULTS } from '../../../commands/matrix/outcome.ts';
+import { findAllModels } from '../../../core/gate/find-model.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { allModels } from '../../../store/verdicts.ts';
+import { CatchUp } from '../../../watcher/sync-status.ts';
 import { defineRoute } from '../route.ts';
-import { count, modelName, pageSize, repeatable, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
 
 const result = z.enum(MATRIX_RESULTS);
 const headings = z.array(z.object({ urn: text, models: texts }));

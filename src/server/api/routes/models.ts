@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import { isModel } from '../../../datahub/urn.ts';
-import { findModel } from '../../../gate/find-model.ts';
-import { WatcherBehind, modelCurrencies, watcherCurrency } from '../../../mirror/currency.ts';
-import { diffsById } from '../../../mirror/diff-stream.ts';
-import { allModels, readVerdicts } from '../../../mirror/verdicts.ts';
-import { mapping } from '../../../support/schemas.ts';
+import * as shapes from '../../../commands/api/shapes.ts';
+import { findModel } from '../../../core/gate/find-model.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { isModel } from '../../../core/urn/urn.ts';
+import { diffsById, historyIdsOf } from '../../../store/diff-stream.ts';
+import { allModels, readVerdicts } from '../../../store/verdicts.ts';
+import { WatcherBehind, modelCurrencies, watcherCurrency } from '../../../watcher/sync-status.ts';
 import { diffId } from '../diff-events.ts';
 import { facetsOf, filterFleet } from '../fleet-search.ts';
 import { sortKeyOf } from '../fleet.ts';
 import { Refusal, orNotFound } from '../refusal.ts';
 import { defineRoute } from '../route.ts';
-import * as shapes from '../shapes.ts';
 
 const { count, instant, named, pageSize, repeatable, schemaVersion, text, texts } = shapes;
 const facet = z.array(z.object({ value: text, name: text, models: count }));
@@ -145,7 +145,7 @@ export const getHistory = defineRoute({
   async handle({ params, query: { limit, after }, watcher: view, signal }) {
     const { state } = view;
     const model = await orNotFound(() => view.versionNamed(params.model, signal));
-    const [ids] = await state.run<[string[]]>([['LRANGE', state.key('history', model), 0, -1]]);
+    const ids = await historyIdsOf(state, model);
     const older = after === undefined ? ids : ids.slice(0, Math.max(ids.indexOf(after), 0));
     const page = older.slice(-limit).reverse();
     const diffs = (await diffsById(state, page)).map(({ diff }) => diff);

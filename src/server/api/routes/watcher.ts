@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { watcherCurrency } from '../../../mirror/currency.ts';
-import { readHidden } from '../../../mirror/hidden.ts';
-import { countOverdue } from '../../../mirror/overdue.ts';
+import { count, hidden, schemaVersion, text, texts, watcherSight } from '../../../commands/api/shapes.ts';
+import { failingModels } from '../../../store/backlog.ts';
+import { readHidden } from '../../../store/hidden.ts';
+import { countOverdue } from '../../../store/overdue.ts';
+import { watcherCurrency } from '../../../watcher/sync-status.ts';
 import { defineRoute } from '../route.ts';
-import { count, hidden, schemaVersion, text, texts, watcherSight } from '../shapes.ts';
 
 const OVERDUE_AFTER_S = 30;
 const MOST_NAMED = 5;
@@ -33,16 +34,13 @@ export const getWatcher = defineRoute({
   answer,
   async handle({ watcher: view }) {
     const { state } = view;
-    const [currency, unlisted, overdue, [failing, failingModels]] = await Promise.all([
+    const [currency, unlisted, overdue, failing] = await Promise.all([
       watcherCurrency(state),
       readHidden(state),
       countOverdue(state, Date.now() - 1000 * OVERDUE_AFTER_S),
-      state.run<[number, string[]]>([
-        ['ZCARD', state.key('failing')],
-        ['ZRANGE', state.key('failing'), 0, MOST_NAMED - 1],
-      ]),
+      failingModels(state),
     ]);
-    const gates = { failing, failingModels, overdue };
+    const gates = { failing: failing.length, failingModels: failing.slice(0, MOST_NAMED), overdue };
     const withheld = unlisted.map(({ type }) => type);
     return {
       schemaVersion: 1,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { operation } from '../../../gate/impact/operation.ts';
-import { type Decision, type Dependant, isIncomplete } from '../../../gate/impact/report.ts';
-import { mapping } from '../../../support/schemas.ts';
-import { plural } from '../../../support/text.ts';
+import { operation } from '../../../commands/impact/operation.ts';
+import { type Decision, type Dependant, isIncomplete } from '../../../commands/impact/report.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { plural } from '../../../core/support/text.ts';
 import { defineTool, offset } from '../tool.ts';
 import { briefFinding, briefGap } from './verdicts.ts';
 

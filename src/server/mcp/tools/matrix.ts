@@ -1,6 +1,6 @@
-import { MATRIX_RESULTS } from '../../../gate/matrix/outcome.ts';
-import { mapping } from '../../../support/schemas.ts';
-import { plural } from '../../../support/text.ts';
+import { MATRIX_RESULTS } from '../../../commands/matrix/outcome.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { plural } from '../../../core/support/text.ts';
 import { defineTool, modelNames, offset } from '../tool.ts';
 import { pathText } from './verdicts.ts';
 

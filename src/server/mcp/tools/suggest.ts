@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { REFERENCE_FORMS, parseReference } from '../../../datahub/reference.ts';
+import { withMemory } from '../../../commands/common/open-catalog.ts';
 import { suggestDeclarations } from '../../../commands/declare/candidates.ts';
-import { withMemory } from '../../../commands/open-catalog.ts';
-import { mapping } from '../../../support/schemas.ts';
-import { plural } from '../../../support/text.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { plural } from '../../../core/support/text.ts';
+import { REFERENCE_FORMS, parseReference } from '../../../core/urn/reference.ts';
 import { defineTool, modelName } from '../tool.ts';
 
 const table = z

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { shortName } from '../../../datahub/urn.ts';
-import type { CheckReport } from '../../../gate/check-models.ts';
-import { describeHidden } from '../../../gate/hidden.ts';
-import { type Finding, type Gap, openCounts } from '../../../gate/report.ts';
+import type { CheckReport } from '../../../core/gate/check-models.ts';
+import { describeHidden } from '../../../core/gate/hidden.ts';
+import { type Finding, type Gap, openCounts } from '../../../core/gate/report.ts';
+import { nonEmpty } from '../../../core/support/collections.ts';
+import { SetupError } from '../../../core/support/errors.ts';
+import { mapping } from '../../../core/support/schemas.ts';
+import { plural } from '../../../core/support/text.ts';
+import { shortName } from '../../../core/urn/urn.ts';
 import { baselineNote, causesOf, ownersToAsk, shortPath, tally, worstFirst } from '../../../reports/digest.ts';
-import { nonEmpty } from '../../../support/collections.ts';
-import { SetupError } from '../../../support/errors.ts';
-import { mapping } from '../../../support/schemas.ts';
-import { plural } from '../../../support/text.ts';
 import { defineTool, modelName, modelNames, offset } from '../tool.ts';
 
 const MOST_HOPS = 12;

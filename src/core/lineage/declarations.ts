@@ -1,0 +1,178 @@
+import type { Facts } from '../facts/aspects.ts';
+import type { Catalog } from '../facts/catalog.ts';
+import { type Settings, flattenSettings } from '../facts/deployment-settings.ts';
+import { namesInSignature } from '../facts/mlflow-facts.ts';
+import { groupsOf, linksOf } from '../facts/model-links.ts';
+import { structuredValues } from '../facts/properties.ts';
+import { trainingOf } from '../facts/registry.ts';
+import { gather, isRecord, listOf } from '../support/collections.ts';
+import { parsePythonLiteral } from '../support/python-literal.ts';
+import { foldPath } from '../urn/field-path.ts';
+import { type ColumnRef, isDataset, tableOrSelf } from '../urn/urn.ts';
+import { featureSourcesOf } from './feature-sources.ts';
+import { type LoggedData, loggedDataOf } from './logged-data.ts';
+import { NamedTables } from './named-tables.ts';
+import { jobInputsOf, runInputsOf } from './step-inputs.ts';
+import { trainersOf } from './training-time.ts';
+import { type ReadColumn, forThisVersion, inputsFromRun, labelFromRun } from './worked-out.ts';
+import {
+  NAME_FORMS,
+  NameResolver,
+  type Target,
+  type WrittenName,
+  parseName,
+  splitNames,
+  unquoted,
+} from './written-names.ts';
+
+/** What the policy says of a model. */
+export interface PolicyDeclaration {
+  inputs?: WrittenName[];
+  /** The entry with the inputs selects a whole group, and so was not written for this version alone. */
+  areInputsShared?: boolean;
+  label?: WrittenName;
+  deployment?: Record<string, unknown>;
+}
+
+/** `property` is the version's own, and `group` its registered model's. */
+export type DeclaredIn = 'policy' | 'property' | 'group';
+export const LABEL_ORIGINS = ['policy', 'property', 'group', 'run', 'guess'] as const;
+
+/** What a model reads and predicts, as far as people have declared it or its training run has recorded it. */
+export interface Declaration {
+  /** All that the model reads. They take the place of what its features and jobs say. */
+  inputs?: ReadColumn[];
+  /** Declared for its group, and missing from this version's signature. */
+  leftOut?: Target[];
+  /** Where no inputs are declared: what the run logged, and the columns that this shows to be read. */
+  logged?: LoggedData & { reads: ReadColumn[]; isComplete: boolean };
+  label?: ColumnRef;
+  labelOrigin?: (typeof LABEL_ORIGINS)[number];
+  deployment?: Settings | 'unreadable';
+  /** Why part of a declaration could not be used. */
+  problems: string[];
+}
+
+/** Each part comes from the first that has it: the policy, the version, its group, its training run. */
+export function declarationOf(catalog: Catalog, model: string, policy: PolicyDeclaration): Declaration {
+  let data: LoggedData | undefined;
+  const logged = (): LoggedData => (data ??= loggedDataOf(catalog, model));
+  const tables = new NamedTables(catalog, model);
+  const loggedTables = (): string[] => gather(logged().datasets, ({ table }) => table ?? []);
+  const resolver = new NameResolver(catalog, model, () => [...loggedTables(), ...linkedTablesOf(catalog, model)]);
+  const problems: string[] = [];
+  const usable = <T extends Target>(part: string, target: T | string): T[] => {
+    if (typeof target === 'string') problems.push(`in ${part}, ${target}`);
+    return typeof target === 'string' ? [] : [target];
+  };
+
+  const written = {
+    inputs: policy.inputs
+      ? { names: policy.inputs, origin: 'policy' as const }
+      : namesIn(catalog, model, 'inputs', problems),
+    label: policy.label
+      ? { names: [policy.label], origin: 'policy' as const }
+      : namesIn(catalog, model, 'label', problems),
+  };
+  const { names = [], origin = 'policy' } = written.inputs ?? {};
+  const declared = gather(names, (name) => usable('the declared inputs', resolver.input(name))).map(
+    (target): ReadColumn => ({ ...target, origin }),
+  );
+  const [declaredLabel] = gather(written.label?.names ?? [], (name) =>
+    usable('the declared label', resolver.label(name)),
+  );
+
+  const label =
+    written.label === undefined
+      ? labelFromRun(tables, logged().labelHints, () => [...declared.map(({ dataset }) => dataset), ...loggedTables()])
+      : declaredLabel;
+  const common = {
+    label,
+    labelOrigin: label && (written.label?.origin ?? ('run' as const)),
+    deployment: declaredSettingsOf(catalog, model, policy),
+    problems,
+  };
+  const isLabel = (name: string): boolean => foldPath(name) === foldPath(label?.column ?? '');
+
+  if (declared.length === 0) return { ...common, logged: { ...logged(), ...inputsFromRun(tables, logged(), isLabel) } };
+  const isShared = origin === 'group' || policy.areInputsShared;
+  return { ...common, ...(isShared ? forThisVersion(tables, declared, logged(), isLabel) : { inputs: declared }) };
+}
+
+/** A structured property wins over the custom one of the same name, which is where MLflow's tags arrive. */
+function propertyOf(
+  catalog: Catalog,
+  model: string,
+  name: 'inputs' | 'label' | 'deployment',
+): { values: string[]; origin: 'property' | 'group' } | undefined {
+  const valuesIn = (facts: Facts): string[] =>
+    structuredValues(facts, `regate.${name}`) ??
+    listOf((facts.mlModelProperties ?? facts.mlModelGroupProperties)?.declared[name]);
+  const entity = catalog.entity(model);
+  const own = valuesIn(entity.facts);
+  if (own.length > 0) return { values: own, origin: 'property' };
+  const values = groupsOf(entity)
+    .map((group) => valuesIn(catalog.entity(group).facts))
+    .find((some) => some.length > 0);
+  return values && { values, origin: 'group' };
+}
+
+function namesIn(
+  catalog: Catalog,
+  model: string,
+  part: 'inputs' | 'label',
+  problems: string[],
+): { names: WrittenName[]; origin: DeclaredIn } | undefined {
+  const property = propertyOf(catalog, model, part);
+  if (!property) return undefined;
+  const refuse = (problem: string): [] => (problems.push(`regate.${part} ${problem}`), []);
+  const texts = gather(
+    property.values,
+    (value) => splitNames(value) ?? refuse('is neither a name nor a list of names'),
+  );
+  const names = gather(
+    texts,
+    (text) => parseName(text) ?? refuse(`holds ${JSON.stringify(text)}, which is not ${NAME_FORMS}`),
+  );
+  if (texts.length === 0) refuse('names nothing');
+  return {
+    names: part === 'label' && names.length > 1 ? refuse('names several columns') : names,
+    origin: property.origin,
+  };
+}
+
+/** The settings that a model's deployments should have, or why those written on it cannot be used. */
+function declaredSettingsOf(
+  catalog: Catalog,
+  model: string,
+  policy: PolicyDeclaration,
+): Settings | 'unreadable' | undefined {
+  const [written] = policy.deployment ? [] : (propertyOf(catalog, model, 'deployment')?.values ?? []);
+  if (!policy.deployment && !written?.trim()) return undefined;
+
+  const declared = policy.deployment ?? parsePythonLiteral(unquoted(written ?? ''));
+  const settings = isRecord(declared) ? flattenSettings(declared) : {};
+  return Object.keys(settings).length > 0 ? settings : 'unreadable';
+}
+
+/** The tables that DataHub links to a model through its training data, runs, jobs and features. */
+export function linkedTablesOf(catalog: Catalog, model: string): string[] {
+  const entity = catalog.entity(model);
+  return [
+    ...(entity.facts.mlModelTrainingData ?? []),
+    ...gather(trainersOf(catalog, model), (trainer) => [
+      ...runInputsOf(catalog, trainer),
+      ...jobInputsOf(catalog, trainer),
+    ]),
+    ...gather(linksOf(entity).features, (feature) => featureSourcesOf(catalog, feature).recorded.map(tableOrSelf)),
+  ]
+    .filter(isDataset)
+    .flatMap((urn) => [urn, ...(catalog.entity(urn).facts.upstreamLineage?.copies ?? [])]);
+}
+
+/** The column names in a model's signature, as MLflow has it or Unity Catalog's connector records it. */
+export function signatureOf(catalog: Catalog, model: string, side: 'inputs' | 'outputs' = 'inputs'): string[] {
+  const entity = catalog.entity(model);
+  const inMlflow = side === 'inputs' ? trainingOf(catalog, entity)?.training?.signature : undefined;
+  return inMlflow ?? namesInSignature(entity.facts.mlModelProperties?.properties?.[`signature.${side}`] ?? '');
+}

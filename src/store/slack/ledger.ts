@@ -1,0 +1,290 @@
+import type { Concern } from '../../core/cause/concerns.ts';
+import { chunks, sortedUnique } from '../../core/support/collections.ts';
+import { type Command, type State, toPairs } from '../state.ts';
+import type { SlackMessage, Thread } from './message.ts';
+
+/** What people have said of an alert with its buttons. */
+export interface Marks {
+  acknowledgedBy?: string;
+  snoozedBy?: string;
+  snoozedUntil?: string;
+}
+
+/** When its snooze runs out, or ran out. 0 if it never had one. */
+export function snoozeEnd({ snoozedUntil = '' }: Marks): number {
+  return Date.parse(snoozedUntil) || 0;
+}
+
+/** One root cause on one route. Its id is that of the root cause, a hyphen, and the key of the route. */
+export interface Cause {
+  id: string;
+  /** By model. */
+  concerns: Map<string, Concern>;
+  marks: Marks;
+  /** With a digest of what its first message now says. */
+  thread?: Thread & { shown: string };
+}
+
+export interface Edit {
+  thread: Thread;
+  message: SlackMessage;
+}
+
+export interface CauseChange {
+  cause: Cause;
+  /** Those whose concerns have changed. */
+  models: readonly string[];
+  edit?: Edit;
+}
+
+const SHARDS = Array.from({ length: 16 }, (_, digit) => digit.toString(16));
+
+export function splitCauseId(id: string): { alert: string; route: string } {
+  const [alert = '', route = ''] = id.split('-');
+  return { alert, route };
+}
+
+/** What Slack has been told and is still owed, in Redis. But for `mark`, its one writer is the holder of the sink's lease. */
+export class Ledger {
+  readonly #state: State;
+  readonly #isRecorded: boolean;
+
+  /** `isRecorded`: a copy is kept in DataHub, and must learn of each change. */
+  constructor(state: State, { isRecorded = false } = {}) {
+    this.#state = state;
+    this.#isRecorded = isRecorded;
+  }
+
+  /** By root cause. */
+  async concernsOf(model: string): Promise<Map<string, Concern>> {
+    const [ids] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('model', model)]]);
+    if (ids.length === 0) return new Map();
+    const stored = await this.#state.run<string[]>(ids.map((id) => ['HGET', this.#key('cause', id), model]));
+    return new Map(ids.map((id, i) => [splitCauseId(id).alert, JSON.parse(stored[i] ?? '') as Concern]));
+  }
+
+  async replaceConcerns(
+    model: string,
+    before: ReadonlyMap<string, Concern>,
+    after: ReadonlyMap<string, Concern>,
+  ): Promise<void> {
+    const alerts = [...new Set([...before.keys(), ...after.keys()])];
+    const commands = alerts
+      .filter((alert) => JSON.stringify(before.get(alert)) !== JSON.stringify(after.get(alert)))
+      .flatMap((alert): Command[] => {
+        const routes = new Set([before, after].flatMap((concerns) => concerns.get(alert)?.context?.route ?? []));
+        return [...routes].flatMap((route): Command[] => {
+          const [id, concern] = [`${alert}-${route}`, after.get(alert)];
+          const onRoute = concern?.context?.route === route ? concern : undefined;
+          return [...this.#put(id, model, onRoute), ['ZADD', this.#key('pending'), 0, id]];
+        });
+      });
+    if (commands.length > 0) await this.#state.run(commands);
+  }
+
+  async cause(id: string): Promise<Cause> {
+    const [fields, marks, thread] = await this.#state.run<[string[], string[], string | null]>([
+      ['HGETALL', this.#key('cause', id)],
+      ['HGETALL', this.#key('marks', id)],
+      ['HGET', this.#key('threads'), id],
+    ]);
+    const concerns = new Map(toPairs(fields).map(([model, json]) => [model, JSON.parse(json) as Concern]));
+    return {
+      id,
+      concerns,
+      marks: Object.fromEntries(toPairs(marks)),
+      thread: thread ? (JSON.parse(thread) as Cause['thread']) : undefined,
+    };
+  }
+
+  /** Those whose ids start with this digit. */
+  async causesIn(shard: string): Promise<Cause[]> {
+    const [ids] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('shard', shard)]]);
+    return Promise.all(sortedUnique(ids).map((id) => this.cause(id)));
+  }
+
+  async allCauses(): Promise<Cause[]> {
+    return (await Promise.all(SHARDS.map((shard) => this.causesIn(shard)))).flat();
+  }
+
+  /** Each model is then taken in again, to be compared with its verdict. `toldAt` comes last, so a crash repeats all. */
+  async replaceAll(causes: readonly Cause[], toldAt: number): Promise<void> {
+    const due = (models: string[]): Command[] =>
+      models.map((model) => ['ZADD', this.#state.key('slack', 'due'), 0, model]);
+    for (const old of await this.allCauses()) {
+      const models = [...old.concerns.keys()];
+      await this.#state.run([...this.#commandsFor({ cause: { ...old, concerns: new Map() }, models }), ...due(models)]);
+    }
+    for (const cause of causes) {
+      const [models, marks] = [[...cause.concerns.keys()], Object.entries(cause.marks).flat()];
+      await this.#state.run([
+        ...this.#commandsFor({ cause, models }),
+        ...(marks.length > 0 ? [['HSET', this.#key('marks', cause.id), ...marks]] : []),
+        ['ZADD', this.#key('pending'), 0, cause.id],
+        // One that is not listed again, having been deleted meanwhile, is gated all the same, and so resolved.
+        ...models.flatMap((model) => [
+          ['SADD', this.#state.key('models'), model],
+          ['SADD', this.#state.key('unchecked'), model],
+          ['ZADD', this.#state.key('due'), 'LT', Date.now(), model],
+        ]),
+        ...due(models),
+      ]);
+    }
+    await this.#state.run([
+      ['DEL', this.#key('edits')],
+      ['HSET', this.#state.key('meta'), 'toldAt', toldAt],
+    ]);
+  }
+
+  /** Models that have had a verdict other than `unknown`, for which turning `unknown` is news. */
+  async noteConclusive(models: readonly string[]): Promise<void> {
+    for (const some of chunks(models, 1000)) {
+      if ((await this.areConclusive(some)).every(Boolean)) continue;
+      await this.#state.run([['SADD', this.#key('conclusive'), ...some], ...this.#unsaved('models')]);
+    }
+  }
+
+  async areConclusive(models: readonly string[]): Promise<boolean[]> {
+    const [flags] = await this.#state.run<[number[]]>([['SMISMEMBER', this.#key('conclusive'), ...models]]);
+    return flags.map(Boolean);
+  }
+
+  async conclusiveModels(): Promise<string[]> {
+    const [models] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('conclusive')]]);
+    return sortedUnique(models);
+  }
+
+  /** The causes to look at now, and when the next one after them comes up. */
+  async dueCauses(now: number): Promise<{ causes: Cause[]; nextAt: number }> {
+    const [pending, marked] = [this.#key('pending'), this.#key('marked')];
+    const [, , ids, [, nextAt = Infinity]] = await this.#state.run<[number, number, string[], string[]]>([
+      ['ZUNIONSTORE', pending, 2, pending, marked, 'AGGREGATE', 'MIN'],
+      ['DEL', marked],
+      ['ZRANGEBYSCORE', pending, '-inf', now],
+      ['ZRANGEBYSCORE', pending, `(${now}`, '+inf', 'WITHSCORES', 'LIMIT', 0, 1],
+    ]);
+    return { causes: await Promise.all(ids.map((id) => this.cause(id))), nextAt: Number(nextAt) };
+  }
+
+  async countDue(after: number, until: number): Promise<number> {
+    const [count] = await this.#state.run<[number]>([['ZCOUNT', this.#key('pending'), `(${after}`, until]]);
+    return count;
+  }
+
+  async postpone(causes: readonly { id: string; until: number }[]): Promise<void> {
+    const pending = this.#key('pending');
+    await this.#state.run(
+      causes.map(({ id, until }) => (Number.isFinite(until) ? ['ZADD', pending, until, id] : ['ZREM', pending, id])),
+    );
+  }
+
+  /** Safe without the lease: the cause is queued apart, where the sink's own postponing cannot undo it. */
+  async mark(id: string, marks: Marks): Promise<void> {
+    await this.#state.run([
+      ['HSET', this.#key('marks', id), ...Object.entries(marks).flat()],
+      ['ZADD', this.#key('marked'), 0, id],
+      ['PUBLISH', this.#state.key('wake'), 'sinks'],
+    ]);
+  }
+
+  /** Before a post. Should the process die before its outcome is recorded, whatever stands by then is told. */
+  async beginTelling(items: readonly CauseChange[]): Promise<void> {
+    await this.#state.run([
+      ...this.#putAll(items, (concern) => ({ ...concern, isUnsure: true })),
+      ['HSET', this.#state.key('meta'), 'tellingAt', await this.#nextToldAt()],
+    ]);
+  }
+
+  async cancelTelling(items: readonly CauseChange[]): Promise<void> {
+    await this.#state.run(this.#putAll(items, (concern) => concern));
+  }
+
+  async endTelling(changes: readonly CauseChange[]): Promise<void> {
+    await this.#state.run([
+      ...changes.flatMap((change) => this.#commandsFor(change)),
+      ['HSET', this.#state.key('meta'), 'toldAt', await this.#nextToldAt()],
+      // Any part will do: the record's index is written with it.
+      ...this.#unsaved('models'),
+    ]);
+  }
+
+  /** For a watcher that keeps no record in DataHub. */
+  async forgetUnsaved(): Promise<void> {
+    await this.#state.run([['DEL', this.#key('unsaved')]]);
+  }
+
+  async record(changes: readonly CauseChange[]): Promise<void> {
+    await this.#state.run(changes.flatMap((change) => this.#commandsFor(change)));
+  }
+
+  /** A later edit of the same message replaces one that is still owed. */
+  async nextEdit(): Promise<(Edit & { done(): Promise<void> }) | undefined> {
+    const [[field, json]] = await this.#state.run<[string[]]>([['HRANDFIELD', this.#key('edits'), 1, 'WITHVALUES']]);
+    if (field === undefined || json === undefined) return undefined;
+    const done = async (): Promise<void> => {
+      await this.#state.run([['HDEL', this.#key('edits'), field]]);
+    };
+    return { ...(JSON.parse(json) as Edit), done };
+  }
+
+  /** Rises even if the clock does not. */
+  async #nextToldAt(): Promise<number> {
+    const [times] = await this.#state.run<[(string | null)[]]>([
+      ['HMGET', this.#state.key('meta'), 'toldAt', 'tellingAt', 'toldBeforeLoss'],
+    ]);
+    return Math.max(Date.now(), ...times.map((time) => Number(time) + 1));
+  }
+
+  #commandsFor({ cause: { id, concerns, thread }, models, edit }: CauseChange): Command[] {
+    const shard = id.charAt(0);
+    const ended = [
+      ['HDEL', this.#key('threads'), id],
+      ['DEL', this.#key('marks', id)],
+      ['SREM', this.#key('shard', shard), id],
+    ];
+    return [
+      ...models.flatMap((model) => this.#put(id, model, concerns.get(model))),
+      ...(edit
+        ? [['HSET', this.#key('edits'), `${edit.thread.channelId} ${edit.thread.ts}`, JSON.stringify(edit)]]
+        : []),
+      ...(concerns.size > 0 && thread ? [['HSET', this.#key('threads'), id, JSON.stringify(thread)]] : []),
+      ...(concerns.size > 0 ? [] : ended),
+      ...(models.length > 0 || edit ? this.#unsaved(shard) : []),
+    ];
+  }
+
+  #unsaved(part: string): Command[] {
+    const commands = [
+      ['ZADD', this.#key('unsaved'), 0, part],
+      ['PUBLISH', this.#state.key('wake'), 'sinks'],
+    ];
+    return this.#isRecorded ? commands : [];
+  }
+
+  #putAll(items: readonly CauseChange[], change: (concern: Concern) => Concern): Command[] {
+    return items.flatMap(({ cause: { id, concerns }, models }) =>
+      models.flatMap((model) => {
+        const concern = concerns.get(model);
+        return this.#put(id, model, concern && change(concern));
+      }),
+    );
+  }
+
+  #put(id: string, model: string, concern?: Concern): Command[] {
+    const [cause, ofModel] = [this.#key('cause', id), this.#key('model', model)];
+    return concern
+      ? [
+          ['HSET', cause, model, JSON.stringify(concern)],
+          ['SADD', ofModel, id],
+          ['SADD', this.#key('shard', id.charAt(0)), id],
+        ]
+      : [
+          ['HDEL', cause, model],
+          ['SREM', ofModel, id],
+        ];
+  }
+
+  #key(...parts: string[]): string {
+    return this.#state.key('slack', ...parts);
+  }
+}

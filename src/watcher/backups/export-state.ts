@@ -1,0 +1,46 @@
+import type { WrittenOverride } from '../../core/policy/break-glass.ts';
+import { chunks } from '../../core/support/collections.ts';
+import { readGrants, readRevocations } from '../../store/grants.ts';
+import { type LogName, logPages } from '../../store/logs.ts';
+import { baselineHashes, tablesThatHadUpstreams } from '../../store/memory.ts';
+import { type State, toPairs } from '../../store/state.ts';
+import { deploymentBaselinesIn, schemaBaselinesIn } from '../../store/stored-baselines.ts';
+import type { KeptWaiver } from '../../store/stored-waivers.ts';
+import type { StateRecord } from './format.ts';
+
+const PAGE_SIZE = 200;
+
+/** What DataHub cannot give back, a page at a time. Beside a running watcher, it holds all that was there at the start. */
+export async function* exportRecords(state: State): AsyncGenerator<StateRecord[]> {
+  for await (const hashes of baselineHashes(state, 'schemas')) {
+    yield hashes.flatMap(([dataset, fields]) =>
+      schemaBaselinesIn(fields).map((baseline): StateRecord => ({ type: 'schema', dataset, ...baseline })),
+    );
+  }
+  for await (const hashes of baselineHashes(state, 'deployments')) {
+    yield hashes.flatMap(([model, fields]) =>
+      deploymentBaselinesIn(fields).map((each): StateRecord => ({ type: 'deployment', model, ...each })),
+    );
+  }
+  const datasets = await tablesThatHadUpstreams(state);
+  for (const some of chunks(datasets, PAGE_SIZE)) yield some.map((dataset) => ({ type: 'had-upstreams', dataset }));
+
+  const waivers = await readGrants<KeptWaiver>(state, 'waivers');
+  const overrides = await readGrants<WrittenOverride>(state, 'overrides');
+  const revocations = await readRevocations(state);
+  // Before what they revoke, which is thus never in force during an import.
+  yield revocations.map(([of, revocation]) => ({ type: 'revocation', of, ...revocation }));
+  yield waivers.map(({ written }) => ({ type: 'waiver', waiver: written }));
+  yield overrides.map(({ written }) => ({ type: 'override', override: written }));
+
+  yield* logRecords(state, 'diffs', 'diff', 'diff');
+  yield* logRecords(state, 'audit', 'audit', 'entry');
+}
+
+async function* logRecords(state: State, log: LogName, type: string, field: string): AsyncGenerator<StateRecord[]> {
+  for await (const page of logPages(state, log)) {
+    yield page.map(
+      ([id, fields]) => ({ type, id, [field]: JSON.parse(new Map(toPairs(fields)).get(field) ?? '') }) as StateRecord,
+    );
+  }
+}

@@ -1,0 +1,12 @@
+import type { Facets } from '../../server/api/fleet-search.ts';
+import type { FleetRow } from '../../server/api/fleet.ts';
+import type { ModelCurrency } from '../../watcher/sync-status.ts';
+
+/** What the page reads of `GET /models`. */
+export interface FleetAnswer {
+  total: number;
+  models: (Omit<FleetRow, 'open'> & { currency: ModelCurrency })[];
+  next: string | null;
+  facets: Facets;
+  passingWithWaivers: number;
+}

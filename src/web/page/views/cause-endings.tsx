@@ -1,0 +1,48 @@
+import { Fragment, type JSX } from 'preact';
+import { printable } from '../../../core/support/text.ts';
+import type { EndingOutcome } from '../../../server/api/recent-endings.ts';
+import type { CauseAnswer } from '../../../server/api/routes/cause.ts';
+import { Badge, type Tone } from '../../report/badges.tsx';
+import { Ago, ModelLink, counted, figure } from '../parts/words.tsx';
+
+const ENDINGS: Record<EndingOutcome, [tone: Tone, word: string, sentence: string]> = {
+  fixed: ['pass', 'resolved', 'This no longer applies.'],
+  closed: ['skipped', 'closed', 'The gap has closed, or its rule no longer applies.'],
+  waived: ['waived', 'waived', 'It still applies, and a waiver covers it.'],
+  'no-longer-checkable': ['unknown', 'no longer checkable', 'This is not a fix: the evidence has gone.'],
+  replaced: ['unknown', 'still unchecked', 'Another gap has opened, which may be hiding this one.'],
+  changed: ['warn', 'changed', 'It still applies, in another form.'],
+  superseded: ['warn', 'superseded', 'It still applies, and its root cause is now further upstream.'],
+  'not-applicable': ['skipped', 'no longer checked', 'The rule is off, or has nothing left to judge.'],
+  'out-of-scope': ['skipped', 'no longer watched', 'The model was deleted or left the scope.'],
+};
+
+/** What became of a cause for the models that had it. */
+export function Endings({ ended = [] }: Pick<CauseAnswer, 'ended'>): JSX.Element {
+  return (
+    <>
+      {ended.map(({ outcome, total, models, time, message }) => {
+        const [tone, word, sentence] = ENDINGS[outcome];
+        return (
+          <section key={outcome} class="cause-ending card">
+            <h2>
+              <Badge tone={tone} word={word} /> for {counted(total, 'model')}, <Ago time={time} />
+            </h2>
+            <p>
+              {sentence} <span class="muted">It was: {printable(message)}</span>
+            </p>
+            <p>
+              {models.map((urn, i) => (
+                <Fragment key={urn}>
+                  {i > 0 && ', '}
+                  <ModelLink urn={urn} />
+                </Fragment>
+              ))}
+              {total > models.length && ` and ${figure(total - models.length)} more`}
+            </p>
+          </section>
+        );
+      })}
+    </>
+  );
+}

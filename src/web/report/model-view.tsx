@@ -1,0 +1,212 @@
+import type { ComponentChildren, ComponentType, JSX } from 'preact';
+import { useMemo, useRef } from 'preact/hooks';
+import type { LineageGraph } from '../../core/gate/lineage-graph.ts';
+import type { CitedOverride } from '../../core/gate/overrides.ts';
+import type { ModelReport, RuleStatus } from '../../core/gate/report.ts';
+import { printable } from '../../core/support/text.ts';
+import { formatInstant } from '../../core/support/time.ts';
+import { shortName } from '../../core/urn/urn.ts';
+import { describeModel, describeOverride, describeOwners, ownersToAsk } from '../../reports/digest.ts';
+import type { Diff } from '../../store/diff-stream.ts';
+import { Badge, VerdictBadge } from './badges.tsx';
+import { EntityName, dataHubLink } from './entity-name.tsx';
+import type { FrameProps } from './graph/frame.tsx';
+import { LineageFigure } from './graph/lineage-figure.tsx';
+import { sceneOf } from './graph/scene.ts';
+import { Heading } from './heading.tsx';
+import { Headline } from './headline.tsx';
+import { RemarkList } from './remark-list.tsx';
+import { gravestFirst } from './remarks.ts';
+import { Timeline } from './timeline.tsx';
+import type { ViewContext } from './view-context.ts';
+
+const MOST_NAMES = 8;
+/** A rule that fails either blocks or warns. */
+const STANDING_WORDS: Record<Exclude<RuleStatus, 'fail'> | 'block' | 'warn', string> = {
+  block: 'block',
+  warn: 'warn',
+  unknown: 'not checked',
+  pass: 'pass',
+  skipped: 'skipped',
+};
+type Standing = keyof typeof STANDING_WORDS;
+
+export interface ModelViewProps {
+  report: ModelReport;
+  /** Without it, the graph holds only what the report's paths and gaps name. */
+  graph?: LineageGraph;
+  /** Why there is no `graph`, as a sentence: it is loading, or could not be read. */
+  graphNote?: string;
+  overrides?: readonly CitedOverride[];
+  /** Newest first. Without it there is no timeline. */
+  history?: readonly Diff[];
+  /** Under the timeline: the way to the changes that `history` does not hold. */
+  historyLinks?: ComponentChildren;
+  /** When the verdict last changed. */
+  changedAt?: string | null;
+  /** The address of DataHub's UI. Without it there are no links. */
+  uiUrl?: string | null;
+  /** The `remarkKey` of the finding or gap whose path is lit. */
+  chosen?: string;
+  /** Without it the view is static, and has no controls. */
+  onChoose?: (key: string | undefined) => void;
+}
+
+/** One model's verdict with its evidence. It brings the document's `h1`. In a browser, use `LiveModelView`. */
+export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameProps> }): JSX.Element {
+  const { report, graph, graphNote, overrides = [], history, changedAt, uiUrl, chosen, onChoose, Frame } = props;
+  const scene = useMemo(() => sceneOf(report, graph), [report, graph]);
+  const figure = useRef<HTMLDivElement>(null);
+  const view: ViewContext = {
+    uiUrl,
+    chosen,
+    onChoose,
+    onShow:
+      onChoose &&
+      ((key) => {
+        onChoose(key);
+        // Once the figure has its caption, and so its height.
+        requestAnimationFrame(() => figure.current?.scrollIntoView({ block: 'nearest' }));
+      }),
+    ownersOf: (remark) => ('severity' in remark ? ownersToAsk(remark)[0] : graph?.owners[remark.subject]),
+  };
+  const owners = graph?.owners[report.urn];
+  const href = dataHubLink(uiUrl, report.urn);
+  const findings = report.findings.length > 0 && (
+    <Panel key="findings" title="Findings" count={report.findings.length}>
+      <RemarkList remarks={gravestFirst({ findings: report.findings, gaps: [] })} view={view} />
+    </Panel>
+  );
+  const gaps = report.gaps.length > 0 && (
+    <Panel key="gaps" title="Could not be checked">
+      <RemarkList remarks={gravestFirst({ findings: [], gaps: report.gaps })} view={view} />
+    </Panel>
+  );
+
+  return (
+    <article class="model">
+      <div class="model-top">
+        <div class="model-title">
+          <Heading depth={0}>
+            <bdi dir="ltr">{printable(shortName(report.urn))}</bdi>
+          </Heading>
+          <VerdictBadge verdict={report.verdict} />
+          {changedAt && <span class="muted">last changed {formatInstant(Date.parse(changedAt))}</span>}
+          {href && (
+            <a class="button" href={href} target="_blank" rel="noreferrer">
+              Open in DataHub
+            </a>
+          )}
+        </div>
+        <p class="muted">
+          {printable((owners ? `Owned by ${describeOwners(owners)} · ` : '') + describeModel(report))}
+        </p>
+      </div>
+      <Headline report={report} modelOwners={owners} view={view} />
+      {overrides
+        .filter(({ model }) => model === report.urn)
+        .map((override) => (
+          <p class="card model-override">
+            <Badge tone="waived" word={`override ${override.status}`} /> {printable(describeOverride(override))}
+          </p>
+        ))}
+      <LineageFigure scene={scene} view={view} note={graphNote} Frame={Frame} figure={figure} />
+      <div class="model-columns">
+        {(findings || gaps) && (
+          <div class="model-main">{report.verdict === 'unknown' ? [gaps, findings] : [findings, gaps]}</div>
+        )}
+        <div class="model-side">
+          {history && (
+            <Panel title="Timeline">
+              <Timeline history={history} />
+              {props.historyLinks}
+            </Panel>
+          )}
+          <Panel title="Rules">
+            <Rules report={report} />
+          </Panel>
+          <Names title="Deployments" urns={report.deployments} uiUrl={uiUrl} />
+          <Names title="Taken as sources" urns={report.assumedSources} uiUrl={uiUrl}>
+            They have no recorded upstream. A table whose lineage was never recorded looks the same.
+          </Names>
+        </div>
+      </div>
+    </article>
+  );
+}
+
+function Panel({
+  title,
+  count,
+  children,
+}: {
+  title: string;
+  count?: number;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <section class="card model-panel">
+      <Heading depth={1}>
+        {title} {count !== undefined && <span class="muted">{count}</span>}
+      </Heading>
+      {children}
+    </section>
+  );
+}
+
+function Rules({ report: { rules, findings } }: { report: ModelReport }): JSX.Element {
+  const standingOf = (id: string): Standing | undefined => {
+    const status = rules[id];
+    if (status !== 'fail') return status;
+    return findings.some(({ rule, blocking }) => rule === id && blocking) ? 'block' : 'warn';
+  };
+  return (
+    <dl class="facts">
+      {(Object.keys(STANDING_WORDS) as Standing[]).map((status) => {
+        const ids = Object.keys(rules).filter((id) => standingOf(id) === status);
+        return (
+          ids.length > 0 && (
+            <>
+              <dt>
+                <Badge tone={status} word={STANDING_WORDS[status]} />
+              </dt>
+              <dd>{printable(ids.join(', '))}</dd>
+            </>
+          )
+        );
+      })}
+    </dl>
+  );
+}
+
+interface NamesProps {
+  title: string;
+  urns: readonly string[];
+  uiUrl?: string | null;
+  children?: ComponentChildren;
+}
+
+function Names({ title, urns, uiUrl, children }: NamesProps): JSX.Element | null {
+  if (urns.length === 0) return null;
+  const list = (some: readonly string[]): JSX.Element => (
+    <ul class="model-names">
+      {some.map((urn) => (
+        <li>
+          <EntityName urn={urn} uiUrl={uiUrl} />
+        </li>
+      ))}
+    </ul>
+  );
+  return (
+    <Panel title={title} count={urns.length}>
+      {children && <p class="muted">{children}</p>}
+      {list(urns.slice(0, MOST_NAMES))}
+      {urns.length > MOST_NAMES && (
+        <details>
+          <summary>{urns.length - MOST_NAMES} more</summary>
+          {list(urns.slice(MOST_NAMES))}
+        </details>
+      )}
+    </Panel>
+  );
+}

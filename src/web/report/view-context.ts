@@ -1,0 +1,14 @@
+import type { Owners } from '../../core/facts/owners.ts';
+import type { Finding, Gap } from '../../core/gate/report.ts';
+
+/** What the parts of one model's view share. */
+export interface ViewContext {
+  uiUrl?: string | null;
+  chosen?: string;
+  /** Absent in a static view. */
+  onChoose?: (key: string | undefined) => void;
+  /** Chooses, and brings the graph into sight. */
+  onShow?: (key: string) => void;
+  /** Of the subject. */
+  ownersOf: (remark: Finding | Gap) => Owners | undefined;
+}
