@@ -20,7 +20,6 @@ export async function bundleForNode(root: string): Promise<void> {
     platform: 'node',
     format: 'esm',
     target: 'node20.19',
-    keepNames: true,
     logLevel: 'warning',
   });
 }

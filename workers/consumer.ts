@@ -2,7 +2,7 @@ import { type ChangeSource, CursorLost } from '../src/changelog/source.ts';
 import { reasonOf } from '../src/core/support/errors.ts';
 import { Gms } from '../src/datahub/gms/client.ts';
 import { Lease } from '../src/store/lease.ts';
-import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/store/log-position.ts';
+import { LogPosition, MAX_WAIT_FOR_THE_LOG_MS } from '../src/store/log-position.ts';
 import { LOSS_MESSAGES, beginRebuild } from '../src/store/rebuild.ts';
 import { StateLost } from '../src/store/state.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/util/loop.ts';
@@ -91,11 +91,11 @@ function follow(context: RoleContext, changes: ChangeSource): Promise<void> {
         if (phase === 'scanning' || source === undefined) throw new ScanBegun();
         return Infinity;
       }),
-    (signal) => settleDoubts({ ...context, signal }),
+    (signal) => refetchInvalidated({ ...context, signal }),
   ]);
 }
 
-function settleDoubts({ settings, state, wakeups, vitals, log, signal }: RoleContext): Promise<void> {
+function refetchInvalidated({ settings, state, wakeups, vitals, log, signal }: RoleContext): Promise<void> {
   const fetcher = new Fetcher(state, new Gms(settings.gms, signal));
   const position = new LogPosition(state);
   const failure = 'Cannot refetch from DataHub, and will try again';
@@ -104,9 +104,9 @@ function settleDoubts({ settings, state, wakeups, vitals, log, signal }: RoleCon
   let drainedAt = Date.now();
   return repeat({ failure, log, signal, pulse, alarm: wakeups.alarm('refetch', signal) }, async () => {
     // GMS is ahead of a backlog, so each older event that followed a fetch would be doubted in its turn.
-    const mayWait = Date.now() < drainedAt + LONGEST_WAIT_FOR_THE_LOG_MS;
+    const mayWait = Date.now() < drainedAt + MAX_WAIT_FOR_THE_LOG_MS;
     if (mayWait && (await position.read()).isFarBehind) return Date.now() + 100;
-    const { isDrained, refusals } = await fetcher.refetchDoubted();
+    const { isDrained, refusals } = await fetcher.refetchInvalidated();
     for (const [urn, error] of refusals) failures.report(failure, error, { urn });
     if (!isDrained) return 0;
     drainedAt = Date.now();

@@ -1,3 +1,4 @@
+import { compilePolicy } from '../src/config/policy/load.ts';
 import { SetupError } from '../src/core/support/errors.ts';
 import { plural } from '../src/core/support/text.ts';
 import { shortName } from '../src/core/urn/urn.ts';
@@ -6,20 +7,22 @@ import { Gms } from '../src/datahub/gms/client.ts';
 import { readRouteInputs } from '../src/sinks/slack/routes.ts';
 import { noteFailingModel } from '../src/store/backlog.ts';
 import { GateQueue } from '../src/store/gate-queue.ts';
-import { LONGEST_WAIT_FOR_THE_LOG_MS, LogPosition } from '../src/store/log-position.ts';
+import { LogPosition, MAX_WAIT_FOR_THE_LOG_MS } from '../src/store/log-position.ts';
+import { publishPolicy } from '../src/store/published-policy.ts';
 import { StoredBaselines } from '../src/store/stored-baselines.ts';
 import { FailureLog, Fatal, repeat, together } from '../src/util/loop.ts';
 import { Loader } from '../src/watcher/loader.ts';
 import { ReadOnlyCatalog } from '../src/watcher/read-only-catalog.ts';
-import { Regater } from '../src/watcher/regater.ts';
+import { type GateResult, Regater } from '../src/watcher/regater.ts';
+import { SharedPolicy } from '../src/watcher/shared-policy.ts';
 import type { RoleContext } from './context.ts';
 import { followMlflow } from './mlflow.ts';
 import { followPolicy } from './policy.ts';
 
 const RETRY_AFTER_MS = 3000;
-const REFUSAL = 'Redis keeps refusing its verdict as out of date';
+const REFUSAL = 'Redis keeps refusing its verdict';
 /** Time for a GMS that hangs, or asks to be left alone, to fail a job. */
-const LONGEST_EVALUATION_MS = 300_000;
+const MAX_EVALUATION_MS = 300_000;
 
 /** Queues the models that are due, and gates them. */
 export async function runGate(context: RoleContext): Promise<void> {
@@ -30,41 +33,46 @@ export async function runGate(context: RoleContext): Promise<void> {
   const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: false }));
   const fetcher = new Loader(state, gms, settings.mlflow, stop);
   const { slack } = settings;
-  const regater = new Regater(
+  const regater = new Regater({
     state,
     fetcher,
     baselines,
-    settings.policy.current,
-    slack && ((catalog, model) => readRouteInputs(catalog, slack, model)),
-  );
-  await regater.publishPolicy();
+    policy: new SharedPolicy(state, settings.policy.current, compilePolicy),
+    outputReads: slack && ((catalog, model) => readRouteInputs(catalog, slack, model)),
+  });
+  await publishPolicy(state, settings.policy.current);
 
   const pulse = vitals.watch('gate', stop);
   let workedAt = Date.now();
   let refused: { model: string; at: number } | undefined;
 
-  const gate = async (model: string): Promise<void> => {
-    try {
-      const outcome = await regater.regate(model, (changes) => metrics.observeVerdict(changes));
+  const gate = async (models: string[], onDone: () => void): Promise<void> => {
+    const retries: Promise<void>[] = [];
+    await regater.regate(models, (result) => {
+      const { model, outcome } = result;
+      workedAt = Date.now();
+      onDone();
       log.debug({ model, outcome }, 'Gated.');
-      metrics.countGated(outcome);
-      if (outcome !== 'left-due') return;
-      refused = { model, at: Date.now() };
-      failures.report('Cannot gate a model, and will try again', new SetupError(REFUSAL), { model });
+      if ('changes' in result) metrics.observeVerdict(result.changes);
+      // If Redis fails too, the model comes due again when its lease ends.
+      else if (outcome !== 'superseded') retries.push(retryLater(result).catch(() => {}));
+      if (outcome !== 'failed') metrics.countGated(outcome);
+    });
+    await Promise.all(retries);
+  };
+  const retryLater = async (result: GateResult): Promise<void> => {
+    const { model } = result;
+    const error = 'error' in result ? result.error : new SetupError(REFUSAL);
+    // The dispatcher meets a fatal error too, and ends the role.
+    if (error instanceof Fatal) return;
+    if (result.outcome === 'left-due') refused = { model, at: Date.now() };
+    if (!stop.aborted) {
+      failures.report('Cannot gate a model, and will try again', error, { model });
+      if (result.outcome === 'failed') metrics.countGated('failed');
       // In this order, so that a commit by another worker in between cannot leave it failing and not due.
       await noteFailingModel(state, model);
-      await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
-    } catch (error) {
-      // The dispatcher meets a fatal error too, and ends the role.
-      if (error instanceof Fatal) return;
-      await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
-      if (stop.aborted) return;
-      failures.report('Cannot gate a model, and will try again', error, { model });
-      metrics.countGated('failed');
-      await noteFailingModel(state, model);
-    } finally {
-      workedAt = Date.now();
     }
+    await queue.due.mark([model], Date.now() + RETRY_AFTER_MS);
   };
   const failed = (error: unknown): never => {
     pulse.fail(error);
@@ -74,16 +82,14 @@ export async function runGate(context: RoleContext): Promise<void> {
   const dispatch = async (): Promise<number> => {
     const { phase, isFarBehind } = await position.read();
     const isReady = phase === 'ready';
-    const nextAt = isReady
-      ? await queue.dispatch(isFarBehind ? LONGEST_WAIT_FOR_THE_LOG_MS : 0).catch(failed)
-      : Infinity;
-    if (!isReady || queue.waiting === 0) workedAt = Date.now();
-    if (Date.now() - workedAt >= LONGEST_EVALUATION_MS)
+    const nextAt = isReady ? await queue.dispatch(isFarBehind ? MAX_WAIT_FOR_THE_LOG_MS : 0).catch(failed) : Infinity;
+    if (!isReady || !queue.isFull) workedAt = Date.now();
+    if (Date.now() - workedAt >= MAX_EVALUATION_MS)
       pulse.stall('models are queued, and none has been gated for five minutes');
     else if (refused && Date.now() < refused.at + 2 * RETRY_AFTER_MS)
       pulse.fail(`${shortName(refused.model)}: ${REFUSAL}`);
     else pulse.beat();
-    return isFarBehind ? Date.now() + 100 : nextAt;
+    return isFarBehind && nextAt > 0 ? Date.now() + 100 : nextAt;
   };
   const queue = new GateQueue(state, gate, (error) => log.debug({ err: error }, 'Queue error.'));
 
@@ -94,7 +100,6 @@ export async function runGate(context: RoleContext): Promise<void> {
       (signal) =>
         followPolicy(
           { ...context, signal },
-          regater,
           () => new ReadOnlyCatalog(state, fetcher, new AspectHistory(gms, { cache: true }), signal),
         ),
       (signal) => followMlflow({ ...context, signal }),

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { OperationSettings } from '../src/config/operation-settings.ts';
 import type { Observations } from '../src/server/health.ts';
-import { type Standing, readStanding, restoreBehind, setBehind } from '../src/store/backlog.ts';
+import { type WatcherProgress, readProgress, restoreBehind, setBehind } from '../src/store/backlog.ts';
 import { LogPosition } from '../src/store/log-position.ts';
 import { Presence } from '../src/store/presence.ts';
 import { LOSS_MESSAGES, resetTimes } from '../src/store/rebuild.ts';
@@ -26,7 +26,7 @@ export class Monitor {
   state?: State;
   readonly #options: MonitorOptions;
   readonly #presence: Presence;
-  #standing?: Standing;
+  #standing?: WatcherProgress;
   #lateSince?: number;
 
   constructor(options: MonitorOptions) {
@@ -60,9 +60,9 @@ export class Monitor {
   run(state: State, signal: AbortSignal): Promise<void> {
     const { log } = this.#options;
     const pulse = this.vitals.watch('heartbeat', signal);
-    return repeat({ failure: 'Cannot write to Redis', log, signal, pulse }, async () => {
+    return repeat({ failure: 'Cannot write to Redis', log, signal, pulse, neverRests: true }, async () => {
       await this.beat(state);
-      this.#standing = await readStanding(state);
+      this.#standing = await readProgress(state);
       await this.#noteLag(state, this.#standing);
       return Infinity;
     });
@@ -79,7 +79,7 @@ export class Monitor {
     };
   }
 
-  async #noteLag(state: State, { phase, backlog, behind }: Standing): Promise<void> {
+  async #noteLag(state: State, { phase, backlog, behind }: WatcherProgress): Promise<void> {
     const { settings, log } = this.#options;
     const { behindAfter } = settings.recovery;
     const now = Date.now();

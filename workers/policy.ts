@@ -5,11 +5,11 @@ import { reviewWaivers } from '../src/core/gate/waiver-review.ts';
 import { chunks } from '../src/core/support/collections.ts';
 import { describeWaivers } from '../src/reports/digest.ts';
 import { LogPosition } from '../src/store/log-position.ts';
+import { holdPolicy, publishPolicy } from '../src/store/published-policy.ts';
 import type { State } from '../src/store/state.ts';
 import { withStoredWaivers } from '../src/store/stored-waivers.ts';
 import { allModels, readVerdicts } from '../src/store/verdicts.ts';
 import { FailureLog, repeat } from '../src/util/loop.ts';
-import type { Regater } from '../src/watcher/regater.ts';
 import type { RoleContext } from './context.ts';
 
 const POLL_EVERY_MS = 500;
@@ -19,7 +19,6 @@ const RETRY_REVIEW_AFTER_MS = 2000;
 /** Publishes the policy whenever its files change, and says which of its waivers are expired or unused. */
 export function followPolicy(
   { settings, state, log, signal }: RoleContext,
-  regater: Regater,
   openCatalog: () => CatalogSource,
 ): Promise<void> {
   const { policy: files } = settings;
@@ -33,7 +32,7 @@ export function followPolicy(
     const { current, problem } = files;
     if (problem) refusals.report('The changed policy is refused, and the one before it stays in force', problem);
     if (current.hash !== publishedHash) {
-      await regater.publishPolicy(current);
+      await publishPolicy(state, current);
       log.info({ policyHash: current.hash }, 'The policy has changed; gating every model again.');
       publishedHash = current.hash;
       reviewAt = 0;
@@ -42,7 +41,7 @@ export function followPolicy(
     const now = Date.now();
     if (holdAt <= now) {
       holdAt = now + HOLD_EVERY_MS;
-      if (await regater.holdPolicy(current))
+      if (await holdPolicy(state, current))
         log.info({ policyHash: current.hash }, "No running gate has the published policy; publishing this one's.");
     }
     const { waivers } = current.policy;

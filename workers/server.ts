@@ -10,7 +10,7 @@ import type { Role } from './context.ts';
 import type { Monitor } from './monitor.ts';
 
 const USUAL_PORT = 8484;
-const LONGEST_STATUS_MS = 4000;
+const MAX_STATUS_MS = 4000;
 
 export interface ServerOptions {
   settings: WatchSettings;
@@ -38,7 +38,7 @@ export async function startServer({
     const { state } = monitor;
     // A command would wait in the client for as long as Redis is away, and one more with every scrape.
     const status = state?.isConnected ? readStatus(state).catch(() => undefined) : undefined;
-    return installationMetrics(await Promise.race([status, sleep(LONGEST_STATUS_MS, undefined, { ref: false })]));
+    return installationMetrics(await Promise.race([status, sleep(MAX_STATUS_MS, undefined, { ref: false })]));
   };
   const probes: Routes = {
     '/healthz': () => check(reasonsUnhealthy(monitor.observe())),

@@ -19,10 +19,8 @@ import { Loader } from '../src/watcher/loader.ts';
 import { MirrorCatalog } from '../src/watcher/mirror-catalog.ts';
 import type { RoleContext } from './context.ts';
 
-/** Every commit rings, and a round of an output takes up to twenty calls to Redis. */
-const GATHER_RINGS_MS = 100;
-
-/** Only the gate asks about the past. */
+/** Every commit notifies, and a round of an output takes up to twenty calls to Redis. */
+const DEBOUNCE_MS = 100;
 
 /** Runs each output in a loop of its own, so that one that fails delays no other. */
 export async function runSinks(context: RoleContext): Promise<void> {
@@ -87,8 +85,8 @@ export async function runSinks(context: RoleContext): Promise<void> {
     const pulse = vitals.watch(sink.name, signal);
     await sink.start?.();
     const failure = `Cannot deliver ${sink.name}`;
-    await repeat({ failure, log, signal, alarm, pulse, gatherRingsMs: GATHER_RINGS_MS }, () => sink.deliver()).finally(
-      () => sink.stop?.(),
+    await repeat({ failure, log, signal, alarm, pulse, debounceMs: DEBOUNCE_MS }, () => sink.deliver()).finally(() =>
+      sink.stop?.(),
     );
   });
   await together(stop, [...deliveries, ...listeners]);

@@ -6,7 +6,7 @@ import { EARLIEST_PART, nextResyncAt, relistHiddenModels, resync } from '../src/
 import type { RoleContext } from './context.ts';
 
 const RELIST_EVERY_MS = 60_000;
-const LONGEST_TRIM_PAUSE_MS = 60_000;
+const MAX_TRIM_PAUSE_MS = 60_000;
 
 /** The slow work of the consumer role: the resync, and trimming what has outlived its retention. */
 export function keepUp(context: RoleContext): Promise<void> {
@@ -44,19 +44,15 @@ async function resyncs({ settings, state, log, signal }: RoleContext): Promise<v
 function relists({ settings, state, log, signal }: RoleContext): Promise<void> {
   // The load and each resync have logged what is hidden.
   const gms = new Gms(settings.gms, signal, () => {});
-  let nextAt = 0;
   return repeat({ failure: 'Cannot list the models, and will try again', log, signal }, async () => {
-    if (Date.now() < nextAt) return nextAt;
     await relistHiddenModels({ state, gms, log, signal });
-    return (nextAt = Date.now() + RELIST_EVERY_MS);
+    return Date.now() + RELIST_EVERY_MS;
   });
 }
 
 function trims({ settings: { retention }, state, log, signal }: RoleContext): Promise<void> {
-  let nextAt = 0;
   return repeat({ failure: 'Cannot trim the history', log, signal }, async () => {
-    if (Date.now() < nextAt) return nextAt;
     await applyRetention(state, retention);
-    return (nextAt = Date.now() + Math.min(LONGEST_TRIM_PAUSE_MS, ...Object.values(retention)));
+    return Date.now() + Math.min(MAX_TRIM_PAUSE_MS, ...Object.values(retention));
   });
 }

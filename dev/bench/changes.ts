@@ -1,6 +1,7 @@
+import { compareText } from '../../src/core/support/collections.ts';
 import { type AspectRecord, assertionRun, deprecated } from '../harness/estate.ts';
 import type { Random } from '../harness/random.ts';
-import { notesOn, ownershipOf, schemaOf } from './aspects.ts';
+import { notesOn, ownershipOf, schemaOf, urnOf } from './aspects.ts';
 import { type Column, type Table, type Warehouse, addColumn } from './warehouse.ts';
 
 /** Faults are mended as fast as they come once this share of tables has one, which blocks about a quarter of the models. */
@@ -17,9 +18,11 @@ export class Changes {
   readonly #mostFaults: number;
   readonly #random: Random;
 
-  constructor({ used, tables, hub }: Warehouse, random: Random) {
-    this.#used = used.filter((column) => column !== hub);
-    this.#mostFaults = Math.ceil(tables.length * FAULTY_TABLES);
+  constructor({ used, tables, hub }: Warehouse, random: Random, teams: number) {
+    this.#used = used
+      .filter((column) => column !== hub && column.table.team < teams)
+      .sort((a, b) => compareText(urnOf(a), urnOf(b)));
+    this.#mostFaults = Math.ceil(tables.filter(({ team }) => team < teams).length * FAULTY_TABLES);
     this.#random = random;
   }
 

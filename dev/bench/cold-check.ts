@@ -1,10 +1,22 @@
 import { check } from '../../src/commands/check/check.ts';
 import { startDataHub } from '../datahub/stand-in.ts';
-import { INGESTED_AT, TEAM, column, feature, mlFeature, mlModel, modelProperties, owned } from '../harness/estate.ts';
+import {
+  INGESTED_AT,
+  TEAM,
+  assertion,
+  column,
+  dataset,
+  feature,
+  incident,
+  mlFeature,
+  mlModel,
+  modelProperties,
+  owned,
+} from '../harness/estate.ts';
 import { chain, columnNames } from './shapes.ts';
 
-/** The GMS requests that `check` makes for 20 features over a chain of five tables with 30 columns each, one the label. */
-export async function coldCheckRequests(): Promise<number> {
+/** The GMS requests that `check` makes for 20 features over a chain of five tables with 30 columns each, one the label. The catalog also has so many unrelated assertions and incidents. */
+export async function coldCheckRequests(unrelated = 0): Promise<number> {
   const { records, last } = chain(5, 30);
   const names = columnNames(20);
   const urn = mlModel('cold');
@@ -19,6 +31,11 @@ export async function coldCheckRequests(): Promise<number> {
           customProperties: { 'regate.label': column(last, 'column_29') },
         }),
         owned(urn, TEAM),
+        ...Array.from({ length: unrelated }, (_, i) =>
+          i % 2 === 0
+            ? assertion(`urn:li:assertion:${i}`, dataset(`other_${i}`))
+            : incident(`${i}`, [dataset(`other_${i}`)]),
+        ),
       ],
       { at: INGESTED_AT },
     );

@@ -19,6 +19,11 @@ export interface Plan {
   /** Of each round that is bounded by time. */
   seconds: number;
   jobs: number;
+  /** At least so many in each round that measures latency. */
+  verdicts: number;
+  /** How many models one change blocks, and how many unrelated assertions and incidents the smaller catalog has. */
+  blocked: number;
+  unrelated: number;
 }
 
 type Say = (step: string, figures: unknown) => void;
@@ -28,13 +33,13 @@ interface OnEither {
   firstLoad: { seconds: number; gmsRequests: number; peakBytes: number; redisBytes: number };
   mix: Mix;
   drain: Drain;
-  latency: Steady;
 }
 
 export interface Usual extends OnEither {
   idle: { cpuPercent: number; redisCpuPercent: number };
   actionsEventsPerSecond: number;
   bareEventsPerSecond: number;
+  latency: Steady;
   bareLatency: Latency;
 }
 
@@ -78,12 +83,13 @@ export async function runOnUsual(brokers: string[], plan: Plan, say: Say): Promi
 }
 
 export async function runOnLarge(brokers: string[], plan: Plan, say: Say): Promise<Outcome<Large>> {
-  const rig = await Rig.open(brokers, plan.teams * 10);
+  const rig = await Rig.open(brokers, plan.teams * 10, plan.teams);
   const loaded = await firstLoad(rig, say);
   const events = await buildBacklog(rig, plan.backlog);
   const mix = checked(rig.traffic.mix);
   const drains = await inRounds(plan, 'Backlog', say, () => drainAndStop(rig, events));
-  const latencies = await steadyRounds(rig, plan, say);
+  await rig.start();
+  await rig.quiet();
   const hubChanges = await inRounds(plan, 'Hub table', say, async () => ({
     watcher: await changeHub(rig),
     noop: await startPeer<number>('jobs', rig, plan.jobs).result,
@@ -93,7 +99,6 @@ export async function runOnLarge(brokers: string[], plan: Plan, say: Say): Promi
     ...loaded,
     mix,
     drain: medians(drains),
-    latency: medians(latencies),
     hubChange: medians(hubChanges.map(({ watcher }) => watcher)),
     noopJobsPerSecond: median(hubChanges.map(({ noop }) => noop)),
   };
@@ -122,8 +127,8 @@ async function firstLoad(rig: Rig, say: Say): Promise<Pick<OnEither, 'estate' | 
 }
 
 async function idleCpu(rig: Rig, seconds: number): Promise<Usual['idle']> {
-  // Time for the loops to slow down, and for the collector to clear up after the load.
-  await sleep(seconds * 1500);
+  // A minute in the full plan.
+  await sleep(seconds * 3000);
   const before = await rig.usage();
   await sleep(seconds * 1000);
   const after = await rig.usage();
@@ -137,8 +142,8 @@ async function idleCpu(rig: Rig, seconds: number): Promise<Usual['idle']> {
 async function steadyRounds(rig: Rig, plan: Plan, say: Say): Promise<Steady[]> {
   await rig.start();
   await rig.quiet();
-  await watcherLatency(rig, plan.seconds);
-  return inRounds(plan, 'Steady', say, () => watcherLatency(rig, plan.seconds));
+  await watcherLatency(rig, plan.seconds, 0);
+  return inRounds(plan, 'Steady', say, () => watcherLatency(rig, plan.seconds, plan.verdicts));
 }
 
 async function drainAndStop(rig: Rig, events: number): Promise<Drain> {

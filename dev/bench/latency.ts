@@ -4,11 +4,12 @@ import { getOrCreate } from '../../src/core/support/collections.ts';
 import type { Message } from '../datahub/changelog/producer.ts';
 import { startPeer } from './peers/start.ts';
 import { type Rig, cpuBetween } from './rig.ts';
-import { quantile } from './statistics.ts';
+import { median, quantile } from './statistics.ts';
 import type { Traffic } from './traffic.ts';
 
 const EVENTS_PER_SECOND = 1000;
 const LINGER_MS = 10;
+const MAX_STRETCHES = 10;
 
 export interface Latency {
   p50: number;
@@ -21,8 +22,18 @@ export interface Steady extends Latency {
   cpuMicrosPerEvent: number;
 }
 
-/** From a change to the commit of each verdict that it changes. */
-export async function watcherLatency(rig: Rig, seconds: number): Promise<Steady> {
+/** From a change to the commit of each verdict that it changes, in stretches of `seconds` until there are enough verdicts. */
+export async function watcherLatency(rig: Rig, seconds: number, verdicts: number): Promise<Steady> {
+  const stretches = [await stretch(rig, seconds)];
+  while (stretches.flatMap(({ waits }) => waits).length < verdicts && stretches.length < MAX_STRETCHES)
+    stretches.push(await stretch(rig, seconds));
+  return {
+    ...latencyOf(stretches.flatMap(({ waits }) => waits)),
+    cpuMicrosPerEvent: median(stretches.map(({ cpuMicrosPerEvent }) => cpuMicrosPerEvent)),
+  };
+}
+
+async function stretch(rig: Rig, seconds: number): Promise<{ waits: number[]; cpuMicrosPerEvent: number }> {
   const { messages, changes } = await prepare(rig, seconds);
   const diffs = await rig.noteDiffs();
   const before = await rig.usage();
@@ -42,7 +53,7 @@ export async function watcherLatency(rig: Rig, seconds: number): Promise<Steady>
     );
     return times.length > 0 ? committedAt - Math.min(...times) : [];
   });
-  return { ...latencyOf(waits), cpuMicrosPerEvent };
+  return { waits, cpuMicrosPerEvent };
 }
 
 /** From an event to the run of its job. */
@@ -57,19 +68,22 @@ export async function bareLatency(rig: Rig, seconds: number): Promise<Latency> {
 
 /**
  * Each event counts from when it was due, so a consumer that slows the producer gains nothing by it. Like any producer, this
- * one sends in one request all that came due during the last.
+ * one sends in one request all that came due during the last. Returns the messages that were left when it was told to stop.
  */
-async function sendAtPace(
+export async function sendAtPace(
   rig: Rig,
   messages: Message[],
   onSend: (message: Message, dueAt: number) => unknown,
-): Promise<void> {
+  shouldStop = (): boolean => false,
+): Promise<Message[]> {
   const startedAt = Date.now();
-  for (let sent = 0; sent < messages.length;) {
+  let sent = 0;
+  while (sent < messages.length && !shouldStop()) {
     const due = messages.slice(sent, ((Date.now() - startedAt) * EVENTS_PER_SECOND) / 1000);
     for (const message of due) onSend(message, startedAt + Math.round((++sent * 1000) / EVENTS_PER_SECOND));
     await Promise.all([rig.producer.send(due), sleep(LINGER_MS)]);
   }
+  return messages.slice(sent);
 }
 
 async function prepare(rig: Rig, seconds: number): ReturnType<Traffic['next']> {

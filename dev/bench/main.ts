@@ -5,12 +5,22 @@ import { coldCheckRequests } from './cold-check.ts';
 import { type Plan, runOnLarge, runOnUsual } from './estates.ts';
 import { installActions } from './peers/actions.ts';
 import { measureShapes } from './shapes.ts';
+import { tagging } from './tagging.ts';
 import { describeTargets, ratiosOf } from './targets.ts';
 
 const PLANS = {
-  full: { teams: 100, backlog: 500_000, rounds: 3, seconds: 20, jobs: 20_000 },
+  full: {
+    teams: 100,
+    backlog: 500_000,
+    rounds: 3,
+    seconds: 20,
+    jobs: 20_000,
+    verdicts: 1000,
+    blocked: 1000,
+    unrelated: 4000,
+  },
   /** Shows that every part runs. Its figures mean nothing. */
-  smoke: { teams: 2, backlog: 10_000, rounds: 1, seconds: 4, jobs: 500 },
+  smoke: { teams: 2, backlog: 10_000, rounds: 1, seconds: 4, jobs: 500, verdicts: 1, blocked: 20, unrelated: 100 },
 } satisfies Record<string, Plan>;
 
 try {
@@ -24,11 +34,23 @@ try {
   const shapes = await measureShapes();
   say('Shapes', shapes);
   const kafka = await startKafka();
+  const tags = await tagging(kafka.brokers, plan.blocked);
+  say('Tagging', tags);
+  const checks = {
+    alone: await coldCheckRequests(),
+    smaller: await coldCheckRequests(plan.unrelated),
+    larger: await coldCheckRequests(plan.unrelated * 10),
+  };
+  say('Requests of a check', checks);
   const usual = await runOnUsual(kafka.brokers, plan, say);
   const large = await runOnLarge(kafka.brokers, plan, say);
   await kafka.stop();
 
-  const ratios = ratiosOf(usual, large, await coldCheckRequests());
+  const ratios = ratiosOf(usual, large, {
+    coldCheckRequests: checks.alone,
+    checkGrowth: checks.larger / checks.smaller,
+    tagRequestsPerModel: tags.requestsPerModel,
+  });
   const wrong = [...usual.wrongVerdicts, ...large.wrongVerdicts];
   for (const line of describeTargets(ratios)) console.log(line);
   for (const sentence of wrong.slice(0, 20)) console.log(`Wrong verdict: ${sentence}`);
@@ -37,7 +59,7 @@ try {
   // npm keeps a `--json` that is not behind `--` for itself, and passes it on as this variable.
   if (values.json || process.env['npm_config_json'] === 'true') {
     const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.version };
-    const figures = { usual: usual.figures, large: large.figures, ...shapes };
+    const figures = { usual: usual.figures, large: large.figures, tags, checks, ...shapes };
     console.log(JSON.stringify({ ...ratios, wrongVerdicts: wrong.length, plan, machine, ...figures }, rounded));
   }
   // A missed target is a figure to report. Only a wrong verdict is a failure.

@@ -15,7 +15,7 @@ const TEAMS = 200;
 const ROUNDS = 7;
 /** Longer than the server trusts its list, so that it looks at every model again. */
 const PAUSE_MS = 5500;
-const LONGEST_LOAD_MS = 900_000;
+const MAX_LOAD_MS = 900_000;
 const ANSWERS = { fleet: '/models?limit=50', causes: '/causes', coverage: '/coverage' } as const;
 
 const tableOf = (i: number): string => estate.dataset(`mart_${i % TABLES}`);
@@ -70,7 +70,7 @@ await untilQuiet(
   stage.installation,
   () => watcher.logs.some(({ msg }) => msg.startsWith('Watching')),
   () => (watcher.isRunning ? undefined : `The watcher has ended: ${watcher.errors.join(' ')}`),
-  LONGEST_LOAD_MS,
+  MAX_LOAD_MS,
 );
 
 async function ask(path: string): Promise<{ total: number }> {

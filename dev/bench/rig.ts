@@ -16,10 +16,10 @@ import { Traffic } from './traffic.ts';
 import { type Warehouse, buildWarehouse } from './warehouse.ts';
 
 const PARTITIONS = 3;
-const LONGEST_WAIT_MS = 1_800_000;
+const MAX_WAIT_MS = 1_800_000;
 const PROBE = new URL('usage-probe.mjs', import.meta.url).href;
-/** The stand-in needs no sparing. The number of requests is reported, for working out the time under any other limit. */
-const DATAHUB = { requestsPerSecond: 100_000 };
+/** For the check from scratch alone. The watcher keeps the default limit. */
+const UNLIMITED = { requestsPerSecond: 100_000 };
 
 export interface Usage {
   /** Of the watcher and of Redis, since each started. */
@@ -38,15 +38,22 @@ export class Rig {
   readonly producer: Producer;
   #watcher?: WatcherProcess;
 
-  private constructor(brokers: string[], stage: Stage, warehouse: Warehouse, producer: Producer) {
+  private constructor(
+    brokers: string[],
+    stage: Stage,
+    warehouse: Warehouse,
+    producer: Producer,
+    changingTeams: number,
+  ) {
     this.brokers = brokers;
     this.stage = stage;
     this.warehouse = warehouse;
     this.producer = producer;
-    this.traffic = new Traffic(stage.hub, warehouse, new Random('traffic'));
+    this.traffic = new Traffic(stage.hub, warehouse, new Random('traffic'), changingTeams);
   }
 
-  static async open(brokers: string[], teams: number): Promise<Rig> {
+  /** Facts change only in the first `changingTeams`, so that as many verdicts flip in an estate of any size. */
+  static async open(brokers: string[], teams: number, changingTeams = teams): Promise<Rig> {
     const datahub = { topicSuffix: `_${randomUUID()}`, partitions: PARTITIONS, indexLagMs: 0 };
     const stage = await Stage.open({ brokers, datahub });
     const { hub } = stage;
@@ -58,17 +65,17 @@ export class Rig {
       }
       await hub.indexed();
     });
-    await writeFile(join(stage.folder, 'regate.yaml'), stringify({ datahub: DATAHUB }));
-    return new Rig(brokers, stage, warehouse, await startProducer(brokers, hub.topics, PARTITIONS));
+    await writeFile(join(stage.folder, 'regate.yaml'), stringify({ datahub: UNLIMITED }));
+    return new Rig(brokers, stage, warehouse, await startProducer(brokers, hub.topics, PARTITIONS), changingTeams);
   }
 
-  /** One process with all roles, and no write-back, which goes at GMS's pace. A group of its own lets it start from a saved state. */
+  /** One process with all roles, Slack, and the default write-back. A group of its own lets it start from a saved state. */
   async start(): Promise<void> {
     const config = {
-      datahub: DATAHUB,
       kafka: { topics: this.stage.hub.topics, groupId: randomUUID() },
-      writeBack: { mode: 'off' },
-      waits: { worse: '10s', better: '1s' },
+      writeBack: {},
+      // Good news waits a minute by default, which would only lengthen the pauses between rounds.
+      waits: { better: '1s' },
     };
     this.#watcher = await this.stage.watch({ config, nodeFlags: ['--import', PROBE] });
   }
@@ -101,14 +108,14 @@ export class Rig {
       this.stage.installation,
       () => this.isWatching,
       () => (watcher.isRunning ? undefined : `The watcher has ended: ${watcher.errors.join(' ')}`),
-      LONGEST_WAIT_MS,
+      MAX_WAIT_MS,
     );
   }
 
   /** Returns when the condition first held, on the clock of `performance.now`. */
   async until(condition: () => boolean | Promise<boolean>): Promise<number> {
     const watcher = this.#running();
-    for (const deadline = Date.now() + LONGEST_WAIT_MS; !(await condition()); await sleep(20)) {
+    for (const deadline = Date.now() + MAX_WAIT_MS; !(await condition()); await sleep(20)) {
       if (!watcher.isRunning) throw new Error(`The watcher has ended: ${watcher.errors.join(' ')}`);
       if (Date.now() > deadline) throw new Error('The watcher is still busy after half an hour.');
     }

@@ -31,10 +31,10 @@ export class Traffic {
   readonly #kinds: (() => AspectRecord)[];
   #writes = 0;
 
-  constructor(hub: StandInDataHub, warehouse: Warehouse, random: Random) {
+  constructor(hub: StandInDataHub, warehouse: Warehouse, random: Random, changingTeams: number) {
     this.#hub = hub;
     this.#random = random;
-    this.changes = new Changes(warehouse, random.fork('changes'));
+    this.changes = new Changes(warehouse, random.fork('changes'), changingTeams);
     this.#kinds = this.#shares(warehouse).flatMap(([share, make]) => Array.from({ length: share }, () => make));
   }
 
@@ -57,6 +57,11 @@ export class Traffic {
       }
     }
     return { messages, changes };
+  }
+
+  /** Events that change no fact that a model depends on. */
+  unrelated(count: number): Promise<Message[]> {
+    return this.#hub.holdingEvents(() => this.#hub.upsertAll(Array.from({ length: count }, () => this.#routine())));
   }
 
   #routine(): AspectRecord {

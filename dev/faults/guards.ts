@@ -24,7 +24,7 @@ export const GUARDS: Record<string, Patch> = {
   },
   // A model never gives up its claim on an asset. Shows as wrong tags.
   'release-claims': {
-    file: 'src/store/lua/commit-verdict.lua',
+    file: 'src/store/lua/commit-verdicts.lua',
     find: "redis.call('HDEL', prefix .. 'claims:' .. target, model)",
     put: '',
   },

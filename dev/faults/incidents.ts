@@ -15,6 +15,7 @@ export function wrongIncidents(
   incidents: readonly Incident[],
   reports: readonly ModelReport[],
   canHaveOne: (asset: string) => boolean,
+  isErased: (asset: string) => boolean = () => false,
 ): string[] {
   const wanted = new Set(
     reports
@@ -36,7 +37,10 @@ export function wrongIncidents(
   // A finding that went with its evidence is not fixed, and the check cannot know that there once was one.
   const mayBeUnchecked = ({ description }: Incident): boolean =>
     reports.some(({ urn, gaps }) => gaps.length > 0 && description.includes(`${shortName(urn)}\``));
-  const needless = open.filter((incident) => !wanted.has(keyOf(incident)) && !mayBeUnchecked(incident));
+  // Resolving one on an erased table would bring the table back.
+  const needless = open.filter(
+    (incident) => !isErased(incident.entities[0] ?? '') && !wanted.has(keyOf(incident)) && !mayBeUnchecked(incident),
+  );
   return [
     ...missing.map((key) => `no incident is open on ${key}`),
     ...needless.map((incident) => `an incident is still open on ${keyOf(incident)}`),

@@ -65,8 +65,11 @@ export class Judge {
     const mismatches = {
       wrongVerdicts: wrongVerdicts(stored, checked),
       wrongTags: wrongTags(entities, fleet.writesBack ? checked : []),
-      wrongIncidents: wrongIncidents(await this.#incidents(), fleet.writesBack ? checked : [], (asset) =>
-        entities.some(({ urn, isDeleted }) => urn === asset && !isDeleted),
+      wrongIncidents: wrongIncidents(
+        await this.#incidents(),
+        fleet.writesBack ? checked : [],
+        (asset) => entities.some(({ urn, isDeleted }) => urn === asset && !isDeleted),
+        (asset) => !entities.some(({ urn }) => urn === asset),
       ),
       lostAlerts: this.#lastWord.differences(checked, this.#conclusive),
     };

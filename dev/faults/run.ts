@@ -35,7 +35,7 @@ export interface RunOptions {
 /** Every blocking finding then tags its asset. */
 const POLICY = { extends: 'default', writeBack: { judgementCalls: true } };
 /** How long the writes go on after the last round's faults, if too few verdicts have changed. */
-const LONGEST_OVERTIME_MS = 90_000;
+const MAX_OVERTIME_MS = 90_000;
 /** A difference counts only if it is still there after this long. */
 const SECOND_LOOK_AFTER_MS = 5000;
 
@@ -142,7 +142,7 @@ class Run {
           await this.#injector.inject(kind, random.fork(`fault ${i}`));
         }),
       );
-      const deadline = Date.now() + (number === rounds.length ? LONGEST_OVERTIME_MS : 0);
+      const deadline = Date.now() + (number === rounds.length ? MAX_OVERTIME_MS : 0);
       while (fleet.verdictChanges < leastVerdictChanges && Date.now() < deadline) await sleep(250);
       if (round.finale) await this.#injector.inject(round.finale, random.fork('finale'));
     };

@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reasonOf } from '../../src/core/support/errors.ts';
+import { MlflowStore } from '../../src/store/mlflow-store.ts';
 import { type Installation, outstandingWork, stateKey } from '../harness/quiet.ts';
+import { stateOf } from '../harness/stored.ts';
 import type { Scene } from './injector.ts';
 
-const LONGEST_WAIT_MS = 240_000;
+const MAX_WAIT_MS = 240_000;
 const POLL_MS = 400;
 
 /** Waits until every process is up and nothing is left to do. */
@@ -12,8 +14,8 @@ export async function untilSettled({ stage, fleet }: Scene): Promise<void> {
   await stage.hub.indexed();
   await until(async () => {
     if (!fleet.isWhole) return ['starting'];
-    const polledAt = await stage.installation.redis.hget(stateKey('meta'), 'mlflowPolledAt');
-    return Number(polledAt) > since ? workLeftIn(stage.installation) : ['a poll of MLflow'];
+    const { polledAt } = await new MlflowStore(await stateOf(stage.installation)).pollTimes();
+    return polledAt > since ? workLeftIn(stage.installation) : ['a poll of MLflow'];
   });
 }
 
@@ -47,7 +49,7 @@ async function workLeftIn(installation: Installation): Promise<string[]> {
 }
 
 async function until(workLeft: () => Promise<string[]>): Promise<void> {
-  const deadline = Date.now() + LONGEST_WAIT_MS;
+  const deadline = Date.now() + MAX_WAIT_MS;
   for (let quietChecks = 0; quietChecks < 2; await sleep(POLL_MS)) {
     // The runner's own connections have to recover from the faults too.
     const work = await workLeft().catch((error: unknown) => [reasonOf(error)]);

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { ModelReport } from '../../src/core/gate/report.ts';
 import { groupBy } from '../../src/core/support/collections.ts';
-import { stateKey } from './quiet.ts';
+import { readVerdicts } from '../../src/store/verdicts.ts';
 import type { Stage } from './stage.ts';
+import { stateOf } from './stored.ts';
 import { REGATE } from './watcher-process.ts';
 
 /** The exit codes of pass, block and unknown. */
@@ -24,8 +25,8 @@ export async function checkFromScratch(
 }
 
 export async function storedVerdicts({ installation }: Stage, models: readonly string[]): Promise<ModelReport[]> {
-  const stored = await Promise.all(models.map((urn) => installation.redis.hget(stateKey(`verdict:${urn}`), 'report')));
-  return stored.flatMap((json) => (json ? (JSON.parse(json) as ModelReport) : []));
+  const stored = await readVerdicts(await stateOf(installation), models);
+  return stored.flatMap(({ report }) => report ?? []);
 }
 
 /** One sentence for each model on which the two differ. */

@@ -154,13 +154,13 @@ export class Stage {
   }
 
   /** Waits until the latest watcher is up, and nothing is left to read, gate or deliver. */
-  async quiet(): Promise<void> {
+  async quiet(timeoutMs?: number): Promise<void> {
     const watcher = this.watchers.at(-1);
     const said = (): string => watcher?.logs.map(({ msg }) => msg).join('\n') ?? '';
     const isUp = (): boolean =>
       this.watchers.some(({ isRunning, logs }) => isRunning && logs.some(({ msg }) => msg.startsWith('Watching')));
     const failure = (): string | undefined => (watcher?.isRunning ? undefined : 'The watcher has ended');
-    await untilQuiet(this.installation, isUp, failure).catch((error: Error) => {
+    await untilQuiet(this.installation, isUp, failure, timeoutMs).catch((error: Error) => {
       throw new Error(`${error.message}. It said:\n${said()}`);
     });
   }

@@ -15,7 +15,7 @@ export interface MlflowServer {
 
 /** Its first start also compiles it. */
 const START_TIMEOUT_MS = 5 * 60_000;
-const MOST_ATTEMPTS = 3;
+const MAX_ATTEMPTS = 3;
 
 export function mlflowPython(): Promise<DataHubPython> {
   const requirements = fileURLToPath(new URL('../python/requirements-mlflow.txt', import.meta.url));
@@ -29,7 +29,7 @@ export async function startMlflow(environment: DataHubPython): Promise<MlflowSer
       return await startOnAFreePort(environment);
     } catch (error) {
       // It binds only at the end of a slow start, by when another process may have been given the port.
-      if (attempt === MOST_ATTEMPTS || !String(error).includes('address already in use')) throw error;
+      if (attempt === MAX_ATTEMPTS || !String(error).includes('address already in use')) throw error;
     }
   }
 }

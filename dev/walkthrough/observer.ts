@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { encodeUrn, shortName } from '../../src/core/urn/urn.ts';
 import type { Diff } from '../../src/store/diff-stream.ts';
-import { stateKey } from '../harness/quiet.ts';
+import { MlflowStore } from '../../src/store/mlflow-store.ts';
 import type { Stage } from '../harness/stage.ts';
+import { stateOf } from '../harness/stored.ts';
 import { REGATE } from '../harness/watcher-process.ts';
 import type { SlackMessage } from '../slack/stand-in.ts';
 
@@ -63,7 +64,7 @@ export class Observer {
   /** Waits for the watcher's own next poll of MLflow. */
   async untilPolled(): Promise<void> {
     const since = Date.now();
-    while (Number(await this.#stage.installation.redis.hget(stateKey('meta'), 'mlflowPolledAt')) < since) {
+    while ((await new MlflowStore(await stateOf(this.#stage.installation)).pollTimes()).polledAt < since) {
       expect(Date.now() < since + 60_000, 'a poll of MLflow within a minute');
       await sleep(200);
     }

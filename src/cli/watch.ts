@@ -10,7 +10,7 @@ import { choice, repeated, withConfigOption } from './options.ts';
 import { print } from './output.ts';
 
 /** Nothing is lost by leaving sooner: whatever was in flight is still due. */
-const LONGEST_DRAIN_MS = 20_000;
+const MAX_DRAIN_MS = 20_000;
 
 const SETTINGS = `
 The main variables, which win over the configuration file:
@@ -39,7 +39,7 @@ export function addWatchCommand(program: Command): void {
       const settings = await watchSettingsOf(await readConfiguration(options.config, process.env));
       keepWebhooksSecret(settings);
       // On a machine with memory to spare, V8 would let the heap reach four times what is in use.
-      setFlagsFromString('--heap-growing-percent=100');
+      setFlagsFromString('--heap-growing-percent=70');
       // Loaded only now, so that `check` does not pay for Kafka, BullMQ and Slack.
       const [{ pino }, { runWatcher }] = await Promise.all([import('pino'), import('../../workers/watcher.ts')]);
       const progress: Progress = new Progress(process.stderr, (line) => log.info(line));
@@ -59,7 +59,7 @@ export function addWatchCommand(program: Command): void {
           stopping.abort();
           setTimeout(
             () => reject(new SetupError('Stopped without draining; a service does not answer.')),
-            LONGEST_DRAIN_MS,
+            MAX_DRAIN_MS,
           );
         };
         process.once('SIGINT', stop).once('SIGTERM', stop);

@@ -14,8 +14,8 @@ import { type Version, describeServing, nameVersions } from './versions.ts';
 
 // What the text, Markdown and HTML reports all say, as plain words.
 
-const MOST_OF_A_KIND = 3;
-const MOST_COLUMNS = 20;
+const MAX_OF_A_KIND = 3;
+const MAX_COLUMNS = 20;
 
 const TRAINING_TIMES: Record<TimeSource, string> = {
   run: 'its run started',
@@ -88,7 +88,7 @@ export function foldCauses(causes: readonly Cause[], full: boolean): { shown: Ca
   const keyOf = ({ finding: { rule, kind, severity, waived } }: Cause): string =>
     [rule, kind, severity, waived].join(' ');
   return [...groupBy(causes, keyOf).values()].map((alike) => {
-    const most = full ? Infinity : alike[0].finding.blocking && alike.length <= MOST_OF_A_KIND ? MOST_OF_A_KIND : 1;
+    const most = full ? Infinity : alike[0].finding.blocking && alike.length <= MAX_OF_A_KIND ? MAX_OF_A_KIND : 1;
     return { shown: alike.slice(0, most), rest: alike.slice(most) };
   });
 }
@@ -98,7 +98,7 @@ export function describeRest(rest: readonly Cause[], byInput: boolean): string {
   const urns = rest.map(
     ({ finding: { subject, path } }) => (byInput && path.findLast((urn) => parseColumnUrn(urn))) || subject,
   );
-  return `${rest.length} more like this, ${urns.some((urn, i) => urn !== rest[i]?.finding.subject) ? 'reaching' : 'at'} ${listByTable(urns, MOST_COLUMNS)}`;
+  return `${rest.length} more like this, ${urns.some((urn, i) => urn !== rest[i]?.finding.subject) ? 'reaching' : 'at'} ${listByTable(urns, MAX_COLUMNS)}`;
 }
 
 /** All else that cannot be checked of a table or column that is not there follows from that. */
@@ -186,7 +186,7 @@ export function describeCuts({ rule, inputs = [], edges = [], path, waived }: Fi
       : `Cut: ${shortName(from)} → ${shortName(to)}${owners ? ` (ask ${listSome(owners.names)})` : ''}`,
   );
   return [
-    ...(inputs.length > MOST_OF_A_KIND ? [`Inputs: ${listByTable(inputs, Infinity, Infinity)}`] : []),
+    ...(inputs.length > MAX_OF_A_KIND ? [`Inputs: ${listByTable(inputs, Infinity, Infinity)}`] : []),
     ...(isWorthListing ? cuts : []),
   ];
 }

@@ -32,10 +32,10 @@ import { nameVersions } from './versions.ts';
 import { describeDecision } from './write-back.ts';
 
 /** GitHub refuses a comment of more than 65,536 characters. No report has more than seven lists, and the overrides. */
-const LONGEST_LIST = 8500;
-const LONGEST_OVERRIDES = 3500;
-const MOST_LISTED = 20;
-const MOST_HOPS = 8;
+const MAX_LIST = 8500;
+const MAX_OVERRIDES = 3500;
+const MAX_LISTED = 20;
+const MAX_HOPS = 8;
 
 const SIGNS: Record<Verdict, string> = { block: '⛔', unknown: '❔', warn: '⚠️', pass: '✅' };
 
@@ -65,7 +65,7 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     `## ${SIGNS[verdict]} regate: ${verdict}${isOverridden ? ' (overridden)' : ''}`,
     ...report.hidden.map((each) => `> ${asMarkdown(describeHidden(each))}`),
     ...(only ? modelSummary(only) : [`${tally(models)}.`, list(verdictItems(models, full))]),
-    ...(overrides.length > 0 ? ['### Overrides', listOf(overrides, full, LONGEST_OVERRIDES)] : []),
+    ...(overrides.length > 0 ? ['### Overrides', listOf(overrides, full, MAX_OVERRIDES)] : []),
     ...open(
       'The watcher differs',
       watcherNotes(report).map((note) => asMarkdown(note)),
@@ -110,9 +110,9 @@ export function dossierOf(model: ModelReport, policyHash: string): string {
   ].join('\n\n');
 }
 
-function listOf(items: string[], full: boolean, longest = LONGEST_LIST): string {
+function listOf(items: string[], full: boolean, longest = MAX_LIST): string {
   let length = 0;
-  const shown = full ? items : items.slice(0, MOST_LISTED).filter((item) => (length += item.length + 3) <= longest);
+  const shown = full ? items : items.slice(0, MAX_LISTED).filter((item) => (length += item.length + 3) <= longest);
   const rest = shown.length < items.length ? [`and ${items.length - shown.length} more, which \`--full\` shows`] : [];
   return [...shown, ...rest].map((item) => `- ${item}`).join('\n');
 }
@@ -133,7 +133,7 @@ function versionNames(models: readonly ModelReport[]): string[] {
 function verdictItems(models: readonly ModelReport[], full: boolean): string[] {
   return [...groupBy(worstFirst(models), ({ verdict }) => verdict)].map(([verdict, alike]) => {
     const names = full ? alike.flatMap((model) => versionNames([model])) : versionNames(alike);
-    return `${SIGNS[verdict]} **${verdict}**: ${listSome(names, full ? Infinity : MOST_LISTED)}`;
+    return `${SIGNS[verdict]} **${verdict}**: ${listSome(names, full ? Infinity : MAX_LISTED)}`;
   });
 }
 
@@ -144,10 +144,10 @@ export function causeItem(cause: Cause, withModels: boolean): string {
   return [
     `**${severity}** ${asCode(`${rule}/${kind}`)} ${asMarkdown(message, names)}`,
     ...(withModels ? [describeReach(cause, (urn) => asCode(shortName(urn)), asMarkdown)] : []),
-    ...(path.length > 1 ? [`Path: ${shortPath(path, MOST_HOPS).map(asCode).join(' → ')}`] : []),
+    ...(path.length > 1 ? [`Path: ${shortPath(path, MAX_HOPS).map(asCode).join(' → ')}`] : []),
     asMarkdown(describeEvidence(finding)),
     asMarkdown(nextStep(finding), names),
-    ...(finding.blocking ? describeCuts(finding).slice(0, MOST_LISTED) : []).map((line) => asMarkdown(line)),
+    ...(finding.blocking ? describeCuts(finding).slice(0, MAX_LISTED) : []).map((line) => asMarkdown(line)),
   ].join('\n  - ');
 }
 

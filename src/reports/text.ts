@@ -35,9 +35,9 @@ interface View {
 const COLOURS: Record<Verdict, Style> = { block: 'red', unknown: 'magenta', warn: 'yellow', pass: 'green' };
 
 /** Past this many models, the report goes by root cause and no longer by model. */
-const MOST_MODELS_IN_DETAIL = 3;
-const MOST_HOPS = 5;
-const MOST_LISTED = 8;
+const MAX_MODELS_IN_DETAIL = 3;
+const MAX_HOPS = 5;
+const MAX_LISTED = 8;
 
 export function textReport(report: CheckReport, { colour, full }: { colour: boolean; full: boolean }): string {
   const paint = painter(colour);
@@ -45,12 +45,12 @@ export function textReport(report: CheckReport, { colour, full }: { colour: bool
   const { models } = report;
   const sorted = worstFirst(models);
   const folded = full ? sorted.map((model) => ({ model, alike: [] })) : foldAlikeReports(sorted);
-  const isByModel = full || folded.length <= MOST_MODELS_IN_DETAIL;
+  const isByModel = full || folded.length <= MAX_MODELS_IN_DETAIL;
   const sections = [
     ...(isByModel
       ? folded.flatMap(({ model, alike }) => modelSections(model, alike, view))
       : fleetSections(models, view)),
-    folded.length > MOST_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
+    folded.length > MAX_MODELS_IN_DETAIL ? coverageLines(report, view) : [],
     limited(policyNotes(report), view).map((note) => paint(note, 'yellow')),
     report.hidden.map((each) =>
       each.required
@@ -87,7 +87,7 @@ function modelSections(model: ModelReport, alike: readonly ModelReport[], view: 
 
 function fleetSections(models: readonly ModelReport[], view: View): string[][] {
   const byVerdict = [...groupBy(worstFirst(models), ({ verdict }) => verdict)].map(([verdict, alike]) => {
-    const names = listSome(nameVersions(alike), MOST_LISTED);
+    const names = listSome(nameVersions(alike), MAX_LISTED);
     return `${view.paint(verdict.toUpperCase().padEnd(7), COLOURS[verdict])}  ${view.paint(names)}`;
   });
   return [byVerdict, ...causeSections(causesOf(models), view, true)];
@@ -105,7 +105,7 @@ function causeLines(cause: Cause, { paint, full }: View, withModels: boolean): s
   const finding = full || cause.finding.rule === 'leakage' ? cause.finding : { ...cause.finding, edges: undefined };
   if (withModels) return findingLines(finding, paint, [], describeReach(cause, shortName));
   const { blocking, path } = finding;
-  const hops = path.length > 1 && (blocking || full) ? shortPath(path, full ? Infinity : MOST_HOPS) : [];
+  const hops = path.length > 1 && (blocking || full) ? shortPath(path, full ? Infinity : MAX_HOPS) : [];
   return findingLines(finding, paint, hops);
 }
 
@@ -130,9 +130,9 @@ function coverageLines(report: CheckReport, { paint }: View): string[] {
 }
 
 function limited(lines: string[], { full }: View): string[] {
-  if (full || lines.length <= MOST_LISTED) return lines;
+  if (full || lines.length <= MAX_LISTED) return lines;
   return [
-    ...lines.slice(0, MOST_LISTED),
-    `and ${lines.length - MOST_LISTED} more notes on the policy (--full shows them)`,
+    ...lines.slice(0, MAX_LISTED),
+    `and ${lines.length - MAX_LISTED} more notes on the policy (--full shows them)`,
   ];
 }

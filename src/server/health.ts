@@ -1,4 +1,4 @@
-import type { Standing } from '../store/backlog.ts';
+import type { WatcherProgress } from '../store/backlog.ts';
 import type { Problem } from '../util/vitals.ts';
 
 /** It beats every second. */
@@ -8,7 +8,7 @@ export interface Observations {
   now: number;
   problems: readonly Problem[];
   /** When Redis last answered, and what it said. Absent while starting. */
-  standing?: Standing & { seenAt: number };
+  standing?: WatcherProgress & { seenAt: number };
   /** For a process that reads the change log: how far behind it may be. */
   longestLag?: number;
   isStopping: boolean;

@@ -5,7 +5,7 @@ import type { State } from '../store/state.ts';
 import { LeasedRounds } from './leased-rounds.ts';
 import type { Sink } from './sink.ts';
 
-const LONGEST_BACKOFF_MS = 60_000;
+const MAX_BACKOFF_MS = 60_000;
 
 /** An output that takes every diff, in order. */
 export interface DiffTaker {
@@ -24,7 +24,7 @@ export function diffFollower(shared: State, taker: DiffTaker, log: Logger): Sink
   const rounds = new LeasedRounds(shared, {
     name,
     failure: `Cannot deliver ${name}`,
-    longestBackoffMs: LONGEST_BACKOFF_MS,
+    maxBackoffMs: MAX_BACKOFF_MS,
     log,
   });
   const { state } = rounds;

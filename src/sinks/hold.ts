@@ -5,11 +5,11 @@ export interface Waits {
 }
 
 /** Verdicts under one table trickle in, and should make one message. The first is held for at most this many waits. */
-const LONGEST_HOLD = 12;
+const MAX_HOLD = 12;
 
 /** When differences first noticed at these times should go out together. */
 export function releaseTime(noticedAt: readonly number[], wait: number): number {
   const first = noticedAt.reduce((a, b) => Math.min(a, b), Infinity);
   const last = noticedAt.reduce((a, b) => Math.max(a, b), first);
-  return Math.min(last + wait, first + LONGEST_HOLD * wait);
+  return Math.min(last + wait, first + MAX_HOLD * wait);
 }

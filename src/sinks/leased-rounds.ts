@@ -10,7 +10,7 @@ interface RoundsOptions {
   name: string;
   /** What a failure is logged as. */
   failure: string;
-  longestBackoffMs: number;
+  maxBackoffMs: number;
   log: Logger;
 }
 
@@ -44,10 +44,10 @@ export class LeasedRounds {
   /** Returns when to try again, which is no sooner than `askedMs` from now. */
   async failed(error: unknown, askedMs = 0): Promise<number> {
     if (error instanceof Fatal) throw error;
-    const { name, failure, longestBackoffMs } = this.#options;
+    const { name, failure, maxBackoffMs } = this.#options;
     this.#failureLog.report(`${failure}, and will try again`, error);
     await noteProblem(this.state, name, reasonOf(error));
-    this.#retryAt = Date.now() + Math.max(backoff(++this.#failures, longestBackoffMs), askedMs);
+    this.#retryAt = Date.now() + Math.max(backoff(++this.#failures, maxBackoffMs), askedMs);
     return this.#retryAt;
   }
 }

@@ -3,7 +3,7 @@ import { SetupError, reasonOf } from '../core/support/errors.ts';
 import type { DiffTaker } from './diff-follower.ts';
 
 const TIMEOUT_MS = 10_000;
-const LONGEST_RETRY_AFTER_MS = 3_600_000;
+const MAX_RETRY_AFTER_MS = 3_600_000;
 
 export interface WebhookSettings {
   url: string;
@@ -33,7 +33,7 @@ export function webhook({ url, secret }: WebhookSettings): DiffTaker {
     });
     await response.body?.cancel();
     if (response.ok) return;
-    const retryAfterMs = Math.min(Number(response.headers.get('retry-after')) * 1000 || 0, LONGEST_RETRY_AFTER_MS);
+    const retryAfterMs = Math.min(Number(response.headers.get('retry-after')) * 1000 || 0, MAX_RETRY_AFTER_MS);
     throw Object.assign(new SetupError(`The webhook answered ${response.status}.`), { retryAfterMs });
   };
   return {

@@ -9,7 +9,7 @@ export interface Backlog {
   reason: string;
 }
 
-export interface Standing {
+export interface WatcherProgress {
   phase?: Phase;
   caughtUpAt?: number;
   /** Absent only before the first load has ended. */
@@ -18,7 +18,7 @@ export interface Standing {
   behind?: Backlog;
 }
 
-export async function readStanding(state: State): Promise<Standing> {
+export async function readProgress(state: State): Promise<WatcherProgress> {
   const [meta, processes, [[, dueAt], [failing, failingAt], [unserved, unservedAt]]] = await Promise.all([
     state.fields('meta', ['phase', 'caughtUpAt', 'readyAt', 'rebuiltAt', 'behind']),
     runningProcesses(state),

@@ -98,7 +98,7 @@ export async function watchedAmong(state: State, urns: readonly string[]): Promi
 }
 
 /** Has GMS asked about these entities again. */
-export async function doubt(state: State, urns: readonly string[]): Promise<void> {
+export async function invalidate(state: State, urns: readonly string[]): Promise<void> {
   await applyChanges(
     state,
     urns.filter((urn) => !isLookup(urn)).map((urn) => ({ urn, updates: 'doubtful' })),

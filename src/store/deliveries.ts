@@ -18,23 +18,6 @@ export interface Delivery {
   recorded?: RecordedVerdict;
 }
 
-export async function readDelivery(state: State, target: string): Promise<Delivery> {
-  const [stored] = await state.run<[string | null]>([['HGET', state.key('writes', 'deliveries'), target]]);
-  return stored ? (JSON.parse(stored) as Delivery) : { pending: {}, told: [] };
-}
-
-export async function storeDelivery(state: State, target: string, delivery: Delivery): Promise<void> {
-  const [deliveries, failing] = [state.key('writes', 'deliveries'), state.key('writes', 'failing')];
-  const pending = Object.values(delivery.pending);
-  const error = pending.find((each) => each.error)?.error;
-  await state.run([
-    pending.length + delivery.told.length > 0 || delivery.recorded
-      ? ['HSET', deliveries, target, JSON.stringify(delivery)]
-      : ['HDEL', deliveries, target],
-    error ? ['HSET', failing, target, error] : ['HDEL', failing, target],
-  ]);
-}
-
 /** The verdict that DataHub's runs have reached. */
 export interface RecordedVerdict {
   verdict: Verdict | null;
@@ -42,4 +25,26 @@ export interface RecordedVerdict {
   /** The diff that brought it, and its run. Both are unknown if it was read from the model's properties. */
   diffId?: string;
   run?: string;
+}
+
+export async function readDeliveries(state: State, targets: readonly string[]): Promise<Delivery[]> {
+  const [stored] = await state.run<[(string | null)[]]>([['HMGET', state.key('writes', 'deliveries'), ...targets]]);
+  return stored.map((json) => (json ? (JSON.parse(json) as Delivery) : { pending: {}, told: [] }));
+}
+
+/** By target. */
+export async function storeDeliveries(state: State, all: ReadonlyMap<string, Delivery>): Promise<void> {
+  const [deliveries, failing] = [state.key('writes', 'deliveries'), state.key('writes', 'failing')];
+  await state.run(
+    [...all].flatMap(([target, delivery]) => {
+      const pending = Object.values(delivery.pending);
+      const error = pending.find((each) => each.error)?.error;
+      return [
+        pending.length + delivery.told.length > 0 || delivery.recorded
+          ? ['HSET', deliveries, target, JSON.stringify(delivery)]
+          : ['HDEL', deliveries, target],
+        error ? ['HSET', failing, target, error] : ['HDEL', failing, target],
+      ];
+    }),
+  );
 }

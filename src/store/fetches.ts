@@ -15,6 +15,8 @@ export interface FetchPlan {
   touched: string;
   /** Some model reads it. Otherwise only what is mirrored everywhere is asked for. */
   isWhole: boolean;
+  /** It has not been loaded before. */
+  isFirst: boolean;
   /** The table has only gained these columns since it was loaded. */
   newColumns?: string[];
 }
@@ -51,7 +53,7 @@ export async function planFetches(state: State, urns: readonly string[]): Promis
   return urns.map((holder, i) => {
     const [touched, load, paths] = marks[i] ?? [];
     const newColumns = paths && load === 'loaded' ? (JSON.parse(paths) as string[]) : undefined;
-    return { holder, touched: touched ?? '0', isWhole: Boolean(load), newColumns };
+    return { holder, touched: touched ?? '0', isWhole: Boolean(load), isFirst: load === 'loading', newColumns };
   });
 }
 

@@ -10,8 +10,17 @@ export type Migration = (state: State) => Promise<void>;
  */
 export const MIGRATIONS: readonly Migration[] = [loadMirrorAgain];
 
-/** Format 2 has more facts, and an index of names. What users stored is as in format 1. */
+/** Format 2 has more facts and an index of names, and its jobs and subscriptions are smaller. What users stored is as in format 1. */
 async function loadMirrorAgain(state: State): Promise<void> {
+  for (const family of ['readers', 'awaiting-write'])
+    for await (const urns of state.names(family))
+      await state.run(urns.map((urn) => ['UNLINK', state.key(family, urn)]));
+  for await (const models of state.names('verdict'))
+    await state.run(
+      models.map((model) => ['HDEL', state.key('verdict', model), 'readers', 'awaiting-write', 'counter']),
+    );
+  for await (const names of state.names('queue', 'gate'))
+    await state.run(names.map((name) => ['UNLINK', state.key('queue', 'gate', name)]));
   await state.run([
     ['HDEL', state.key('meta'), 'source'],
     ['HSET', state.key('meta'), 'phase', 'scanning'],

@@ -10,7 +10,7 @@ const PAGE_SIZE = 200;
 /** The copy that a killed import leaves behind goes by itself. */
 const COPY_LAPSES_AFTER_MS = 3_600_000;
 /** Longer than a killed output's lease lasts. */
-const LONGEST_WAIT_MS = 30_000;
+const MAX_WAIT_MS = 30_000;
 
 /** A stream takes no entry older than its last, so a merged copy is built beside it and then takes its place. */
 export class LogMerge {
@@ -41,7 +41,7 @@ export class LogMerge {
   }
 
   /** Gives the number of entries that were new. */
-  async finish(longestWaitMs = LONGEST_WAIT_MS): Promise<number> {
+  async finish(longestWaitMs = MAX_WAIT_MS): Promise<number> {
     try {
       if (this.#added === 0) return 0;
       await this.#copyUpTo();

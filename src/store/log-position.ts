@@ -1,6 +1,6 @@
 import { type State, toPairs } from './state.ts';
 
-const LONGEST_FIRST_LOAD_MS = 600_000;
+const MAX_FIRST_LOAD_MS = 600_000;
 /** A watcher that has not been level with the log for longer is not current. */
 export const MAX_LAG_MS = 30_000;
 
@@ -9,7 +9,7 @@ const FAR_BEHIND_RECORDS = 10_000;
 /** An older count is that of a consumer that has stopped, and there is nothing to wait for. */
 const COUNT_HOLDS_FOR_MS = 10_000;
 /** While the log is that far ahead such work waits, though never longer than this. */
-export const LONGEST_WAIT_FOR_THE_LOG_MS = 60_000;
+export const MAX_WAIT_FOR_THE_LOG_MS = 60_000;
 
 export interface TopicPartition {
   topic: string;
@@ -109,7 +109,7 @@ export class LogPosition {
   async isFirstLoadRunning(): Promise<boolean> {
     const [{ phase, readyAt }, { unchecked }] = await Promise.all([this.read(), this.modelCounts()]);
     if (phase !== 'ready') return true;
-    if (unchecked === 0 || Date.now() < readyAt + LONGEST_FIRST_LOAD_MS) return unchecked > 0;
+    if (unchecked === 0 || Date.now() < readyAt + MAX_FIRST_LOAD_MS) return unchecked > 0;
     const [failing] = await this.#state.run<[string[]]>([
       ['ZINTER', 2, this.#state.key('unchecked'), this.#state.key('failing')],
     ]);

@@ -1,7 +1,7 @@
 import { type Command, type State, toPairs } from './state.ts';
 
 /** Counting further would only make the command slow when it is needed most. */
-const MOST_COUNTED_DIFFS = 1000;
+const MAX_COUNTED_DIFFS = 1000;
 
 /** Where the outputs that do not follow the diffs keep what they still owe, and how each key is counted. */
 const OWED: Partial<Record<string, Record<string, 'ZCARD' | 'HLEN'>>> = {
@@ -58,7 +58,7 @@ async function countUndelivered(state: State, name: string): Promise<number> {
   }
   const cursor = await diffCursorOf(state, name);
   const [entries] = await state.run<[unknown[]]>([
-    ['XRANGE', state.key('diffs'), cursor ? `(${cursor}` : '-', '+', 'COUNT', MOST_COUNTED_DIFFS],
+    ['XRANGE', state.key('diffs'), cursor ? `(${cursor}` : '-', '+', 'COUNT', MAX_COUNTED_DIFFS],
   ]);
   return entries.length;
 }

@@ -25,7 +25,7 @@ export async function countOverdue(state: State, time: number): Promise<number> 
 }
 
 async function modelsIn(state: State, lists: readonly ('wait' | 'active')[], queuedBy: number): Promise<string[]> {
-  const keyOf = (name: string): string => state.key('queue', 'gate', name);
+  const keyOf = (name: string): string => state.key('queue', 'batches', name);
   const ids = await state.run<string[][]>(lists.map((list) => ['LRANGE', keyOf(list), 0, -1]));
   const jobs = await state.run<(string | null)[][]>(ids.flat().map((id) => ['HMGET', keyOf(id), 'timestamp', 'data']));
   return jobs.flatMap(([queuedAt, data]) =>

@@ -8,7 +8,7 @@ import { Redis } from 'ioredis';
 import { SetupError, reasonOf } from '../core/support/errors.ts';
 
 /** The limit on a socket's path is 104 bytes on macOS and 108 on Linux. */
-const LONGEST_SOCKET_PATH = 100;
+const MAX_SOCKET_PATH = 100;
 const START_TIMEOUT_MS = 30_000;
 /** Each process that depends on the server holds one connection of this name. */
 const USER = 'regate-user';
@@ -28,7 +28,7 @@ interface PrivateRedis {
  */
 export async function startPrivateRedis(folder: string, program?: string): Promise<PrivateRedis> {
   const socket = join(folder, 'redis.sock');
-  if (Buffer.byteLength(socket) > LONGEST_SOCKET_PATH) {
+  if (Buffer.byteLength(socket) > MAX_SOCKET_PATH) {
     throw new SetupError(`The path ${folder} is too long to hold a socket; set REGATE_STATE_DIR to a shorter one.`);
   }
   const logFile = join(folder, 'redis.log');

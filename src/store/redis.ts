@@ -23,7 +23,7 @@ type Log = Record<'warn' | 'error', (message: string) => void>;
 /** `ZADD LT` and `HRANDFIELD` need it. */
 const OLDEST_VERSION = [6, 2] as const;
 /** How long an answer may take before its connection is replaced. BullMQ blocks on a read for up to 10 s. */
-const LONGEST_SILENCE_MS = 15_000;
+const MAX_SILENCE_MS = 15_000;
 const PING_EVERY_MS = 5000;
 const SENTINEL_TIMEOUT_MS = 3000;
 const FIRST_ANSWER_MS = 10_000;
@@ -41,7 +41,7 @@ export async function connectRedis(connection: RedisConnection, log: Log): Promi
     maxRetriesPerRequest: null,
     retryStrategy: retry,
     sentinelRetryStrategy: retry,
-    socketTimeout: LONGEST_SILENCE_MS,
+    socketTimeout: MAX_SILENCE_MS,
     maxLoadingRetryTime: 500,
     // A primary that was demoted keeps its clients, while its name moves on. The command itself fails, since
     // ioredis would send it again outside its transaction.

@@ -10,16 +10,15 @@ import { MIGRATIONS, formatAfter, refuseNewer } from './format.ts';
 
 /** Each script, with the fragments that stand between the prelude and it. */
 const SCRIPTS = {
-  'apply-changes': ['facts'],
-  'store-snapshots': ['facts'],
-  'postpone-refused': ['facts'],
-  'link-forbidden': ['facts'],
-  'store-mlflow': ['facts'],
-  'evict-unread': ['facts'],
+  'apply-changes': ['revisions', 'facts'],
+  'store-snapshots': ['revisions', 'facts'],
+  'postpone-refused': ['revisions', 'facts'],
+  'link-forbidden': ['revisions', 'facts'],
+  'store-mlflow': ['revisions', 'facts'],
+  'evict-unread': ['revisions', 'facts'],
   'find-watched': [],
-  'read-entities': ['editions'],
-  'begin-gate': ['editions'],
-  'commit-verdict': [],
+  'read-entities': [],
+  'commit-verdicts': ['revisions'],
   'claim-due': [],
   'settle-due': [],
   'publish-policy': [],
@@ -30,7 +29,7 @@ const SCRIPTS = {
   'take-lease': [],
   'release-lease': [],
   'run-commands': [],
-  'import-memory': ['facts'],
+  'import-memory': ['revisions', 'facts'],
   'import-histories': ['stream-ids'],
   'swap-log': ['stream-ids'],
 } as const;
@@ -117,6 +116,11 @@ export class State {
   /** While it is not, every access waits. */
   get isConnected(): boolean {
     return this.redis.status === 'ready';
+  }
+
+  /** Another value after each reconnection, when Redis may have lost its last writes too briefly for a heartbeat to notice. */
+  get connection(): unknown {
+    return this.redis.stream;
   }
 
   key(...parts: string[]): string {

@@ -6,28 +6,27 @@ import { type SchemaBaseline, answerAt, schemaBaselinesIn } from './stored-basel
 
 const ENTITIES_PER_SCRIPT = 500;
 
-type Encoded = [edition: string, facts: StoredFact[], incoming: string[], schemas: string[]];
+type Encoded = [stamp: number, hadUpstreams: 0 | 1, facts: StoredFact[], incoming: string[], schemas: string[]];
 
 /** An entity as the mirror held it at one instant. */
 export class MirroredEntity {
   readonly entity: Entity;
-  /** Equal for two readings only if their facts are. When an equal fact was last recorded may differ. See `editions.lua`. */
-  readonly edition: string;
+  /** The revision at which its facts last changed. When an equal fact was last recorded may change without it. */
+  readonly stamp: number;
+  /** The revision at which it was read. */
+  readonly readAt: number;
   /** Of its JSON. */
   readonly size: number;
   /** The fields of their hash, until they are asked for. */
   #schemas: { unparsed: string[] } | SchemaBaseline[];
 
-  constructor(urn: string, json: string) {
-    const [edition, facts, incoming, schemas] = JSON.parse(json) as Encoded;
-    this.entity = assembleEntity(urn, facts, incoming.map(edgeOf), edition.endsWith('+'));
-    this.edition = edition;
+  constructor(urn: string, json: string, readAt: number) {
+    const [stamp, hadUpstreams, facts, incoming, schemas] = JSON.parse(json) as Encoded;
+    this.entity = assembleEntity(urn, facts, incoming.map(edgeOf), hadUpstreams === 1);
+    this.stamp = stamp;
+    this.readAt = readAt;
     this.size = urn.length + json.length;
     this.#schemas = { unparsed: schemas };
-  }
-
-  get stamp(): string {
-    return this.entity.hadUpstreams ? this.edition.slice(0, -1) : this.edition;
   }
 
   /** Undefined if no baseline for that time had been stored yet. */
@@ -40,9 +39,9 @@ export class MirroredEntity {
 /** Those that are loaded. */
 export async function readEntities(state: State, urns: readonly string[]): Promise<MirroredEntity[]> {
   const read = async (some: string[]): Promise<MirroredEntity[]> => {
-    const replies = (await state.script('read-entities', some)) as (string | null)[];
+    const [revision, ...replies] = (await state.script('read-entities', some)) as (string | null)[];
     return some
-      .map((urn, i) => (replies[i] ? new MirroredEntity(urn, replies[i]) : undefined))
+      .map((urn, i) => (replies[i] ? new MirroredEntity(urn, replies[i], Number(revision)) : undefined))
       .filter((each) => !!each);
   };
   return gather(await Promise.all(chunks(urns, ENTITIES_PER_SCRIPT).map(read)), (some) => some);
@@ -60,11 +59,11 @@ export async function membersOf(state: State, groups: readonly string[]): Promis
 }
 
 /** Each moves whenever anything that rules read of its entity does. */
-export async function stampsOf(state: State, urns: readonly string[]): Promise<Map<string, string>> {
-  const stamps = new Map<string, string>();
+export async function stampsOf(state: State, urns: readonly string[]): Promise<Map<string, number>> {
+  const stamps = new Map<string, number>();
   for (const some of chunks(urns, 1000)) {
     const replies = await state.run<(string | null)[]>(some.map((urn) => ['HGET', state.key('entity', urn), '#stamp']));
-    for (const [i, urn] of some.entries()) stamps.set(urn, replies[i] ?? '0');
+    for (const [i, urn] of some.entries()) stamps.set(urn, Number(replies[i]));
   }
   return stamps;
 }

@@ -1,11 +1,8 @@
-import { claimsByTarget } from '../core/gate/claims.ts';
-import type { Evaluation } from '../core/gate/evaluate.ts';
 import { type ModelReport, VERDICTS, type Verdict } from '../core/gate/report.ts';
 import type { WritePlan } from '../core/gate/write-plan.ts';
-import { chunks, sortedUnique } from '../core/support/collections.ts';
-import type { ChangeOrigin } from './changes.ts';
-import type { Diff } from './diff-stream.ts';
-import { type State, toLuaJson } from './state.ts';
+import { chunks } from '../core/support/collections.ts';
+import { withLineage } from './report-parts.ts';
+import type { State } from './state.ts';
 
 export interface StoredVerdict {
   model: string;
@@ -20,11 +17,11 @@ export interface StoredVerdict {
   waiversVersion: string;
   /** The last change of verdict: its entry in the stream, its time, and the policy then. */
   lastChange?: { diffId: string; time: string; policyHash: string };
-  changes: ChangeOrigin[];
 }
 
 const FIELDS = [
   'report',
+  'lineage',
   'plan',
   'revision',
   'policyHash',
@@ -39,57 +36,16 @@ const FIELDS = [
 type Fields = (string | null)[];
 
 export async function readVerdicts(state: State, models: readonly string[]): Promise<StoredVerdict[]> {
-  const replies = await state.run(
-    models.flatMap((model) => [
-      ['HMGET', state.key('verdict', model), ...FIELDS],
-      ['LRANGE', state.key('causes', model), 0, -1],
-    ]),
-  );
-  return models.map((model, i) => verdictIn(model, ...(replies.slice(2 * i, 2 * i + 2) as [Fields, string[]])));
+  const replies = await state.run<Fields[]>(models.map((model) => ['HMGET', state.key('verdict', model), ...FIELDS]));
+  return models.map((model, i) => verdictIn(model, replies[i] ?? []));
 }
 
-/** All that gating a model starts from, as of one instant. */
-export interface GateStart {
-  previous: StoredVerdict;
-  /** What the model read last time, and the edition that each of those has now. */
-  reads: string[];
-  editions: string[];
-  /** The last stamp that was given out. */
-  counter: string;
-  caughtUpAt: number;
-  policyHash?: string;
-  waiversVersion: string;
-  wasRebuilt: boolean;
-}
-
-export async function beginGate(state: State, model: string): Promise<GateStart> {
-  const meta = ['counter', 'caughtUpAt', 'policyHash', 'waiversVersion', 'rebuiltAt'];
-  const reply = await state.script('begin-gate', { model, meta, verdict: FIELDS });
-  const [[counter, caughtUpAt, policyHash, waiversVersion, rebuiltAt], fields, changes, reads, editions] = reply as [
-    Fields,
-    Fields,
-    string[],
-    string,
-    string,
-  ];
-  return {
-    previous: verdictIn(model, fields, changes),
-    reads: JSON.parse(reads) as string[],
-    editions: editions.split(','),
-    counter: counter ?? '0',
-    caughtUpAt: Number(caughtUpAt),
-    policyHash: policyHash ?? undefined,
-    waiversVersion: waiversVersion ?? '0',
-    wasRebuilt: Boolean(rebuiltAt),
-  };
-}
-
-function verdictIn(model: string, values: Fields, changes: string[]): StoredVerdict {
+function verdictIn(model: string, values: Fields): StoredVerdict {
   const field = (name: (typeof FIELDS)[number]): string | undefined => values[FIELDS.indexOf(name)] || undefined;
   const diffId = field('diffId');
   return {
     model,
-    report: parsed<ModelReport>(field('report')),
+    report: withLineage(parsed<ModelReport>(field('report')), field('lineage')),
     plan: parsed<WritePlan>(field('plan')),
     revision: field('revision') ?? '0',
     policyHash: field('policyHash'),
@@ -104,7 +60,6 @@ function verdictIn(model: string, values: Fields, changes: string[]): StoredVerd
             time: new Date(Number(field('changedAt'))).toISOString(),
             policyHash: field('changedUnder') ?? '',
           },
-    changes: [...new Set(changes)].map((change) => JSON.parse(change) as ChangeOrigin),
   };
 }
 
@@ -128,59 +83,6 @@ export async function countVerdicts(state: State): Promise<Record<Verdict, numbe
   return counts;
 }
 
-export interface Commit {
-  previous: StoredVerdict;
-  evaluation: Evaluation;
-  diff?: Diff;
-  /** Of every entity that the evaluation read. */
-  stamps: ReadonlyMap<string, string>;
-  /** The stored list of what the previous verdict read. An equal one is not sent again. */
-  previousReads?: readonly string[];
-  counter: string;
-  policyHash: string;
-  waiversVersion: string;
-  evaluatedAt: number;
-  nextAt: number;
-  force: boolean;
-}
-
-type CommitOutcome = 'committed' | 'conflict' | 'superseded' | 'policy-changed';
-
-export async function commitVerdict(state: State, commit: Commit): Promise<CommitOutcome> {
-  const { report, plan, awaitsWrites, newlyWithUpstreams } = commit.evaluation;
-  const { stamps, previousReads } = commit;
-  const readsTheSame = previousReads?.length === stamps.size && previousReads.every((urn) => stamps.has(urn));
-  const reads = readsTheSame ? previousReads : sortedUnique(stamps.keys());
-  const outcome = await state.script('commit-verdict', {
-    now: `${Date.now()}`,
-    model: commit.previous.model,
-    revision: commit.previous.revision,
-    policyHash: commit.policyHash,
-    evaluatedAt: `${commit.evaluatedAt}`,
-    counter: commit.counter,
-    stamps: reads.map((urn) => stamps.get(urn)),
-    force: commit.force,
-    reads: readsTheSame ? undefined : toLuaJson(reads),
-    awaitsWrites: toLuaJson(sortedUnique(awaitsWrites)),
-    report: JSON.stringify(report),
-    verdict: report?.verdict,
-    plan: JSON.stringify(plan),
-    claims: Object.fromEntries(
-      [...claimsByTarget(plan, state.name)].map(([target, claims]) => [
-        Buffer.from(target).toString(),
-        JSON.stringify(claims),
-      ]),
-    ),
-    isWritable: (plan ?? commit.previous.plan)?.isModelWritable,
-    waiversVersion: commit.waiversVersion,
-    diff: JSON.stringify(commit.diff),
-    isConclusive: report !== undefined && report.verdict !== 'unknown',
-    newlyWithUpstreams,
-    nextAt: Number.isFinite(commit.nextAt) ? `${commit.nextAt}` : undefined,
-  });
-  return outcome as CommitOutcome;
-}
-
 /** Each moves with every commit of its model. */
 export async function revisionsOf(state: State, models: readonly string[]): Promise<string[]> {
   const revisions = await state.run<(string | null)[]>(
@@ -191,10 +93,13 @@ export async function revisionsOf(state: State, models: readonly string[]): Prom
 
 /** The models whose verdicts read any of these entities. */
 export async function readersOf(state: State, urns: readonly string[]): Promise<string[]> {
-  const readers = await state.run<string[][]>(
-    chunks(urns, 1000).map((some) => ['SUNION', ...some.map((urn) => state.key('readers', urn))]),
+  const ids = await state.run<string[][]>(
+    chunks(urns, 1000).map((some) => ['SUNION', ...some.map((urn) => state.key('read-by', urn))]),
   );
-  return [...new Set(readers.flat())];
+  const models = await state.run<(string | null)[][]>(
+    chunks([...new Set(ids.flat())], 1000).map((some) => ['HMGET', state.key('model-urns'), ...some]),
+  );
+  return models.flat().filter((model) => model !== null);
 }
 
 export interface GateTimes {

@@ -23,7 +23,7 @@ export class Wakeups {
   /** Until the signal. */
   alarm(topic: Topic, signal: AbortSignal): Alarm {
     const alarm = new Alarm();
-    const listen = (_: string, announced: string): unknown => announced === topic && alarm.ring();
+    const listen = (_: string, announced: string): unknown => announced === topic && alarm.notify();
     this.#subscriber.on('message', listen);
     signal.addEventListener('abort', () => this.#subscriber.off('message', listen), { once: true });
     return alarm;

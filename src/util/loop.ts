@@ -4,9 +4,8 @@ import type { Logger } from 'pino';
 import { SetupError, reasonOf } from '../core/support/errors.ts';
 import type { Pulse } from './vitals.ts';
 
-const LONGEST_PAUSE_MS = 1000;
-/** A loop with an alarm polls only in case a ring was lost, so after a while with nothing to do it polls less. */
-const RESTING = { afterPolls: 10, pauseMs: 5000 };
+/** A loop that has no work of its own looks for some this often, and less often once it has long found none. */
+const POLL = { everyMs: 1000, restAfter: 10, restingMs: 5000 };
 
 /** An error that no retry can mend. It ends the loop that meets it. */
 export class Fatal extends Error {}
@@ -29,19 +28,19 @@ export function backoff(failures: number, longestMs: number): number {
   return Math.min(500 * 2 ** (failures - 1), longestMs);
 }
 
-/** Cuts a wait short. A ring that comes while nobody waits is kept for the next wait. */
+/** Cuts a wait short. A notification that comes while nobody waits is kept for the next wait. */
 export class Alarm {
-  #hasRung = false;
+  #isNotified = false;
   #endWait?: () => void;
 
-  ring(): void {
-    this.#hasRung = true;
+  notify(): void {
+    this.#isNotified = true;
     this.#endWait?.();
   }
 
-  /** Returns whether it rang. */
+  /** Returns whether it was notified. */
   async wait(ms: number, signal: AbortSignal): Promise<boolean> {
-    if (!this.#hasRung && !signal.aborted) {
+    if (!this.#isNotified && !signal.aborted) {
       await new Promise<void>((resolve) => {
         const end = (): void => {
           clearTimeout(timer);
@@ -53,9 +52,9 @@ export class Alarm {
         this.#endWait = end;
       });
     }
-    const hasRung = this.#hasRung;
-    this.#hasRung = false;
-    return hasRung;
+    const wasNotified = this.#isNotified;
+    this.#isNotified = false;
+    return wasNotified;
   }
 }
 
@@ -86,15 +85,20 @@ interface LoopOptions {
   signal: AbortSignal;
   log: Logger;
   alarm?: Alarm;
-  /** Rings that come sooner than this after a step share the next one. */
-  gatherRingsMs?: number;
+  /** Polls stay frequent however long they find nothing. */
+  neverRests?: boolean;
+  /** Notifications that come sooner than this after a step share the next one. */
+  debounceMs?: number;
   /** Told of each step and each failure. */
   pulse?: Pulse;
 }
 
-/** Repeats `step` until the signal, or until it returns `done`. Otherwise it returns when it next has work. */
+/**
+ * Repeats `step` until the signal. `step` returns the time of its next run, `Infinity` if it knows of none, or `done`. An
+ * alarm brings a run forward, and since a notification can be lost, a loop with one also polls.
+ */
 export async function repeat(options: LoopOptions, step: () => Promise<number | 'done'>): Promise<void> {
-  const { failure, signal, log, pulse, gatherRingsMs = 0, alarm = new Alarm() } = options;
+  const { failure, signal, log, pulse, debounceMs = 0, alarm = new Alarm() } = options;
   const failureLog = new FailureLog(log);
   let failures = 0;
   let idlePolls = 0;
@@ -104,12 +108,13 @@ export async function repeat(options: LoopOptions, step: () => Promise<number | 
       pulse?.beat();
       if (nextAt === 'done') return;
       failures = 0;
-      const longest = options.alarm && idlePolls >= RESTING.afterPolls ? RESTING.pauseMs : LONGEST_PAUSE_MS;
+      const pollMs = idlePolls < POLL.restAfter || options.neverRests ? POLL.everyMs : POLL.restingMs;
       const untilNext = Math.max(nextAt - Date.now(), 0);
-      const gathering = Math.min(untilNext, gatherRingsMs);
-      if (gathering > 0) await pause(gathering, signal);
-      const hasRung = await alarm.wait(Math.min(untilNext, longest) - gathering, signal);
-      idlePolls = hasRung || untilNext <= longest ? 0 : idlePolls + 1;
+      const isPoll = untilNext > pollMs && (options.alarm !== undefined || nextAt === Infinity);
+      const debounce = Math.min(untilNext, debounceMs);
+      if (debounce > 0) await pause(debounce, signal);
+      const wasNotified = await alarm.wait((isPoll ? pollMs : untilNext) - debounce, signal);
+      idlePolls = isPoll && !wasNotified ? idlePolls + 1 : 0;
     } catch (error) {
       if (error instanceof Fatal) throw error;
       if (signal.aborted) return;

@@ -9,9 +9,9 @@ import type { Gms } from '../datahub/gms/client.ts';
 import { formerLineage } from '../datahub/gms/former-lineage.ts';
 import { graphLinksTo } from '../datahub/gms/graph-links.ts';
 import type { GmsError } from '../datahub/gms/http.ts';
-import { isForbidden, readAround } from '../datahub/gms/refusals.ts';
+import { bisect, isForbidden } from '../datahub/gms/refusals.ts';
 import { type VersionedUpdate, factsOf, fetchColumns, fetchSnapshots } from '../datahub/gms/snapshots.ts';
-import { doubt } from '../store/changes.ts';
+import { invalidate } from '../store/changes.ts';
 import { DueSet } from '../store/due-set.ts';
 import {
   ASK_AGAIN_AFTER_MS,
@@ -52,16 +52,16 @@ export class Fetcher {
     });
   }
 
-  /** Loads entities for the first time. From here on the mirror follows their events. */
+  /** Loads entities, and from here on the mirror follows their events. One that is loaded already gets all its points. */
   async load(urns: readonly string[]): Promise<void> {
     await Promise.all(urns.map((urn) => this.#loader.load(urn)));
   }
 
   /** Settles a batch of doubts. Returns whether there may be more, and what GMS said of any that it refused. */
-  async refetchDoubted(): Promise<{ isDrained: boolean; refusals: Refusals }> {
+  async refetchInvalidated(): Promise<{ isDrained: boolean; refusals: Refusals }> {
     const { urns, phase } = await sampleInvalidated(this.#state, BATCH_SIZE);
     // Those that were put off come last, or thousands of forbidden ones would keep a load from ever ending.
-    if (urns.length < BATCH_SIZE && phase === 'ready') await this.#doubtPostponed();
+    if (urns.length < BATCH_SIZE && phase === 'ready') await this.#invalidatePostponed();
     const refusals: Refusals = urns.length > 0 ? await this.#fetchAndStore(urns) : new Map();
     await this.#markRefused(refusals);
     return { isDrained: urns.length === 0, refusals };
@@ -71,9 +71,7 @@ export class Fetcher {
   async repair(urns: readonly string[], beforeStoring: () => Promise<void>): Promise<string[]> {
     const batches: Snapshot[][] = [];
     for (const some of chunks(urns, BATCH_SIZE)) {
-      const { results, refused } = await readAround(some, mayBeOneEntity, (part) =>
-        this.#fetch(part, { isResync: true }),
-      );
+      const { results, refused } = await bisect(some, mayBeOneEntity, (part) => this.#fetch(part, { isResync: true }));
       if (results.length > 0) batches.push(results);
       await this.#markRefused(refused);
     }
@@ -83,10 +81,10 @@ export class Fetcher {
     return repaired;
   }
 
-  async #doubtPostponed(): Promise<void> {
+  async #invalidatePostponed(): Promise<void> {
     const postponed = new DueSet(this.#state, 'refetch:later');
     const claim = await postponed.claim(BATCH_SIZE, ASK_AGAIN_AFTER_MS);
-    if (claim.members.length > 0) await doubt(this.#state, claim.members);
+    if (claim.members.length > 0) await invalidate(this.#state, claim.members);
     await postponed.settle(claim);
   }
 
@@ -106,7 +104,7 @@ export class Fetcher {
 
   /** Returns the entities that GMS refused. Each part of the others is stored as soon as it has come. */
   async #fetchAndStore(urns: readonly string[]): Promise<Refusals> {
-    const { refused } = await readAround(urns, mayBeOneEntity, async (some) =>
+    const { refused } = await bisect(urns, mayBeOneEntity, async (some) =>
       storeSnapshots(this.#state, await this.#fetch(some)),
     );
     return refused;
@@ -126,9 +124,13 @@ export class Fetcher {
     const holders = (isWhole: boolean): string[] =>
       wanted.filter((each) => each.isWhole === isWhole && !each.newColumns).map((each) => each.holder);
 
+    const firstLoads = new Set(wanted.filter(({ isFirst }) => isFirst).map(({ holder }) => holder));
     const projection = { prefix: this.#state.name, now: Date.now() };
     const [whole, edgesOnly, columns] = await Promise.all([
-      fetchSnapshots(this.#gms, holders(true), projection, { hidesTables: withheld.includes('dataset') }),
+      fetchSnapshots(this.#gms, holders(true), projection, {
+        mayBePartial: (urn) => firstLoads.has(urn),
+        hidesTables: withheld.includes('dataset'),
+      }),
       this.#fetchEdgeFacts(holders(false), projection),
       fetchColumns(this.#gms, newColumns, projection),
       this.#linkForbidden(
@@ -152,7 +154,7 @@ export class Fetcher {
     await storeForbiddenLinks(this.#state, targets, links);
     // A version that only the graph names gets a verdict too.
     const versions = links.filter((link) => link.isForbidden && isModel(link.holder)).map(({ holder }) => holder);
-    if (versions.length > 0) await doubt(this.#state, versions);
+    if (versions.length > 0) await invalidate(this.#state, versions);
   }
 
   async #fetchEdgeFacts(urns: string[], projection: Projection): Promise<Map<string, VersionedUpdate[]>> {

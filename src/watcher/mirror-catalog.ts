@@ -1,26 +1,37 @@
+import DataLoader from 'dataloader';
 import type { Baselines, DatedSchema } from '../core/facts/baselines.ts';
 import type { CatalogSource } from '../core/facts/catalog.ts';
 import type { Entity } from '../core/facts/entity.ts';
+import { holderOfPoints } from '../core/facts/points.ts';
+import { getOrCreate } from '../core/support/collections.ts';
 import type { State } from '../store/state.ts';
 import { type MirroredEntity, readEntities } from '../store/stored-entities.ts';
 import type { EntityCache } from './entity-cache.ts';
 import type { Fetcher } from './fetcher.ts';
 
-const MOST_FETCHES = 5;
+const MAX_FETCHES = 5;
 
-/** The mirror as a catalog, for one evaluation. It notes the stamp of each entity it hands out, for the commit to check. */
+/** The mirror as a catalog, for one batch of models or one question. It gives each entity as it first read it. */
 export class MirrorCatalog implements CatalogSource {
-  readonly stamps = new Map<string, string>();
   readonly baselines: Baselines;
-  readonly #state: State;
   readonly #fetcher: Pick<Fetcher, 'load'>;
   readonly #cache?: EntityCache;
-  #atHand = new Map<string, MirroredEntity>();
+  readonly #held = new Map<string, MirroredEntity>();
+  /** What the models of a batch ask for side by side is one read. */
+  readonly #reads: DataLoader<string, MirroredEntity | undefined>;
+  readonly #loads = new Map<string, Promise<Entity>>();
 
   constructor(state: State, fetcher: Pick<Fetcher, 'load'>, baselines: Baselines, cache?: EntityCache) {
-    this.#state = state;
     this.#fetcher = fetcher;
     this.#cache = cache;
+    this.#reads = new DataLoader(
+      async (urns) => {
+        const entities = await (cache?.read(urns) ?? readEntities(state, urns));
+        const byUrn = new Map(entities.map((stored) => [stored.entity.urn, stored]));
+        return urns.map((urn) => byUrn.get(urn));
+      },
+      { cache: false },
+    );
     this.baselines = {
       async schemaAt(dataset, time) {
         const schema = await baselines.schemaAt(dataset, time);
@@ -32,38 +43,51 @@ export class MirrorCatalog implements CatalogSource {
     };
   }
 
-  /** Gets in one step what the evaluation will probably ask for. Returns whether all of it was still in that edition. */
-  async prepare(urns: readonly string[], editions: readonly string[]): Promise<boolean> {
-    this.#atHand = (await this.#cache?.get(urns, editions)) ?? this.#atHand;
-    return this.#atHand.size === urns.length;
+  /** Gets in one step what the evaluations will probably ask for. */
+  async prefetch(urns: Iterable<string>): Promise<void> {
+    const missing = [...urns].filter((urn) => !this.cachedEntity(urn));
+    for (const stored of (await this.#cache?.read(missing)) ?? []) this.#hold(stored);
   }
 
-  entityAtHand(urn: string): Entity | undefined {
-    const stored = this.#atHand.get(urn);
-    if (stored) this.stamps.set(urn, stored.stamp);
-    return stored?.entity;
+  /** The revision at which an entity that was handed out had last changed. */
+  stampOf(urn: string): number | undefined {
+    return this.#held.get(urn)?.stamp;
   }
 
-  schemaAtHand(dataset: string, time: number): DatedSchema | undefined {
-    return this.#atHand.get(dataset)?.schemaAt(time);
+  cachedEntity(urn: string): Entity | undefined {
+    const held = this.#held.get(urn);
+    if (held) return held.entity;
+    const cached = this.#cache?.get(urn);
+    return cached && this.#hold(cached);
+  }
+
+  cachedSchema(dataset: string, time: number): DatedSchema | undefined {
+    return this.#held.get(dataset)?.schemaAt(time);
   }
 
   /** An entity that is not loaded is never handed out as absent. */
-  async load(urns: readonly string[]): Promise<Entity[]> {
-    const entities: Entity[] = [];
-    let wanted = urns;
+  load(urns: readonly string[]): Promise<Entity[]> {
+    return Promise.all(urns.map((urn) => getOrCreate(this.#loads, urn, () => this.#loadOne(urn))));
+  }
+
+  async #loadOne(urn: string): Promise<Entity> {
+    const holder = holderOfPoints(urn);
+    if (holder === undefined) return this.cachedEntity(urn) ?? this.#hold(await this.#readOrFetch(urn, () => true));
+    // Fetching a loaded entity again reads all its points. That changes it, so a gate then starts afresh.
+    const { entity } = await this.#readOrFetch(holder, ({ facts }) => !facts.partialPoints || facts.forbidden === true);
+    return { ...entity, urn };
+  }
+
+  async #readOrFetch(urn: string, isEnough: (entity: Entity) => boolean): Promise<MirroredEntity> {
     for (let fetches = 0; ; fetches++) {
-      const loaded = await (this.#cache?.read(wanted) ?? readEntities(this.#state, wanted));
-      for (const stored of loaded) {
-        this.#atHand.set(stored.entity.urn, stored);
-        this.stamps.set(stored.entity.urn, stored.stamp);
-        entities.push(stored.entity);
-      }
-      const found = new Set(loaded.map(({ entity }) => entity.urn));
-      wanted = wanted.filter((urn) => !found.has(urn));
-      if (wanted.length === 0) return entities;
-      if (fetches === MOST_FETCHES) throw new Error(`${wanted[0]} kept changing while it was being loaded`);
-      await this.#fetcher.load(wanted);
+      const stored = await this.#reads.load(urn);
+      if (stored && isEnough(stored.entity)) return stored;
+      if (fetches === MAX_FETCHES) throw new Error(`${urn} kept changing while it was being loaded`);
+      await this.#fetcher.load([urn]);
     }
+  }
+
+  #hold(stored: MirroredEntity): Entity {
+    return getOrCreate(this.#held, stored.entity.urn, () => stored).entity;
   }
 }

@@ -9,7 +9,7 @@ import { StoredBaselines } from '../store/stored-baselines.ts';
 import type { Fetcher } from './fetcher.ts';
 import { MirrorCatalog } from './mirror-catalog.ts';
 
-const LONGEST_TURN_MS = 10;
+const MAX_TURN_MS = 10;
 
 /**
  * The mirror as a catalog for one question. It gives each entity as it first read it, stores no baseline, and lets the
@@ -51,7 +51,7 @@ export class ReadOnlyCatalog implements CatalogSource {
   }
 
   async #turnIfLate(): Promise<void> {
-    if (performance.now() - this.#turnedAt < LONGEST_TURN_MS) return;
+    if (performance.now() - this.#turnedAt < MAX_TURN_MS) return;
     await nextTurn();
     this.#turnedAt = performance.now();
   }

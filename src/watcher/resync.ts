@@ -6,7 +6,7 @@ import { plural } from '../core/support/text.ts';
 import { isModel } from '../core/urn/urn.ts';
 import type { Gms, StoredEntity } from '../datahub/gms/client.ts';
 import { factsOf } from '../datahub/gms/snapshots.ts';
-import { doubt, indexNames, slotsMirroredEverywhere } from '../store/changes.ts';
+import { indexNames, invalidate, slotsMirroredEverywhere } from '../store/changes.ts';
 import { DueSet } from '../store/due-set.ts';
 import { hiddenTypes } from '../store/hidden.ts';
 import { LogPosition } from '../store/log-position.ts';
@@ -112,7 +112,7 @@ async function findUnknown(options: ResyncOptions, type: string, aspect: string)
     if (suspects.length === 0) continue;
     await untilLogIsRead(options);
     const unknown = (await unknownAmong(state, suspects)).filter((urn) => !found.has(urn));
-    await doubt(state, unknown);
+    await invalidate(state, unknown);
     await countRepairs(state, unknown.length);
     for (const urn of unknown) found.add(urn);
   }

@@ -1,7 +1,7 @@
 import { REVERSE_EDGE_ASPECTS } from '../core/facts/aspects.ts';
 import type { EntityPage, Gms } from '../datahub/gms/client.ts';
 import { factsOf } from '../datahub/gms/snapshots.ts';
-import { type Change, applyChanges, doubt } from '../store/changes.ts';
+import { type Change, applyChanges, invalidate } from '../store/changes.ts';
 import { noteListing } from '../store/hidden.ts';
 import type { State } from '../store/state.ts';
 import { mirroredUrns } from '../store/stored-entities.ts';
@@ -10,12 +10,12 @@ import type { Progress } from '../util/progress.ts';
 /** Finds every model and reverse edge in the catalog, and has all that the mirror already held fetched again. */
 export async function scanCatalog(state: State, gms: Gms, progress: Pick<Progress, 'show'>): Promise<void> {
   // Missing from the listing is not deleted, since search lags; what was known is confirmed by URN.
-  for await (const urns of mirroredUrns(state)) await doubt(state, urns);
+  for await (const urns of mirroredUrns(state)) await invalidate(state, urns);
 
   for (const [type, aspect] of Object.entries(REVERSE_EDGE_ASPECTS)) {
     let done = 0;
     for await (const { entities, total } of listing(state, gms, type, aspect)) {
-      await doubt(
+      await invalidate(
         state,
         entities.filter(({ isForbidden }) => isForbidden).map(({ urn }) => urn),
       );

@@ -1,6 +1,6 @@
 import type { Hidden } from '../core/gate/hidden.ts';
 import type { Verdict } from '../core/gate/report.ts';
-import { failingModels, readStanding, readWorkLeft } from '../store/backlog.ts';
+import { failingModels, readProgress, readWorkLeft } from '../store/backlog.ts';
 import { readHidden } from '../store/hidden.ts';
 import type { Phase } from '../store/log-position.ts';
 import { type OutputStatus, readOutputs } from '../store/outputs.ts';
@@ -10,7 +10,7 @@ import type { Loss } from '../store/rebuild.ts';
 import type { State } from '../store/state.ts';
 import { readSummary } from '../store/summary.ts';
 import { countVerdicts } from '../store/verdicts.ts';
-import { watcherCurrency } from './sync-status.ts';
+import { readSyncStatus } from './sync-status.ts';
 
 /** What `status --format json` prints. */
 export interface Status {
@@ -51,11 +51,11 @@ export async function readStatus(state: State): Promise<Status> {
   const now = Date.now();
   const [summary, standing, processes, verdicts, outputs, { current, reasons }] = await Promise.all([
     readSummary(state),
-    readStanding(state),
+    readProgress(state),
     runningProcesses(state),
     countVerdicts(state),
     readOutputs(state),
-    watcherCurrency(state),
+    readSyncStatus(state),
   ]);
   const [{ unchecked, due, doubted }, queued, hidden, failing] = await Promise.all([
     readWorkLeft(state),

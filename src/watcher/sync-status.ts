@@ -3,7 +3,7 @@ import { chunks } from '../core/support/collections.ts';
 import { SetupError } from '../core/support/errors.ts';
 import { plural } from '../core/support/text.ts';
 import { shortName } from '../core/urn/urn.ts';
-import { readStanding, readWorkLeft } from '../store/backlog.ts';
+import { readProgress, readWorkLeft } from '../store/backlog.ts';
 import { invalidatedUrns } from '../store/fetches.ts';
 import { LogPosition, MAX_LAG_MS } from '../store/log-position.ts';
 import { MlflowStore } from '../store/mlflow-store.ts';
@@ -11,10 +11,10 @@ import { runningProcesses } from '../store/presence.ts';
 import type { State } from '../store/state.ts';
 import { gateTimesOf } from '../store/verdicts.ts';
 
-const LONGEST_WAIT_MS = 15_000;
+const MAX_WAIT_MS = 15_000;
 
 /** How current all of the watcher's verdicts are. */
-export interface WatcherCurrency {
+export interface SyncStatus {
   current: boolean;
   /** Why not. */
   reasons: string[];
@@ -26,7 +26,7 @@ export interface WatcherCurrency {
 }
 
 /** How current one verdict is. */
-export interface ModelCurrency {
+export interface ModelSyncStatus {
   /** The watcher is current, and the model is neither pending nor failing. */
   current: boolean;
   /** It waits to be gated again. */
@@ -42,14 +42,14 @@ export class WatcherBehind extends SetupError {
   }
 }
 
-export async function watcherCurrency(state: State): Promise<WatcherCurrency> {
-  return (await readCurrency(state)).watcher;
+export async function readSyncStatus(state: State): Promise<SyncStatus> {
+  return (await readSyncState(state)).watcher;
 }
 
 /** `isCatchingUp` if it will be current once it has worked off what it found at its start, or after a lag. */
-async function readCurrency(state: State): Promise<{ watcher: WatcherCurrency; isCatchingUp: boolean }> {
+async function readSyncState(state: State): Promise<{ watcher: SyncStatus; isCatchingUp: boolean }> {
   const [{ phase, caughtUpAt, behind }, processes, work] = await Promise.all([
-    readStanding(state),
+    readProgress(state),
     runningProcesses(state),
     readWorkLeft(state),
   ]);
@@ -79,12 +79,12 @@ async function readCurrency(state: State): Promise<{ watcher: WatcherCurrency; i
   };
 }
 
-export async function modelCurrencies(
+export async function modelSyncStatuses(
   state: State,
   models: readonly string[],
-  watcher: WatcherCurrency,
-): Promise<ModelCurrency[]> {
-  const currencies: ModelCurrency[] = [];
+  watcher: SyncStatus,
+): Promise<ModelSyncStatus[]> {
+  const currencies: ModelSyncStatus[] = [];
   for (const some of chunks(models, 500)) {
     for (const { pending, failing, gatedAt } of await gateTimesOf(state, some)) {
       currencies.push({
@@ -112,7 +112,7 @@ export class CatchUp {
     this.#signal = signal;
   }
 
-  async facts(): Promise<WatcherCurrency> {
+  async facts(): Promise<SyncStatus> {
     const state = this.#state;
     await this.#until(async () => {
       const { caughtUpAt } = await new LogPosition(state).read();
@@ -139,11 +139,11 @@ export class CatchUp {
   }
 
   /** To be called after `facts`. A model that is due again, but has been gated since, has seen all that is asked about. */
-  verdicts(models: readonly string[]): Promise<WatcherCurrency> {
+  verdicts(models: readonly string[]): Promise<SyncStatus> {
     const levelAt = new Date(Date.now()).toISOString();
     let awaited = models;
     return this.#until(async (watcher) => {
-      const currencies = await modelCurrencies(this.#state, awaited, watcher);
+      const currencies = await modelSyncStatuses(this.#state, awaited, watcher);
       const failing = awaited.find((_, i) => currencies[i]?.failing);
       if (failing) throw new WatcherBehind([`it cannot gate ${shortName(failing)}, and its log says why`]);
       awaited = awaited.filter((_, i) => currencies[i]?.pending && (currencies[i].gatedAt ?? '') <= levelAt);
@@ -152,9 +152,9 @@ export class CatchUp {
   }
 
   /** `obstacle` says what is still in the way. */
-  async #until(obstacle: (watcher: WatcherCurrency) => Promise<string | undefined>): Promise<WatcherCurrency> {
-    const readOrThrow = async (): Promise<WatcherCurrency> => {
-      const { watcher, isCatchingUp } = await readCurrency(this.#state);
+  async #until(obstacle: (watcher: SyncStatus) => Promise<string | undefined>): Promise<SyncStatus> {
+    const readOrThrow = async (): Promise<SyncStatus> => {
+      const { watcher, isCatchingUp } = await readSyncState(this.#state);
       if (!watcher.current && !isCatchingUp) throw new WatcherBehind(watcher.reasons);
       return watcher;
     };
@@ -167,7 +167,7 @@ export class CatchUp {
         if (reason === undefined) return watcher;
       }
       const waited = Date.now() - this.#askedAt;
-      if (waited > LONGEST_WAIT_MS) throw new WatcherBehind([reason]);
+      if (waited > MAX_WAIT_MS) throw new WatcherBehind([reason]);
       // Ever less often, so that those who wait do not slow a watcher that is busy.
       await sleep(100 + waited / 10, undefined, { signal: this.#signal });
     }

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { PII, column, columnTagged, dataset, model, modelProperties, table } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
+import { storedVerdictOf } from '../../dev/harness/stored.ts';
 import { sortedUnique } from '../../src/core/support/collections.ts';
 import { regate } from '../support/cli.ts';
 import { corpusFile, expected, orderDetails, showcaseFiles } from '../support/corpus.ts';
@@ -27,7 +27,7 @@ test(
     const urn = (await python(script('add_model.py'), orderDetails)).trim();
     await stage.quiet();
 
-    const report = JSON.parse((await stage.installation.redis.hget(stateKey(`verdict:${urn}`), 'report'))!);
+    const report = (await storedVerdictOf(stage.installation, urn)).report!;
     expect(report.upstreamDatasets).toHaveLength(48);
     expect(report.upstreamDatasets).toEqual(
       sortedUnique([orderDetails, ...expected.showcase_ecommerce.upstream_datasets_of[orderDetails]]),

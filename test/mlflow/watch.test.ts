@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { type AspectRecord, PII, columnTagged, dataset, record, table, written } from '../../dev/harness/estate.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../../dev/harness/from-scratch.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { stateOf, storedVerdictOf } from '../../dev/harness/stored.ts';
+import { MlflowStore } from '../../src/store/mlflow-store.ts';
 import { regate } from '../support/cli.ts';
 import { call, freshName, mlflowProxy, register, setAlias } from '../support/mlflow.ts';
 import { brief, ingested, v } from '../support/registry.ts';
@@ -53,13 +54,13 @@ async function watchingRegistry(count = 3, more: AspectRecord[] = []) {
 async function polled(stage: Stage) {
   const since = Date.now();
   await expect
-    .poll(async () => Number(await stage.installation.redis.hget(stateKey('meta'), 'mlflowPolledAt')))
+    .poll(async () => (await new MlflowStore(await stateOf(stage.installation)).pollTimes()).polledAt)
     .toBeGreaterThan(since);
   await stage.quiet();
 }
 
 const revisions = (stage: Stage, urns: string[]) =>
-  Promise.all(urns.map((urn) => stage.installation.redis.hget(stateKey(`verdict:${urn}`), 'revision')));
+  Promise.all(urns.map(async (urn) => (await storedVerdictOf(stage.installation, urn)).revision));
 
 test('moving the alias onto an old leaky version alerts, and touches no other old version', async () => {
   const { name, stage, proxy, verdicts, expectConvergence } = await watchingRegistry(30);

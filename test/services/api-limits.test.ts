@@ -15,28 +15,29 @@ import { apiHandler } from '../../src/server/api/app.ts';
 import { streamDiffs } from '../../src/server/api/diff-events.ts';
 import { DiffFeed } from '../../src/server/api/diff-feed.ts';
 import { Fleet } from '../../src/server/api/fleet.ts';
-import { refusalOf } from '../../src/server/api/refusal.ts';
+import { refusalOf } from '../../src/server/api/http-error.ts';
 import { WatcherView } from '../../src/server/api/watcher-view.ts';
 import { listen } from '../../src/server/http.ts';
 import { auditTo } from '../../src/sinks/audit.ts';
 import { noteFailingModel } from '../../src/store/backlog.ts';
-import { doubt } from '../../src/store/changes.ts';
+import { invalidate } from '../../src/store/changes.ts';
 import { DueSet } from '../../src/store/due-set.ts';
 import { GateQueue } from '../../src/store/gate-queue.ts';
 import { LogPosition } from '../../src/store/log-position.ts';
 import { Presence } from '../../src/store/presence.ts';
+import { publishPolicy } from '../../src/store/published-policy.ts';
 import { State } from '../../src/store/state.ts';
 import { StoredBaselines } from '../../src/store/stored-baselines.ts';
 import { Vitals } from '../../src/util/vitals.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
 import { grantWaivers } from '../../src/watcher/grants.ts';
 import { ReadOnlyCatalog } from '../../src/watcher/read-only-catalog.ts';
-import { Regater } from '../../src/watcher/regater.ts';
 import { CatchUp } from '../../src/watcher/sync-status.ts';
 import { apiAt, send } from '../support/api.ts';
 import { runHere } from '../support/cli-here.ts';
 import { churn, mart, raw, scratchFile, scratchFolder } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
+import { worker } from '../support/regater.ts';
 
 // The API in this process, over a real Redis whose watcher is played step by step.
 
@@ -65,16 +66,16 @@ async function played(records: AspectRecord[] = base()) {
   const fetcher = new Fetcher(state, gms);
   const { policy } = await watchSettingsOf(await readConfiguration(undefined, { DATAHUB_GMS_URL: hub.url }));
   const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: false }));
-  const regater = new Regater(state, fetcher, baselines, policy.current);
+  const regater = worker({ state, fetcher, baselines, policy: policy.current });
   const position = new LogPosition(state);
   const presence = new Presence(['consumer', 'gate'], new Vitals());
   const refetch = async (urns: string[]) => {
-    await doubt(state, urns);
-    while (!(await fetcher.refetchDoubted()).isDrained);
+    await invalidate(state, urns);
+    while (!(await fetcher.refetchInvalidated()).isDrained);
   };
 
   const models = [...new Set(records.map(({ urn }) => urn).filter((urn) => urn.startsWith('urn:li:mlModel:')))];
-  await regater.publishPolicy();
+  await publishPolicy(state, policy.current);
   await refetch(models);
   await position.endScan();
   await position.markCaughtUp(Date.now());
@@ -198,9 +199,9 @@ test('a verdict says how current it is, and a check waits for the log, for doubt
   expect(await refusalAfter(level)).toBe('answered');
 
   await hub.upsertAll([amountIsPii]);
-  await doubt(state, [raw]);
+  await invalidate(state, [raw]);
   expect(await refusalAfter(level)).toBe('it has yet to fetch snowflake:raw again.');
-  await fetcher.refetchDoubted();
+  await fetcher.refetchInvalidated();
   expect(await refusalAfter(level)).toBe('mlflow:churn waits to be gated.');
   expect(await currency()).toMatchObject({ current: false, pending: true, failing: false });
   const gates = async () => (await level(), (await api.ok('/watcher')).gates);
@@ -443,7 +444,7 @@ test('exceptions reach a version to roll back to and what a root cause hides, an
     ...terms,
     expires: '2999-01-01',
   }));
-  await regater.publishPolicy(await loadPolicy(scratchFile('policy.yaml', JSON.stringify({ waivers }))));
+  await publishPolicy(state, await loadPolicy(scratchFile('policy.yaml', JSON.stringify({ waivers }))));
   await Promise.all([churn, old].map((urn) => regater.regate(urn)));
   await state.run([['SADD', state.key('withheld'), 'assertion']]);
   const report = await check({ all: true, server: url });

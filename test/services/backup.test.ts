@@ -17,19 +17,20 @@ import { diffPrinter } from '../../src/sinks/diff-printer.ts';
 import { kafkaTopic } from '../../src/sinks/kafka-topic.ts';
 import { webhook } from '../../src/sinks/webhook.ts';
 import { historyOf } from '../../src/store/diff-stream.ts';
+import { DIFF_FOLLOWERS } from '../../src/store/log-merge.ts';
 import { noteOutputs } from '../../src/store/outputs.ts';
+import { publishPolicy } from '../../src/store/published-policy.ts';
 import { State } from '../../src/store/state.ts';
 import { StoredBaselines } from '../../src/store/stored-baselines.ts';
 import { exportRecords } from '../../src/watcher/backups/export-state.ts';
 import type { StateRecord } from '../../src/watcher/backups/format.ts';
 import { importRecords } from '../../src/watcher/backups/import-state.ts';
-import { DIFF_FOLLOWERS } from '../../src/store/log-merge.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
 import { grantWaivers } from '../../src/watcher/grants.ts';
-import { Regater } from '../../src/watcher/regater.ts';
 import { regate } from '../support/cli.ts';
 import { churn, mart, raw, scratchFile, scratchFolder, without } from '../support/gate.ts';
 import { base } from '../support/live-estate.ts';
+import { worker } from '../support/regater.ts';
 import { change, openStage, reportOf, watching } from '../support/stage.ts';
 
 const VERSION_1 = 'test/fixtures/state-v1.jsonl';
@@ -108,7 +109,7 @@ test('an export brings a wiped watcher back to its verdict and history, and tell
   await redis.flushall();
   await expect.poll(() => stage.diffs.length).toBe(oldCount + 1);
   await stage.quiet();
-  expect((await reportOf(stage, churn)).rules).toMatchObject({ 'deployment-drift': 'pass', deprecation: 'fail' });
+  expect((await reportOf(stage, churn)).rules).toMatchObject({ 'deployment-drift': 'fail', deprecation: 'fail' });
 
   expect((await regate(['import', file], variables)).code).toBe(0);
   await stage.quiet();
@@ -154,8 +155,8 @@ test.each(['schema', 'deployment', 'had-upstreams', 'waiver'] as const)(
     await redis.sadd(state.key('models'), churn);
     const fetcher = new Fetcher(state, new Gms({ url: hub.url }));
     const baselines = new StoredBaselines(state, NO_HISTORY);
-    const regater = new Regater(state, fetcher, baselines, await loadPolicy());
-    await regater.publishPolicy();
+    const regater = worker({ state, fetcher, baselines, policy: await loadPolicy() });
+    await publishPolicy(state, await loadPolicy());
     await regater.regate(churn);
 
     const imported =
@@ -164,7 +165,7 @@ test.each(['schema', 'deployment', 'had-upstreams', 'waiver'] as const)(
         : fixture.findLast((each) => each.type === type)!;
     const script = state.script.bind(state);
     state.script = async (name, input) => {
-      if (name !== 'commit-verdict') return script(name, input);
+      if (name !== 'commit-verdicts') return script(name, input);
       state.script = script;
       await importRecords(state, [imported]);
       expect(Number(await redis.zscore(state.key('due'), churn))).toBeLessThanOrEqual(Date.now());

@@ -1,182 +1,268 @@
+import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { type AspectRecord, PII, columnTagged, deprecated, written } from '../../dev/harness/estate.ts';
+import {
+  type AspectRecord,
+  PII,
+  column,
+  columnTagged,
+  dataset,
+  deprecated,
+  mlModel,
+  model,
+  owned,
+  table,
+  written,
+} from '../../dev/harness/estate.ts';
 import { loadPolicy } from '../../src/config/policy/load.ts';
+import { NO_HISTORY } from '../../src/core/facts/baselines.ts';
+import { lookupUrn } from '../../src/core/facts/lookups.ts';
 import { project } from '../../src/core/facts/project.ts';
 import { evaluateModel } from '../../src/core/gate/evaluate.ts';
+import { chunks } from '../../src/core/support/collections.ts';
 import { AspectHistory } from '../../src/datahub/gms/aspect-history.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
-import { applyChanges } from '../../src/store/changes.ts';
+import { beginBatch } from '../../src/store/batches.ts';
+import { applyChanges, indexNames } from '../../src/store/changes.ts';
+import { historyOf } from '../../src/store/diff-stream.ts';
 import { DueSet } from '../../src/store/due-set.ts';
+import { invalidatedUrns } from '../../src/store/fetches.ts';
 import { GateQueue } from '../../src/store/gate-queue.ts';
 import { Lease } from '../../src/store/lease.ts';
+import { holdPolicy, publishPolicy, publishedPolicy } from '../../src/store/published-policy.ts';
 import { State, StateLost } from '../../src/store/state.ts';
 import { StoredBaselines } from '../../src/store/stored-baselines.ts';
-import { type Commit, commitVerdict, readVerdicts } from '../../src/store/verdicts.ts';
+import { gateTimesOf, readVerdicts } from '../../src/store/verdicts.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
 import { MirrorCatalog } from '../../src/watcher/mirror-catalog.ts';
-import { Regater } from '../../src/watcher/regater.ts';
-import { churn, mart, raw } from '../support/gate.ts';
+import { churn, healthy, mart, raw } from '../support/gate.ts';
+import { backUp } from '../support/operations.ts';
+import { worker } from '../support/regater.ts';
 import { openStage } from '../support/stage.ts';
 
 // The scripts, called step by step, so that each race can be played in the order that hurts.
 
-async function mirror() {
-  const { hub, installation } = await openStage(undefined, { partitions: 1 });
+async function mirror(records?: AspectRecord[]) {
+  const stage = await openStage(records, { partitions: 1 });
+  const { hub, installation } = stage;
   const { redis } = installation;
   const prefix = 'regate';
   const state = await State.open(redis, prefix);
   const fetcher = new Fetcher(state, new Gms({ url: hub.url }));
-  const loaded = await loadPolicy();
+  const policy = await loadPolicy();
   const baselines = new StoredBaselines(state, new AspectHistory(new Gms({ url: hub.url }), { cache: false }));
-  await new Regater(state, fetcher, baselines, loaded).publishPolicy();
+  await publishPolicy(state, policy);
+  await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
 
-  const stored = async () => (await readVerdicts(state, [churn]))[0]!;
-  const evaluate = async () => {
-    const now = Date.now();
-    const counter = (await redis.hget(state.key('meta'), 'counter')) ?? '0';
-    const catalog = new MirrorCatalog(state, fetcher, baselines);
-    const evaluation = await evaluateModel(catalog, churn, { policy: loaded.policy, clock: { now, dataAsOf: now } });
-    return async (more: Partial<Commit> = {}) =>
-      commitVerdict(state, {
-        previous: await stored(),
-        evaluation,
-        stamps: catalog.stamps,
-        counter,
-        policyHash: loaded.hash,
-        waiversVersion: '0',
-        evaluatedAt: now,
-        nextAt: Infinity,
-        force: false,
-        ...more,
-      });
-  };
+  const newWorker = (more = {}) => worker({ state, fetcher, baselines, policy, ...more });
+  const gate = () => newWorker().regate(churn);
+  const stored = async (urn = churn) => (await readVerdicts(state, [urn]))[0]!;
   const event = ({ urn, aspect, value }: AspectRecord, version = '1', options = {}) =>
     applyChanges(
       state,
       [{ urn, version, time: Date.now(), updates: project(urn, aspect, value, { prefix, now: Date.now() }) }],
       options,
     );
-  const isDue = async () => (await redis.zscore(state.key('due'), churn)) !== null;
-  return { state, redis, fetcher, baselines, stored, evaluate, event, isDue };
+  const isDue = async () => (await gateTimesOf(state, [churn]))[0]!.pending;
+  /** Runs each step just before one of the next commits, and gives what each commit then came to. */
+  const beforeCommits = (...steps: (() => Promise<unknown>)[]) => {
+    const [script, outcomes] = [state.script.bind(state), [] as string[]];
+    let isInStep = false;
+    vi.spyOn(state, 'script').mockImplementation(async (name, input) => {
+      if (name !== 'commit-verdicts' || isInStep) return script(name, input);
+      isInStep = true;
+      await steps.shift()?.();
+      isInStep = false;
+      const reply = await script(name, input);
+      outcomes.push((reply as string[]).join());
+      return reply;
+    });
+    return outcomes;
+  };
+  return { stage, state, redis, fetcher, newWorker, gate, stored, event, isDue, beforeCommits };
 }
 
-test('a commit is refused when a read changed, even though the model was not yet a reader', async () => {
-  const { evaluate, event, isDue } = await mirror();
-  const commit = await evaluate();
-  await event(deprecated(raw));
-  expect(await isDue()).toBe(false);
-  expect(await commit()).toBe('conflict');
-});
+const [other, elsewhere] = [mlModel('other'), dataset('elsewhere')];
+const twoModels = () => [...healthy(Date.now()), ...table(elsewhere, ['x']), ...model(other, [column(elsewhere, 'x')])];
 
-test('a forced commit leaves the model due, and never replaces a verdict that began later', async () => {
-  const { evaluate, event, isDue, stored } = await mirror();
-  const [first, zombie] = [await evaluate(), await evaluate()];
-  await event(deprecated(raw));
-  expect(await first({ force: true })).toBe('committed');
-  expect(await isDue()).toBe(true);
+test.for([
+  ['was not yet a reader', 0],
+  ['is a reader', 1],
+] as const)(
+  'a commit is refused when a read changed and the model %s, and the rest of its batch goes through',
+  async ([, gates]) => {
+    const { state, fetcher, newWorker, event, stored, beforeCommits } = await mirror(twoModels());
+    const regater = newWorker();
+    if (gates > 0) await regater.batch([churn, other]);
+    else
+      await evaluateModel(new MirrorCatalog(state, fetcher, NO_HISTORY), churn, {
+        policy: (await loadPolicy()).policy,
+        clock: { now: Date.now(), dataAsOf: Date.now() },
+      });
+    const outcomes = beforeCommits(() => event(deprecated(raw)));
+    await regater.batch([churn, other]);
+    expect(outcomes.join().split(',').sort()).toEqual(['committed', 'committed', 'conflict']);
+    expect([(await stored()).report?.verdict, (await stored(other)).revision]).toEqual(['block', `${gates + 1}`]);
+  },
+);
 
-  expect(await (await evaluate())()).toBe('committed');
-  expect(await zombie({ force: true, evaluatedAt: Date.now() })).toBe('superseded');
+test('a change during the evaluation is seen too, and no verdict is announced without it', async () => {
+  const { state, fetcher, newWorker, event, stored } = await mirror();
+  await fetcher.load([raw, mart]);
+  let isDone = false;
+  const baselines = {
+    ...NO_HISTORY,
+    async schemaAt() {
+      if (!isDone) await ((isDone = true), event(deprecated(raw)));
+      return undefined;
+    },
+  };
+  await newWorker({ baselines }).regate(churn);
   expect((await stored()).report?.verdict).toBe('block');
+  expect(await historyOf(state, churn)).toHaveLength(1);
+});
+
+test('a read that keeps changing cannot starve a model: the fourth commit is forced, and leaves it due', async () => {
+  const { gate, event, isDue, beforeCommits } = await mirror();
+  const outcomes = beforeCommits(
+    ...[1, 2, 3, 4].map((version) => () => event(deprecated(raw, version % 2 === 1), `${version}`)),
+  );
+  await gate();
+  expect([outcomes, await isDue()]).toEqual([['conflict', 'conflict', 'conflict', 'committed'], true]);
+  await gate();
   expect(await isDue()).toBe(false);
 });
 
-test('a commit is refused when its policy or the verdict that it was compared with is old', async () => {
-  const { evaluate, stored, state, fetcher, baselines } = await mirror();
-  const before = await stored();
-  const commit = await evaluate();
-  expect(await commit()).toBe('committed');
-  expect(await commit({ waiversVersion: '7' })).toBe('policy-changed');
-  expect(await commit({ previous: before })).toBe('superseded');
-  await new Regater(state, fetcher, baselines, await loadPolicy('strict')).publishPolicy();
-  expect(await commit()).toBe('policy-changed');
+test('a commit under an old policy is refused, and the worker takes up the published one', async () => {
+  const { state, gate, stored, beforeCommits } = await mirror();
+  const outcomes = beforeCommits(async () => publishPolicy(state, await loadPolicy('strict')));
+  await gate();
+  expect([outcomes, (await stored()).report?.verdict]).toEqual([['policy-changed', 'committed'], 'unknown']);
 });
 
 test('a commit from a clock that ran fast does not hold up the next', async () => {
-  const { evaluate, event, stored, state, fetcher, baselines } = await mirror();
-  expect(await (await evaluate())({ evaluatedAt: Date.now() + 3_600_000 })).toBe('committed');
+  const { gate, event, stored } = await mirror();
+  const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
+  await gate().finally(() => clock.mockRestore());
   await event(deprecated(raw));
-  expect(await new Regater(state, fetcher, baselines, await loadPolicy()).regate(churn)).toBe('changed');
+  expect([await gate(), (await stored()).report?.verdict]).toEqual(['changed', 'block']);
+});
+
+test('a gate that stalled does not overwrite one that began later', async () => {
+  const { gate, event, stored, isDue, beforeCommits } = await mirror();
+  beforeCommits(() => event(deprecated(raw)).then(gate));
+  expect(await gate()).toBe('superseded');
+  expect([await stored(), await isDue()]).toMatchObject([{ revision: '1', report: { verdict: 'block' } }, false]);
+});
+
+test('a model that waits for GMS, or fails, holds up no other in its batch', async () => {
+  const { fetcher, newWorker } = await mirror(twoModels());
+  await newWorker().regate(other);
+  let fail: (error: Error) => void;
+  const hanging = new Promise<void>((_, reject) => (fail = reject));
+  const load = (urns: readonly string[]) => (urns.includes(churn) ? hanging : fetcher.load(urns));
+  const results = await newWorker({ fetcher: { load } }).batch([churn, other], () => fail(new Error('down')));
+  expect(results).toMatchObject([
+    { model: other, outcome: 'unchanged' },
+    { model: churn, outcome: 'failed' },
+  ]);
+});
+
+test('a worker whose place in the log of revisions has been dropped reads everything again', async () => {
+  const { state, newWorker, fetcher, event, stored } = await mirror();
+  const regater = newWorker();
+  for (let i = 0; i < 2; i++) await regater.regate(churn);
+  await event(deprecated(raw));
+  const others = Array.from({ length: 21_500 }, (_, i) => lookupUrn('table-name', `table_${i}`));
+  for (const some of chunks(others, 4000)) {
+    await fetcher.load(some);
+    await indexNames(
+      state,
+      some.map((urn) => dataset(urn.split(':').at(-1)!)),
+    );
+  }
+  expect((await beginBatch(state, [], 1)).revisions.changed).toBeUndefined();
+  await regater.regate(churn);
   expect((await stored()).report?.verdict).toBe('block');
 });
 
-test('a gate that stalled does not overwrite one that began later, though it read nothing that changed', async () => {
-  const { state, fetcher, baselines, stored } = await mirror();
-  const policy = await loadPolicy();
-  let loads = 0;
-  const stalling = {
-    async load(urns: readonly string[]) {
-      if (loads++ === 0) await new Regater(state, fetcher, baselines, policy).regate(churn);
-      await fetcher.load(urns);
-    },
-  };
-  const script = vi.spyOn(state, 'script');
-  await new Regater(state, stalling, baselines, policy).regate(churn);
-  const commits = script.mock.calls.flatMap(([name], i) =>
-    name === 'commit-verdict' ? script.mock.results[i]!.value : [],
-  );
-  expect(await Promise.all(commits)).toEqual(['committed', 'superseded', 'committed']);
-  expect((await stored()).revision).toBe('2');
+test('a failover that loses a few revisions, which are then given out again, hides no change from a cache', async () => {
+  const { stage, redis, newWorker, event, stored } = await mirror();
+  const regater = newWorker();
+  for (let i = 0; i < 2; i++) await regater.regate(churn);
+  const restore = await backUp(stage);
+  await event(owned(mart, 'urn:li:corpuser:ada'), '2');
+  await regater.regate(churn);
+
+  await restore();
+  redis.disconnect(true);
+  await once(redis, 'ready');
+  await event(deprecated(raw));
+  await regater.regate(churn);
+  expect((await stored()).report?.verdict).toBe('block');
 });
 
-test('a worker with an older policy takes up the published one', async () => {
-  const { state, fetcher, baselines, stored, redis } = await mirror();
-  await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
-  await new Regater(state, fetcher, baselines, await loadPolicy('strict')).publishPolicy();
-  await new Regater(state, fetcher, baselines, await loadPolicy()).regate(churn);
-  expect((await stored()).report?.verdict).toBe('unknown');
+test('an unchanged verdict sends neither its report nor its reads again, and a new finding no lineage', async () => {
+  const { state, gate, event } = await mirror();
+  await gate();
+  const script = vi.spyOn(state, 'script');
+  await gate();
+  await event(deprecated(raw));
+  await gate();
+  const sent = script.mock.calls.flatMap(([name, input]) =>
+    name === 'commit-verdicts' ? (input as { commits: object[] }).commits : [],
+  );
+  expect(sent).toMatchObject([
+    { reads: undefined, lineage: undefined, result: undefined },
+    { lineage: undefined, result: { verdict: 'block' } },
+  ]);
 });
 
 test('versions compare as numbers, and a lower one is doubted, not applied or dropped', async () => {
-  const { evaluate, event, state, redis } = await mirror();
-  await evaluate();
+  const { gate, event, state, redis } = await mirror();
+  await gate();
   const fact = () => redis.hget(state.key('entity', raw), 'f:deprecation');
   await event(deprecated(raw, false), '9');
   await event(deprecated(raw), '10');
-  expect({ fact: await fact(), doubted: await redis.hkeys(state.key('refetch')) }).toEqual({
+  expect({ fact: await fact(), doubted: await invalidatedUrns(state) }).toEqual({
     fact: 'true',
     doubted: [],
   });
   await event(deprecated(raw, false), '9');
-  expect({ fact: await fact(), doubted: await redis.hkeys(state.key('refetch')) }).toEqual({
+  expect({ fact: await fact(), doubted: await invalidatedUrns(state) }).toEqual({
     fact: 'true',
     doubted: [raw],
   });
 });
 
 test('after a delete, an event from before it is doubted whatever its version', async () => {
-  const { evaluate, state, redis, fetcher } = await mirror();
-  await evaluate();
+  const { gate, state, redis, fetcher } = await mirror();
+  await gate();
   await applyChanges(state, [{ urn: raw, time: 2000, updates: 'doubtful' }]);
-  await fetcher.refetchDoubted();
+  await fetcher.refetchInvalidated();
 
   const updates = project(raw, 'deprecation', { deprecated: true }, { prefix: 'regate', now: 0 });
   await applyChanges(state, [{ urn: raw, time: 1000, version: '7', updates }]);
   expect(await redis.hget(state.key('entity', raw), 'f:deprecation')).toBeNull();
-  expect(await redis.hkeys(state.key('refetch'))).toEqual([raw]);
+  expect(await invalidatedUrns(state)).toEqual([raw]);
 });
 
 test('a newer write to a fresh table wakes no one', async () => {
-  const { evaluate, event, isDue } = await mirror();
-  await (
-    await evaluate()
-  )();
+  const { gate, event, isDue } = await mirror();
+  await gate();
   await event(written(mart, Date.now() + 1000));
   expect(await isDue()).toBe(false);
 });
 
 test('a batch from a consumer whose cursor has moved is not applied', async () => {
-  const { evaluate, event, isDue } = await mirror();
-  await (
-    await evaluate()
-  )();
+  const { gate, event, isDue } = await mirror();
+  await gate();
   expect(await event(deprecated(raw), '1', { cursor: { field: 't/0', from: '5', to: '6' } })).toBe('cursor-moved');
   expect(await isDue()).toBe(false);
 });
 
 test('a name with half a surrogate pair does not block its batch', async () => {
-  const { evaluate, event } = await mirror();
-  await evaluate();
+  const { gate, event } = await mirror();
+  await gate();
   expect(await event(columnTagged(raw, '\ud800', PII))).toBe('applied');
   expect(await event({ urn: raw, aspect: 'siblings', value: { siblings: ['urn:li:dataset:\ud800'] } })).toBe('applied');
 });
@@ -192,19 +278,18 @@ test('work that is marked again during its lease stays due', async () => {
 });
 
 test('every access fails once the state has been replaced', async () => {
-  const { state, redis, evaluate } = await mirror();
+  const { state, redis, gate } = await mirror();
   await redis.hset(state.key('meta'), 'epoch', 'another');
-  await expect(evaluate()).rejects.toThrow(StateLost);
+  await expect(gate()).rejects.toThrow(StateLost);
 });
 
 test('a published policy stands while its publisher runs, and gives way once it has ended', async () => {
-  const { state, redis, fetcher, baselines } = await mirror();
+  const { state, redis } = await mirror();
   const [old, own] = [await loadPolicy(), await loadPolicy('strict')];
-  const regater = new Regater(state, fetcher, baselines, own);
-  const published = () => redis.hget(state.key('meta'), 'policyHash');
-  expect([await regater.holdPolicy(own), await published()]).toEqual([false, old.hash]);
+  const published = async () => (await publishedPolicy(state))?.hash;
+  expect([await holdPolicy(state, own), await published()]).toEqual([false, old.hash]);
   await redis.del(state.key('policy-held', old.hash));
-  expect([await regater.holdPolicy(own), await published()]).toEqual([true, own.hash]);
+  expect([await holdPolicy(state, own), await published()]).toEqual([true, own.hash]);
 });
 
 test('a model is gated again after a job that finished, and after one that failed for good', async () => {

@@ -24,8 +24,8 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { storedVerdictOf } from '../../dev/harness/stored.ts';
 import { type ModelReport, identityOf } from '../../src/core/gate/report.ts';
 import { tableOrSelf } from '../../src/core/urn/urn.ts';
 import { regate } from '../support/cli.ts';
@@ -132,7 +132,7 @@ test.for([1, 2])(
 
       const { stdout } = await regate(['check', '--all', '--format', 'json'], { DATAHUB_GMS_URL: stage.hub.url });
       const stored: (ModelReport | null)[] = await Promise.all(
-        models.map(async (urn) => JSON.parse((await redis.hget(stateKey(`verdict:${urn}`), 'report')) ?? 'null')),
+        models.map(async (urn) => (await storedVerdictOf({ redis }, urn)).report ?? null),
       );
       const fromScratch: ModelReport[] = JSON.parse(stdout).models;
       expect(stored.filter((report) => report !== null).map(withoutBaselines)).toEqual(

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { assertion, assertionRun, dataJob, incident, job, schema, written } from '../../dev/harness/estate.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
+import { readSummary } from '../../src/store/summary.ts';
 import { DAY, churn, healthy, mart, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 import { amountIsPii } from '../support/live-estate.ts';
@@ -87,5 +89,5 @@ test.for([
   await stage.quiet();
   await change(stage, amountIsPii);
   expect(verdicts(stage)).toEqual(['pass', 'block']);
-  expect(await stage.installation.redis.xlen('{regate}:set-aside')).toBe(0);
+  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
 });

@@ -68,7 +68,7 @@ test('a table that is ingested again is neither changed nor fetched, unless an e
 
   await write(schema(orders, ['b']));
   await apply(await write(schema(orders, ['b'])));
-  await fetcher.refetchDoubted();
+  await fetcher.refetchInvalidated();
   expect((await entity(orders)).entity.facts.schemaMetadata).toMatchObject([{ path: 'b' }]);
 });
 
@@ -83,7 +83,7 @@ test('a restamp shows up a rollback whose event was lost, while one that is repl
 
   await hub.withoutEvents(() => hub.rollback(orders, 'schemaMetadata'));
   await apply(await write(schema(orders, ['a'])));
-  await fetcher.refetchDoubted();
+  await fetcher.refetchInvalidated();
   expect((await entity(orders)).entity.facts.schemaMetadata).toMatchObject([{ path: 'a' }]);
 });
 
@@ -107,7 +107,7 @@ test('for new columns only those are fetched, and for a new type nothing', async
   await apply(await write(schema(orders, ['a', 'b'])));
   await apply(await write(schema(orders, ['a', 'b', 'c'])));
   hub.requests.length = 0;
-  await fetcher.refetchDoubted();
+  await fetcher.refetchInvalidated();
   expect(hub.requests.map(({ path }) => /schemafield/i.test(path))).toEqual([true]);
   expect([...(await entity(orders)).entity.columnFacts.keys()].sort()).toEqual(['b', 'c']);
   expect(await doubts()).toBe(0);
@@ -153,13 +153,13 @@ test('the mirror ends as GMS is, however restamps, rollbacks, fetches and replay
           rollback: () => hub.holdingEvents(() => hub.rollback(urn, aspect)),
           delete: () => hub.holdingEvents(() => hub.deleteAspect(urn, aspect)),
           apply: () => read(names.length),
-          fetch: () => void fetcher.refetchDoubted().catch(() => {}),
+          fetch: () => void fetcher.refetchInvalidated().catch(() => {}),
           replay: () => void (applied = 0),
         };
         log.push(...((await actions[kind]()) ?? []));
       }
       await read(Infinity);
-      await expect.poll(async () => (await fetcher.refetchDoubted()).isDrained).toBe(true);
+      await expect.poll(async () => (await fetcher.refetchInvalidated()).isDrained).toBe(true);
 
       const updates = (await fetchSnapshots(gms, [urn], projection())).get(urn)!;
       const expected = assembleEntity(

@@ -1,11 +1,10 @@
-import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { coldCheckRequests } from '../../dev/bench/cold-check.ts';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
-import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import {
   type AspectRecord,
-  INGESTED_AT,
+  assertion,
+  assertionRun,
   dataJob,
   dataset,
   deprecated,
@@ -19,18 +18,17 @@ import { loadPolicy } from '../../src/config/policy/load.ts';
 import { project } from '../../src/core/facts/project.ts';
 import { AspectHistory } from '../../src/datahub/gms/aspect-history.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
-import { Intake, type IntakeOptions } from '../../src/sinks/slack/intake.ts';
-import { Ledger } from '../../src/store/slack/ledger.ts';
+import { BurstWait } from '../../src/sinks/burst.ts';
 import { applyChanges, watchedAmong } from '../../src/store/changes.ts';
 import { DueSet } from '../../src/store/due-set.ts';
 import { LogPosition } from '../../src/store/log-position.ts';
+import { publishPolicy } from '../../src/store/published-policy.ts';
 import { State } from '../../src/store/state.ts';
 import { StoredBaselines } from '../../src/store/stored-baselines.ts';
 import { readVerdicts } from '../../src/store/verdicts.ts';
-import { FailureLog } from '../../src/util/loop.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
-import { Regater } from '../../src/watcher/regater.ts';
 import { HOUR, churn, healthy, mart, raw, scratchFile, without } from '../support/gate.ts';
+import { worker as newWorker } from '../support/regater.ts';
 import { openStage } from '../support/stage.ts';
 
 // What is skipped, kept or put off for speed must change no answer.
@@ -41,11 +39,11 @@ async function mirror(records?: AspectRecord[]) {
   const gms = new Gms({ url: hub.url });
   const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: false }));
   const policy = await loadPolicy();
-  const worker = () => new Regater(state, new Fetcher(state, gms), baselines, policy);
-  await worker().publishPolicy();
+  const worker = () => newWorker({ state, fetcher: new Fetcher(state, gms), baselines, policy });
+  await publishPolicy(state, policy);
   await installation.redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
 
-  const gate = async (regater: Regater) => {
+  const gate = async (regater: ReturnType<typeof worker>) => {
     await regater.regate(churn);
     const { verdict, findings, gaps } = (await readVerdicts(state, [churn]))[0]!.report!;
     return [verdict, ...[...findings, ...gaps].map(({ kind }) => kind)];
@@ -73,12 +71,10 @@ test('a warm gate reads only the entity that changed, and nothing from GMS', asy
 test('a kept table is known to have had upstreams, even when it is its job that loses them', async () => {
   const build = dataJob('build');
   const records = [...without(healthy(Date.now()), mart, 'upstreamLineage'), job(build, [raw], [mart])];
-  const { worker, gate, event, redis, state } = await mirror(records);
+  const { worker, gate, event } = await mirror(records);
   await event(job(build, [raw], [mart]), '1');
   const regater = worker();
-  // Twice, with the table kept as it was before any commit had seen its upstreams.
-  await gate(regater);
-  await redis.del(state.key('had-upstreams'));
+  // The table is cached as it was before any commit had seen its upstreams.
   await gate(regater);
 
   await event(job(build, [], [mart]), '2');
@@ -130,21 +126,20 @@ test('while the log is far ahead only models that have waited are taken, unless 
   expect((await position.read()).isFarBehind).toBe(false);
 });
 
-test('Slack waits while a hundred models are due, for a minute at most, and has a turn between two bursts', async () => {
+test('an output waits while a hundred models are due, for a minute at most, and has a turn between two bursts', async () => {
   const { state, redis } = await mirror([]);
-  const ledger = new Ledger(state, { isRecorded: false });
-  const intake = new Intake({ state } as IntakeOptions, ledger, new FailureLog(pino({ level: 'silent' })));
+  const burst = new BurstWait(state);
   const due = new DueSet(state, 'due');
   const models = Array.from({ length: 100 }, (_, i) => mlModel(`${i}`));
   await due.mark(models.slice(1), 1);
-  expect(await intake.waitsForBurst()).toBe(false);
+  expect(await burst.shouldWait()).toBe(false);
   await due.mark(models, 1);
-  expect(await intake.waitsForBurst()).toBe(true);
+  expect(await burst.shouldWait()).toBe(true);
 
   const start = Date.now();
   const clock = vi.spyOn(Date, 'now');
   onTestFinished(() => clock.mockRestore());
-  const waitsAt = (seconds: number) => (clock.mockReturnValue(start + seconds * 1000), intake.waitsForBurst());
+  const waitsAt = (seconds: number) => (clock.mockReturnValue(start + seconds * 1000), burst.shouldWait());
   expect([await waitsAt(50), await waitsAt(61), await waitsAt(62)]).toEqual([true, false, false]);
   await redis.del(state.key('due'));
   await waitsAt(63);
@@ -152,24 +147,54 @@ test('Slack waits while a hundred models are due, for a minute at most, and has 
   expect([await waitsAt(64), await waitsAt(66)]).toEqual([false, true]);
 });
 
-test('a cold check of 20 features over five tables makes 29 requests at most', async () => {
-  expect(await coldCheckRequests()).toBeLessThanOrEqual(29);
+test('a cold check of 20 features over five tables makes 28 requests at most', async () => {
+  expect(await coldCheckRequests()).toBeLessThanOrEqual(28);
 });
 
 test.for([
   ['the default limit', '{}', 0],
   ['a short limit', '{ maxAge: 1h, grace: 0s }', 2],
-  ['a short limit in an override', '{ overrides: [{ match: { name: mart }, maxAge: 1h, grace: 0s }] }', 2],
-] as const)('a check finds a write behind a backfill under %s', async ([, freshness, searches]) => {
-  const hub = await startDataHub({ indexLagMs: 0 });
-  onTestFinished(() => hub.stop());
+  ['a short limit in an override', '{ overrides: [{ match: { name: mart }, maxAge: 1h, grace: 0s }] }', 1],
+] as const)('a check and a gate find a write behind a backfill under %s', async ([, freshness, searches]) => {
   const now = Date.now();
-  await hub.upsertAll([...healthy(now), written(mart, now - 5 * HOUR), written(raw, now - 5 * HOUR)], {
-    at: INGESTED_AT,
-  });
-  await hub.indexed();
+  const { hub, state, worker, gate } = await mirror([
+    ...healthy(now),
+    written(mart, now - 5 * HOUR),
+    written(raw, now - 5 * HOUR),
+  ]);
+  const searched = () =>
+    hub.requests.splice(0).filter(({ path, body }) => path.includes('Timeseries') && !body.includes('outcomes')).length;
   const policy = scratchFile('policy.yaml', `rules: { freshness: ${freshness} }`);
   const { verdict } = await check({ models: [churn], datahub: { url: hub.url }, policy });
-  const searched = hub.requests.filter(({ path, body }) => path.includes('Timeseries') && !body.includes('outcomes'));
-  expect([verdict, searched.length]).toEqual(['pass', searches]);
+  expect([verdict, searched()]).toEqual(['pass', searches]);
+
+  // The mirror is loaded under one policy, and must serve another.
+  const regater = worker();
+  expect([await gate(regater), searched()]).toEqual([['pass'], 0]);
+  await publishPolicy(state, await loadPolicy(policy));
+  expect([await gate(regater), searched()]).toEqual([['pass'], searches]);
+  expect([await gate(regater), searched()]).toEqual([['pass'], 0]);
+});
+
+test("an assertion's older results are read once its newest is no longer a pass", async () => {
+  const [rows, now] = ['urn:li:assertion:rows', Date.now()];
+  const { hub, worker, gate, event } = await mirror([
+    ...healthy(now),
+    assertion(rows, mart),
+    assertionRun(rows, mart, 'FAILURE', now - 2 * HOUR, 'monday'),
+    assertionRun(rows, mart, 'SUCCESS', now - HOUR),
+  ]);
+  const searched = () =>
+    hub.requests.filter(({ path, body }) => path.includes('Timeseries') && body.includes(rows)).length;
+  await event(assertion(rows, mart), '1');
+  const regater = worker();
+  expect([await gate(regater), searched()]).toEqual([['pass'], 0]);
+
+  const erred = assertionRun(rows, mart, 'ERROR', now);
+  await hub.upsertAll([erred]);
+  await hub.indexed();
+  await event(erred, '1');
+  const { verdict, findings, gaps } = (await check({ models: [churn], datahub: { url: hub.url } })).models[0]!;
+  expect(await gate(regater)).toEqual([verdict, ...[...findings, ...gaps].map(({ kind }) => kind)]);
+  expect(searched()).toBe(2);
 });

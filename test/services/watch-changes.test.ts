@@ -18,6 +18,8 @@ import {
   written,
 } from '../../dev/harness/estate.ts';
 import { outstandingWork, stateKey } from '../../dev/harness/quiet.ts';
+import { stateOf, storedVerdictOf } from '../../dev/harness/stored.ts';
+import { readersOf } from '../../src/store/verdicts.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, mart, noLabel, raw, waiver, without } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
@@ -78,7 +80,7 @@ test('prose, an unrelated table, a re-ingestion, a replay, a reindex and a resta
   const stage = await watching(estate);
   const { hub, installation } = stage;
   expect(verdicts(stage)).toEqual(['block']);
-  const evaluations = () => installation.redis.hget(stateKey(`verdict:${churn}`), 'revision');
+  const evaluations = async () => (await storedVerdictOf(installation, churn)).revision;
   const before = { evaluations: await evaluations(), requests: hub.requests.length };
 
   await expectSilence(stage, () =>
@@ -276,7 +278,7 @@ test('a deleted model leaves with a last diff and is not revived', async () => {
   });
   expect(headlines(stage)[1]).toMatch(/^No longer watched/);
   expect(stage.hub.aspect(churn, 'mlModelKey')).toBeUndefined();
-  expect(await stage.installation.redis.smembers(stateKey(`readers:${raw}`))).toEqual([]);
+  expect(await readersOf(await stateOf(stage.installation), [raw])).toEqual([]);
 });
 
 test('a reindex brings to light a change whose event was lost', async () => {

@@ -46,7 +46,7 @@ test("no clock that is put right freezes a verdict or an alert, be it the watche
   expect(Number(await redis.hget(stateKey('meta'), 'caughtUpAt'))).toBeLessThanOrEqual(Date.now());
   expect(await redis.hget(stateKey('meta'), 'rebuiltAt')).toBeNull();
 
-  // Lua compares this revision as text, so every commit over it is refused.
+  // This revision is no number, so every commit over it is refused.
   await redis.hset(stateKey(`verdict:${churn}`), 'revision', '');
   await stage.hub.upsertAll([amountIsPii]);
   await expect.poll(async () => (await status(stage)).failing).toEqual([churn]);

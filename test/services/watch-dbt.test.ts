@@ -3,6 +3,7 @@ import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../
 import { assertion, assertionRun, column, dataJob, dataset, model, record, written } from '../../dev/harness/estate.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { lookupUrn } from '../../src/core/facts/lookups.ts';
 import { GmsCatalog } from '../../src/datahub/gms/catalog.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
 import { DAY, HOUR, churn, healthy, mart, raw } from '../support/gate.ts';
@@ -27,7 +28,8 @@ async function expectAgreement(stage: Stage) {
 async function entityFromGms({ hub }: Stage, urn: string) {
   const catalog = await GmsCatalog.open(new Gms({ url: hub.url }), { prefix: 'regate', now: Date.now() });
   const before = hub.requests.length;
-  const [entity] = await catalog.load([urn]);
+  let [entity] = await catalog.load([urn]);
+  if (entity!.facts.partialPoints) [entity] = await catalog.load([lookupUrn('points', urn)]);
   return { entity: entity!, requests: hub.requests.length - before };
 }
 

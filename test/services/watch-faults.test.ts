@@ -13,7 +13,9 @@ import {
   table,
 } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
 import { findRedisServer } from '../../dev/services/redis.ts';
+import { readSummary } from '../../src/store/summary.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, healthy, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii } from '../support/live-estate.ts';
@@ -85,7 +87,7 @@ test('a registry outage is waited out, and nothing is skipped', async () => {
   stage.hub.intercept(undefined);
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['pass', 'block']);
-  expect(await stage.installation.redis.xlen(stateKey('set-aside'))).toBe(0);
+  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
 });
 
 test('it follows DataHub through an upgrade over every layout, and rereads the old records after it', async () => {
@@ -99,7 +101,7 @@ test('it follows DataHub through an upgrade over every layout, and rereads the o
   await stage.watch();
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['pass', 'block', 'pass', 'block', 'pass']);
-  expect(await stage.installation.redis.xlen(stateKey('set-aside'))).toBe(0);
+  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
 });
 
 test('while GMS is down, a model that needs a new table keeps its verdict', async () => {

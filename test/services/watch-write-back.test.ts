@@ -14,6 +14,8 @@ import {
 } from '../../dev/harness/estate.ts';
 import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
+import { DueSet } from '../../src/store/due-set.ts';
 import { churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { change, expectSilence, holdAnswer, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
@@ -247,6 +249,39 @@ test('a model that is erased just before our write is not revived, nor is a tabl
   await stage.quiet();
   await stage.hub.indexed();
   expect(await urnsOf(stage.hub, 'dataset')).not.toContain(raw);
+});
+
+test('an incident whose table was erased is resolved once the table is back without the risk', async () => {
+  const stage = await watching([...base(), amountIsPii], only('incidents'));
+  await stage.hub.indexed();
+  await stage.hub.hardDelete(raw);
+  await change(stage, record(churn, 'status', { removed: true }));
+  expect(await states(stage)).toEqual(['ACTIVE']);
+
+  await change(stage, ...table(raw, ['amount', 'email']));
+  const due = new DueSet(await stateOf(stage.installation), 'writes:due');
+  const { members } = await due.claim(10, 0, -60_000);
+  await due.mark(members, 0);
+  await stage.quiet();
+  expect(await states(stage)).toEqual(['RESOLVED']);
+});
+
+test('many models are written in few requests, and one that GMS refuses holds up no other', async () => {
+  const models = Array.from({ length: 60 }, (_, i) => mlModel(`many_${i}`));
+  const [refused = '', ...others] = models;
+  const stage = await watching([...base(), ...models.flatMap((urn) => reads(urn, 'spend'))], writing());
+  stage.hub.requests.length = 0;
+  await change(stage, amountIsPii);
+  for (const urn of models) expect(await stage.tagsOf(urn)).toContain('regate:blocked');
+  expect(stage.hub.requests.filter(({ write }) => write).length).toBeLessThan(models.length);
+
+  stage.hub.intercept(({ path, body }) =>
+    path.includes('ingestProposal') && body.includes(`"entityUrn":"${refused}"`) ? 403 : undefined,
+  );
+  await stage.hub.upsertAll([amountIsClean]);
+  await expect.poll(async () => (await Promise.all(others.map((urn) => stage.tagsOf(urn)))).flat()).toEqual([]);
+  expect(await stage.tagsOf(refused)).toContain('regate:blocked');
+  await expect.poll(() => stage.watchers[0]!.errors.join()).toMatch(/Cannot write tags.*403/);
 });
 
 test('a write that GMS answers and skips is noticed, audited and made again', async () => {

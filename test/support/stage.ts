@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expect, inject, onTestFinished } from 'vitest';
 import { type AspectRecord, INGESTED_AT } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage, type StageOptions, type WatchOptions } from '../../dev/harness/stage.ts';
+import { storedVerdictOf } from '../../dev/harness/stored.ts';
 import type { ModelReport } from '../../src/core/gate/report.ts';
 import { healthy } from './gate.ts';
 
@@ -63,5 +63,5 @@ export function holdAnswer(stage: Stage, matches: (request: { path: string; body
 }
 
 export async function reportOf(stage: Stage, model: string): Promise<ModelReport> {
-  return JSON.parse((await stage.installation.redis.hget(stateKey(`verdict:${model}`), 'report'))!);
+  return (await storedVerdictOf(stage.installation, model)).report!;
 }

@@ -8,7 +8,7 @@ import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import { PII, column, columnTagged, incident, mlModel, model } from '../../dev/harness/estate.ts';
 import { QUICK_START, REGATE } from '../../dev/harness/watcher-process.ts';
 import { keepSecret } from '../../src/core/support/secrets.ts';
-import { MOST_CHARACTERS, guard } from '../../src/server/mcp/guard.ts';
+import { MAX_CHARACTERS, guard } from '../../src/server/mcp/guard.ts';
 import { regate } from '../support/cli.ts';
 import { asProposals, churn, healthy, labelled, mart, raw, scratchFile } from '../support/gate.ts';
 
@@ -222,7 +222,7 @@ test.each([
 test('an answer fits its size, and says what it left out', () => {
   const rows = Array.from({ length: 500 }, () => ({ text: 'word '.repeat(400), more: ['a', 'b'] }));
   const { untrustedData, omitted, notice } = guard({ summary: '', data: { rows } }).structuredContent;
-  expect(JSON.stringify(untrustedData).length).toBeLessThanOrEqual(MOST_CHARACTERS);
+  expect(JSON.stringify(untrustedData).length).toBeLessThanOrEqual(MAX_CHARACTERS);
   expect([(untrustedData['rows'] as []).length, omitted]).toEqual([18, { rows: 482 }]);
   expect(notice).toContain('482 of rows');
 });

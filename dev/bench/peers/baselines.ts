@@ -1,13 +1,11 @@
-// What kafkajs and BullMQ can do with no work to carry. kafkajs gets the watcher's settings, and reads snappy with
-// snappyjs, as the codec that its documentation names does.
+// What kafkajs and BullMQ can do with no work to carry. kafkajs gets the watcher's settings and its decoders.
 
 import { randomUUID } from 'node:crypto';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import kafkajs, { type Consumer } from 'kafkajs';
-import snappy from 'snappyjs';
 import { stopIdleTimers } from '../../../src/changelog/kafka/client.ts';
-import { xerialBlocks } from '../../../src/changelog/kafka/codecs/snappy.ts';
+import { registerCodecs } from '../../../src/changelog/kafka/codecs.ts';
 import { FETCH_SETTINGS } from '../../../src/changelog/kafka/topics.ts';
 import { chunks } from '../../../src/core/support/collections.ts';
 
@@ -98,9 +96,7 @@ class Jobs<Data> {
 }
 
 async function subscribe({ brokers, topics }: BaselineOptions, from: { fromBeginning: boolean }): Promise<Consumer> {
-  kafkajs.CompressionCodecs[kafkajs.CompressionTypes.Snappy] = () => ({
-    decompress: (batch: Buffer) => Buffer.concat(xerialBlocks(batch).map((block) => snappy.uncompress(block))),
-  });
+  registerCodecs();
   stopIdleTimers();
   const kafka = new kafkajs.Kafka({ brokers, logLevel: kafkajs.logLevel.ERROR });
   const consumer = kafka.consumer({ groupId: randomUUID(), ...FETCH_SETTINGS });

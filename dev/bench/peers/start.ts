@@ -3,7 +3,7 @@ import { atExit } from '../../services/at-exit.ts';
 import type { Rig } from '../rig.ts';
 import type { Baseline, BaselineOptions } from './baselines.ts';
 
-const LONGEST_RUN_MS = 600_000;
+const MAX_RUN_MS = 600_000;
 
 /** Runs a baseline in a process of its own, as the watcher has one. */
 export function startPeer<Result>(
@@ -19,7 +19,7 @@ export function startPeer<Result>(
   };
   const child = fork(new URL('baselines.ts', import.meta.url), [baseline, JSON.stringify(options)], {
     execArgv: ['--import', 'tsx'],
-    timeout: LONGEST_RUN_MS,
+    timeout: MAX_RUN_MS,
   });
   const forget = atExit(() => child.kill('SIGKILL'));
   const result = new Promise<Result>((resolve, reject) => {

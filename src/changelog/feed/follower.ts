@@ -11,14 +11,14 @@ import { type FeedCursor, decodeCursor, distance, encodeCursor } from './cursor.
 import { FeedEvent } from './event.ts';
 
 /** Small enough that one script never holds Redis for long. */
-const MOST_EVENTS = 500;
+const MAX_EVENTS = 500;
 const FIRST_PAGE_SIZE = 100;
 const PAGE_CHARACTERS = 8_000_000;
 const IDLE_WAIT_S = 2;
 /** Lets a steady trickle gather into pages. */
 const GATHER_MS = 50;
 const CHECK_RETENTION_EVERY_MS = 30_000;
-const MOST_FAILURES = 5;
+const MAX_FAILURES = 5;
 
 /** Where a topic ended at some instant. */
 export interface Level {
@@ -111,7 +111,7 @@ export class FeedFollower {
       const characters = page.events.reduce((sum, event) => sum + event.length, 0);
       if (characters > 0) {
         const fitting = Math.ceil((PAGE_CHARACTERS * page.events.length) / characters);
-        this.#pageSize = Math.min(fitting, this.#pageSize * 2, MOST_EVENTS);
+        this.#pageSize = Math.min(fitting, this.#pageSize * 2, MAX_EVENTS);
       }
       this.#failures = 0;
       return page;
@@ -121,7 +121,7 @@ export class FeedFollower {
       if (error.said.includes('offsetId')) throw new CursorLost(`DataHub refuses the stored cursor of ${topic}`);
       // If this fails too, the broker is away, and the events are not to blame.
       const ends = await this.#feed.ends();
-      throw ++this.#failures < MOST_FAILURES ? error : new FeedStuck(topic, ends, quoteOf(error.said, 200));
+      throw ++this.#failures < MAX_FAILURES ? error : new FeedStuck(topic, ends, quoteOf(error.said, 200));
     }
   }
 

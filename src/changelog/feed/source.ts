@@ -50,10 +50,13 @@ export class FeedSource implements ChangeSource {
     const ended = new AbortController();
     const pulse = vitals.watch('event feed', ended.signal);
     try {
-      await repeat({ failure: 'Cannot follow the event feed', log, pulse, signal: options.signal }, async () => {
-        await lease.hold((signal) => this.#poll({ ...options, state: lease.state, signal }, pulse), options.signal);
-        return Infinity;
-      });
+      await repeat(
+        { failure: 'Cannot follow the event feed', log, pulse, neverRests: true, signal: options.signal },
+        async () => {
+          await lease.hold((signal) => this.#poll({ ...options, state: lease.state, signal }, pulse), options.signal);
+          return Infinity;
+        },
+      );
     } catch (error) {
       if (error instanceof FeedStuck) this.#pastUnreadable.set(error.topic, error.ends);
       // The log may have been replaced, and its offsets with it.
@@ -76,7 +79,7 @@ export class FeedSource implements ChangeSource {
     const followers = FEED_TOPICS.map((topic) => (signal: AbortSignal) => {
       const follower = new FeedFollower(new FeedClient(this.#settings, topic, signal), state, log, (level) => {
         levels.set(topic, level);
-        alarm.ring();
+        alarm.notify();
       });
       const failure = 'Cannot read the event feed, and will try again';
       return repeat({ failure, log, signal, pulse: vitals.watch(topic, signal) }, () => follower.step());

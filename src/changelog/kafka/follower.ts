@@ -22,8 +22,8 @@ const PARTITIONS_AT_ONCE = 3;
 const RETRY_AFTER_MS = 1000;
 const ALIGN_EVERY_MS = 3000;
 /** kafkajs waits for its fetches before it leaves, and those of a stalled consumer never end. */
-const LONGEST_DISCONNECT_MS = 5000;
-const LONGEST_COMMIT_MS = 1000;
+const MAX_DISCONNECT_MS = 5000;
+const MAX_COMMIT_MS = 1000;
 
 interface ConsumerOptions {
   state: State;
@@ -108,10 +108,10 @@ export async function followChangeLog(options: ConsumerOptions): Promise<'stoppe
     clearInterval(watch);
     signal.removeEventListener('abort', stop);
     const left = started
-      .then(() => Promise.race([assignment.commit(), sleep(LONGEST_COMMIT_MS, undefined, { ref: false })]))
+      .then(() => Promise.race([assignment.commit(), sleep(MAX_COMMIT_MS, undefined, { ref: false })]))
       .then(() => consumer.disconnect())
       .catch(() => {});
-    await Promise.race([left, sleep(LONGEST_DISCONNECT_MS, undefined, { ref: false })]);
+    await Promise.race([left, sleep(MAX_DISCONNECT_MS, undefined, { ref: false })]);
   }
 }
 

@@ -2,6 +2,7 @@ import { type LogPosition, cursorField } from '../../store/log-position.ts';
 import { CursorLost } from '../source.ts';
 import type { ChangeLogTopics, PartitionRange } from './topics.ts';
 
+const EVERY_MS = 1000;
 const STALE_AFTER_MS = 10_000;
 /** Asking Kafka is most of what an idle watcher does. */
 const RESTING = { afterMs: 20_000, everyMs: 3000 };
@@ -28,13 +29,12 @@ export class LagCheck {
 
   /** Returns when to run again. */
   async run(): Promise<number> {
-    if (this.#ranAt > this.#moved.at + RESTING.afterMs && Date.now() < this.#ranAt + RESTING.everyMs) return Infinity;
     // Read before the log's ends, so that a cursor can be beyond them only if the log was cut back.
     const { cursors, phase, isFarBehind } = await this.#position.read();
     const latest = { at: Date.now(), ranges: await this.#topics.ranges() };
     const cursorOf = (range: PartitionRange): bigint => BigInt(cursors.get(cursorField(range)) ?? 0);
 
-    if (phase === 'scanning') return Infinity;
+    if (phase === 'scanning') return Date.now() + EVERY_MS;
 
     // kafkajs would skip ahead without a word.
     const lost = latest.ranges.find(
@@ -58,6 +58,7 @@ export class LagCheck {
       await this.#position.markCaughtUp(reached.at);
     }
     // Models wait for the end of either.
-    return phase === 'ready' && !isFarBehind ? Infinity : Date.now() + 100;
+    if (phase !== 'ready' || isFarBehind) return Date.now() + 100;
+    return Date.now() + (this.#ranAt > this.#moved.at + RESTING.afterMs ? RESTING.everyMs : EVERY_MS);
   }
 }

@@ -3,7 +3,7 @@ import type { Pulse } from '../../util/vitals.ts';
 import type { LagCheck } from './lag-check.ts';
 
 /** Joining waits for the group's other members, the frozen one that this consumer replaces among them. */
-const LONGEST_JOIN_S = 90;
+const MAX_JOIN_S = 90;
 
 /** Tells a consumer that is idle from one that is alive but fetches nothing, as kafkajs can be for days. */
 export class StallWatch {
@@ -52,7 +52,7 @@ export class StallWatch {
       return undefined;
     }
     if (!waited) {
-      const isStuck = ++this.#joiningSeconds > Math.max(LONGEST_JOIN_S, this.#patienceSeconds);
+      const isStuck = ++this.#joiningSeconds > Math.max(MAX_JOIN_S, this.#patienceSeconds);
       return isStuck ? this.#stall(`it has not joined its group in ${this.#joiningSeconds} s`) : undefined;
     }
     if (this.#batches > 0) return undefined;

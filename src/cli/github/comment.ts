@@ -1,7 +1,7 @@
 import { z } from 'zod';
 
 const PAGE_SIZE = 100;
-const MOST_PAGES = 30;
+const MAX_PAGES = 30;
 const TIMEOUT_MS = 30_000;
 
 export interface PullRequest {
@@ -28,7 +28,7 @@ export async function keepComment(pull: PullRequest, marker: string, report: str
   };
 
   const comment = { body: `${marker}\n${report}` };
-  for (let page = 1; page <= MOST_PAGES; page++) {
+  for (let page = 1; page <= MAX_PAGES; page++) {
     const some = comments.parse(
       await call('GET', `${issues}/${pull.number}/comments?per_page=${PAGE_SIZE}&page=${page}`),
     );

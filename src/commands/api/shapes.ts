@@ -32,8 +32,8 @@ export const offset = z.coerce.number().int().nonnegative().default(0).describe(
 
 export const failure = component('Failure', z.object({ error: text.describe('One sentence that names the cause.') }));
 
-export const watcherCurrency = component(
-  'WatcherCurrency',
+export const readSyncStatus = component(
+  'SyncStatus',
   z.object({
     current: z.boolean(),
     reasons: texts.describe('Why it is not current.'),
@@ -49,12 +49,12 @@ export const hidden = z
     'The entities of a type that the token may not list. The numbers are null where the whole type is withheld.',
   );
 
-export const watcherSight = watcherCurrency.extend({
+export const watcherSight = readSyncStatus.extend({
   withheld: texts.describe('The entity types of which its token may not read all.'),
 });
 
 export const modelCurrency = component(
-  'ModelCurrency',
+  'ModelSyncStatus',
   z.object({
     current: z.boolean().describe('The watcher is current, and the model is neither pending nor failing.'),
     pending: z.boolean().describe('It waits to be gated again.'),
@@ -200,7 +200,7 @@ const citedOverride = override.extend({
 
 export const modelLineage = z.object({
   schemaVersion,
-  watcher: watcherCurrency,
+  watcher: readSyncStatus,
   model: text,
   graph: z.object({
     nodes: z

@@ -53,7 +53,7 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
 
   if (data.confirm && writeBack === 'off') warn('Nothing is written: --confirm goes with --write-back apply.');
 
-  const opened = await openCatalog(data, warn, { isForThisPolicyOnly: true });
+  const opened = await openCatalog(data, warn);
   const { configuration, policy, policyHash, memory, now, catalog, files } = opened;
   const source = files && writeBack !== 'apply' ? files : await opened.connect();
   const gms = source === files ? undefined : await opened.connect();

@@ -3,7 +3,7 @@ import { VERDICTS } from '../../core/gate/report.ts';
 import { differenceFrom } from '../../core/gate/watcher-verdict.ts';
 import { chunks } from '../../core/support/collections.ts';
 import { reasonOf } from '../../core/support/errors.ts';
-import { isForbidden, readAround } from '../../datahub/gms/refusals.ts';
+import { bisect, isForbidden } from '../../datahub/gms/refusals.ts';
 import { PROPERTIES, storedProperty } from '../../datahub/writes/properties.ts';
 import type { OpenCatalog } from '../common/open-catalog.ts';
 
@@ -17,12 +17,12 @@ export async function withWatcherVerdicts(
   const models = new Map(report.models.map((model) => [model.urn, model]));
   const gms = await opened.connect();
   const read = (urns: readonly string[]): ReturnType<typeof gms.get> => gms.get('mlModel', urns, [PROPERTIES.aspect]);
-  const pages = await Promise.all(
-    chunks([...models.keys()], 100).map((some) => readAround(some, isForbidden, read)),
-  ).catch((error: unknown) => {
-    warn(`Cannot compare with the watcher's verdicts in DataHub: ${reasonOf(error)}`);
-    return [];
-  });
+  const pages = await Promise.all(chunks([...models.keys()], 100).map((some) => bisect(some, isForbidden, read))).catch(
+    (error: unknown) => {
+      warn(`Cannot compare with the watcher's verdicts in DataHub: ${reasonOf(error)}`);
+      return [];
+    },
+  );
 
   const watcherDiffers = pages
     .flatMap(({ results }) => results)

@@ -20,7 +20,7 @@ import { writerLeaseUrn } from '../../sinks/datahub/writer-lease.ts';
 import type { OneOffWriter } from '../edits/one-off-writer.ts';
 
 const CONCURRENT_DELETES = 8;
-const LONGEST_SUMMARY_LAG_MS = 60_000;
+const MAX_SUMMARY_LAG_MS = 60_000;
 const SUMMARY_POLL_MS = 500;
 
 const activeIncidents = z.object({ activeIncidentDetails: pluck('urn') });
@@ -118,7 +118,7 @@ async function resolve(gms: Gms, incident: Target): Promise<void> {
     proposal('UPSERT', urn, 'incidentInfo', { ...info, status: { ...info?.status, state: 'RESOLVED' } }),
   ]);
 
-  for (const deadline = Date.now() + LONGEST_SUMMARY_LAG_MS; Date.now() < deadline; await sleep(SUMMARY_POLL_MS)) {
+  for (const deadline = Date.now() + MAX_SUMMARY_LAG_MS; Date.now() < deadline; await sleep(SUMMARY_POLL_MS)) {
     const [asset] = await gms.get(entityTypeOf(host), [host], ['incidentsSummary']);
     const active = activeIncidents.safeParse(asset?.aspects.get('incidentsSummary')?.value).data?.activeIncidentDetails;
     if (!active?.includes(urn)) return;

@@ -10,7 +10,6 @@ import { type ColumnShape, tableFacts } from '../../core/facts/table-facts.ts';
 import type { WatcherMemory } from '../../core/gate/check-models.ts';
 import type { Hidden } from '../../core/gate/hidden.ts';
 import type { Policy } from '../../core/policy/policy.ts';
-import { shortestAllowance } from '../../core/rules/helpers/freshness-limits.ts';
 import { type AspectLog, readAspects } from '../../datahub/files/metadata-files.ts';
 import { GmsCatalog } from '../../datahub/gms/catalog.ts';
 import { Gms } from '../../datahub/gms/client.ts';
@@ -60,12 +59,7 @@ export interface OpenCatalog {
   connect(): Promise<Gms>;
 }
 
-/** A catalog that `isForThisPolicyOnly` reads no more of a table's writes than that policy can tell apart. */
-export async function openCatalog(
-  options: CatalogOptions,
-  warn: (message: string) => void,
-  { isForThisPolicyOnly = false } = {},
-): Promise<OpenCatalog> {
+export async function openCatalog(options: CatalogOptions, warn: (message: string) => void): Promise<OpenCatalog> {
   const configuration = await readConfiguration(options.config, process.env);
   const { policy, hash: policyHash, file, pack = 'default' } = await policyOf(configuration, options.policy);
   const now = options.now?.getTime() ?? Date.now();
@@ -88,12 +82,10 @@ export async function openCatalog(
 
   const { from } = options;
   const files = from && (await readAspects(from, projection));
-  const { overrides = [], ...limits } = policy.rules['freshness'] ?? {};
-  const freshSince = isForThisPolicyOnly ? now - shortestAllowance([limits, ...overrides]) : undefined;
   const address = options.mlflow ?? (files ? 'off' : configuration.file.mlflow.url);
   const mlflow = mlflowSettingsOf(address, configuration.variables);
   const inFiles = files?.toFacts();
-  const inDataHub: OpenCatalog['catalog'] = inFiles ?? (await GmsCatalog.open(await connect(), projection, freshSince));
+  const inDataHub: OpenCatalog['catalog'] = inFiles ?? (await GmsCatalog.open(await connect(), projection));
   const catalog = mlflow
     ? // Loaded only now, so that a check without MLflow does not pay for its HTTP client.
       {

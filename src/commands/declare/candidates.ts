@@ -17,12 +17,12 @@ import { compareText, getOrCreate, sortedUnique } from '../../core/support/colle
 import { wordsOf } from '../../core/support/text.ts';
 import { foldPath, toV1Path } from '../../core/urn/field-path.ts';
 import { nameOf } from '../../core/urn/urn.ts';
-import { checkedTargets } from './check-declaration.ts';
 import type { Schemas } from '../common/column-search.ts';
+import { checkedTargets } from './check-declaration.ts';
 import type { DraftPart } from './draft.ts';
 import { suggestFor } from './suggest-policy.ts';
 
-const MOST_GUESSES = 1000;
+const MAX_GUESSES = 1000;
 const TARGET_WORDS = ['label', 'target', 'outcome', 'y'];
 /** Shorter words of a model's name, such as `ml` or `xgb`, would match by chance. */
 const SHORTEST_STEM = 4;
@@ -146,7 +146,7 @@ export async function suggestDeclarations(request: SuggestRequest): Promise<Sugg
 
 /** Only guesses are cut: a recorded input that is missing from the file would no longer be checked once that is declared. */
 function capped(candidates: readonly Candidate[]): Candidate[] {
-  let room = MOST_GUESSES;
+  let room = MAX_GUESSES;
   return candidates.filter(({ reasons }) => reasons.some((reason) => RECORDED.includes(reason)) || room-- > 0);
 }
 

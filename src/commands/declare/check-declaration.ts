@@ -11,8 +11,8 @@ import { didYouMean, listSome } from '../../core/support/text.ts';
 import { toV1Path } from '../../core/urn/field-path.ts';
 import { shortName } from '../../core/urn/urn.ts';
 
-const MOST_PROBLEMS = 5;
-const MOST_COLUMNS_NAMED = 8;
+const MAX_PROBLEMS = 5;
+const MAX_COLUMNS_NAMED = 8;
 
 /**
  * The tables and columns that the names mean, the label last, and as the schemas spell them. They are looked up as the
@@ -57,7 +57,7 @@ export async function checkLinks(reader: CatalogReader, urns: readonly string[])
 
 function refuse(problems: readonly string[]): void {
   if (problems.length > 0)
-    throw new SetupError(`Nothing was declared: ${listSome([...new Set(problems)], MOST_PROBLEMS, '; ')}.`);
+    throw new SetupError(`Nothing was declared: ${listSome([...new Set(problems)], MAX_PROBLEMS, '; ')}.`);
 }
 
 /** The target, or what is wrong with it. */
@@ -77,7 +77,7 @@ function checkTarget({ tables, index, datasets }: Lineage, { dataset, column: ty
   const column = forms.find((form) => index.knows({ dataset, column: form })) ?? typed;
   if (!index.mayHold({ dataset, column })) {
     const known = sortedUnique(index.columnsOf(table).map((each) => toV1Path(each.name)));
-    const hint = didYouMean(column, known) || ` (it has ${listSome(known, MOST_COLUMNS_NAMED)})`;
+    const hint = didYouMean(column, known) || ` (it has ${listSome(known, MAX_COLUMNS_NAMED)})`;
     return `${name} has no column ${column}${hint}`;
   }
   if (!index.knows({ dataset, column }))

@@ -28,7 +28,7 @@ import { checkSlack } from './slack.ts';
 import { proveWriteBack } from './write-back.ts';
 
 /** Longer than one request may take, so that a failure is told in its own words where it can be. */
-const LONGEST_CHECK_MS = 40_000;
+const MAX_CHECK_MS = 40_000;
 const PARTS = ['configuration', 'datahub', 'mlflow', 'source', 'redis', 'slack', 'write-back'] as const;
 
 /** What `doctor --format json` prints. */
@@ -50,7 +50,7 @@ type Lists = Record<(typeof PARTS)[number], Checklist>;
 
 /** Checks all that the watcher needs. Each part reads its own settings, so that a slip in one hides nothing of another. */
 export async function examine(options: DoctorOptions): Promise<DoctorReport> {
-  const { config, variables, longestCheckMs = LONGEST_CHECK_MS } = options;
+  const { config, variables, longestCheckMs = MAX_CHECK_MS } = options;
   const lists = Object.fromEntries(PARTS.map((part) => [part, new Checklist(part, longestCheckMs)])) as Lists;
 
   const configuration = (await lists.configuration.settle(() => readConfiguration(config, variables)))?.settings;

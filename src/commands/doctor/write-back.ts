@@ -14,7 +14,7 @@ import { type Checklist, type Outcome, failure, warning } from './checklist.ts';
 import { isAllowed } from './datahub.ts';
 import { type Scratch, scratchOf } from './scratch.ts';
 
-const LONGEST_SUMMARY_LAG_MS = 20_000;
+const MAX_SUMMARY_LAG_MS = 20_000;
 
 type Kind = WriteKind | 'alertRecord';
 
@@ -132,7 +132,7 @@ async function eraseAll(gms: Gms, scratch: Scratch, urns: readonly string[]): Pr
 /** DataHub notes an incident on its table a moment later, which would bring an erased table back. */
 async function isIncidentNoted(gms: Gms, { incident, table }: Scratch): Promise<boolean> {
   if (!(await exists(gms, incident))) return true;
-  for (const deadline = Date.now() + LONGEST_SUMMARY_LAG_MS; Date.now() < deadline; await sleep(200))
+  for (const deadline = Date.now() + MAX_SUMMARY_LAG_MS; Date.now() < deadline; await sleep(200))
     if ((await gms.get('dataset', [table], ['incidentsSummary'])).length > 0) return true;
   return false;
 }

@@ -5,7 +5,7 @@ import { entityTypeOf } from '../../core/urn/urn.ts';
 import type { AspectSource, Gms, StoredEntity } from '../../datahub/gms/client.ts';
 import { GmsError } from '../../datahub/gms/http.ts';
 import { GUARD_ASPECTS, guarded } from '../../datahub/writes/guard.ts';
-import { CONTENDED, MOST_CONFLICTS, SILENTLY_SKIPPED } from '../../datahub/writes/writer.ts';
+import { CONTENDED, MAX_CONFLICTS, SILENTLY_SKIPPED } from '../../datahub/writes/writer.ts';
 import type { OneOffWriter } from './one-off-writer.ts';
 
 /** A change that a person asked for. Unlike a verdict's writes it is theirs afterwards, and is never taken back. */
@@ -49,7 +49,7 @@ export class Editor {
     const { kind, target } = edit;
     let tried: Pick<Decision, 'summary' | 'proposals'> = { summary: edit.summary };
     try {
-      for (let conflicts = 0; conflicts <= MOST_CONFLICTS; conflicts++) {
+      for (let conflicts = 0; conflicts <= MAX_CONFLICTS; conflicts++) {
         const entity = await this.#read(edit);
         const change = edit.pending(entity);
         if (!change) return undefined;

@@ -3,7 +3,7 @@ import type { Audit, Decision, Proposal, WriteReport } from '../../core/gate/aud
 import { getOrCreate } from '../../core/support/collections.ts';
 import { reasonOf } from '../../core/support/errors.ts';
 import type { AspectSource, Gms } from '../../datahub/gms/client.ts';
-import { isForbidden, readAround } from '../../datahub/gms/refusals.ts';
+import { bisect, isForbidden } from '../../datahub/gms/refusals.ts';
 import type { Change, Situation, Target, Wanted, WriteKind } from '../../datahub/writes/change.ts';
 import { decisionOn, failureOf, skipsIn } from '../../datahub/writes/decisions.ts';
 import { guarded } from '../../datahub/writes/guard.ts';
@@ -66,7 +66,7 @@ export class OneOffWriter {
     kinds: readonly WriteKind[],
     claims?: ReadonlyMap<string, Wanted['claims']>,
   ): Promise<Target[]> {
-    const { results, refused } = await readAround(urns, isForbidden, (some) =>
+    const { results, refused } = await bisect(urns, isForbidden, (some) =>
       readTargets(this.#source, new Map(some.map((urn) => [urn, { claims: claims?.get(urn) ?? new Map() }])), kinds),
     );
     const failure = { kind: 'all', outcome: 'failed', summary: 'read what is there', reason: FORBIDDEN } as const;

@@ -4,7 +4,7 @@ import { editsText } from '../../reports/write-back.ts';
 import type { FixReport } from './fix.ts';
 import { lacksOwner } from './remedies.ts';
 
-const MOST_STEPS = 40;
+const MAX_STEPS = 40;
 
 export function fixText(report: FixReport): string {
   const { steps, writeBack } = report;
@@ -15,12 +15,12 @@ export function fixText(report: FixReport): string {
     '',
     'Left to do by hand:',
     ...steps
-      .slice(0, MOST_STEPS)
+      .slice(0, MAX_STEPS)
       .flatMap((step) => [
         `  ${step.rule}/${step.kind}: ${step.message} (${listSome(step.models.map(shortName))})`,
         `    ${step.fix}${lacksOwner(step) ? ' Or run this again with --owner.' : ''}`,
       ]),
-    ...(steps.length > MOST_STEPS ? [`  and ${steps.length - MOST_STEPS} more, which --format json lists`] : []),
+    ...(steps.length > MAX_STEPS ? [`  and ${steps.length - MAX_STEPS} more, which --format json lists`] : []),
   ];
   return editsText(report, 'There is nothing to write.') + printableLines(lines);
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { chunks, groupBy } from '../../core/support/collections.ts';
 import { entityTypeOf } from '../../core/urn/urn.ts';
-import { Gms, MOST_EDGES } from '../../datahub/gms/client.ts';
+import { Gms, MAX_EDGES } from '../../datahub/gms/client.ts';
 import { GmsHttp, type GmsSettings } from '../../datahub/gms/http.ts';
 import { DESCRIBING_ASPECTS, describe, subjectsOf } from './dependants.ts';
 import type { Description, DownstreamSource, Found } from './downstream.ts';
 
-const MOST_QUERIES = 1000;
+const MAX_QUERIES = 1000;
 const DATASETS_PER_SEARCH = 100;
 
 const READS = ['DownstreamOf', 'Consumes', 'Contains', 'DashboardContainsDashboard'];
@@ -26,8 +26,8 @@ export class GmsDownstream implements DownstreamSource {
   }
 
   async readersOf(urn: string): Promise<Found<string>> {
-    const items = await this.#gms.pointingAt(urn, READS, MOST_EDGES);
-    return { items, isCutShort: items.length >= MOST_EDGES };
+    const items = await this.#gms.pointingAt(urn, READS, MAX_EDGES);
+    return { items, isCutShort: items.length >= MAX_EDGES };
   }
 
   /** A query's subjects make no edges in the graph, so search is asked, as DataHub's own Queries tab does. */
@@ -38,7 +38,7 @@ export class GmsDownstream implements DownstreamSource {
     const items = (await this.#gms.get('query', [...urns], ['querySubjects']))
       .map((query) => ({ urn: query.urn, subjects: subjectsOf(query).filter((urn) => wanted.has(urn)) }))
       .filter(({ subjects }) => subjects.length > 0);
-    return { items, isCutShort: pages.some(({ numEntities }) => numEntities > MOST_QUERIES) };
+    return { items, isCutShort: pages.some(({ numEntities }) => numEntities > MAX_QUERIES) };
   }
 
   async describe(urns: readonly string[]): Promise<Description[]> {
@@ -63,7 +63,7 @@ export class GmsDownstream implements DownstreamSource {
       filter,
       searchFlags: { skipCache: true },
       start: 0,
-      count: MOST_QUERIES,
+      count: MAX_QUERIES,
     };
     return (await this.#http.readAs(hits, '/entities?action=search', body)).value;
   }

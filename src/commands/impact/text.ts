@@ -23,10 +23,10 @@ import {
 
 const COLOURS: Record<Decision, Style> = { stop: 'red', review: 'yellow', proceed: 'green' };
 const SIGNS: Record<Decision, string> = { stop: '⛔', review: '⚠️', proceed: '✅' };
-const MOST_LISTED = 10;
-const MOST_HOPS = 8;
+const MAX_LISTED = 10;
+const MAX_HOPS = 8;
 /** GitHub refuses a comment of more than 65,536 characters, and there are at most nine lists. */
-const LONGEST_LIST = 7000;
+const MAX_LIST = 7000;
 
 /** As `impact --format` prints it. `full` shortens no list, and `colour` is for a terminal. */
 export function formatImpact(
@@ -34,7 +34,7 @@ export function formatImpact(
   format: ReportFormat,
   { full = false, colour = false } = {},
 ): string {
-  const most = full ? Infinity : MOST_LISTED;
+  const most = full ? Infinity : MAX_LISTED;
   switch (format) {
     case 'json':
       return `${JSON.stringify(report, null, 2)}\n`;
@@ -72,7 +72,7 @@ function textSections(report: ImpactReport, most: number, colour: boolean): stri
     ],
     ...causes.slice(0, most).map((cause) => {
       const { path } = cause.finding;
-      const hops = path.length > 1 ? shortPath(path, Math.max(MOST_HOPS, most)) : [];
+      const hops = path.length > 1 ? shortPath(path, Math.max(MAX_HOPS, most)) : [];
       return findingLines(
         cause.finding,
         paint,
@@ -105,9 +105,7 @@ function textSections(report: ImpactReport, most: number, colour: boolean): stri
 function markdownBlocks(report: ImpactReport, most: number): string[] {
   const list = (items: string[]): string[] => {
     let length = 0;
-    const shown = items
-      .slice(0, most)
-      .filter((item) => (length += item.length + 3) <= LONGEST_LIST || most === Infinity);
+    const shown = items.slice(0, most).filter((item) => (length += item.length + 3) <= MAX_LIST || most === Infinity);
     const rest = more(items.length - shown.length).map((line) => asMarkdown(line));
     return items.length > 0 ? [[...shown, ...rest].map((item) => `- ${item}`).join('\n')] : [];
   };

@@ -7,9 +7,9 @@ import { MATRIX_MARKS, MATRIX_RESULTS, isLeak } from './outcome.ts';
 export const MATRIX_FORMATS = ['text', 'json', 'csv'] as const;
 export type MatrixFormat = (typeof MATRIX_FORMATS)[number];
 
-const MOST_GRID_LABELS = 20;
-const MOST_GRID_ROWS = 100;
-const MOST_LISTED = 40;
+const MAX_GRID_LABELS = 20;
+const MAX_GRID_ROWS = 100;
+const MAX_LISTED = 40;
 
 /** The models that both read a cell's input and predict its label. */
 type OwnModels = (cell: MatrixCell) => string[];
@@ -70,9 +70,9 @@ function matrixText(matrix: Matrix): string {
 function gridLines(matrix: Matrix): string[] {
   const { features, labels, cells, omitted } = matrix;
   if (cells.length === 0) return [];
-  if (omitted > 0 || labels.length > MOST_GRID_LABELS || features.length > MOST_GRID_ROWS) {
+  if (omitted > 0 || labels.length > MAX_GRID_LABELS || features.length > MAX_GRID_ROWS) {
     return [
-      `The grid is drawn for up to ${MOST_GRID_ROWS} inputs and ${MOST_GRID_LABELS} labels, with no cell left out. Use --format csv, or name a model.`,
+      `The grid is drawn for up to ${MAX_GRID_ROWS} inputs and ${MAX_GRID_LABELS} labels, with no cell left out. Use --format csv, or name a model.`,
     ];
   }
   const ownModels = ownModelsIn(matrix);
@@ -129,8 +129,8 @@ function unknownLines({ cells }: Matrix): string[] {
 }
 
 function listed(title: string, lines: string[]): string[] {
-  const rest = lines.length > MOST_LISTED ? [`  and ${lines.length - MOST_LISTED} more, which --format csv lists`] : [];
-  return lines.length === 0 ? [] : [`${title}:`, ...lines.slice(0, MOST_LISTED), ...rest];
+  const rest = lines.length > MAX_LISTED ? [`  and ${lines.length - MAX_LISTED} more, which --format csv lists`] : [];
+  return lines.length === 0 ? [] : [`${title}:`, ...lines.slice(0, MAX_LISTED), ...rest];
 }
 
 function ownModelsIn({ features, labels }: Matrix): OwnModels {

@@ -27,6 +27,8 @@ export type Facts = { readonly [Name in VersionedAspect]?: z.output<(typeof vers
   readonly otherFieldPaths?: string[];
   /** The tables that a table's or job's lineage named before it was emptied. Empty if DataHub did not keep them. */
   readonly formerUpstreams?: string[];
+  /** Only the newest point of its timeseries has been read, and none of a dbt node's builds. See `points.ts`. */
+  readonly partialPoints?: true;
   /** When a table's data was last written. */
   readonly operation?: number;
 } & MlflowFacts;

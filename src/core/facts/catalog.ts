@@ -9,8 +9,8 @@ export interface CatalogSource {
   load(urns: readonly string[]): Promise<Entity[]>;
   readonly baselines: Baselines;
   /** What `load` and the baselines would give, where that needs no waiting. It saves running a computation twice. */
-  entityAtHand?(urn: string): Entity | undefined;
-  schemaAtHand?(dataset: string, time: number): DatedSchema | undefined;
+  cachedEntity?(urn: string): Entity | undefined;
+  cachedSchema?(dataset: string, time: number): DatedSchema | undefined;
 }
 
 /** What walks and rules read through. Asking for an entity, present or absent, subscribes the model to it. */
@@ -49,7 +49,7 @@ export class CatalogReader implements Catalog {
   }
 
   entity(urn: string): Entity {
-    const entity = this.#loaded.get(urn) ?? this.#takeAtHand(urn);
+    const entity = this.#loaded.get(urn) ?? this.#takeCached(urn);
     if (entity && isUnreadable(entity)) this.#unreadable.push(entity);
     if (entity) return entity;
     this.#blanks++;
@@ -68,7 +68,7 @@ export class CatalogReader implements Catalog {
 
   schemaAt(dataset: string, time: number): DatedSchema | undefined {
     return (
-      this.#source.schemaAtHand?.(dataset, time) ??
+      this.#source.cachedSchema?.(dataset, time) ??
       this.#ask(`${time} ${dataset}`, () => this.#source.baselines.schemaAt(dataset, time))
     );
   }
@@ -106,8 +106,8 @@ export class CatalogReader implements Catalog {
     return results;
   }
 
-  #takeAtHand(urn: string): Entity | undefined {
-    const entity = this.#source.entityAtHand?.(urn);
+  #takeCached(urn: string): Entity | undefined {
+    const entity = this.#source.cachedEntity?.(urn);
     if (entity) this.#loaded.set(urn, entity);
     return entity;
   }

@@ -78,7 +78,7 @@ export function assembleEntity(
 /** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */
 export function isIngested({ facts }: Entity): boolean {
   // Operations have a topic of their own, so one can arrive after its table was erased.
-  const proveNothing = ['key', 'status', 'hiddenSpelling', ...(facts.key ? [] : ['operation'])];
+  const proveNothing = ['key', 'status', 'hiddenSpelling', 'partialPoints', ...(facts.key ? [] : ['operation'])];
   return Object.keys(facts).some((name) => !proveNothing.includes(name));
 }
 

@@ -3,7 +3,7 @@
 const PREFIX = 'urn:regate:';
 
 export type LookupKind =
-  'table-name' | 'classification' | 'mlflow-model' | 'mlflow-version' | 'mlflow-artifact' | 'mlflow-run';
+  'table-name' | 'points' | 'classification' | 'mlflow-model' | 'mlflow-version' | 'mlflow-artifact' | 'mlflow-run';
 
 export function lookupUrn(kind: LookupKind, key: string): string {
   return `${PREFIX}${kind}:${key}`;

@@ -26,7 +26,7 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
   );
 
   // Lazy, so that a model is not subscribed to fallbacks that it did not need.
-  const fallbacks: [OwnerSource, () => string[]][] = [
+  const fallbacks: [OwnerSource, () => readonly string[]][] = [
     ['own', () => [urn]],
     ['sibling', () => siblings],
     ['group', () => groups],

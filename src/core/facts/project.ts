@@ -150,3 +150,13 @@ export function factIfReadable(
     throw error;
   }
 }
+
+/** For an aspect that DataHub already holds, where one that is malformed becomes a gap and not an error. */
+export function projectStored(urn: string, name: string, value: unknown, projection: Projection): FactUpdate[] {
+  try {
+    return project(urn, name, value, projection);
+  } catch (error) {
+    if (error instanceof MalformedAspect) return [unreadable(urn, name)];
+    throw error;
+  }
+}

@@ -5,7 +5,7 @@ import { customProperties, epochTime, optional, stampTime, strings, symbol, text
 import { isParentInTest } from './dbt-tests.ts';
 import { INCIDENT_TYPE } from './own-writes.ts';
 
-const LONGEST_TITLE = 120;
+const MAX_TITLE = 120;
 
 const checkedField = optional(z.object({ field: optional(z.object({ path: text })) }));
 
@@ -28,7 +28,7 @@ function titleOf(...candidates: (string | undefined)[]): string | undefined {
     .find((each) => each?.trim())
     ?.trim()
     .replace(/\s+/g, ' ');
-  return title && title.length > LONGEST_TITLE ? `${Array.from(title).slice(0, LONGEST_TITLE).join('')}…` : title;
+  return title && title.length > MAX_TITLE ? `${Array.from(title).slice(0, MAX_TITLE).join('')}…` : title;
 }
 
 export const qualityFacts = {

@@ -3,17 +3,18 @@ import { isDbt, nameOf } from '../urn/urn.ts';
 import { caseTwinsOf } from './case-twins.ts';
 import type { Catalog } from './catalog.ts';
 import type { Entity } from './entity.ts';
+import { memoised } from './memo.ts';
 import { partsOfName } from './table-names.ts';
 
 /** A table's other URNs, whichever side records the link, its aliases in the policy, and its name in other letter cases. */
-export function siblingsOf(catalog: Catalog, urn: string): string[] {
+export const siblingsOf = memoised((catalog: Catalog, urn: string): readonly string[] => {
   const entity = catalog.entity(urn);
   const aliases = catalog.aliasesOf(urn);
   const twins = caseTwinsOf(catalog, urn);
   if (!entity.facts.siblings && !entity.incoming.siblings && aliases.length === 0) return twins;
   const linked = linksOf(entity).filter((other) => !isMispaired(catalog, urn, other));
   return sortedUnique([...linked, ...aliases.map((alias) => alias.urn), ...twins]);
-}
+});
 
 /** The URN itself, its siblings, and theirs. */
 export function allUrnsOf(catalog: Catalog, urn: string): Set<string> {

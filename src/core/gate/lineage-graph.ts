@@ -9,7 +9,7 @@ import type { ModelReport } from './report.ts';
 import { traceGuesses, traceModel } from './trace-model.ts';
 
 /** Each costs reads that the gate may not have made. */
-const MOST_GAPS_WITH_OWNERS = 50;
+const MAX_GAPS_WITH_OWNERS = 50;
 
 export interface LineageNode {
   urn: string;
@@ -39,7 +39,7 @@ export async function lineageGraphOf(
   const subjects = [...new Set([model, ...gravestFirst.map(({ subject }) => subject)])];
   return reader.settle(() => ({
     ...nodesAndEdges(lineage),
-    owners: Object.fromEntries(subjects.slice(0, MOST_GAPS_WITH_OWNERS + 1).map((urn) => [urn, ownersOf(reader, urn)])),
+    owners: Object.fromEntries(subjects.slice(0, MAX_GAPS_WITH_OWNERS + 1).map((urn) => [urn, ownersOf(reader, urn)])),
   }));
 }
 

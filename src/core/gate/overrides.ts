@@ -1,4 +1,4 @@
-import { LONGEST_OVERRIDE_MS, type Obstacle, type Override, type WrittenOverride } from '../policy/break-glass.ts';
+import { MAX_OVERRIDE_MS, type Obstacle, type Override, type WrittenOverride } from '../policy/break-glass.ts';
 import { type Terms, checkTerms, toTheSecond, writtenTime } from '../policy/terms.ts';
 import { type Severity, isAtLeast } from '../rules/rule.ts';
 import { compareText, groupBy } from '../support/collections.ts';
@@ -33,9 +33,9 @@ export async function draftOverrides(
 ): Promise<WrittenOverride[]> {
   const { terms, endsAt } = checkTerms(request, now);
   const grantedAt = toTheSecond(now);
-  if (endsAt - grantedAt > LONGEST_OVERRIDE_MS)
+  if (endsAt - grantedAt > MAX_OVERRIDE_MS)
     throw new SetupError(
-      `An override lasts ${formatDuration(LONGEST_OVERRIDE_MS)} at most; to accept a finding for longer, waive it.`,
+      `An override lasts ${formatDuration(MAX_OVERRIDE_MS)} at most; to accept a finding for longer, waive it.`,
     );
   const drafts: WrittenOverride[] = [];
   for (const report of reports) {

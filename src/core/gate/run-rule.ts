@@ -100,7 +100,7 @@ export function runRule(rule: Rule, context: ModelContext, knownGaps: EngineGap[
         ? policy.requireAllRules
         : (settings.isRequiredFor(gap.subject) ?? rule.isRequired?.(lineage) ?? false),
       ...gap,
-      siblings: nonEmpty(siblingsOf(catalog, tableOrSelf(gap.subject))),
+      siblings: nonEmpty([...siblingsOf(catalog, tableOrSelf(gap.subject))]),
     }),
   );
 

@@ -1,5 +1,5 @@
 import type { Catalog } from '../facts/catalog.ts';
-import { compareText, gather, getOrCreate, reachable } from '../support/collections.ts';
+import { compareText, gather, getOrCreate, isSameList, reachable } from '../support/collections.ts';
 import { foldPath, toV1Path } from '../urn/field-path.ts';
 import { type ColumnRef, columnUrn } from '../urn/urn.ts';
 import { DatasetColumns } from './dataset-columns.ts';
@@ -14,6 +14,9 @@ export interface Column {
   spellings: ColumnRef[];
   inSchema: boolean;
 }
+
+/** The columns that were resolved in a table, by dataset and then by path, for as long as its members' are these. */
+const shared = new WeakMap<Table, { members: DatasetColumns[]; columns: Map<string, Map<string, Column>> }>();
 
 const KEY_NAME = /(^|[._])id$/i;
 
@@ -101,16 +104,26 @@ export class ColumnIndex {
   }
 
   #column(start: ColumnRef): Column {
-    const known = this.#columns.get(start.dataset)?.get(start.column);
+    const known = (this.#columns.get(start.dataset) ?? this.#adopt(start.dataset)).get(start.column);
     if (known) return known;
     const table = this.#tables.tableOf(start.dataset);
     const isAlone = table.members.length === 1 && this.of(start.dataset).schemaPaths.has(start.column);
     const column = isAlone
       ? { urn: columnUrn(start), name: start.column, table, spellings: [start], inSchema: true }
       : this.#joined(start, table);
-    for (const { dataset, column: path } of column.spellings)
-      getOrCreate(this.#columns, dataset, () => new Map<string, Column>()).set(path, column);
+    for (const { dataset, column: path } of column.spellings) this.#columns.get(dataset)?.set(path, column);
     return column;
+  }
+
+  /** Takes over the columns that other models have resolved in the same table. */
+  #adopt(dataset: string): Map<string, Column> {
+    const table = this.#tables.tableOf(dataset);
+    const members = table.members.map(({ urn }) => this.of(urn));
+    let known = shared.get(table);
+    if (!known || !isSameList(known.members, members))
+      shared.set(table, (known = { members, columns: new Map(table.members.map(({ urn }) => [urn, new Map()])) }));
+    for (const [urn, columns] of known.columns) this.#columns.set(urn, columns);
+    return this.#columns.get(dataset) ?? new Map();
   }
 
   /** With all its namesakes. */

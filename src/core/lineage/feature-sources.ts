@@ -1,4 +1,5 @@
 import type { Catalog } from '../facts/catalog.ts';
+import { memoised } from '../facts/memo.ts';
 import { sortedUnique } from '../support/collections.ts';
 import { namesDataset, parseReference } from '../urn/reference.ts';
 import { nameOf, tableOrSelf } from '../urn/urn.ts';
@@ -13,7 +14,7 @@ interface FeatureSources {
   columns: string[];
 }
 
-export function featureSourcesOf(catalog: Catalog, feature: string): FeatureSources {
+export const featureSourcesOf = memoised((catalog: Catalog, feature: string): FeatureSources => {
   const { mlFeatureProperties, mlPrimaryKeyProperties } = catalog.entity(feature).facts;
   if (!mlFeatureProperties && !mlPrimaryKeyProperties) return { recorded: [], named: [], columns: [] };
   const recorded = (mlFeatureProperties ?? mlPrimaryKeyProperties)?.sources ?? [];
@@ -26,4 +27,4 @@ export function featureSourcesOf(catalog: Catalog, feature: string): FeatureSour
   );
   if (reference && named.length === 0) named.push(resolveReference(catalog, reference).dataset);
   return { recorded, named, columns: columns.filter(Boolean) };
-}
+});

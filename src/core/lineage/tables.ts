@@ -17,6 +17,8 @@ export interface Table {
   members: Entity[];
 }
 
+const shared = new WeakMap<Entity, Table>();
+
 /** A walk seen as tables and what feeds them. */
 export class TableGraph {
   readonly walk: Walk;
@@ -46,12 +48,23 @@ export class TableGraph {
     if (known) return known;
     const urns = this.#siblings.has(dataset) ? reachable([dataset], (urn) => this.#siblings.get(urn) ?? []) : [dataset];
     const all = [...urns].map((urn) => this.#catalog.entity(urn));
+    const table = this.#tableMadeOf(all);
+    for (const urn of urns) this.#tables.set(urn, table);
+    return table;
+  }
+
+  /** Models that see the same members share the table, and with it the columns that were resolved in it. */
+  #tableMadeOf(all: readonly Entity[]): Table {
+    const hasAlias = all.some(({ urn }) => this.#isAlias(urn));
+    const known = all[0] && !hasAlias ? shared.get(all[0]) : undefined;
+    if (known?.members.length === all.length && known.members.every((member) => all.includes(member))) return known;
+
     const rank = (member: Entity): number =>
       this.#isAlias(member.urn) ? 4 : 2 * Number(isDbt(member.urn)) + Number(isLesserSpelling(member, all));
     const members = all.toSorted((a, b) => rank(a) - rank(b) || compareText(a.urn, b.urn));
-    const preferred = members[0]?.urn ?? dataset;
+    const preferred = members[0]?.urn ?? '';
     const table = { urn: preferred, platform: platformOf(preferred), members };
-    for (const urn of urns) this.#tables.set(urn, table);
+    if (!hasAlias) for (const member of members) shared.set(member, table);
     return table;
   }
 

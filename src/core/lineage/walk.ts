@@ -1,6 +1,7 @@
 import type { Catalog, CatalogReader } from '../facts/catalog.ts';
 import { type ColumnLineage, lineageByTarget, sourceTablesOf } from '../facts/column-lineage.ts';
 import type { Entity } from '../facts/entity.ts';
+import { memoised } from '../facts/memo.ts';
 import type { Selector } from '../facts/selector.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import { gather, sortedUnique } from '../support/collections.ts';
@@ -29,7 +30,7 @@ export interface Walk {
 }
 
 /** Corrects the upstreams that DataHub records for an entity, by what is declared or worked out for a model. */
-export type Relink = (urn: string, recorded: string[]) => string[];
+export type Relink = (urn: string, recorded: readonly string[]) => readonly string[];
 
 /** Breadth first, so that each level is one batch of reads. */
 export async function walkUpstream(
@@ -60,7 +61,7 @@ export async function walkUpstream(
 }
 
 /** The edges that are strong evidence of data flowing into an entity. */
-function upstreamsOf(catalog: Catalog, urn: string): string[] {
+const upstreamsOf = memoised((catalog: Catalog, urn: string): readonly string[] => {
   const entity = catalog.entity(urn);
   const { facts } = entity;
   const feature = featureSourcesOf(catalog, urn);
@@ -78,15 +79,15 @@ function upstreamsOf(catalog: Catalog, urn: string): string[] {
     ...currentWritersOf(catalog, urn),
     ...siblingsOf(catalog, urn),
   ]).filter((upstream) => upstream !== urn);
-}
+});
 
 /** The column lineage into a table that is stored on the jobs that write it. */
-export function jobLineageInto(catalog: Catalog, dataset: string): ColumnLineage[] {
+export const jobLineageInto = memoised((catalog: Catalog, dataset: string): readonly ColumnLineage[] => {
   return gather(
     currentColumnWritersOf(catalog, dataset),
     (job) => lineageByTarget(catalog.entity(job).facts.dataJobInputOutput?.columns).get(dataset) ?? [],
   );
-}
+});
 
 /** The column lineage into a table that is stored on the table itself, which may spell its URN in another case. */
 export function ownLineageOf({ urn, facts }: Entity): ColumnLineage[] {

@@ -7,7 +7,7 @@ import { mapping, word } from '../support/schemas.ts';
 import { isModel } from '../urn/urn.ts';
 import { severity } from './rule-schema.ts';
 
-export const LONGEST_OVERRIDE_MS = 7 * DAY;
+export const MAX_OVERRIDE_MS = 7 * DAY;
 
 /** A finding, or without a severity a gap, as it stood when an override was granted. */
 export interface Obstacle {
@@ -63,9 +63,9 @@ export const writtenOverride: z.ZodType<WrittenOverride> = mapping({
 }).refine(
   ({ granted, expires }) => {
     const lasts = Date.parse(expires) - Date.parse(granted);
-    return lasts > 0 && lasts <= LONGEST_OVERRIDE_MS;
+    return lasts > 0 && lasts <= MAX_OVERRIDE_MS;
   },
-  { path: ['expires'], message: `must be after granted, by ${formatDuration(LONGEST_OVERRIDE_MS)} at most` },
+  { path: ['expires'], message: `must be after granted, by ${formatDuration(MAX_OVERRIDE_MS)} at most` },
 );
 
 export const override: z.ZodType<Override> = writtenOverride.transform((fields) => ({

@@ -4,8 +4,8 @@ import { SetupError } from '../support/errors.ts';
 import { parseInstant } from '../support/parse-instant.ts';
 import { formatInstant } from '../support/time.ts';
 
-export const LONGEST_REASON = 500;
-const LONGEST_NAME = 200;
+export const MAX_REASON = 500;
+const MAX_NAME = 200;
 /** Later than this, a year has five digits, which no policy or export can hold. */
 const END_OF_TIME = Date.UTC(9999, 11, 31) + DAY;
 
@@ -28,7 +28,7 @@ const line = (most: number): z.ZodType<string> =>
     .max(most, `must not be longer than ${most} characters`)
     .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must be plain text');
 
-const attribution = z.object({ by: line(LONGEST_NAME), reason: line(LONGEST_REASON) });
+const attribution = z.object({ by: line(MAX_NAME), reason: line(MAX_REASON) });
 
 export function checkAttribution(given: Attribution): Attribution {
   const { data, error } = attribution.safeParse(given);

@@ -16,7 +16,7 @@ const VOLATILE_KEY =
 const TIME_KEY = /(^| )(time|timestamp|date|at|modified|updated)$/;
 const TIME_VALUE = /^(datetime\.|\d{4}-\d\d-\d\d|\d{10,13}(\.\d+)?$)/;
 const SECRET_KEY = /password|passwd|secret|token|credential|api.?key|private.?key|access.?key|environment|\benv\b/i;
-const LONGEST_VALUE = 120;
+const MAX_VALUE = 120;
 
 /** Whether a deployment still runs the model as it was meant to. */
 export const deploymentDrift = defineRule({
@@ -124,9 +124,7 @@ function isSame(a: string | undefined, b: string | undefined): boolean {
 function describe(path: string, value: string | undefined, expected: string | undefined): Difference {
   if (SECRET_KEY.test(path)) return { path, words: `${path} differs` };
   const shown = (text: string | undefined): string =>
-    text === undefined
-      ? 'unset'
-      : JSON.stringify(text.length > LONGEST_VALUE ? `…${text.slice(-LONGEST_VALUE)}` : text);
+    text === undefined ? 'unset' : JSON.stringify(text.length > MAX_VALUE ? `…${text.slice(-MAX_VALUE)}` : text);
   return { path, words: `${path} is ${shown(value)} in place of ${shown(expected)}` };
 }
 

@@ -54,7 +54,7 @@ export const freshness = defineRule({
         continue;
       }
 
-      const lastWrite = lastWriteOf(lineage.tables, table, clock.now);
+      const lastWrite = lastWriteOf(catalog, lineage.tables, table, clock.now, clock.dataAsOf - limit - grace);
       // Where nobody set a limit, the table's own freshness test vouches for it as of its last run.
       const freshAt = lastWrite ?? (isFallback ? lastSuccessOf(assertions) : undefined);
       const deadline = freshAt === undefined ? undefined : freshAt + limit + grace;

@@ -5,7 +5,7 @@ import { type FirstSettings, type PropertiesVersion, firstSettingsIn } from '../
 import { groupBy } from '../../core/support/collections.ts';
 import { entityTypeOf } from '../../core/urn/urn.ts';
 import type { Gms, StoredAspect } from './client.ts';
-import { isForbidden, readAround } from './refusals.ts';
+import { bisect, isForbidden } from './refusals.ts';
 
 const CURRENT = 0;
 /** GMS keeps 20 unless told otherwise. */
@@ -90,7 +90,7 @@ export class AspectHistory {
         const wanted = byUrn.flatMap((all) => all.slice(round, round + 1));
         const versions = new Map(wanted.map(({ urn, version }) => [urn, version]));
         // A forbidden entity has no past to show, which its readers report as a gap.
-        const { results } = await readAround([...versions], isForbidden, (some) =>
+        const { results } = await bisect([...versions], isForbidden, (some) =>
           this.#gms.getVersions(type, aspect, new Map(some)),
         );
         for (const { urn, aspects } of results)

@@ -2,7 +2,7 @@ import { RUN_EVENT, writeAt } from '../../core/facts/builds.ts';
 import { type FactUpdate, type Projection, factIfReadable } from '../../core/facts/project.ts';
 import { greatest } from '../../core/support/collections.ts';
 import { isDbt } from '../../core/urn/urn.ts';
-import { type Gms, MOST_EDGES, type StoredEntity } from './client.ts';
+import { type Gms, MAX_EDGES, type StoredEntity } from './client.ts';
 import { isForbidden } from './refusals.ts';
 
 const RUN = 'dataProcessInstance';
@@ -17,8 +17,8 @@ export async function fetchLastBuild(
 ): Promise<FactUpdate[]> {
   if (!isDbt(urn) || !aspects.has('datasetKey')) return [];
   try {
-    for (let start = 0, count = FIRST_PAGE_SIZE; start < MOST_EDGES; start += count, count *= 4) {
-      const runs = await gms.latestRunsInto([urn], start, Math.min(count, MOST_EDGES - start));
+    for (let start = 0, count = FIRST_PAGE_SIZE; start < MAX_EDGES; start += count, count *= 4) {
+      const runs = await gms.latestRunsInto([urn], start, Math.min(count, MAX_EDGES - start));
       const time = await lastSuccessAmong(gms, runs, projection);
       if (time !== undefined) return [writeAt(urn, time)];
       if (runs.length < count) break;

@@ -1,11 +1,12 @@
 import DataLoader from 'dataloader';
-import { REVERSE_EDGE_ASPECTS } from '../../core/facts/aspects.ts';
+import { REVERSE_EDGE_ASPECTS, keyAspectOf } from '../../core/facts/aspects.ts';
 import { type Baselines, type DatedSchema, shapesOf } from '../../core/facts/baselines.ts';
 import type { CatalogSource } from '../../core/facts/catalog.ts';
 import { CLASSIFICATION, LABEL_DEFINITIONS } from '../../core/facts/classification.ts';
 import type { Edge, Entity } from '../../core/facts/entity.ts';
 import { FactStore } from '../../core/facts/fact-store.ts';
 import { isLookup, parseLookup } from '../../core/facts/lookups.ts';
+import { holderOfPoints } from '../../core/facts/points.ts';
 import type { Projection } from '../../core/facts/project.ts';
 import type { Hidden } from '../../core/gate/hidden.ts';
 import { getOrCreate } from '../../core/support/collections.ts';
@@ -16,7 +17,8 @@ import { sourcesLostByErasure } from './erased-links.ts';
 import { formerLineage } from './former-lineage.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { GmsError } from './http.ts';
-import { isForbidden, readAround } from './refusals.ts';
+import { fetchAllPoints } from './points.ts';
+import { bisect, isForbidden } from './refusals.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './snapshots.ts';
 
 /**
@@ -35,23 +37,25 @@ export class GmsCatalog implements CatalogSource {
   readonly #store: FactStore;
   /** The entities that GMS refused, with the edges that the graph says they have. */
   readonly #forbidden = new Map<string, Edge[]>();
-  readonly #freshSince?: number;
   readonly #hiddenTypes = new Set<string>();
   readonly #listings = new Map<string, Promise<void>>();
   #classifierSought?: Promise<void>;
+  #hasRuns = true;
   #namesIndexed?: Promise<void>;
   readonly #snapshots = new DataLoader((urns: readonly string[]) => this.#fetch(urns));
   readonly #incoming = new DataLoader((urns: readonly string[]) =>
     Promise.all(urns.map((urn) => this.#fetchIncoming(urn))),
   );
+  readonly #points = new DataLoader((urns: readonly string[]) =>
+    Promise.all(urns.map((urn) => this.#fetchPoints(urn))),
+  );
   readonly #unlinked = new DataLoader(async (datasets: readonly string[]) => {
-    const sources = await sourcesLostByErasure(this.#gms, this.#store, datasets);
+    const sources = await sourcesLostByErasure(this.#gms, this.#store, datasets, this.#hasRuns);
     await Promise.all(sources.map((source) => this.#snapshots.load(source)));
     return datasets.map(() => null);
   });
 
-  private constructor(gms: Gms, projection: Projection, freshSince?: number) {
-    this.#freshSince = freshSince;
+  private constructor(gms: Gms, projection: Projection) {
     this.#gms = gms;
     this.#projection = projection;
     const history = new AspectHistory(gms, { cache: true });
@@ -62,16 +66,19 @@ export class GmsCatalog implements CatalogSource {
     this.#store = new FactStore(this.baselines);
   }
 
-  /** With `freshSince`, a table's last write may be given as any that is at least so recent. */
-  static async open(gms: Gms, projection: Projection, freshSince?: number): Promise<GmsCatalog> {
-    const catalog = new GmsCatalog(gms, projection, freshSince);
+  static async open(gms: Gms, projection: Projection): Promise<GmsCatalog> {
+    const catalog = new GmsCatalog(gms, projection);
     // A wrong address or token shows as a failure or as no models, and `verify` says which it is.
     await catalog.#list('mlModel').catch(async (error: unknown) => {
       if (!(error instanceof GmsError && error.isTransient)) await gms.verify();
       throw error;
     });
     if (catalog.models().length === 0) await gms.verify();
-    await Promise.all(LISTED_TYPES.map((type) => catalog.#list(type)));
+    const [runs] = await Promise.all([
+      gms.count('dataProcessInstance'),
+      ...LISTED_TYPES.map((type) => catalog.#list(type)),
+    ]);
+    catalog.#hasRuns = runs !== 0;
     return catalog;
   }
 
@@ -93,7 +100,27 @@ export class GmsCatalog implements CatalogSource {
     const entities = urns.filter((urn) => !isLookup(urn));
     await Promise.all(entities.flatMap((urn) => [this.#snapshots.load(urn), this.#incoming.load(urn)]));
     await Promise.all(entities.filter(isDataset).map((urn) => this.#unlinked.load(urn)));
-    return this.#store.load(urns);
+    return Promise.all(
+      urns.map(async (urn) => {
+        const holder = holderOfPoints(urn);
+        if (holder !== undefined) await this.#points.load(holder);
+        return holder === undefined ? this.#store.entity(urn) : { ...this.#store.entity(holder), urn };
+      }),
+    );
+  }
+
+  async #fetchPoints(urn: string): Promise<null> {
+    const key = new Map([[keyAspectOf(entityTypeOf(urn)), { value: {} }]]);
+    try {
+      await this.#snapshots.load(urn);
+      for (const point of await fetchAllPoints(this.#gms, { urn, aspects: key }, this.#projection))
+        this.#store.put(point);
+      this.#store.put({ holder: urn, slot: 'partialPoints', fact: undefined, edges: [] });
+    } catch (error) {
+      if (!isForbidden(error)) throw error;
+      this.#markForbidden(urn);
+    }
+    return null;
   }
 
   /** If it was in force at that time already. */
@@ -134,8 +161,8 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async #fetch(urns: readonly string[]): Promise<null[]> {
-    const options = { freshSince: this.#freshSince, hidesTables: this.hidden().some(({ type }) => type === 'dataset') };
-    const { results, refused } = await readAround(urns, isForbidden, async (some) =>
+    const options = { mayBePartial: () => true, hidesTables: this.hidden().some(({ type }) => type === 'dataset') };
+    const { results, refused } = await bisect(urns, isForbidden, async (some) =>
       [...(await fetchSnapshots(this.#gms, some, this.#projection, options)).values()].flat(),
     );
     for (const update of results) this.#store.put(update);
@@ -146,7 +173,7 @@ export class GmsCatalog implements CatalogSource {
   /** The other types are too many to list, so the graph is asked. An edge counts if the stored aspect of its source asserts it, or cannot be read. */
   async #fetchIncoming(urn: string): Promise<null> {
     try {
-      const question = { hiddenTypes: [...this.#hiddenTypes], prefix: this.#projection.prefix };
+      const question = { hiddenTypes: [...this.#hiddenTypes], prefix: this.#projection.prefix, hasRuns: this.#hasRuns };
       const { sources, cutShort } = await sourcesOf(this.#gms, urn, question);
       await Promise.all([
         ...sources.map((source) => this.#snapshots.load(source)),

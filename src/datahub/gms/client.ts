@@ -9,10 +9,10 @@ import { GmsFeatures } from './features.ts';
 import { GmsError, GmsHttp, type GmsSettings } from './http.ts';
 import { blocksOf, nextPage } from './offset-pages.ts';
 import { GmsWrites } from './proposals.ts';
-import { isForbidden, readAround } from './refusals.ts';
+import { bisect, isForbidden } from './refusals.ts';
 
 /** The graph index serves no more for one entity. */
-export const MOST_EDGES = 10_000;
+export const MAX_EDGES = 10_000;
 
 const BATCH_SIZE = 100;
 export const PAGE_SIZE = 500;
@@ -123,7 +123,7 @@ export class Gms {
       .readAs(entityPage, '/openapi/v3/entity/mlModel?count=1&aspects=mlModelKey')
       .catch(async (error: unknown) => {
         // Only the first model may be forbidden.
-        if (!isForbidden(error) || (await this.#count('mlModel')) === undefined) throw error;
+        if (!isForbidden(error) || (await this.count('mlModel')) === undefined) throw error;
       });
   }
 
@@ -174,10 +174,10 @@ export class Gms {
   }
 
   /**
-   * The entities that the graph index says point at this one. The index lags, keeps edges that are gone, and gives no more than `MOST_EDGES`.
+   * The entities that the graph index says point at this one. The index lags, keeps edges that are gone, and gives no more than `MAX_EDGES`.
    * Over Rest.li, because the OpenAPI route confuses the two directions from v1.4 on.
    */
-  async pointingAt(urn: string, relationships: readonly string[], most = MOST_EDGES): Promise<string[]> {
+  async pointingAt(urn: string, relationships: readonly string[], most = MAX_EDGES): Promise<string[]> {
     const query = `urn=${encodeUrn(urn)}&direction=INCOMING&types=List(${relationships.join(',')})&count=${PAGE_SIZE}`;
     const sources: string[] = [];
     for (let start = 0; ; start += PAGE_SIZE) {
@@ -257,13 +257,12 @@ export class Gms {
   /** No entity can have a URN that GMS cannot parse, so such a one is left out. */
   async #getBatch(type: string, requests: readonly object[]): Promise<StoredEntity[]> {
     const isBadUrn = ({ status, said }: GmsError): boolean => status === 400 && /\burn\b/i.test(said);
-    return (await readAround(requests, isBadUrn, (some) => this.#http.readAs(entities, batchPathOf(type), some)))
-      .results;
+    return (await bisect(requests, isBadUrn, (some) => this.#http.readAs(entities, batchPathOf(type), some))).results;
   }
 
   async *#listStored(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
     for await (const { urns, ...page } of this.#urnPages(type, PAGE_SIZE)) {
-      const { results, refused } = await readAround(urns, isForbidden, (some) => this.get(type, some, aspects));
+      const { results, refused } = await bisect(urns, isForbidden, (some) => this.get(type, some, aspects));
       const unread = [...refused.keys()].map((urn): StoredEntity => ({ urn, aspects: new Map(), isForbidden: true }));
       yield { ...page, entities: [...results, ...unread] };
     }
@@ -274,14 +273,14 @@ export class Gms {
     for (let next = 0; ;) {
       const { start, count } = nextPage(next, size);
       const page = await this.#listUrns(type, start, count).catch(unlessForbidden);
-      const total = page?.total ?? (await this.#count(type));
+      const total = page?.total ?? (await this.count(type));
       if (total === undefined) {
         this.#noteHidden({ type, count: null, total: null });
         return yield { urns: [], isIncomplete: true };
       }
       const blocks = await Promise.all(
         (page ? [] : blocksOf(start, count)).map((offsets) =>
-          readAround(offsets, isForbidden, async ([first = total, ...rest]) =>
+          bisect(offsets, isForbidden, async ([first = total, ...rest]) =>
             first < total ? (await this.#listUrns(type, first, rest.length + 1)).entities : [],
           ),
         ),
@@ -304,8 +303,8 @@ export class Gms {
     return (await this.#http.readAs(urnPage, '/entities?action=listUrns', { entity: type, start, count })).value;
   }
 
-  /** An empty page holds nothing forbidden. So this is undefined only if the whole type is. */
-  async #count(type: string): Promise<number | undefined> {
+  /** How many entities of a type there are. An empty page holds nothing forbidden, so this is undefined only if the whole type is. */
+  async count(type: string): Promise<number | undefined> {
     return (await this.#listUrns(type, BEYOND_THE_END, 1).catch(unlessForbidden))?.total;
   }
 

@@ -6,7 +6,7 @@ import { MAX_RUNS } from '../../core/lineage/writers.ts';
 import { chunks, sortedUnique } from '../../core/support/collections.ts';
 import { isDbt } from '../../core/urn/urn.ts';
 import type { Gms } from './client.ts';
-import { isForbidden, readAround } from './refusals.ts';
+import { bisect, isForbidden } from './refusals.ts';
 
 // Erasing a table takes the edges that point at it out of the graph. They do not return when it is created again,
 // although the aspects that assert them still stand.
@@ -14,7 +14,12 @@ import { isForbidden, readAround } from './refusals.ts';
 const TABLES_PER_SEARCH = 100;
 
 /** The entities that point at these tables and may have no edge to show for it. */
-export async function sourcesLostByErasure(gms: Gms, store: FactStore, datasets: readonly string[]): Promise<string[]> {
+export async function sourcesLostByErasure(
+  gms: Gms,
+  store: FactStore,
+  datasets: readonly string[],
+  hasRuns: boolean,
+): Promise<string[]> {
   const tables = datasets.map((urn) => store.entity(urn)).filter(({ facts }) => !facts.forbidden);
   const found = await Promise.all([
     siblingsOfUnpaired(
@@ -23,7 +28,7 @@ export async function sourcesLostByErasure(gms: Gms, store: FactStore, datasets:
       tables.filter(({ facts, incoming }) => !facts.siblings && !incoming.siblings),
     ),
     ...chunks(
-      tables.map(({ urn }) => urn).filter((urn) => !isDbt(urn)),
+      tables.map(({ urn }) => urn).filter((urn) => hasRuns && !isDbt(urn)),
       TABLES_PER_SEARCH,
     ).map((some) => runsInto(gms, some)),
   ]);
@@ -35,7 +40,7 @@ async function siblingsOfUnpaired(gms: Gms, store: FactStore, tables: readonly E
   const namesakes = tables.flatMap(({ urn }) =>
     (store.entity(nameLookupOf(urn)).incoming.namesakes ?? []).filter((other) => isDbt(other) !== isDbt(urn)),
   );
-  const { results } = await readAround(sortedUnique(namesakes), isForbidden, (some) =>
+  const { results } = await bisect(sortedUnique(namesakes), isForbidden, (some) =>
     gms.get('dataset', some, ['siblings']),
   );
   const namesATable = (value: unknown): boolean =>
@@ -50,5 +55,5 @@ async function runsInto(gms: Gms, tables: readonly string[]): Promise<string[]> 
     if (runs.length < MAX_RUNS || some.length === 1) return runs;
     return (await Promise.all(some.map((table) => search([table])))).flat();
   };
-  return (await readAround(tables, isForbidden, search)).results;
+  return (await bisect(tables, isForbidden, search)).results;
 }

@@ -4,8 +4,8 @@ import { isOwnId } from '../../core/facts/own-writes.ts';
 import { MAX_RUNS } from '../../core/lineage/writers.ts';
 import { groupBy, sortedUnique } from '../../core/support/collections.ts';
 import { entityTypeOf, isDataset, isDbt, isModel } from '../../core/urn/urn.ts';
-import { type Gms, MOST_EDGES, PAGE_SIZE } from './client.ts';
-import { isForbidden, readAround } from './refusals.ts';
+import { type Gms, MAX_EDGES, PAGE_SIZE } from './client.ts';
+import { bisect, isForbidden } from './refusals.ts';
 
 const RUN = 'dataProcessInstance';
 const OUTPUTS = ['Produces', 'DataProcessInstanceProduces'];
@@ -35,6 +35,8 @@ export interface GraphQuestion {
   hiddenTypes: readonly string[];
   /** No rule reads an incident of our own, so one that is forbidden is no gap. */
   prefix: string;
+  /** False if the catalog has no runs at all, which leaves only jobs to write a model. */
+  hasRuns?: boolean;
 }
 
 interface GraphSources {
@@ -44,10 +46,14 @@ interface GraphSources {
 }
 
 /** The entities that the graph index says point at this one in a way that rules read. It lags, so they are only candidates. */
-export async function sourcesOf(gms: Gms, urn: string, { hiddenTypes, prefix }: GraphQuestion): Promise<GraphSources> {
+export async function sourcesOf(
+  gms: Gms,
+  urn: string,
+  { hiddenTypes, prefix, hasRuns = true }: GraphQuestion,
+): Promise<GraphSources> {
   const type = entityTypeOf(urn);
   const all = [
-    ...(isDataset(urn) || isModel(urn) ? OUTPUTS : []),
+    ...(isDataset(urn) || (isModel(urn) && (hasRuns || hiddenTypes.includes('dataJob'))) ? OUTPUTS : []),
     ...(isDataset(urn) ? ['SiblingOf'] : []),
     ...LISTED_EDGES.filter(({ from, to = type }) => to === type && hiddenTypes.includes(from)).map(
       (each) => each.relationship,
@@ -71,7 +77,7 @@ export async function sourcesOf(gms: Gms, urn: string, { hiddenTypes, prefix }: 
     ),
     cutShort: sortedUnique(
       byRelationship
-        .filter(({ length }) => length >= MOST_EDGES)
+        .filter(({ length }) => length >= MAX_EDGES)
         .flat()
         .map(entityTypeOf),
     ),
@@ -99,7 +105,7 @@ export async function graphLinksTo(
   };
   const links = (await Promise.all(urns.map(linksTo))).flat();
   const reads = [...groupBy(sortedUnique(links.map(({ holder }) => holder)), entityTypeOf)].map(([type, holders]) =>
-    readAround(holders, isForbidden, (some) => gms.get(type, some, [keyAspectOf(type)])),
+    bisect(holders, isForbidden, (some) => gms.get(type, some, [keyAspectOf(type)])),
   );
   const forbidden = new Set((await Promise.all(reads)).flatMap(({ refused }) => [...refused.keys()]));
   return links.map((link) => ({ ...link, isForbidden: forbidden.has(link.holder) }));

@@ -2,7 +2,7 @@ import type { FactUpdate } from '../../core/facts/project.ts';
 import { chunks } from '../../core/support/collections.ts';
 import type { Gms } from './client.ts';
 import { GmsError } from './http.ts';
-import { isForbidden, readAround } from './refusals.ts';
+import { bisect, isForbidden } from './refusals.ts';
 
 const TABLES_PER_SEARCH = 100;
 
@@ -13,7 +13,7 @@ const TABLES_PER_SEARCH = 100;
 export async function hiddenSpellings(gms: Gms, tables: readonly string[]): Promise<FactUpdate[]> {
   if (tables.length === 0 || !(await canSearch(gms))) return [];
   const searches = chunks(tables, TABLES_PER_SEARCH).map((batch) =>
-    readAround(batch, isForbidden, (some) => gms.spellingsOf(some)),
+    bisect(batch, isForbidden, (some) => gms.spellingsOf(some)),
   );
   return (await Promise.all(searches)).flatMap(({ refused }) =>
     [...refused.keys()].map((holder) => ({ holder, slot: 'hiddenSpelling', fact: true, edges: [] })),

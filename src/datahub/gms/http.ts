@@ -15,7 +15,7 @@ export interface GmsSettings {
 
 const TIMEOUT_MS = 30_000;
 const RETRY_DELAYS_MS = [200, 1000];
-const LONGEST_RETRY_AFTER_MS = 90_000;
+const MAX_RETRY_AFTER_MS = 90_000;
 
 export class GmsError extends SetupError {
   /** Absent when no answer came. */
@@ -158,5 +158,5 @@ function kindOf(path: string): string {
 /** GMS gives seconds; a proxy in front of it may give a date. */
 function retryAfterOf({ retryAfter: given = '' }: HttpAnswer): number {
   const ms = /^[\d.]+$/.test(given) ? Number(given) * 1000 : Date.parse(given) - Date.now();
-  return Math.min(Math.max(ms || 0, 0), LONGEST_RETRY_AFTER_MS);
+  return Math.min(Math.max(ms || 0, 0), MAX_RETRY_AFTER_MS);
 }

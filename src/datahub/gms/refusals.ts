@@ -6,7 +6,7 @@ export function isForbidden(error: unknown): error is GmsError {
 }
 
 /** One entity can fail its whole batch, so a refused batch is halved until each such one stands alone. */
-export async function readAround<Item, Result>(
+export async function bisect<Item, Result>(
   items: readonly Item[],
   isRefusal: (error: GmsError) => boolean,
   read: (some: readonly Item[]) => Promise<Result[]>,
@@ -17,7 +17,7 @@ export async function readAround<Item, Result>(
     if (!(error instanceof GmsError && isRefusal(error))) throw error;
     if (items.length <= 1) return { results: [], refused: new Map(items.map((item) => [item, error])) };
     const halves = await Promise.all(
-      chunks(items, Math.ceil(items.length / 2)).map((half) => readAround(half, isRefusal, read)),
+      chunks(items, Math.ceil(items.length / 2)).map((half) => bisect(half, isRefusal, read)),
     );
     return {
       results: halves.flatMap(({ results }) => results),

@@ -1,32 +1,24 @@
-import { aspectsFetched, isTimeseries, keyAspectOf } from '../../core/facts/aspects.ts';
+import { aspectsFetched, isTimeseries } from '../../core/facts/aspects.ts';
 import { isBuildPart } from '../../core/facts/builds.ts';
-import { type Edge, slotName } from '../../core/facts/entity.ts';
-import { type FactUpdate, MalformedAspect, type Projection, project, unreadable } from '../../core/facts/project.ts';
+import type { Edge } from '../../core/facts/entity.ts';
+import { type FactUpdate, type Projection, projectStored } from '../../core/facts/project.ts';
 import type { ColumnFact } from '../../core/facts/table-facts.ts';
 import { groupBy, sortedUnique } from '../../core/support/collections.ts';
 import { fieldEntityPaths } from '../../core/urn/field-path.ts';
 import { columnUrn, entityTypeOf, isDataset } from '../../core/urn/urn.ts';
-import { fetchLastBuild } from './builds.ts';
 import type { Gms, StoredEntity } from './client.ts';
 import { formerLineage } from './former-lineage.ts';
 import { hiddenSpellings } from './hidden-spellings.ts';
+import { fetchAllPoints, newestPoints } from './points.ts';
 import { respelledColumns } from './respelled-columns.ts';
 
 export interface VersionedUpdate extends FactUpdate {
   version?: string;
 }
 
-/** The newest point by report time may be an ALTER, a backfill or one partition's, so more of them are read. */
-const TIMESERIES_DEPTH = {
-  operation: { sortField: 'lastUpdatedTimestamp', limit: 100 },
-  assertionRunEvent: { sortField: 'timestampMillis', limit: 1000 },
-};
-
-const MOST_PAGES_OF_RESULTS = 20;
-
 interface SnapshotOptions {
-  /** A table that was written at or after this time is not searched for a later write, which saves it a request. */
-  freshSince?: number;
+  /** The entities that may be left with `partialPoints`. */
+  mayBePartial?: (urn: string) => boolean;
   /** The token may not list every dataset. */
   hidesTables?: boolean;
 }
@@ -36,7 +28,7 @@ export async function fetchSnapshots(
   gms: Gms,
   urns: readonly string[],
   projection: Projection,
-  { freshSince = Infinity, hidesTables = false }: SnapshotOptions = {},
+  { mayBePartial = () => false, hidesTables = false }: SnapshotOptions = {},
 ): Promise<Map<string, VersionedUpdate[]>> {
   const entities = await getAll(gms, urns);
   const facts = entities.flatMap((entity) => ownFactsOf(entity, projection));
@@ -46,10 +38,14 @@ export async function fetchSnapshots(
     formerLineage(gms, facts, projection),
     hiddenSpellings(gms, hidesTables ? urns.filter(isDataset) : []),
   ]);
-  const [columns, points, builds] = await Promise.all([
+  const [columns, points] = await Promise.all([
     getAll(gms, [...facts, ...borrowed, ...respelled].flatMap(columnUrnsIn)),
-    Promise.all(entities.map((entity) => fetchPoints(gms, entity, projection, freshSince))),
-    Promise.all(entities.map((entity) => fetchLastBuild(gms, entity, projection))),
+    Promise.all(
+      entities.map(
+        async (entity) =>
+          (mayBePartial(entity.urn) && newestPoints(entity, projection)) || fetchAllPoints(gms, entity, projection),
+      ),
+    ),
   ]);
   const all = [
     ...facts,
@@ -58,7 +54,6 @@ export async function fetchSnapshots(
     ...hidden,
     ...columns.flatMap((column) => factsOf(column, projection)),
     ...points.flat(),
-    ...builds.flat(),
   ];
   const byHolder = groupBy(all, (update) => update.holder);
   return new Map(urns.map((urn) => [urn, byHolder.get(urn) ?? []]));
@@ -131,43 +126,4 @@ function columnUrnsIn({ holder: dataset, slot, fact }: FactUpdate): string[] {
 
 function fieldEntityUrns(dataset: string, paths: readonly string[]): string[] {
   return paths.flatMap(fieldEntityPaths).flatMap((column) => (column ? columnUrn({ dataset, column }) : []));
-}
-
-async function fetchPoints(
-  gms: Gms,
-  { urn, aspects }: StoredEntity,
-  projection: Projection,
-  freshSince: number,
-): Promise<FactUpdate[]> {
-  // A batch leaves the aspect out if the index fails, as if there were no point. Only the aspect's own route tells which.
-  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
-  // The index goes on serving an erased entity's points for a while.
-  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
-  const { sortField, limit } = TIMESERIES_DEPTH[name as keyof typeof TIMESERIES_DEPTH];
-  const projected = (points: unknown[]): FactUpdate[] =>
-    points
-      .flatMap((point) => projectStored(urn, name, point, projection))
-      .filter((update) => update.rank !== undefined);
-  const updates = projected(aspects.has(name) ? [aspects.get(name)?.value] : []);
-  if (name === 'operation' && updates.some(({ fact }) => (fact as number) >= freshSince)) return updates;
-  for (let pages = 0, until: number | undefined; pages < MOST_PAGES_OF_RESULTS; pages++) {
-    const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
-    updates.push(...projected(points));
-    // An older point still stands if it is another partition's, or if these were all upkeep or skipped tests.
-    const isSettled = updates.length > 0 && updates.every(({ slot }) => slot === name || slot === slotName(name, ''));
-    const oldest = (points.at(-1) as Record<string, number> | undefined)?.[sortField];
-    if (points.length < limit || isSettled || oldest === undefined || oldest === until) break;
-    // Each ingestion reports the same operation again, so those of one instant may fill any number of pages.
-    until = name === 'operation' ? oldest - 1 : oldest;
-  }
-  return updates;
-}
-
-function projectStored(urn: string, name: string, value: unknown, projection: Projection): FactUpdate[] {
-  try {
-    return project(urn, name, value, projection);
-  } catch (error) {
-    if (error instanceof MalformedAspect) return [unreadable(urn, name)];
-    throw error;
-  }
 }

@@ -1,7 +1,7 @@
 import { isRecord, sortedUnique } from '../../core/support/collections.ts';
 import { entityTypeOf } from '../../core/urn/urn.ts';
 import type { Gms } from '../gms/client.ts';
-import { isForbidden, readAround } from '../gms/refusals.ts';
+import { bisect, isForbidden } from '../gms/refusals.ts';
 import { type Situation, type Target, proposal } from './change.ts';
 import { entitiesOf, modelsOf } from './incidents.ts';
 import { readTarget } from './targets.ts';
@@ -30,9 +30,7 @@ export async function dropErasedModels(
 }
 
 async function erasedAmong(gms: Gms, models: readonly string[]): Promise<string[]> {
-  const { results, refused } = await readAround(models, isForbidden, (some) =>
-    gms.get('mlModel', some, ['mlModelKey']),
-  );
+  const { results, refused } = await bisect(models, isForbidden, (some) => gms.get('mlModel', some, ['mlModelKey']));
   const alive = new Set([...results.map(({ urn }) => urn), ...refused.keys()]);
   return models.filter((model) => !alive.has(model));
 }

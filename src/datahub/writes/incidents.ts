@@ -14,8 +14,8 @@ import { type Change, type Situation, replacement, stampOf } from './change.ts';
 import { type ModelClaim, hasGrown, labelOf, reachIn, reachOf, servingAmong } from './incident-reach.ts';
 
 const ASPECT = 'incidentInfo';
-const LONGEST_TITLE = 250;
-const MOST_ASSIGNEES = 10;
+const MAX_TITLE = 250;
+const MAX_ASSIGNEES = 10;
 const UNCLAIMED = 'No longer tracked: it was fixed or waived, or the policy or the catalog now leaves its models out.';
 
 const storedIncident = z.looseObject({ description: text, status: z.looseObject({ state: z.string() }) }).optional();
@@ -131,9 +131,9 @@ function openingOf({ asset, finding }: IncidentClaim, situation: Situation): obj
   return {
     type: 'CUSTOM',
     customType: INCIDENT_TYPE,
-    title: Array.from(title).slice(0, LONGEST_TITLE).join(''),
+    title: Array.from(title).slice(0, MAX_TITLE).join(''),
     entities: [asset],
-    assignees: finding.owners?.urns.slice(0, MOST_ASSIGNEES).map((actor) => ({ actor, assignedAt: stamp })),
+    assignees: finding.owners?.urns.slice(0, MAX_ASSIGNEES).map((actor) => ({ actor, assignedAt: stamp })),
     source: { type: 'MANUAL' },
     startedAt: stamp.time,
     created: stamp,

@@ -21,9 +21,10 @@ export interface Item {
 }
 
 const item = z.looseObject({ attribution: optional(z.looseObject({ source: text })) });
+const [anyAspect, itemList] = [optional(z.record(z.string(), z.unknown())), list(item)];
 
 export function itemsOf(entity: StoredEntity, { aspect, field, key }: KeyedList): Item[] {
-  const items = optional(z.object({ [field]: list(item) })).parse(entity.aspects.get(aspect)?.value)?.[field] ?? [];
+  const items = itemList.parse(anyAspect.parse(entity.aspects.get(aspect)?.value)?.[field]);
   return items.map((fields) => ({ key: String(fields[key]), source: fields.attribution?.source ?? '', fields }));
 }
 

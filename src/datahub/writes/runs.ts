@@ -6,8 +6,8 @@ import { printable } from '../../core/support/text.ts';
 import { shortName } from '../../core/urn/urn.ts';
 import { type Change, type WriteSettings, proposal, stampOf } from './change.ts';
 
-const MOST_REMARKS = 20;
-const LONGEST_REMARK = 2000;
+const MAX_REMARKS = 20;
+const MAX_REMARK = 2000;
 
 const RESULTS: Record<Verdict, string> = { block: 'FAILURE', unknown: 'SKIPPED', warn: 'SUCCESS', pass: 'SUCCESS' };
 
@@ -69,9 +69,9 @@ function describe(remark: Finding | Gap): string {
 
 function numbered(noun: string, remarks: string[]): Record<string, string> {
   const shown = remarks
-    .slice(0, MOST_REMARKS)
-    .map((remark, i) => [`${noun} ${`${i + 1}`.padStart(2, '0')}`, printable(remark).slice(0, LONGEST_REMARK)]);
+    .slice(0, MAX_REMARKS)
+    .map((remark, i) => [`${noun} ${`${i + 1}`.padStart(2, '0')}`, printable(remark).slice(0, MAX_REMARK)]);
   return Object.fromEntries(
-    remarks.length > MOST_REMARKS ? [...shown, [`${noun}s in all`, `${remarks.length}`]] : shown,
+    remarks.length > MAX_REMARKS ? [...shown, [`${noun}s in all`, `${remarks.length}`]] : shown,
   );
 }

@@ -16,7 +16,7 @@ export function tagChanges(situation: Situation): Change[] {
   const mayRemove = kind === 'tags' ? wanted.verdict !== undefined || !wanted.isPartial : !wanted.isPartial;
   const remove = attached.filter((tag) => mayRemove && isOwnTag(tag, settings.prefix) && !tags.includes(tag));
 
-  const adding: Change = {
+  const adding = (): Change => ({
     kind,
     key: 'add tags',
     summary: `add the tags ${add.map(nameOf).join(', ')}`,
@@ -30,15 +30,15 @@ export function tagChanges(situation: Situation): Change[] {
       ),
     ],
     definitions: add.map(tagDefinition),
-  };
-  const removing: Change = {
+  });
+  const removing = (): Change => ({
     kind,
     key: 'remove tags',
     summary: `remove the tags ${remove.map(nameOf).join(', ')}`,
     isWorse: false,
     proposals: [listPatch(entity, TAGS, [], remove)],
-  };
-  return [...(add.length > 0 ? [adding] : []), ...(remove.length > 0 ? [removing] : [])];
+  });
+  return [...(add.length > 0 ? [adding()] : []), ...(remove.length > 0 ? [removing()] : [])];
 }
 
 /** No tag says that a model is fine. */

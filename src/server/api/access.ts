@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { Refusal } from './refusal.ts';
+import { HttpError } from './http-error.ts';
 
 const SET_A_TOKEN = 'set REGATE_API_TOKEN on the watcher';
 
@@ -14,26 +14,26 @@ export interface Door {
 
 type Headers = (name: string) => string | undefined;
 
-export function refusalOfAccess({ token, address }: Door, need: Need, header: Headers): Refusal | undefined {
+export function refusalOfAccess({ token, address }: Door, need: Need, header: Headers): HttpError | undefined {
   if (token !== undefined) return need === 'none' ? undefined : refusalOfToken(token, header('authorization'));
   // A container binds to every address for the sake of its probes, and that must not publish the catalog.
   if (!isLoopback(address))
-    return new Refusal(403, `The API is off, since it would be open to the network; ${SET_A_TOKEN}.`);
+    return new HttpError(403, `The API is off, since it would be open to the network; ${SET_A_TOKEN}.`);
   if (!isFromThisMachine(header))
-    return new Refusal(
+    return new HttpError(
       403,
       `Without a token the API answers only at localhost, and to no proxy or other site; ${SET_A_TOKEN}.`,
     );
-  return need === 'change' ? new Refusal(403, `Every change needs a token; ${SET_A_TOKEN}.`) : undefined;
+  return need === 'change' ? new HttpError(403, `Every change needs a token; ${SET_A_TOKEN}.`) : undefined;
 }
 
-function refusalOfToken(token: string, authorization = ''): Refusal | undefined {
+function refusalOfToken(token: string, authorization = ''): HttpError | undefined {
   const given = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
   // Digests are of equal length, so not even the token's length shows in the time taken.
   if (given !== undefined && timingSafeEqual(digestOf(given), digestOf(token))) return undefined;
   const problem = given === undefined ? 'needs a token' : 'has another token';
   const message = `The API ${problem}; send the watcher's REGATE_API_TOKEN as "Authorization: Bearer ...".`;
-  return new Refusal(401, message, { 'WWW-Authenticate': 'Bearer' });
+  return new HttpError(401, message, { 'WWW-Authenticate': 'Bearer' });
 }
 
 function digestOf(text: string): Buffer {

@@ -17,7 +17,7 @@ import { diffId, streamDiffs } from './diff-events.ts';
 import { readJsonBody, validated } from './input.ts';
 import { type Operation, openApiDocument } from './openapi.ts';
 import { RateLimit } from './rate-limit.ts';
-import { Refusal, refusalOf } from './refusal.ts';
+import { HttpError, refusalOf } from './http-error.ts';
 import type { Route } from './route.ts';
 import { ROUTES } from './routes/index.ts';
 import { WatcherView } from './watcher-view.ts';
@@ -78,9 +78,9 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   };
   const watcher = (): WatcherView => {
     const state = currentState();
-    if (!state) throw new Refusal(503, 'The watcher is starting.');
+    if (!state) throw new HttpError(503, 'The watcher is starting.');
     // A command would wait in the client for as long as Redis is away.
-    if (!state.isConnected) throw new Refusal(503, "The watcher's Redis does not answer.");
+    if (!state.isConnected) throw new HttpError(503, "The watcher's Redis does not answer.");
     if (view?.state === state) return view;
     view?.feed.close();
     return (view = new WatcherView(state, settings));
@@ -100,14 +100,14 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   serve(DIFFS, async (exchange) => {
     const { after } = validated(diffsQuery, queryOf(exchange), 'query');
     const resumed = validated(diffId.optional(), exchange.req.header('last-event-id') || undefined, 'Last-Event-ID');
-    if (exchange.env.incoming.method === 'HEAD') throw new Refusal(405, 'Only GET is allowed.', { Allow: 'GET' });
+    if (exchange.env.incoming.method === 'HEAD') throw new HttpError(405, 'Only GET is allowed.', { Allow: 'GET' });
     await streamDiffs(watcher().feed, resumed ?? after, exchange.env.outgoing as Parameters<Handler>[1]);
     return RESPONSE_ALREADY_SENT;
   });
   for (const { path } of operations) {
     const allowed = operations.filter((each) => each.path === path).map(({ method }) => method.toUpperCase());
     app.all(patternOf(path), () => {
-      throw new Refusal(405, `Only ${allowed.join(' or ')} is allowed.`, { Allow: allowed.join(', ') });
+      throw new HttpError(405, `Only ${allowed.join(' or ')} is allowed.`, { Allow: allowed.join(', ') });
     });
   }
   // Open to all, unlike the API: a link in Slack is a navigation from another site, and carries no token.
@@ -125,7 +125,7 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   app.onError((error, exchange) => {
     const refusal = refusalOf(error);
     if (!refusal && !exchange.env.outgoing.destroyed) failures.report('Cannot answer a request', error);
-    const { status, message, headers } = refusal ?? new Refusal(500, "Internal error; the watcher's log says more.");
+    const { status, message, headers } = refusal ?? new HttpError(500, "Internal error; the watcher's log says more.");
     return json(status, { error: message }, headers);
   });
   // The clients of GMS and Slack share this process, and keep Node's own Request and Response.
@@ -138,7 +138,7 @@ async function answerRoute(route: Route, exchange: Exchange, watcher: () => Watc
   const { signal } = ending;
   setMaxListeners(0, signal);
   const ended = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
-  const end = (message: string): void => ending.abort(new Refusal(503, message));
+  const end = (message: string): void => ending.abort(new HttpError(503, message));
   const timer = setTimeout(end, LIMITS.answerMs, `There was no answer within ${LIMITS.answerMs / 1000} s.`);
   outgoing.once('close', () => end('The client has left.'));
 

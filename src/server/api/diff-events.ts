@@ -3,7 +3,7 @@ import type { ServerResponse } from 'node:http';
 import { z } from 'zod';
 import { LIMITS } from '../../commands/api/limits.ts';
 import type { Batch, DiffFeed } from './diff-feed.ts';
-import { Refusal } from './refusal.ts';
+import { HttpError } from './http-error.ts';
 
 /** Proxies close a connection that is silent for long. */
 const KEEP_ALIVE_EVERY_MS = 15_000;
@@ -17,7 +17,7 @@ export async function streamDiffs(
   response: ServerResponse,
   slowClientMs: number = LIMITS.slowClientMs,
 ): Promise<void> {
-  if (feed.clients >= LIMITS.streams) throw new Refusal(429, `${LIMITS.streams} streams are open already.`);
+  if (feed.clients >= LIMITS.streams) throw new HttpError(429, `${LIMITS.streams} streams are open already.`);
   const left = new AbortController();
   if (response.destroyed) return;
   response.once('close', () => left.abort());

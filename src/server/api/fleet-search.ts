@@ -3,7 +3,7 @@ import { compareText, getOrCreate } from '../../core/support/collections.ts';
 import { nameOf } from '../../core/urn/urn.ts';
 import type { FleetRow, Named } from './fleet.ts';
 
-const MOST_FACET_VALUES = 500;
+const MAX_FACET_VALUES = 500;
 
 /** Every field must match, each by any one of its values. */
 export interface FleetFilter {
@@ -57,7 +57,7 @@ export function facetsOf(rows: readonly FleetRow[]): Facets {
       getOrCreate(counts, value, () => ({ value, name, models: 0 })).models++;
     return [...counts.values()]
       .sort((a, b) => b.models - a.models || compareText(a.value, b.value))
-      .slice(0, MOST_FACET_VALUES);
+      .slice(0, MAX_FACET_VALUES);
   };
   const facets = facetsByRows.get(rows) ?? {
     verdict: VERDICTS.map((value) => ({

@@ -20,8 +20,8 @@ import { type OpenRemarks, openRemarksOf } from './open-remarks.ts';
 
 /** Owners and domains can change with no diff, and are at most this old. */
 const SWEEP_AFTER_MS = 5000;
-const MOST_DIFFS = 200;
-const LONGEST_FETCH_MS = 3000;
+const MAX_DIFFS = 200;
+const MAX_FETCH_MS = 3000;
 
 export interface Named {
   urn: string;
@@ -51,7 +51,7 @@ interface Known {
   revision?: string;
   row?: FleetRow;
   /** The stamps of what the row's owners and domains came from. No gate need have read those, so no revision speaks for them. */
-  stamps: [urn: string, stamp: string | undefined][];
+  stamps: [urn: string, stamp: number | undefined][];
 }
 
 /** Worst first. Rows sort by it, and a page goes on after one. */
@@ -90,8 +90,8 @@ export class Fleet {
   /** Returns whether that was enough. */
   async #followDiffs(): Promise<boolean> {
     const after = this.#position === START ? undefined : this.#position;
-    const { entries, hasGap } = await diffsAfter(this.#state, after, MOST_DIFFS);
-    if (hasGap || entries.length >= MOST_DIFFS) return false;
+    const { entries, hasGap } = await diffsAfter(this.#state, after, MAX_DIFFS);
+    if (hasGap || entries.length >= MAX_DIFFS) return false;
     await this.#read([...new Set(entries.map(({ diff }) => diff.model))]);
     this.#position = entries.at(-1)?.diff.id ?? this.#position;
     return true;
@@ -149,7 +149,7 @@ export class Fleet {
         this.#known.set(model, {
           revision: whole && revision,
           row: isSame ? before : row,
-          stamps: sources.map((urn) => [urn, mirror.stamps.get(urn)]),
+          stamps: sources.map((urn) => [urn, mirror.stampOf(urn)]),
         });
       }
     }
@@ -158,8 +158,8 @@ export class Fleet {
   /** No rule may have read a domain, and so its name. An outage of DataHub must cost the list no more than such names. */
   async #fetch(urns: readonly string[]): Promise<void> {
     const silence = new Error('DataHub does not answer');
-    if (Date.now() < this.#fetchFailedAt + 10 * LONGEST_FETCH_MS) throw silence;
-    const timeout = sleep(LONGEST_FETCH_MS, silence, { ref: false });
+    if (Date.now() < this.#fetchFailedAt + 10 * MAX_FETCH_MS) throw silence;
+    const timeout = sleep(MAX_FETCH_MS, silence, { ref: false });
     const failure: unknown = await Promise.race([this.#fetcher.load(urns).catch((error: unknown) => error), timeout]);
     if (!failure) return;
     this.#fetchFailedAt = Date.now();

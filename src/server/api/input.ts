@@ -2,14 +2,14 @@ import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import { LIMITS } from '../../commands/api/limits.ts';
 import { parseJson } from '../../core/support/text.ts';
-import { Refusal } from './refusal.ts';
+import { HttpError } from './http-error.ts';
 
 export async function readJsonBody(request: IncomingMessage): Promise<unknown> {
   // No other site can make a browser send this type without first asking, and that question is never answered.
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? ''))
-    throw new Refusal(415, 'The body must be JSON, sent with "Content-Type: application/json".');
+    throw new HttpError(415, 'The body must be JSON, sent with "Content-Type: application/json".');
   const refuseOver = (bytes: number): void => {
-    if (bytes > LIMITS.bodyBytes) throw new Refusal(413, `The body is larger than ${LIMITS.bodyBytes} bytes.`);
+    if (bytes > LIMITS.bodyBytes) throw new HttpError(413, `The body is larger than ${LIMITS.bodyBytes} bytes.`);
   };
   refuseOver(Number(request.headers['content-length']));
 
@@ -21,7 +21,7 @@ export async function readJsonBody(request: IncomingMessage): Promise<unknown> {
     parts.push(part);
   }
   const value = parseJson(Buffer.concat(parts).toString());
-  if (value === undefined) throw new Refusal(400, 'The body is not valid JSON.');
+  if (value === undefined) throw new HttpError(400, 'The body is not valid JSON.');
   return value;
 }
 
@@ -31,5 +31,5 @@ export function validated<T>(schema: z.ZodType<T>, value: unknown, what: string)
   const [issue] = result.error.issues;
   const path = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
   const place = path.length > 0 ? ` at ${z.core.toDotPath(path).slice(0, 200)}` : '';
-  throw new Refusal(400, `Wrong ${what}${place}: ${issue?.message}.`);
+  throw new HttpError(400, `Wrong ${what}${place}: ${issue?.message}.`);
 }

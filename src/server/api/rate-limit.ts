@@ -1,4 +1,4 @@
-import { Refusal } from './refusal.ts';
+import { HttpError } from './http-error.ts';
 
 const MINUTE = 60_000;
 
@@ -22,7 +22,7 @@ export class RateLimit {
     this.#counts.set(client, count);
     if (count <= this.#perMinute) return;
     const seconds = Math.ceil((this.#endsAt - now) / 1000);
-    throw new Refusal(
+    throw new HttpError(
       429,
       `The API takes ${this.#perMinute} requests a minute from one address; wait ${seconds} s, or raise server.requestsPerMinute.`,
       { 'Retry-After': `${seconds}` },

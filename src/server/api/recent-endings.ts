@@ -6,9 +6,9 @@ import { type DiffEntry, diffsBetween } from '../../store/diff-stream.ts';
 import type { State } from '../../store/state.ts';
 import { readVerdicts } from '../../store/verdicts.ts';
 
-export const MOST_RECENT_DIFFS = 5000;
+export const MAX_RECENT_DIFFS = 5000;
 /** A new policy can end dozens of findings in each diff, and each is kept whole. */
-const MOST_ENDINGS = 20_000;
+const MAX_ENDINGS = 20_000;
 const BATCH_SIZE = 250;
 
 /** A gap is `closed` or, where another opened with it or since and may be hiding it, `replaced`. */
@@ -87,7 +87,7 @@ export class RecentEndings {
   #catchUp(): Promise<Step[]> {
     return this.#oneAtATime(async () => {
       const fresh: Step[] = [];
-      while (fresh.length < MOST_RECENT_DIFFS && withinLimits(fresh).length === fresh.length) {
+      while (fresh.length < MAX_RECENT_DIFFS && withinLimits(fresh).length === fresh.length) {
         const entries = await diffsBetween(this.#state, this.#steps[0]?.id, fresh.at(-1)?.id, BATCH_SIZE);
         fresh.push(...entries.map(({ diff }) => stepOf(diff)));
         if (entries.length < BATCH_SIZE) break;
@@ -101,8 +101,8 @@ export class RecentEndings {
 function withinLimits(steps: readonly Step[]): Step[] {
   let endings = 0;
   return steps
-    .slice(0, MOST_RECENT_DIFFS)
-    .filter((step, i) => (endings += step.endings.length) <= MOST_ENDINGS || i === 0);
+    .slice(0, MAX_RECENT_DIFFS)
+    .filter((step, i) => (endings += step.endings.length) <= MAX_ENDINGS || i === 0);
 }
 
 function keyOf({ rule, kind, subject }: Gap): string {

@@ -24,7 +24,7 @@ import { WatcherBehind } from '../../watcher/sync-status.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
 import { RecentEndings } from './recent-endings.ts';
-import { Refusal } from './refusal.ts';
+import { HttpError } from './http-error.ts';
 
 /** What the routes know of the watcher, for as long as Redis keeps one state. */
 export class WatcherView {
@@ -90,7 +90,7 @@ export class WatcherView {
   /** For work that grows with the fleet. */
   async inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     if ([...this.#waiting].filter((each) => !each.signal.aborted).length >= LIMITS.waitingQuestions)
-      throw new Refusal(429, `${LIMITS.waitingQuestions} questions are waiting already; ask again in a moment.`);
+      throw new HttpError(429, `${LIMITS.waitingQuestions} questions are waiting already; ask again in a moment.`);
     const question = { signal };
     this.#waiting.add(question);
     return this.#questions(() => {

@@ -6,11 +6,11 @@ import { withoutCredentialShapes } from './credentials.ts';
 import { looksLikeInstructions } from './instructions.ts';
 
 /** Of the data, as JSON. */
-export const MOST_CHARACTERS = 20_000;
-const LONGEST_TEXT = 1000;
-const LONGEST_SCANNED = 10_000;
+export const MAX_CHARACTERS = 20_000;
+const MAX_TEXT = 1000;
+const MAX_SCANNED = 10_000;
 const LIST_LENGTHS = [50, 35, 25, 18, 12, 8, 5, 3, 2, 1];
-const MOST_NOTES = 20;
+const MAX_NOTES = 20;
 
 /** They can split a credential or a phrase unseen. Unicode's tag characters can spell out a whole text. */
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]|(?![\t\n\r])\p{Cc}/gu;
@@ -45,7 +45,7 @@ export function guard({ summary, data }: Answer): {
   let cleaned = clean(data, 0);
   for (const length of LIST_LENGTHS) {
     cleaned = clean(data, length);
-    if (JSON.stringify(cleaned.untrustedData).length <= MOST_CHARACTERS) break;
+    if (JSON.stringify(cleaned.untrustedData).length <= MAX_CHARACTERS) break;
   }
   const { flagged, redacted, omitted, untrustedData } = cleaned;
   const cuts = Object.entries(omitted).map(([place, count]) => `${count} of ${place}`);
@@ -69,11 +69,11 @@ function clean(data: Record<string, unknown>, listLength: number): Omit<GuardedA
   let redacted = 0;
 
   const cleanText = (written: string, place: string): string => {
-    const visible = written.slice(0, LONGEST_SCANNED).replace(INVISIBLE, '');
+    const visible = written.slice(0, MAX_SCANNED).replace(INVISIBLE, '');
     if (HIDDEN_TEXT.test(written) || looksLikeInstructions(visible)) flagged.add(place);
     const text = withoutCredentialShapes(visible);
     if (text !== visible) redacted++;
-    return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT).replace(/\p{Cs}$/u, '')}…` : text;
+    return text.length > MAX_TEXT ? `${text.slice(0, MAX_TEXT).replace(/\p{Cs}$/u, '')}…` : text;
   };
   const cleanValue = (value: unknown, place: string): unknown => {
     if (typeof value === 'string') return cleanText(value, place);
@@ -94,6 +94,6 @@ function clean(data: Record<string, unknown>, listLength: number): Omit<GuardedA
 
   const untrustedData = cleanRecord(data, '');
   // The outermost cuts matter most.
-  const cuts = omitted.sort(([a], [b]) => a.split('[').length - b.split('[').length).slice(0, MOST_NOTES);
-  return { flagged: [...flagged].slice(0, MOST_NOTES), redacted, omitted: Object.fromEntries(cuts), untrustedData };
+  const cuts = omitted.sort(([a], [b]) => a.split('[').length - b.split('[').length).slice(0, MAX_NOTES);
+  return { flagged: [...flagged].slice(0, MAX_NOTES), redacted, omitted: Object.fromEntries(cuts), untrustedData };
 }

@@ -1,37 +1,33 @@
 import type { Logger } from 'pino';
 import type { Audit, Decision } from '../../core/gate/audit.ts';
-import { digestOf } from '../../core/support/digest.ts';
 import { reasonOf } from '../../core/support/errors.ts';
 import { isModel } from '../../core/urn/urn.ts';
 import type { Gms } from '../../datahub/gms/client.ts';
 import { GmsError } from '../../datahub/gms/http.ts';
 import { isForbidden } from '../../datahub/gms/refusals.ts';
 import type { Change, Situation, Target, Wanted, WriteSettings } from '../../datahub/writes/change.ts';
-import { decisionOn, failureOf, skipsIn } from '../../datahub/writes/decisions.ts';
-import { guarded } from '../../datahub/writes/guard.ts';
 import { taggedEntities } from '../../datahub/writes/leftovers.ts';
 import { changesFor, readTargets } from '../../datahub/writes/targets.ts';
-import { Writer } from '../../datahub/writes/writer.ts';
-import { doubt } from '../../store/changes.ts';
 import { readClaims, writeTargets } from '../../store/claims.ts';
-import { type Pending, readDelivery, storeDelivery } from '../../store/deliveries.ts';
+import { type Delivery, readDeliveries, storeDeliveries } from '../../store/deliveries.ts';
 import { DueSet } from '../../store/due-set.ts';
 import { LogPosition } from '../../store/log-position.ts';
-import { countFailure, noteProblem } from '../../store/outputs.ts';
-import { StartedWrites } from '../../store/started-writes.ts';
+import { noteProblem } from '../../store/outputs.ts';
 import type { State } from '../../store/state.ts';
 import { storedOverrides } from '../../store/stored-overrides.ts';
 import { type StoredVerdict, readVerdicts } from '../../store/verdicts.ts';
 import { FailureLog, Fatal, backoff } from '../../util/loop.ts';
+import { BURST_POLL_MS, BurstWait } from '../burst.ts';
 import type { Waits } from '../hold.ts';
 import type { Sink } from '../sink.ts';
 import { isInheritedUnchecked } from './lost-evidence.ts';
+import { MAX_BACKOFF_MS, type TargetPlan, planTarget } from './plan.ts';
 import { runProgress } from './run-recorder.ts';
+import { Sender } from './send.ts';
 import { WriterLease } from './writer-lease.ts';
 
-const BATCH_SIZE = 32;
+const BATCH_SIZE = 100;
 const LEASE_MS = 30_000;
-const LONGEST_BACKOFF_MS = 300_000;
 const READ_AGAIN_AFTER_MS = 5000;
 const ASK_AGAIN_AFTER_MS = 60_000;
 const SEARCH_EVERY_MS = 3_600_000;
@@ -55,8 +51,8 @@ export class WriteBackSink implements Sink {
   readonly name = 'writes';
   readonly #options: WriteBackOptions;
   readonly #due: DueSet;
-  readonly #writer: Writer;
-  readonly #started: StartedWrites;
+  readonly #burst: BurstWait;
+  readonly #sender: Sender;
   /** A dry run disturbs nobody, and needs none. */
   readonly #lease?: WriterLease;
   readonly #failures: FailureLog;
@@ -67,8 +63,8 @@ export class WriteBackSink implements Sink {
   constructor(options: WriteBackOptions) {
     this.#options = options;
     this.#due = new DueSet(options.state, 'writes:due');
-    this.#writer = new Writer(options.gms, (message) => options.log.warn(message));
-    this.#started = new StartedWrites(options.state, options.audit);
+    this.#burst = new BurstWait(options.state);
+    this.#sender = new Sender(options);
     this.#lease = options.isDryRun ? undefined : new WriterLease(options.state, options.gms, options.log);
     this.#failures = new FailureLog(options.log);
   }
@@ -84,6 +80,7 @@ export class WriteBackSink implements Sink {
     this.#isFirstLoadOver ||= !(await new LogPosition(state).isFirstLoadRunning());
     if (!this.#isFirstLoadOver) return Date.now() + FIRST_LOAD_PAUSE_MS;
     if ((await this.#lease?.mayWrite('idle')) === false) return Infinity;
+    if (await this.#burst.shouldWait()) return Date.now() + BURST_POLL_MS;
 
     const claim = await this.#due.claim(BATCH_SIZE, LEASE_MS);
     if (claim.members.length === 0) return claim.nextAt;
@@ -94,18 +91,33 @@ export class WriteBackSink implements Sink {
       );
       return Infinity;
     }
-    await this.#started.recover(claim.members);
     const wanted = await this.#wantedOf(claim.members);
     const forbidden = new Set<string>();
-    const entities = new Map((await this.#read(wanted, forbidden)).map((entity) => [entity.urn, entity]));
-    const nextAt = claim.members.map(async (target) => {
-      const [entity, want] = [entities.get(target), wanted.get(target)];
-      if (!want) return Infinity;
-      return entity
-        ? this.#reconcile(entity, want)
-        : Date.now() + (forbidden.has(target) ? ASK_AGAIN_AFTER_MS : READ_AGAIN_AFTER_MS);
-    });
-    await this.#due.settle(claim, await Promise.all(nextAt));
+    const [entities, deliveries] = await Promise.all([
+      this.#read(wanted, forbidden),
+      readDeliveries(state, claim.members),
+    ]);
+    const nextAt = new Map(
+      [...wanted.keys()].map((urn) => [
+        urn,
+        Date.now() + (forbidden.has(urn) ? ASK_AGAIN_AFTER_MS : READ_AGAIN_AFTER_MS),
+      ]),
+    );
+    const plans = new Map<string, TargetPlan>();
+    await Promise.all(
+      entities.map(async (entity) => {
+        const [{ urn }, goal] = [entity, wanted.get(entity.urn) as Goal];
+        if (await isInheritedUnchecked(state, entity, goal)) nextAt.set(urn, Date.now() + ASK_AGAIN_AFTER_MS);
+        else plans.set(urn, await this.#plan(entity, goal, deliveries[claim.members.indexOf(urn)] as Delivery));
+      }),
+    );
+    await this.#sender.send([...plans.values()]);
+    await this.#auditNews([...plans.values()].flatMap(({ news }) => news));
+    await storeDeliveries(state, new Map([...plans].map(([urn, { delivery }]) => [urn, delivery])));
+    await this.#due.settle(
+      claim,
+      claim.members.map((urn) => plans.get(urn)?.nextAt ?? nextAt.get(urn) ?? Infinity),
+    );
     return 0;
   }
 
@@ -123,7 +135,7 @@ export class WriteBackSink implements Sink {
     } catch (error) {
       if (error instanceof Fatal) throw error;
       this.#failures.report('Cannot look for assets with tags from an earlier run, and will try again', error);
-      this.#searchAt = Date.now() + backoff(++this.#failedSearches, LONGEST_BACKOFF_MS);
+      this.#searchAt = Date.now() + backoff(++this.#failedSearches, MAX_BACKOFF_MS);
     }
   }
 
@@ -167,50 +179,12 @@ export class WriteBackSink implements Sink {
     }
   }
 
-  /** Returns when to look at the entity again. */
-  async #reconcile(entity: Target, { stored, ...wanted }: Goal): Promise<number> {
-    const { state, settings, waits, isDryRun, audit } = this.#options;
-    const now = Date.now();
-    if (await isInheritedUnchecked(state, entity, wanted)) return now + ASK_AGAIN_AFTER_MS;
-    const before = await readDelivery(state, entity.urn);
+  async #plan(entity: Target, { stored, ...wanted }: Goal, before: Delivery): Promise<TargetPlan> {
+    const { state, settings } = this.#options;
     const runs = stored ? await runProgress(state, { entity, settings }, stored, before.recorded) : {};
     const verdict = wanted.verdict && { ...wanted.verdict, run: runs.next?.urn ?? runs.recorded?.run };
-    const situation = { entity, wanted: { ...wanted, verdict }, settings, now };
-    const pending: Record<string, Pending> = {};
-    const standing = skipsIn(situation);
-    const dueTimes = (wanted.verdict?.overrides ?? []).map(({ expires }) => Date.parse(expires));
-
-    const writes = this.#changesOrNone(situation).map((change) => ({ urn: entity.urn, change }));
-
-    // The run goes first, since the link points at it.
-    for (const write of runs.next ? [runs.next, ...writes] : writes) {
-      const { urn, change } = write;
-      const own = unlessAhead(before.pending[change.key], now) ?? { noticedAt: now };
-      const releaseAt = Math.max(own.noticedAt + (change.isWorse ? waits.worse : waits.better), own.retryAt ?? 0);
-      if (releaseAt > now) {
-        pending[change.key] = own;
-        dueTimes.push(releaseAt);
-      } else if (isDryRun) {
-        pending[change.key] = { noticedAt: own.noticedAt };
-        const proposals = write === runs.next ? change.proposals : guarded(change, entity);
-        standing.push(decisionFor(entity, urn, { ...change, proposals }, 'dry-run'));
-      } else {
-        const failed = await this.#started.during(entity.urn, decisionFor(entity, urn, change, 'done'), () =>
-          this.#write(situation, write, own),
-        );
-        if (failed) pending[change.key] = failed;
-        else if (write === runs.next) runs.recorded = runs.next.recorded;
-        dueTimes.push(failed?.retryAt ?? Infinity);
-      }
-    }
-
-    // What a dry run would write, and what is skipped, stays so for long. It is told when it begins.
-    const told = standing.map((decision) => digestOf({ ...decision, proposals: undefined }).slice(0, 12));
-    const news = standing.filter((_, i) => !before.told.includes(told[i] ?? ''));
-    await audit(news);
-    for (const decision of news) this.#log(decision);
-    await storeDelivery(state, entity.urn, { pending, told, recorded: isDryRun ? before.recorded : runs.recorded });
-    return Math.min(...dueTimes);
+    const situation = { entity, wanted: { ...wanted, verdict }, settings, now: Date.now() };
+    return planTarget(situation, this.#changesOrNone(situation), runs, before, this.#options);
   }
 
   #changesOrNone(situation: Situation): Change[] {
@@ -224,57 +198,12 @@ export class WriteBackSink implements Sink {
     }
   }
 
-  /** Returns what is left pending if it failed. */
-  async #write(
-    situation: Situation,
-    { urn, change }: { urn: string; change: Change },
-    pending: Pending,
-  ): Promise<Pending | undefined> {
-    const { state, audit } = this.#options;
-    const target = situation.entity.urn;
-    try {
-      const { sent, entity } =
-        urn === target
-          ? await this.#writer.apply(situation, change.key)
-          : await this.#writer.create(urn, change).then(() => ({ sent: change, entity: situation.entity }));
-      situation.entity = entity;
-      if (sent) {
-        const decision = decisionFor(entity, urn, sent, 'done');
-        await audit([decision]);
-        this.#log(decision);
-      }
-      return undefined;
-    } catch (error) {
-      if (error instanceof Fatal) throw error;
-      this.#failures.report(`Cannot write ${change.kind}, and will try again`, error, { target });
-      await countFailure(state, this.name);
-      const failure = failureOf(urn, change, error);
-      if (failure.reason !== pending.error) await audit([failure]);
-      const failures = (pending.failures ?? 0) + 1;
-      const delay = Math.max(backoff(failures, LONGEST_BACKOFF_MS), error instanceof GmsError ? error.retryAfterMs : 0);
-      return { ...pending, failures, retryAt: Date.now() + delay, error: failure.reason };
-    } finally {
-      // Should the write's own event be lost, the mirror would not see someone undo it.
-      if (urn === target) await doubt(state, [target]);
+  async #auditNews(decisions: readonly Decision[]): Promise<void> {
+    const { audit, log } = this.#options;
+    if (decisions.length > 0) await audit(decisions);
+    for (const { outcome, kind, target, summary, reason, proposals } of decisions) {
+      if (outcome === 'dry-run') log.info({ kind, target, proposals }, `Dry run: would ${summary}.`);
+      else log.debug({ kind, target, reason }, `Did not ${summary}.`);
     }
   }
-
-  #log({ outcome, kind, target, summary, reason, proposals }: Decision): void {
-    const { log } = this.#options;
-    if (outcome === 'dry-run') log.info({ kind, target, proposals }, `Dry run: would ${summary}.`);
-    else if (outcome === 'done') log.info({ kind, target, summary }, `Wrote ${kind}.`);
-    else log.debug({ kind, target, reason }, `Did not ${summary}.`);
-  }
-}
-
-/** A run is written on its model's account. */
-function decisionFor(entity: Target, urn: string, change: Change, outcome: 'done' | 'dry-run'): Decision {
-  return { ...decisionOn(urn, change, outcome), model: urn === entity.urn ? undefined : entity.urn };
-}
-
-/** Times from before Redis's clock was put back would hold the change until it has caught up. */
-function unlessAhead(pending: Pending | undefined, now: number): Pending | undefined {
-  return pending && pending.noticedAt <= now && (pending.retryAt ?? 0) <= now + LONGEST_BACKOFF_MS
-    ? pending
-    : undefined;
 }

@@ -2,12 +2,12 @@ import type { KnownBlock } from '@slack/web-api';
 import { printable } from '../../core/support/text.ts';
 
 // Slack allows 3,000 characters in a section, and refuses messages well inside its documented total.
-export const LONGEST_NAME = 200;
-export const LONGEST_SENTENCE = 900;
-const LONGEST_LIST = 2400;
+export const MAX_NAME = 200;
+export const MAX_SENTENCE = 900;
+const MAX_LIST = 2400;
 
 /** As many lines as fit a section, and a count of the rest. */
-export function fitted(lines: readonly string[], total = lines.length, longest = LONGEST_LIST): string {
+export function fitted(lines: readonly string[], total = lines.length, longest = MAX_LIST): string {
   let length = 0;
   const shown = lines.filter((line) => (length += line.length + 1) <= longest);
   return [...shown, ...(total > shown.length ? [`and ${total - shown.length} more`] : [])].join('\n');
@@ -26,7 +26,7 @@ export function asText(text: string, longest: number): string {
 }
 
 export function plain(...lines: string[]): KnownBlock {
-  const text = lines.map((line) => asText(line, LONGEST_SENTENCE)).join('\n');
+  const text = lines.map((line) => asText(line, MAX_SENTENCE)).join('\n');
   return { type: 'section', text: { type: 'plain_text', text, emoji: false } };
 }
 

@@ -1,20 +1,20 @@
 import type { View } from '@slack/web-api';
 import { z } from 'zod';
+import type { Concern } from '../../core/cause/concerns.ts';
 import type { Audit } from '../../core/gate/audit.ts';
-import { LONGEST_REASON } from '../../core/policy/terms.ts';
+import { MAX_REASON } from '../../core/policy/terms.ts';
 import { groupBy } from '../../core/support/collections.ts';
 import { DAY, formatDuration } from '../../core/support/duration.ts';
 import { SetupError } from '../../core/support/errors.ts';
 import { parseInstant } from '../../core/support/parse-instant.ts';
 import { plural } from '../../core/support/text.ts';
 import { shortName } from '../../core/urn/urn.ts';
+import { type Cause, Ledger } from '../../store/slack/ledger.ts';
 import type { State } from '../../store/state.ts';
 import { grantWaivers } from '../../watcher/grants.ts';
 import { plain } from './blocks.ts';
 import type { SlackClient } from './client.ts';
-import type { Concern } from '../../core/cause/concerns.ts';
 import { refuse } from './errors.ts';
-import { type Cause, Ledger } from '../../store/slack/ledger.ts';
 import type { ButtonSettings } from './routes.ts';
 
 const USUAL_WAIVER_MS = 30 * DAY;
@@ -182,7 +182,7 @@ function waiverForm(cause: Cause, { trail }: Concern, { longestWaiver }: ButtonS
         type: 'input',
         block_id: 'reason',
         label: label('Reason'),
-        element: { type: 'plain_text_input', action_id: 'value', max_length: LONGEST_REASON },
+        element: { type: 'plain_text_input', action_id: 'value', max_length: MAX_REASON },
       },
       {
         type: 'input',

@@ -7,7 +7,7 @@ import type { Destination, SlackSettings } from './routes.ts';
 const TIMEOUT_MS = 10_000;
 const REMEMBER_USERS_MS = 3_600_000;
 /** An edit's text may have 4,000 bytes. */
-const LONGEST_SHORT_EDIT = 900;
+const MAX_SHORT_EDIT = 900;
 const TOO_LARGE = /^(invalid_blocks|msg_too_long|msg_blocks_too_long)/;
 const NOT_EDITABLE =
   /^(message_not_found|cant_update_message|edit_window_closed|channel_not_found|is_archived|is_inactive)/;
@@ -74,7 +74,7 @@ export class SlackClient {
     await update({ text, blocks }).catch(async (error: SlackError) => {
       if (TOO_LARGE.test(error.code))
         await update({
-          text: text.slice(0, LONGEST_SHORT_EDIT).replace(/&\w*$|<[^>]*$|[\ud800-\udbff]$/, ''),
+          text: text.slice(0, MAX_SHORT_EDIT).replace(/&\w*$|<[^>]*$|[\ud800-\udbff]$/, ''),
           blocks: [],
         });
       else if (!NOT_EDITABLE.test(error.code)) throw error;

@@ -1,3 +1,4 @@
+import type { Concern, Context } from '../../core/cause/concerns.ts';
 import type { Catalog } from '../../core/facts/catalog.ts';
 import { namesOf } from '../../core/facts/labels.ts';
 import { siblingsOf } from '../../core/facts/siblings.ts';
@@ -6,9 +7,8 @@ import { listOf, nonEmpty } from '../../core/support/collections.ts';
 import { nameOf, tableOrSelf } from '../../core/urn/urn.ts';
 import { describeCuts, ownersToAsk } from '../../reports/digest.ts';
 import type { Diff } from '../../store/diff-stream.ts';
-import type { Concern, Context } from '../../core/cause/concerns.ts';
 
-const MOST_OWNERS = 5;
+const MAX_OWNERS = 5;
 
 /** What a new concern's message says beyond the finding itself. */
 export function contextOf(
@@ -36,7 +36,7 @@ export function contextOf(
       change?.actor === undefined
         ? undefined
         : { actor: namesOf(catalog, change.actor).at(-1) ?? '', urn: change.urn, aspect: change.aspect },
-    owners: [...new Set(owners.flatMap(({ urns }) => urns.slice(0, MOST_OWNERS)))].map((urn) => ({
+    owners: [...new Set(owners.flatMap(({ urns }) => urns.slice(0, MAX_OWNERS)))].map((urn) => ({
       name: namesOf(catalog, urn).at(-1) ?? '',
       email: catalog.entity(urn).facts.corpUserInfo?.email ?? /^\S+@\S+\.\S+$/.exec(nameOf(urn))?.[0],
     })),

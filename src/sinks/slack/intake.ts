@@ -9,8 +9,6 @@ import { type AddressingOptions, addContexts } from './addressing.ts';
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;
 const RETRY_ROUTE_AFTER_MS = 3000;
-/** With this many models waiting for a place in the gate's queue, a cause is still spreading. */
-const BURST = { models: 100, longestWaitMs: 60_000, leastBetweenMs: 15_000 };
 
 /** Turns the verdicts that have changed into what Slack is owed. */
 export class Intake {
@@ -18,8 +16,6 @@ export class Intake {
   readonly #ledger: Ledger;
   readonly #failures: FailureLog;
   readonly #due: DueSet;
-  #burstSince?: number;
-  #waitedAt = -Infinity;
 
   constructor(options: AddressingOptions, ledger: Ledger, failures: FailureLog) {
     this.#options = options;
@@ -30,18 +26,6 @@ export class Intake {
 
   async start(): Promise<void> {
     await this.#due.mark(await allModels(this.#options.state), Date.now());
-  }
-
-  /** Waiting lets the first message name all the models, and leaves the processor to the gate. */
-  async waitsForBurst(): Promise<boolean> {
-    const now = Date.now();
-    const waiting = await new DueSet(this.#options.state, 'due').count(now);
-    if (waiting < BURST.models) this.#burstSince = undefined;
-    // Alerts get their turn between two bursts.
-    else if (now >= this.#waitedAt + BURST.leastBetweenMs) this.#burstSince ??= now;
-    const waits = now < (this.#burstSince ?? -Infinity) + BURST.longestWaitMs;
-    if (waits) this.#waitedAt = now;
-    return waits;
   }
 
   /** False while a model waits for its route, or is leased to a process that died taking it in. */

@@ -10,7 +10,7 @@ import { pageLink } from '../../reports/page-addresses.ts';
 import { foldVersions, nameVersions } from '../../reports/versions.ts';
 import { type Marks, splitCauseId } from '../../store/slack/ledger.ts';
 import type { SlackMessage } from '../../store/slack/message.ts';
-import { LONGEST_NAME, LONGEST_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
+import { MAX_NAME, MAX_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
 import type { News } from './news.ts';
 import type { ButtonSettings } from './routes.ts';
 
@@ -23,10 +23,10 @@ export interface Presentation {
   buttons?: ButtonSettings;
 }
 
-const MOST_HOPS = 10;
-const MOST_MODELS = 10;
-const MOST_OWNERS = 10;
-const LONGEST_URL = 700;
+const MAX_HOPS = 10;
+const MAX_MODELS = 10;
+const MAX_OWNERS = 10;
+const MAX_URL = 700;
 
 const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
   fixed: { title: 'Resolved', sentence: 'This no longer applies.' },
@@ -48,7 +48,7 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
   const { standing, sample, models, cause } = news;
   const { path, subject, rule } = sample.trail;
   const link = (urn: string, url = uiUrl && uiLink(uiUrl, urn)): string => {
-    const name = asText(shortName(urn), LONGEST_NAME);
+    const name = asText(shortName(urn), MAX_NAME);
     return linkTo(url, name) ?? `\`${name}\``;
   };
   const causeUrl =
@@ -63,8 +63,8 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
     clear: `${ENDINGS[sample.ending ?? 'fixed'].sentence} It was: ${sample.message}`,
   }[standing];
   const hops =
-    path.length > MOST_HOPS
-      ? [...path.slice(0, MOST_HOPS - 2), `… ${path.length - MOST_HOPS + 1} more`, ...path.slice(-1)]
+    path.length > MAX_HOPS
+      ? [...path.slice(0, MAX_HOPS - 2), `… ${path.length - MAX_HOPS + 1} more`, ...path.slice(-1)]
       : path;
   const { alert } = splitCauseId(cause.id);
   const deployments = sortedUnique(models.flatMap((model) => cause.concerns.get(model)?.context?.deployments ?? []));
@@ -72,11 +72,11 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
   const versions = models.map((urn) => ({ ...(sample.ending !== 'out-of-scope' && cause.concerns.get(urn)), urn }));
   const folded = foldVersions(versions);
   const owners = ownersIn(news).map(({ name, email = '' }) =>
-    mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, LONGEST_NAME)}\``,
+    mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, MAX_NAME)}\``,
   );
   const details = [
     ...(hops.length > 0
-      ? [markup(`\`\`\`${hops.map((urn) => asText(shortName(urn), LONGEST_NAME)).join('\n→ ')}\`\`\``)]
+      ? [markup(`\`\`\`${hops.map((urn) => asText(shortName(urn), MAX_NAME)).join('\n→ ')}\`\`\``)]
       : []),
     plain(
       ...(deployments.length > 0 ? [`Served at: ${listSome(deployments.map(shortName), 5)}`] : []),
@@ -84,24 +84,24 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
       `Fix: ${sample.fix}`,
     ),
     ...(sample.context?.cuts
-      ? [markup(fitted(sample.context.cuts.map((line) => `\`${asText(line, LONGEST_SENTENCE)}\``)))]
+      ? [markup(fitted(sample.context.cuts.map((line) => `\`${asText(line, MAX_SENTENCE)}\``)))]
       : []),
     ...(owners.length > 0 ? [markup(`Owner: ${owners.join(', ')}`)] : []),
   ];
   const footer = [rule, sample.severity, `alert ${alert}`, ...describeMarks(cause.marks)].filter(Boolean).join(' · ');
 
   return {
-    text: `${headline(news)}. ${asText(explanation, LONGEST_SENTENCE)} ${listSome(nameVersions(versions).map((name) => asText(name, 2 * LONGEST_NAME)))} (alert ${alert})`,
+    text: `${headline(news)}. ${asText(explanation, MAX_SENTENCE)} ${listSome(nameVersions(versions).map((name) => asText(name, 2 * MAX_NAME)))} (alert ${alert})`,
     blocks: [
       markup(`${emojiOf(news)} *${titleOf(news)}:* ${rule} at ${link(subject)}, ${reachOf(news)}`),
       plain(explanation),
       markup(
         fitted(
-          folded.slice(0, MOST_MODELS).map(({ urn, note }) => {
+          folded.slice(0, MAX_MODELS).map(({ urn, note }) => {
             const page =
               pageUrl &&
               (isModel(urn) ? pageLink(pageUrl, 'model', { urn }) : pageLink(pageUrl, 'fleet', { q: nameOf(urn) }));
-            return `• ${link(urn, page)}${note ? ` \`${asText(note, LONGEST_NAME)}\`` : ''}`;
+            return `• ${link(urn, page)}${note ? ` \`${asText(note, MAX_NAME)}\`` : ''}`;
           }),
           folded.length,
         ),
@@ -119,11 +119,11 @@ export function ownersIn({ models, cause, sample }: News): Context['owners'] {
   const all = [sample, ...models.map((model) => cause.concerns.get(model))].flatMap(
     (each) => each?.context?.owners ?? [],
   );
-  return distinctBy(all, ({ name, email }) => email ?? name).slice(0, MOST_OWNERS);
+  return distinctBy(all, ({ name, email }) => email ?? name).slice(0, MAX_OWNERS);
 }
 
 function linkTo(url: string | undefined, escapedText: string): string | undefined {
-  return url && url.length < LONGEST_URL
+  return url && url.length < MAX_URL
     ? `<${url.replaceAll('&', '&amp;')}|${escapedText.replaceAll('|', '¦')}>`
     : undefined;
 }
@@ -180,7 +180,7 @@ export function digestMessage(items: readonly News[], pageUrl?: string): SlackMe
     text: `${title}. ${fitted(
       widestFirst.map((news) => headline(news)),
       items.length,
-      LONGEST_SENTENCE,
+      MAX_SENTENCE,
     )}\nRun regate check --all for the details.`,
     blocks: [markup(`*${title}*`), markup(fitted(lines)), markup(details)],
   };
@@ -188,7 +188,7 @@ export function digestMessage(items: readonly News[], pageUrl?: string): SlackMe
 
 function headline(news: News, quote = ''): string {
   const { rule, subject } = news.sample.trail;
-  return `${titleOf(news)}: ${rule} at ${quote}${asText(shortName(subject), LONGEST_NAME)}${quote}, ${reachOf(news)}`;
+  return `${titleOf(news)}: ${rule} at ${quote}${asText(shortName(subject), MAX_NAME)}${quote}, ${reachOf(news)}`;
 }
 
 function titleOf({ standing, sample }: News): string {

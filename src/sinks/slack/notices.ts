@@ -3,7 +3,7 @@ import { formatInstant } from '../../core/support/time.ts';
 import type { Backlog } from '../../store/backlog.ts';
 import type { Loss } from '../../store/rebuild.ts';
 import type { SlackMessage } from '../../store/slack/message.ts';
-import { LONGEST_SENTENCE, asText, markup, plain } from './blocks.ts';
+import { MAX_SENTENCE, asText, markup, plain } from './blocks.ts';
 import { digestMessage } from './messages.ts';
 import type { News } from './news.ts';
 
@@ -49,7 +49,7 @@ export function lagMessage(backlog: Backlog | undefined): SlackMessage {
       ]
     : ['regate has caught up', 'Verdicts are current again.'];
   return {
-    text: `${title}. ${asText(sentence, LONGEST_SENTENCE)}`,
+    text: `${title}. ${asText(sentence, MAX_SENTENCE)}`,
     blocks: [markup(`${backlog ? ':hourglass:' : ':white_check_mark:'} *${title}*`), plain(sentence)],
   };
 }

@@ -6,7 +6,7 @@ import { SlackError } from './errors.ts';
 /** Slack takes about one message a second in a channel, and 50 edits a minute. */
 const SPACING_MS = 1000;
 const EDIT_SPACING_MS = 1200;
-const LONGEST_BACKOFF_MS = 60_000;
+const MAX_BACKOFF_MS = 60_000;
 
 /** Each route is a lane, and edits are one more. A rate limit holds for all the routes. */
 export const EDITS = 'edits';
@@ -39,7 +39,7 @@ export class Pace {
     const failures = (this.#failures.get(lane) ?? 0) + 1;
     const asked = error instanceof SlackError ? error.retryAfterMs : 0;
     this.#failures.set(lane, failures);
-    await this.#hold(lane, Math.max(backoff(failures, LONGEST_BACKOFF_MS), asked));
+    await this.#hold(lane, Math.max(backoff(failures, MAX_BACKOFF_MS), asked));
     if (asked > 0 && lane !== EDITS) await this.#hold(ALL_ROUTES, asked);
   }
 

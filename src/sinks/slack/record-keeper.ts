@@ -13,14 +13,14 @@ import type { Sink } from '../sink.ts';
 import { type AlertRecord, NO_ALERT_RECORD } from './alert-record.ts';
 import type { Part } from './record-format.ts';
 
-const LONGEST_BACKOFF_MS = 30_000;
+const MAX_BACKOFF_MS = 30_000;
 const CONTENT_PARTS = ALERT_RECORD_PARTS.filter((part) => part !== 'index');
 
 /** Keeps the record in DataHub equal to the ledger. It is an output of its own, so that GMS never delays an alert. */
 export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, log: Logger): Sink {
   const name = 'alert-record';
   const failure = 'Cannot record alerts in DataHub';
-  const rounds = new LeasedRounds(shared, { name, failure, longestBackoffMs: LONGEST_BACKOFF_MS, log });
+  const rounds = new LeasedRounds(shared, { name, failure, maxBackoffMs: MAX_BACKOFF_MS, log });
   const { state } = rounds;
   const [ledger, unsaved] = [new Ledger(state), new DueSet(state, 'slack:unsaved')];
   const progress = new SlackProgress(state);
@@ -55,7 +55,7 @@ export function recordKeeper(shared: State, record: AlertRecord, audit: Audit, l
     const write = { kind: 'alertRecord', target, summary: 'record what Slack has been told' };
     const started = new StartedWrites(state, audit);
     await started.recover([target]);
-    await started.during(target, write, async () => {
+    await started.during(new Map([[target, [write]]]), async () => {
       const written = await record.save(ledger, parts, toldAt, before);
       if (written.length > 0) await audit([{ ...write, outcome: 'done' }]);
     });

@@ -7,6 +7,7 @@ import { type Cause, Ledger, snoozeEnd, splitCauseId } from '../../store/slack/l
 import type { Digest } from '../../store/slack/progress.ts';
 import { countVerdicts } from '../../store/verdicts.ts';
 import { FailureLog, pause } from '../../util/loop.ts';
+import { BURST_POLL_MS, BurstWait } from '../burst.ts';
 import type { Waits } from '../hold.ts';
 import type { Sink } from '../sink.ts';
 import type { AddressingOptions } from './addressing.ts';
@@ -23,8 +24,7 @@ import { destinationOf, keyOf } from './routes.ts';
 import { takeInStrays } from './strays.ts';
 import { Teller, type TellerOptions } from './teller.ts';
 
-const MOST_SEPARATE_MESSAGES = 5;
-const BURST_POLL_MS = 500;
+const MAX_SEPARATE_MESSAGES = 5;
 
 export interface SlackSinkOptions extends AddressingOptions, TellerOptions {
   waits: Waits;
@@ -41,6 +41,7 @@ export class SlackSink implements Sink {
   readonly #lease: Lease;
   readonly #ledger: Ledger;
   readonly #intake: Intake;
+  readonly #burst: BurstWait;
   readonly #poster: Poster;
   readonly #teller: Teller;
   readonly #recovery: Recovery;
@@ -54,6 +55,7 @@ export class SlackSink implements Sink {
     this.#failures = new FailureLog(log);
     this.#ledger = new Ledger(this.#lease.state, { isRecorded: record !== undefined });
     this.#intake = new Intake(options, this.#ledger, this.#failures);
+    this.#burst = new BurstWait(state);
     this.#poster = new Poster(state, client, settings, this.#failures);
     this.#teller = new Teller(options, this.#ledger, this.#poster);
     this.#recovery = new Recovery(this.#lease.state, this.#ledger, log, record);
@@ -76,8 +78,8 @@ export class SlackSink implements Sink {
     const { fallback, routes } = this.#options.settings;
     await this.#poster.refresh();
     await tellOfLag(state, this.#poster, keyOf(fallback));
-    if (await this.#intake.waitsForBurst()) {
-      // Not by the alarm, which every commit rings.
+    if (await this.#burst.shouldWait()) {
+      // Not by the alarm, which every commit sets off.
       await pause(BURST_POLL_MS, this.#options.signal);
       return 0;
     }
@@ -165,13 +167,13 @@ export class SlackSink implements Sink {
       now,
       Math.max(longestWaiting, this.#firstLoadEndedAt ?? 0) + waits.worse,
     );
-    if (coming > 0 && items.length + coming > MOST_SEPARATE_MESSAGES) return now + 100;
+    if (coming > 0 && items.length + coming > MAX_SEPARATE_MESSAGES) return now + 100;
 
     const first = items
       .filter((news) => news.standing === 'open')
       .concat(items)
       .slice(0, 1);
-    await this.#teller.tell(route, items.length > MOST_SEPARATE_MESSAGES ? items : first);
+    await this.#teller.tell(route, items.length > MAX_SEPARATE_MESSAGES ? items : first);
     return 0;
   }
 

@@ -6,7 +6,7 @@ import type { Buttons } from './buttons.ts';
 import { webClientOptions } from './client.ts';
 import { SlackError } from './errors.ts';
 
-const LONGEST_GOODBYE_MS = 2000;
+const MAX_GOODBYE_MS = 2000;
 
 interface Envelope {
   body: unknown;
@@ -44,7 +44,7 @@ export function listenForButtons(
     } finally {
       signal.removeEventListener('abort', end);
       if (signal.aborted)
-        await Promise.race([socket.disconnect(), pause(LONGEST_GOODBYE_MS, new AbortController().signal)]);
+        await Promise.race([socket.disconnect(), pause(MAX_GOODBYE_MS, new AbortController().signal)]);
     }
     // Slack closes a connection every few hours, and expects another.
     return Infinity;

@@ -163,7 +163,7 @@ for _, change in ipairs(input.changes) do
   -- The field holds when the dataset was last seen, so that a resync can drop the names of erased ones.
   for _, edge in ipairs(change.nameEdges or {}) do
     if redis.call('HSET', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. change.holder, input.now) == 1 then
-      wake('readers', edge[2], change.cause)
+      wake('read-by', edge[2], change.cause)
     end
   end
   if change.build then

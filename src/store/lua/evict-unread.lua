@@ -9,7 +9,7 @@
 -- A model that was erased, once its history has aged out and no output still deals with it.
 local function retire_if_over(model)
   local verdict = prefix .. 'verdict:' .. model
-  local revision, report, reads = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'readers'))
+  local revision, report, reads, id = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'reads', 'id'))
   local diff_id = redis.call('LINDEX', prefix .. 'history:' .. model, -1)
   local load, exists = unpack(redis.call('HMGET', entity_key(model), '#load', 'f:key'))
   if
@@ -24,8 +24,9 @@ local function retire_if_over(model)
     return
   end
   for _, urn in ipairs(cjson.decode(reads or '[]')) do
-    redis.call('SREM', prefix .. 'readers:' .. urn, model)
+    redis.call('SREM', prefix .. 'read-by:' .. urn, id)
   end
+  redis.call('HDEL', prefix .. 'model-urns', id or '')
   redis.call('DEL', verdict, prefix .. 'history:' .. model, prefix .. 'causes:' .. model, prefix .. 'deployments:' .. model)
   for _, set in ipairs({ 'models', 'slack:conclusive', 'writes:targets' }) do
     redis.call('SREM', prefix .. set, model)
@@ -36,7 +37,7 @@ end
 
 local function is_needed(urn)
   return redis.call('SISMEMBER', prefix .. 'models', urn) == 1
-    or redis.call('EXISTS', prefix .. 'readers:' .. urn, prefix .. 'claims:' .. urn) > 0
+    or redis.call('EXISTS', prefix .. 'read-by:' .. urn, prefix .. 'claims:' .. urn) > 0
     or redis.call('HEXISTS', entity_key(urn), 'o:forbidden') == 1
 end
 
@@ -48,10 +49,10 @@ local function evict(urn, is_kept)
       redis.call('HDEL', key, field)
     end
   end
-  redis.call('HDEL', key, '#load')
   redis.call('ZREM', prefix .. 'refetch:failing', urn)
   -- A gate that has just read it must not commit, and a fetch in flight must not store.
   restamp(urn)
+  redis.call('HDEL', key, '#load')
   redis.call('HINCRBY', key, '#touched', 1)
 end
 
@@ -69,7 +70,7 @@ local function forget_old_names(lookup)
   for i = 1, #fields, 2 do
     if string.find(fields[i], '^i:namesakes ') and tonumber(fields[i + 1]) < tonumber(input.namesSeenSince) then
       redis.call('HDEL', entity_key(lookup), fields[i])
-      wake('readers', lookup)
+      wake('read-by', lookup)
     end
   end
 end

@@ -6,14 +6,16 @@
 --   r:<slot>, t:<slot>  a timeseries point's rank, and when it was written or fetched
 --   o:<slot>            the reverse edges that the fact asserts
 --   i:<kind> <source>   a reverse edge that another entity asserts
---   #stamp              moves when anything that rules read does; commits check it
+--   #stamp              the revision at which anything that rules read last changed
 --   #touched            moves on every event and fetch; a fetch that it overtook is dropped
 --   #load               'loading' or 'loaded', once some model has asked for the entity
 --   #doubt              the time of the latest event that could not be trusted
 --   #new-columns        a JSON list of paths, while these are all that its entry in `refetch` asks for
 --   #erased             the time of the latest hard delete; points from before it belong to another entity
 
-local MOST_CAUSES = 10
+-- `read-by:<urn>` and `awaited-by:<urn>` hold the numbers that `model-urns` gives the models, which Redis packs tightly.
+
+local MAX_CAUSES = 10
 local woken = {}
 
 local function entity_key(urn)
@@ -24,15 +26,20 @@ local function is_model(urn)
   return string.find(urn, '^urn:li:mlModel:') ~= nil
 end
 
+-- No gate holds an entity that is not loaded.
 local function restamp(urn)
-  redis.call('HSET', entity_key(urn), '#stamp', redis.call('HINCRBY', meta, 'counter', 1))
+  local revision = redis.call('HINCRBY', meta, 'counter', 1)
+  redis.call('HSET', entity_key(urn), '#stamp', revision)
+  if redis.call('HGET', entity_key(urn), '#load') == 'loaded' then
+    log_revision(urn, revision)
+  end
 end
 
 local function wake(audience, urn, cause)
   restamp(urn)
   local key = prefix .. audience .. ':' .. urn
   local causes = woken[key] or {}
-  if cause and causes[#causes] ~= cause and #causes < MOST_CAUSES then
+  if cause and causes[#causes] ~= cause and #causes < MAX_CAUSES then
     causes[#causes + 1] = cause
   end
   woken[key] = causes
@@ -40,16 +47,15 @@ end
 
 local function mark_woken_models_due()
   for key, causes in pairs(woken) do
-    for _, model in ipairs(redis.call('SMEMBERS', key)) do
+    for _, id in ipairs(redis.call('SMEMBERS', key)) do
+      local model = redis.call('HGET', prefix .. 'model-urns', id)
+      announce('gate')
       redis.call('ZADD', prefix .. 'due', 'LT', input.now, model)
       if #causes > 0 then
         redis.call('RPUSH', prefix .. 'causes:' .. model, unpack(causes))
-        redis.call('LTRIM', prefix .. 'causes:' .. model, -MOST_CAUSES, -1)
+        redis.call('LTRIM', prefix .. 'causes:' .. model, -MAX_CAUSES, -1)
       end
     end
-  end
-  if next(woken) then
-    announce('gate')
   end
 end
 
@@ -63,7 +69,7 @@ local function set_edges(urn, slot, edges, cause)
   for _, edge in ipairs(edges) do
     obsolete[edge[1] .. ' ' .. edge[2]] = nil
     if redis.call('HSET', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. urn, 1) == 1 then
-      wake('readers', edge[2], cause)
+      wake('read-by', edge[2], cause)
     end
   end
   -- A link that was assumed while the entity was forbidden may be a real one too.
@@ -78,7 +84,7 @@ local function set_edges(urn, slot, edges, cause)
   end
   for _, edge in pairs(obsolete) do
     redis.call('HDEL', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. urn)
-    wake('readers', edge[2], cause)
+    wake('read-by', edge[2], cause)
   end
   if #edges > 0 then
     redis.call('HSET', entity_key(urn), 'o:' .. slot, cjson.encode(edges))
@@ -113,9 +119,9 @@ local function set_fact(urn, update, cause)
     wake_writer(urn)
   elseif update.slot == 'operation' and update.fact and not is_first then
     -- A later write cannot fail a model that passes, and that model has a timer at the old deadline.
-    wake('awaiting-write', urn, cause)
+    wake('awaited-by', urn, cause)
   else
-    wake('readers', urn, cause)
+    wake('read-by', urn, cause)
   end
   return true
 end
@@ -127,7 +133,7 @@ local function set_point(urn, update, written_at, cause)
     redis.call('HSET', entity_key(urn), 'r:' .. update.slot, update.rank, 't:' .. update.slot, written_at)
     -- A later run with the same result matters only to a model that found the last one too old.
     if not set_fact(urn, update, cause) then
-      wake('awaiting-write', urn, cause)
+      wake('awaited-by', urn, cause)
     end
     return true
   end

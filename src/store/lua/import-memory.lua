@@ -10,7 +10,7 @@
 -- A new stamp also voids the commit of a gate that has read the baseline from before.
 local function regate_readers(urn)
   if redis.call('EXISTS', entity_key(urn)) == 1 then
-    wake('readers', urn)
+    wake('read-by', urn)
   end
 end
 

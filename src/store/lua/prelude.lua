@@ -27,8 +27,12 @@ if ARGV[4] and redis.call('HGET', prefix .. 'lease-holders', ARGV[4]) ~= ARGV[5]
 end
 local input = cjson.decode(ARGV[2])
 
+local is_announced = {}
 local function announce(topic)
-  redis.call('PUBLISH', prefix .. 'wake', topic)
+  if not is_announced[topic] then
+    is_announced[topic] = true
+    redis.call('PUBLISH', prefix .. 'wake', topic)
+  end
 end
 
 local function wake_writer(target)

@@ -2,38 +2,48 @@
 --
 -- input  a list of URNs
 --
--- Returns for each the JSON of [edition, [slot, fact, recordedAt]..., reverse edges, the hash of its schema baselines],
--- or nothing if it is not loaded.
+-- Returns the revision now, and then for each entity the JSON of [stamp, whether it has had upstreams,
+-- [slot, fact, recordedAt]..., reverse edges, the hash of its schema baselines], or nothing if it is not loaded.
 
-local FACT, STAMP, INCOMING = string.byte('fsi', 1, 3)
+local FACT, RECORDED, INCOMING, MARK = string.byte('fsi#', 1, 4)
 
-local function read(urn, edition)
+local function read(urn)
   local fields = redis.call('HGETALL', prefix .. 'entity:' .. urn)
-  local fact_positions, stamps, incoming = {}, {}, {}
+  local fact_positions, times, incoming, marks = {}, {}, {}, {}
   for i = 1, #fields, 2 do
     local kind = string.byte(fields[i])
     if kind == FACT then
       fact_positions[#fact_positions + 1] = i
-    elseif kind == STAMP then
-      stamps[string.sub(fields[i], 3)] = fields[i + 1]
+    elseif kind == RECORDED then
+      times[string.sub(fields[i], 3)] = fields[i + 1]
     elseif kind == INCOMING then
       incoming[#incoming + 1] = cjson.encode(string.sub(fields[i], 3))
+    elseif kind == MARK then
+      marks[fields[i]] = fields[i + 1]
     end
+  end
+  if marks['#load'] ~= 'loaded' then
+    return false
   end
   local facts, schemas = {}, {}
   for i, position in ipairs(fact_positions) do
     local slot = string.sub(fields[position], 3)
-    facts[i] = '[' .. cjson.encode(slot) .. ',' .. fields[position + 1] .. (stamps[slot] and ',' .. stamps[slot] or '') .. ']'
+    facts[i] = '[' .. cjson.encode(slot) .. ',' .. fields[position + 1] .. (times[slot] and ',' .. times[slot] or '') .. ']'
     if slot == 'schemaMetadata' then
       schemas = redis.call('HGETALL', prefix .. 'schemas:' .. urn)
     end
   end
-  local baselines = #schemas > 0 and cjson.encode(schemas) or '[]'
-  return '["' .. edition .. '",[' .. table.concat(facts, ',') .. '],[' .. table.concat(incoming, ',') .. '],' .. baselines .. ']'
+  return '[' .. table.concat({
+    marks['#stamp'] or 0,
+    redis.call('SISMEMBER', prefix .. 'had-upstreams', urn),
+    '[' .. table.concat(facts, ',') .. ']',
+    '[' .. table.concat(incoming, ',') .. ']',
+    #schemas > 0 and cjson.encode(schemas) or '[]',
+  }, ',') .. ']'
 end
 
-local entities = {}
-for i, edition in ipairs(editions_of(input)) do
-  entities[i] = edition ~= '' and read(input[i], edition)
+local reply = { redis.call('HGET', meta, 'counter') or '0' }
+for i, urn in ipairs(input) do
+  reply[i + 1] = read(urn)
 end
-return entities
+return reply

@@ -34,7 +34,7 @@ end
 for _, name in ipairs(redis.call('HKEYS', prefix .. 'lease-holders')) do
   redis.call('DEL', prefix .. 'lock:' .. name)
 end
-local queue = prefix .. 'queue:gate:'
+local queue = prefix .. 'queue:batches:'
 for _, job in ipairs(redis.call('LRANGE', queue .. 'active', 0, -1)) do
   redis.call('DEL', queue .. job .. ':lock')
 end

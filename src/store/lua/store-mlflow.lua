@@ -29,12 +29,12 @@ for _, lookup in ipairs(input.lookups) do
   local key = entity_key(lookup.urn)
   local is_loaded = redis.call('HEXISTS', key, '#load') == 1
   if input.mode == 'forget' then
-    redis.call('HDEL', key, '#load')
     redis.call('SREM', prefix .. 'mlflow:failed', lookup.urn)
-    wake('readers', lookup.urn)
+    wake('read-by', lookup.urn)
+    redis.call('HDEL', key, '#load')
   elseif input.mode == 'load' and not is_loaded then
-    redis.call('HSET', key, '#load', 'loaded')
     store(lookup)
+    redis.call('HSET', key, '#load', 'loaded')
     if lookup.name then
       redis.call('SADD', prefix .. 'mlflow:lookups:' .. lookup.name, lookup.urn)
       redis.call('HSET', models, lookup.name, input.token)

@@ -76,11 +76,13 @@ local function store(snapshot)
     redis.call('ZADD', prefix .. 'refetch:later', 'LT', again_at, urn)
   end
 
+  -- Points that had not been asked for show no missed event.
+  local was_partial = redis.call('HEXISTS', key, 'f:partialPoints') == 1
   local fetched = {}
   for _, update in ipairs(snapshot.updates) do
     fetched[update.slot] = true
     if update.rank then
-      has_changed = set_point(urn, update, is_settling and erased_at or input.now, cause) or has_changed
+      has_changed = set_point(urn, update, is_settling and erased_at or input.now, cause) and not was_partial or has_changed
     else
       has_changed = set_fetched(urn, update, cause) or has_changed
     end
@@ -91,7 +93,7 @@ local function store(snapshot)
     if slot and not fetched[slot] then
       redis.call('HSET', key, field, 'gone')
       -- A column that its table's schema lacks is not asked for, so losing its facts shows no missed event.
-      has_changed = set_fact(urn, { slot = slot }, cause) and not string.find(slot, '@') or has_changed
+      has_changed = set_fact(urn, { slot = slot }, cause) and not string.find(slot, '@') and slot ~= 'partialPoints' or has_changed
     end
   end
 

@@ -19,7 +19,7 @@ import {
   trailer,
 } from './format.ts';
 
-const LONGEST_LINE = 64 * 2 ** 20;
+const MAX_LINE = 64 * 2 ** 20;
 
 /** The bytes of a file, or of standard input for `-`. */
 export async function* bytesOf(path: string): AsyncGenerator<Buffer> {
@@ -116,8 +116,7 @@ async function* linesOf(name: string, bytes: AsyncIterable<Buffer>): AsyncGenera
     const lines = [unfinished + first, ...others];
     unfinished = lines.pop() ?? '';
     yield* lines;
-    if (unfinished.length > LONGEST_LINE)
-      throw new SetupError(`${name} has a line of over 64 MiB, so it is no export.`);
+    if (unfinished.length > MAX_LINE) throw new SetupError(`${name} has a line of over 64 MiB, so it is no export.`);
   }
   unfinished += decoder?.decode() ?? '';
   if (unfinished !== '') yield unfinished;

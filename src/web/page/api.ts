@@ -1,7 +1,7 @@
 import { isRecord } from '../../core/support/collections.ts';
 
 /** The server gives up after 60 s itself. */
-const LONGEST_ANSWER_MS = 65_000;
+const MAX_ANSWER_MS = 65_000;
 
 export class ApiError extends Error {
   /** Undefined when there was no answer. */
@@ -31,7 +31,7 @@ export class Api {
     this.#options = options;
   }
 
-  async get<T>(path: string, signal: AbortSignal, timeoutMs = LONGEST_ANSWER_MS): Promise<T> {
+  async get<T>(path: string, signal: AbortSignal, timeoutMs = MAX_ANSWER_MS): Promise<T> {
     const ending = new AbortController();
     const end = (): void => ending.abort();
     const timer = setTimeout(end, timeoutMs);

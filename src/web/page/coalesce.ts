@@ -1,6 +1,6 @@
 const FIRST_WAIT_MS = 100;
 const SHORTEST_GAP_MS = 1000;
-const LONGEST_GAP_MS = 5000;
+const MAX_GAP_MS = 5000;
 
 /** Has `action` run soon after a call, and ever less often while calls keep coming. No call goes without a run after it. */
 export function coalesce(action: () => void): () => void {
@@ -12,7 +12,7 @@ export function coalesce(action: () => void): () => void {
       isWaiting = false;
       if (!isOwed) return;
       isOwed = false;
-      runIn(Math.min(Math.max(2 * wait, SHORTEST_GAP_MS), LONGEST_GAP_MS));
+      runIn(Math.min(Math.max(2 * wait, SHORTEST_GAP_MS), MAX_GAP_MS));
       action();
     }, wait);
   };

@@ -6,10 +6,10 @@ import { coalesce } from './coalesce.ts';
 const ASK_EVERY_MS = 5000;
 /** Owners, messages and what is pending change with no diff. */
 const ASKS_PER_REFRESH = 4;
-const LONGEST_ASK_MS = 8000;
+const MAX_ASK_MS = 8000;
 /** The server sends a comment every 15 s. */
-const LONGEST_SILENCE_MS = 40_000;
-const LONGEST_RETRY_MS = 10_000;
+const MAX_SILENCE_MS = 40_000;
+const MAX_RETRY_MS = 10_000;
 /** A stream that ends sooner counts as a failure, even though it opened. */
 const STEADY_AFTER_MS = 10_000;
 
@@ -37,7 +37,7 @@ export function followWatcher(api: Api, update: Update, signal: AbortSignal): vo
   const ring = coalesce(() => guarded(({ revision }) => ({ revision: revision + 1 })));
   const ask = async (): Promise<void> => {
     try {
-      const status = await api.get<WatcherAnswer>('/watcher', signal, LONGEST_ASK_MS);
+      const status = await api.get<WatcherAnswer>('/watcher', signal, MAX_ASK_MS);
       guarded((before) => {
         if (before.failure || (before.status && before.status.watcher.current !== status.watcher.current)) ring();
         return { status, heardAt: Date.now(), failure: undefined };
@@ -67,7 +67,7 @@ export function followWatcher(api: Api, update: Update, signal: AbortSignal): vo
       if (Date.now() - openedAt >= STEADY_AFTER_MS) failures = 0;
       guarded(() => ({ stream: 'lost' }));
       // Spread out, so that the pages of a restarted watcher do not all come back at once.
-      await sleep(Math.min(500 * 2 ** failures++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2));
+      await sleep(Math.min(500 * 2 ** failures++, MAX_RETRY_MS) * (0.5 + Math.random() / 2));
     }
   };
   void keepAsking();
@@ -79,14 +79,14 @@ async function listen(api: Api, signal: AbortSignal, onEvent: (event?: string) =
   const ending = new AbortController();
   const end = (): void => ending.abort();
   signal.addEventListener('abort', end);
-  let silence = setTimeout(end, LONGEST_ASK_MS);
+  let silence = setTimeout(end, MAX_ASK_MS);
   try {
     const { body } = await api.open('/diffs', ending.signal);
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     const parser = createParser({ onEvent: ({ event }) => onEvent(event) });
     for (let part = await reader?.read(); part && !part.done; part = await reader?.read()) {
       clearTimeout(silence);
-      silence = setTimeout(end, LONGEST_SILENCE_MS);
+      silence = setTimeout(end, MAX_SILENCE_MS);
       parser.feed(part.value);
     }
   } finally {

@@ -20,7 +20,7 @@ import { gravestFirst } from './remarks.ts';
 import { Timeline } from './timeline.tsx';
 import type { ViewContext } from './view-context.ts';
 
-const MOST_NAMES = 8;
+const MAX_NAMES = 8;
 /** A rule that fails either blocks or warns. */
 const STANDING_WORDS: Record<Exclude<RuleStatus, 'fail'> | 'block' | 'warn', string> = {
   block: 'block',
@@ -200,11 +200,11 @@ function Names({ title, urns, uiUrl, children }: NamesProps): JSX.Element | null
   return (
     <Panel title={title} count={urns.length}>
       {children && <p class="muted">{children}</p>}
-      {list(urns.slice(0, MOST_NAMES))}
-      {urns.length > MOST_NAMES && (
+      {list(urns.slice(0, MAX_NAMES))}
+      {urns.length > MAX_NAMES && (
         <details>
-          <summary>{urns.length - MOST_NAMES} more</summary>
-          {list(urns.slice(MOST_NAMES))}
+          <summary>{urns.length - MAX_NAMES} more</summary>
+          {list(urns.slice(MAX_NAMES))}
         </details>
       )}
     </Panel>

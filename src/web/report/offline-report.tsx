@@ -11,9 +11,9 @@ import { TopLevel } from './heading.tsx';
 import { ModelView, type ModelViewProps } from './model-view.tsx';
 import { HiddenNotices, ReportNotes, ReportSummary, anchorOf } from './report-summary.tsx';
 
-const MOST_DRAWN = 20;
+const MAX_DRAWN = 20;
 /** Of the drawn models' reports as JSON. Their share of the file is a few times that. */
-const MOST_DRAWN_CHARACTERS = 1_000_000;
+const MAX_DRAWN_CHARACTERS = 1_000_000;
 
 /** `check --format html`: one file that needs nothing else. Unless `full`, only the worst models are drawn. */
 export async function offlineReport(
@@ -70,8 +70,8 @@ ${renderToString(body)}
 function affordable(models: readonly ModelReport[]): ModelReport[] {
   let characters = 0;
   return models
-    .slice(0, MOST_DRAWN)
-    .filter((model, i) => (characters += JSON.stringify(model).length) <= MOST_DRAWN_CHARACTERS || i === 0);
+    .slice(0, MAX_DRAWN)
+    .filter((model, i) => (characters += JSON.stringify(model).length) <= MAX_DRAWN_CHARACTERS || i === 0);
 }
 
 /** The verdicts stand without their graphs, so a failed read costs only those, and is not tried again. */

@@ -11,7 +11,7 @@ import { remarkKey } from './remarks.ts';
 import type { ViewContext } from './view-context.ts';
 
 /** Of more than this many alike, only the first is shown until the rest is asked for. */
-const MOST_ALIKE = 3;
+const MAX_ALIKE = 3;
 
 interface RemarkProps {
   remark: Finding | Gap;
@@ -52,7 +52,7 @@ export function RemarkList({ remarks, view }: { remarks: readonly (Finding | Gap
   return (
     <ul class="remarks">
       {[...alike].map(([kind, all]) =>
-        all.length <= MOST_ALIKE ? (
+        all.length <= MAX_ALIKE ? (
           items(all)
         ) : (
           <>

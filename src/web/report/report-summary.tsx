@@ -22,9 +22,9 @@ import { describeVerdict, leadOf } from './headline.tsx';
 import { Message } from './message.tsx';
 import { RemarkBadge } from './remark-list.tsx';
 
-const MOST_CAUSES = 5;
-const MOST_ROWS_IN_SIGHT = 20;
-const MOST_MESSAGE_LENGTH = 300;
+const MAX_CAUSES = 5;
+const MAX_ROWS_IN_SIGHT = 20;
+const MAX_MESSAGE_LENGTH = 300;
 const SOURCES: Record<CheckReport['source'], string> = {
   live: 'DataHub',
   files: 'metadata files',
@@ -64,7 +64,7 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
         <section class="card model-panel">
           <h2>Root causes</h2>
           <ul class="report-list">
-            {causes.slice(0, MOST_CAUSES).map((cause) => (
+            {causes.slice(0, MAX_CAUSES).map((cause) => (
               <li>
                 <RemarkBadge remark={cause.finding} /> <Message remark={cause.finding} />
                 <p class="muted">
@@ -74,7 +74,7 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
               </li>
             ))}
           </ul>
-          {causes.length > MOST_CAUSES && <p class="muted">And {causes.length - MOST_CAUSES} more.</p>}
+          {causes.length > MAX_CAUSES && <p class="muted">And {causes.length - MAX_CAUSES} more.</p>}
         </section>
       )}
       <section class="card model-panel">
@@ -84,11 +84,11 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
             Drawn below: the worst {drawn}. To see another, name it, or pass <code>--full</code>.
           </p>
         )}
-        <ModelTable rows={rows.slice(0, MOST_ROWS_IN_SIGHT)} />
-        {rows.length > MOST_ROWS_IN_SIGHT && (
+        <ModelTable rows={rows.slice(0, MAX_ROWS_IN_SIGHT)} />
+        {rows.length > MAX_ROWS_IN_SIGHT && (
           <details>
-            <summary>{plural(rows.length - MOST_ROWS_IN_SIGHT, 'more model')}</summary>
-            <ModelTable rows={rows.slice(MOST_ROWS_IN_SIGHT)} />
+            <summary>{plural(rows.length - MAX_ROWS_IN_SIGHT, 'more model')}</summary>
+            <ModelTable rows={rows.slice(MAX_ROWS_IN_SIGHT)} />
           </details>
         )}
       </section>
@@ -133,7 +133,7 @@ function ModelRow({ model, anchor }: { model: ModelReport; anchor?: string }): J
         <VerdictBadge verdict={model.verdict} />
       </td>
       <td>{anchor ? <a href={`#${anchor}`}>{name}</a> : name}</td>
-      <td>{printable(why.length > MOST_MESSAGE_LENGTH ? `${why.slice(0, MOST_MESSAGE_LENGTH)}…` : why)}</td>
+      <td>{printable(why.length > MAX_MESSAGE_LENGTH ? `${why.slice(0, MAX_MESSAGE_LENGTH)}…` : why)}</td>
     </tr>
   );
 }

@@ -8,8 +8,8 @@ import { VerdictBadge } from './badges.tsx';
 import { briefName } from './message.tsx';
 import { remarkKey } from './remarks.ts';
 
-const MOST_ENTRIES = 5;
-const MOST_CHANGES = 4;
+const MAX_ENTRIES = 5;
+const MAX_CHANGES = 4;
 
 const CAUSES: Record<Diff['cause']['kind'], string> = {
   'first-check': 'First check',
@@ -25,11 +25,11 @@ export function Timeline({ history }: { history: readonly Diff[] }): JSX.Element
   if (history.length === 0) return <p class="muted">No change of verdict is on record.</p>;
   return (
     <>
-      <Entries history={history.slice(0, MOST_ENTRIES)} />
-      {history.length > MOST_ENTRIES && (
+      <Entries history={history.slice(0, MAX_ENTRIES)} />
+      {history.length > MAX_ENTRIES && (
         <details>
-          <summary>{history.length - MOST_ENTRIES} earlier</summary>
-          <Entries history={history.slice(MOST_ENTRIES)} />
+          <summary>{history.length - MAX_ENTRIES} earlier</summary>
+          <Entries history={history.slice(MAX_ENTRIES)} />
         </details>
       )}
     </>
@@ -54,10 +54,10 @@ function Entries({ history }: { history: readonly Diff[] }): JSX.Element {
             </div>
             <p>{printable(describeCause(diff))}</p>
             <ul class="muted">
-              {changes.slice(0, MOST_CHANGES).map((change) => (
+              {changes.slice(0, MAX_CHANGES).map((change) => (
                 <li>{printable(change)}</li>
               ))}
-              {changes.length > MOST_CHANGES && <li>and {changes.length - MOST_CHANGES} more</li>}
+              {changes.length > MAX_CHANGES && <li>and {changes.length - MAX_CHANGES} more</li>}
             </ul>
           </li>
         );

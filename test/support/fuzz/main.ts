@@ -16,7 +16,7 @@ import * as urns from '../../../src/core/urn/urn.ts';
 import { TEXT, ZSTD_TEXT, damaged, glueFramed, hex, textOf, xerial, xerialOf } from './inputs.ts';
 
 /** Processor time for one case, which a busy machine does not stretch. Most take less than a millisecond. */
-const LONGEST_CASE_MS = 3000;
+const MAX_CASE_MS = 3000;
 /** On the clock, to get out of a loop that never ends. */
 const INTERRUPT_AFTER_MS = 20_000;
 const LARGEST_PROCESS_MIB = 400;
@@ -30,7 +30,7 @@ async function capped(run: () => unknown) {
   context['run'] = run;
   await call.runInContext(context, { timeout: INTERRUPT_AFTER_MS });
   const { user, system } = process.cpuUsage(before);
-  assert.ok((user + system) / 1000 < LONGEST_CASE_MS, `took ${Math.round((user + system) / 1000)} ms`);
+  assert.ok((user + system) / 1000 < MAX_CASE_MS, `took ${Math.round((user + system) / 1000)} ms`);
   assert.ok(process.resourceUsage().maxRSS / 1024 < LARGEST_PROCESS_MIB, 'took too much memory');
 }
 

@@ -10,7 +10,7 @@ test('what only a discarded run asked for is no gap, so a warm gate and a cold o
   const facts = catalogOf(healthy());
   const entityOf = (urn: string) => (urn === raw ? assembleEntity(raw, [['forbidden', true]]) : facts.entity(urn));
   const cold = { baselines: facts.baselines, load: async (urns: readonly string[]) => urns.map(entityOf) };
-  for (const source of [cold, { ...cold, entityAtHand: entityOf }]) {
+  for (const source of [cold, { ...cold, cachedEntity: entityOf }]) {
     const reader = new CatalogReader(source);
     await reader.settle(() => [mart, raw].find((urn) => reader.entity(urn).facts.schemaMetadata));
     expect(reader.unreadableEntities).toEqual([]);

@@ -5,7 +5,7 @@ const MAGIC = 0xfd2fb528;
 const LARGEST_BLOCK_BYTES = 128 * 1024;
 const WINDOW_AT = 5;
 /** Shorter than the consumer's session, and many times what the largest real batch takes. */
-const LONGEST_MS = 5000;
+const MAX_MS = 5000;
 
 interface Frame {
   bytes: Buffer;
@@ -19,7 +19,7 @@ interface Frame {
 const context = createContext({});
 const call = new Script('run()');
 
-export function decompressZstd(input: Buffer, limit: number, timeout = LONGEST_MS): Buffer {
+export function decompressZstd(input: Buffer, limit: number, timeout = MAX_MS): Buffer {
   const frames: Frame[] = [];
   for (let rest = input; rest.length > 0;) {
     const frame = firstFrame(rest);

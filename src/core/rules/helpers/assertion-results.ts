@@ -1,5 +1,6 @@
 import type { Catalog } from '../../facts/catalog.ts';
 import { type Entity, isRemoved, slotName } from '../../facts/entity.ts';
+import { withAllPoints } from '../../facts/points.ts';
 import { type AssertionResult, QUERY_BATCH } from '../../facts/timeseries-facts.ts';
 import type { Lineage } from '../../lineage/lineage.ts';
 import type { Table } from '../../lineage/tables.ts';
@@ -49,7 +50,8 @@ interface Judgement {
 export function assertionsOf(catalog: Catalog, table: Table): Entity[] {
   return gather(table.members, ({ incoming }) => incoming.assertions ?? [])
     .map((urn) => catalog.entity(urn))
-    .filter((assertion) => !isRemoved(assertion));
+    .filter((assertion) => !isRemoved(assertion))
+    .map((assertion) => (hasOnlyPassed(assertion) ? assertion : withAllPoints(catalog, assertion)));
 }
 
 /** What the latest results of some of a table's assertions say. `repair` is the advice for a failure. */
@@ -103,6 +105,10 @@ export function lastSuccessOf(assertions: readonly Entity[]): number | undefined
   );
 }
 
+function hasOnlyPassed({ assertionResults }: Entity): boolean {
+  return [...assertionResults.values()].every((outcome) => outcome === 'SUCCESS');
+}
+
 function resultsOf(assertion: Entity): Result[] {
   return [...assertion.assertionResults].map(([batch, outcome]) => ({
     assertion,
@@ -130,7 +136,9 @@ function currentResultsOf(assertion: Entity): Result[] {
 function dbtWitnessesOf(catalog: Catalog, lineage: Lineage, table: Table): Entity[] {
   return [
     ...assertionsOf(catalog, table).filter(({ facts }) => facts.assertionInfo?.isFromDbt),
-    ...gather([table, ...lineage.consumersOf(table)], ({ members }) => members.filter(({ urn }) => isDbt(urn))),
+    ...gather([table, ...lineage.consumersOf(table)], ({ members }) => members.filter(({ urn }) => isDbt(urn))).map(
+      (node) => withAllPoints(catalog, node),
+    ),
   ];
 }
 

@@ -53,15 +53,6 @@ export function limitFinder({ lineage, options, overridesFor }: RuleContext<Limi
   };
 }
 
-/** No table is stale under these settings if it was written no longer ago than this. */
-export function shortestAllowance(settings: readonly Record<string, unknown>[]): number {
-  const least = (...names: (keyof LimitOptions)[]): number =>
-    Math.min(
-      ...settings.flatMap((each) => names.map((name) => each[name])).filter((value) => typeof value === 'number'),
-    );
-  return least('maxAge', 'withoutLimit') + Math.min(least('grace'), DAY);
-}
-
 function strictnessOf({ limit, grace }: Limit): number {
   return typeof limit === 'number' ? limit + grace : Number.MAX_SAFE_INTEGER - Number(limit === 'gap');
 }

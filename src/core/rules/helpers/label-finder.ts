@@ -1,6 +1,7 @@
 import type { Catalog } from '../../facts/catalog.ts';
 import type { Claim } from '../../facts/label-names.ts';
 import { containersOf, labelsIn, namesOf, withAncestors } from '../../facts/labels.ts';
+import { memoised } from '../../facts/memo.ts';
 import type { Table } from '../../lineage/tables.ts';
 import { gather, getOrCreate, listOf } from '../../support/collections.ts';
 import { matchesAny } from '../../support/glob.ts';
@@ -54,8 +55,11 @@ export function labelFinder(
 
 /** The labels of a table as a whole: its own, its siblings', its logical parent's and its containers'. */
 export function tableLabels(catalog: Catalog, table: Table): string[] {
-  return gather(
-    gather(table.members, ({ urn, facts }) => [urn, ...listOf(facts.logicalParent), ...containersOf(catalog, urn)]),
-    (urn) => labelsIn(catalog, catalog.entity(urn).facts),
-  );
+  return gather(table.members, ({ urn }) => labelsAround(catalog, urn));
 }
+
+const labelsAround = memoised((catalog, urn): readonly string[] =>
+  gather([urn, ...listOf(catalog.entity(urn).facts.logicalParent), ...containersOf(catalog, urn)], (each) =>
+    labelsIn(catalog, catalog.entity(each).facts),
+  ),
+);

@@ -1,4 +1,6 @@
+import type { Catalog } from '../../facts/catalog.ts';
 import type { Entity } from '../../facts/entity.ts';
+import { withAllPoints } from '../../facts/points.ts';
 import { isBelievable } from '../../facts/timeseries-facts.ts';
 import type { Table, TableGraph } from '../../lineage/tables.ts';
 import { gather, greatest } from '../../support/collections.ts';
@@ -19,9 +21,25 @@ const FILE_STORES = new Set([
 /** These only describe files. A warehouse that names files as its upstream may instead have loaded them once. */
 const METASTORES = new Set(['glue', 'hive', 'hive-metastore', 'athena', 'presto-on-hive']);
 
-/** When a table's rows last changed. Those of an external table change whenever its files do. */
-export function lastWriteOf(tables: TableGraph, table: Table, now: number): number | undefined {
-  return greatest([table, ...filesUnder(tables, table)].map((each) => ownLastWriteOf(each, now)));
+/**
+ * When a table's rows last changed or, if that was at or after `freshSince`, any such write. Those of an external table
+ * change whenever its files do.
+ */
+export function lastWriteOf(
+  catalog: Catalog,
+  tables: TableGraph,
+  table: Table,
+  now: number,
+  freshSince: number,
+): number | undefined {
+  const holders = [table, ...filesUnder(tables, table)];
+  const known = greatest(holders.map((each) => ownLastWriteOf(each, now)));
+  if (known !== undefined && known >= freshSince) return known;
+  const whole = (each: Table): Table => ({
+    ...each,
+    members: each.members.map((member) => withAllPoints(catalog, member)),
+  });
+  return greatest(holders.map((each) => ownLastWriteOf(whole(each), now)));
 }
 
 /** The entities whose writes count for a table. */

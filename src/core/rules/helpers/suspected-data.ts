@@ -57,33 +57,36 @@ export function suspectedFindings(
   });
 }
 
-function clueOf({ table, spellings, name }: Column): Clue | undefined {
-  if (!hasSchema(table)) return isPersonalColumnName(leafOf(name)) ? 'name' : undefined;
-  const clues = gather(table.members, (member) =>
-    gather(spellings, ({ dataset, column }) => (dataset === member.urn ? (cluesIn(member).get(column) ?? []) : [])),
-  );
-  return clues[0];
+const clues = new WeakMap<Column, Clue | undefined>();
+
+/** Every model that reads a column asks this. */
+function clueOf(column: Column): Clue | undefined {
+  return getOrCreate(clues, column, () => {
+    const { table, spellings, name } = column;
+    if (!hasSchema(table)) return isPersonalColumnName(leafOf(name)) ? 'name' : undefined;
+    return gather(table.members, (member) =>
+      gather(spellings, ({ dataset, column: path }) => (dataset === member.urn ? (clueIn(member, path) ?? []) : [])),
+    )[0];
+  });
 }
 
-const cluesByTable = new WeakMap<Entity, Map<string, Clue>>();
+const cluesByTable = new WeakMap<Entity, { columns: Map<string, ColumnFact[]>; edited: Set<string> }>();
 
-/** By path. Every model that reads a table asks this of each column. */
-function cluesIn(table: Entity): Map<string, Clue> {
-  return getOrCreate(cluesByTable, table, () => {
+function clueIn(table: Entity, path: string): Clue | undefined {
+  const { columns, edited } = getOrCreate(cluesByTable, table, () => {
     const { schemaMetadata = [], editableSchemaMetadata = [] } = table.facts;
-    const edited = groupBy(editableSchemaMetadata, ({ path }) => foldPath(path));
-    const clueFor = ({ path, type, isDescribedAsPersonal }: ColumnFact): Clue | undefined => {
-      if (type !== 'boolean' && isPersonalColumnName(leafOf(path))) return 'name';
-      const edits = edited.get(foldPath(path)) ?? [];
-      return isDescribedAsPersonal || edits.some((edit) => edit.isDescribedAsPersonal) ? 'description' : undefined;
+    const personal = editableSchemaMetadata.filter(({ isDescribedAsPersonal }) => isDescribedAsPersonal);
+    return {
+      columns: groupBy(schemaMetadata, (each) => each.path),
+      edited: new Set(personal.map((each) => foldPath(each.path))),
     };
-    return new Map(
-      schemaMetadata.flatMap((column) => {
-        const clue = clueFor(column);
-        return clue ? [[column.path, clue] as const] : [];
-      }),
-    );
   });
+  const alike = columns.get(path) ?? [];
+  if (alike.some(({ type }) => type !== 'boolean') && isPersonalColumnName(leafOf(path))) return 'name';
+  const isDescribed =
+    alike.some(({ isDescribedAsPersonal }) => isDescribedAsPersonal) ||
+    (alike.length > 0 && edited.has(foldPath(path)));
+  return isDescribed ? 'description' : undefined;
 }
 
 function leafOf(path: string): string {

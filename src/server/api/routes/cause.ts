@@ -11,17 +11,17 @@ import { tableOrSelf } from '../../../core/urn/urn.ts';
 import { historyOf } from '../../../store/diff-stream.ts';
 import type { State } from '../../../store/state.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { watcherCurrency } from '../../../watcher/sync-status.ts';
+import { readSyncStatus } from '../../../watcher/sync-status.ts';
 import { facetsOf } from '../fleet-search.ts';
 import type { FleetRow } from '../fleet.ts';
-import { MOST_RECENT_DIFFS } from '../recent-endings.ts';
+import { MAX_RECENT_DIFFS } from '../recent-endings.ts';
 import { defineRoute } from '../route.ts';
 import type { WatcherView } from '../watcher-view.ts';
 
 const { count, instant, named, offset, pageSize, schemaVersion, text, texts } = shapes;
-const MOST_NAMED = 10;
-const MOST_HISTORY = 50;
-const LONGEST_LOOK_UP_MS = 1000;
+const MAX_NAMED = 10;
+const MAX_HISTORY = 50;
+const MAX_LOOK_UP_MS = 1000;
 const paging = { limit: pageSize(50, 200), offset };
 const urn = text.min(1).max(4000);
 
@@ -29,7 +29,7 @@ const answer = shapes.component(
   'Cause',
   z.object({
     schemaVersion,
-    watcher: shapes.watcherCurrency,
+    watcher: shapes.readSyncStatus,
     total: count.describe('The models that have it open.'),
     held: count.describe('Those that the finding blocks, or for which the gap is required.'),
     finding: shapes.finding.optional().describe('As the first model has it.'),
@@ -63,7 +63,7 @@ const answer = shapes.component(
       )
       .optional()
       .describe(
-        `What has become of it for the models that lost it in recent diffs (${MOST_RECENT_DIFFS} at most), latest first. While others have it open, it is left out until those diffs are read.`,
+        `What has become of it for the models that lost it in recent diffs (${MAX_RECENT_DIFFS} at most), latest first. While others have it open, it is left out until those diffs are read.`,
       ),
   }),
 );
@@ -150,13 +150,13 @@ async function describeCause(view: WatcherView, question: Question): Promise<Cau
 
   return {
     schemaVersion: 1,
-    watcher: await watcherCurrency(state),
+    watcher: await readSyncStatus(state),
     total: rows.length,
     held: hits.filter(({ weight }) => weight >= HOLDS).length,
     [type]: first?.remark,
     owners: first && (await ownersAt(view, first.remark)),
     origin: first && (await originOf(state, first.model, first.remark)),
-    modelOwners: facetsOf(rows).owner.slice(0, MOST_NAMED),
+    modelOwners: facetsOf(rows).owner.slice(0, MAX_NAMED),
     models: page.flatMap(({ urn: model, name, verdict, owners }, i) => {
       const found = onPage[i];
       if (!found) return [];
@@ -177,16 +177,16 @@ async function describeCause(view: WatcherView, question: Question): Promise<Cau
 /** A gap does not carry them. DataHub may have to be asked, and its silence must cost the answer no more than this. */
 async function ownersAt(view: WatcherView, remark: Finding | Gap): Promise<Owners | undefined> {
   if ('severity' in remark) return remark.owners;
-  const reader = new CatalogReader(view.catalog(AbortSignal.timeout(LONGEST_LOOK_UP_MS)));
+  const reader = new CatalogReader(view.catalog(AbortSignal.timeout(MAX_LOOK_UP_MS)));
   const found = reader.settle(() => ownersOf(reader, remark.subject)).catch(() => undefined);
-  return Promise.race([found, sleep(LONGEST_LOOK_UP_MS, undefined, { ref: false })]);
+  return Promise.race([found, sleep(MAX_LOOK_UP_MS, undefined, { ref: false })]);
 }
 
 /** An edit off the path is not blamed, since it may only have come at the same moment. */
 async function originOf(state: State, model: string, remark: Finding | Gap): Promise<CauseAnswer['origin']> {
   const isThis = ({ rule, kind, subject, waived }: Finding | Gap): boolean =>
     !waived && rule === remark.rule && kind === remark.kind && subject === remark.subject;
-  const history = await historyOf(state, model, MOST_HISTORY);
+  const history = await historyOf(state, model, MAX_HISTORY);
   const diff = history.findLast(({ diff: { findings, gaps } }) =>
     [...findings.added, ...gaps.added].some(isThis),
   )?.diff;
@@ -215,7 +215,7 @@ async function endedFor(
     alike.slice(0, 1).map(({ outcome, time, remark: { message } }) => ({
       outcome,
       total: alike.length,
-      models: alike.slice(0, MOST_NAMED).map(({ model }) => model),
+      models: alike.slice(0, MAX_NAMED).map(({ model }) => model),
       time,
       message,
     })),

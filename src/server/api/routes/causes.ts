@@ -4,7 +4,7 @@ import { sortedUnique } from '../../../core/support/collections.ts';
 import { mapping } from '../../../core/support/schemas.ts';
 import { shortName } from '../../../core/urn/urn.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { watcherCurrency } from '../../../watcher/sync-status.ts';
+import { readSyncStatus } from '../../../watcher/sync-status.ts';
 import { rankCauses, rankMissingLinks } from '../fleet-causes.ts';
 import { wordsTest } from '../fleet-search.ts';
 import type { FleetRow } from '../fleet.ts';
@@ -15,7 +15,7 @@ const paging = { limit: pageSize(50, 200), offset };
 
 const ranking = {
   schemaVersion,
-  watcher: shapes.watcherCurrency,
+  watcher: shapes.readSyncStatus,
   fleet: z
     .object({ models: count, withGaps: count.describe('Those with an open gap, which may hide findings.') })
     .describe('The models with a verdict.'),
@@ -70,7 +70,7 @@ export const listCauses = defineRoute({
     const samples = await readVerdicts(state, sortedUnique(page.map(({ sample }) => sample)));
     return {
       schemaVersion: 1,
-      watcher: await watcherCurrency(state),
+      watcher: await readSyncStatus(state),
       fleet: sizeOf(rows),
       total: matching.length,
       rules: sortedUnique(new Set(all.map((cause) => cause.rule))),
@@ -107,7 +107,7 @@ export const listMissingLinks = defineRoute({
     );
     return {
       schemaVersion: 1,
-      watcher: await watcherCurrency(state),
+      watcher: await readSyncStatus(state),
       fleet: sizeOf(rows),
       total: matching.length,
       rules: sortedUnique(new Set(all.flatMap(({ rules }) => rules))),

@@ -18,7 +18,7 @@ import type { State } from '../../../store/state.ts';
 import { listOverrides, revokeOverride } from '../../../store/stored-overrides.ts';
 import { listWaivers, revokeWaiver } from '../../../store/stored-waivers.ts';
 import { grantOverrides, grantWaivers } from '../../../watcher/grants.ts';
-import { Refusal } from '../refusal.ts';
+import { HttpError } from '../http-error.ts';
 import { type Route, defineRoute } from '../route.ts';
 
 const status = z.enum(['active', 'expired', 'revoked']);
@@ -93,7 +93,7 @@ function routesOf<Stored extends GrantStatus, Request>(family: Family<Stored, Re
       answer,
       async handle({ params: { id }, body, watcher: { state, audit } }) {
         const revoked = await family.revoke(state, audit, id, body);
-        if (!revoked) throw new Refusal(404, `No stored ${noun} has the id ${id}.`);
+        if (!revoked) throw new HttpError(404, `No stored ${noun} has the id ${id}.`);
         return listing([revoked]);
       },
     }),

@@ -8,7 +8,7 @@ import { DECISIONS, EVIDENCE_STATUSES } from '../../../commands/impact/report.ts
 import { mapping } from '../../../core/support/schemas.ts';
 import { storedWaivers } from '../../../store/stored-waivers.ts';
 import { allModels, readersOf } from '../../../store/verdicts.ts';
-import { CatchUp, modelCurrencies } from '../../../watcher/sync-status.ts';
+import { CatchUp, modelSyncStatuses } from '../../../watcher/sync-status.ts';
 import { defineRoute } from '../route.ts';
 
 const { component, count, instant, schemaVersion, severity, text, texts, verdict, verdictChange } = shapes;
@@ -57,7 +57,7 @@ const impactReport = z.object({
     factors: z.array(z.object({ factor: text, count, each: count, most: count, points: count })),
   }),
   advice: z.object({ validation: texts, migration: texts, rollback: texts }),
-  watcher: shapes.watcherCurrency,
+  watcher: shapes.readSyncStatus,
 });
 
 export const assessChange = defineRoute({
@@ -89,7 +89,7 @@ export const assessChange = defineRoute({
       ]);
       const modelsReading = async (urns: readonly string[]): Promise<string[]> => {
         // What a model that is yet to be gated will read is not recorded.
-        const currencies = await modelCurrencies(state, models, watcher);
+        const currencies = await modelSyncStatuses(state, models, watcher);
         const readers = await readersOf(state, urns);
         return [...new Set([...models.filter((_, i) => !currencies[i]?.current), ...readers])];
       };

@@ -5,8 +5,8 @@ import { applyOverrides } from '../../../core/gate/overrides.ts';
 import { listOf } from '../../../core/support/collections.ts';
 import { storedOverrides } from '../../../store/stored-overrides.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { WatcherBehind, watcherCurrency } from '../../../watcher/sync-status.ts';
-import { orNotFound } from '../refusal.ts';
+import { WatcherBehind, readSyncStatus } from '../../../watcher/sync-status.ts';
+import { orNotFound } from '../http-error.ts';
 import { defineRoute } from '../route.ts';
 
 export const getLineage = defineRoute({
@@ -19,7 +19,7 @@ export const getLineage = defineRoute({
   answer: modelLineage,
   async handle({ params, watcher: view, signal }) {
     const { state } = view;
-    const watcher = await watcherCurrency(state);
+    const watcher = await readSyncStatus(state);
     // A half-loaded mirror lacks jobs and siblings, and would show tables as sources that are none.
     if (watcher.rebuilding) throw new WatcherBehind(watcher.reasons);
     const model = await orNotFound(() => view.versionNamed(params.model, signal));

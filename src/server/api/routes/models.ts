@@ -5,11 +5,11 @@ import { mapping } from '../../../core/support/schemas.ts';
 import { isModel } from '../../../core/urn/urn.ts';
 import { diffsById, historyIdsOf } from '../../../store/diff-stream.ts';
 import { allModels, readVerdicts } from '../../../store/verdicts.ts';
-import { WatcherBehind, modelCurrencies, watcherCurrency } from '../../../watcher/sync-status.ts';
+import { WatcherBehind, modelSyncStatuses, readSyncStatus } from '../../../watcher/sync-status.ts';
 import { diffId } from '../diff-events.ts';
 import { facetsOf, filterFleet } from '../fleet-search.ts';
 import { sortKeyOf } from '../fleet.ts';
-import { Refusal, orNotFound } from '../refusal.ts';
+import { HttpError, orNotFound } from '../http-error.ts';
 import { defineRoute } from '../route.ts';
 
 const { count, instant, named, pageSize, repeatable, schemaVersion, text, texts } = shapes;
@@ -36,7 +36,7 @@ export const listModels = defineRoute({
   }),
   answer: z.object({
     schemaVersion,
-    watcher: shapes.watcherCurrency,
+    watcher: shapes.readSyncStatus,
     total: count.describe('The models that match, on all pages.'),
     models: z.array(
       z.object({
@@ -70,9 +70,9 @@ export const listModels = defineRoute({
     const page = start < 0 ? [] : matching.slice(start, start + limit);
     const last = page.at(-1);
 
-    const watcher = await watcherCurrency(state);
+    const watcher = await readSyncStatus(state);
     const urns = page.map(({ urn }) => urn);
-    const currencies = await modelCurrencies(state, urns, watcher);
+    const currencies = await modelSyncStatuses(state, urns, watcher);
     return {
       schemaVersion: 1,
       watcher,
@@ -99,7 +99,7 @@ export const getModel = defineRoute({
   params: ofModel,
   answer: z.object({
     schemaVersion,
-    watcher: shapes.watcherCurrency,
+    watcher: shapes.readSyncStatus,
     currency: shapes.modelCurrency,
     changedAt: instant.nullable(),
     policyHash: text.optional(),
@@ -107,19 +107,19 @@ export const getModel = defineRoute({
   }),
   async handle({ params: { model: name }, watcher: view, signal }) {
     const { state } = view;
-    const watcher = await watcherCurrency(state);
+    const watcher = await readSyncStatus(state);
     const urn = isModel(name)
       ? name
       : await orNotFound(async () => findModel(await view.gating(signal), await allModels(state), name)).catch(
           (error: unknown) => Promise.reject(watcher.rebuilding ? new WatcherBehind(watcher.reasons) : error),
         );
     // Before the verdict, so that one committed in between is not vouched for while its predecessor is shown.
-    const [currency] = await modelCurrencies(state, [urn], watcher);
+    const [currency] = await modelSyncStatuses(state, [urn], watcher);
     const [stored] = await readVerdicts(state, [urn]);
     if (!stored?.report || !currency) {
       if (watcher.rebuilding || currency?.pending) throw new WatcherBehind([`it has yet to gate ${name}`]);
       await orNotFound(() => view.versionNamed(urn, signal));
-      throw new Refusal(404, `The watcher keeps no verdict on ${name}, which is deleted or out of scope.`);
+      throw new HttpError(404, `The watcher keeps no verdict on ${name}, which is deleted or out of scope.`);
     }
     const { report, policyHash, lastChange } = stored;
     return {

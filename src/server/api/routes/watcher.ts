@@ -3,11 +3,11 @@ import { count, hidden, schemaVersion, text, texts, watcherSight } from '../../.
 import { failingModels } from '../../../store/backlog.ts';
 import { readHidden } from '../../../store/hidden.ts';
 import { countOverdue } from '../../../store/overdue.ts';
-import { watcherCurrency } from '../../../watcher/sync-status.ts';
+import { readSyncStatus } from '../../../watcher/sync-status.ts';
 import { defineRoute } from '../route.ts';
 
 const OVERDUE_AFTER_S = 30;
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
 const answer = z.object({
   schemaVersion,
@@ -16,7 +16,7 @@ const answer = z.object({
   gates: z
     .object({
       failing: count.describe('Models whose last gate failed.'),
-      failingModels: texts.describe(`The ${MOST_NAMED} that have failed for longest.`),
+      failingModels: texts.describe(`The ${MAX_NAMED} that have failed for longest.`),
       overdue: count.describe(`Models that have waited more than ${OVERDUE_AFTER_S} s for their turn.`),
     })
     .describe('Their verdicts may be out of date even while the watcher is current.'),
@@ -35,12 +35,12 @@ export const getWatcher = defineRoute({
   async handle({ watcher: view }) {
     const { state } = view;
     const [currency, unlisted, overdue, failing] = await Promise.all([
-      watcherCurrency(state),
+      readSyncStatus(state),
       readHidden(state),
       countOverdue(state, Date.now() - 1000 * OVERDUE_AFTER_S),
       failingModels(state),
     ]);
-    const gates = { failing: failing.length, failingModels: failing.slice(0, MOST_NAMED), overdue };
+    const gates = { failing: failing.length, failingModels: failing.slice(0, MAX_NAMED), overdue };
     const withheld = unlisted.map(({ type }) => type);
     return {
       schemaVersion: 1,

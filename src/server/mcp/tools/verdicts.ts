@@ -10,8 +10,8 @@ import { shortName } from '../../../core/urn/urn.ts';
 import { baselineNote, causesOf, ownersToAsk, shortPath, tally, worstFirst } from '../../../reports/digest.ts';
 import { defineTool, modelName, modelNames, offset } from '../tool.ts';
 
-const MOST_HOPS = 12;
-const MOST_CAUSES = 10;
+const MAX_HOPS = 12;
+const MAX_CAUSES = 10;
 
 const MEANINGS = {
   block: 'a finding is grave enough to block',
@@ -29,7 +29,7 @@ function verdictSentences(report: CheckReport): string[] {
 }
 
 export function pathText(path: readonly string[] | undefined): string | undefined {
-  return path && shortPath(path, MOST_HOPS).join(' → ');
+  return path && shortPath(path, MAX_HOPS).join(' → ');
 }
 
 export function briefFinding(finding: Finding): object {
@@ -85,7 +85,7 @@ export const checkTool = defineTool({
           ...openCounts(model),
         })),
         gravestCauses: causes
-          .slice(0, MOST_CAUSES)
+          .slice(0, MAX_CAUSES)
           .map(({ finding: { rule, kind, severity, subject }, models: hit }) => ({
             rule,
             kind,
@@ -94,7 +94,7 @@ export const checkTool = defineTool({
             models: hit.length,
           })),
         watcherDiffers: report.watcherDiffers?.map(({ message }) => message),
-        missingMost: report.coverage.slice(0, MOST_CAUSES),
+        missingMost: report.coverage.slice(0, MAX_CAUSES),
         overrides: report.overrides.map(({ model, status, by, expires }) => ({ model, status, by, expires })),
       },
     };

@@ -13,7 +13,7 @@ import { type ViewProps, amended, picked, useTitle } from '../router.ts';
 import { useAnswer } from '../use-answer.ts';
 import { Endings } from './cause-endings.tsx';
 
-const MOST_OWNERS = 4;
+const MAX_OWNERS = 4;
 const COLUMNS = { Verdict: 'tight', Model: '', Owner: 'minor', 'Served at': 'optional' };
 
 const OWNED_THROUGH: Record<OwnerSource, string> = {
@@ -134,10 +134,10 @@ function Summary({ cause, isOfEachModel }: { cause: CauseAnswer; isOfEachModel: 
       <Panel title="Whom to ask">
         {owners && <p class="cause-people">{printable(owners.names.join(', '))}</p>}
         {!isOfEachModel && <p class="muted">{owners ? OWNED_THROUGH[owners.source] : 'No owner of it is known.'}</p>}
-        <h3>Who owns {modelOwners.length > MOST_OWNERS ? 'most of ' : ''}the models</h3>
+        <h3>Who owns {modelOwners.length > MAX_OWNERS ? 'most of ' : ''}the models</h3>
         {modelOwners.length === 0 && <p class="muted">Nobody.</p>}
         <ul class="cause-owners">
-          {modelOwners.slice(0, MOST_OWNERS).map(({ value, name, models }) => (
+          {modelOwners.slice(0, MAX_OWNERS).map(({ value, name, models }) => (
             <li key={value}>
               {printable(name)} <span class="muted">{counted(models, 'model')}</span>
             </li>

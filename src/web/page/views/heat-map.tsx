@@ -7,7 +7,7 @@ import { PAGE_SIZE, Pager, pagingByOffset } from '../parts/listing.tsx';
 import { ModelLink, Name, figure, nameFor } from '../parts/words.tsx';
 import { type ViewProps, amended, navigate } from '../router.ts';
 
-const MOST_LABELS = 40;
+const MAX_LABELS = 40;
 
 const MEANINGS: Record<MatrixResult, string> = {
   direct: 'The input is the label, or descends from it.',
@@ -29,7 +29,7 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
   const grid = useMemo(() => gridOf(matrix), [matrix]);
   const offset = Number(query.get('offset')) || 0;
   const features = grid.features.slice(offset, offset + PAGE_SIZE);
-  const labels = grid.labels.slice(0, MOST_LABELS);
+  const labels = grid.labels.slice(0, MAX_LABELS);
   const feature = grid.features.find(({ urn }) => urn === query.get('feature'));
   const label = grid.labels.find(({ urn }) => urn === query.get('label'));
 
@@ -153,9 +153,9 @@ function Key({ matrix: { counts, omitted, labels } }: { matrix: Matrix }): JSX.E
         </li>
       </ul>
       {omitted > 0 && <p class="muted">The {figure(omitted)} mildest cells are left out, and drawn empty.</p>}
-      {labels.length > MOST_LABELS && (
+      {labels.length > MAX_LABELS && (
         <p class="muted">
-          Of {figure(labels.length)} labels, the {MOST_LABELS} with the worst results are drawn.{' '}
+          Of {figure(labels.length)} labels, the {MAX_LABELS} with the worst results are drawn.{' '}
           <code>regate matrix --format csv</code> lists all.
         </p>
       )}

@@ -11,12 +11,12 @@ import { type ViewProps, picked } from '../router.ts';
 import { useAnswer } from '../use-answer.ts';
 import { HeatMap } from './heat-map.tsx';
 
-const MOST_MODELS = 25;
+const MAX_MODELS = 25;
 /** The server works out one matrix at a time, for all its readers. */
 const REST_MS = 15_000;
 
 export function MatrixView({ query }: ViewProps): JSX.Element {
-  const fleet = useAnswer<FleetAnswer>(`/models${queryOf({ ...picked(query, MODEL_FILTERS), limit: MOST_MODELS })}`);
+  const fleet = useAnswer<FleetAnswer>(`/models${queryOf({ ...picked(query, MODEL_FILTERS), limit: MAX_MODELS })}`);
   const facets = fleet.value?.facets;
   return (
     <>

@@ -5,7 +5,7 @@ import type { ModelReport } from '../../../core/gate/report.ts';
 import { encodeUrn } from '../../../core/urn/urn.ts';
 import { addressOf, queryOf } from '../../../reports/page-addresses.ts';
 import type { Diff } from '../../../store/diff-stream.ts';
-import type { ModelCurrency } from '../../../watcher/sync-status.ts';
+import type { ModelSyncStatus } from '../../../watcher/sync-status.ts';
 import { LiveModelView } from '../../report/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../report/model-view.tsx';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';
@@ -16,11 +16,11 @@ import { type Answer, useAnswer } from '../use-answer.ts';
 
 /** The graph walks the whole lineage on the server, and a busy model is gated many times a minute. */
 const GRAPH_REST_MS = 3000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 interface ModelAnswer {
   model: ModelReport;
-  currency: ModelCurrency;
+  currency: ModelSyncStatus;
   changedAt: string | null;
 }
 
@@ -115,7 +115,7 @@ function useExpiring(overrides: readonly CitedOverride[] = []): CitedOverride[] 
   const soonest = Math.min(...overrides.map(({ expires }) => Date.parse(expires)).filter((end) => end > now));
   useEffect(() => {
     if (soonest === Infinity) return undefined;
-    const timer = setTimeout(() => wake(Date.now()), Math.min(soonest - Date.now(), LONGEST_TIMER_MS));
+    const timer = setTimeout(() => wake(Date.now()), Math.min(soonest - Date.now(), MAX_TIMER_MS));
     return () => clearTimeout(timer);
   }, [soonest, lastWaking]);
   return overrides.map((each) => (Date.parse(each.expires) <= now ? { ...each, status: 'expired' } : each));

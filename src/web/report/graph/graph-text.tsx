@@ -7,7 +7,7 @@ import type { Folded } from './fold.ts';
 import type { Scene, SceneNode } from './scene.ts';
 import { describeGroup } from './shapes.tsx';
 
-const MOST_NAMES = 50;
+const MAX_NAMES = 50;
 
 /** What the picture says, for a screen reader and for the names that it had to shorten. */
 export function GraphText({
@@ -23,7 +23,7 @@ export function GraphText({
     printable(
       listSome(
         [...nodes].map(({ urn }) => shortName(urn)),
-        MOST_NAMES,
+        MAX_NAMES,
       ),
     );
   return (

@@ -4,9 +4,9 @@ import type { Box, Line, Picture, Port } from './picture.ts';
 export const SIZES = { width: 184, header: 44, row: 20, footer: 4, stub: 30, rankGap: 44, boxGap: 22, margin: 20 };
 /** Of the graph on a laptop's screen. */
 export const USUAL_WIDTH = 1320;
-const MOST_SPREAD = 64;
+const MAX_SPREAD = 64;
 /** dagre's time grows with the ranks that its edges span. Further lines are drawn between boxes that the first have placed. */
-const MOST_SPANS = 400;
+const MAX_SPANS = 400;
 
 export interface Point {
   x: number;
@@ -56,7 +56,7 @@ export function layOut({ boxes, lines, focus, light }: Picture): Drawing {
   const gaps = Math.round((size.width - 2 * margin - width) / (width + rankGap));
   // A drawing with few columns spreads them, so that the lines between them can be told apart.
   const room = USUAL_WIDTH - size.width;
-  const spread = gaps > 0 ? Math.max(0, Math.min(MOST_SPREAD, Math.floor(room / gaps))) : 0;
+  const spread = gaps > 0 ? Math.max(0, Math.min(MAX_SPREAD, Math.floor(room / gaps))) : 0;
   /** From one of dagre's centres to the left end of its column. Upside down, since dagre puts the first edges lowest. */
   const leftOf = ({ x, y }: Point): Point => {
     const column = Math.round((x - margin - width / 2) / (width + rankGap));
@@ -130,6 +130,6 @@ function affordable(pairs: readonly (readonly [number, number])[], boxes: number
   };
   let spans = 0;
   return distinct.filter(
-    ([from, to]) => (spans += Math.abs(depthOf(from) - depthOf(to))) <= MOST_SPANS || onward[from]?.[0] === to,
+    ([from, to]) => (spans += Math.abs(depthOf(from) - depthOf(to))) <= MAX_SPANS || onward[from]?.[0] === to,
   );
 }

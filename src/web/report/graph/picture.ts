@@ -5,7 +5,7 @@ import { breaksLineage } from '../remarks.ts';
 import type { Folded, Group } from './fold.ts';
 import type { Hop, Scene, SceneNode, Trail } from './scene.ts';
 
-const MOST_ROWS = 6;
+const MAX_ROWS = 6;
 
 export interface Row {
   id: string;
@@ -56,7 +56,7 @@ export function pictureOf(scene: Scene, folded: Folded, chosen?: Trail): Picture
 
   for (const node of scene.nodes.filter((each) => folded.shown.has(each))) {
     const all = [...(rows.get(node)?.values() ?? [])];
-    const kept = all.filter((row, i) => i < MOST_ROWS || all.length === MOST_ROWS + 1 || row.isLit);
+    const kept = all.filter((row, i) => i < MAX_ROWS || all.length === MAX_ROWS + 1 || row.isLit);
     const box: Box = {
       id: node.urn,
       kind: 'node',

@@ -7,7 +7,7 @@ import { WatcherBehind } from '../../watcher/sync-status.ts';
 type Status = 400 | 401 | 403 | 404 | 405 | 413 | 415 | 429 | 500 | 502 | 503;
 
 /** A request that is not answered, with the sentence that says why. */
-export class Refusal extends SetupError {
+export class HttpError extends SetupError {
   readonly status: Status;
   readonly headers: Record<string, string>;
 
@@ -19,13 +19,13 @@ export class Refusal extends SetupError {
 }
 
 /** Undefined for a fault of regate's own. */
-export function refusalOf(error: unknown): Refusal | undefined {
-  if (error instanceof Refusal) return error;
+export function refusalOf(error: unknown): HttpError | undefined {
+  if (error instanceof HttpError) return error;
   if (error instanceof AuditLogError) return undefined;
-  if (error instanceof WatcherBehind) return new Refusal(503, error.message);
-  if (error instanceof StateLost) return new Refusal(503, `${error.message}, and the watcher is starting again.`);
-  if (error instanceof GmsError) return new Refusal(502, error.message);
-  return error instanceof SetupError ? new Refusal(400, error.message) : undefined;
+  if (error instanceof WatcherBehind) return new HttpError(503, error.message);
+  if (error instanceof StateLost) return new HttpError(503, `${error.message}, and the watcher is starting again.`);
+  if (error instanceof GmsError) return new HttpError(502, error.message);
+  return error instanceof SetupError ? new HttpError(400, error.message) : undefined;
 }
 
 /** For a look-up by name, whose complaint is that there is no such thing. */
@@ -34,6 +34,6 @@ export async function orNotFound<T>(find: () => T | Promise<T>): Promise<T> {
     return await find();
   } catch (error) {
     const refusal = refusalOf(error);
-    throw refusal?.status === 400 ? new Refusal(404, refusal.message) : error;
+    throw refusal?.status === 400 ? new HttpError(404, refusal.message) : error;
   }
 }

@@ -1,0 +1,61 @@
+import { aspectsFetched, isTimeseries, keyAspectOf } from '../../core/facts/aspects.ts';
+import { slotName } from '../../core/facts/entity.ts';
+import { type FactUpdate, type Projection, projectStored } from '../../core/facts/project.ts';
+import { entityTypeOf, isDbt } from '../../core/urn/urn.ts';
+import { fetchLastBuild } from './builds.ts';
+import { Gms, type StoredEntity } from './client.ts';
+
+/** The newest point by report time may be an ALTER, a backfill or one partition's, so more of them are read. */
+const TIMESERIES_DEPTH = {
+  operation: { sortField: 'lastUpdatedTimestamp', limit: 100 },
+  assertionRunEvent: { sortField: 'timestampMillis', limit: 1000 },
+};
+
+const MAX_PAGES_OF_RESULTS = 20;
+
+/**
+ * The point that came with the entity, if it is a write or a pass of the whole table, and the fact `partialPoints`. A dbt
+ * node needs none, since its table's writes usually make its builds irrelevant. Undefined if more must be read.
+ */
+export function newestPoints({ urn, aspects }: StoredEntity, projection: Projection): FactUpdate[] | undefined {
+  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
+  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return undefined;
+  const points = pointsIn(urn, name, projection, aspects.has(name) ? [aspects.get(name)?.value] : []);
+  const isGoodNews = points.some(
+    ({ slot, fact }) => slot === 'operation' || (slot === slotName(name, '') && fact === 'SUCCESS'),
+  );
+  return isGoodNews || isDbt(urn)
+    ? [...points, { holder: urn, slot: 'partialPoints', fact: true, edges: [] }]
+    : undefined;
+}
+
+/** Every point of an entity that can bear on a verdict, a dbt node's last build included. */
+export async function fetchAllPoints(gms: Gms, entity: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
+  return (await Promise.all([fetchPoints(gms, entity, projection), fetchLastBuild(gms, entity, projection)])).flat();
+}
+
+async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
+  // A batch leaves the aspect out if the index fails, as if there were no point. Only the aspect's own route tells which.
+  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
+  // The index goes on serving an erased entity's points for a while.
+  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
+  const { sortField, limit } = TIMESERIES_DEPTH[name as keyof typeof TIMESERIES_DEPTH];
+  const updates = pointsIn(urn, name, projection, aspects.has(name) ? [aspects.get(name)?.value] : []);
+  for (let pages = 0, until: number | undefined; pages < MAX_PAGES_OF_RESULTS; pages++) {
+    const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
+    updates.push(...pointsIn(urn, name, projection, points));
+    // An older point still stands if it is another partition's, or if these were all upkeep or skipped tests.
+    const isSettled = updates.length > 0 && updates.every(({ slot }) => slot === name || slot === slotName(name, ''));
+    const oldest = (points.at(-1) as Record<string, number> | undefined)?.[sortField];
+    if (points.length < limit || isSettled || oldest === undefined || oldest === until) break;
+    // Each ingestion reports the same operation again, so those of one instant may fill any number of pages.
+    until = name === 'operation' ? oldest - 1 : oldest;
+  }
+  return updates;
+}
+
+function pointsIn(urn: string, name: string, projection: Projection, values: readonly unknown[]): FactUpdate[] {
+  return values
+    .flatMap((value) => projectStored(urn, name, value, projection))
+    .filter(({ rank }) => rank !== undefined);
+}
