@@ -7,7 +7,7 @@ import { bundleForNode } from './bundle-node.ts';
 await bundleForNode(process.cwd());
 
 const { outputFiles, metafile } = await build({
-  entryPoints: { page: 'src/web/page/main.tsx', report: 'src/web/report/browser.tsx' },
+  entryPoints: { page: 'src/web/page/main.tsx', report: 'src/web/report/browser/main.tsx' },
   outdir: 'dist/browser',
   bundle: true,
   minify: true,

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { selector } from '../src/core/facts/selector.ts';
 import { policySchema } from '../src/core/policy/policy.ts';
 import { severity } from '../src/core/policy/rule-schema.ts';
-import { BUILT_IN_RULES } from '../src/core/rules/index.ts';
+import { BUILT_IN_RULES } from '../src/core/rules/built-in/index.ts';
 import { word, writtenForms } from '../src/core/support/schemas.ts';
 
 export const SCHEMA_FILE = fileURLToPath(new URL('../config/policy.schema.json', import.meta.url));

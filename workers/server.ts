@@ -53,7 +53,7 @@ export async function startServer({
     let api: Promise<Handler> | undefined;
     // Loaded at the first request, so that a watcher whose API nobody uses does not pay for it.
     const serveApi: Handler = async (request, response) => {
-      api ??= import('../src/server/api/app.ts').then(({ apiHandler }) =>
+      api ??= import('../src/server/api-app.ts').then(({ apiHandler }) =>
         apiHandler({ settings, address: server.address, currentState: () => monitor.state, log }),
       );
       return (await api)(request, response);

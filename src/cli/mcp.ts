@@ -3,7 +3,7 @@ import { openCatalog } from '../commands/common/open-catalog.ts';
 import { policyOf, readConfiguration } from '../config/config.ts';
 import { values } from '../config/values.ts';
 import { SetupError } from '../core/support/errors.ts';
-import type { ToolOptions } from '../server/mcp/serve.ts';
+import type { ToolOptions } from '../server/serve-mcp.ts';
 import { withSourceOptions } from './options.ts';
 import { warn } from './output.ts';
 
@@ -13,7 +13,7 @@ export function addMcpCommand(program: Command): void {
     .option('--server <url>', 'ask a running watcher, with REGATE_API_TOKEN, so that its waivers and baselines count')
     .action(async (options: ToolOptions) => {
       // Loaded only now, so that `check` does not pay for the SDK.
-      const { serveTools, takeStandardOutput } = await import('../server/mcp/serve.ts');
+      const { serveTools, takeStandardOutput } = await import('../server/serve-mcp.ts');
       const output = takeStandardOutput();
       // A wrong file stops the start. DataHub is not asked until a tool is called, since it may come back.
       if (options.server !== undefined) await checkServerOptions(options);

@@ -11,7 +11,7 @@ import { readConfiguration, watchSettingsOf } from '../../src/config/config.ts';
 import { loadPolicy } from '../../src/config/policy/load.ts';
 import { AspectHistory } from '../../src/datahub/gms/aspect-history.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
-import { apiHandler } from '../../src/server/api/app.ts';
+import { apiHandler } from '../../src/server/api-app.ts';
 import { streamDiffs } from '../../src/server/api/diff-events.ts';
 import { DiffFeed } from '../../src/server/api/diff-feed.ts';
 import { Fleet } from '../../src/server/api/fleet.ts';

@@ -169,3 +169,10 @@ test('a key given in place of its file is not printed', async () => {
       'regate: --key takes the name of a file, not a key.\n',
     );
 });
+
+test('what is signed is canonical JSON, so that any other tool can verify it', () => {
+  const text = '{"\uFB33":1E21,"\u{1F600}":"\\u000F/","9":[4.50,-0],"10":{"b":null,"__proto__":1},"signature":"x"}';
+  expect(signedBytesOf(JSON.parse(text)).toString()).toBe(
+    '{"10":{"__proto__":1,"b":null},"9":[4.5,0],"\u{1F600}":"\\u000f/","\uFB33":1e+21}',
+  );
+});

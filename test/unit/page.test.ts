@@ -11,8 +11,8 @@ import { pageLink } from '../../src/reports/page-addresses.ts';
 import { rankCauses } from '../../src/server/api/fleet-causes.ts';
 import type { FleetRow } from '../../src/server/api/fleet.ts';
 import { presentOutcome, stepOf } from '../../src/server/api/recent-endings.ts';
-import { Api } from '../../src/web/page/api.ts';
-import { type LiveState, followWatcher } from '../../src/web/page/live.ts';
+import { Api } from '../../src/web/page/state/api.ts';
+import { type LiveState, followWatcher } from '../../src/web/page/state/live.ts';
 import { churn, gate, healthy, mart, raw } from '../support/gate.ts';
 import { amountIsPii } from '../support/live-estate.ts';
 

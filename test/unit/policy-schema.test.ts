@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { SCHEMA_FILE, policyJsonSchema } from '../../dev/policy-schema.ts';
 import { loadPolicy } from '../../src/config/policy/load.ts';
-import { BUILT_IN_RULES } from '../../src/core/rules/index.ts';
+import { BUILT_IN_RULES } from '../../src/core/rules/built-in/index.ts';
 import { kindsOf } from '../../src/core/rules/rule.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 

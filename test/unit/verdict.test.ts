@@ -24,7 +24,7 @@ import { diffReports } from '../../src/core/gate/diff.ts';
 import { worstVerdict } from '../../src/core/gate/report.ts';
 import { runRule } from '../../src/core/gate/run-rule.ts';
 import { traceLineage } from '../../src/core/lineage/lineage.ts';
-import { pii } from '../../src/core/rules/pii.ts';
+import { pii } from '../../src/core/rules/built-in/pii.ts';
 import {
   DAY,
   NOW,

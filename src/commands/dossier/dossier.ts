@@ -1,7 +1,7 @@
 import { type KeyObject, createPublicKey, sign } from 'node:crypto';
+import { stringify as canonicalJson } from 'safe-stable-stringify';
 import type { CheckReport } from '../../core/gate/check-models.ts';
 import type { CitedWaiver, ModelReport } from '../../core/gate/report.ts';
-import { canonicalJson } from '../../core/support/canonical-json.ts';
 import { VERSION } from '../../util/version.ts';
 import { derOf } from './keys.ts';
 
@@ -54,5 +54,6 @@ export function signDossier(report: CheckReport, model: ModelReport, privateKey:
 }
 
 export function signedBytesOf(dossier: object): Buffer {
-  return Buffer.from(canonicalJson({ ...dossier, signature: undefined }));
+  const unsigned: object = { ...dossier, signature: undefined };
+  return Buffer.from(canonicalJson(unsigned));
 }

@@ -5,7 +5,7 @@ import { namesOf } from '../../core/facts/labels.ts';
 import { ownersOf } from '../../core/facts/owners.ts';
 import { siblingsOf } from '../../core/facts/siblings.ts';
 import { type WalkLimits, jobLineageInto, ownLineageOf } from '../../core/lineage/walk.ts';
-import { unreadableGap } from '../../core/rules/lineage.ts';
+import { unreadableGap } from '../../core/rules/built-in/lineage.ts';
 import {
   compareText,
   distinctBy,

@@ -3,8 +3,8 @@ import { type Entity, isIngested, isUnreadable } from '../../core/facts/entity.t
 import { siblingsOf } from '../../core/facts/siblings.ts';
 import { type Gap, type ModelReport, identityOf } from '../../core/gate/report.ts';
 import { type WalkLimits, walkUpstream } from '../../core/lineage/walk.ts';
-import { unreadableGap } from '../../core/rules/lineage.ts';
-import { schemaDrift } from '../../core/rules/schema-drift.ts';
+import { unreadableGap } from '../../core/rules/built-in/lineage.ts';
+import { schemaDrift } from '../../core/rules/built-in/schema-drift.ts';
 import { distinctBy, getOrCreate, groupBy } from '../../core/support/collections.ts';
 import { listSome, plural } from '../../core/support/text.ts';
 import { isDataset, shortName, tableOrSelf } from '../../core/urn/urn.ts';

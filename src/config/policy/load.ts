@@ -6,7 +6,7 @@ import { type CustomRule, customRules, customRulesOfAFile, ruleOf } from '../../
 import { merge } from '../../core/policy/merge.ts';
 import { type LoadedPolicy, type PolicyDocument, policySchema } from '../../core/policy/policy.ts';
 import { expandRuleShorthand } from '../../core/policy/rule-schema.ts';
-import { BUILT_IN_RULES } from '../../core/rules/index.ts';
+import { BUILT_IN_RULES } from '../../core/rules/built-in/index.ts';
 import type { Rule } from '../../core/rules/rule.ts';
 import { isRecord } from '../../core/support/collections.ts';
 import { digestOf } from '../../core/support/digest.ts';

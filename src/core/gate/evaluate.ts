@@ -8,7 +8,7 @@ import { trainingTimeOf } from '../lineage/training-time.ts';
 import { urnOf } from '../lineage/written-names.ts';
 import type { Policy } from '../policy/policy.ts';
 import { countNewer, isInScope, versionsUnder } from '../policy/scope.ts';
-import { lineage as lineageRule, unreadableGap } from '../rules/lineage.ts';
+import { lineage as lineageRule, unreadableGap } from '../rules/built-in/lineage.ts';
 import { type Clock, type Remark, SEVERITIES } from '../rules/rule.ts';
 import { compareText, gather, nonEmpty, sortedUnique } from '../support/collections.ts';
 import { columnUrn } from '../urn/urn.ts';

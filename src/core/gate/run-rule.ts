@@ -5,7 +5,7 @@ import type { Lineage } from '../lineage/lineage.ts';
 import type { Policy } from '../policy/policy.ts';
 import { RuleSettings } from '../policy/rule-settings.ts';
 import { type Waiver, waiverFor } from '../policy/waivers.ts';
-import { BUILT_IN_RULES } from '../rules/index.ts';
+import { BUILT_IN_RULES } from '../rules/built-in/index.ts';
 import {
   type Clock,
   type Remark,

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { BUILT_IN_RULES } from '../rules/built-in/index.ts';
 import { forbiddenLabelRule } from '../rules/custom/forbidden-label.ts';
 import type { CustomRuleFunction } from '../rules/custom/module-api.ts';
 import { moduleRule } from '../rules/custom/module.ts';
 import { ASSET_SETS, requiredMetadataRule } from '../rules/custom/required-metadata.ts';
-import { BUILT_IN_RULES } from '../rules/index.ts';
 import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
 import { severity } from './rule-schema.ts';

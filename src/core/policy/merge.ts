@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BUILT_IN_RULES } from '../rules/index.ts';
+import { BUILT_IN_RULES } from '../rules/built-in/index.ts';
 import { isRecord } from '../support/collections.ts';
 
 /** A rule's list that is empty by default adds up. One with defaults, such as the parts of a model card, is replaced. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { selector } from '../facts/selector.ts';
 import { NAME_FORMS, type WrittenName, parseName } from '../lineage/written-names.ts';
-import { BUILT_IN_RULES } from '../rules/index.ts';
+import { BUILT_IN_RULES } from '../rules/built-in/index.ts';
 import type { Rule } from '../rules/rule.ts';
 import { mapping, oneOf, oneOrMany, word } from '../support/schemas.ts';
 import { REFERENCE_FORMS, type Reference, parseReference } from '../urn/reference.ts';

@@ -1,6 +1,6 @@
 import { isOwnId, isOwnTag, ownTag } from '../../core/facts/own-writes.ts';
 import { WRITABLE_TYPES } from '../../core/policy/write-limits.ts';
-import { BUILT_IN_RULES } from '../../core/rules/index.ts';
+import { BUILT_IN_RULES } from '../../core/rules/built-in/index.ts';
 import { sortedUnique } from '../../core/support/collections.ts';
 import { entityTypeOf } from '../../core/urn/urn.ts';
 import type { Gms } from '../gms/client.ts';

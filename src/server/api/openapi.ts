@@ -3,7 +3,7 @@ import { BASE_PATH, LIMITS } from '../../commands/api/limits.ts';
 import { components, failure } from '../../commands/api/shapes.ts';
 import { getOrCreate } from '../../core/support/collections.ts';
 import { VERSION } from '../../util/version.ts';
-import { AS_WRITTEN, type JsonSchema } from '../json-schema.ts';
+import { AS_WRITTEN, type JsonSchema } from './json-schema.ts';
 import type { Route } from './route.ts';
 
 /** A route as far as the document needs it. One with `events` answers with a stream of them. */

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { canonicalJson } from '../../core/support/canonical-json.ts';
+import { stringify as canonicalJson } from 'safe-stable-stringify';
 
 /** Of what the lines say and not how they spell it, so that a file survives a tool that writes JSON its own way. */
 export class Checksum {

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { Api, type ApiError } from './api.ts';
 import { Frame } from './frame.tsx';
-import { readToken, storeToken } from './token.ts';
+import { Api, type ApiError } from './state/api.ts';
+import { readToken, storeToken } from './state/token.ts';
 import { ApiOff, SignIn } from './views/sign-in.tsx';
 
 /** The page tries the API with what it has, and asks for a token only once that is refused. */

@@ -1,12 +1,12 @@
 import type { FunctionComponent, JSX } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { type View, addressOf } from '../../reports/page-addresses.ts';
-import type { Api } from './api.ts';
 import { Brand } from './parts/brand.tsx';
 import { CurrencyBadge, CurrencyNotices } from './parts/currency.tsx';
 import { Notice } from './parts/states.tsx';
-import { type ViewProps, useQuery, useTitle } from './router.ts';
-import { SessionContext, isCurrent, useNewSession } from './session.ts';
+import type { Api } from './state/api.ts';
+import { type ViewProps, useQuery, useTitle } from './state/router.ts';
+import { SessionContext, isCurrent, useNewSession } from './state/session.ts';
 import { FindingCause, GapCause } from './views/cause.tsx';
 import { Causes } from './views/causes.tsx';
 import { Coverage } from './views/coverage.tsx';

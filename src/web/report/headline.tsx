@@ -3,11 +3,11 @@ import type { Owners } from '../../core/facts/owners.ts';
 import type { Finding, Gap, ModelReport } from '../../core/gate/report.ts';
 import { plural, printable } from '../../core/support/text.ts';
 import { describeOwners, nextStep } from '../../reports/digest.ts';
-import { EntityName } from './entity-name.tsx';
-import { Message } from './message.tsx';
-import { RemarkBadge } from './remark-list.tsx';
-import { gravestFirst } from './remarks.ts';
-import type { ViewContext } from './view-context.ts';
+import { EntityName } from './parts/entity-name.tsx';
+import { Message } from './parts/message.tsx';
+import { RemarkBadge } from './parts/remark-list.tsx';
+import { gravestFirst } from './parts/remarks.ts';
+import type { ViewContext } from './parts/view-context.ts';
 
 /** What decides the verdict, unless nothing is open. */
 export function leadOf(report: ModelReport): Finding | Gap | undefined {

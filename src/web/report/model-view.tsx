@@ -8,17 +8,17 @@ import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
 import { describeModel, describeOverride, describeOwners, ownersToAsk } from '../../reports/digest.ts';
 import type { Diff } from '../../store/diff-stream.ts';
-import { Badge, VerdictBadge } from './badges.tsx';
-import { EntityName, dataHubLink } from './entity-name.tsx';
 import type { FrameProps } from './graph/frame.tsx';
 import { LineageFigure } from './graph/lineage-figure.tsx';
 import { sceneOf } from './graph/scene.ts';
-import { Heading } from './heading.tsx';
 import { Headline } from './headline.tsx';
-import { RemarkList } from './remark-list.tsx';
-import { gravestFirst } from './remarks.ts';
+import { Badge, VerdictBadge } from './parts/badges.tsx';
+import { EntityName, dataHubLink } from './parts/entity-name.tsx';
+import { Heading } from './parts/heading.tsx';
+import { RemarkList } from './parts/remark-list.tsx';
+import { gravestFirst } from './parts/remarks.ts';
+import type { ViewContext } from './parts/view-context.ts';
 import { Timeline } from './timeline.tsx';
-import type { ViewContext } from './view-context.ts';
 
 const MAX_NAMES = 8;
 /** A rule that fails either blocks or warns. */

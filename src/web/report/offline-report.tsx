@@ -7,8 +7,8 @@ import { printable, unicodeEscape } from '../../core/support/text.ts';
 import { shortName } from '../../core/urn/urn.ts';
 import { tally, worstFirst } from '../../reports/digest.ts';
 import { readBundle } from '../../util/bundles.ts';
-import { TopLevel } from './heading.tsx';
 import { ModelView, type ModelViewProps } from './model-view.tsx';
+import { TopLevel } from './parts/heading.tsx';
 import { HiddenNotices, ReportNotes, ReportSummary, anchorOf } from './report-summary.tsx';
 
 const MAX_DRAWN = 20;

@@ -17,10 +17,10 @@ import {
   watcherNotes,
 } from '../../reports/digest.ts';
 import { writeBackText } from '../../reports/write-back.ts';
-import { Badge, VerdictBadge } from './badges.tsx';
 import { describeVerdict, leadOf } from './headline.tsx';
-import { Message } from './message.tsx';
-import { RemarkBadge } from './remark-list.tsx';
+import { Badge, VerdictBadge } from './parts/badges.tsx';
+import { Message } from './parts/message.tsx';
+import { RemarkBadge } from './parts/remark-list.tsx';
 
 const MAX_CAUSES = 5;
 const MAX_ROWS_IN_SIGHT = 20;

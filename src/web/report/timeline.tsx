@@ -4,9 +4,9 @@ import { printable } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
 import type { Diff } from '../../store/diff-stream.ts';
-import { VerdictBadge } from './badges.tsx';
-import { briefName } from './message.tsx';
-import { remarkKey } from './remarks.ts';
+import { VerdictBadge } from './parts/badges.tsx';
+import { briefName } from './parts/message.tsx';
+import { remarkKey } from './parts/remarks.ts';
 
 const MAX_ENTRIES = 5;
 const MAX_CHANGES = 4;

@@ -1,7 +1,7 @@
 import { Fragment, type JSX } from 'preact';
 import { describeHidden } from '../../../core/gate/hidden.ts';
-import { Badge } from '../../report/badges.tsx';
-import { isCurrent, useSession } from '../session.ts';
+import { Badge } from '../../report/parts/badges.tsx';
+import { isCurrent, useSession } from '../state/session.ts';
 import { Notice } from './states.tsx';
 import { ModelLink, counted, figure } from './words.tsx';
 

@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../../core/support/text.ts';
 import type { Parameters } from '../../../reports/page-addresses.ts';
 import type { Facets } from '../../../server/api/fleet-search.ts';
-import { type ViewProps, amended, navigate } from '../router.ts';
+import { type ViewProps, amended, navigate } from '../state/router.ts';
 import { figure } from './words.tsx';
 
 const TYPING_PAUSE_MS = 200;

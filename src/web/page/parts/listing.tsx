@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { type ViewProps, amended } from '../router.ts';
+import { type ViewProps, amended } from '../state/router.ts';
 import { counted, figure } from './words.tsx';
 
 export const PAGE_SIZE = 50;

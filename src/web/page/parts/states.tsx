@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { Mark, type Tone } from '../../report/badges.tsx';
-import { useSession } from '../session.ts';
-import type { Answer } from '../use-answer.ts';
+import { Mark, type Tone } from '../../report/parts/badges.tsx';
+import { useSession } from '../state/session.ts';
+import type { Answer } from '../state/use-answer.ts';
 
 interface Titled {
   title: string;

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useTitle } from '../router.ts';
+import { useTitle } from '../state/router.ts';
 
 export function ViewHead({ title, children }: { title: string; children: string }): JSX.Element {
   useTitle(title);

@@ -3,8 +3,8 @@ import { listSome, printable } from '../../../core/support/text.ts';
 import { formatInstant } from '../../../core/support/time.ts';
 import { shortName } from '../../../core/urn/urn.ts';
 import { addressOf } from '../../../reports/page-addresses.ts';
-import { dataHubLink } from '../../report/entity-name.tsx';
-import { useSession } from '../session.ts';
+import { dataHubLink } from '../../report/parts/entity-name.tsx';
+import { useSession } from '../state/session.ts';
 
 const AGES = [
   [86_400_000, 'd'],

@@ -2,7 +2,7 @@ import { Fragment, type JSX } from 'preact';
 import { printable } from '../../../core/support/text.ts';
 import type { EndingOutcome } from '../../../server/api/recent-endings.ts';
 import type { CauseAnswer } from '../../../server/api/routes/cause.ts';
-import { Badge, type Tone } from '../../report/badges.tsx';
+import { Badge, type Tone } from '../../report/parts/badges.tsx';
 import { Ago, ModelLink, counted, figure } from '../parts/words.tsx';
 
 const ENDINGS: Record<EndingOutcome, [tone: Tone, word: string, sentence: string]> = {

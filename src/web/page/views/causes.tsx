@@ -2,14 +2,14 @@ import type { JSX } from 'preact';
 import { printable } from '../../../core/support/text.ts';
 import { addressOf, queryOf } from '../../../reports/page-addresses.ts';
 import type { CausesAnswer } from '../../../server/api/routes/causes.ts';
-import { Badge } from '../../report/badges.tsx';
+import { Badge } from '../../report/parts/badges.tsx';
 import { Choice, FilterBar, SearchBox, Toggle } from '../parts/filters.tsx';
 import { Listing, Reach, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
 import { Name, Names, counted, figure, nameFor } from '../parts/words.tsx';
-import { type ViewProps, picked } from '../router.ts';
-import { useAnswer } from '../use-answer.ts';
+import { type ViewProps, picked } from '../state/router.ts';
+import { useAnswer } from '../state/use-answer.ts';
 
 const FILTERS = ['q', 'rule', 'only'];
 const COLUMNS = { 'Models hit': 'tight', Effect: 'tight', Cause: '', 'Whom to ask': 'optional' };

@@ -7,8 +7,8 @@ import { Listing, Reach, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
 import { Name, Names, counted, figure } from '../parts/words.tsx';
-import { type ViewProps, picked } from '../router.ts';
-import { useAnswer } from '../use-answer.ts';
+import { type ViewProps, picked } from '../state/router.ts';
+import { useAnswer } from '../state/use-answer.ts';
 
 const FILTERS = ['q', 'rule'];
 const COLUMNS = { 'Left unknown': 'tight', 'Missing link': '', 'Rules that need it': 'optional' };

@@ -2,16 +2,16 @@ import type { JSX } from 'preact';
 import { VERDICTS, type Verdict } from '../../../core/gate/report.ts';
 import { printable } from '../../../core/support/text.ts';
 import { queryOf } from '../../../reports/page-addresses.ts';
-import { Badge, Mark, VerdictBadge } from '../../report/badges.tsx';
-import type { FleetAnswer } from '../fleet-answer.ts';
+import { Badge, Mark, VerdictBadge } from '../../report/parts/badges.tsx';
 import { FilterBar, MODEL_FILTERS, ModelFilters, filtered } from '../parts/filters.tsx';
 import { Listing, PAGE_SIZE } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
 import { Ago, ModelLink, Names, counted, figure } from '../parts/words.tsx';
-import { type ViewProps, amended, navigate, picked } from '../router.ts';
-import { isCurrent, useSession } from '../session.ts';
-import { useAnswer } from '../use-answer.ts';
+import type { FleetAnswer } from '../state/fleet-answer.ts';
+import { type ViewProps, amended, navigate, picked } from '../state/router.ts';
+import { isCurrent, useSession } from '../state/session.ts';
+import { useAnswer } from '../state/use-answer.ts';
 
 const MEANINGS: Record<Verdict, string> = {
   block: 'A finding blocks them',

@@ -2,10 +2,10 @@ import { Fragment, type JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { Matrix, MatrixCell, MatrixHeading } from '../../../commands/matrix/build-matrix.ts';
 import { MATRIX_MARKS, MATRIX_RESULTS, type MatrixResult } from '../../../commands/matrix/outcome.ts';
-import { gridOf, modelsWith } from '../matrix-grid.ts';
 import { PAGE_SIZE, Pager, pagingByOffset } from '../parts/listing.tsx';
 import { ModelLink, Name, figure, nameFor } from '../parts/words.tsx';
-import { type ViewProps, amended, navigate } from '../router.ts';
+import { type ViewProps, amended, navigate } from '../state/router.ts';
+import { gridOf, modelsWith } from './matrix-grid.ts';
 
 const MAX_LABELS = 40;
 

@@ -2,13 +2,13 @@ import type { JSX } from 'preact';
 import type { Matrix } from '../../../commands/matrix/build-matrix.ts';
 import { listSome } from '../../../core/support/text.ts';
 import { queryOf } from '../../../reports/page-addresses.ts';
-import type { FleetAnswer } from '../fleet-answer.ts';
 import { Choice, FilterBar, MODEL_FILTERS, ModelFilters, Toggle } from '../parts/filters.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
 import { counted, figure, nameFor } from '../parts/words.tsx';
-import { type ViewProps, picked } from '../router.ts';
-import { useAnswer } from '../use-answer.ts';
+import type { FleetAnswer } from '../state/fleet-answer.ts';
+import { type ViewProps, picked } from '../state/router.ts';
+import { useAnswer } from '../state/use-answer.ts';
 import { HeatMap } from './heat-map.tsx';
 
 const MAX_MODELS = 25;

@@ -10,9 +10,9 @@ import { LiveModelView } from '../../report/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../report/model-view.tsx';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';
 import { Ago, Name, nameFor } from '../parts/words.tsx';
-import { type ViewProps, amended, navigate, useTitle } from '../router.ts';
-import { useSession } from '../session.ts';
-import { type Answer, useAnswer } from '../use-answer.ts';
+import { type ViewProps, amended, navigate, useTitle } from '../state/router.ts';
+import { useSession } from '../state/session.ts';
+import { type Answer, useAnswer } from '../state/use-answer.ts';
 
 /** The graph walks the whole lineage on the server, and a busy model is gated many times a minute. */
 const GRAPH_REST_MS = 3000;

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { Brand } from '../parts/brand.tsx';
 import { Notice } from '../parts/states.tsx';
-import { useTitle } from '../router.ts';
+import { useTitle } from '../state/router.ts';
 
 export function SignIn({ wasWrong, onToken }: { wasWrong: boolean; onToken: (token: string) => void }): JSX.Element {
   const field = useRef<HTMLInputElement>(null);

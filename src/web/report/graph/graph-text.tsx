@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { listSome, printable } from '../../../core/support/text.ts';
 import { shortName } from '../../../core/urn/urn.ts';
-import { EntityName } from '../entity-name.tsx';
-import { wordOf } from '../remarks.ts';
+import { EntityName } from '../parts/entity-name.tsx';
+import { wordOf } from '../parts/remarks.ts';
 import type { Folded } from './fold.ts';
 import type { Scene, SceneNode } from './scene.ts';
 import { describeGroup } from './shapes.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import { Mark } from '../badges.tsx';
-import { wordOf } from '../remarks.ts';
+import { Mark } from '../parts/badges.tsx';
+import { wordOf } from '../parts/remarks.ts';
 import type { Drawing } from './layout.ts';
 import type { Line } from './picture.ts';
 

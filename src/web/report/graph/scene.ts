@@ -3,8 +3,8 @@ import type { Finding, Gap, ModelReport, Verdict } from '../../../core/gate/repo
 import { getOrCreate, listOf } from '../../../core/support/collections.ts';
 import { foldPath, toV1Path } from '../../../core/urn/field-path.ts';
 import { splitColumnUrn } from '../../../core/urn/urn.ts';
-import type { Tone } from '../badges.tsx';
-import { gravestFirst, remarkKey, toneOf } from '../remarks.ts';
+import type { Tone } from '../parts/badges.tsx';
+import { gravestFirst, remarkKey, toneOf } from '../parts/remarks.ts';
 
 export interface SceneNode {
   urn: string;

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { plural, printable } from '../../../core/support/text.ts';
 import { isDataset, shortName } from '../../../core/urn/urn.ts';
-import { SHAPES, type Tone } from '../badges.tsx';
-import { wordOf } from '../remarks.ts';
+import { SHAPES, type Tone } from '../parts/badges.tsx';
+import { wordOf } from '../parts/remarks.ts';
 import type { Group } from './fold.ts';
 import { labelOf, shorten } from './labels.ts';
 import { type Drawing, type PlacedLine, SIZES } from './layout.ts';

@@ -1,18 +1,18 @@
 import { z } from 'zod';
-import type { Catalog } from '../facts/catalog.ts';
-import { type Entity, isIngested } from '../facts/entity.ts';
-import { selector, selects } from '../facts/selector.ts';
-import type { Column } from '../lineage/columns.ts';
-import type { Lineage } from '../lineage/lineage.ts';
-import type { InputOrigin } from '../lineage/worked-out.ts';
-import { gather } from '../support/collections.ts';
-import { oneOrMany } from '../support/schemas.ts';
-import { didYouMean, listSome } from '../support/text.ts';
-import { toV1Path } from '../urn/field-path.ts';
-import { isDataset, isModel, platformOf, shortName } from '../urn/urn.ts';
-import { lostUpstreamsGaps } from './helpers/column-gaps.ts';
-import { noDataGap, unresolvedReferences } from './helpers/missing-data.ts';
-import { type RuleGap, defineRule } from './rule.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { type Entity, isIngested } from '../../facts/entity.ts';
+import { selector, selects } from '../../facts/selector.ts';
+import type { Column } from '../../lineage/columns.ts';
+import type { Lineage } from '../../lineage/lineage.ts';
+import type { InputOrigin } from '../../lineage/worked-out.ts';
+import { gather } from '../../support/collections.ts';
+import { oneOrMany } from '../../support/schemas.ts';
+import { didYouMean, listSome } from '../../support/text.ts';
+import { toV1Path } from '../../urn/field-path.ts';
+import { isDataset, isModel, platformOf, shortName } from '../../urn/urn.ts';
+import { lostUpstreamsGaps } from '../helpers/column-gaps.ts';
+import { noDataGap, unresolvedReferences } from '../helpers/missing-data.ts';
+import { type RuleGap, defineRule } from '../rule.ts';
 
 const GAPS = [
   'no-data',

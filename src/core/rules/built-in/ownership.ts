@@ -1,8 +1,8 @@
-import { isIngested, isRemoved } from '../facts/entity.ts';
-import { ownersOf } from '../facts/owners.ts';
-import { oneOf } from '../support/schemas.ts';
-import { shortName } from '../urn/urn.ts';
-import { defineRule } from './rule.ts';
+import { isIngested, isRemoved } from '../../facts/entity.ts';
+import { ownersOf } from '../../facts/owners.ts';
+import { oneOf } from '../../support/schemas.ts';
+import { shortName } from '../../urn/urn.ts';
+import { defineRule } from '../rule.ts';
 
 /** Whether there is someone to tell. */
 export const ownership = defineRule({

@@ -1,14 +1,14 @@
-import { CLASSIFICATION } from '../facts/classification.ts';
-import { piiClaimOf } from '../facts/label-names.ts';
-import type { Table } from '../lineage/tables.ts';
-import { reachable } from '../support/collections.ts';
-import { shortName } from '../urn/urn.ts';
-import { COLUMN_GAPS, describeColumnGaps } from './helpers/column-gaps.ts';
-import { LABEL_EVIDENCE, labelFinder, labelOptions } from './helpers/label-finder.ts';
-import { LabelledData } from './helpers/labelled-data.ts';
-import { furthestUpstream } from './helpers/offenders.ts';
-import { suspectedFindings } from './helpers/suspected-data.ts';
-import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from './rule.ts';
+import { CLASSIFICATION } from '../../facts/classification.ts';
+import { piiClaimOf } from '../../facts/label-names.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { reachable } from '../../support/collections.ts';
+import { shortName } from '../../urn/urn.ts';
+import { COLUMN_GAPS, describeColumnGaps } from '../helpers/column-gaps.ts';
+import { LABEL_EVIDENCE, labelFinder, labelOptions } from '../helpers/label-finder.ts';
+import { LabelledData } from '../helpers/labelled-data.ts';
+import { furthestUpstream } from '../helpers/offenders.ts';
+import { suspectedFindings } from '../helpers/suspected-data.ts';
+import { type RuleContext, type RuleFinding, type RuleGap, defineRule } from '../rule.ts';
 
 /** Whether personal data reaches the model. */
 export const pii = defineRule({

@@ -1,5 +1,5 @@
-import type { Matrix, MatrixCell, MatrixHeading } from '../../commands/matrix/build-matrix.ts';
-import { MATRIX_RESULTS, isLeak } from '../../commands/matrix/outcome.ts';
+import type { Matrix, MatrixCell, MatrixHeading } from '../../../commands/matrix/build-matrix.ts';
+import { MATRIX_RESULTS, isLeak } from '../../../commands/matrix/outcome.ts';
 
 export interface MatrixGrid {
   /** Those with a leak that some model has today first, and then by their worst result. */

@@ -1,4 +1,4 @@
-import { isRecord } from '../../core/support/collections.ts';
+import { isRecord } from '../../../core/support/collections.ts';
 
 /** The server gives up after 60 s itself. */
 const MAX_ANSWER_MS = 65_000;

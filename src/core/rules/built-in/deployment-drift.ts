@@ -1,11 +1,11 @@
-import { type Settings, isInTransit, settingsOf } from '../facts/deployment-settings.ts';
-import { deploymentsOf } from '../facts/deployments.ts';
-import { sortedUnique } from '../support/collections.ts';
-import { matchesAny } from '../support/glob.ts';
-import { oneOrMany, word } from '../support/schemas.ts';
-import { listSome, wordsOf } from '../support/text.ts';
-import { shortName } from '../urn/urn.ts';
-import { type RuleFinding, type RuleGap, defineRule } from './rule.ts';
+import { type Settings, isInTransit, settingsOf } from '../../facts/deployment-settings.ts';
+import { deploymentsOf } from '../../facts/deployments.ts';
+import { sortedUnique } from '../../support/collections.ts';
+import { matchesAny } from '../../support/glob.ts';
+import { oneOrMany, word } from '../../support/schemas.ts';
+import { listSome, wordsOf } from '../../support/text.ts';
+import { shortName } from '../../urn/urn.ts';
+import { type RuleFinding, type RuleGap, defineRule } from '../rule.ts';
 
 const GAPS = ['unresolved-deployment', 'bad-declaration'] as const;
 

@@ -1,11 +1,11 @@
-import type { Catalog } from '../facts/catalog.ts';
-import { type Entity, isRemoved } from '../facts/entity.ts';
-import type { Lineage } from '../lineage/lineage.ts';
-import { gather, groupBy } from '../support/collections.ts';
-import { listSome } from '../support/text.ts';
-import { entityTypeOf, flowOf, isModel, nameOf, parseColumnUrn, shortName, tableOrSelf } from '../urn/urn.ts';
-import { furthestUpstream } from './helpers/offenders.ts';
-import { type RuleFinding, defineRule } from './rule.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { type Entity, isRemoved } from '../../facts/entity.ts';
+import type { Lineage } from '../../lineage/lineage.ts';
+import { gather, groupBy } from '../../support/collections.ts';
+import { listSome } from '../../support/text.ts';
+import { entityTypeOf, flowOf, isModel, nameOf, parseColumnUrn, shortName, tableOrSelf } from '../../urn/urn.ts';
+import { furthestUpstream } from '../helpers/offenders.ts';
+import { type RuleFinding, defineRule } from '../rule.ts';
 
 /** By DataHub's numbers, from 0. */
 const PRIORITIES = ['critical', 'high', 'medium', 'low'] as const;

@@ -3,19 +3,19 @@ import { type CallToolResult, McpServer, type StandardSchemaWithJSON } from '@mo
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { LIMITS } from '../../commands/api/limits.ts';
-import type { CatalogOptions } from '../../commands/common/open-catalog.ts';
-import { SetupError, reasonOf } from '../../core/support/errors.ts';
-import { VERSION } from '../../util/version.ts';
-import { validated } from '../api/input.ts';
-import { AS_WRITTEN } from '../json-schema.ts';
-import { guard, guardedAnswer } from './guard.ts';
-import { judgeAtServer, judgeHere } from './judge.ts';
-import type { Tool } from './tool.ts';
-import { impactTool } from './tools/impact.ts';
-import { matrixTool } from './tools/matrix.ts';
-import { suggestTool } from './tools/suggest.ts';
-import { checkTool, explainTool } from './tools/verdicts.ts';
+import { LIMITS } from '../commands/api/limits.ts';
+import type { CatalogOptions } from '../commands/common/open-catalog.ts';
+import { SetupError, reasonOf } from '../core/support/errors.ts';
+import { VERSION } from '../util/version.ts';
+import { validated } from './api/input.ts';
+import { AS_WRITTEN } from './api/json-schema.ts';
+import { guard, guardedAnswer } from './mcp/guard.ts';
+import { judgeAtServer, judgeHere } from './mcp/judge.ts';
+import type { Tool } from './mcp/tool.ts';
+import { impactTool } from './mcp/tools/impact.ts';
+import { matrixTool } from './mcp/tools/matrix.ts';
+import { suggestTool } from './mcp/tools/suggest.ts';
+import { checkTool, explainTool } from './mcp/tools/verdicts.ts';
 
 const TOOLS = [checkTool, explainTool, impactTool, matrixTool, suggestTool];
 

@@ -1,5 +1,5 @@
-import type { Owners } from '../../core/facts/owners.ts';
-import type { Finding, Gap } from '../../core/gate/report.ts';
+import type { Owners } from '../../../core/facts/owners.ts';
+import type { Finding, Gap } from '../../../core/gate/report.ts';
 
 /** What the parts of one model's view share. */
 export interface ViewContext {

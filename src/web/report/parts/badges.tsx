@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Verdict } from '../../core/gate/report.ts';
-import type { Severity } from '../../core/rules/rule.ts';
+import type { Verdict } from '../../../core/gate/report.ts';
+import type { Severity } from '../../../core/rules/rule.ts';
 
 /** Each has a class `tone-…` in the base stylesheet, and a shape, so that colour is never the only sign. */
 export type Tone = Verdict | Severity | 'skipped' | 'waived';

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import type { Finding, Gap } from '../../core/gate/report.ts';
-import { groupBy } from '../../core/support/collections.ts';
-import { printable } from '../../core/support/text.ts';
-import { isDataset, platformOf, shortName, tableOrSelf } from '../../core/urn/urn.ts';
+import type { Finding, Gap } from '../../../core/gate/report.ts';
+import { groupBy } from '../../../core/support/collections.ts';
+import { printable } from '../../../core/support/text.ts';
+import { isDataset, platformOf, shortName, tableOrSelf } from '../../../core/urn/urn.ts';
 
 const LONG_NAME = 32;
 

@@ -1,10 +1,10 @@
 // The offline report's script. It swaps each still view for a live one.
 import { type JSX, render } from 'preact';
 import { useState } from 'preact/hooks';
-import { LiveModelView } from './browser/live-model-view.tsx';
-import { TopLevel } from './heading.tsx';
-import type { ModelViewProps } from './model-view.tsx';
-import './report.css';
+import type { ModelViewProps } from '../model-view.tsx';
+import { TopLevel } from '../parts/heading.tsx';
+import { LiveModelView } from './live-model-view.tsx';
+import '../report.css';
 
 function ChoosableView(props: ModelViewProps): JSX.Element {
   const [chosen, setChosen] = useState<string>();

@@ -1,11 +1,11 @@
-import { formatDuration } from '../support/duration.ts';
-import { formatInstant } from '../support/time.ts';
-import { shortName } from '../urn/urn.ts';
-import { assertionsOf, judgeAssertions, lastSuccessOf } from './helpers/assertion-results.ts';
-import { limitFinder, limitOptions } from './helpers/freshness-limits.ts';
-import { lastWriteOf, writeHoldersOf } from './helpers/last-write.ts';
-import { type TableOffence, furthestUpstream } from './helpers/offenders.ts';
-import { type RuleGap, defineRule } from './rule.ts';
+import { formatDuration } from '../../support/duration.ts';
+import { formatInstant } from '../../support/time.ts';
+import { shortName } from '../../urn/urn.ts';
+import { assertionsOf, judgeAssertions, lastSuccessOf } from '../helpers/assertion-results.ts';
+import { limitFinder, limitOptions } from '../helpers/freshness-limits.ts';
+import { lastWriteOf, writeHoldersOf } from '../helpers/last-write.ts';
+import { type TableOffence, furthestUpstream } from '../helpers/offenders.ts';
+import { type RuleGap, defineRule } from '../rule.ts';
 
 const GAPS = ['no-writes', 'no-assertion-result', 'no-limit'] as const;
 const SEVERITIES = {

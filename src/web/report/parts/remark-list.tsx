@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
-import type { Finding, Gap } from '../../core/gate/report.ts';
-import { groupBy } from '../../core/support/collections.ts';
-import { printable } from '../../core/support/text.ts';
-import { formatInstant } from '../../core/support/time.ts';
-import { describeCuts, describeOwners, nextStep } from '../../reports/digest.ts';
+import type { Finding, Gap } from '../../../core/gate/report.ts';
+import { groupBy } from '../../../core/support/collections.ts';
+import { printable } from '../../../core/support/text.ts';
+import { formatInstant } from '../../../core/support/time.ts';
+import { describeCuts, describeOwners, nextStep } from '../../../reports/digest.ts';
 import { Badge, SeverityBadge } from './badges.tsx';
 import { EntityName } from './entity-name.tsx';
 import { Message } from './message.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import { printable } from '../../core/support/text.ts';
-import { uiLink } from '../../core/urn/ui-link.ts';
-import { shortName } from '../../core/urn/urn.ts';
+import { printable } from '../../../core/support/text.ts';
+import { uiLink } from '../../../core/urn/ui-link.ts';
+import { shortName } from '../../../core/urn/urn.ts';
 
 /** An entity's page in DataHub. The address may come from another machine, so its scheme is checked here too. */
 export function dataHubLink(uiUrl: string | null | undefined, urn: string): string | undefined {

@@ -1,8 +1,8 @@
-import type { Facts } from '../facts/aspects.ts';
-import { trainersOf } from '../lineage/training-time.ts';
-import { oneOf, oneOrMany } from '../support/schemas.ts';
-import { shortName } from '../urn/urn.ts';
-import { defineRule } from './rule.ts';
+import type { Facts } from '../../facts/aspects.ts';
+import { trainersOf } from '../../lineage/training-time.ts';
+import { oneOf, oneOrMany } from '../../support/schemas.ts';
+import { shortName } from '../../urn/urn.ts';
+import { defineRule } from '../rule.ts';
 
 interface Card {
   model: Facts;

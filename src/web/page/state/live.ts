@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser';
-import type { WatcherAnswer } from '../../server/api/routes/watcher.ts';
+import type { WatcherAnswer } from '../../../server/api/routes/watcher.ts';
 import { type Api, ApiError } from './api.ts';
 import { coalesce } from './coalesce.ts';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { writtenForms } from '../core/support/schemas.ts';
+import { writtenForms } from '../../core/support/schemas.ts';
 
 export type JsonSchema = z.core.JSONSchema.BaseSchema;
 

@@ -1,16 +1,16 @@
-import type { Facts } from '../facts/aspects.ts';
-import { isLesserSpelling } from '../facts/case-twins.ts';
-import type { Catalog } from '../facts/catalog.ts';
-import { isRemoved } from '../facts/entity.ts';
-import { containersOf } from '../facts/labels.ts';
-import { fieldEntitiesOf, schemaPathsOf, schemalessHolders } from '../lineage/column-facts.ts';
-import type { Column } from '../lineage/columns.ts';
-import type { Lineage } from '../lineage/lineage.ts';
-import type { Table } from '../lineage/tables.ts';
-import { gather } from '../support/collections.ts';
-import { entityTypeOf, flowOf, shortName } from '../urn/urn.ts';
-import { independentRootCauses, weigh } from './helpers/offenders.ts';
-import { defineRule } from './rule.ts';
+import type { Facts } from '../../facts/aspects.ts';
+import { isLesserSpelling } from '../../facts/case-twins.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { isRemoved } from '../../facts/entity.ts';
+import { containersOf } from '../../facts/labels.ts';
+import { fieldEntitiesOf, schemaPathsOf, schemalessHolders } from '../../lineage/column-facts.ts';
+import type { Column } from '../../lineage/columns.ts';
+import type { Lineage } from '../../lineage/lineage.ts';
+import type { Table } from '../../lineage/tables.ts';
+import { gather } from '../../support/collections.ts';
+import { entityTypeOf, flowOf, shortName } from '../../urn/urn.ts';
+import { independentRootCauses, weigh } from '../helpers/offenders.ts';
+import { defineRule } from '../rule.ts';
 
 type Kind = 'deprecated' | 'deleted';
 

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { type Parameters, queryOf } from '../../reports/page-addresses.ts';
+import { type Parameters, queryOf } from '../../../reports/page-addresses.ts';
 
 export interface ViewProps {
   query: URLSearchParams;

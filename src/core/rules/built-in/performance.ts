@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import type { Facts } from '../facts/aspects.ts';
-import type { Catalog } from '../facts/catalog.ts';
-import { trainersOf } from '../lineage/training-time.ts';
-import { distinctBy, groupBy } from '../support/collections.ts';
-import { mapping, oneOf, oneOrMany, word, writtenAs } from '../support/schemas.ts';
-import { listSome } from '../support/text.ts';
-import { shortName } from '../urn/urn.ts';
-import { directionOf } from './helpers/metric-directions.ts';
-import { impliesTrainingSet, namesTrainingSet, splitRankOf } from './helpers/metric-splits.ts';
-import { type ServingVersion, rivalsOf } from './helpers/serving-version.ts';
-import { defineRule } from './rule.ts';
+import type { Facts } from '../../facts/aspects.ts';
+import type { Catalog } from '../../facts/catalog.ts';
+import { trainersOf } from '../../lineage/training-time.ts';
+import { distinctBy, groupBy } from '../../support/collections.ts';
+import { mapping, oneOf, oneOrMany, word, writtenAs } from '../../support/schemas.ts';
+import { listSome } from '../../support/text.ts';
+import { shortName } from '../../urn/urn.ts';
+import { directionOf } from '../helpers/metric-directions.ts';
+import { impliesTrainingSet, namesTrainingSet, splitRankOf } from '../helpers/metric-splits.ts';
+import { type ServingVersion, rivalsOf } from '../helpers/serving-version.ts';
+import { defineRule } from '../rule.ts';
 
 const GAPS = ['missing-metric', 'unparsable-metric', 'unknown-direction', 'unknown-serving-version'] as const;
 type Kind = 'regression' | 'bound' | (typeof GAPS)[number];

@@ -1,6 +1,6 @@
-import type { Facets } from '../../server/api/fleet-search.ts';
-import type { FleetRow } from '../../server/api/fleet.ts';
-import type { ModelSyncStatus } from '../../watcher/sync-status.ts';
+import type { Facets } from '../../../server/api/fleet-search.ts';
+import type { FleetRow } from '../../../server/api/fleet.ts';
+import type { ModelSyncStatus } from '../../../watcher/sync-status.ts';
 
 /** What the page reads of `GET /models`. */
 export interface FleetAnswer {

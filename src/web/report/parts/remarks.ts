@@ -1,5 +1,5 @@
-import type { Finding, Gap, ModelReport } from '../../core/gate/report.ts';
-import { SEVERITIES } from '../../core/rules/rule.ts';
+import type { Finding, Gap, ModelReport } from '../../../core/gate/report.ts';
+import { SEVERITIES } from '../../../core/rules/rule.ts';
 import type { Tone } from './badges.tsx';
 
 /** Names a finding or gap of one model, as in a URL. It outlasts changes of message, severity and waiver. */

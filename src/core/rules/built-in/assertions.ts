@@ -1,9 +1,9 @@
-import type { Entity } from '../facts/entity.ts';
-import { gather } from '../support/collections.ts';
-import { oneOf } from '../support/schemas.ts';
-import { assertionsOf, judgeAssertions } from './helpers/assertion-results.ts';
-import { furthestUpstream } from './helpers/offenders.ts';
-import { defineRule } from './rule.ts';
+import type { Entity } from '../../facts/entity.ts';
+import { gather } from '../../support/collections.ts';
+import { oneOf } from '../../support/schemas.ts';
+import { assertionsOf, judgeAssertions } from '../helpers/assertion-results.ts';
+import { furthestUpstream } from '../helpers/offenders.ts';
+import { defineRule } from '../rule.ts';
 
 const WORDS = { noun: 'assertion', repair: 'Repair the data or correct the assertion, then run it again.' };
 

@@ -1,3 +1,4 @@
+import type { Rule } from '../rule.ts';
 import { assertions } from './assertions.ts';
 import { deploymentDrift } from './deployment-drift.ts';
 import { deprecation } from './deprecation.ts';
@@ -9,7 +10,6 @@ import { modelCard } from './model-card.ts';
 import { ownership } from './ownership.ts';
 import { performance } from './performance.ts';
 import { pii } from './pii.ts';
-import type { Rule } from './rule.ts';
 import { schemaDrift } from './schema-drift.ts';
 
 export const BUILT_IN_RULES: readonly Rule[] = [
