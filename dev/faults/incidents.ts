@@ -2,6 +2,8 @@ import type { ModelReport } from '../../src/core/gate/report.ts';
 import { entityTypeOf, shortName, tableOrSelf } from '../../src/core/urn/urn.ts';
 import { placesAtFault } from './tags.ts';
 
+const LEAVES_MODELS_OUT = /\d+ models: .* and \d+ more/;
+
 /** One of regate's, as DataHub holds it. */
 export interface Incident {
   title: string;
@@ -35,8 +37,15 @@ export function wrongIncidents(
     (key) => canHaveOne(key.split(' for ')[0] ?? '') && !open.some((incident) => keyOf(incident) === key),
   );
   // A finding that went with its evidence is not fixed, and the check cannot know that there once was one.
-  const mayBeUnchecked = ({ description }: Incident): boolean =>
-    reports.some(({ urn, gaps }) => gaps.length > 0 && description.includes(`${shortName(urn)}\``));
+  const mayBeUnchecked = ({ description, entities: [asset = ''] }: Incident): boolean =>
+    reports.some(({ urn, gaps, upstreamDatasets }) =>
+      description.includes(`${shortName(urn)}\``)
+        ? gaps.length > 0
+        : LEAVES_MODELS_OUT.test(description) &&
+          gaps.some(
+            ({ subject, columns }) => tableOrSelf(subject) === asset || (columns && upstreamDatasets.includes(asset)),
+          ),
+    );
   // Resolving one on an erased table would bring the table back.
   const needless = open.filter(
     (incident) => !isErased(incident.entities[0] ?? '') && !wanted.has(keyOf(incident)) && !mayBeUnchecked(incident),

@@ -2,7 +2,7 @@ import type { ModelReport } from '../../src/core/gate/report.ts';
 import { getOrCreate } from '../../src/core/support/collections.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
-import { type Delivery, excuseFor } from './duplicates.ts';
+import { type Delivery, SENT, excuseFor, unfinishedPosts } from './duplicates.ts';
 import { ASSETS, MODELS } from './estate.ts';
 import { type Incident, wrongIncidents } from './incidents.ts';
 import type { Fault, Scene } from './injector.ts';
@@ -41,6 +41,7 @@ export class Judge {
   /** By alert id, since the last checkpoint. */
   readonly #deliveries = new Map<string, Delivery[]>();
   #postsRead = 0;
+  #settledAt = 0;
   #conclusive: string[] = [];
 
   constructor(scene: Scene, faults: readonly Fault[], policyFile: string, mlflowUrl: string) {
@@ -81,6 +82,7 @@ export class Judge {
     this.#lastWord.settle(checked);
     this.#conclusive = checked.filter(({ verdict }) => verdict !== 'unknown').map(({ urn }) => urn);
     this.#deliveries.clear();
+    this.#settledAt = Date.now();
   }
 
   async #incidents(): Promise<Incident[]> {
@@ -104,7 +106,11 @@ export class Judge {
       const reading = readPost(post);
       const delivery = { at: post.at, sender: post.sender, recordedAt: this.#recordedAt(post) };
       const excuseOf = (alert: string): Fault | undefined =>
-        excuseFor(delivery, this.#deliveries.get(alert) ?? [], this.#faults);
+        excuseFor(
+          delivery,
+          [...(this.#deliveries.get(alert) ?? []), ...this.#unfinishedBefore(post, alert)],
+          this.#faults,
+        );
       for (const alert of this.#lastWord.hear(reading, (each) => excuseOf(each) !== undefined)) {
         const said = reading.statements.filter((each) => each.alert === alert).map(({ headline }) => headline);
         this.duplicates.push({
@@ -119,6 +125,16 @@ export class Judge {
     }
   }
 
+  /** Since the last checkpoint, and apart from the post's own beginning. */
+  #unfinishedBefore(post: AcceptedPost, alert: string): Delivery[] {
+    return this.#scene.fleet.members
+      .flatMap(({ name, process }) => unfinishedPosts(alert, name, process.logs))
+      .filter(
+        ({ at, sender, recordedAt = Infinity }) =>
+          at > this.#settledAt && (sender === post.sender ? recordedAt : at) <= post.at,
+      );
+  }
+
   /** A process logs this line once it has recorded a post, and before it sends the next. */
   #recordedAt({ at, sender }: AcceptedPost): number | undefined {
     const { fleet, traffic } = this.#scene;
@@ -126,7 +142,7 @@ export class Judge {
     return fleet.members
       .filter(({ name }) => name === sender)
       .flatMap(({ process }) => process.logs)
-      .filter(({ msg }) => msg === 'Sent a Slack message.')
+      .filter(({ msg }) => msg === SENT)
       .map(({ time }) => Date.parse(String(time)))
       .find((time) => time >= at && time < nextAt);
   }

@@ -20,7 +20,7 @@ import { type Comparison, Judge, type Mismatches } from './judge.ts';
 import { type Plan, type Round, fullPlan, isLoss, losesState, shortPlan } from './plan.ts';
 import { REDIS_SETTINGS } from './redis-faults.ts';
 import { startRelay } from './relay.ts';
-import { resync, skipWaitAfterRefusals, untilSettled } from './settle.ts';
+import { resync, skipWaitAfterRefusals, skipWaitOfIncidents, untilSettled } from './settle.ts';
 import { type Outcome, describeTally, sumOf } from './tally.ts';
 import { Timeline } from './timeline.ts';
 import { Traffic } from './traffic.ts';
@@ -170,6 +170,7 @@ class Run {
     if (differs(comparison)) {
       timeline.note(`at first look: ${JSON.stringify(comparison.mismatches)}`);
       await skipWaitAfterRefusals(this.#scene);
+      await skipWaitOfIncidents(this.#scene);
       await sleep(SECOND_LOOK_AFTER_MS);
       comparison = await look();
     }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reasonOf } from '../../src/core/support/errors.ts';
+import { DueSet } from '../../src/store/due-set.ts';
 import { MlflowStore } from '../../src/store/mlflow-store.ts';
 import { type Installation, outstandingWork, stateKey } from '../harness/quiet.ts';
 import { stateOf } from '../harness/stored.ts';
@@ -25,6 +26,14 @@ export async function skipWaitAfterRefusals({ stage }: Scene): Promise<void> {
   for (const urn of await redis.zrange(key, 0, -1)) await redis.zadd(key, 'XX', 'LT', Date.now(), urn);
 }
 
+/** So is an incident whose asset was erased or forbidden, or whose evidence was lost with the state. */
+export async function skipWaitOfIncidents({ stage }: Scene): Promise<void> {
+  const { redis } = stage.installation;
+  const owed = await redis.zrange(stateKey('writes:due'), 0, -1);
+  await new DueSet(await stateOf(stage.installation), 'writes:due').mark(owed.filter(isIncident), Date.now());
+  await redis.publish(stateKey('wake'), 'sinks');
+}
+
 /** Asks for a resync, and waits for its end. */
 export async function resync({ stage }: Scene): Promise<void> {
   const { redis } = stage.installation;
@@ -45,7 +54,11 @@ async function workLeftIn(installation: Installation): Promise<string[]> {
   const work = await outstandingWork(installation);
   if (work.join() !== 'writes') return work;
   const owed = await installation.redis.zrangebyscore(stateKey('writes:due'), '-inf', '+inf');
-  return owed.length > 0 && owed.every((target) => target.startsWith('urn:li:incident:')) ? [] : work;
+  return owed.length > 0 && owed.every(isIncident) ? [] : work;
+}
+
+function isIncident(urn: string): boolean {
+  return urn.startsWith('urn:li:incident:');
 }
 
 async function until(workLeft: () => Promise<string[]>): Promise<void> {

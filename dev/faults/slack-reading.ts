@@ -18,7 +18,7 @@ export interface Statement {
 
 export interface Reading {
   statements: Statement[];
-  /** It lists every open cause, and so closes all others. */
+  /** It tells every open cause that it has room for, and closes all that are not open. */
   isWholeTruth: boolean;
   /** It had no room for some causes. */
   isCutShort: boolean;
@@ -29,7 +29,7 @@ export const NOTICE = /^regate (is behind|has caught up|has started)/;
 /** It closes every alert that is not then posted again. */
 const FRESH_START = 'regate has started';
 const DIGEST = /^(State rebuilt|\d+ root causes?:)/;
-const WHOLE_TRUTH = 'Any earlier alert that is not listed here is no longer found.';
+const WHOLE_TRUTH = /Any earlier alert that is not (listed here|shown by regate check --all) is no longer found/;
 const HEADLINE = /^([A-Z][a-z, ]+): \S+ at .+?, (\d+) (more )?(?:of (\d+) )?models?/;
 const ALERT = /\(alert ([0-9a-f]+)\)$/;
 
@@ -47,7 +47,7 @@ export function readPost({ text, blocks = [] }: Pick<SlackMessage, 'text' | 'blo
   if (DIGEST.test(text)) {
     return {
       statements: lines.filter((line) => ALERT.test(line)).map((line) => statementOf(line.replace(/^:\w+: /, ''))),
-      isWholeTruth: [text, ...lines].some((line) => line.includes(WHOLE_TRUTH)),
+      isWholeTruth: [text, ...lines].some((line) => WHOLE_TRUTH.test(line)),
       isCutShort: lines.some((line) => /^and \d+ more$/.test(line)),
     };
   }

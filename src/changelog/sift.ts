@@ -39,7 +39,9 @@ function relevanceOf(value: Buffer | null): Relevance {
       REVERSE_EDGE_ASPECTS[type] === aspect ||
       aspect === 'datasetKey' ||
       definesLabels(type);
-    return isMirroredEverywhere || changeType === 'DELETE' || { ifWatched: tableOrSelf(urn) };
+    // A rollback can bring our tag back on an asset that no model reads any more.
+    const mayHoldOurTag = aspect === 'globalTags' && value?.includes(':risk:') === true;
+    return isMirroredEverywhere || mayHoldOurTag || changeType === 'DELETE' || { ifWatched: tableOrSelf(urn) };
   } catch (error) {
     if (error instanceof Undecodable) return true;
     throw error;

@@ -94,14 +94,15 @@ test('each of two workers sees a change that the other has already gated', async
 test('of tables that no model reads, only what is mirrored everywhere is decoded', async () => {
   const { state, worker, gate } = await mirror();
   await gate(worker());
-  const message = (entityUrn: string, aspectName: string, changeType = 'UPSERT') => ({
-    value: encodeChangeLog({ entityType: 'dataset', entityUrn, aspectName, changeType, aspect: {} } as never, 'D'),
+  const message = (entityUrn: string, aspectName: string, changeType = 'UPSERT', aspect = {}) => ({
+    value: encodeChangeLog({ entityType: 'dataset', entityUrn, aspectName, changeType, aspect } as never, 'D'),
   });
   const other = dataset('other');
   const wanted = [
     message(raw, 'ownership'),
     message(`urn:li:schemaField:(${raw},email)`, 'globalTags'),
     message(other, 'siblings'),
+    message(other, 'globalTags', 'UPSERT', { tags: [{ tag: 'urn:li:tag:regate:risk:pii' }] }),
     message(other, 'operation'),
     message(other, 'datasetKey', 'DELETE'),
     message(mlModel('new'), 'status'),
@@ -109,6 +110,7 @@ test('of tables that no model reads, only what is mirrored everywhere is decoded
   ];
   const unwanted = [
     message(raw, 'datasetProfile'),
+    message(other, 'globalTags', 'UPSERT', { tags: [{ tag: 'urn:li:tag:gold' }] }),
     ...Array.from({ length: 30 }, (_, i) => message(dataset(`other_${i}`), 'schemaMetadata')),
   ];
   expect(await sift([...unwanted, ...wanted], (urns) => watchedAmong(state, urns))).toEqual(wanted);

@@ -190,6 +190,29 @@ test('after a wipe, an incident whose evidence has gone stays open until its mod
   await expect.poll(() => states(stage)).toEqual(['RESOLVED']);
 });
 
+test('our tag is taken off an asset that no model reads, when a rollback has brought it back', async () => {
+  const unread = dataset('unread');
+  const records = [
+    ...base(),
+    ...table(unread, ['id']),
+    tagged(unread, 'urn:li:tag:regate:risk:pii', 'urn:li:tag:gold'),
+  ];
+  const stage = await watching(records, only('assetTags'));
+  const tags = () => JSON.stringify(stage.hub.aspect(unread, 'globalTags'));
+  await expect.poll(tags).not.toContain('regate:risk');
+  await stage.quiet();
+  await stage.watchers[0]?.stop();
+  await stage.installation.redis.flushall();
+  await stage.hub.indexed();
+  await stage.watch(only('assetTags'));
+  await stage.quiet();
+
+  await stage.hub.rollback(unread, 'globalTags');
+  expect(tags()).toContain('regate:risk');
+  await expect.poll(tags).not.toContain('regate:risk');
+  expect(tags()).toContain('gold');
+});
+
 test('whatever ingestion wipes comes back, with no diff', async () => {
   const stage = await watching([...base(), amountIsPii], writing({ dossier: true }));
   const { hub } = stage;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { LoggedRequest } from '../../dev/datahub/front-door.ts';
 import { AllClears } from '../../dev/faults/all-clears.ts';
-import { excuseFor } from '../../dev/faults/duplicates.ts';
+import { excuseFor, unfinishedPosts } from '../../dev/faults/duplicates.ts';
 import { LASTING } from '../../dev/faults/estate.ts';
 import { GUARDS } from '../../dev/faults/guards.ts';
 import { type Incident, wrongIncidents } from '../../dev/faults/incidents.ts';
@@ -15,9 +15,9 @@ import { column, dataset, mlModel } from '../../dev/harness/estate.ts';
 import { wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import { Random } from '../../dev/harness/random.ts';
 import { flatnessOf } from '../../dev/soak/flatness.ts';
+import { type Standing, concernsAfter } from '../../src/core/cause/concerns.ts';
 import type { ModelReport } from '../../src/core/gate/report.ts';
 import { shortName } from '../../src/core/urn/urn.ts';
-import { type Standing, concernsAfter } from '../../src/core/cause/concerns.ts';
 import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import type { News } from '../../src/sinks/slack/news.ts';
 import { lagMessage, rebuiltMessage } from '../../src/sinks/slack/notices.ts';
@@ -168,6 +168,18 @@ test('a wipe does not excuse repeating what was told before the last checkpoint'
   expect(excuseFor({ at: 5000, sender: 'one', recordedAt: 5010 }, [], [wipe])).toBeUndefined();
 });
 
+test('a post that never reached Slack excuses a repeat only if a fault cut it short', () => {
+  const line = (msg: string, at: number) => ({ msg, time: new Date(at).toISOString(), alerts: ['abc'] });
+  const [begun, sent] = [line('Sending a Slack message.', 1000), line('Sent a Slack message.', 1100)];
+  const kill: Fault = { kind: 'kill sinks', victim: 'one', from: 3000, until: 3010 };
+  const isExcused = (alert: string, ...logs: (typeof begun)[]) =>
+    excuseFor({ at: 5000, sender: 'two', recordedAt: 5010 }, unfinishedPosts(alert, 'one', logs), [kill]) === kill;
+  expect(isExcused('abc', begun)).toBe(true);
+  expect(isExcused('other', begun)).toBe(false);
+  expect(isExcused('abc', begun, sent)).toBe(false);
+  expect(isExcused('abc', begun, { ...line(begun.msg, 2000), alerts: [] })).toBe(false);
+});
+
 test('a verdict is wrong if it is missing, left over, or has other findings', () => {
   expect(wrongVerdicts([report(a, [orders])], [report(a, [orders])])).toEqual([]);
   expect(wrongVerdicts([report(a, [orders]), report(b)], [report(a, [users]), report(c)])).toHaveLength(3);
@@ -201,6 +213,14 @@ test('incidents are wrong if one is missing or left open, unless a gap may hide 
     wrong([on(orders, 'RESOLVED')], blocked),
     wrong([on(orders)], report(a), unknown(b)),
   ]).toEqual([1, 1, 1]);
+
+  const ofMany = { ...on(orders), description: '5 models: `mlflow:a` and 4 more' };
+  const withGapAt = (subject: string) => ({ ...unknown(b), gaps: unknown(b).gaps.map((gap) => ({ ...gap, subject })) });
+  expect([
+    wrong([ofMany], withGapAt(orders)),
+    wrong([ofMany], withGapAt(users)),
+    wrong([on(orders)], withGapAt(orders)),
+  ]).toEqual([0, 1, 1]);
 });
 
 test('a lasting risk may turn unknown, and any word that it has gone is a false all-clear', async () => {

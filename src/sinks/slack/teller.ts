@@ -42,6 +42,8 @@ export class Teller {
     const [only] = !given && items.length === 1 ? items : [];
     const { message, thread } = only ? await this.#compose(only) : { message: given ?? digestMessage(items, pageUrl) };
 
+    const alerts = items.map(({ cause }) => splitCauseId(cause.id).alert);
+    log.debug({ alerts }, 'Sending a Slack message.');
     await heartbeat();
     await this.#ledger.beginTelling(items);
     await heartbeat();
@@ -52,8 +54,7 @@ export class Teller {
     });
     if (posted.outcome !== 'accepted') return false;
     await heartbeat();
-    const alerts = items.slice(0, 20).map(({ cause }) => splitCauseId(cause.id).alert);
-    log.info({ alerts, count: items.length }, 'Sent a Slack message.');
+    log.info({ alerts: alerts.slice(0, 20), count: items.length }, 'Sent a Slack message.');
     return true;
   }
 

@@ -172,6 +172,13 @@ for _, change in ipairs(input.changes) do
   local load, doubted_until, erased_at = unpack(redis.call('HMGET', entity_key(change.holder), '#load', '#doubt', '#erased'))
   if load or change.everywhere then
     apply(change, load ~= false, tonumber(doubted_until) or -1, tonumber(erased_at) or -1)
+  else
+    -- No model reads it, so none claims our tag on it.
+    for _, update in ipairs(change.updates) do
+      if update.slot == 'own.globalTags' and update.fact then
+        wake_writer(change.holder)
+      end
+    end
   end
 end
 mark_woken_models_due()
