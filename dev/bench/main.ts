@@ -24,8 +24,12 @@ const PLANS = {
 } satisfies Record<string, Plan>;
 
 try {
-  const { values } = parseArgs({ options: { smoke: { type: 'boolean' }, json: { type: 'boolean' } } });
-  const plan = values.smoke ? PLANS.smoke : PLANS.full;
+  const { values } = parseArgs({
+    options: { smoke: { type: 'boolean' }, json: { type: 'boolean' }, rounds: { type: 'string' } },
+  });
+  const plan: Plan = { ...(values.smoke ? PLANS.smoke : PLANS.full) };
+  plan.rounds = Number(values.rounds ?? plan.rounds);
+  if (!Number.isInteger(plan.rounds) || plan.rounds < 1) throw new Error('--rounds takes a whole number, 1 or more.');
   const startedAt = Date.now();
   const say = (step: string, figures: unknown): void =>
     console.log(`${((Date.now() - startedAt) / 60_000).toFixed(1)} min  ${step}: ${JSON.stringify(figures, rounded)}`);
