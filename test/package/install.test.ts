@@ -34,7 +34,7 @@ const filesIn = (folder: string) =>
 async function expectWorking(installed: string, command: string) {
   const files = filesIn(installed);
   const belongs =
-    /^(package\.json|(README|CHANGELOG)\.md|config\/.*|src\/mirror\/lua\/[\w-]+\.lua|dist\/browser\/\w+\.(js|css)|dist\/(src|workers|chunks)\/.*\.(js|d\.ts))$/;
+    /^(package\.json|(README|CHANGELOG)\.md|config\/.*|src\/store\/lua\/[\w-]+\.lua|dist\/browser\/\w+\.(js|css)|dist\/(src|workers|chunks)\/.*\.(js|d\.ts))$/;
   expect(files.filter((path) => !belongs.test(path))).toEqual([]);
 
   const hub = await startDataHub({ indexLagMs: 0 });
