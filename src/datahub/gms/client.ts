@@ -188,30 +188,26 @@ export class Gms {
   }
 
   /** The runs that list one of the datasets in `outputs`, latest first, as DataHub's own Runs tab finds them. The index lags. */
-  async latestRunsInto(datasets: readonly string[], start: number, count: number): Promise<string[]> {
-    const { value } = await this.#http.readAs(searchHits, '/entities?action=search', {
+  latestRunsInto(datasets: readonly string[], start: number, count: number): Promise<string[]> {
+    return this.#search({
       entity: 'dataProcessInstance',
-      input: '*',
       filter: filterOn('outputs.keyword', 'EQUAL', datasets),
       sort: { field: 'created', order: 'DESCENDING' },
       searchFlags: { skipCache: true, skipAggregates: true, includeSoftDeleted: true },
       start,
       count,
     });
-    return value.entities.map(({ entity }) => entity);
   }
 
   /** The datasets that have these URNs in any letter case. The index lags. */
-  async spellingsOf(datasets: readonly string[]): Promise<string[]> {
-    const { value } = await this.#http.readAs(searchHits, '/entities?action=search', {
+  spellingsOf(datasets: readonly string[]): Promise<string[]> {
+    return this.#search({
       entity: 'dataset',
-      input: '*',
       filter: filterOn('urn', 'IEQUAL', datasets),
       searchFlags: { skipCache: true, skipAggregates: true },
       start: 0,
       count: PAGE_SIZE,
     });
-    return value.entities.map(({ entity }) => entity);
   }
 
   /** The points of a timeseries aspect, greatest `sortField` first, from `until` down. */
@@ -248,6 +244,11 @@ export class Gms {
     for await (const page of this.#urnPages(type, URN_PAGE_SIZE))
       for (const urn of page.urns.filter(isWanted)) urns.add(urn);
     return [...urns];
+  }
+
+  async #search(query: object): Promise<string[]> {
+    const { value } = await this.#http.readAs(searchHits, '/entities?action=search', { ...query, input: '*' });
+    return value.entities.map(({ entity }) => entity);
   }
 
   async #getAll(type: string, requests: readonly object[]): Promise<StoredEntity[]> {

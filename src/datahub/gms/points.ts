@@ -17,10 +17,11 @@ const MAX_PAGES_OF_RESULTS = 20;
  * The point that came with the entity, if it is a write or a pass of the whole table, and the fact `partialPoints`. A dbt
  * node needs none, since its table's writes usually make its builds irrelevant. Undefined if more must be read.
  */
-export function newestPoints({ urn, aspects }: StoredEntity, projection: Projection): FactUpdate[] | undefined {
-  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
-  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return undefined;
-  const points = pointsIn(urn, name, projection, aspects.has(name) ? [aspects.get(name)?.value] : []);
+export function newestPoints(entity: StoredEntity, projection: Projection): FactUpdate[] | undefined {
+  const series = timeseriesOf(entity, projection);
+  if (!series) return undefined;
+  const { urn } = entity;
+  const { name, points } = series;
   const isGoodNews = points.some(
     ({ slot, fact }) => slot === 'operation' || (slot === slotName(name, '') && fact === 'SUCCESS'),
   );
@@ -34,13 +35,13 @@ export async function fetchAllPoints(gms: Gms, entity: StoredEntity, projection:
   return (await Promise.all([fetchPoints(gms, entity, projection), fetchLastBuild(gms, entity, projection)])).flat();
 }
 
-async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
+async function fetchPoints(gms: Gms, entity: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
   // A batch leaves the aspect out if the index fails, as if there were no point. Only the aspect's own route tells which.
-  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
-  // The index goes on serving an erased entity's points for a while.
-  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return [];
+  const series = timeseriesOf(entity, projection);
+  if (!series) return [];
+  const { urn } = entity;
+  const { name, points: updates } = series;
   const { sortField, limit } = TIMESERIES_DEPTH[name as keyof typeof TIMESERIES_DEPTH];
-  const updates = pointsIn(urn, name, projection, aspects.has(name) ? [aspects.get(name)?.value] : []);
   for (let pages = 0, until: number | undefined; pages < MAX_PAGES_OF_RESULTS; pages++) {
     const points = await gms.timeseries(entityTypeOf(urn), urn, name, sortField, limit, until);
     updates.push(...pointsIn(urn, name, projection, points));
@@ -52,6 +53,17 @@ async function fetchPoints(gms: Gms, { urn, aspects }: StoredEntity, projection:
     until = name === 'operation' ? oldest - 1 : oldest;
   }
   return updates;
+}
+
+/** The timeseries aspect that rules read of an entity, with the point that came with it. */
+function timeseriesOf(
+  { urn, aspects }: StoredEntity,
+  projection: Projection,
+): { name: string; points: FactUpdate[] } | undefined {
+  const name = aspectsFetched(entityTypeOf(urn)).find(isTimeseries);
+  // The index goes on serving an erased entity's points for a while.
+  if (!name || !aspects.has(keyAspectOf(entityTypeOf(urn)))) return undefined;
+  return { name, points: pointsIn(urn, name, projection, aspects.has(name) ? [aspects.get(name)?.value] : []) };
 }
 
 function pointsIn(urn: string, name: string, projection: Projection, values: readonly unknown[]): FactUpdate[] {
