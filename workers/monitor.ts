@@ -1,13 +1,14 @@
 import type { Logger } from 'pino';
 import type { OperationSettings } from '../src/config/operation-settings.ts';
 import type { Observations } from '../src/server/health.ts';
-import { type WatcherProgress, readProgress, restoreBehind, setBehind } from '../src/store/backlog.ts';
+import { restoreBehind, setBehind } from '../src/store/backlog.ts';
 import { LogPosition } from '../src/store/log-position.ts';
 import { Presence } from '../src/store/presence.ts';
 import { LOSS_MESSAGES, resetTimes } from '../src/store/rebuild.ts';
 import type { State } from '../src/store/state.ts';
 import { repeat } from '../src/util/loop.ts';
 import { Vitals } from '../src/util/vitals.ts';
+import { type WatcherStatus, readStatus } from '../src/watcher/status.ts';
 import type { Role } from './context.ts';
 
 /** After a restart or an outage the backlog is old, and is gone in a moment. */
@@ -26,7 +27,7 @@ export class Monitor {
   state?: State;
   readonly #options: MonitorOptions;
   readonly #presence: Presence;
-  #standing?: WatcherProgress;
+  #status?: WatcherStatus;
   #lateSince?: number;
 
   constructor(options: MonitorOptions) {
@@ -44,8 +45,8 @@ export class Monitor {
     if (roles.includes('consumer') || roles.includes('gate')) await new LogPosition(state).wantLevel();
     this.state = state;
     const loss = await this.#presence.enter(state);
-    if (loss && this.#standing?.behind) await restoreBehind(state, this.#standing.behind);
-    this.#standing = undefined;
+    if (loss && this.#status?.behind) await restoreBehind(state, this.#status.behind);
+    this.#status = undefined;
     if (loss) log.error(LOSS_MESSAGES[loss]);
   }
 
@@ -61,9 +62,8 @@ export class Monitor {
     const { log } = this.#options;
     const pulse = this.vitals.watch('heartbeat', signal);
     return repeat({ failure: 'Cannot write to Redis', log, signal, pulse, neverRests: true }, async () => {
-      await this.beat(state);
-      this.#standing = await readProgress(state);
-      await this.#noteLag(state, this.#standing);
+      [, this.#status] = await Promise.all([this.beat(state), readStatus(state)]);
+      await this.#noteLag(state, this.#status);
       return Infinity;
     });
   }
@@ -73,13 +73,13 @@ export class Monitor {
     return {
       now: Date.now(),
       problems: this.vitals.problems,
-      standing: this.#standing && { ...this.#standing, seenAt: this.#presence.seenAt },
+      status: this.#status && { ...this.#status, seenAt: this.#presence.seenAt },
       longestLag: roles.includes('consumer') ? settings.recovery.behindAfter : undefined,
       isStopping: signal.aborted,
     };
   }
 
-  async #noteLag(state: State, { phase, backlog, behind }: WatcherProgress): Promise<void> {
+  async #noteLag(state: State, { phase, oldestWork: backlog, behind }: WatcherStatus): Promise<void> {
     const { settings, log } = this.#options;
     const { behindAfter } = settings.recovery;
     const now = Date.now();

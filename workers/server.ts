@@ -5,7 +5,7 @@ import { reasonOf } from '../src/core/support/errors.ts';
 import { reasonsUnhealthy, reasonsUnready } from '../src/server/health.ts';
 import { type Handler, type HttpServer, type Reply, type Routes, json, listen } from '../src/server/http.ts';
 import { METRICS_CONTENT_TYPE, type ProcessMetrics, installationMetrics } from '../src/server/metrics.ts';
-import { readStatus } from '../src/watcher/status.ts';
+import { readStatusReport } from '../src/commands/status/report.ts';
 import type { Role } from './context.ts';
 import type { Monitor } from './monitor.ts';
 
@@ -37,7 +37,7 @@ export async function startServer({
   const ofInstallation = async (): Promise<string> => {
     const { state } = monitor;
     // A command would wait in the client for as long as Redis is away, and one more with every scrape.
-    const status = state?.isConnected ? readStatus(state).catch(() => undefined) : undefined;
+    const status = state?.isConnected ? readStatusReport(state).catch(() => undefined) : undefined;
     return installationMetrics(await Promise.race([status, sleep(MAX_STATUS_MS, undefined, { ref: false })]));
   };
   const probes: Routes = {

@@ -1,4 +1,5 @@
-import { stateKey } from '../harness/quiet.ts';
+import { LogPosition } from '../../src/store/log-position.ts';
+import { stateOf } from '../harness/stored.ts';
 import { type Rig, cpuBetween } from './rig.ts';
 
 const EVENTS_AT_A_TIME = 5000;
@@ -29,10 +30,10 @@ export async function buildBacklog(rig: Rig, least: number): Promise<number> {
 
 /** Starts a watcher on the saved state, and leaves it running. Like its peers, it is timed from its first records. */
 export async function drain(rig: Rig, events: number): Promise<Drain> {
-  const { redis } = rig.stage.installation;
   await rig.stage.redisServer.restart();
+  const position = new LogPosition(await stateOf(rig.stage.installation));
   const applied = async (): Promise<number> =>
-    (await redis.hvals(stateKey('cursor'))).reduce((sum, offset) => sum + Number(offset), 0);
+    [...(await position.read()).cursors.values()].reduce((sum, offset) => sum + Number(offset), 0);
   const diffs = await rig.noteDiffs();
   await rig.start();
 

@@ -3,13 +3,15 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as yieldToTimers, setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import type { Diff } from '../../src/store/diff-stream.ts';
+import { type Diff, lastDiffId } from '../../src/store/diff-stream.ts';
+import { readOutstanding } from '../../src/store/outstanding.ts';
 import { type Producer, startProducer } from '../datahub/changelog/producer.ts';
 import { INGESTED_AT } from '../harness/estate.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
-import { stateKey, untilQuiet } from '../harness/quiet.ts';
+import { untilQuiet } from '../harness/quiet.ts';
 import { Random } from '../harness/random.ts';
 import { Stage } from '../harness/stage.ts';
+import { stateOf, storedDiffs } from '../harness/stored.ts';
 import type { WatcherProcess } from '../harness/watcher-process.ts';
 import { firstIngestion } from './aspects.ts';
 import { Traffic } from './traffic.ts';
@@ -124,12 +126,8 @@ export class Rig {
 
   /** No entity is in doubt, and no model is due or being gated. Outputs may still be at work. */
   async areVerdictsCurrent(): Promise<boolean> {
-    const replies = await this.stage.installation.redis
-      .multi()
-      .hlen(stateKey('refetch'))
-      .zcount(stateKey('due'), '-inf', Date.now() + 60_000)
-      .exec();
-    return replies?.every(([, count]) => count === 0) ?? false;
+    const { refetches, models } = await readOutstanding(await stateOf(this.stage.installation), Date.now() + 60_000);
+    return refetches + models === 0;
   }
 
   async usage(): Promise<Usage> {
@@ -149,13 +147,10 @@ export class Rig {
 
   /** Gives a function that reads the diffs committed from now on, each with its time by Redis's clock. */
   async noteDiffs(): Promise<() => Promise<{ committedAt: number; diff: Diff }[]>> {
-    const { redis } = this.stage.installation;
-    const [[last] = ['0']] = await redis.xrevrange(stateKey('diffs'), '+', '-', 'COUNT', 1);
+    const { installation } = this.stage;
+    const last = await lastDiffId(await stateOf(installation));
     return async () =>
-      (await redis.xrange(stateKey('diffs'), `(${last}`, '+')).map(([id, [, json = '']]) => ({
-        committedAt: Number.parseInt(id),
-        diff: JSON.parse(json) as Diff,
-      }));
+      (await storedDiffs(installation, last)).map((diff) => ({ committedAt: Number.parseInt(diff.id), diff }));
   }
 
   /** Against a check from scratch, for the models of every nth team. */

@@ -23,7 +23,7 @@ export interface FleetOptions {
   mlflowUrl: string;
   traffic: Traffic;
   timeline: Timeline;
-  program: string;
+  launch: { program: string; nodeFlags: string[] };
   policyFile: string;
   writesBack: boolean;
   mostFailedStarts: number;
@@ -135,7 +135,7 @@ export class Fleet {
   }
 
   async #supervise(place: string, roles: readonly Role[]): Promise<void> {
-    const { stage, brokers, traffic, timeline, program } = this.#options;
+    const { stage, brokers, traffic, timeline, launch } = this.#options;
     let name = place;
     const [datahub, slack] = await Promise.all([
       startRelay(
@@ -169,7 +169,7 @@ export class Fleet {
       const process = new WatcherProcess(
         args,
         { ...variables, CLOCK_OFFSET_FILE: this.#clockFileOf(name) },
-        { program, nodeFlags: [...NODE_FLAGS, '--require', STEPPED_CLOCK], onLog },
+        { program: launch.program, nodeFlags: [...launch.nodeFlags, ...NODE_FLAGS, '--require', STEPPED_CLOCK], onLog },
       );
       const member: Member = { name, roles, process, condition: 'starting' };
       this.members.push(member);

@@ -1,54 +1,51 @@
-import { cp, mkdtemp, readFile, symlink, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+// Each takes one safeguard away from the watcher in this process, to show that the runner's checks can fail.
+
 import { fileURLToPath } from 'node:url';
-import { bundleForNode } from '../bundle-node.ts';
-import { REGATE } from '../harness/watcher-process.ts';
-import { disposable } from '../services/at-exit.ts';
+import { SlackClient } from '../../src/sinks/slack/client.ts';
+import { State } from '../../src/store/state.ts';
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const COPIED = ['package.json', 'tsconfig.json', 'dist/browser', 'config', 'src', 'workers'];
+type Script = Parameters<State['script']>[0];
 
-interface Patch {
-  file: string;
-  find: string;
-  put: string;
-}
+export const GUARDS: Record<string, () => void> = {
+  // A delete is no longer settled with GMS. Shows as wrong verdicts.
+  refetch: () =>
+    beforeScript('apply-changes', (input: { changes: { doubtful?: boolean }[] }) => {
+      input.changes = input.changes.filter(({ doubtful }) => !doubtful);
+    }),
 
-export const GUARDS: Record<string, Patch> = {
-  // A rollback or a delete is no longer settled with GMS. Shows as wrong verdicts.
-  refetch: {
-    file: 'src/store/lua/apply-changes.lua',
-    find: "redis.call('HSETNX', prefix .. 'refetch', change.holder, change.cause or '')",
-    put: '',
-  },
   // A model never gives up its claim on an asset. Shows as wrong tags.
-  'release-claims': {
-    file: 'src/store/lua/commit-verdicts.lua',
-    find: "redis.call('HDEL', prefix .. 'claims:' .. target, model)",
-    put: '',
+  'release-claims'() {
+    const claimed = new Map<string, object>();
+    beforeScript('commit-verdicts', ({ commits }: { commits: { model: string; result?: { claims: object } }[] }) => {
+      for (const { model, result } of commits)
+        if (result) claimed.set(model, (result.claims = { ...claimed.get(model), ...result.claims }));
+    });
   },
+
   // A post that Slack refused is recorded as sent. Shows as lost alerts.
-  'slack-retry': {
-    file: 'src/sinks/slack/client.ts',
-    find: 'return await this.#post(destination, message, thread);',
-    put: 'return await this.#post(destination, message, thread).catch(() => undefined);',
+  'slack-retry'() {
+    const { post } = Object.getOwnPropertyDescriptors(SlackClient.prototype);
+    SlackClient.prototype.post = async function postOrPretend(...call) {
+      return post.value?.apply(this, call).catch(() => undefined);
+    };
   },
 };
 
-/** The path of the command in a temporary build that lacks the guard. */
-export async function buildWithout(guard: string): Promise<string> {
-  const patch = Object.hasOwn(GUARDS, guard) ? GUARDS[guard] : undefined;
-  if (!patch) throw new Error(`There is no guard ${guard}; choose from ${Object.keys(GUARDS).join(', ')}.`);
-  const parts = (await readFile(join(ROOT, patch.file), 'utf8')).split(patch.find);
-  if (parts.length !== 2)
-    throw new Error(`The guard ${guard} is no longer in ${patch.file} exactly once; update dev/faults/guards.ts.`);
+function beforeScript<Input>(wanted: Script, change: (input: Input) => void): void {
+  const { script } = Object.getOwnPropertyDescriptors(State.prototype);
+  State.prototype.script = async function changedScript(name, input) {
+    if (name === wanted) change(input as Input);
+    return script.value?.call(this, name, input);
+  };
+}
 
-  const copy = await mkdtemp(join(tmpdir(), 'regate-unguarded-'));
-  disposable(copy);
-  for (const path of COPIED) await cp(join(ROOT, path), join(copy, path), { recursive: true });
-  await symlink(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-  await writeFile(join(copy, patch.file), parts.join(patch.put));
-  await bundleForNode(copy);
-  return join(copy, relative(ROOT, REGATE));
+/** How to start a watcher that lacks the guard. It runs from source, since the build hides its classes. */
+export function programWithout(guard: string): { program: string; nodeFlags: string[] } {
+  if (!Object.hasOwn(GUARDS, guard))
+    throw new Error(`There is no guard ${guard}; choose from ${Object.keys(GUARDS).join(', ')}.`);
+  const preload = `data:text/javascript,import { GUARDS } from ${JSON.stringify(import.meta.url)}; GUARDS['${guard}']();`;
+  return {
+    program: fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url)),
+    nodeFlags: ['--import', import.meta.resolve('tsx'), '--import', preload],
+  };
 }

@@ -14,7 +14,7 @@ import { mlflowPython, startMlflow } from '../services/mlflow.ts';
 import { AllClears } from './all-clears.ts';
 import { dumpOf, keepEvidence } from './evidence.ts';
 import { Fleet } from './fleet.ts';
-import { buildWithout } from './guards.ts';
+import { programWithout } from './guards.ts';
 import { Injector, type Scene } from './injector.ts';
 import { type Comparison, Judge, type Mismatches } from './judge.ts';
 import { type Plan, type Round, fullPlan, isLoss, losesState, shortPlan } from './plan.ts';
@@ -40,7 +40,7 @@ const MAX_OVERTIME_MS = 90_000;
 const SECOND_LOOK_AFTER_MS = 5000;
 
 export async function runSeed({ seed, isShort, disabledGuard }: RunOptions): Promise<Outcome> {
-  const program = disabledGuard === undefined ? REGATE : await buildWithout(disabledGuard);
+  const launch = disabledGuard === undefined ? { program: REGATE, nodeFlags: [] } : programWithout(disabledGuard);
   const random = new Random(`${seed}`);
   const plan = isShort ? shortPlan(random.fork('plan')) : fullPlan(seed, random.fork('plan'));
 
@@ -58,14 +58,14 @@ export async function runSeed({ seed, isShort, disabledGuard }: RunOptions): Pro
     mlflowUrl: toMlflow.url,
     traffic,
     timeline,
-    program,
+    launch,
     policyFile,
     writesBack,
     mostFailedStarts: plan.mostFailedStarts,
   });
   const workload = new Workload(stage.hub, new MlflowRegistry(mlflow.url), timeline);
   const variables = { DATAHUB_GMS_URL: stage.hub.url, MLFLOW_TRACKING_URI: toMlflow.url };
-  const allClears = new AllClears({ program, folder: stage.folder, variables });
+  const allClears = new AllClears({ program: REGATE, folder: stage.folder, variables });
   const scene = { stage, kafka, fleet, traffic, timeline, workload, allClears };
 
   const outcome = await new Run(seed, plan, scene, policyFile, mlflow.url).play(random);

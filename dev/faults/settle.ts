@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reasonOf } from '../../src/core/support/errors.ts';
 import { DueSet } from '../../src/store/due-set.ts';
+import { hiddenTypes } from '../../src/store/hidden.ts';
 import { MlflowStore } from '../../src/store/mlflow-store.ts';
-import { type Installation, outstandingWork, stateKey } from '../harness/quiet.ts';
-import { stateOf } from '../harness/stored.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
+import { askForResync } from '../harness/damage.ts';
+import { type Installation, outstandingWork } from '../harness/quiet.ts';
+import { skipWait, stateOf } from '../harness/stored.ts';
 import type { Scene } from './injector.ts';
 
 const MAX_WAIT_MS = 240_000;
@@ -22,38 +25,32 @@ export async function untilSettled({ stage, fleet }: Scene): Promise<void> {
 
 /** What DataHub has refused is asked for again after a minute. This moves that timer up, and leaves the asking to the watchers. */
 export async function skipWaitAfterRefusals({ stage }: Scene): Promise<void> {
-  const [{ redis }, key] = [stage.installation, stateKey('refetch:later')];
-  for (const urn of await redis.zrange(key, 0, -1)) await redis.zadd(key, 'XX', 'LT', Date.now(), urn);
+  await skipWait(stage.installation, 'refetch:later');
 }
 
 /** So is an incident whose asset was erased or forbidden, or whose evidence was lost with the state. */
 export async function skipWaitOfIncidents({ stage }: Scene): Promise<void> {
-  const { redis } = stage.installation;
-  const owed = await redis.zrange(stateKey('writes:due'), 0, -1);
-  await new DueSet(await stateOf(stage.installation), 'writes:due').mark(owed.filter(isIncident), Date.now());
-  await redis.publish(stateKey('wake'), 'sinks');
+  await skipWait(stage.installation, 'writes:due', isIncident);
 }
 
 /** Asks for a resync, and waits for its end. */
 export async function resync({ stage }: Scene): Promise<void> {
-  const { redis } = stage.installation;
-  const [meta, askedAt] = [stateKey('meta'), Date.now()];
-  await redis.multi().hset(meta, 'resyncWanted', askedAt).hdel(meta, 'resyncedAt').exec();
-  await until(async () => (Number(await redis.hget(meta, 'resyncedAt')) >= askedAt ? [] : ['the resync']));
+  const hasEnded = await askForResync(stage.installation);
+  await until(async () => ((await hasEnded()) ? [] : ['the resync']));
 }
 
 /** An incident whose evidence has gone is looked at again for as long as that lasts, which is a timer and not work. */
 async function workLeftIn(installation: Installation): Promise<string[]> {
-  const { redis } = installation;
-  const refused = await Promise.all([
-    redis.zcount(stateKey('refetch:later'), '-inf', Date.now()),
-    redis.zcard(stateKey('refetch:failing')),
-    redis.sismember(stateKey('withheld'), 'mlModel'),
+  const state = await stateOf(installation);
+  const [postponed, { unserved }, withheld] = await Promise.all([
+    new DueSet(state, 'refetch:later').count(Date.now()),
+    readStoredStatus(state),
+    hiddenTypes(state),
   ]);
-  if (refused.some((count) => count > 0)) return ['what was refused'];
+  if (postponed > 0 || unserved || withheld.includes('mlModel')) return ['what was refused'];
   const work = await outstandingWork(installation);
   if (work.join() !== 'writes') return work;
-  const owed = await installation.redis.zrangebyscore(stateKey('writes:due'), '-inf', '+inf');
+  const owed = [...(await new DueSet(state, 'writes:due').times()).keys()];
   return owed.length > 0 && owed.every(isIncident) ? [] : work;
 }
 

@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Admin } from 'kafkajs';
 import { decodeCursor, distance } from '../../src/changelog/feed/cursor.ts';
+import { SetupError } from '../../src/core/support/errors.ts';
 import { cursorField } from '../../src/store/log-position.ts';
+import { type Outstanding, readOutstanding } from '../../src/store/outstanding.ts';
+import { State, StateLost } from '../../src/store/state.ts';
 
 /** A model under a lease is due within this time. Anything later is a timer. */
 const LEASE_HORIZON_MS = 31_000;
-
-export const stateKey = (name: string): string => `{regate}:${name}`;
 
 export interface Installation {
   redis: Redis;
@@ -19,66 +20,41 @@ export interface Installation {
 
 /** What a watcher still has to do. Once nothing is left, silence is the watcher's answer and not just its delay. */
 export async function outstandingWork({ redis, admin, topics, feedEnds }: Installation): Promise<string[]> {
-  const now = Date.now();
-  const replies = await redis
-    .multi()
-    .hmget(stateKey('meta'), 'phase', 'outputs', 'rebuildOwed')
-    .hgetall(stateKey('cursor'))
-    .hgetall(stateKey('diff-cursors'))
-    .xrevrange(stateKey('diffs'), '+', '-', 'COUNT', 1)
-    .hlen(stateKey('refetch'))
-    .zcount(stateKey('due'), '-inf', now + LEASE_HORIZON_MS)
-    .zcount(stateKey('writes:due'), '-inf', now + LEASE_HORIZON_MS)
-    .zcard(stateKey('slack:unsaved'))
-    .hlen(stateKey('slack:rebuild'))
-    .zcard(stateKey('slack:due'))
-    .zcount(stateKey('slack:pending'), '-inf', now + LEASE_HORIZON_MS)
-    .zcard(stateKey('slack:marked'))
-    .hlen(stateKey('slack:edits'))
-    .exec();
-  const [[phase, outputNames, rebuildOwed], cursors, diffCursors, [[lastDiff] = []], refetches, due, writes, ...slack] =
-    (replies ?? []).map(([, reply]) => reply) as [
-      (string | null)[],
-      Record<string, string>,
-      Record<string, string>,
-      [string][],
-      number,
-      number,
-      number,
-      ...number[],
-    ];
-  const [unsaved = 0] = slack;
-  const isBusy = (output: string): boolean =>
-    ({
-      writes: writes > 0,
-      slack: rebuildOwed !== null || slack.some((count) => count > 0),
-      'alert-record': unsaved > 0,
-    })[output] ?? diffCursors[output] !== lastDiff;
-
+  const left = await outstandingIn(redis);
+  if (!left) return ['the first load'];
+  const { cursors, outputs } = left;
   const work = {
-    'the first load': phase !== 'ready',
-    refetches: refetches > 0,
-    models: due > 0,
-    'the outputs': !outputNames,
+    'the first load': !left.isLoaded,
+    refetches: left.refetches > 0,
+    models: left.models > 0,
+    'the outputs': !outputs,
   };
-  const busy = [
-    ...(JSON.parse(outputNames ?? '[]') as string[]).filter(isBusy),
-    ...Object.entries(work).flatMap(([name, isLeft]) => (isLeft ? name : [])),
-  ];
+  const busy = [...(outputs ?? []), ...Object.entries(work).flatMap(([name, isLeft]) => (isLeft ? name : []))];
   if (busy.length > 0) return busy;
 
   // Asked after Redis, so that the events of the watcher's own last write are seen.
   const behind: string[] = [];
   for (const [topic, ends] of feedEnds?.() ?? []) {
-    if (distance(decodeCursor(cursors[topic] ?? '') ?? new Map(), ends) > 0) behind.push(`the feed of ${topic}`);
+    if (distance(decodeCursor(cursors.get(topic) ?? '') ?? new Map(), ends) > 0) behind.push(`the feed of ${topic}`);
   }
   for (const topic of feedEnds ? [] : topics) {
     for (const { partition, high } of await admin.fetchTopicOffsets(topic)) {
       const field = cursorField({ topic, partition });
-      if (cursors[field] !== high) behind.push(`the log of ${field}`);
+      if (cursors.get(field) !== high) behind.push(`the log of ${field}`);
     }
   }
   return behind;
+}
+
+/** Undefined while there is no state, or one that is being migrated or replaced. */
+async function outstandingIn(redis: Redis): Promise<Outstanding | undefined> {
+  try {
+    const state = await State.find(redis, 'regate');
+    return state && (await readOutstanding(state, Date.now() + LEASE_HORIZON_MS));
+  } catch (error) {
+    if (error instanceof StateLost || error instanceof SetupError) return undefined;
+    throw error;
+  }
 }
 
 export async function untilQuiet(

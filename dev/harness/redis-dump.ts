@@ -1,7 +1,11 @@
+import { isUtf8 } from 'node:buffer';
 import type { Redis } from 'ioredis';
 
 /** By key, the command that writes it again and its arguments. Unlike DUMP's bytes, people and any Redis can read it. */
 export type RedisDump = Record<string, [command: string, ...args: string[]][]>;
+
+/** Starts a value that is no text, which then has one character for each byte. */
+const BYTES = 'bytes:';
 
 /** Without the keys that lapse, and without BullMQ's. */
 export async function dumpRedis(redis: Redis): Promise<RedisDump> {
@@ -14,7 +18,12 @@ export async function dumpRedis(redis: Redis): Promise<RedisDump> {
 
 export async function restoreRedis(redis: Redis, dump: RedisDump): Promise<void> {
   for (const [key, commands] of Object.entries(dump))
-    for (const [command, ...args] of commands) await redis.call(command, key, ...args);
+    for (const [command, ...args] of commands)
+      await redis.call(
+        command,
+        key,
+        ...args.map((arg) => (arg.startsWith(BYTES) ? Buffer.from(arg.slice(BYTES.length), 'latin1') : arg)),
+      );
 }
 
 async function commandsFor(redis: Redis, key: string): Promise<RedisDump[string]> {
@@ -23,7 +32,11 @@ async function commandsFor(redis: Redis, key: string): Promise<RedisDump[string]
     case 'string':
       return [['SET', (await redis.get(key)) ?? '']];
     case 'hash':
-      return Object.entries(await redis.hgetall(key)).map((field) => ['HSET', ...field]);
+      return Object.entries(await redis.hgetallBuffer(key)).map(([field, value]) => [
+        'HSET',
+        field,
+        isUtf8(value) ? value.toString() : BYTES + value.toString('latin1'),
+      ]);
     case 'set':
       return [['SADD', ...(await redis.smembers(key)).sort()]];
     case 'list':

@@ -10,7 +10,8 @@ import { type StandInDataHub, startDataHub } from '../datahub/stand-in.ts';
 import { disposable } from '../services/at-exit.ts';
 import { startRedis } from '../services/redis.ts';
 import { startSlack } from '../slack/stand-in.ts';
-import { type Installation, stateKey, untilQuiet } from './quiet.ts';
+import { damage } from './damage.ts';
+import { type Installation, untilQuiet } from './quiet.ts';
 import { QUICK_START, WatcherProcess } from './watcher-process.ts';
 
 export interface StageOptions {
@@ -135,7 +136,10 @@ export class Stage {
       !isOtherInstallation &&
       (!args.includes('--role') || args.includes('sinks'))
     )
-      await this.installation.redis.hdel(stateKey('meta'), 'outputs');
+      await damage(this.installation).then(
+        (state) => state.forgetOutputs(),
+        () => {},
+      );
 
     const watcher = new WatcherProcess(
       ['--config', configFile, ...args],

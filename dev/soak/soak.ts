@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { countEvents } from '../harness/event-count.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../harness/from-scratch.ts';
-import { stateKey } from '../harness/quiet.ts';
 import type { Stage } from '../harness/stage.ts';
+import { stateOf } from '../harness/stored.ts';
 import { type Memory, memoryOf } from './memory.ts';
 import { MODELS, Stream } from './stream.ts';
 
@@ -44,7 +45,9 @@ export async function soak(
   if (!url) throw new Error('The watcher did not say where it serves its metrics.');
 
   const samples: Memory[] = [];
-  const resyncTimes = new Set<string | null>([await redis.hget(stateKey('meta'), 'resyncedAt')]);
+  const resyncedAt = async (): Promise<number | undefined> =>
+    (await readStoredStatus(await stateOf({ redis }))).resyncedAt;
+  const resyncTimes = new Set([await resyncedAt()]);
   const startedAt = Date.now();
   for (let second = 1; second <= seconds; second++) {
     if (!watcher.isRunning) throw new Error(`The watcher has ended: ${watcher.errors.at(-1)}`);
@@ -57,7 +60,7 @@ export async function soak(
       const health = await fetch(`${url}/healthz`);
       const said = await health.text();
       if (!health.ok) throw new Error(`The watcher is unhealthy after ${second} s: ${said}`);
-      resyncTimes.add(await redis.hget(stateKey('meta'), 'resyncedAt'));
+      resyncTimes.add(await resyncedAt());
       // The stand-in's log of requests is most of what this process would keep.
       stage.hub.requests.length = 0;
     }

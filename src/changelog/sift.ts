@@ -1,5 +1,6 @@
 import { REVERSE_EDGE_ASPECTS, aspectsRead, isTimeseries } from '../core/facts/aspects.ts';
 import { definesLabels } from '../core/facts/classification.ts';
+import { RISK_TAG_MARK } from '../core/facts/own-writes.ts';
 import { entityTypeOf, isModel, tableOrSelf } from '../core/urn/urn.ts';
 import { Undecodable, peek } from './decode.ts';
 
@@ -40,7 +41,7 @@ function relevanceOf(value: Buffer | null): Relevance {
       aspect === 'datasetKey' ||
       definesLabels(type);
     // A rollback can bring our tag back on an asset that no model reads any more.
-    const mayHoldOurTag = aspect === 'globalTags' && value?.includes(':risk:') === true;
+    const mayHoldOurTag = aspect === 'globalTags' && value?.includes(RISK_TAG_MARK) === true;
     return isMirroredEverywhere || mayHoldOurTag || changeType === 'DELETE' || { ifWatched: tableOrSelf(urn) };
   } catch (error) {
     if (error instanceof Undecodable) return true;

@@ -9,7 +9,7 @@ import { isModel } from '../core/urn/urn.ts';
 import { historyOf } from '../store/diff-stream.ts';
 import { compareIds } from '../store/logs.ts';
 import type { State } from '../store/state.ts';
-import { membersOf, readEntities } from '../store/stored-entities.ts';
+import { pointingAt, readEntities } from '../store/stored-entities.ts';
 import { allModels } from '../store/verdicts.ts';
 import { type CommonFlags, MODEL_NAME, withCommonOptions } from './options.ts';
 import { print, warn } from './output.ts';
@@ -35,7 +35,7 @@ async function versionsNamed(state: State, name: string): Promise<string[]> {
   const version = findAmong(known, name);
   if (version) return [version];
   const found = await findVersionOrGroup(new CatalogReader(asStored(state)), known, name);
-  return isModel(found) ? [found] : membersOf(state, [found]);
+  return isModel(found) ? [found] : pointingAt(state, 'members', [found]);
 }
 
 /** Every model is mirrored, so finding one by name needs no DataHub. */
@@ -47,7 +47,7 @@ function asStored(state: State): CatalogSource {
       assembleEntity(
         urn,
         [],
-        (await membersOf(state, [urn])).map((model) => ['members', model]),
+        (await pointingAt(state, 'members', [urn])).map((model) => ['members', model]),
       )
     );
   };

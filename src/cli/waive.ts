@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { openCatalog } from '../commands/common/open-catalog.ts';
 import { storedWaiverText } from '../commands/exceptions/text.ts';
 import { draftAllWaivers } from '../commands/exceptions/waive.ts';
-import type { WaiverRequest } from '../core/gate/draft-waivers.ts';
+import type { WaiverRequest } from '../core/cause/draft-waivers.ts';
 import { SetupError } from '../core/support/errors.ts';
 import { plural } from '../core/support/text.ts';
 import { tally } from '../reports/digest.ts';

@@ -26,7 +26,7 @@ const TRAINING_TIMES: Record<TimeSource, string> = {
 };
 
 /** A finding, and every model that has it. */
-export interface Cause {
+export interface SharedFinding {
   finding: Finding;
   /** The finding is that of the first. */
   models: string[];
@@ -56,7 +56,7 @@ export function tally(models: readonly ModelReport[]): string {
   return `${plural(models.length, 'model')}: ${counts.join(', ')}`;
 }
 
-export function groupByCause(models: readonly (Version & Pick<ModelReport, 'findings'>)[]): Cause[] {
+export function groupByCause(models: readonly (Version & Pick<ModelReport, 'findings'>)[]): SharedFinding[] {
   const all = models.flatMap(({ urn, group, serving, findings }) =>
     findings.map((finding) => ({ finding, urn, group, serving })),
   );
@@ -74,7 +74,7 @@ export function groupByCause(models: readonly (Version & Pick<ModelReport, 'find
 }
 
 /** Unwaived first, then the gravest, then those that hit the most models. */
-export function causesOf(models: readonly ModelReport[]): Cause[] {
+export function causesOf(models: readonly ModelReport[]): SharedFinding[] {
   return groupByCause(models).sort(
     (a, b) =>
       Number(a.finding.waived) - Number(b.finding.waived) ||
@@ -84,8 +84,11 @@ export function causesOf(models: readonly ModelReport[]): Cause[] {
 }
 
 /** Of each kind, the first few that block or the first one that does not, and the rest. */
-export function foldCauses(causes: readonly Cause[], full: boolean): { shown: Cause[]; rest: Cause[] }[] {
-  const keyOf = ({ finding: { rule, kind, severity, waived } }: Cause): string =>
+export function foldCauses(
+  causes: readonly SharedFinding[],
+  full: boolean,
+): { shown: SharedFinding[]; rest: SharedFinding[] }[] {
+  const keyOf = ({ finding: { rule, kind, severity, waived } }: SharedFinding): string =>
     [rule, kind, severity, waived].join(' ');
   return [...groupBy(causes, keyOf).values()].map((alike) => {
     const most = full ? Infinity : alike[0].finding.blocking && alike.length <= MAX_OF_A_KIND ? MAX_OF_A_KIND : 1;
@@ -94,7 +97,7 @@ export function foldCauses(causes: readonly Cause[], full: boolean): { shown: Ca
 }
 
 /** Columns go by the input that they reach, which is what there is to remove, and each table is named once. */
-export function describeRest(rest: readonly Cause[], byInput: boolean): string {
+export function describeRest(rest: readonly SharedFinding[], byInput: boolean): string {
   const urns = rest.map(
     ({ finding: { subject, path } }) => (byInput && path.findLast((urn) => parseColumnUrn(urn))) || subject,
   );
@@ -209,7 +212,7 @@ export function nextStep({ waiver, expiredWaiver, fix }: Finding | Gap): string 
 }
 
 export function describeReach(
-  { models, versions = models.map((urn) => ({ urn })), isWordedPerModel }: Cause,
+  { models, versions = models.map((urn) => ({ urn })), isWordedPerModel }: SharedFinding,
   name: (urn: string) => string,
   escape?: (text: string) => string,
 ): string {

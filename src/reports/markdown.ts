@@ -7,7 +7,7 @@ import { listSome } from '../core/support/text.ts';
 import { formatInstant } from '../core/support/time.ts';
 import { shortName } from '../core/urn/urn.ts';
 import {
-  type Cause,
+  type SharedFinding,
   baselineNote,
   causesOf,
   describeCoverage,
@@ -48,7 +48,7 @@ export function markdownReport(report: CheckReport, { full }: { full: boolean })
     items.length > 0 ? [`<details><summary>${title} (${items.length})</summary>`, list(items), '</details>'] : [];
 
   const causes = causesOf(models);
-  const findings = (applies: (cause: Cause) => boolean): string[] =>
+  const findings = (applies: (cause: SharedFinding) => boolean): string[] =>
     foldCauses(causes.filter(applies), full).flatMap(({ shown, rest }) => {
       const more = rest.length > 0 ? `\n  - And ${asMarkdown(describeRest(rest, models.length === 1))}.` : '';
       return shown.map((cause) => causeItem(cause, models.length > 1) + more);
@@ -137,7 +137,7 @@ function verdictItems(models: readonly ModelReport[], full: boolean): string[] {
   });
 }
 
-export function causeItem(cause: Cause, withModels: boolean): string {
+export function causeItem(cause: SharedFinding, withModels: boolean): string {
   const { finding } = cause;
   const { severity, rule, kind, message, path } = finding;
   const names = path.map(shortName);

@@ -5,7 +5,7 @@ import { groupBy } from '../core/support/collections.ts';
 import { listSome } from '../core/support/text.ts';
 import { shortName } from '../core/urn/urn.ts';
 import {
-  type Cause,
+  type SharedFinding,
   type GapGroup,
   baselineNote,
   causesOf,
@@ -93,14 +93,14 @@ function fleetSections(models: readonly ModelReport[], view: View): string[][] {
   return [byVerdict, ...causeSections(causesOf(models), view, true)];
 }
 
-function causeSections(causes: Cause[], view: View, withModels: boolean): string[][] {
+function causeSections(causes: SharedFinding[], view: View, withModels: boolean): string[][] {
   return foldCauses(causes, view.full).flatMap(({ shown, rest }) => {
     const more = rest.length > 0 ? [view.paint(`    And ${describeRest(rest, !withModels)}.`)] : [];
     return shown.map((cause) => [...causeLines(cause, view, withModels), ...more]);
   });
 }
 
-function causeLines(cause: Cause, { paint, full }: View, withModels: boolean): string[] {
+function causeLines(cause: SharedFinding, { paint, full }: View, withModels: boolean): string[] {
   // Removing the inputs, as the fix says, clears personal data too, so those edges can wait for --full.
   const finding = full || cause.finding.rule === 'leakage' ? cause.finding : { ...cause.finding, edges: undefined };
   if (withModels) return findingLines(finding, paint, [], describeReach(cause, shortName));

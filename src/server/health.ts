@@ -1,5 +1,5 @@
-import type { WatcherProgress } from '../store/backlog.ts';
 import type { Problem } from '../util/vitals.ts';
+import type { WatcherStatus } from '../watcher/status.ts';
 
 /** It beats every second. */
 const REDIS_SILENT_AFTER_MS = 5000;
@@ -8,7 +8,7 @@ export interface Observations {
   now: number;
   problems: readonly Problem[];
   /** When Redis last answered, and what it said. Absent while starting. */
-  standing?: WatcherProgress & { seenAt: number };
+  status?: Pick<WatcherStatus, 'phase' | 'caughtUpAt'> & { seenAt: number };
   /** For a process that reads the change log: how far behind it may be. */
   longestLag?: number;
   isStopping: boolean;
@@ -20,12 +20,12 @@ export function reasonsUnhealthy({ problems }: Observations): string[] {
 }
 
 /** Why this process is not keeping verdicts current. A failing output changes no verdict, so it is not among them. */
-export function reasonsUnready({ now, problems, standing, longestLag = Infinity, isStopping }: Observations): string[] {
-  if (isStopping || !standing) return [isStopping ? 'stopping' : 'starting'];
-  if (now - standing.seenAt > REDIS_SILENT_AFTER_MS) return ['Redis does not answer'];
-  const lag = now - (standing.caughtUpAt ?? now);
+export function reasonsUnready({ now, problems, status, longestLag = Infinity, isStopping }: Observations): string[] {
+  if (isStopping || !status) return [isStopping ? 'stopping' : 'starting'];
+  if (now - status.seenAt > REDIS_SILENT_AFTER_MS) return ['Redis does not answer'];
+  const lag = now - (status.caughtUpAt ?? now);
   return [
-    ...(standing.phase === 'ready' ? [] : [`loading the catalog (${standing.phase ?? 'starting'})`]),
+    ...(status.phase === 'ready' ? [] : [`loading the catalog (${status.phase ?? 'starting'})`]),
     ...(lag > longestLag ? [`${Math.round(lag / 1000)} s behind the change log`] : []),
     ...problems.map(describe),
   ];

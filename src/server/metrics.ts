@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } from 'prom-client';
 import type { ChangeOrigin } from '../store/changes.ts';
-import type { Status } from '../watcher/status.ts';
+import type { StatusReport } from '../commands/status/report.ts';
 
 export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
@@ -44,7 +44,7 @@ export class ProcessMetrics {
 }
 
 /** The whole installation's figures, the same from every server. Without a status, Redis did not answer. */
-export function installationMetrics(status: Status | undefined): Promise<string> {
+export function installationMetrics(status: StatusReport | undefined): Promise<string> {
   const registry = new Registry();
   const add = (name: string, help: string, samples: Samples): void => {
     if (samples === null) return;

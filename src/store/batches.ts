@@ -1,15 +1,18 @@
 // The three steps in Redis of gating a batch of models: begin, look again once they are evaluated, and commit.
 
 import { createHash } from 'node:crypto';
-import { claimsByTarget } from '../core/gate/claims.ts';
+import type { Hit } from '../core/cause/cause.ts';
+import { claimsByTarget } from '../core/cause/claims.ts';
 import type { Evaluation } from '../core/gate/evaluate.ts';
 import type { ModelReport } from '../core/gate/report.ts';
 import type { WritePlan } from '../core/gate/write-plan.ts';
 import { sortedUnique } from '../core/support/collections.ts';
+import { type CauseChanges, hitsIn, readingHits } from './causes.ts';
 import type { ChangeOrigin } from './changes.ts';
 import type { Diff } from './diff-stream.ts';
+import { toLuaJson, toPairs } from './encoding.ts';
 import { pack, splitReport, unpack } from './report-parts.ts';
-import { type Command, type State, toLuaJson, toPairs } from './state.ts';
+import type { Command, State } from './state.ts';
 
 type Fields = (string | null)[];
 
@@ -27,6 +30,7 @@ export interface PreviousGate {
   model: string;
   revision: string;
   reads: string[];
+  causeIds: string[];
   digest?: string;
   lineageDigest?: string;
   policyHash?: string;
@@ -46,7 +50,7 @@ export interface BatchStart {
 
 /** As of one instant. Without `since`, the log of revisions is not read. */
 export async function beginBatch(state: State, models: readonly string[], since?: number): Promise<BatchStart> {
-  const fields = ['revision', 'reads', 'digest', 'lineageDigest', 'policyHash', 'waiversVersion', 'timerAt'];
+  const fields = ['revision', 'reads', 'causes', 'digest', 'lineageDigest', 'policyHash', 'waiversVersion', 'timerAt'];
   const [bounds, log, [caughtUpAt, policyHash, waiversVersion, rebuiltAt], ...verdicts] = await state.run<
     [Fields, string[], Fields, ...Fields[]]
   >([
@@ -61,11 +65,12 @@ export async function beginBatch(state: State, models: readonly string[], since?
     waiversVersion: waiversVersion ?? '0',
     wasRebuilt: Boolean(rebuiltAt),
     previous: models.map((model, i) => {
-      const [revision, reads, digest, lineageDigest, hash, waivers, timerAt] = verdicts[i] ?? [];
+      const [revision, reads, causes, digest, lineageDigest, hash, waivers, timerAt] = verdicts[i] ?? [];
       return {
         model,
         revision: revision ?? '0',
         reads: reads ? (unpack(reads) as string[]) : [],
+        causeIds: JSON.parse(causes ?? '[]') as string[],
         digest: digest ?? undefined,
         lineageDigest: lineageDigest ?? undefined,
         policyHash: hash ?? undefined,
@@ -97,25 +102,29 @@ export interface Comparison {
   /** The stored ones, where they were asked for. The report lacks its lineage. */
   report?: ModelReport;
   plan?: WritePlan;
+  hits: Hit[];
 }
 
 /** What changed while a batch was evaluated and, as of the same instant, what each new verdict is compared with. */
 export async function readForCommit(
   state: State,
-  models: readonly { model: string; hasChanged: boolean }[],
+  models: readonly { model: string; causeIds: readonly string[]; hasChanged: boolean }[],
   since: number,
 ): Promise<{ revisions: Revisions; comparisons: Comparison[] }> {
   const [bounds, log, ...replies] = await state.run<[Fields, string[], ...string[][]]>([
     ...readingRevisions(state, since),
-    ...models.flatMap(({ model, hasChanged }) => [
-      ['LRANGE', state.key('causes', model), 0, -1],
-      ...(hasChanged ? [['HMGET', state.key('verdict', model), 'report', 'plan']] : []),
+    ...models.flatMap(({ model, causeIds, hasChanged }) => [
+      ['LRANGE', state.key('woken-by', model), 0, -1],
+      ...(hasChanged
+        ? [['HMGET', state.key('verdict', model), 'report', 'plan'], ...readingHits(state, model, causeIds)]
+        : []),
     ]),
   ]);
-  const comparisons = models.map(({ hasChanged }): Comparison => {
+  const comparisons = models.map(({ causeIds, hasChanged }): Comparison => {
     const changes = [...new Set(replies.shift())].map((change) => JSON.parse(change) as ChangeOrigin);
     const [report, plan] = (hasChanged && replies.shift()) || [];
-    return report && plan ? { changes, report: JSON.parse(report), plan: JSON.parse(plan) } : { changes };
+    const hits = hitsIn(replies.splice(0, hasChanged ? causeIds.length : 0));
+    return report && plan ? { changes, hits, report: JSON.parse(report), plan: JSON.parse(plan) } : { changes, hits };
   });
   return { revisions: revisionsIn(bounds, log, since), comparisons };
 }
@@ -124,8 +133,9 @@ export interface Commit {
   previous: PreviousGate;
   evaluation: Evaluation;
   encoded: Encoded;
-  /** The one to store, if the report has changed. */
+  /** Those to store, if the report has changed. */
   plan?: WritePlan;
+  causes?: CauseChanges;
   diff?: Diff;
   /** The policy lets the diff be written to DataHub. */
   isWritable?: boolean;
@@ -189,6 +199,7 @@ function encodeCommit(commit: Commit, prefix: string): object {
             digest: encoded.digest,
             verdict: report?.verdict,
             plan: JSON.stringify(plan),
+            causes: commit.causes,
             claims: Object.fromEntries(claims()),
           },
     diff: JSON.stringify(commit.diff),

@@ -9,6 +9,8 @@ import type { FactUpdate } from '../core/facts/project.ts';
 import { nonEmpty } from '../core/support/collections.ts';
 import { entityTypeOf, isDataset, tableOrSelf } from '../core/urn/urn.ts';
 import type { VersionedUpdate } from '../datahub/gms/snapshots.ts';
+import { abbreviate } from './abbreviations.ts';
+import type { LogEntry } from './logs.ts';
 import type { State } from './state.ts';
 
 /** The change in DataHub that woke a model, as diffs name it. */
@@ -73,8 +75,8 @@ export async function applyChanges(
         lineage: lineageStateOf(change),
         version: change.version,
         restates: change.restates,
-        time: change.time?.toString(),
-        cause: change.origin && JSON.stringify(change.origin),
+        time: change.time,
+        origin: change.origin && JSON.stringify(change.origin),
         updates: factsIn(change).map(encodeUpdate),
       })),
       // A column that no schema lists is loaded as an entity of its own. For any other, this does nothing.
@@ -83,7 +85,7 @@ export async function applyChanges(
         .map(({ urn, origin }) => ({
           holder: urn,
           doubtful: true,
-          cause: origin && JSON.stringify(origin),
+          origin: origin && JSON.stringify(origin),
           updates: [],
         })),
     ],
@@ -153,10 +155,16 @@ export function slotsMirroredEverywhere(entityType: string): string[] {
 export function encodeUpdate({ slot, fact, edges, rank, version, recordedAt }: VersionedUpdate): object {
   return {
     slot,
-    fact: JSON.stringify(fact),
+    fact: fact === undefined ? undefined : abbreviate(JSON.stringify(fact)),
     edges: nonEmpty(edges),
-    rank: rank?.toString(),
+    rank,
     version,
-    recordedAt: recordedAt?.toString(),
+    recordedAt,
   };
+}
+
+/** Those that are still kept, oldest first. */
+export async function setAsideRecords(state: State): Promise<SetAsideRecord[]> {
+  const [entries] = await state.run<[LogEntry[]]>([['XRANGE', state.key('set-aside'), '-', '+']]);
+  return entries.map(([, [, json = '']]) => JSON.parse(json) as SetAsideRecord);
 }

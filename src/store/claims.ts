@@ -1,6 +1,7 @@
 import type { Claim } from '../core/gate/write-plan.ts';
 import { entityTypeOf } from '../core/urn/urn.ts';
-import { type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 /** For each target, the claims on it by model. */
 export async function readClaims(state: State, targets: readonly string[]): Promise<Map<string, Claim[]>[]> {

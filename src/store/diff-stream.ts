@@ -1,6 +1,7 @@
 import type { VerdictChange } from '../core/gate/diff.ts';
 import type { ChangeOrigin } from './changes.ts';
-import { type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 /** Shorter than the silence after which a connection to Redis is replaced. */
 const BLOCK_MS = 10_000;

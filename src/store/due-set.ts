@@ -1,4 +1,5 @@
 import { chunks } from '../core/support/collections.ts';
+import { toPairs } from './encoding.ts';
 import type { State } from './state.ts';
 
 interface Leased {
@@ -28,6 +29,12 @@ export class DueSet {
   async count(until: number): Promise<number> {
     const [count] = await this.#state.run<[number]>([['ZCOUNT', this.#key, '-inf', until]]);
     return count;
+  }
+
+  /** When each member is due, soonest first. */
+  async times(): Promise<Map<string, number>> {
+    const [flat] = await this.#state.run<[string[]]>([['ZRANGE', this.#key, 0, -1, 'WITHSCORES']]);
+    return new Map(toPairs(flat).map(([member, time]) => [member, Number(time)]));
   }
 
   async hasAnyAfter(time: number): Promise<boolean> {

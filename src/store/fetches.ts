@@ -1,8 +1,10 @@
 import type { Edge } from '../core/facts/entity.ts';
 import { type VersionedUpdate, forbiddenFact } from '../datahub/gms/snapshots.ts';
+import { expand } from './abbreviations.ts';
 import { encodeUpdate } from './changes.ts';
 import type { Phase } from './log-position.ts';
 import type { State } from './state.ts';
+import { readMarks } from './stored-entities.ts';
 
 export const ASK_AGAIN_AFTER_MS = 60_000;
 /** Far beyond any lag of DataHub's timeseries index. */
@@ -12,7 +14,7 @@ const INDEXED_WITHIN_MS = 3_600_000;
 export interface FetchPlan {
   holder: string;
   /** The answer is dropped if this has moved when it comes. */
-  touched: string;
+  touched: number;
   /** Some model reads it. Otherwise only what is mirrored everywhere is asked for. */
   isWhole: boolean;
   /** It has not been loaded before. */
@@ -43,18 +45,17 @@ export async function invalidatedUrns(state: State): Promise<string[]> {
 
 /** Comes before the first request for them, so that an event arriving in between is not dropped as unwatched. */
 export async function markLoading(state: State, urns: readonly string[]): Promise<void> {
-  await state.run(urns.map((urn) => ['HSETNX', state.key('entity', urn), '#load', 'loading']));
+  await state.script('mark-loading', urns);
 }
 
 export async function planFetches(state: State, urns: readonly string[]): Promise<FetchPlan[]> {
-  const marks = await state.run<(string | null)[][]>(
-    urns.map((urn) => ['HMGET', state.key('entity', urn), '#touched', '#load', '#new-columns']),
-  );
-  return urns.map((holder, i) => {
-    const [touched, load, paths] = marks[i] ?? [];
-    const newColumns = paths && load === 'loaded' ? (JSON.parse(paths) as string[]) : undefined;
-    return { holder, touched: touched ?? '0', isWhole: Boolean(load), isFirst: load === 'loading', newColumns };
-  });
+  return (await readMarks(state, urns)).map(([load, , touched, paths], i) => ({
+    holder: urns[i] as string,
+    touched,
+    isWhole: load !== '',
+    isFirst: load === 'loading',
+    newColumns: paths.length > 0 && load === 'loaded' ? paths.map(expand) : undefined,
+  }));
 }
 
 /** Returns the entities that a resync repaired. */

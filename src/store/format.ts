@@ -1,5 +1,12 @@
+import { type Hit, remarkKeyOf } from '../core/cause/cause.ts';
+import { followHits } from '../core/cause/follow.ts';
+import type { Trail } from '../core/gate/trail.ts';
+import type { IncidentClaim } from '../core/gate/write-plan.ts';
+import { distinctBy } from '../core/support/collections.ts';
 import { SetupError } from '../core/support/errors.ts';
+import { causeChanges } from './causes.ts';
 import type { State } from './state.ts';
+import { readVerdicts } from './verdicts.ts';
 
 /** It may be cut short, or run by two processes at once, so it must be safe to repeat. */
 export type Migration = (state: State) => Promise<void>;
@@ -8,11 +15,32 @@ export type Migration = (state: State) => Promise<void>;
  * The first takes format 1 to 2, and so on. One is added whenever a key or a fact changes shape, and then
  * `dev/record-state.ts` records the new format for test/services/upgrade.test.ts.
  */
-export const MIGRATIONS: readonly Migration[] = [loadMirrorAgain];
+export const MIGRATIONS: readonly Migration[] = [toFormat2];
 
-/** Format 2 has more facts and an index of names, and its jobs and subscriptions are smaller. What users stored is as in format 1. */
+/** Format 2 stores causes, and has another mirror. All else that users stored is as in format 1. */
+async function toFormat2(state: State): Promise<void> {
+  for await (const models of state.names('verdict')) await addCauses(state, models);
+  await loadMirrorAgain(state);
+}
+
+/** In format 1 the claim of an incident held its finding's trail, and so remembered one that is no longer checkable. */
+async function addCauses(state: State, models: readonly string[]): Promise<void> {
+  const verdicts = (await readVerdicts(state, models)).map(({ model, report, plan, lastChange }) => {
+    const since = lastChange ? Date.parse(lastChange.time) : Date.now();
+    const hidden = (plan?.claims ?? []).flatMap((claim): Hit[] => {
+      if (claim.type !== 'incident' || !claim.isUnchecked) return [];
+      const { trail, finding } = claim as IncidentClaim & { trail: Trail };
+      const { severity, message, fix } = finding;
+      return [{ trail, severity, holds: true, message, fix, state: 'open', since }];
+    });
+    const distinct = distinctBy(hidden, ({ trail }) => remarkKeyOf(trail));
+    return { model, ...causeChanges([], followHits(distinct, report, since)) };
+  });
+  await state.script('add-causes', verdicts);
+}
+
 async function loadMirrorAgain(state: State): Promise<void> {
-  for (const family of ['readers', 'awaiting-write'])
+  for (const family of ['entity', 'readers', 'awaiting-write', 'causes'])
     for await (const urns of state.names(family))
       await state.run(urns.map((urn) => ['UNLINK', state.key(family, urn)]));
   for await (const models of state.names('verdict'))

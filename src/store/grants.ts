@@ -1,12 +1,13 @@
 import type { Audit, Decision } from '../core/gate/audit.ts';
+import { revocationDecision } from '../core/gate/grant-decisions.ts';
 import type { WrittenOverride } from '../core/policy/break-glass.ts';
 import { type Attribution, checkAttribution } from '../core/policy/terms.ts';
 import type { WrittenWaiver } from '../core/policy/waivers.ts';
 import { chunks, compareText, sortedUnique } from '../core/support/collections.ts';
 import { isModel } from '../core/urn/urn.ts';
-import { revocationDecision } from '../core/gate/grant-decisions.ts';
-import { type Command, type State, toPairs } from './state.ts';
-import { membersOf } from './stored-entities.ts';
+import { toPairs } from './encoding.ts';
+import type { Command, State } from './state.ts';
+import { pointingAt } from './stored-entities.ts';
 import { allModels } from './verdicts.ts';
 
 // What stored waivers and overrides share. Neither is ever deleted: a revocation is a record of its own beside it,
@@ -104,8 +105,9 @@ export async function versionsWaivedBy(state: State, waivers: readonly WrittenWa
   const urns = sortedUnique(waivers.flatMap(({ model }) => model.urn));
   return sortedUnique([
     ...urns.filter(isModel),
-    ...(await membersOf(
+    ...(await pointingAt(
       state,
+      'members',
       urns.filter((urn) => !isModel(urn)),
     )),
   ]);

@@ -1,5 +1,6 @@
 import type { Hidden } from '../core/gate/hidden.ts';
-import { type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 // `withheld` is the set of types of which the last listing could not show all, and `withheld:counts` says how many.
 

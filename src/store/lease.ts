@@ -6,6 +6,11 @@ import { LeaseLost, type State } from './state.ts';
 const LAPSES_AFTER_MS = 10_000;
 const RENEW_EVERY_MS = 2000;
 
+export async function holderOf(state: State, lease: string): Promise<string | undefined> {
+  const [holder] = await state.run<[string | null]>([['GET', state.key('lock', lease)]]);
+  return holder ?? undefined;
+}
+
 /** Work that one process does at a time, however many run its role. */
 export class Lease {
   /** Refuses every access once another process has taken over, so that a holder who was paused can spoil nothing. */

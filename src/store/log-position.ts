@@ -1,4 +1,5 @@
-import { type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 const MAX_FIRST_LOAD_MS = 600_000;
 /** A watcher that has not been level with the log for longer is not current. */

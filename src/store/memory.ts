@@ -1,7 +1,8 @@
 // Baselines and history in bulk, for exports and imports.
 
 import { chunks, sortedUnique } from '../core/support/collections.ts';
-import { type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 const PAGE_SIZE = 200;
 

@@ -4,7 +4,8 @@ import type { MlflowFacts } from '../core/facts/mlflow-facts.ts';
 import { parseRegistryKey } from '../core/facts/registry.ts';
 import { chunks } from '../core/support/collections.ts';
 import type { ChangeOrigin } from './changes.ts';
-import { type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 export type Answer = readonly [urn: string, facts: MlflowFacts];
 
@@ -44,7 +45,7 @@ export class MlflowStore {
     origin: ChangeOrigin,
     model?: RecordChange,
   ): Promise<'stored' | 'overtaken'> {
-    return this.#store('refresh', answers, { model, cause: JSON.stringify(origin) });
+    return this.#store('refresh', answers, { model, origin: JSON.stringify(origin) });
   }
 
   /** Their readers are gated again, and load them anew. */

@@ -1,4 +1,5 @@
-import { type Command, type State, toPairs } from './state.ts';
+import { toPairs } from './encoding.ts';
+import type { Command, State } from './state.ts';
 
 /** Counting further would only make the command slow when it is needed most. */
 const MAX_COUNTED_DIFFS = 1000;
@@ -36,10 +37,10 @@ export async function noteOutputs(state: State, names: readonly string[], follow
 /** Those that were last noted. */
 export async function readOutputs(state: State): Promise<OutputStatus[]> {
   const { outputs = '[]' } = await state.fields('meta', ['outputs']);
-  return Promise.all((JSON.parse(outputs) as string[]).map((name) => statusOf(state, name)));
+  return Promise.all((JSON.parse(outputs) as string[]).map((name) => outputStatus(state, name)));
 }
 
-async function statusOf(state: State, name: string): Promise<OutputStatus> {
+export async function outputStatus(state: State, name: string): Promise<OutputStatus> {
   const [noted, failingWrites, failures] = await state.run<[string[], string[], string | null]>([
     ['HGETALL', state.key('sink-problems')],
     ['HVALS', state.key('writes', 'failing')],

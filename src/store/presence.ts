@@ -2,12 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { DAY } from '../core/support/duration.ts';
 import type { Problem, Vitals } from '../util/vitals.ts';
+import { toPairs } from './encoding.ts';
 import { type Loss, beginRebuild } from './rebuild.ts';
-import { type State, StateLost, toPairs } from './state.ts';
+import { type State, StateLost } from './state.ts';
 
 const GONE_AFTER_MS = 15_000;
 
-interface RunningProcess {
+export interface RunningProcess {
   id: string;
   roles: readonly string[];
   seenAt: number;
@@ -78,16 +79,16 @@ export class Presence {
   }
 }
 
-export async function runningProcesses(state: State): Promise<RunningProcess[]> {
-  return (await allProcesses(state)).filter(({ seenAt }) => seenAt > Date.now() - GONE_AFTER_MS);
-}
-
 export async function forgetDeadProcesses(state: State): Promise<void> {
-  const dead = (await allProcesses(state)).filter(({ seenAt }) => seenAt <= Date.now() - GONE_AFTER_MS);
+  const [fields] = await state.run<[string[]]>([['HGETALL', state.key('processes')]]);
+  const dead = processesIn(fields).filter((process) => !isRunning(process));
   await state.run(dead.map(({ id }) => ['HDEL', state.key('processes'), id]));
 }
 
-async function allProcesses(state: State): Promise<RunningProcess[]> {
-  const [fields] = await state.run<[string[]]>([['HGETALL', state.key('processes')]]);
+export function processesIn(fields: readonly string[]): RunningProcess[] {
   return toPairs(fields).map(([, json]) => JSON.parse(json) as RunningProcess);
+}
+
+export function isRunning({ seenAt }: RunningProcess): boolean {
+  return seenAt > Date.now() - GONE_AFTER_MS;
 }

@@ -1,5 +1,5 @@
 import { DAY } from '../core/support/duration.ts';
-import { entityTypeOf, isModel } from '../core/urn/urn.ts';
+import { entityTypeOf } from '../core/urn/urn.ts';
 import { slotsMirroredEverywhere } from './changes.ts';
 import type { State } from './state.ts';
 
@@ -39,18 +39,16 @@ export async function evictUnread(state: State, urns: readonly string[]): Promis
     now: `${Date.now()}`,
     namesSeenSince: `${Math.min(Number(resyncedAt), forgetBefore)}`,
     forgetBefore: `${forgetBefore}`,
-    entities: urns.map((holder) => ({ holder, everywhere: slotsMirroredEverywhere(entityTypeOf(holder)) })),
+    entities: urns.map(withSlots),
   })) as string[];
 }
 
 /** Those that are neither known models nor have a fact that is mirrored everywhere. */
 export async function unknownAmong(state: State, urns: readonly string[]): Promise<string[]> {
-  const replies = await state.run<(number | (string | null)[])[]>(
-    urns.map((urn) =>
-      isModel(urn)
-        ? ['SISMEMBER', state.key('models'), urn]
-        : ['HMGET', state.key('entity', urn), ...slotsMirroredEverywhere(entityTypeOf(urn)).map((slot) => `f:${slot}`)],
-    ),
-  );
-  return urns.filter((_, i) => ![replies[i]].flat().some(Boolean));
+  const known = (await state.script('find-known', urns.map(withSlots))) as number[];
+  return urns.filter((_, i) => known[i] === 0);
+}
+
+function withSlots(holder: string): { holder: string; everywhere: string[] } {
+  return { holder, everywhere: slotsMirroredEverywhere(entityTypeOf(holder)) };
 }

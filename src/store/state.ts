@@ -6,19 +6,24 @@ import { getOrCreate } from '../core/support/collections.ts';
 import { SetupError } from '../core/support/errors.ts';
 import { Fatal } from '../util/loop.ts';
 import { reckonedTime } from './clock.ts';
+import { toLuaJson } from './encoding.ts';
 import { MIGRATIONS, formatAfter, refuseNewer } from './format.ts';
 
 /** Each script, with the fragments that stand between the prelude and it. */
 const SCRIPTS = {
-  'apply-changes': ['revisions', 'facts'],
-  'store-snapshots': ['revisions', 'facts'],
-  'postpone-refused': ['revisions', 'facts'],
-  'link-forbidden': ['revisions', 'facts'],
-  'store-mlflow': ['revisions', 'facts'],
-  'evict-unread': ['revisions', 'facts'],
-  'find-watched': [],
-  'read-entities': [],
-  'commit-verdicts': ['revisions'],
+  'apply-changes': ['revisions', 'entities', 'facts'],
+  'store-snapshots': ['revisions', 'entities', 'facts'],
+  'postpone-refused': ['revisions', 'entities', 'facts'],
+  'link-forbidden': ['revisions', 'entities', 'facts'],
+  'store-mlflow': ['revisions', 'entities', 'facts'],
+  'evict-unread': ['revisions', 'entities', 'facts', 'causes'],
+  'find-watched': ['entities'],
+  'find-known': ['entities'],
+  'read-marks': ['entities'],
+  'mark-loading': ['entities'],
+  'read-entities': ['entities'],
+  'commit-verdicts': ['revisions', 'causes'],
+  'add-causes': ['causes'],
   'claim-due': [],
   'settle-due': [],
   'publish-policy': [],
@@ -29,7 +34,7 @@ const SCRIPTS = {
   'take-lease': [],
   'release-lease': [],
   'run-commands': [],
-  'import-memory': ['revisions', 'facts'],
+  'import-memory': ['revisions', 'entities', 'facts'],
   'import-histories': ['stream-ids'],
   'swap-log': ['stream-ids'],
 } as const;
@@ -134,7 +139,7 @@ export class State {
     for await (const keys of pages) if (keys.length > 0) yield keys.map((key) => key.slice(start.length));
   }
 
-  /** Numbers that must stay exact go in as strings, since Lua prints large ones rounded. */
+  /** Numbers that a script passes on to a command go in as strings, since Lua prints large ones rounded. */
   async script(name: keyof typeof SCRIPTS, input: unknown): Promise<unknown> {
     const { lua, sha } = sourceOf(name);
     const args = [1, this.key('meta'), this.epoch, toLuaJson(input), reckonedTime() ?? '', ...this.#fence] as const;
@@ -165,20 +170,4 @@ export class State {
     for (const [i, name] of names.entries()) fields[name] = values[i] ?? undefined;
     return fields;
   }
-}
-
-/** Lua's JSON parser refuses half a surrogate pair, so one in a name would block its partition for good. */
-export function toLuaJson(input: unknown): string {
-  const json = JSON.stringify(input);
-  if (!json.includes('\\ud')) return json;
-  return JSON.stringify(input, (_, value: unknown) =>
-    typeof value === 'string' ? Buffer.from(value).toString() : value,
-  );
-}
-
-/** The reply of HGETALL inside a script. */
-export function toPairs(flat: readonly string[]): [string, string][] {
-  const pairs: [string, string][] = [];
-  for (let i = 0; i < flat.length; i += 2) pairs.push([flat[i] ?? '', flat[i + 1] ?? '']);
-  return pairs;
 }

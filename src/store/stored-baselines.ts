@@ -4,7 +4,9 @@ import type { Settings } from '../core/facts/deployment-settings.ts';
 import { compareText, gather } from '../core/support/collections.ts';
 import { digestOf } from '../core/support/digest.ts';
 import type { History } from '../datahub/gms/aspect-history.ts';
-import { type State, toPairs } from './state.ts';
+import { abbreviate, expand } from './abbreviations.ts';
+import { toPairs } from './encoding.ts';
+import type { State } from './state.ts';
 
 /** A table's columns, and the times that they answer for, both ends included. */
 export interface SchemaBaseline extends DatedSchema {
@@ -21,7 +23,7 @@ interface DeploymentBaseline {
 /**
  * The watcher's memory, which outlasts the versions that DataHub keeps.
  *
- * `schemas:<dataset>` holds each list of columns once, under its digest, and under `<from> <until> <since>` the digest
+ * `schemas:<dataset>` holds each list of columns once, abbreviated, under its digest, and under `<from> <until> <since>` the digest
  * that answers for the times from `from` to `until`. So forty models trained on one schema share one copy.
  * `deployments:<model>` holds each deployment's settings, and when they were seen, so that an import can tell the older.
  */
@@ -88,7 +90,7 @@ export function schemaFieldsOf(baseline: SchemaBaseline): { digest: string; colu
   const { from, until, since, columns } = baseline;
   return {
     digest: digestOf(columns).slice(0, 32),
-    columns: JSON.stringify(columns),
+    columns: abbreviate(JSON.stringify(columns)),
     times: `${from} ${until} ${since}`,
   };
 }
@@ -101,7 +103,7 @@ export function schemaBaselinesIn(fields: ReadonlyMap<string, string>, time?: nu
     const isWanted = time === undefined || (from <= time && time <= until);
     const columns = isWanted && fields.get(digest);
     return since !== undefined && columns
-      ? { since, from, until, columns: JSON.parse(columns) as DatedSchema['columns'] }
+      ? { since, from, until, columns: JSON.parse(expand(columns)) as DatedSchema['columns'] }
       : [];
   });
   return baselines.sort(oldestFirst);

@@ -1,12 +1,24 @@
 import type { DatedSchema } from '../core/facts/baselines.ts';
 import { type Edge, type EdgeKind, type Entity, type StoredFact, assembleEntity } from '../core/facts/entity.ts';
 import { chunks, gather } from '../core/support/collections.ts';
-import { type State, toPairs } from './state.ts';
-import { type SchemaBaseline, answerAt, schemaBaselinesIn } from './stored-baselines.ts';
+import { expand } from './abbreviations.ts';
+import type { State } from './state.ts';
+import { type SchemaBaseline, answerAt } from './stored-baselines.ts';
 
 const ENTITIES_PER_SCRIPT = 500;
 
-type Encoded = [stamp: number, hadUpstreams: 0 | 1, facts: StoredFact[], incoming: string[], schemas: string[]];
+/** Null stands for the columns of the schema now. */
+type EncodedBaseline = [from: number, until: number, since: number, columns: DatedSchema['columns'] | null];
+type Encoded = [
+  stamp: number,
+  hadUpstreams: 0 | 1,
+  facts: StoredFact[],
+  incoming: string[],
+  schemas: EncodedBaseline[],
+];
+
+/** `entities.lua` says what they mean. */
+type Marks = [load: '' | 'loading' | 'loaded', stamp: number, touched: number, newColumns: string[]];
 
 /** An entity as the mirror held it at one instant. */
 export class MirroredEntity {
@@ -17,21 +29,25 @@ export class MirroredEntity {
   readonly readAt: number;
   /** Of its JSON. */
   readonly size: number;
-  /** The fields of their hash, until they are asked for. */
-  #schemas: { unparsed: string[] } | SchemaBaseline[];
+  readonly #schemas: SchemaBaseline[];
 
-  constructor(urn: string, json: string, readAt: number) {
+  constructor(urn: string, abbreviated: string, readAt: number) {
+    const json = expand(abbreviated);
     const [stamp, hadUpstreams, facts, incoming, schemas] = JSON.parse(json) as Encoded;
     this.entity = assembleEntity(urn, facts, incoming.map(edgeOf), hadUpstreams === 1);
     this.stamp = stamp;
     this.readAt = readAt;
     this.size = urn.length + json.length;
-    this.#schemas = { unparsed: schemas };
+    this.#schemas = schemas.map(([from, until, since, columns]) => ({
+      from,
+      until,
+      since,
+      columns: columns ?? this.entity.facts.schemaMetadata ?? [],
+    }));
   }
 
   /** Undefined if no baseline for that time had been stored yet. */
   schemaAt(time: number): DatedSchema | undefined {
-    if ('unparsed' in this.#schemas) this.#schemas = schemaBaselinesIn(new Map(toPairs(this.#schemas.unparsed)));
     return answerAt(this.#schemas, time);
   }
 }
@@ -52,18 +68,17 @@ function edgeOf(field: string): Edge {
   return [field.slice(0, space) as EdgeKind, field.slice(space + 1)];
 }
 
-/** The versions of some groups, which are mirrored whether or not the groups are loaded. */
-export async function membersOf(state: State, groups: readonly string[]): Promise<string[]> {
-  const fields = await state.run<string[][]>(groups.map((group) => ['HKEYS', state.key('entity', group)]));
-  return fields.flat().flatMap((field) => (field.startsWith('i:members ') ? edgeOf(field)[1] : []));
+/** The sources of one kind of reverse edge, which are mirrored whether or not their targets are loaded. */
+export async function pointingAt(state: State, kind: EdgeKind, targets: readonly string[]): Promise<string[]> {
+  const fields = await state.run<string[][]>(targets.map((target) => ['HKEYS', state.key('entity', target)]));
+  return fields.flat().flatMap((field) => (field.startsWith(`i:${kind} `) ? edgeOf(field)[1] : []));
 }
 
 /** Each moves whenever anything that rules read of its entity does. */
 export async function stampsOf(state: State, urns: readonly string[]): Promise<Map<string, number>> {
   const stamps = new Map<string, number>();
   for (const some of chunks(urns, 1000)) {
-    const replies = await state.run<(string | null)[]>(some.map((urn) => ['HGET', state.key('entity', urn), '#stamp']));
-    for (const [i, urn] of some.entries()) stamps.set(urn, Number(replies[i]));
+    for (const [i, [, stamp]] of (await readMarks(state, some)).entries()) stamps.set(some[i] as string, stamp);
   }
   return stamps;
 }
@@ -71,4 +86,8 @@ export async function stampsOf(state: State, urns: readonly string[]): Promise<M
 /** Every entity of which the mirror holds anything, a page at a time. One may come twice. */
 export function mirroredUrns(state: State): AsyncGenerator<string[]> {
   return state.names('entity');
+}
+
+export async function readMarks(state: State, urns: readonly string[]): Promise<Marks[]> {
+  return (await state.script('read-marks', urns)) as Marks[];
 }

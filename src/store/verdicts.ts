@@ -7,6 +7,9 @@ import type { State } from './state.ts';
 export interface StoredVerdict {
   model: string;
   report?: ModelReport;
+  /** Moves whenever the report does. */
+  digest?: string;
+  causeIds: string[];
   revision: string;
   policyHash?: string;
   /** When it was due to be gated again by time alone. */
@@ -23,6 +26,8 @@ const FIELDS = [
   'report',
   'lineage',
   'plan',
+  'digest',
+  'causes',
   'revision',
   'policyHash',
   'waiversVersion',
@@ -47,6 +52,8 @@ function verdictIn(model: string, values: Fields): StoredVerdict {
     model,
     report: withLineage(parsed<ModelReport>(field('report')), field('lineage')),
     plan: parsed<WritePlan>(field('plan')),
+    digest: field('digest'),
+    causeIds: parsed<string[]>(field('causes')) ?? [],
     revision: field('revision') ?? '0',
     policyHash: field('policyHash'),
     waiversVersion: field('waiversVersion') ?? '0',

@@ -1,4 +1,4 @@
-import type { WholeGroups } from '../core/gate/draft-waivers.ts';
+import type { WholeGroups } from '../core/cause/draft-waivers.ts';
 import { evaluateModel } from '../core/gate/evaluate.ts';
 import { type NamedModels, findAmong, findModel, findModels } from '../core/gate/find-model.ts';
 import type { Gating } from '../core/gate/obstacles.ts';

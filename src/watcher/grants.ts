@@ -1,5 +1,5 @@
 import type { Audit } from '../core/gate/audit.ts';
-import { type WaiverRequest, draftWaivers } from '../core/gate/draft-waivers.ts';
+import { type WaiverRequest, draftWaivers } from '../core/cause/draft-waivers.ts';
 import type { Gating } from '../core/gate/obstacles.ts';
 import { type OverrideRequest, draftOverrides } from '../core/gate/overrides.ts';
 import { override } from '../core/policy/break-glass.ts';

@@ -1,9 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { withUncheckedClaims } from '../core/cause/claims.ts';
+import { followHits, hitsToKeep } from '../core/cause/follow.ts';
 import type { Baselines } from '../core/facts/baselines.ts';
 import { type Catalog, CatalogReader } from '../core/facts/catalog.ts';
 import { diffReports } from '../core/gate/diff.ts';
 import { type Evaluation, evaluateModel } from '../core/gate/evaluate.ts';
-import { withUncheckedClaims } from '../core/gate/write-plan.ts';
 import type { Policy } from '../core/policy/policy.ts';
 import type { Clock } from '../core/rules/rule.ts';
 import { SetupError } from '../core/support/errors.ts';
@@ -17,6 +18,7 @@ import {
   encodeEvaluation,
   readForCommit,
 } from '../store/batches.ts';
+import { causeChanges } from '../store/causes.ts';
 import type { ChangeOrigin } from '../store/changes.ts';
 import type { Diff } from '../store/diff-stream.ts';
 import { LogPosition } from '../store/log-position.ts';
@@ -169,7 +171,11 @@ export class Regater {
     const [{ revisions, comparisons }, isRebuild] = await Promise.all([
       readForCommit(
         state,
-        evaluated.map(({ previous: { model, digest }, encoded }) => ({ model, hasChanged: encoded.digest !== digest })),
+        evaluated.map(({ previous: { model, causeIds, digest }, encoded }) => ({
+          model,
+          causeIds,
+          hasChanged: encoded.digest !== digest,
+        })),
         began,
       ),
       batch.wasRebuilt && new LogPosition(state).isFirstLoadRunning(),
@@ -236,12 +242,14 @@ function changeOf(
   before: Comparison,
   batch: Batch,
   isRebuild: boolean,
-): Pick<Commit, 'plan' | 'diff' | 'isWritable'> {
+): Pick<Commit, 'plan' | 'causes' | 'diff' | 'isWritable'> {
   const change = diffReports(previous.model, before.report, report);
   const { changes } = before;
-  const kind = isRebuild ? 'rebuild' : causeKindOf(previous, changes, batch, evaluatedAt);
+  const hits = hitsToKeep(followHits(before.hits, report, evaluatedAt), evaluatedAt);
+  const kind = isRebuild ? 'rebuild' : triggerOf(previous, changes, batch, evaluatedAt);
   return {
-    plan: plan && report && withUncheckedClaims(plan, before.plan, report),
+    plan: plan && report && withUncheckedClaims(plan, before.plan, report, hits),
+    causes: causeChanges(before.hits, hits),
     diff: change && {
       schemaVersion: 1,
       time: new Date(evaluatedAt).toISOString(),
@@ -252,12 +260,7 @@ function changeOf(
   };
 }
 
-function causeKindOf(
-  previous: PreviousGate,
-  changes: ChangeOrigin[],
-  batch: Batch,
-  now: number,
-): Diff['cause']['kind'] {
+function triggerOf(previous: PreviousGate, changes: ChangeOrigin[], batch: Batch, now: number): Diff['cause']['kind'] {
   if (previous.policyHash === undefined) return 'first-check';
   if (previous.policyHash !== batch.policyHash) return 'policy';
   if (changes.length > 0) return 'change';

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Browser, Page, Route } from 'playwright-core';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
+import { Damage } from '../../dev/harness/damage.ts';
 import {
   INGESTED_AT,
   PII,
@@ -13,10 +14,11 @@ import {
   record,
   table,
 } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { addressOf } from '../../src/reports/page-addresses.ts';
+import { noteFailingModel } from '../../src/store/backlog.ts';
 import { accessibilityProblems, launchChromium, openTab } from '../support/browser.ts';
 import { churn, labelled, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
@@ -236,11 +238,9 @@ const colourOfPass = (page: Page) =>
 test('a model that cannot be gated is named, and the page is not live meanwhile', async () => {
   const { page } = await signedIn();
   const green = await colourOfPass(page);
-  const { redis } = stage.installation;
-  await redis.zadd(stateKey('failing'), Date.now(), churn);
-  onTestFinished(async () => {
-    await redis.zrem(stateKey('failing'), churn);
-  });
+  const state = await stateOf(stage.installation);
+  await noteFailingModel(state, churn);
+  onTestFinished(() => new Damage(state).forgetFailing());
   await page.reload();
   await shown(page, '.page-notices').toMatch(/1 model could not be checked.*mlflow:churn/);
   await shown(page, '.currency').toMatch(/^ ?Partly out of date/);

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
+import { Readable } from 'node:stream';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Damage } from '../../dev/harness/damage.ts';
 import { type AspectRecord, column, deprecated, lineage, mlModel, model, record } from '../../dev/harness/estate.ts';
 import { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
@@ -19,10 +21,12 @@ import { refusalOf } from '../../src/server/api/http-error.ts';
 import { WatcherView } from '../../src/server/api/watcher-view.ts';
 import { listen } from '../../src/server/http.ts';
 import { auditTo } from '../../src/sinks/audit.ts';
+import { readAudit } from '../../src/store/audit-log.ts';
 import { noteFailingModel } from '../../src/store/backlog.ts';
 import { invalidate } from '../../src/store/changes.ts';
 import { DueSet } from '../../src/store/due-set.ts';
 import { GateQueue } from '../../src/store/gate-queue.ts';
+import { noteListing } from '../../src/store/hidden.ts';
 import { LogPosition } from '../../src/store/log-position.ts';
 import { Presence } from '../../src/store/presence.ts';
 import { publishPolicy } from '../../src/store/published-policy.ts';
@@ -32,7 +36,7 @@ import { Vitals } from '../../src/util/vitals.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
 import { grantWaivers } from '../../src/watcher/grants.ts';
 import { ReadOnlyCatalog } from '../../src/watcher/read-only-catalog.ts';
-import { CatchUp } from '../../src/watcher/sync-status.ts';
+import { CatchUp } from '../../src/watcher/catch-up.ts';
 import { apiAt, send } from '../support/api.ts';
 import { runHere } from '../support/cli-here.ts';
 import { churn, mart, raw, scratchFile, scratchFolder } from '../support/gate.ts';
@@ -276,9 +280,9 @@ test('a question lets the event loop turn though all that it reads is in memory,
   await expect(reading()).rejects.toThrow('left');
 });
 
-test('what became of a cause follows its model, and an open cause does not wait for a backlog of diffs', async () => {
+test('what became of a cause follows its model', async () => {
   const other = mlModel('other');
-  const { state, hub, regater, refetch, api } = await played([
+  const { hub, regater, refetch, api } = await played([
     ...base(),
     amountIsPii,
     ...model(other, [column(raw, 'amount')]),
@@ -295,23 +299,17 @@ test('what became of a cause follows its model, and an open cause does not wait 
   expect(await ended()).toMatchObject([{ outcome: 'no-longer-checkable', models: [churn] }]);
   await change(amountIsClean, ...base().filter(({ aspect }) => aspect === 'upstreamLineage'));
   expect(await ended()).toMatchObject([{ outcome: 'fixed', models: [churn] }]);
-
-  const [[, fields] = ['', []]] = await state.redis.xrevrange(state.key('diffs'), '+', '-', 'COUNT', 1);
-  await state.run(Array.from({ length: 300 }, () => ['XADD', state.key('diffs'), '*', ...fields]));
-  expect(await ended()).toBeUndefined();
-  await expect.poll(ended).toMatchObject([{ outcome: 'fixed', models: [churn] }]);
 });
 
 test("an alert's gap is only that of the models which require it", async () => {
-  const { state, api } = await played([...base(), lineage(mart, [raw])]);
+  const { state, regater, api } = await played([...base(), lineage(mart, [raw])]);
   expect(await api.refusal('/causes/finding')).toMatch(/^400 Wrong query at rule: missing/);
   const gaps = `/causes/gap?subject=${encodeURIComponent(mart)}`;
   expect(await api.ok(`${gaps}&only=required`)).toMatchObject({ total: 1, held: 1 });
 
-  const report = JSON.parse((await state.redis.hget(state.key('verdict', churn), 'report'))!);
-  for (const gap of report.gaps) gap.required = false;
-  await state.redis.hset(state.key('verdict', churn), { report: JSON.stringify(report), revision: 99 });
-  makeSweepDue();
+  const rules = { leakage: { required: false } };
+  await publishPolicy(state, await loadPolicy(scratchFile('policy.yaml', JSON.stringify({ rules }))));
+  await regater.regate(churn);
   expect(await api.ok(gaps)).toMatchObject({ total: 1, held: 0 });
   expect(await api.ok(`${gaps}&only=required`)).toMatchObject({ total: 0 });
 });
@@ -319,7 +317,7 @@ test("an alert's gap is only that of the models which require it", async () => {
 test('the fleet keeps its list through a gate that changes nothing, and follows a rename that no gate reads', async () => {
   const domain = 'urn:li:domain:7f3a';
   const named = (name: string) => record(domain, 'domainProperties', { name });
-  const { state, hub, fetcher, refetch } = await played([
+  const { state, hub, fetcher, regater, refetch } = await played([
     ...base(),
     record(churn, 'domains', { domains: [domain] }),
     named('Growth'),
@@ -328,7 +326,7 @@ test('the fleet keeps its list through a gate that changes nothing, and follows 
   const { rows } = await fleet.rows();
   expect(rows).toMatchObject([{ domains: [{ name: 'Growth' }] }]);
 
-  await state.redis.hincrby(state.key('verdict', churn), 'revision', 1);
+  await regater.regate(churn);
   makeSweepDue();
   expect((await fleet.rows()).rows).toBe(rows);
 
@@ -358,17 +356,13 @@ test('questions wait their turn up to a limit, and one whose client has left giv
 
 test('a stream tells of lost diffs, gives each one once and in order, drops a client that does not read, and ends at a wipe', async () => {
   const { state, api } = await played();
-  const { redis } = state;
+  const damaged = new Damage(state);
   const [{ id: _, ...diff }] = (await api.ok('/models/churn/history')).diffs;
   const add = (count: number, model = churn) =>
-    Promise.all(
-      Array.from({ length: count }, () =>
-        redis.xadd(state.key('diffs'), '*', 'diff', JSON.stringify({ ...diff, model })),
-      ),
-    );
+    Promise.all(Array.from({ length: count }, () => damaged.appendDiff({ ...diff, model })));
 
   const early = await add(150);
-  await redis.xtrim(state.key('diffs'), 'MAXLEN', 140);
+  await damaged.trimDiffs(140);
   const [behind, ahead] = [await api.follow(`?after=${early[0]}`), await api.follow('?after=99999999999999-0')];
   await expect.poll(() => ahead.events().map(({ event }) => event)).toEqual(['ready', 'gap', 'ready']);
   const late = await add(250);
@@ -377,14 +371,11 @@ test('a stream tells of lost diffs, gives each one once and in order, drops a cl
   await expect.poll(() => told(ahead).slice(3), { interval: 200 }).toEqual(late);
 
   const wiped = Promise.all([behind.ended, ahead.ended]);
-  await redis
-    .multi()
-    .hset(state.key('meta'), 'epoch', 'another')
-    .xadd(state.key('diffs'), '*', 'diff', JSON.stringify(diff))
-    .exec();
+  await damaged.setEpoch('another');
+  await damaged.appendDiff(diff);
   await wiped;
   expect(await api.refusal('/models')).toMatch(/^503 Redis was wiped/);
-  await redis.hset(state.key('meta'), 'epoch', state.epoch);
+  await damaged.setEpoch(state.epoch);
 
   // More than the sockets' buffers take.
   await add(64, 'x'.repeat(2 ** 18));
@@ -418,7 +409,7 @@ test('exceptions reach a version to roll back to and what a root cause hides, an
   const unwritable = auditTo({ state, file: scratchFolder() }, 'test');
   const failure = await grantWaivers(state, unwritable, { models: ['churn'], ...terms }).catch((error) => error);
   expect([failure.message, refusalOf(failure)]).toEqual([expect.stringContaining('Cannot write the audit'), undefined]);
-  expect(await state.run([['XLEN', state.key('audit')]])).toEqual([0]);
+  expect((await Readable.from(readAudit(state)).toArray()).flat()).toEqual([]);
 
   const store = (...args: string[]) =>
     runHere([...args, '--store', '--by', 'dana', '--reason', 'Rollback', '--expires', '1h'], {
@@ -446,7 +437,7 @@ test('exceptions reach a version to roll back to and what a root cause hides, an
   }));
   await publishPolicy(state, await loadPolicy(scratchFile('policy.yaml', JSON.stringify({ waivers }))));
   await Promise.all([churn, old].map((urn) => regater.regate(urn)));
-  await state.run([['SADD', state.key('withheld'), 'assertion']]);
+  await noteListing(state, 'assertion', false);
   const report = await check({ all: true, server: url });
   expect(report.waivers.unused).toMatchObject([{ subject: old }]);
   expect(report.hidden).toMatchObject([{ type: 'assertion' }]);

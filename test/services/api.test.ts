@@ -1,7 +1,12 @@
+import { Readable } from 'node:stream';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Damage } from '../../dev/harness/damage.ts';
 import { TEAM, column, lineage, mlModel, model, outcomes, owned, record } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
 import { check } from '../../src/commands/check/check.ts';
+import { readAudit } from '../../src/store/audit-log.ts';
+import { allModels, readVerdicts } from '../../src/store/verdicts.ts';
+import { exportRecords } from '../../src/watcher/backups/export-state.ts';
 import { apiAt, send } from '../support/api.ts';
 import { regate } from '../support/cli.ts';
 import { asProposals, churn, labelled, mart, raw } from '../support/gate.ts';
@@ -77,11 +82,13 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   expect(await api.refusal('/models?verdikt=block')).toMatch(/^400 .*did you mean verdict/);
 
   // Questions change nothing, not even a baseline.
-  const memory = async () => {
-    const keys = (await redis.keys('*')).filter((key) => /:(schemas|deployments|verdict):|had-upstreams/.test(key));
-    return [stage.outputCount, await Promise.all(keys.sort().map((key) => redis.dumpBuffer(key)))];
-  };
-  await redis.del(stateKey(`schemas:${raw}`));
+  const state = await stateOf({ redis });
+  const memory = async () => [
+    stage.outputCount,
+    await Readable.from(exportRecords(state)).toArray(),
+    await readVerdicts(state, await allModels(state)),
+  ];
+  await new Damage(state).forgetSchemaBaselines(raw);
   const before = await memory();
   const foreseen = await api.ok('/impact', {
     changes: [{ op: 'add-label', dataset: raw, column: 'amount', label: 'PII' }],
@@ -178,7 +185,7 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
   await api.ok(`/waivers/${waivers[0].id}/revoke`, terms);
   expect(await api.refusal('/waivers/0000/revoke', { body: terms })).toMatch(/^404 /);
   await stage.quiet();
-  const audited = (await redis.xrange(stateKey('audit'), '-', '+')).map(([, [, entry]]) => JSON.parse(entry!));
+  const audited = (await Readable.from(readAudit(await stateOf({ redis }))).toArray()).flat();
   expect(audited.map(({ by, kind }) => `${by} ${kind}`)).toEqual([
     'ana override',
     'ana override',

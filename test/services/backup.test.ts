@@ -5,6 +5,7 @@ import { Redis } from 'ioredis';
 import { Kafka } from 'kafkajs';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
+import { Damage } from '../../dev/harness/damage.ts';
 import { column, dataset, deployment, deprecated, lineage, model, record, schema } from '../../dev/harness/estate.ts';
 import { findRedisServer, startRedis } from '../../dev/services/redis.ts';
 import { loadPolicy } from '../../src/config/policy/load.ts';
@@ -16,7 +17,9 @@ import { diffFollower } from '../../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../../src/sinks/diff-printer.ts';
 import { kafkaTopic } from '../../src/sinks/kafka-topic.ts';
 import { webhook } from '../../src/sinks/webhook.ts';
+import { invalidate } from '../../src/store/changes.ts';
 import { historyOf } from '../../src/store/diff-stream.ts';
+import { DueSet } from '../../src/store/due-set.ts';
 import { DIFF_FOLLOWERS } from '../../src/store/log-merge.ts';
 import { noteOutputs } from '../../src/store/outputs.ts';
 import { publishPolicy } from '../../src/store/published-policy.ts';
@@ -61,11 +64,7 @@ async function emptyState() {
     await server.stop();
   });
   const state = await State.open(redis, 'regate');
-  const commit = async (id = '*') => {
-    const given = await redis.xadd(state.key('diffs'), id, 'diff', JSON.stringify(ofType('diff').diff), 'writable', 1);
-    await redis.rpush(state.key('history', churn), given!);
-    return given!;
-  };
+  const commit = (id?: string) => new Damage(state).appendDiff({ ...ofType('diff').diff, model: churn } as never, id);
   const deliveredTo = async (name: string) => {
     const ids: string[] = [];
     const take = async (entries: { diff: { id: string } }[]) => void ids.push(...entries.map(({ diff }) => diff.id));
@@ -151,8 +150,8 @@ test.each(['schema', 'deployment', 'had-upstreams', 'waiver'] as const)(
     const { hub, installation } = await openStage([...deployed('churn:2'), deprecated(raw)], { partitions: 1 });
     const { redis } = installation;
     const state = await State.open(redis, 'regate');
-    await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
-    await redis.sadd(state.key('models'), churn);
+    await new Damage(state).pretendCaughtUp();
+    await invalidate(state, [churn]);
     const fetcher = new Fetcher(state, new Gms({ url: hub.url }));
     const baselines = new StoredBaselines(state, NO_HISTORY);
     const regater = worker({ state, fetcher, baselines, policy: await loadPolicy() });
@@ -168,7 +167,7 @@ test.each(['schema', 'deployment', 'had-upstreams', 'waiver'] as const)(
       if (name !== 'commit-verdicts') return script(name, input);
       state.script = script;
       await importRecords(state, [imported]);
-      expect(Number(await redis.zscore(state.key('due'), churn))).toBeLessThanOrEqual(Date.now());
+      expect((await new DueSet(state, 'due').times()).get(churn)).toBeLessThanOrEqual(Date.now());
       return script(name, input);
     };
     expect(await regater.regate(churn)).toBe('changed');
@@ -206,11 +205,12 @@ test('imported diffs take their place by id, and no output is given one, even on
 
   expect(await history()).toEqual([...ids, ...own]);
   for (const name of DIFF_FOLLOWERS) expect(await deliveredTo(name)).toEqual(own);
-  expect([await redis.pttl(state.key('diffs')), await redis.keys(state.key('import', '*'))]).toEqual([-1, []]);
+  // The copies that an import works on lapse by themselves, and none may be left or have passed that on.
+  expect(await redis.info('keyspace')).toContain('expires=0');
 });
 
 test('history waits for an output that owes an older diff or is in a round, and one import runs at a time', async () => {
-  const { state, redis, commit, deliveredTo, history } = await emptyState();
+  const { state, commit, deliveredTo, history } = await emptyState();
   await noteOutputs(state, ['webhook'], ['webhook']);
   await commit('1000-0');
   const attempt = () => importRecords(state, [diffAt('2000-0')], 0);
@@ -221,9 +221,9 @@ test('history waits for an output that owes an older diff or is in a round, and 
     ['webhook', 'the output webhook'],
     ['import', 'Another import is at work'],
   ] as const) {
-    await redis.set(state.key('lock', lease), 'another');
+    await new Damage(state).abandonLease(lease, 60_000);
     await expect(attempt()).rejects.toThrow(message);
-    await redis.del(state.key('lock', lease));
+    await new Damage(state).lapseLeases(lease);
   }
   expect(await history()).toEqual(['1000-0']);
 

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Damage } from '../../dev/harness/damage.ts';
 import {
   type AspectRecord,
   PII,
@@ -13,6 +14,7 @@ import {
   table,
   written,
 } from '../../dev/harness/estate.ts';
+import { mirroredEntity } from '../../dev/harness/stored.ts';
 import { loadPolicy } from '../../src/config/policy/load.ts';
 import { NO_HISTORY } from '../../src/core/facts/baselines.ts';
 import { lookupUrn } from '../../src/core/facts/lookups.ts';
@@ -31,7 +33,7 @@ import { Lease } from '../../src/store/lease.ts';
 import { holdPolicy, publishPolicy, publishedPolicy } from '../../src/store/published-policy.ts';
 import { State, StateLost } from '../../src/store/state.ts';
 import { StoredBaselines } from '../../src/store/stored-baselines.ts';
-import { gateTimesOf, readVerdicts } from '../../src/store/verdicts.ts';
+import { allModels, gateTimesOf, readVerdicts } from '../../src/store/verdicts.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
 import { MirrorCatalog } from '../../src/watcher/mirror-catalog.ts';
 import { churn, healthy, mart, raw } from '../support/gate.ts';
@@ -51,7 +53,7 @@ async function mirror(records?: AspectRecord[]) {
   const policy = await loadPolicy();
   const baselines = new StoredBaselines(state, new AspectHistory(new Gms({ url: hub.url }), { cache: false }));
   await publishPolicy(state, policy);
-  await redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
+  await new Damage(state).pretendCaughtUp();
 
   const newWorker = (more = {}) => worker({ state, fetcher, baselines, policy, ...more });
   const gate = () => newWorker().regate(churn);
@@ -220,16 +222,16 @@ test('an unchanged verdict sends neither its report nor its reads again, and a n
 test('versions compare as numbers, and a lower one is doubted, not applied or dropped', async () => {
   const { gate, event, state, redis } = await mirror();
   await gate();
-  const fact = () => redis.hget(state.key('entity', raw), 'f:deprecation');
+  const fact = async () => (await mirroredEntity({ redis }, raw))?.facts.deprecation;
   await event(deprecated(raw, false), '9');
   await event(deprecated(raw), '10');
   expect({ fact: await fact(), doubted: await invalidatedUrns(state) }).toEqual({
-    fact: 'true',
+    fact: true,
     doubted: [],
   });
   await event(deprecated(raw, false), '9');
   expect({ fact: await fact(), doubted: await invalidatedUrns(state) }).toEqual({
-    fact: 'true',
+    fact: true,
     doubted: [raw],
   });
 });
@@ -242,7 +244,7 @@ test('after a delete, an event from before it is doubted whatever its version', 
 
   const updates = project(raw, 'deprecation', { deprecated: true }, { prefix: 'regate', now: 0 });
   await applyChanges(state, [{ urn: raw, time: 1000, version: '7', updates }]);
-  expect(await redis.hget(state.key('entity', raw), 'f:deprecation')).toBeNull();
+  expect((await mirroredEntity({ redis }, raw))!.facts.deprecation).toBeUndefined();
   expect(await invalidatedUrns(state)).toEqual([raw]);
 });
 
@@ -278,17 +280,17 @@ test('work that is marked again during its lease stays due', async () => {
 });
 
 test('every access fails once the state has been replaced', async () => {
-  const { state, redis, gate } = await mirror();
-  await redis.hset(state.key('meta'), 'epoch', 'another');
+  const { state, gate } = await mirror();
+  await new Damage(state).setEpoch('another');
   await expect(gate()).rejects.toThrow(StateLost);
 });
 
 test('a published policy stands while its publisher runs, and gives way once it has ended', async () => {
-  const { state, redis } = await mirror();
+  const { state } = await mirror();
   const [old, own] = [await loadPolicy(), await loadPolicy('strict')];
   const published = async () => (await publishedPolicy(state))?.hash;
   expect([await holdPolicy(state, own), await published()]).toEqual([false, old.hash]);
-  await redis.del(state.key('policy-held', old.hash));
+  await new Damage(state).lapsePolicy(old.hash);
   expect([await holdPolicy(state, own), await published()]).toEqual([true, own.hash]);
 });
 
@@ -308,16 +310,16 @@ test('a model is gated again after a job that finished, and after one that faile
 });
 
 test('a lease has one holder, survives lapsing with no rival, and fences out a holder who was replaced', async () => {
-  const { state, redis } = await mirror();
+  const { state } = await mirror();
   const [first, second] = [new Lease(state, 'work'), new Lease(state, 'work')];
   const done: string[] = [];
   const step = async (lease: Lease, name: string) => {
-    await lease.state.run([['PING']]);
+    await allModels(lease.state);
     done.push(name);
   };
   const outcome = await first.hold(async () => {
     await second.hold(() => step(second, 'while held'));
-    await redis.del(state.key('lock', 'work'));
+    await new Damage(state).lapseLeases('work');
     await step(first, 'lapsed');
     await second.hold(() => step(second, 'taken over'));
     await step(first, 'replaced');

@@ -6,13 +6,14 @@ import { Redis } from 'ioredis';
 import kafkajs from 'kafkajs';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
-import { stateKey } from '../../dev/harness/quiet.ts';
+import { Damage } from '../../dev/harness/damage.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { findRedisServer, startRedis } from '../../dev/services/redis.ts';
 import { PROBES } from '../../src/commands/doctor/datahub.ts';
 import { type DoctorOptions, type DoctorReport, examine } from '../../src/commands/doctor/doctor.ts';
 import { entityTypeOf } from '../../src/core/urn/urn.ts';
+import { State } from '../../src/store/state.ts';
 import { regate } from '../support/cli.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 import { openStage } from '../support/stage.ts';
@@ -162,7 +163,7 @@ test('it names every problem of one installation in one run, with its fix and wi
     messages: [{ value: '{"not":"Avro"}' }],
   });
   await producer.disconnect();
-  await redis.hset(stateKey('meta'), 'epoch', 'later', 'format', '999');
+  await new Damage(await State.open(redis, 'regate')).setFormat(999);
   await redis.config('SET', 'maxmemory-policy', 'allkeys-lru');
   await redis.acl('SETUSER', 'default', 'resetchannels');
 

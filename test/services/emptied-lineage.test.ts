@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { column, columnLineage, dataJob, dataset, job, lineage, record } from '../../dev/harness/estate.ts';
 import { stateOf } from '../../dev/harness/stored.ts';
-import { readSummary } from '../../src/store/summary.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { churn, gate, healthy, mart, raw, scratchFile, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 import { amountIsPii } from '../support/live-estate.ts';
@@ -90,5 +90,5 @@ test('the watcher resolves nothing for emptied lineage, not even after a wipe', 
   await stage.quiet();
   expect(await reportOf(stage, churn)).toMatchObject({ verdict: 'unknown', gaps: [lost] });
   await resynced(stage);
-  expect((await readSummary(await stateOf(installation))).repairs).toBe(0);
+  expect((await readStoredStatus(await stateOf(installation))).repairs).toBe(0);
 });

@@ -2,17 +2,22 @@ import { Redis } from 'ioredis';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { type DataHubOptions, startDataHub } from '../../dev/datahub/stand-in.ts';
+import { damage } from '../../dev/harness/damage.ts';
 import { INGESTED_AT, PII, columnTagged, dataJob, dataset, job, written } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
 import { startRedis } from '../../dev/services/redis.ts';
 import { FEED_TOPICS } from '../../src/changelog/feed/client.ts';
 import { decodeCursor, distance, encodeCursor } from '../../src/changelog/feed/cursor.ts';
 import { FeedSource } from '../../src/changelog/feed/source.ts';
 import { CursorLost } from '../../src/changelog/source.ts';
 import { DAY } from '../../src/core/support/duration.ts';
+import { setAsideRecords } from '../../src/store/changes.ts';
+import { invalidatedUrns } from '../../src/store/fetches.ts';
+import { holderOf } from '../../src/store/lease.ts';
 import { LogPosition } from '../../src/store/log-position.ts';
 import { State } from '../../src/store/state.ts';
+import { pointingAt } from '../../src/store/stored-entities.ts';
 import { Vitals } from '../../src/util/vitals.ts';
 import { churn, healthy, raw } from '../support/gate.ts';
 import { change, verdicts } from '../support/stage.ts';
@@ -68,8 +73,8 @@ async function mirror() {
     redis,
     scan,
     follow,
-    writers: async () => (await redis.hkeys(stateKey(`entity:${output}`))).filter((key) => key.startsWith('i:')).length,
-    caughtUpAt: async () => Number(await redis.hget(stateKey('meta'), 'caughtUpAt')),
+    writers: async () => (await pointingAt(await stateOf({ redis }), 'writers', [output])).length,
+    caughtUpAt: async () => (await new LogPosition(await stateOf({ redis })).read()).caughtUpAt,
   };
 }
 
@@ -105,17 +110,17 @@ test('one of two followers polls, sets aside what it cannot read, and the other 
   hub.eventLog.append(jobEvent('broken', Buffer.from('{"inputDatasets":')));
   const first = follow();
   await expect.poll(writers).toBe(250);
-  await expect.poll(() => redis.hkeys(stateKey('refetch'))).toEqual([dataJob('broken')]);
-  const setAside = await redis.xrange(stateKey('set-aside'), '-', '+');
-  expect(setAside.map(([, [, record]]) => JSON.parse(record!))).toEqual([
+  const state = await stateOf({ redis });
+  await expect.poll(() => invalidatedUrns(state)).toEqual([dataJob('broken')]);
+  expect(await setAsideRecords(state)).toEqual([
     { topic: VERSIONED, urn: dataJob('broken'), reason: 'its dataJobInputOutput is not JSON' },
   ]);
 
-  const holder = await redis.get(stateKey('lock:feed'));
+  const holder = await holderOf(state, 'feed');
   const second = follow();
   await hub.upsertAll([writer('while_both_run')]);
   await expect.poll(writers).toBe(251);
-  expect([await redis.get(stateKey('lock:feed')), second.vitals.problems]).toEqual([holder, []]);
+  expect([await holderOf(state, 'feed'), second.vitals.problems]).toEqual([holder, []]);
 
   await first.stop();
   hub.eventLog.addPartition();
@@ -152,7 +157,7 @@ test('a cursor that is garbled, beyond the log or past retention is lost', async
   const { hub, redis, follow, scan, writers } = await mirror();
   const beyond = new Map([...hub.eventLog.ends().get(VERSIONED)!].map(([partition]) => [partition, 9]));
   for (const cursor of ['17', encodeCursor(beyond)]) {
-    await redis.hset(stateKey('cursor'), VERSIONED, cursor);
+    await (await damage({ redis })).setCursor(VERSIONED, cursor);
     expect(await follow().ended).toBeInstanceOf(CursorLost);
   }
 
@@ -200,7 +205,7 @@ test('a watcher with no Kafka follows a DataHub under a path prefix, and loads a
 
   const { urn, aspect, value } = columnTagged(raw, 'amount');
   await stage.hub.withoutEvents(() => stage.hub.upsert(urn, aspect, value));
-  await stage.installation.redis.hset(stateKey('cursor'), VERSIONED, 'garbled');
+  await (await damage(stage.installation)).setCursor(VERSIONED, 'garbled');
   await expect.poll(() => verdicts(stage)).toEqual(['pass', 'block', 'pass']);
   await stage.quiet();
   expect(await watcher.stop()).toBe(0);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { assertion, assertionRun, dataJob, incident, job, schema, written } from '../../dev/harness/estate.ts';
 import { stateOf } from '../../dev/harness/stored.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
-import { readSummary } from '../../src/store/summary.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { DAY, churn, healthy, mart, without } from '../support/gate.ts';
 import { checkAllAt, hubWith } from '../support/hub.ts';
 import { amountIsPii } from '../support/live-estate.ts';
@@ -89,5 +89,5 @@ test.for([
   await stage.quiet();
   await change(stage, amountIsPii);
   expect(verdicts(stage)).toEqual(['pass', 'block']);
-  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
+  expect((await readStoredStatus(await stateOf(stage.installation))).setAside).toBe(0);
 });

@@ -13,7 +13,7 @@ import {
   table,
 } from '../../dev/harness/estate.ts';
 import { stateOf } from '../../dev/harness/stored.ts';
-import { readSummary } from '../../src/store/summary.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { churn } from '../support/gate.ts';
 import { produceWithJava } from '../support/java-producer.ts';
 import { watching } from '../support/stage.ts';
@@ -73,6 +73,6 @@ test("batches from Kafka's Java producer are read in every codec, up to a schema
   expect(stage.diffs.flatMap(({ findings }) => findings.added.map(({ subject }) => subject)).sort()).toEqual(
     TABLES.map((urn) => column(urn, 'é')).sort(),
   );
-  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
+  expect((await readStoredStatus(await stateOf(stage.installation))).setAside).toBe(0);
   expect(stage.watchers[0]?.errors).toEqual([]);
 });

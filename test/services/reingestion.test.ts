@@ -9,6 +9,7 @@ import { project } from '../../src/core/facts/project.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
 import { fetchSnapshots } from '../../src/datahub/gms/snapshots.ts';
 import { applyChanges } from '../../src/store/changes.ts';
+import { invalidatedUrns } from '../../src/store/fetches.ts';
 import { State } from '../../src/store/state.ts';
 import { readEntities } from '../../src/store/stored-entities.ts';
 import { Fetcher } from '../../src/watcher/fetcher.ts';
@@ -47,7 +48,7 @@ async function mirror() {
         changes.filter((change) => !!change),
       );
     },
-    doubts: () => installation.redis.hlen(state.key('refetch')),
+    doubts: async () => (await invalidatedUrns(state)).length,
     entity: async (urn: string) => (await readEntities(state, [urn]))[0]!,
   };
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { stateKey } from '../../dev/harness/quiet.ts';
+import { Damage } from '../../dev/harness/damage.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { freePorts } from '../../dev/services/processes.ts';
+import { State } from '../../src/store/state.ts';
 import { regate } from '../support/cli.ts';
 import { openStage, verdicts } from '../support/stage.ts';
 
@@ -65,7 +66,7 @@ test.for<[string, Wrong, RegExp]>([
 
 test('state in a format that this release does not know is refused', async () => {
   const stage = await openStage([], { partitions: 1 });
-  await stage.installation.redis.hset(stateKey('meta'), 'format', '99');
+  await new Damage(await State.open(stage.installation.redis, 'regate')).setFormat(99);
   const watcher = await stage.watch();
   expect(await watcher.exitCode).toBe(2);
   expect(watcher.errors).toEqual([expect.stringMatching(/state in format 99/)]);

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { coldCheckRequests } from '../../dev/bench/cold-check.ts';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
+import { Damage } from '../../dev/harness/damage.ts';
 import {
   type AspectRecord,
   assertion,
@@ -41,7 +42,7 @@ async function mirror(records?: AspectRecord[]) {
   const policy = await loadPolicy();
   const worker = () => newWorker({ state, fetcher: new Fetcher(state, gms), baselines, policy });
   await publishPolicy(state, policy);
-  await installation.redis.hset(state.key('meta'), 'caughtUpAt', Date.now());
+  await new Damage(state).pretendCaughtUp();
 
   const gate = async (regater: ReturnType<typeof worker>) => {
     await regater.regate(churn);
@@ -129,7 +130,7 @@ test('while the log is far ahead only models that have waited are taken, unless 
 });
 
 test('an output waits while a hundred models are due, for a minute at most, and has a turn between two bursts', async () => {
-  const { state, redis } = await mirror([]);
+  const { state } = await mirror([]);
   const burst = new BurstWait(state);
   const due = new DueSet(state, 'due');
   const models = Array.from({ length: 100 }, (_, i) => mlModel(`${i}`));
@@ -143,7 +144,7 @@ test('an output waits while a hundred models are due, for a minute at most, and 
   onTestFinished(() => clock.mockRestore());
   const waitsAt = (seconds: number) => (clock.mockReturnValue(start + seconds * 1000), burst.shouldWait());
   expect([await waitsAt(50), await waitsAt(61), await waitsAt(62)]).toEqual([true, false, false]);
-  await redis.del(state.key('due'));
+  await new Damage(state).forgetDue();
   await waitsAt(63);
   await due.mark(models, 1);
   expect([await waitsAt(64), await waitsAt(66)]).toEqual([false, true]);

@@ -8,8 +8,10 @@ import type { RecordedState } from '../../dev/record-state.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
 import { MIGRATIONS, type Migration, formatAfter } from '../../src/store/format.ts';
 import { State, StateLost } from '../../src/store/state.ts';
+import { mirroredUrns } from '../../src/store/stored-entities.ts';
 import { listOverrides } from '../../src/store/stored-overrides.ts';
 import { listWaivers } from '../../src/store/stored-waivers.ts';
+import { allModels } from '../../src/store/verdicts.ts';
 import { exportRecords } from '../../src/watcher/backups/export-state.ts';
 import { importRecords } from '../../src/watcher/backups/import-state.ts';
 import { bytesOf, readStateFile } from '../../src/watcher/backups/read-file.ts';
@@ -60,7 +62,7 @@ describe.each(Array.from({ length: formatAfter(MIGRATIONS) }, (_, i) => i + 1))(
 
     const state = await State.open(redis, 'regate');
     const differences = async () => {
-      const entities = (await Readable.from(state.names('entity')).toArray()).flat();
+      const entities = (await Readable.from(mirroredUrns(state)).toArray()).flat();
       expect(entities).toEqual(expect.arrayContaining(catalog.map(({ urn }) => urn)));
       return new Fetcher(state, new Gms({ url: stage.hub.url })).repair(entities, async () => {});
     };
@@ -91,10 +93,10 @@ test('migrations end the older release and keep it out, run in order, and run ag
 
   // A command that only looks leaves it as it is.
   await expect(State.find(redis, 'regate', newer)).rejects.toThrow('format 2, from an older release');
-  await before.run([]);
+  await allModels(before);
 
   await expect(State.open(redis, 'regate', newer)).rejects.toThrow('cut short');
-  await expect(before.run([])).rejects.toThrow(StateLost);
+  await expect(allModels(before)).rejects.toThrow(StateLost);
   await expect(State.open(redis, 'regate', older)).rejects.toThrow('format 4, and this release reads up to format 2');
   await expect(State.find(redis, 'regate', newer)).rejects.toThrow('format 2, from an older release');
 

@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startDataHub } from '../../dev/datahub/stand-in.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { runHere } from '../support/cli-here.ts';
 import { scratchFile } from '../support/gate.ts';
 import { base } from '../support/live-estate.ts';
@@ -16,7 +17,7 @@ test('state and its exports keep to their DataHub, which may move', async () => 
     stage.watch({ args: ['--role', 'consumer', ...args], variables: { DATAHUB_GMS_URL: url } });
   const accepted = async (url: string, ...args: string[]) => {
     const watcher = await start(url, ...args);
-    await expect.poll(() => redis.hlen(stateKey('processes'))).toBe(1);
+    await expect.poll(async () => (await readStoredStatus(await stateOf({ redis }))).processes).toHaveLength(1);
     expect(await watcher.stop()).toBe(0);
   };
 

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import {
   PII,
@@ -17,8 +18,9 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
-import { outstandingWork, stateKey } from '../../dev/harness/quiet.ts';
-import { stateOf, storedVerdictOf } from '../../dev/harness/stored.ts';
+import { outstandingWork } from '../../dev/harness/quiet.ts';
+import { stateOf, storedDiffs, storedVerdictOf } from '../../dev/harness/stored.ts';
+import { mirroredUrns } from '../../src/store/stored-entities.ts';
 import { readersOf } from '../../src/store/verdicts.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, mart, noLabel, raw, waiver, without } from '../support/gate.ts';
@@ -70,8 +72,7 @@ test('a risk gives one diff, our tags and one alert; its end takes them back', a
   ]);
   expect(stage.slack.messages[1]?.threadTs).toBe(stage.slack.messages[0]?.ts);
 
-  const stream = await stage.installation.redis.xrange(stateKey('diffs'), '-', '+');
-  expect(stream.map(([id, [, diff]]) => ({ id, ...JSON.parse(diff!) }))).toEqual(stage.diffs);
+  expect(await storedDiffs(stage.installation)).toEqual(stage.diffs);
   expect(stage.watchers[0]?.errors).toEqual([]);
 });
 
@@ -101,7 +102,9 @@ test('prose, an unrelated table, a re-ingestion, a replay, a reindex and a resta
   await expectSilence(stage, () => hub.restoreIndices());
   await expectSilence(stage, () => hub.replayLog());
   expect({ evaluations: await evaluations(), requests: hub.requests.length }).toEqual(before);
-  expect(await installation.redis.exists(stateKey(`entity:urn:li:corpuser:u1`))).toBe(0);
+  expect((await Readable.from(mirroredUrns(await stateOf(installation))).toArray()).flat()).not.toContain(
+    'urn:li:corpuser:u1',
+  );
 
   await expectSilence(stage, async () => {
     expect(await stage.watchers[0]?.stop()).toBe(0);

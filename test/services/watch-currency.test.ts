@@ -1,8 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { stateKey } from '../../dev/harness/quiet.ts';
+import { Damage } from '../../dev/harness/damage.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { stateOf } from '../../dev/harness/stored.ts';
 import { QUICK_START, type WatcherProcess } from '../../dev/harness/watcher-process.ts';
+import { LogPosition } from '../../src/store/log-position.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { send } from '../support/api.ts';
 import { runHere } from '../support/cli-here.ts';
 import { churn } from '../support/gate.ts';
@@ -27,14 +30,9 @@ test("no clock that is put right freezes a verdict or an alert, be it the watche
 
   // What a Redis holds whose clock was an hour fast, with the lock of a process that died then.
   watcher.signal('SIGSTOP');
-  const ahead = Date.now() + HOUR;
-  await redis
-    .multi()
-    .hset(stateKey('meta'), 'beatAt', ahead, 'caughtUpAt', ahead)
-    .hset(stateKey('slack:pace'), 'posts', ahead)
-    .set(stateKey('lock:slack'), 'dead', 'PX', HOUR)
-    .hset(stateKey('lease-holders'), 'slack', 'dead')
-    .exec();
+  const state = await stateOf({ redis });
+  await new Damage(state).leaveTimesAt(Date.now() + HOUR);
+  await new Damage(state).abandonLease('slack', HOUR);
   watcher.signal('SIGUSR2');
   watcher.signal('SIGCONT');
   await expect.poll(() => watcher.errors.join()).toMatch(/Redis's clock was put back by 3\d{3} s/);
@@ -43,11 +41,11 @@ test("no clock that is put right freezes a verdict or an alert, be it the watche
     ['pass', 'block', 'pass'],
     expect.stringMatching(/^Resolved/),
   ]);
-  expect(Number(await redis.hget(stateKey('meta'), 'caughtUpAt'))).toBeLessThanOrEqual(Date.now());
-  expect(await redis.hget(stateKey('meta'), 'rebuiltAt')).toBeNull();
+  expect((await new LogPosition(state).read()).caughtUpAt).toBeLessThanOrEqual(Date.now());
+  expect((await status(stage)).rebuilt).toBeNull();
 
   // This revision is no number, so every commit over it is refused.
-  await redis.hset(stateKey(`verdict:${churn}`), 'revision', '');
+  await new Damage(state).spoilVerdict(churn);
   await stage.hub.upsertAll([amountIsPii]);
   await expect.poll(async () => (await status(stage)).failing).toEqual([churn]);
   await expect.poll(async () => (await send(`${watcher.url}/readyz`)).body.reasons.join()).toMatch(/keeps refusing/);
@@ -75,7 +73,7 @@ test('a watcher that was killed is not current until it has read and gated what 
   expect([...reasons]).not.toContain('current');
   expect([...reasons]).toContain('it has not been level with the change log since it started');
   expect((await status(stage)).current).toBe(false);
-  await expect.poll(() => stage.installation.redis.smembers(stateKey('backlog'))).toEqual([churn]);
+  await expect.poll(async () => (await readStoredStatus(await stateOf(stage.installation))).backlog).toBe(1);
 
   await stage.watch(roles('gate'));
   await expect.poll(async () => (await sight(watcher)).watcher.current).toBe(true);

@@ -3,9 +3,11 @@ import { dbtBuild, dbtModel, dbtNode, dbtSource, dbtTest, testResult } from '../
 import { assertion, assertionRun, column, dataJob, dataset, model, record, written } from '../../dev/harness/estate.ts';
 import { checkFromScratch, storedVerdicts, wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { mirroredEntity, stateOf } from '../../dev/harness/stored.ts';
 import { lookupUrn } from '../../src/core/facts/lookups.ts';
 import { GmsCatalog } from '../../src/datahub/gms/catalog.ts';
 import { Gms } from '../../src/datahub/gms/client.ts';
+import { unknownAmong } from '../../src/store/resyncs.ts';
 import { DAY, HOUR, churn, healthy, mart, raw } from '../support/gate.ts';
 import { change, openStage, reportOf, watching } from '../support/stage.ts';
 
@@ -51,8 +53,7 @@ test('a build is a write, whichever of its aspects comes first, and leaves no fa
   for (const part of dbtBuild('mart', now - HOUR).toReversed()) await change(stage, part);
   expect(await remarks(stage, 'freshness')).toEqual([]);
   await expectAgreement(stage);
-  const fields = await stage.installation.redis.hkeys(`{regate}:entity:${output.urn}`);
-  expect(fields.filter((field) => field.startsWith('f:'))).toEqual([]);
+  expect(await unknownAmong(await stateOf(stage.installation), [output.urn])).toEqual([output.urn]);
 });
 
 test('more builds than the graph can list cost a few requests, and failures do not hide the last success', async () => {
@@ -97,7 +98,7 @@ test('upkeep that is reported again at each ingestion does not hide the last wri
 test('siblings that arrive late are no lost upstreams', async () => {
   const fromNode = dbtModel('mart', { spend: [dbtNode('raw'), 'amount'] });
   const stage = await watching([...project, ...fromNode], {}, { siblingHook: false });
-  expect(await stage.installation.redis.sismember('{regate}:had-upstreams', dbtNode('raw'))).toBe(1);
+  expect((await mirroredEntity(stage.installation, dbtNode('raw')))?.hadUpstreams).toBe(true);
   await change(stage, record(raw, 'siblings', { siblings: [dbtNode('raw')], primary: false }));
   expect(await remarks(stage, 'lineage')).toEqual([]);
 });

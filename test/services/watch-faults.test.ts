@@ -12,10 +12,11 @@ import {
   record,
   table,
 } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
-import { stateOf } from '../../dev/harness/stored.ts';
+import { skipWait, stateOf } from '../../dev/harness/stored.ts';
 import { findRedisServer } from '../../dev/services/redis.ts';
-import { readSummary } from '../../src/store/summary.ts';
+import { failingModels } from '../../src/store/backlog.ts';
+import { setAsideRecords } from '../../src/store/changes.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, healthy, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii } from '../support/live-estate.ts';
@@ -51,9 +52,7 @@ test('undecodable records are set aside with their offsets, their entities refet
   await stage.quiet();
   await change(stage, amountIsPii);
 
-  const setAside = (await installation.redis.xrange(stateKey('set-aside'), '-', '+')).map(([, [, json]]) =>
-    JSON.parse(json!),
-  );
+  const setAside = await setAsideRecords(await stateOf(installation));
   expect(setAside).toMatchObject(
     values.map((_, i) => ({
       topic: hub.topics.versioned,
@@ -87,7 +86,7 @@ test('a registry outage is waited out, and nothing is skipped', async () => {
   stage.hub.intercept(undefined);
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['pass', 'block']);
-  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
+  expect((await readStoredStatus(await stateOf(stage.installation))).setAside).toBe(0);
 });
 
 test('it follows DataHub through an upgrade over every layout, and rereads the old records after it', async () => {
@@ -101,7 +100,7 @@ test('it follows DataHub through an upgrade over every layout, and rereads the o
   await stage.watch();
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['pass', 'block', 'pass', 'block', 'pass']);
-  expect((await readSummary(await stateOf(stage.installation))).setAside).toBe(0);
+  expect((await readStoredStatus(await stateOf(stage.installation))).setAside).toBe(0);
 });
 
 test('while GMS is down, a model that needs a new table keeps its verdict', async () => {
@@ -114,7 +113,7 @@ test('while GMS is down, a model that needs a new table keeps its verdict', asyn
   stage.hub.intercept(undefined);
   await stage.quiet();
   expect(verdicts(stage)).toEqual(['pass', 'block']);
-  expect(await stage.installation.redis.zcard(stateKey('failing'))).toBe(0);
+  expect(await failingModels(await stateOf(stage.installation))).toEqual([]);
   await change(stage, deprecated(next, false));
   expect(verdicts(stage)).toEqual(['pass', 'block', 'pass']);
 });
@@ -206,7 +205,7 @@ test('a table that the token may not read is a gap, and holds up nothing else', 
   expect(lastVerdicts()).toEqual({ [churn]: 'pass', [other]: 'unknown' });
 
   stage.hub.intercept(undefined);
-  await stage.installation.redis.zadd(stateKey('refetch:later'), 'XX', 0, secret);
+  await skipWait(stage.installation, 'refetch:later');
   await expect.poll(lastVerdicts).toEqual({ [churn]: 'pass', [other]: 'warn' });
 });
 

@@ -3,8 +3,11 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import { INGESTED_AT, dataset, written } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { skipWait, stateOf, storedDiffs } from '../../dev/harness/stored.ts';
+import { setAsideRecords } from '../../src/store/changes.ts';
+import { readStoredStatus } from '../../src/store/status.ts';
+import { gateTimesOf } from '../../src/store/verdicts.ts';
 import { regate } from '../support/cli.ts';
 import { HOUR, churn, mart, raw, without } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
@@ -16,7 +19,7 @@ const noWrites = { writeBack: { mode: 'off' } };
 const reads = ({ hub }: Stage) => hub.requests.filter(({ path }) => !path.includes('schema-registry')).length;
 
 async function groupOf({ installation: { redis, admin } }: Stage) {
-  const epoch = (await redis.hget(stateKey('meta'), 'epoch'))!.slice(0, 8);
+  const epoch = (await stateOf({ redis })).epoch.slice(0, 8);
   return (await admin.listGroups()).groups.find(({ groupId }) => groupId.endsWith(epoch))!.groupId;
 }
 
@@ -48,7 +51,11 @@ test('metrics follow the fleet, outputs and set-aside records, and the example r
   expect(await probe(watcher, '/readyz')).toEqual(OK);
 
   await expect
-    .poll(() => Promise.all(['diffs', 'set-aside'].map((name) => redis.xlen(stateKey(name)))))
+    .poll(() =>
+      Promise.all([storedDiffs({ redis }), stateOf({ redis }).then(setAsideRecords)]).then((all) =>
+        all.map(({ length }) => length),
+      ),
+    )
     .toEqual([1, 0]);
   stage.slack.failWith(undefined);
   await change(stage, amountIsClean);
@@ -78,10 +85,9 @@ test('an idle consumer stays healthy; one that fetches nothing while records arr
   const config = { ...noWrites, recovery: { stalledAfter: '4s' } };
   const stage = await watching(undefined, { config, variables: { NODE_OPTIONS: `--require "${freezer}"` } });
   const watcher = stage.watchers[0]!;
-  const beats = async () =>
-    Number(await stage.installation.redis.get((await stage.installation.redis.keys(stateKey('beats:*')))[0]!));
-  const idleFrom = await beats();
-  await expect.poll(beats).toBeGreaterThan(idleFrom + 6);
+  const seenAt = async () => (await readStoredStatus(await stateOf(stage.installation))).processes[0]!.seenAt;
+  const idleFrom = await seenAt();
+  await expect.poll(seenAt).toBeGreaterThan(idleFrom + 6000);
   expect([await probe(watcher, '/healthz'), watcher.errors]).toEqual([OK, []]);
 
   watcher.signal('SIGUSR2');
@@ -111,7 +117,7 @@ test('a watcher that is behind says so once, calls no table stale, and starts ag
 
   await expect.poll(() => headlines(stage)).toEqual(['regate is behind']);
   expect(stage.slack.posts[0]?.text).toContain('no process runs the role consumer');
-  const gatedAt = async () => Number(await stage.installation.redis.hget(stateKey(`verdict:${churn}`), 'evaluatedAt'));
+  const gatedAt = async () => (await gateTimesOf(await stateOf(stage.installation), [churn]))[0]!.gatedAt;
   await expect.poll(gatedAt).toBeGreaterThan(staleAt);
 
   stage.hub.intercept(() => 503);
@@ -206,7 +212,7 @@ test('an entity that GMS keeps failing is said to hold the watcher back, and a f
   await stage.hub.deleteAspect(raw, 'editableSchemaMetadata');
   await expect.poll(() => stage.slack.posts.at(-1)?.text).toMatch(/^regate is behind.*fails to serve snowflake:raw/);
   stage.hub.intercept(undefined);
-  await redis.zadd(stateKey('refetch:later'), 'XX', 0, raw);
+  await skipWait({ redis }, 'refetch:later');
   await expect
     .poll(() => headlines(stage).slice(2).sort())
     .toEqual([expect.stringMatching(/^Resolved/), 'regate has caught up']);

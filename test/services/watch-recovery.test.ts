@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { Damage, damage } from '../../dev/harness/damage.ts';
 import {
   PII,
   column,
@@ -13,8 +14,11 @@ import {
   tagged,
   written,
 } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { Stage } from '../../dev/harness/stage.ts';
+import { mirroredEntity, stateOf, storedVerdictOf } from '../../dev/harness/stored.ts';
+import { project } from '../../src/core/facts/project.ts';
+import { applyChanges } from '../../src/store/changes.ts';
+import { allModels } from '../../src/store/verdicts.ts';
 import { regate } from '../support/cli.ts';
 import { DAY, churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
@@ -63,14 +67,13 @@ test('a resync repairs every kind of lost event, counts just those, and is other
   expect([lastVerdicts(stage)[churn], await repairs()]).toEqual(['pass', 4]);
 
   await change(stage, modelProperties(other, [mart]));
-  expect(await installation.redis.sismember(stateKey('models'), erased)).toBe(1);
-  await installation.redis.xdel(
-    stateKey('diffs'),
-    (await installation.redis.hget(stateKey(`verdict:${erased}`), 'diffId'))!,
-  );
+  const state = await stateOf(installation);
+  expect(await allModels(state)).toContain(erased);
+  await new Damage(state).dropDiff((await storedVerdictOf(installation, erased)).lastChange!.diffId);
   await resynced(stage);
-  expect(await installation.redis.keys(`*${erased}`)).toEqual([stateKey(`entity:${erased}`)]);
-  expect(await installation.redis.hexists(stateKey(`entity:${old}`), 'f:schemaMetadata')).toBe(0);
+  // Only the marks that guard against replays of its events are left.
+  expect(await installation.redis.keys(`*${erased}`)).toHaveLength(1);
+  expect(await mirroredEntity(installation, old)).toBeUndefined();
   await change(stage, deprecated(old, false), tagged(old, PII));
   await change(stage, modelProperties(other, [side]));
   expect(stage.diffs.at(-1)?.findings.added.map(({ rule }) => rule)).toEqual(['pii']);
@@ -82,13 +85,13 @@ test('a resync takes back a write that DataHub no longer has, once it must have 
       each.urn === mart && each.aspect === 'operation' ? written(mart, Date.now() - 50 * DAY) : each,
     ),
   );
-  const { redis } = stage.installation;
-  const point = (indexedAt: number) =>
-    redis.hset(stateKey(`entity:${mart}`), {
-      'f:operation': Date.now(),
-      'r:operation': Date.now(),
-      't:operation': indexedAt,
-    });
+  const state = await stateOf(stage.installation);
+  const point = (time: number) => {
+    const now = Date.now();
+    return applyChanges(state, [
+      { urn: mart, time, updates: project(mart, 'operation', written(mart, now).value, { prefix: 'regate', now }) },
+    ]);
+  };
   await point(Date.now());
   await resynced(stage);
   await point(Date.now() - DAY);
@@ -231,7 +234,7 @@ test("Slack's last word is right after a kill between its accept and our record,
   const slack = await slackBehindProxy(stage);
   const config = { slack: slack.settings, writeBack: { mode: 'off' } };
   const sinks = () => stage.watch({ config, args: ['--role', 'sinks'] });
-  const lapse = () => stage.installation.redis.del(stateKey('lock:slack'), stateKey('lock:diffs'));
+  const lapse = async () => (await damage(stage.installation)).lapseLeases('slack', 'diffs');
   await stage.watch({ config, args: ['--role', 'consumer', '--role', 'gate'] });
   const killed = await sinks();
   await stage.quiet();

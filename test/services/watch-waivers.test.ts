@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { expect, onTestFinished, test } from 'vitest';
+import { damage } from '../../dev/harness/damage.ts';
 import { deprecated } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import { QUICK_START, REGATE } from '../../dev/harness/watcher-process.ts';
 import { readAudit } from '../../src/store/audit-log.ts';
 import { State } from '../../src/store/state.ts';
@@ -120,7 +120,7 @@ test('stored waivers and overrides are granted, listed and revoked, and no older
 
   // Once Redis has lost them, only the newer export knows of the revocations.
   const diffCount = stage.diffs.length;
-  await redis.del(...['waivers', 'overrides', 'revocations'].map(stateKey));
+  await (await damage({ redis })).forgetExceptions();
   expect((await run('import', older)).stdout).toMatch(/New here: .*1 waiver, 1 override/);
   await stage.quiet();
   expect((await run('import', newer)).stdout).toMatch(/New here: .*0 waivers, 2 revocations/);

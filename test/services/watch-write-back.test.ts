@@ -12,9 +12,8 @@ import {
   table,
   tagged,
 } from '../../dev/harness/estate.ts';
-import { stateKey } from '../../dev/harness/quiet.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
-import { stateOf } from '../../dev/harness/stored.ts';
+import { skipWait, stateOf } from '../../dev/harness/stored.ts';
 import { DueSet } from '../../src/store/due-set.ts';
 import { churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
@@ -180,13 +179,13 @@ test('after a wipe, an incident whose evidence has gone stays open until its mod
   await redis.flushall();
   await stage.watch(only('incidents'));
   const [{ urn }] = await incidentsIn(stage.hub);
-  const nextLook = async () => Number(await redis.zscore(stateKey('writes:due'), urn));
+  const nextLook = async () => (await new DueSet(await stateOf({ redis }), 'writes:due').times()).get(urn) ?? 0;
   await expect.poll(async () => (await nextLook()) - Date.now()).toBeGreaterThan(40_000);
   expect(await states(stage)).toEqual(['ACTIVE']);
 
   await stage.hub.upsertAll([amountIsClean, ...base()]);
   await expect.poll(() => verdicts(stage).at(-1)).toBe('pass');
-  await redis.zadd(stateKey('writes:due'), 0, urn);
+  await skipWait({ redis }, 'writes:due');
   await expect.poll(() => states(stage)).toEqual(['RESOLVED']);
 });
 

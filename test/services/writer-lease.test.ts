@@ -6,6 +6,7 @@ import { Gms } from '../../src/datahub/gms/client.ts';
 import { auditTo } from '../../src/sinks/audit.ts';
 import { WriterLease } from '../../src/sinks/datahub/writer-lease.ts';
 import { MAX_TRIMMABLE_ENTRIES, readAudit } from '../../src/store/audit-log.ts';
+import { outputStatus } from '../../src/store/outputs.ts';
 import { State, StateLost } from '../../src/store/state.ts';
 import { isStandingBy } from '../../src/store/writer-record.ts';
 import { regate } from '../support/cli.ts';
@@ -70,7 +71,7 @@ test('the older installation writes while it lives, and a wiped or remaining one
   expect(await writers(400, { older, younger })).toEqual(['older']);
   expect(await isStandingBy(younger.state)).toBe(true);
   expect(await writers(170, { younger })).toEqual(['', 'younger']);
-  expect(await second.redis.hlen(younger.state.key('sink-problems'))).toBe(0);
+  expect((await outputStatus(younger.state, 'writes')).problems).toEqual([]);
 
   await second.redis.flushall();
   expect(await writers(20, { successor: await install(second.redis) })).toEqual(['successor']);

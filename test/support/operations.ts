@@ -1,6 +1,6 @@
 import { Kafka, Partitioners, logLevel } from 'kafkajs';
 import { expect, inject, onTestFinished } from 'vitest';
-import { stateKey } from '../../dev/harness/quiet.ts';
+import { askForResync } from '../../dev/harness/damage.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import type { WatcherProcess } from '../../dev/harness/watcher-process.ts';
 import { serve } from '../../dev/services/http-server.ts';
@@ -19,16 +19,7 @@ export async function scrape(watcher: WatcherProcess): Promise<Record<string, nu
 
 /** Asks for a resync, and waits until it has ended and all is delivered. */
 export async function resynced(stage: Stage) {
-  const { redis } = stage.installation;
-  const askedAt = Date.now();
-  await redis.multi().hdel(stateKey('meta'), 'resyncedAt').hset(stateKey('meta'), 'resyncWanted', askedAt).exec();
-  const hasEnded = async () => {
-    const startedAt = Number((await redis.hget(stateKey('meta'), 'resyncedAt')) ?? NaN);
-    // One that was already under way would put off the next.
-    if (startedAt < askedAt) await redis.hdel(stateKey('meta'), 'resyncedAt');
-    return startedAt >= askedAt;
-  };
-  await expect.poll(hasEnded).toBe(true);
+  await expect.poll(await askForResync(stage.installation)).toBe(true);
   await stage.quiet();
 }
 

@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { LoggedRequest } from '../../dev/datahub/front-door.ts';
 import { AllClears } from '../../dev/faults/all-clears.ts';
 import { excuseFor, unfinishedPosts } from '../../dev/faults/duplicates.ts';
 import { LASTING } from '../../dev/faults/estate.ts';
-import { GUARDS } from '../../dev/faults/guards.ts';
 import { type Incident, wrongIncidents } from '../../dev/faults/incidents.ts';
 import type { Fault } from '../../dev/faults/injector.ts';
 import { LastWord } from '../../dev/faults/last-word.ts';
@@ -15,13 +13,14 @@ import { column, dataset, mlModel } from '../../dev/harness/estate.ts';
 import { wrongVerdicts } from '../../dev/harness/from-scratch.ts';
 import { Random } from '../../dev/harness/random.ts';
 import { flatnessOf } from '../../dev/soak/flatness.ts';
-import { type Standing, concernsAfter } from '../../src/core/cause/concerns.ts';
 import type { ModelReport } from '../../src/core/gate/report.ts';
 import { shortName } from '../../src/core/urn/urn.ts';
-import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
+import { alertMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import type { News } from '../../src/sinks/slack/news.ts';
 import { lagMessage, rebuiltMessage } from '../../src/sinks/slack/notices.ts';
 import type { Diff } from '../../src/store/diff-stream.ts';
+import type { AlertState } from '../../src/store/slack/entry.ts';
+import { firstEntries } from '../support/alerts.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 
 const [a, b, c] = ['a', 'b', 'c'].map(mlModel) as [string, string, string];
@@ -45,13 +44,13 @@ function report(urn: string, subjects: string[] = [], more: object = {}) {
 const unknown = (urn: string) =>
   report(urn, [], { verdict: 'unknown', gaps: [{ rule: 'lineage', kind: 'no-data', subject: urn, required: true }] });
 
-function news(standing: Standing, subject: string, models: string[], others = 0): News {
-  const [[alert, concern] = []] = concernsAfter(new Map(), { report: report(a, [subject]), wasConclusive: true }, 0);
-  const cause = { id: `${alert}-route`, concerns: new Map(), marks: {} };
-  return { cause, standing, models, others, releaseAt: 0, sample: { ...concern!, standing } };
+function news(standing: AlertState, subject: string, models: string[], others = 0): News {
+  const [[id, entry] = []] = firstEntries(report(a, [subject]), 0);
+  const alert = { id: `${id}-route`, entries: new Map(), marks: {} };
+  return { alert, standing, models, others, releaseAt: 0, sample: { ...entry!, standing } };
 }
 
-const single = (...args: Parameters<typeof news>) => readPost(causeMessage(news(...args)));
+const single = (...args: Parameters<typeof news>) => readPost(alertMessage(news(...args)));
 const digest = (...items: News[]) => readPost(digestMessage(items));
 
 function after(...readings: ReturnType<typeof readPost>[]) {
@@ -251,14 +250,14 @@ test('a lasting risk may turn unknown, and any word that it has gone is a false 
     found((allClears) => allClears.probe(LASTING.pii, 'a test'), scratchFile('exit.cjs', `process.exit(${code})`));
 
   expect([
-    await found(hearing(causeMessage(news('unchecked', orders, [first])))),
-    await found(hearing(causeMessage(news('clear', users, [first])))),
+    await found(hearing(alertMessage(news('unchecked', orders, [first])))),
+    await found(hearing(alertMessage(news('clear', users, [first])))),
     await found(diff('unknown')),
     await found(writing('ACTIVE')),
     await probing(3),
   ]).toEqual([0, 0, 0, 0, 0]);
   expect([
-    await found(hearing(causeMessage(news('clear', orders, [first])))),
+    await found(hearing(alertMessage(news('clear', orders, [first])))),
     await found(hearing(rebuiltMessage('wiped', [], 0))),
     await found(diff('warn')),
     await found(diff(null)),
@@ -274,10 +273,6 @@ test('every plan has enough faults, and a checkpoint that nothing has healed', (
     expect(plan.rounds.flatMap(({ faults }) => faults).length).toBeGreaterThanOrEqual(plan.leastFaults);
     expect(plan.rounds.some((round) => !losesState(round) && !round.dropsEvents)).toBe(true);
   }
-});
-
-test.for(Object.entries(GUARDS))('the guard %s is still where the runner would take it out', ([, { file, find }]) => {
-  expect(readFileSync(file, 'utf8').split(find)).toHaveLength(2);
 });
 
 test('memory is flat after a warm-up and under a sawtooth, and not under a leak', () => {

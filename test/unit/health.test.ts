@@ -10,7 +10,7 @@ const times = <T>(count: number, action: () => T) => Array.from({ length: count 
 const observed = ({ problems }: Vitals, more = {}) => ({
   now: 100_000,
   problems,
-  standing: { phase: 'ready', caughtUpAt: 99_000, seenAt: 99_500 } as const,
+  status: { phase: 'ready', caughtUpAt: 99_000, seenAt: 99_500 } as const,
   isStopping: false,
   ...more,
 });
@@ -36,11 +36,11 @@ test('a part that falls silent is unhealthy, one that reports a failure only unr
 
 test.for<[object, string[]]>([
   [{}, []],
-  [{ standing: undefined }, ['starting']],
+  [{ status: undefined }, ['starting']],
   [{ isStopping: true }, ['stopping']],
   [{ now: 110_000 }, ['Redis does not answer']],
   [{ longestLag: 500 }, ['1 s behind the change log']],
-  [{ standing: { phase: 'scanning', seenAt: 100_000 } }, ['loading the catalog (scanning)']],
+  [{ status: { phase: 'scanning', seenAt: 100_000 } }, ['loading the catalog (scanning)']],
 ])('readiness with %j is %j', ([more, reasons]) => {
   expect(reasonsUnready(observed(new Vitals(), more))).toEqual(reasons);
 });

@@ -35,3 +35,11 @@ test('no folder imports one that imports it, at any depth', () => {
     expect.arrayContaining(['src/core/rules', 'src/core/rules/helpers']),
   );
 });
+
+test('only the store knows keys and scripts, and one file that damages a state for the tests', () => {
+  const naming = ['src', 'workers', 'dev', 'test']
+    .flatMap((root) => readdirSync(root, { recursive: true, encoding: 'utf8' }).map((name) => join(root, name)))
+    .filter((file) => /\.tsx?$/.test(file) && !file.startsWith(join('src', 'store')))
+    .filter((file) => /[sS]tate\.(key|run|fields|names)\b|\{regate\}:/.test(readFileSync(file, 'utf8')));
+  expect(naming).toEqual([join('dev', 'harness', 'damage.ts')]);
+});

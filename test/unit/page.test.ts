@@ -1,20 +1,14 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { estate } from '../../dev/demo/estate.ts';
 import { badDay, widerEstate } from '../../dev/demo/fleet.ts';
-import { column, dataset, lineage, mlModel, model, table } from '../../dev/harness/estate.ts';
-import { diffReports } from '../../src/core/gate/diff.ts';
-import type { ModelReport } from '../../src/core/gate/report.ts';
+import { column, dataset } from '../../dev/harness/estate.ts';
 import { sortedUnique } from '../../src/core/support/collections.ts';
 import { isModel } from '../../src/core/urn/urn.ts';
 import { causesOf, tally } from '../../src/reports/digest.ts';
 import { pageLink } from '../../src/reports/page-addresses.ts';
-import { rankCauses } from '../../src/server/api/fleet-causes.ts';
-import type { FleetRow } from '../../src/server/api/fleet.ts';
-import { presentOutcome, stepOf } from '../../src/server/api/recent-endings.ts';
 import { Api } from '../../src/web/page/state/api.ts';
 import { type LiveState, followWatcher } from '../../src/web/page/state/live.ts';
-import { churn, gate, healthy, mart, raw } from '../support/gate.ts';
-import { amountIsPii } from '../support/live-estate.ts';
+import { gate } from '../support/gate.ts';
 
 afterEach(() => {
   vi.useRealTimers();
@@ -30,92 +24,6 @@ test('a link gives back any name, under any path', () => {
       { view: 'cause', rule: 'pii', subject },
     ]);
   }
-});
-
-test('a cause counts each model once, at its worst, and the widest comes first unless one of like reach blocks', () => {
-  const rowOf = (name: string, ...findings: [string, string, boolean][]) =>
-    ({
-      urn: mlModel(name),
-      open: {
-        gaps: [],
-        findings: findings.map(([subject, severity, blocking]) => ({ rule: 'pii', subject, severity, blocking })),
-      },
-    }) as unknown as FleetRow;
-  expect(
-    rankCauses([
-      rowOf('a', [mart, 'critical', true], [raw, 'low', false]),
-      rowOf('b', [raw, 'critical', true], [raw, 'high', true]),
-    ]),
-  ).toEqual([
-    { rule: 'pii', subject: raw, severity: 'critical', models: 2, blocked: 1, sample: mlModel('b') },
-    { rule: 'pii', subject: mart, severity: 'critical', models: 1, blocked: 1, sample: mlModel('a') },
-  ]);
-
-  const firstBeside = (warned: number) =>
-    rankCauses([
-      rowOf('blocked', [mart, 'critical', true]),
-      ...Array.from({ length: warned }, (_, i) => rowOf(`${i}`, [raw, 'low', false])),
-    ])[0]?.subject;
-  expect([2, 10, 11].map(firstBeside)).toEqual([mart, mart, raw]);
-});
-
-test('a cause is called fixed only while it is, however its model has fared since', async () => {
-  /** What is said of the first finding or gap to go, after a model has had these reports in turn. */
-  const outcomeAfter = (type: 'finding' | 'gap', ...reports: (ModelReport | undefined)[]) => {
-    const steps = reports.slice(1).map((after, i) =>
-      stepOf({
-        ...diffReports(churn, reports[i], after)!,
-        id: `${i}`,
-        schemaVersion: 1,
-        time: '',
-        cause: { kind: 'change', changes: [] },
-      }),
-    );
-    const ending = steps[0]!.endings.find(({ remark }) => 'severity' in remark === (type === 'finding'))!;
-    return steps.length === 1 ? ending.outcome : presentOutcome(ending, steps.toReversed(), reports.at(-1));
-  };
-  const [clean, blocked, blind, lost, lostAndBlocked] = await Promise.all([
-    gate(healthy()),
-    gate([...healthy(), amountIsPii]),
-    gate([...healthy(), amountIsPii, lineage(mart, [raw])]),
-    gate([...healthy(), ...model(churn, [dataset('missing')])]),
-    gate([...healthy(), amountIsPii, ...model(churn, [mart, dataset('missing')])]),
-  ]);
-  const waive = ({ findings, gaps, ...report }: ModelReport) => ({
-    ...report,
-    findings: findings.map((each) => ({ ...each, waived: true })),
-    gaps: gaps.map((each) => ({ ...each, waived: true })),
-  });
-  const waived = waive(blocked);
-  const ofFinding = (...later: (ModelReport | undefined)[]) => outcomeAfter('finding', blocked, ...later);
-  const ofGap = (...later: ModelReport[]) => outcomeAfter('gap', blind, ...later);
-
-  expect(ofFinding(clean)).toBe('fixed');
-  expect(ofFinding(blind)).toBe('no-longer-checkable');
-  expect(ofFinding(waived)).toBe('waived');
-  expect(ofFinding(undefined)).toBe('out-of-scope');
-  expect(ofFinding(clean, waived)).toBe('waived');
-  expect(ofFinding(clean, blind)).toBe('no-longer-checkable');
-  expect(ofFinding(clean, lostAndBlocked)).toBe('changed');
-  expect(ofFinding(clean, undefined)).toBe('out-of-scope');
-  for (const first of [waived, blind, undefined]) expect(ofFinding(first, clean)).toBe('fixed');
-  const staging = dataset('staging');
-  const blindFurtherUp = await gate([
-    ...healthy(),
-    amountIsPii,
-    ...table(staging, ['amount', 'email']),
-    lineage(staging, [raw]),
-    lineage(mart, [staging], { spend: [column(staging, 'amount')], contact: [column(staging, 'email')] }),
-  ]);
-  expect(ofFinding(blind, blindFurtherUp)).toBe('no-longer-checkable');
-  expect(ofFinding(blind, waive(blind))).toBe('no-longer-checkable');
-
-  expect(ofGap(clean)).toBe('closed');
-  expect(ofGap(lost)).toBe('replaced');
-  expect(ofGap(waive(lost))).toBe('replaced');
-  expect(ofGap(lost, clean)).toBe('closed');
-  expect(ofGap(clean, lost)).toBe('replaced');
-  expect(ofGap(clean, waive(blind))).toBe('waived');
 });
 
 /** The page's follower, on a clock and a network that the test drives. */

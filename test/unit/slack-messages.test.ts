@@ -1,25 +1,20 @@
 import { expect, test } from 'vitest';
 import { PII, columnTagged, dataset, mlModel, model, table } from '../../dev/harness/estate.ts';
 import { releaseTime } from '../../src/sinks/hold.ts';
-import { concernsAfter } from '../../src/core/cause/concerns.ts';
-import { causeMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
+import { alertMessage, digestMessage } from '../../src/sinks/slack/messages.ts';
 import { newsOf } from '../../src/sinks/slack/news.ts';
 import { rebuiltMessage } from '../../src/sinks/slack/notices.ts';
+import { firstEntries } from '../support/alerts.ts';
 import { NOW, churn, gate } from '../support/gate.ts';
 
 async function newsAbout(name: string, models: string[]) {
   const urn = dataset(name);
   const report = await gate([...table(urn, [name], NOW), columnTagged(urn, name, PII), ...model(churn, [urn])]);
-  const [[id, concern]] = [...concernsAfter(new Map(), { report, wasConclusive: true }, NOW)] as never as [
-    [string, never],
-  ];
-  return newsOf(
-    { id, marks: {}, concerns: new Map(models.map((each) => [each, concern])) },
-    { worse: 0, better: 0 },
-  )[0]!;
+  const [[id, entry]] = [...firstEntries(report, NOW)] as never as [[string, never]];
+  return newsOf({ id, marks: {}, entries: new Map(models.map((each) => [each, entry])) }, { worse: 0, better: 0 })[0]!;
 }
 
-const textsOf = ({ text, blocks = [] }: ReturnType<typeof causeMessage>) => [
+const textsOf = ({ text, blocks = [] }: ReturnType<typeof alertMessage>) => [
   text,
   ...blocks.flatMap((block) => ('text' in block ? (block.text as { text: string }).text : [])),
 ];
@@ -27,7 +22,7 @@ const textsOf = ({ text, blocks = [] }: ReturnType<typeof causeMessage>) => [
 test('a name cannot mention, link or leave its code span', async () => {
   const name = '<!channel> <https://x|y> ``` & @here';
   const news = await newsAbout(name, [mlModel(name)]);
-  for (const message of [causeMessage(news), digestMessage([news])]) {
+  for (const message of [alertMessage(news), digestMessage([news])]) {
     expect(textsOf(message).join()).toContain('&lt;!channel&gt;');
     for (const text of textsOf(message)) expect(text.replace(/^```|```$/g, '')).not.toMatch(/[<>]|``/);
     expect(JSON.stringify(message.blocks).match(/"mrkdwn"/g)?.length).toBe(
@@ -42,7 +37,7 @@ test('hundreds of long names stay within the limits, with a count of what is lef
     name,
     Array.from({ length: 300 }, (_, i) => mlModel(`${i}${name}`)),
   );
-  for (const message of [causeMessage(news, { uiUrl: 'https://hub.example' }), digestMessage(Array(300).fill(news))]) {
+  for (const message of [alertMessage(news, { uiUrl: 'https://hub.example' }), digestMessage(Array(300).fill(news))]) {
     const texts = textsOf(message);
     expect(Math.max(...texts.map((text) => text.length))).toBeLessThanOrEqual(3000);
     expect(texts.join('').length).toBeLessThan(12_000);
@@ -51,14 +46,14 @@ test('hundreds of long names stay within the limits, with a count of what is lef
 });
 
 test('with the address of the UI, names are links', async () => {
-  const message = causeMessage(await newsAbout('t', [churn]), { uiUrl: 'https://hub.example' });
+  const message = alertMessage(await newsAbout('t', [churn]), { uiUrl: 'https://hub.example' });
   expect(textsOf(message)[3]).toMatch(/^• <https:\/\/hub\.example\/mlModels\/urn%3Ali%3AmlModel.*\|mlflow:churn>$/);
 });
 
 test("with the page's address, an alert links to its cause and its models there, and without it to neither", async () => {
   const news = await newsAbout('t', [churn]);
   const pageUrl = 'https://tools.example/regate';
-  const linksOf = (message: ReturnType<typeof causeMessage>) =>
+  const linksOf = (message: ReturnType<typeof alertMessage>) =>
     [
       ...textsOf(message)
         .join()
@@ -67,11 +62,11 @@ test("with the page's address, an alert links to its cause and its models there,
   const { subject } = news.sample.trail;
   const ofGap = { ...news, sample: { ...news.sample, severity: undefined } };
 
-  expect(linksOf(causeMessage(news, { pageUrl }))).toEqual([
+  expect(linksOf(alertMessage(news, { pageUrl }))).toEqual([
     `${pageUrl}/?view=model&urn=${churn}`,
     `${pageUrl}/?view=cause&rule=pii&subject=${subject}`,
   ]);
-  expect(linksOf(causeMessage(ofGap, { pageUrl }))[1]).toBe(`${pageUrl}/?view=gap&subject=${subject}&only=required`);
+  expect(linksOf(alertMessage(ofGap, { pageUrl }))[1]).toBe(`${pageUrl}/?view=gap&subject=${subject}&only=required`);
   const hidden = { ...news, standing: 'unchecked' as const };
   const [causes, coverage] = [`${pageUrl}/?view=causes&only=blocking`, `${pageUrl}/?view=coverage`];
   expect([[news], [ofGap], [hidden], [news, hidden]].map((items) => linksOf(digestMessage(items, pageUrl)))).toEqual([
@@ -80,7 +75,7 @@ test("with the page's address, an alert links to its cause and its models there,
     [coverage],
     [causes, coverage],
   ]);
-  expect([causeMessage(news), digestMessage([news])].flatMap(linksOf)).toEqual([]);
+  expect([alertMessage(news), digestMessage([news])].flatMap(linksOf)).toEqual([]);
 });
 
 test('news waits for its latest change, but no longer than twelve waits from its first', () => {
@@ -111,8 +106,8 @@ test('a version that has left the scope is not said to be serving', async () => 
       group: 'urn:li:mlModelGroup:churn',
       serving: true,
     };
-    const cause = { ...news.cause, concerns: new Map([[churn, sample]]) };
-    return textsOf(causeMessage({ ...news, standing: 'clear', sample, cause })).join();
+    const alert = { ...news.alert, entries: new Map([[churn, sample]]) };
+    return textsOf(alertMessage({ ...news, standing: 'clear', sample, alert })).join();
   };
   expect(saidOf('fixed')).toContain('serving');
   expect(saidOf('out-of-scope')).not.toContain('serving');

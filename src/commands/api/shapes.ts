@@ -32,7 +32,7 @@ export const offset = z.coerce.number().int().nonnegative().default(0).describe(
 
 export const failure = component('Failure', z.object({ error: text.describe('One sentence that names the cause.') }));
 
-export const readSyncStatus = component(
+export const syncStatus = component(
   'SyncStatus',
   z.object({
     current: z.boolean(),
@@ -49,7 +49,7 @@ export const hidden = z
     'The entities of a type that the token may not list. The numbers are null where the whole type is withheld.',
   );
 
-export const watcherSight = readSyncStatus.extend({
+export const watcherSight = syncStatus.extend({
   withheld: texts.describe('The entity types of which its token may not read all.'),
 });
 
@@ -200,7 +200,7 @@ const citedOverride = override.extend({
 
 export const modelLineage = z.object({
   schemaVersion,
-  watcher: readSyncStatus,
+  watcher: syncStatus,
   model: text,
   graph: z.object({
     nodes: z

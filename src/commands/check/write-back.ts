@@ -1,5 +1,5 @@
 import type { CheckReport } from '../../core/gate/check-models.ts';
-import { claimsByTarget } from '../../core/gate/claims.ts';
+import { claimsByTarget } from '../../core/cause/claims.ts';
 import { diffReports } from '../../core/gate/diff.ts';
 import { fingerprintOf } from '../../core/gate/fingerprint.ts';
 import type { Claim, WritePlan } from '../../core/gate/write-plan.ts';

@@ -1,4 +1,4 @@
-import { type VerdictChange, trailOf } from '../../core/gate/diff.ts';
+import type { VerdictChange } from '../../core/gate/diff.ts';
 import type { Finding, ModelReport } from '../../core/gate/report.ts';
 import type { Claim } from '../../core/gate/write-plan.ts';
 import type { Wanted } from '../../datahub/writes/change.ts';
@@ -47,7 +47,7 @@ export function scratchOf(prefix: string): Scratch {
   };
   const claims: Claim[] = [
     { type: 'tag', asset: table, rule },
-    { type: 'incident', asset: table, finding, trail: trailOf(finding) },
+    { type: 'incident', asset: table, finding },
   ];
   // Always the same, as is then its run's id, so that one left by an interrupted test is erased by the next.
   const time = '2000-01-01T00:00:00.000Z';

@@ -1,5 +1,5 @@
 import { type CheckReport, checkModels } from '../../core/gate/check-models.ts';
-import { type WaiverRequest, byCause, draftWaivers, waiversOwed } from '../../core/gate/draft-waivers.ts';
+import { type WaiverRequest, byCause, draftWaivers, waiversOwed } from '../../core/cause/draft-waivers.ts';
 import { findAllModels } from '../../core/gate/find-model.ts';
 import type { ModelReport } from '../../core/gate/report.ts';
 import { type WrittenWaiver, waiver } from '../../core/policy/waivers.ts';

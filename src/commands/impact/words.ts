@@ -1,9 +1,9 @@
-import type { Outcome } from '../../core/gate/diff.ts';
 import type { Gap } from '../../core/gate/report.ts';
+import type { Outcome } from '../../core/gate/trail.ts';
 import { distinctBy, groupBy } from '../../core/support/collections.ts';
 import { listSome, plural } from '../../core/support/text.ts';
 import { shortName } from '../../core/urn/urn.ts';
-import { type Cause, groupByCause } from '../../reports/digest.ts';
+import { type SharedFinding, groupByCause } from '../../reports/digest.ts';
 import type { Operation } from './operation.ts';
 import { type Dependant, type ImpactReport, type ModelImpact, isIncomplete } from './report.ts';
 
@@ -57,7 +57,7 @@ export function movesOf(models: readonly ModelImpact[]): { move: string; names: 
 }
 
 /** Those that block first, then those that hit the most models. */
-export function newCauses(models: readonly ModelImpact[]): Cause[] {
+export function newCauses(models: readonly ModelImpact[]): SharedFinding[] {
   return groupByCause(models.map(({ urn, findings }) => ({ urn, findings: findings.added }))).sort(
     (a, b) => Number(b.finding.blocking) - Number(a.finding.blocking) || b.models.length - a.models.length,
   );

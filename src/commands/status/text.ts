@@ -4,12 +4,12 @@ import { listSome, plural, printableLines } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
 import type { Diff } from '../../store/diff-stream.ts';
-import type { Status } from '../../watcher/status.ts';
+import type { StatusReport } from './report.ts';
 
 /** The watcher notes that it is level every second or so. */
 const USUAL_LAG_SECONDS = 30;
 
-export function statusText(status: Status): string {
+export function statusText(status: StatusReport): string {
   const { phase, lagSeconds, behind, policyHash, verdicts, unchecked, due, resyncedAt, rebuilt, processes } = status;
   const when = (time: string): string => formatInstant(Date.parse(time));
   const counts = Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`);

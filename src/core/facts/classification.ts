@@ -2,6 +2,7 @@ import { entityTypeOf, nameOf } from '../urn/urn.ts';
 import type { Facts } from './aspects.ts';
 import { piiClaimOf } from './label-names.ts';
 import { lookupUrn } from './lookups.ts';
+import { RISK_TAG_MARK } from './own-writes.ts';
 
 /** The types of entity that define labels, each with the aspect that holds the display name. */
 export const LABEL_DEFINITIONS = {
@@ -25,7 +26,7 @@ export function definesLabels(entityType: string): boolean {
 export function isClassifier(urn: string, facts: Facts): boolean {
   const type = entityTypeOf(urn);
   // The tag `regate:risk:pii` is a verdict, under any installation's prefix.
-  if (!definesLabels(type) || urn.includes(':risk:')) return false;
+  if (!definesLabels(type) || urn.includes(RISK_TAG_MARK)) return false;
   // The id of a structured property is the key of a key-value tag.
   const tells = (name: string): boolean =>
     piiClaimOf(type === 'structuredProperty' ? `${name}:true` : name) !== undefined;

@@ -2,6 +2,7 @@ import { listOf, reachable } from '../support/collections.ts';
 import { entityTypeOf, nameOf } from '../urn/urn.ts';
 import type { Facts } from './aspects.ts';
 import type { Catalog } from './catalog.ts';
+import { RISK_TAG_MARK } from './own-writes.ts';
 import { isPropertyLabel, propertyLabel, textOfPropertyLabel } from './property-labels.ts';
 
 /** The UI gives a structured property a UUID, and only its definition has the name. */
@@ -13,7 +14,7 @@ export function labelsIn(catalog: Catalog, facts: Facts): string[] {
   return [
     // Another installation's `trial:risk:pii` is its opinion, and no label.
     ...(facts.globalTags ?? []).filter(
-      (tag) => !tag.includes(':risk:') || !catalog.entity(tag).facts.tagProperties?.isAVerdict,
+      (tag) => !tag.includes(RISK_TAG_MARK) || !catalog.entity(tag).facts.tagProperties?.isAVerdict,
     ),
     ...(facts.glossaryTerms ?? []),
     ...(facts.datasetProperties?.tags ?? []).map((name) => `urn:li:tag:${name}`),

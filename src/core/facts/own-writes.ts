@@ -8,6 +8,9 @@ export const DEFAULT_PREFIX = 'regate';
 export const INCIDENT_TYPE = 'regate';
 export const TAG_NOTE = 'regate sets and removes this tag; one removed by hand comes back.';
 
+/** In the name of each tag that any installation puts on an asset. */
+export const RISK_TAG_MARK = ':risk:';
+
 export const OWN_PROPERTIES = [
   'verdict',
   'failingRules',

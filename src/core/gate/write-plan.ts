@@ -2,7 +2,6 @@ import { WRITABLE_TYPES, type WriteLimits } from '../policy/write-limits.ts';
 import { isAtLeast } from '../rules/rule.ts';
 import { distinctBy, sortedUnique } from '../support/collections.ts';
 import { entityTypeOf, isDataset, isModel, tableOrSelf } from '../urn/urn.ts';
-import { type Trail, outcomeOf, trailOf } from './diff.ts';
 import type { Finding, ModelReport } from './report.ts';
 
 export interface TagClaim {
@@ -15,7 +14,6 @@ export interface IncidentClaim {
   type: 'incident';
   asset: string;
   finding: Finding;
-  trail: Trail;
   /** The model serves, so the incident names it too. */
   namesModel?: true;
   /** The finding has gone with its evidence, which resolves nothing. */
@@ -87,7 +85,6 @@ export function planWrites(report: ModelReport, limits: WriteLimits, isSelected:
           type: 'incident',
           asset: host,
           finding: { ...finding, owners },
-          trail: trailOf(finding, report),
           namesModel: namesModel(plan, report),
         });
       }
@@ -111,18 +108,7 @@ function assetsAtFault({
     : [{ asset: tableOrSelf(subject), owners }];
 }
 
-/** Keeps the incidents whose findings can no longer be checked. */
-export function withUncheckedClaims(plan: WritePlan, before: WritePlan | undefined, report: ModelReport): WritePlan {
-  const isStillSelected = plan.isModelWritable || !before?.isModelWritable;
-  const unchecked = (before?.claims ?? []).flatMap((claim) =>
-    claim.type === 'incident' && isStillSelected && outcomeOf(claim.trail, report) === 'no-longer-checkable'
-      ? { ...claim, isUnchecked: true, namesModel: namesModel(plan, report) }
-      : [],
-  );
-  return { ...plan, claims: [...plan.claims, ...unchecked] };
-}
-
-function namesModel({ isModelWritable }: WritePlan, { serving }: ModelReport): true | undefined {
+export function namesModel({ isModelWritable }: WritePlan, { serving }: ModelReport): true | undefined {
   return (isModelWritable && serving === true) || undefined;
 }
 

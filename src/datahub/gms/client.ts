@@ -16,6 +16,8 @@ export const MAX_EDGES = 10_000;
 
 const BATCH_SIZE = 100;
 export const PAGE_SIZE = 500;
+/** How many a search is asked about at once. */
+export const TABLES_PER_SEARCH = 100;
 const URN_PAGE_SIZE = 2000;
 const BEYOND_THE_END = 1_000_000_000;
 

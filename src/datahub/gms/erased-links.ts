@@ -5,13 +5,11 @@ import { nameLookupOf } from '../../core/facts/table-names.ts';
 import { MAX_RUNS } from '../../core/lineage/writers.ts';
 import { chunks, sortedUnique } from '../../core/support/collections.ts';
 import { isDbt } from '../../core/urn/urn.ts';
-import type { Gms } from './client.ts';
+import { type Gms, TABLES_PER_SEARCH } from './client.ts';
 import { bisect, isForbidden } from './refusals.ts';
 
 // Erasing a table takes the edges that point at it out of the graph. They do not return when it is created again,
 // although the aspects that assert them still stand.
-
-const TABLES_PER_SEARCH = 100;
 
 /** The entities that point at these tables and may have no edge to show for it. */
 export async function sourcesLostByErasure(

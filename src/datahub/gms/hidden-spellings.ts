@@ -1,10 +1,8 @@
 import type { FactUpdate } from '../../core/facts/project.ts';
 import { chunks } from '../../core/support/collections.ts';
-import type { Gms } from './client.ts';
+import { type Gms, TABLES_PER_SEARCH } from './client.ts';
 import { GmsError } from './http.ts';
 import { bisect, isForbidden } from './refusals.ts';
-
-const TABLES_PER_SEARCH = 100;
 
 /**
  * The fact `hiddenSpelling` of each readable table that has a forbidden twin in another letter case. No listing names

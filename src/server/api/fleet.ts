@@ -16,7 +16,6 @@ import { stampsOf } from '../../store/stored-entities.ts';
 import { type StoredVerdict, allModels, readVerdicts, revisionsOf } from '../../store/verdicts.ts';
 import type { Fetcher } from '../../watcher/fetcher.ts';
 import { MirrorCatalog } from '../../watcher/mirror-catalog.ts';
-import { type OpenRemarks, openRemarksOf } from './open-remarks.ts';
 
 /** Owners and domains can change with no diff, and are at most this old. */
 const SWEEP_AFTER_MS = 5000;
@@ -43,7 +42,6 @@ export interface FleetRow extends Named, Pick<ModelReport, 'group' | 'serving'> 
   waived: number;
   owners: Named[];
   domains: Named[];
-  open: OpenRemarks;
 }
 
 interface Known {
@@ -143,7 +141,7 @@ export class Fleet {
       for (const [i, { model, revision }] of verdicts.entries()) {
         const { row, sources = [] } = rows[i] ?? {};
         const before = this.#known.get(model)?.row;
-        // Most gates change nothing here, and the rankings and facets last as long as the sorted list does.
+        // Most gates change nothing here, and the facets last as long as the sorted list does.
         const isSame = isDeepStrictEqual(row, before);
         if (!isSame) this.#sorted = undefined;
         this.#known.set(model, {
@@ -210,6 +208,5 @@ function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelRep
     domains: [...new Set([urn, ...groupsOf(catalog.entity(urn))].flatMap((each) => domainsOf(catalog, each)))].map(
       named,
     ),
-    open: openRemarksOf(report),
   };
 }

@@ -2,7 +2,7 @@ import { SetupError } from '../../core/support/errors.ts';
 import { GmsError } from '../../datahub/gms/http.ts';
 import { AuditLogError } from '../../sinks/audit.ts';
 import { StateLost } from '../../store/state.ts';
-import { WatcherBehind } from '../../watcher/sync-status.ts';
+import { WatcherBehind } from '../../watcher/catch-up.ts';
 
 type Status = 400 | 401 | 403 | 404 | 405 | 413 | 415 | 429 | 500 | 502 | 503;
 

@@ -20,10 +20,10 @@ import { withStoredWaivers } from '../../store/stored-waivers.ts';
 import { allModels } from '../../store/verdicts.ts';
 import { Loader } from '../../watcher/loader.ts';
 import { ReadOnlyCatalog } from '../../watcher/read-only-catalog.ts';
-import { WatcherBehind } from '../../watcher/sync-status.ts';
+import { WatcherBehind } from '../../watcher/catch-up.ts';
+import { CauseIndex } from './cause-index.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
-import { RecentEndings } from './recent-endings.ts';
 import { HttpError } from './http-error.ts';
 
 /** What the routes know of the watcher, for as long as Redis keeps one state. */
@@ -32,7 +32,7 @@ export class WatcherView {
   readonly gmsSettings: GmsSettings;
   readonly gms: Gms;
   readonly fleet: Fleet;
-  readonly endings: RecentEndings;
+  readonly causes: CauseIndex;
   readonly feed: DiffFeed;
   readonly audit: Audit;
   /** The address of DataHub's UI. */
@@ -51,7 +51,7 @@ export class WatcherView {
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
     this.uiUrl = settings.writeBack.settings.uiUrl;
-    this.endings = new RecentEndings(state);
+    this.causes = new CauseIndex(state);
     this.feed = new DiffFeed(state);
     this.audit = auditTo({ state, file: settings.writeBack.auditLog }, 'watch');
   }

@@ -3,10 +3,10 @@ import { assembleEntity } from '../../core/facts/entity.ts';
 import type { ModelReport } from '../../core/gate/report.ts';
 import { reasonOf } from '../../core/support/errors.ts';
 import { diffsById } from '../../store/diff-stream.ts';
+import type { AlertEntry } from '../../store/slack/entry.ts';
 import type { State } from '../../store/state.ts';
 import { readEntities } from '../../store/stored-entities.ts';
 import { type FailureLog, Fatal, within } from '../../util/loop.ts';
-import type { Concern } from '../../core/cause/concerns.ts';
 import { contextOf } from './context.ts';
 import { type SlackSettings, keyOf, routeFor } from './routes.ts';
 
@@ -21,16 +21,16 @@ export interface AddressingOptions {
 }
 
 /**
- * Gives each new concern its route and its owners. Where GMS fails, owners go by their ids, but a route is never guessed:
- * that concern is left without a context. Returns why, if any was.
+ * Gives each new entry its route and its owners. Where GMS fails, owners go by their ids, but a route is never guessed:
+ * that entry is left without a context. Returns why, if any was.
  */
 export async function addContexts(
   { state, settings, catalog, signal }: AddressingOptions,
-  concerns: readonly Concern[],
+  entries: readonly AlertEntry[],
   { report, diffId }: { report: ModelReport; diffId?: string },
   failures: FailureLog,
 ): Promise<string | undefined> {
-  const [entry] = await diffsById(state, diffId ? [diffId] : []);
+  const [latest] = await diffsById(state, diffId ? [diffId] : []);
   const read = <T>(source: CatalogSource, compute: (reader: CatalogReader) => T): Promise<T> => {
     const reader = new CatalogReader(source);
     return within(
@@ -46,8 +46,8 @@ export async function addContexts(
 
   const source = catalog();
   let problem: string | undefined;
-  const routes = new Map<Concern['severity'], string>();
-  for (const severity of new Set(concerns.map((concern) => concern.severity))) {
+  const routes = new Map<AlertEntry['severity'], string>();
+  for (const severity of new Set(entries.map((entry) => entry.severity))) {
     try {
       routes.set(severity, keyOf(await read(source, (reader) => routeFor(reader, settings, report.urn, severity))));
     } catch (error) {
@@ -55,16 +55,16 @@ export async function addContexts(
     }
   }
 
-  const contextsIn = (reader: CatalogReader): Concern['context'][] =>
-    concerns.map((concern) => {
-      const route = routes.get(concern.severity);
-      return route === undefined ? undefined : contextOf(reader, route, concern, report, entry?.diff);
+  const contextsIn = (reader: CatalogReader): AlertEntry['context'][] =>
+    entries.map((entry) => {
+      const route = routes.get(entry.severity);
+      return route === undefined ? undefined : contextOf(reader, route, entry, report, latest?.diff);
     });
   const contexts = await read(source, contextsIn).catch((error: unknown) => {
     note('Cannot read the names of owners, so an alert gives their ids', error);
     return read(mirroredOnly(state, source), contextsIn);
   });
-  for (const [i, concern] of concerns.entries()) concern.context = contexts[i];
+  for (const [i, entry] of entries.entries()) entry.context = contexts[i];
   return problem;
 }
 

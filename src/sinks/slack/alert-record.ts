@@ -5,13 +5,14 @@ import { digestOf } from '../../core/support/digest.ts';
 import { SetupError } from '../../core/support/errors.ts';
 import type { Gms } from '../../datahub/gms/client.ts';
 import { hasPlatformResources } from '../../datahub/gms/platform-resources.ts';
-import { type Concern, isHeardOf } from '../../core/cause/concerns.ts';
-import type { Cause, Ledger } from '../../store/slack/ledger.ts';
+import type { AlertEntry } from '../../store/slack/entry.ts';
+import type { Alert, Ledger } from '../../store/slack/ledger.ts';
+import { isHeardOf } from './entries.ts';
 import {
   type Part,
   RECORD_ASPECT,
   type RecordIndex,
-  type RecordedCause,
+  type RecordedAlert,
   contentOf,
   partProposal,
 } from './record-format.ts';
@@ -24,7 +25,7 @@ const index = z.object({ toldAt: z.number(), digests: z.record(z.string(), z.str
 
 export interface Recorded {
   toldAt: number;
-  causes: Cause[];
+  alerts: Alert[];
   /** The models that have had a verdict other than `unknown`. */
   conclusive: string[];
 }
@@ -60,10 +61,10 @@ export class AlertRecord {
     const parts = Object.keys(digests) as Part[];
     const contents = await this.#read(parts);
     if (parts.some((part, i) => contents[i] === undefined || digestOf(contents[i]) !== digests[part])) return undefined;
-    const causes = contents.filter((_, i) => parts[i] !== 'models').flat() as RecordedCause[];
+    const alerts = contents.filter((_, i) => parts[i] !== 'models').flat() as RecordedAlert[];
     return {
       toldAt,
-      causes: causes.map((cause) => ({ ...cause, concerns: new Map(cause.concerns) })),
+      alerts: alerts.map(({ concerns, ...alert }) => ({ ...alert, entries: new Map(concerns) })),
       conclusive: (contents[parts.indexOf('models')] ?? []) as string[],
     };
   }
@@ -73,7 +74,7 @@ export class AlertRecord {
     const digests = { ...before?.digests };
     const proposals = [];
     for (const part of parts) {
-      const content = part === 'models' ? await ledger.conclusiveModels() : recordable(await ledger.causesIn(part));
+      const content = part === 'models' ? await ledger.conclusiveModels() : recordable(await ledger.alertsIn(part));
       const digest = content.length > 0 ? digestOf(content) : undefined;
       if (digest !== digests[part]) proposals.push(partProposal(part, content, this.#prefix));
       digests[part] = digest;
@@ -95,7 +96,17 @@ export class AlertRecord {
 }
 
 /** Without people's names and addresses, and with its keys in one order, so that an equal one is not written again. */
-function asHeard({ trail, severity, message, fix, told, toldSeverity, isUnsure, hiddenBy, context }: Concern): Concern {
+function asHeard({
+  trail,
+  severity,
+  message,
+  fix,
+  told,
+  toldSeverity,
+  isUnsure,
+  hiddenBy,
+  context,
+}: AlertEntry): AlertEntry {
   const where = context && { route: context.route, deployments: context.deployments, owners: [] };
   return {
     trail,
@@ -112,11 +123,11 @@ function asHeard({ trail, severity, message, fix, told, toldSeverity, isUnsure, 
   };
 }
 
-function recordable(causes: readonly Cause[]): RecordedCause[] {
-  const recorded = causes.map(({ concerns, ...cause }): RecordedCause => {
-    const heard = [...concerns].filter(([, concern]) => isHeardOf(concern)).sort(([a], [b]) => compareText(a, b));
-    return { ...cause, concerns: heard.map(([model, concern]) => [model, asHeard(concern)]) };
+function recordable(alerts: readonly Alert[]): RecordedAlert[] {
+  const recorded = alerts.map(({ entries, ...alert }): RecordedAlert => {
+    const heard = [...entries].filter(([, entry]) => isHeardOf(entry)).sort(([a], [b]) => compareText(a, b));
+    return { ...alert, concerns: heard.map(([model, entry]) => [model, asHeard(entry)]) };
   });
   // Through JSON, so that its digest is that of what is read back.
-  return JSON.parse(JSON.stringify(recorded.filter(({ concerns }) => concerns.length > 0))) as RecordedCause[];
+  return JSON.parse(JSON.stringify(recorded.filter(({ concerns }) => concerns.length > 0))) as RecordedAlert[];
 }

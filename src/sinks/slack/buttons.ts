@@ -1,6 +1,5 @@
 import type { View } from '@slack/web-api';
 import { z } from 'zod';
-import type { Concern } from '../../core/cause/concerns.ts';
 import type { Audit } from '../../core/gate/audit.ts';
 import { MAX_REASON } from '../../core/policy/terms.ts';
 import { groupBy } from '../../core/support/collections.ts';
@@ -9,7 +8,8 @@ import { SetupError } from '../../core/support/errors.ts';
 import { parseInstant } from '../../core/support/parse-instant.ts';
 import { plural } from '../../core/support/text.ts';
 import { shortName } from '../../core/urn/urn.ts';
-import { type Cause, Ledger } from '../../store/slack/ledger.ts';
+import type { AlertEntry } from '../../store/slack/entry.ts';
+import { type Alert, Ledger } from '../../store/slack/ledger.ts';
 import type { State } from '../../store/state.ts';
 import { grantWaivers } from '../../watcher/grants.ts';
 import { plain } from './blocks.ts';
@@ -85,8 +85,8 @@ export class Buttons {
     const answer = async (text: string): Promise<void> => {
       await client.api.chat.postEphemeral({ channel: channel.id, user: person.id, text }).catch(refuse);
     };
-    const cause = await this.#ledger.cause(id);
-    const [sample] = cause.concerns.values();
+    const alert = await this.#ledger.alert(id);
+    const [sample] = alert.entries.values();
     if (!sample) return answer(OVER);
     const about = { outcome: 'done', target: sample.trail.subject } as const;
 
@@ -106,13 +106,13 @@ export class Buttons {
       return this.#ledger.mark(id, { snoozedBy: person.id, snoozedUntil });
     }
     if (!(await this.#mayWaive(person, sample))) return answer(NOT_ALLOWED);
-    await client.api.views.open({ trigger_id, view: waiverForm(cause, sample, settings) }).catch(refuse);
+    await client.api.views.open({ trigger_id, view: waiverForm(alert, sample, settings) }).catch(refuse);
   }
 
   /** Returns what is wrong, by the field that it is shown at. */
   async #submit({ user: person, view }: Interaction<'view_submission'>): Promise<Record<string, string> | undefined> {
     const { state, settings, audit } = this.#options;
-    const open = toldOpen(await this.#ledger.cause(view.private_metadata));
+    const open = toldOpen(await this.#ledger.alert(view.private_metadata));
     const [, sample] = open[0] ?? [];
     if (!sample) return { reason: OVER };
     if (!(await this.#mayWaive(person, sample))) return { reason: NOT_ALLOWED };
@@ -136,7 +136,7 @@ export class Buttons {
     return undefined;
   }
 
-  async #mayWaive(person: z.output<typeof user>, { trail }: Concern): Promise<boolean> {
+  async #mayWaive(person: z.output<typeof user>, { trail }: AlertEntry): Promise<boolean> {
     const { client, settings, audit } = this.#options;
     const byEmail = await client.userIdsOf(settings.mayWaive.filter((each) => each.includes('@')));
     if ([...settings.mayWaive, ...byEmail.values()].includes(person.id)) return true;
@@ -161,22 +161,22 @@ function nameOf({ id, username }: z.output<typeof user>): string {
 }
 
 /** A waiver covers the models that the alert has named, and not one that the person has yet to hear of. */
-function toldOpen({ concerns }: Cause): [string, Concern][] {
-  return [...concerns].filter(([, { standing, told, severity }]) => standing === 'open' && told === 'open' && severity);
+function toldOpen({ entries }: Alert): [string, AlertEntry][] {
+  return [...entries].filter(([, { standing, told, severity }]) => standing === 'open' && told === 'open' && severity);
 }
 
-function waiverForm(cause: Cause, { trail }: Concern, { longestWaiver }: ButtonSettings): View {
+function waiverForm(alert: Alert, { trail }: AlertEntry, { longestWaiver }: ButtonSettings): View {
   const label = (text: string): { type: 'plain_text'; text: string } => ({ type: 'plain_text', text });
   const usualDate = new Date(Date.now() + Math.min(USUAL_WAIVER_MS, longestWaiver)).toISOString().slice(0, 10);
   return {
     type: 'modal',
     callback_id: 'waive',
-    private_metadata: cause.id,
+    private_metadata: alert.id,
     title: label('Waive a finding'),
     submit: label('Waive'),
     blocks: [
       plain(
-        `${trail.rule} at ${shortName(trail.subject)} will no longer block ${plural(toldOpen(cause).length, 'model')}.`,
+        `${trail.rule} at ${shortName(trail.subject)} will no longer block ${plural(toldOpen(alert).length, 'model')}.`,
       ),
       {
         type: 'input',

@@ -1,4 +1,3 @@
-import type { Concern, Context } from '../../core/cause/concerns.ts';
 import type { Catalog } from '../../core/facts/catalog.ts';
 import { namesOf } from '../../core/facts/labels.ts';
 import { siblingsOf } from '../../core/facts/siblings.ts';
@@ -7,25 +6,24 @@ import { listOf, nonEmpty } from '../../core/support/collections.ts';
 import { nameOf, tableOrSelf } from '../../core/urn/urn.ts';
 import { describeCuts, ownersToAsk } from '../../reports/digest.ts';
 import type { Diff } from '../../store/diff-stream.ts';
+import type { AlertEntry, Context } from '../../store/slack/entry.ts';
 
 const MAX_OWNERS = 5;
 
-/** What a new concern's message says beyond the finding itself. */
+/** What a new entry's message says beyond the finding itself. */
 export function contextOf(
   catalog: Catalog,
   route: string,
-  concern: Concern,
+  entry: AlertEntry,
   report: ModelReport,
   diff?: Diff,
 ): Context {
-  const { rule, subject } = concern.trail;
+  const { rule, subject } = entry.trail;
   const isThis = (remark: { rule: string; subject: string }): boolean =>
     remark.rule === rule && remark.subject === subject;
-  const finding = concern.severity && report.findings.find(isThis);
+  const finding = entry.severity && report.findings.find(isThis);
   const change =
-    diff && [...diff.findings.added, ...diff.gaps.added].some(isThis)
-      ? changeBehind(catalog, concern, diff)
-      : undefined;
+    diff && [...diff.findings.added, ...diff.gaps.added].some(isThis) ? changeBehind(catalog, entry, diff) : undefined;
   const owners = finding ? [...ownersToAsk(finding), ...listOf(finding.modelOwners)] : [];
   return {
     cuts: finding && nonEmpty(describeCuts(finding)),
@@ -46,7 +44,7 @@ export function contextOf(
 /** The latest change to the subject, else to its path, else the only one. Of several elsewhere, none is blamed. */
 function changeBehind(
   catalog: Catalog,
-  { trail }: Concern,
+  { trail }: AlertEntry,
   { cause }: Diff,
 ): Diff['cause']['changes'][number] | undefined {
   const subject = tableOrSelf(trail.subject);

@@ -1,10 +1,11 @@
-import { concernsAfter } from '../../core/cause/concerns.ts';
+import { hitsOf } from '../../store/causes.ts';
 import { DueSet } from '../../store/due-set.ts';
 import { noteProblem } from '../../store/outputs.ts';
 import type { Ledger } from '../../store/slack/ledger.ts';
 import { allModels, readVerdicts } from '../../store/verdicts.ts';
 import type { FailureLog } from '../../util/loop.ts';
 import { type AddressingOptions, addContexts } from './addressing.ts';
+import { entriesAfter } from './entries.ts';
 
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;
@@ -41,12 +42,18 @@ export class Intake {
     const verdicts = await readVerdicts(this.#options.state, claim.members);
     await this.#ledger.noteConclusive(verdicts.filter(({ wasConclusive }) => wasConclusive).map(({ model }) => model));
     const conclusive = await this.#ledger.areConclusive(claim.members);
+    const allHits = await hitsOf(this.#options.state, verdicts);
     const problems = await Promise.all(
       verdicts.map(async (verdict, i) => {
-        // After a wipe, a model that has not been gated yet has not left the scope.
-        if (verdict.policyHash === undefined) return undefined;
-        const before = await this.#ledger.concernsOf(verdict.model);
-        const after = concernsAfter(before, { report: verdict.report, wasConclusive: conclusive[i] === true }, now);
+        const hits = allHits[i];
+        // After a wipe, a model that has not been gated yet has not left the scope. One that was gated again is due again.
+        if (verdict.policyHash === undefined || !hits) return undefined;
+        const before = await this.#ledger.entriesOf(verdict.model);
+        const after = entriesAfter(
+          before,
+          { report: verdict.report, hits, wasConclusive: conclusive[i] === true },
+          now,
+        );
         const { report, lastChange } = verdict;
         const unaddressed = [...after.values()].filter(({ context }) => !context);
         const problem =
@@ -54,7 +61,7 @@ export class Intake {
             ? await addContexts(this.#options, unaddressed, { report, diffId: lastChange?.diffId }, this.#failures)
             : undefined;
         // One without a route is not stored, and comes up again when its model is taken in next.
-        await this.#ledger.replaceConcerns(verdict.model, before, after);
+        await this.#ledger.replaceEntries(verdict.model, before, after);
         return problem;
       }),
     );

@@ -4,7 +4,7 @@ import { lagMessage } from './notices.ts';
 import type { Poster } from './poster.ts';
 
 /** Says once that the watcher is behind, and once, in that message's thread, that it no longer is. */
-export async function tellOfLag(state: State, poster: Poster, route: string): Promise<void> {
+export async function notifyOfLag(state: State, poster: Poster, route: string): Promise<void> {
   const progress = new SlackProgress(state);
   const { behind, notice } = await progress.lag();
   if (Boolean(behind) === Boolean(notice) || poster.freeAt(route) > Date.now()) return;

@@ -1,5 +1,4 @@
 import type { KnownBlock } from '@slack/web-api';
-import { type Context, type Ending, hasWorsened, isPromoted } from '../../core/cause/concerns.ts';
 import { distinctBy, listOf, sortedUnique } from '../../core/support/collections.ts';
 import { formatDuration } from '../../core/support/duration.ts';
 import { listSome, plural } from '../../core/support/text.ts';
@@ -8,9 +7,11 @@ import { uiLink } from '../../core/urn/ui-link.ts';
 import { isModel, nameOf, shortName } from '../../core/urn/urn.ts';
 import { pageLink } from '../../reports/page-addresses.ts';
 import { foldVersions, nameVersions } from '../../reports/versions.ts';
-import { type Marks, splitCauseId } from '../../store/slack/ledger.ts';
+import type { AlertEnding, Context } from '../../store/slack/entry.ts';
+import { type Marks, splitAlertId } from '../../store/slack/ledger.ts';
 import type { SlackMessage } from '../../store/slack/message.ts';
 import { MAX_NAME, MAX_SENTENCE, asText, fitted, markup, plain } from './blocks.ts';
+import { hasWorsened, isPromoted } from './entries.ts';
 import type { News } from './news.ts';
 import type { ButtonSettings } from './routes.ts';
 
@@ -28,7 +29,7 @@ const MAX_MODELS = 10;
 const MAX_OWNERS = 10;
 const MAX_URL = 700;
 
-const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
+const ENDINGS: Record<AlertEnding, { title: string; sentence: string }> = {
   fixed: { title: 'Resolved', sentence: 'This no longer applies.' },
   waived: { title: 'Waived', sentence: 'It still applies, and a waiver now covers it.' },
   changed: { title: 'No longer blocking', sentence: 'It still applies, at a lower severity than blocks a model.' },
@@ -44,8 +45,8 @@ const ENDINGS: Record<Ending, { title: string; sentence: string }> = {
 };
 
 /** One root cause, however many models it hits. */
-export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: Presentation = {}): SlackMessage {
-  const { standing, sample, models, cause } = news;
+export function alertMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: Presentation = {}): SlackMessage {
+  const { standing, sample, models, alert } = news;
   const { path, subject, rule } = sample.trail;
   const link = (urn: string, url = uiUrl && uiLink(uiUrl, urn)): string => {
     const name = asText(shortName(urn), MAX_NAME);
@@ -66,10 +67,10 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
     path.length > MAX_HOPS
       ? [...path.slice(0, MAX_HOPS - 2), `… ${path.length - MAX_HOPS + 1} more`, ...path.slice(-1)]
       : path;
-  const { alert } = splitCauseId(cause.id);
-  const deployments = sortedUnique(models.flatMap((model) => cause.concerns.get(model)?.context?.deployments ?? []));
+  const { causeId } = splitAlertId(alert.id);
+  const deployments = sortedUnique(models.flatMap((model) => alert.entries.get(model)?.context?.deployments ?? []));
   // What was last known of a version that has left the scope, such as that it serves, no longer holds.
-  const versions = models.map((urn) => ({ ...(sample.ending !== 'out-of-scope' && cause.concerns.get(urn)), urn }));
+  const versions = models.map((urn) => ({ ...(sample.ending !== 'out-of-scope' && alert.entries.get(urn)), urn }));
   const folded = foldVersions(versions);
   const owners = ownersIn(news).map(({ name, email = '' }) =>
     mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, MAX_NAME)}\``,
@@ -88,10 +89,10 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
       : []),
     ...(owners.length > 0 ? [markup(`Owner: ${owners.join(', ')}`)] : []),
   ];
-  const footer = [rule, sample.severity, `alert ${alert}`, ...describeMarks(cause.marks)].filter(Boolean).join(' · ');
+  const footer = [rule, sample.severity, `alert ${causeId}`, ...describeMarks(alert.marks)].filter(Boolean).join(' · ');
 
   return {
-    text: `${headline(news)}. ${asText(explanation, MAX_SENTENCE)} ${listSome(nameVersions(versions).map((name) => asText(name, 2 * MAX_NAME)))} (alert ${alert})`,
+    text: `${headline(news)}. ${asText(explanation, MAX_SENTENCE)} ${listSome(nameVersions(versions).map((name) => asText(name, 2 * MAX_NAME)))} (alert ${causeId})`,
     blocks: [
       markup(`${emojiOf(news)} *${titleOf(news)}:* ${rule} at ${link(subject)}, ${reachOf(news)}`),
       plain(explanation),
@@ -115,8 +116,8 @@ export function causeMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
 }
 
 /** Those of the asset come first, and each model adds its own. */
-export function ownersIn({ models, cause, sample }: News): Context['owners'] {
-  const all = [sample, ...models.map((model) => cause.concerns.get(model))].flatMap(
+export function ownersIn({ models, alert, sample }: News): Context['owners'] {
+  const all = [sample, ...models.map((model) => alert.entries.get(model))].flatMap(
     (each) => each?.context?.owners ?? [],
   );
   return distinctBy(all, ({ name, email }) => email ?? name).slice(0, MAX_OWNERS);
@@ -145,15 +146,15 @@ function describeMarks({ acknowledgedBy, snoozedBy, snoozedUntil = '' }: Marks):
   ];
 }
 
-function buttonsFor({ cause, sample, standing }: News, { snoozeFor, mayWaive }: ButtonSettings): KnownBlock {
+function buttonsFor({ alert, sample, standing }: News, { snoozeFor, mayWaive }: ButtonSettings): KnownBlock {
   const labels = {
-    ...(!cause.marks.acknowledgedBy && { acknowledge: 'Acknowledge' }),
+    ...(!alert.marks.acknowledgedBy && { acknowledge: 'Acknowledge' }),
     snooze: `Snooze for ${formatDuration(snoozeFor)}`,
     ...(standing === 'open' && sample.severity && mayWaive.length > 0 && { waive: 'Waive…' }),
   };
   const elements = Object.entries(labels).map(
     ([action_id, text]) =>
-      ({ type: 'button', action_id, value: cause.id, text: { type: 'plain_text', text } }) as const,
+      ({ type: 'button', action_id, value: alert.id, text: { type: 'plain_text', text } }) as const,
   );
   return { type: 'actions', elements };
 }
@@ -167,7 +168,7 @@ export function digestMessage(items: readonly News[], pageUrl?: string): SlackMe
   const title = `${plural(items.length, 'root cause')}: ${counts.join(', ')}`;
   const widestFirst = items.toSorted((a, b) => b.models.length - a.models.length);
   const lines = widestFirst.map(
-    (news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${splitCauseId(news.cause.id).alert})`,
+    (news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${splitAlertId(news.alert.id).causeId})`,
   );
   // A finding that is no longer checkable is in no list of findings: what hides it is a gap.
   const isAboutGap = ({ standing, sample }: News): boolean => standing === 'unchecked' || !sample.severity;

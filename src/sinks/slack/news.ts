@@ -1,50 +1,51 @@
 import { compareText, groupBy } from '../../core/support/collections.ts';
+import type { AlertEntry, AlertState } from '../../store/slack/entry.ts';
+import { type Alert, snoozeEnd } from '../../store/slack/ledger.ts';
 import { type Waits, releaseTime } from '../hold.ts';
-import { type Concern, type Standing, hasWorsened, isPromoted } from '../../core/cause/concerns.ts';
-import { type Cause, snoozeEnd } from '../../store/slack/ledger.ts';
+import { hasWorsened, isPromoted } from './entries.ts';
 
 /** What Slack has not yet been told about some models of one cause. */
 export interface News {
-  cause: Cause;
-  standing: Standing;
+  alert: Alert;
+  standing: AlertState;
   models: string[];
-  /** The first model's concern, which speaks for all. */
-  sample: Concern;
+  /** The first model's entry, which speaks for all. */
+  sample: AlertEntry;
   /** How many other models Slack knows to be affected by the cause. */
   others: number;
   releaseAt: number;
 }
 
-export function newsOf(cause: Cause, waits: Waits): News[] {
+export function newsOf(alert: Alert, waits: Waits): News[] {
   return grouped(
-    cause,
+    alert,
     waits,
-    (concern) => concern.standing !== concern.told || hasWorsened(concern) || isPromoted(concern) || !!concern.isUnsure,
+    (entry) => entry.standing !== entry.told || hasWorsened(entry) || isPromoted(entry) || !!entry.isUnsure,
   );
 }
 
 /** How the whole cause stands, told or not. */
-export function summaryOf(cause: Cause): News[] {
-  return grouped(cause, { worse: 0, better: 0 }, () => true);
+export function summaryOf(alert: Alert): News[] {
+  return grouped(alert, { worse: 0, better: 0 }, () => true);
 }
 
-function grouped(cause: Cause, waits: Waits, isUntold: (concern: Concern) => boolean): News[] {
-  const all = [...cause.concerns].sort(([a], [b]) => compareText(a, b));
-  const untold = all.filter(([, concern]) => isUntold(concern));
-  const kindOf = (concern: Concern): string | undefined =>
-    hasWorsened(concern)
+function grouped(alert: Alert, waits: Waits, isUntold: (entry: AlertEntry) => boolean): News[] {
+  const all = [...alert.entries].sort(([a], [b]) => compareText(a, b));
+  const untold = all.filter(([, entry]) => isUntold(entry));
+  const kindOf = (entry: AlertEntry): string | undefined =>
+    hasWorsened(entry)
       ? 'worse'
-      : isPromoted(concern)
+      : isPromoted(entry)
         ? 'promoted'
-        : concern.standing === 'clear'
-          ? concern.ending
-          : concern.standing;
-  return [...groupBy(untold, ([, concern]) => kindOf(concern)).values()].flatMap((group) => {
+        : entry.standing === 'clear'
+          ? entry.ending
+          : entry.standing;
+  return [...groupBy(untold, ([, entry]) => kindOf(entry)).values()].flatMap((group) => {
     const [, sample] = group[0] ?? [];
     if (!sample) return [];
     const models = new Set(group.map(([model]) => model));
     return {
-      cause,
+      alert,
       standing: sample.standing,
       models: [...models],
       sample,
@@ -55,7 +56,7 @@ function grouped(cause: Cause, waits: Waits, isUntold: (concern: Concern) => boo
           group.map(([, { since }]) => since),
           sample.standing === 'open' ? waits.worse : waits.better,
         ),
-        snoozeEnd(cause.marks),
+        snoozeEnd(alert.marks),
       ),
     };
   });

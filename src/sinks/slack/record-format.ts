@@ -5,8 +5,8 @@ import type { Proposal } from '../../core/gate/audit.ts';
 import { SetupError } from '../../core/support/errors.ts';
 import type { StoredEntity } from '../../datahub/gms/client.ts';
 import { proposal } from '../../datahub/writes/change.ts';
-import type { Concern } from '../../core/cause/concerns.ts';
-import type { Cause } from '../../store/slack/ledger.ts';
+import type { AlertEntry } from '../../store/slack/entry.ts';
+import type { Alert } from '../../store/slack/ledger.ts';
 
 // The record is a few platform resources: an index, the causes by the first digit of their ids, and a list of models.
 
@@ -23,7 +23,7 @@ export interface RecordIndex {
   digests: Partial<Record<Part, string>>;
 }
 
-export type RecordedCause = Omit<Cause, 'concerns'> & { concerns: [model: string, concern: Concern][] };
+export type RecordedAlert = Omit<Alert, 'entries'> & { concerns: [model: string, entry: AlertEntry][] };
 
 const stored = z.object({ value: z.object({ blob: z.string() }) });
 const envelope = z.object({ format: z.number(), content: z.string() });

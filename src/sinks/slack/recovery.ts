@@ -35,7 +35,7 @@ export class Recovery {
     if (recorded && (toldAt === undefined || recorded.toldAt > toldAt)) {
       const { loss, isFirst } = await beginRebuild(this.#state, {});
       if (isFirst) this.#log.error(LOSS_MESSAGES[loss]);
-      await this.#ledger.replaceAll(recorded.causes, recorded.toldAt);
+      await this.#ledger.replaceAll(recorded.alerts, recorded.toldAt);
     }
     const isBlind = !this.#record && toldAt === undefined && wasWitnessed === undefined;
     const upTo = Math.max(toldAt ?? 0, recorded?.toldAt ?? 0);

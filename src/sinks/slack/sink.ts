@@ -3,7 +3,7 @@ import { readHidden } from '../../store/hidden.ts';
 import { Lease } from '../../store/lease.ts';
 import { LogPosition } from '../../store/log-position.ts';
 import type { Loss } from '../../store/rebuild.ts';
-import { type Cause, Ledger, snoozeEnd, splitCauseId } from '../../store/slack/ledger.ts';
+import { type Alert, Ledger, snoozeEnd, splitAlertId } from '../../store/slack/ledger.ts';
 import type { Digest } from '../../store/slack/progress.ts';
 import { countVerdicts } from '../../store/verdicts.ts';
 import { FailureLog, pause } from '../../util/loop.ts';
@@ -14,7 +14,7 @@ import type { AddressingOptions } from './addressing.ts';
 import type { AlertRecord } from './alert-record.ts';
 import { withEdit } from './first-message.ts';
 import { Intake } from './intake.ts';
-import { tellOfLag } from './lag-notice.ts';
+import { notifyOfLag } from './lag-notice.ts';
 import { type News, newsOf, summaryOf } from './news.ts';
 import { rebuiltMessage, startMessage } from './notices.ts';
 import { EDITS } from './pace.ts';
@@ -22,11 +22,11 @@ import { Poster } from './poster.ts';
 import { Recovery } from './recovery.ts';
 import { destinationOf, keyOf } from './routes.ts';
 import { takeInStrays } from './strays.ts';
-import { Teller, type TellerOptions } from './teller.ts';
+import { Notifier, type NotifierOptions } from './notifier.ts';
 
 const MAX_SEPARATE_MESSAGES = 5;
 
-export interface SlackSinkOptions extends AddressingOptions, TellerOptions {
+export interface SlackSinkOptions extends AddressingOptions, NotifierOptions {
   waits: Waits;
   /** Where one is kept. */
   record?: AlertRecord;
@@ -43,7 +43,7 @@ export class SlackSink implements Sink {
   readonly #intake: Intake;
   readonly #burst: BurstWait;
   readonly #poster: Poster;
-  readonly #teller: Teller;
+  readonly #notifier: Notifier;
   readonly #recovery: Recovery;
   readonly #failures: FailureLog;
   #firstLoadEndedAt?: number;
@@ -57,7 +57,7 @@ export class SlackSink implements Sink {
     this.#intake = new Intake(options, this.#ledger, this.#failures);
     this.#burst = new BurstWait(state);
     this.#poster = new Poster(state, client, settings, this.#failures);
-    this.#teller = new Teller(options, this.#ledger, this.#poster);
+    this.#notifier = new Notifier(options, this.#ledger, this.#poster);
     this.#recovery = new Recovery(this.#lease.state, this.#ledger, log, record);
   }
 
@@ -77,7 +77,7 @@ export class SlackSink implements Sink {
     const { state } = this.#lease;
     const { fallback, routes } = this.#options.settings;
     await this.#poster.refresh();
-    await tellOfLag(state, this.#poster, keyOf(fallback));
+    await notifyOfLag(state, this.#poster, keyOf(fallback));
     if (await this.#burst.shouldWait()) {
       // Not by the alarm, which every commit sets off.
       await pause(BURST_POLL_MS, this.#options.signal);
@@ -97,33 +97,33 @@ export class SlackSink implements Sink {
     // Such a digest would call an alert gone that has only not been taken in. It waits, and other alerts do not.
     if (digests.size > 0 && !(await this.#intake.isComplete()))
       for (const [route, digest] of digests) if (digest !== 'changes') digests.delete(route);
-    const nextAt = await this.#tellRebuilt(loss, digests);
+    const nextAt = await this.#notifyOfRebuild(loss, digests);
     const nextPostAt = nextAt === 0 ? 0 : Math.min(nextAt, await this.#postNext(digests));
     return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
   }
 
   /** All the news of a rebuild goes to each route as one message, and nothing else goes there before it. */
-  async #tellRebuilt(loss: Loss, digests: ReadonlyMap<string, Digest>): Promise<number> {
+  async #notifyOfRebuild(loss: Loss, digests: ReadonlyMap<string, Digest>): Promise<number> {
     const { waits } = this.#options;
     const freeAt = (route: string): number =>
       Math.max(this.#poster.freeAt(route), (this.#firstLoadEndedAt ?? 0) + waits.worse);
     const [route, digest] = [...digests].find(([each]) => freeAt(each) <= Date.now()) ?? [];
     if (route === undefined) return Math.min(...[...digests.keys()].map(freeAt));
     if (digest === 'start') {
-      if (await this.#teller.tell(route, [], startMessage(await this.#countUnknown())))
+      if (await this.#notifier.notify(route, [], startMessage(await this.#countUnknown())))
         await this.#recovery.settle(route);
       return 0;
     }
 
-    const causes = (await this.#ledger.allCauses()).filter(({ id }) => this.#routeOf(id) === route);
-    const isSnoozed = ({ marks }: Cause): boolean => snoozeEnd(marks) > Date.now();
+    const alerts = (await this.#ledger.allAlerts()).filter(({ id }) => this.#routeOf(id) === route);
+    const isSnoozed = ({ marks }: Alert): boolean => snoozeEnd(marks) > Date.now();
     const items =
       digest === 'summary'
-        ? causes.flatMap(summaryOf)
-        : causes.filter((cause) => !isSnoozed(cause)).flatMap((cause) => newsOf(cause, waits));
+        ? alerts.flatMap(summaryOf)
+        : alerts.filter((alert) => !isSnoozed(alert)).flatMap((alert) => newsOf(alert, waits));
     const unknown = digest === 'summary' ? await this.#countUnknown() : undefined;
     const isSilent = digest === 'changes' && items.length === 0;
-    if (isSilent || (await this.#teller.tell(route, items, rebuiltMessage(loss, items, unknown))))
+    if (isSilent || (await this.#notifier.notify(route, items, rebuiltMessage(loss, items, unknown))))
       await this.#recovery.settle(route);
     return 0;
   }
@@ -142,21 +142,21 @@ export class SlackSink implements Sink {
   async #postNext(heldRoutes: ReadonlyMap<string, unknown>): Promise<number> {
     const { waits } = this.#options;
     const now = Date.now();
-    const { causes: due, nextAt } = await this.#ledger.dueCauses(now);
-    const causes = due.filter(({ id }) => !heldRoutes.has(this.#routeOf(id)));
-    if (causes.length === 0) return nextAt;
+    const { alerts: due, nextAt } = await this.#ledger.dueAlerts(now);
+    const alerts = due.filter(({ id }) => !heldRoutes.has(this.#routeOf(id)));
+    if (alerts.length === 0) return nextAt;
 
-    const untold = causes.map((cause) => ({ cause, items: newsOf(cause, waits) }));
+    const untold = alerts.map((alert) => ({ alert, items: newsOf(alert, waits) }));
     const waiting = untold.filter(({ items }) => items.every((news) => news.releaseAt > now));
     await this.#ledger.record(
-      waiting.map(({ cause }) => ({ ...withEdit(cause, this.#teller.presentation(cause)), models: [] })),
+      waiting.map(({ alert }) => ({ ...withEdit(alert, this.#notifier.presentation(alert)), models: [] })),
     );
     await this.#ledger.postpone(
-      waiting.map(({ cause, items }) => ({ id: cause.id, until: nextLookAt(cause, items, now) })),
+      waiting.map(({ alert, items }) => ({ id: alert.id, until: nextLookAt(alert, items, now) })),
     );
 
     const released = untold.flatMap(({ items }) => items).filter((news) => news.releaseAt <= now);
-    const byRoute = [...groupBy(released, ({ cause }) => splitCauseId(cause.id).route)];
+    const byRoute = [...groupBy(released, ({ alert }) => splitAlertId(alert.id).route)];
     const [route, items] = byRoute.find(([each]) => this.#poster.freeAt(each) <= now) ?? [];
     if (route === undefined || !items)
       return waiting.length > 0 ? 0 : Math.min(nextAt, ...byRoute.map(([each]) => this.#poster.freeAt(each)));
@@ -173,7 +173,7 @@ export class SlackSink implements Sink {
       .filter((news) => news.standing === 'open')
       .concat(items)
       .slice(0, 1);
-    await this.#teller.tell(route, items.length > MAX_SEPARATE_MESSAGES ? items : first);
+    await this.#notifier.notify(route, items.length > MAX_SEPARATE_MESSAGES ? items : first);
     return 0;
   }
 
@@ -186,13 +186,13 @@ export class SlackSink implements Sink {
   }
 
   /** Where its news goes now, which is the default if its own route has been taken out. */
-  #routeOf(causeId: string): string {
-    return keyOf(destinationOf(this.#options.settings, splitCauseId(causeId).route));
+  #routeOf(alertId: string): string {
+    return keyOf(destinationOf(this.#options.settings, splitAlertId(alertId).route));
   }
 }
 
 /** When its news is released, or a snooze that its first message shows runs out. */
-function nextLookAt({ marks }: Cause, items: readonly News[], now: number): number {
+function nextLookAt({ marks }: Alert, items: readonly News[], now: number): number {
   const snoozedUntil = snoozeEnd(marks);
   return Math.min(...items.map((news) => news.releaseAt), snoozedUntil > now ? snoozedUntil : Infinity);
 }

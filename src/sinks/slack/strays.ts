@@ -1,5 +1,5 @@
 import { DueSet } from '../../store/due-set.ts';
-import { type Ledger, splitCauseId } from '../../store/slack/ledger.ts';
+import { type Ledger, splitAlertId } from '../../store/slack/ledger.ts';
 import { addStrays, dropStrays, readStrays } from '../../store/slack/strays.ts';
 import type { State } from '../../store/state.ts';
 import type { News } from './news.ts';
@@ -7,10 +7,10 @@ import type { News } from './news.ts';
 // A process that was paused can post after another has taken over and said something newer. The ledger is closed to it by then.
 
 export async function reportStrays(unfenced: State, items: readonly News[]): Promise<void> {
-  const strays = items.flatMap(({ cause: { id, concerns }, models }) =>
+  const strays = items.flatMap(({ alert: { id, entries }, models }) =>
     models.flatMap((model) => {
-      const posted = concerns.get(model);
-      return posted ? { alert: splitCauseId(id).alert, model, posted } : [];
+      const posted = entries.get(model);
+      return posted ? { alert: splitAlertId(id).causeId, model, posted } : [];
     }),
   );
   await addStrays(unfenced, strays);
@@ -21,11 +21,11 @@ export async function takeInStrays(state: State, ledger: Ledger): Promise<void> 
   const all = await readStrays(state);
   if (all.length === 0) return;
   for (const { alert, model, posted } of all) {
-    const before = await ledger.concernsOf(model);
+    const before = await ledger.entriesOf(model);
     const known = before.get(alert) ?? { ...posted, told: 'clear' };
     if (known.told === posted.standing) continue;
     await new DueSet(state, 'slack:due').mark([model], 0);
-    await ledger.replaceConcerns(model, before, new Map(before).set(alert, { ...known, isUnsure: true }));
+    await ledger.replaceEntries(model, before, new Map(before).set(alert, { ...known, isUnsure: true }));
   }
   await dropStrays(state, all.length);
 }

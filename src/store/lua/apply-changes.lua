@@ -1,6 +1,6 @@
 -- Applies a batch of changes, marks the models that read them due, and moves the cursor.
 --
--- input.changes   { holder, everywhere, nameEdges, build, doubtful, erases, lineage, version, restates, time, cause, updates }
+-- input.changes   { holder, everywhere, nameEdges, build, doubtful, erases, lineage, version, restates, time, origin, updates }
 -- input.setAside  records that could not be decoded, as JSON
 -- input.cursor    { field, from, to }, absent for changes that did not come from the log
 --
@@ -14,62 +14,61 @@ if cursor and (redis.call('HGET', prefix .. 'cursor', cursor.field) or '0') ~= c
 end
 
 local function queue_refetch(change, new_columns)
-  if new_columns then
-    redis.call('HSET', entity_key(change.holder), '#new-columns', cjson.encode(new_columns))
-  else
-    redis.call('HDEL', entity_key(change.holder), '#new-columns')
-  end
-  redis.call('HSETNX', prefix .. 'refetch', change.holder, change.cause or '')
+  edit(change.holder).new_columns = new_columns
+  redis.call('HSETNX', prefix .. 'refetch', change.holder, change.origin or '')
   announce('refetch')
 end
 
 local function doubt(change, doubted_until)
-  if change.time and tonumber(change.time) > doubted_until then
-    redis.call('HSET', entity_key(change.holder), '#doubt', change.time)
+  if change.time and change.time > doubted_until then
+    edit(change.holder).doubted_at = change.time
   end
   queue_refetch(change)
 end
 
 -- Rollbacks and re-created entities lower the version, so after one a replayed event would look new by version alone.
-local function is_newer(change, slot, doubted_until)
-  local stored = redis.call('HGET', entity_key(change.holder), 'v:' .. slot)
+local function is_newer(change, name, doubted_until)
+  local stored = slot_of(change.holder, name)[VERSION]
   local version = tonumber(change.version)
-  return version ~= nil
-    and (not stored or version > (tonumber(stored) or math.huge))
-    and (tonumber(change.time) or 0) > doubted_until
+  return version ~= nil and (not stored or version > (tonumber(stored) or math.huge)) and (change.time or 0) > doubted_until
 end
 
 -- It says nothing new to a mirror that has the version which it repeats, or one that was written since.
 local function restate(change, update, doubted_until)
-  local key = entity_key(change.holder)
-  local stored, recorded_at = unpack(redis.call('HMGET', key, 'v:' .. update.slot, 's:' .. update.slot))
-  if stored ~= change.restates then
-    local is_overtaken = (tonumber(stored) or -1) > tonumber(change.restates)
-      and (tonumber(recorded_at) or -1) >= (tonumber(change.time) or math.huge)
+  local slot = slot_of(change.holder, update.slot)
+  if slot[VERSION] ~= change.restates then
+    local is_overtaken = (tonumber(slot[VERSION]) or -1) > tonumber(change.restates)
+      and (slot[RECORDED_AT] or -1) >= (change.time or math.huge)
     if not is_overtaken then
-      redis.call('HINCRBY', key, '#touched', 1)
+      touch(change.holder)
       doubt(change, doubted_until)
     end
-  elseif change.version ~= stored and (tonumber(change.time) or 0) > doubted_until then
-    redis.call('HINCRBY', key, '#touched', 1)
-    redis.call('HSET', key, 'v:' .. update.slot, change.version)
-    if recorded_at and update.recordedAt then
-      redis.call('HSET', key, 's:' .. update.slot, update.recordedAt)
-    end
+  elseif change.version ~= slot[VERSION] and (change.time or 0) > doubted_until then
+    touch(change.holder)
+    slot[VERSION] = change.version
+    slot[RECORDED_AT] = slot[RECORDED_AT] and (update.recordedAt or slot[RECORDED_AT])
   end
 end
 
--- Nothing if the table had no columns, or has lost one.
+-- In an abbreviated schema, each path follows the first control character.
+local function paths_in(schema)
+  return string.gmatch(schema or '', '\1([^"]*)')
+end
+
+-- Nothing if the table had no columns, has lost one, or has a path that would need unescaping.
 local function added_paths(before, after)
-  local is_kept, added = {}, {}
-  for _, column in ipairs(cjson.decode(before or '[]')) do
-    is_kept[column.path] = false
+  if string.find((before or '') .. (after or ''), '\\', 1, true) then
+    return nil
   end
-  for _, column in ipairs(cjson.decode(after or '[]')) do
-    if is_kept[column.path] == nil then
-      added[#added + 1] = column.path
+  local is_kept, added = {}, {}
+  for path in paths_in(before) do
+    is_kept[path] = false
+  end
+  for path in paths_in(after) do
+    if is_kept[path] == nil then
+      added[#added + 1] = path
     else
-      is_kept[column.path] = true
+      is_kept[path] = true
     end
   end
   for _, kept in pairs(is_kept) do
@@ -83,50 +82,49 @@ end
 -- A new column may have a schemaField entity that was labelled before we looked.
 local function set_schema(change, update)
   local urn = change.holder
-  local before, waiting = unpack(redis.call('HMGET', entity_key(urn), 'f:schemaMetadata', '#new-columns'))
-  if not set_fact(urn, update, change.cause) then
+  local before, waiting = slot_of(urn, update.slot)[FACT], entity_of(urn).new_columns
+  if not set_fact(urn, update, change.origin) then
     return
   end
-  -- Lua's JSON parser refuses half a surrogate pair, which a fact can hold.
-  local is_parsed, added = pcall(added_paths, before, update.fact)
-  if not is_parsed or not added then
+  local added = added_paths(before, update.fact)
+  if not added then
     queue_refetch(change)
   elseif #added > 0 and (waiting or redis.call('HEXISTS', prefix .. 'refetch', urn) == 0) then
-    for _, path in ipairs(cjson.decode(waiting or '[]')) do
+    for _, path in ipairs(waiting or {}) do
       added[#added + 1] = path
     end
     queue_refetch(change, added)
   end
 end
 
-local function apply(change, is_watched, doubted_until, erased_at)
-  local urn, key = change.holder, entity_key(change.holder)
-  local time = change.time or input.now
-  if change.erases and tonumber(time) > erased_at then
-    redis.call('HSET', key, '#erased', time)
+local function apply(change, entity)
+  local urn, time = change.holder, change.time or tonumber(input.now)
+  local doubted_until, erased_at = entity.doubted_at or -1, entity.erased_at or -1
+  if change.erases and time > erased_at then
+    edit(urn).erased_at = time
   end
   if change.doubtful then
-    redis.call('HINCRBY', key, '#touched', 1)
+    touch(urn)
     return doubt(change, doubted_until)
   end
   for _, update in ipairs(change.updates) do
     if update.rank then
-      if tonumber(time) > erased_at then
-        set_point(urn, update, time, change.cause)
+      if time > erased_at then
+        set_point(urn, update, time, change.origin)
       end
     elseif change.restates then
       restate(change, update, doubted_until)
     else
-      redis.call('HINCRBY', key, '#touched', 1)
+      touch(urn)
       if is_newer(change, update.slot, doubted_until) then
-        redis.call('HSET', key, 'v:' .. update.slot, change.version)
-        if update.slot == 'schemaMetadata' and is_watched then
+        edit_slot(urn, update.slot)[VERSION] = change.version
+        if update.slot == 'schemaMetadata' and entity.load then
           set_schema(change, update)
         else
-          set_fact(urn, update, change.cause)
+          set_fact(urn, update, change.origin)
         end
         -- Only GMS can say what an emptied lineage used to name, and only a fetch takes that fact away again.
-        if change.lineage == 'emptied' or (change.lineage and redis.call('HEXISTS', key, 'f:formerUpstreams') == 1) then
+        if change.lineage == 'emptied' or (change.lineage and slot_of(urn, 'formerUpstreams')[FACT]) then
           queue_refetch(change)
         end
       elseif not is_stored(urn, update) then
@@ -143,11 +141,11 @@ local function note_build(change)
   redis.call('EXPIRE', key, BUILD_PART_SECONDS)
   local nodes, succeeded_at = unpack(redis.call('HMGET', key, 'nodes', 'succeededAt'))
   if nodes and succeeded_at then
-    local write = { slot = 'operation', fact = succeeded_at, rank = succeeded_at, recordedAt = succeeded_at }
-    local time = change.time or input.now
+    local write = { slot = 'operation', fact = succeeded_at, rank = tonumber(succeeded_at), recordedAt = tonumber(succeeded_at) }
+    local time = change.time or tonumber(input.now)
     for _, node in ipairs(cjson.decode(nodes)) do
-      if tonumber(time) > (tonumber(redis.call('HGET', entity_key(node), '#erased')) or -1) then
-        set_point(node, write, time, change.cause)
+      if time > (entity_of(node).erased_at or -1) then
+        set_point(node, write, time, change.origin)
       end
     end
   end
@@ -163,15 +161,15 @@ for _, change in ipairs(input.changes) do
   -- The field holds when the dataset was last seen, so that a resync can drop the names of erased ones.
   for _, edge in ipairs(change.nameEdges or {}) do
     if redis.call('HSET', entity_key(edge[2]), 'i:' .. edge[1] .. ' ' .. change.holder, input.now) == 1 then
-      wake('read-by', edge[2], change.cause)
+      wake('read-by', edge[2], change.origin)
     end
   end
   if change.build then
     note_build(change)
   end
-  local load, doubted_until, erased_at = unpack(redis.call('HMGET', entity_key(change.holder), '#load', '#doubt', '#erased'))
-  if load or change.everywhere then
-    apply(change, load ~= false, tonumber(doubted_until) or -1, tonumber(erased_at) or -1)
+  local entity = entity_of(change.holder)
+  if entity.load or change.everywhere then
+    apply(change, entity)
   else
     -- No model reads it, so none claims our tag on it.
     for _, update in ipairs(change.updates) do
@@ -181,7 +179,7 @@ for _, change in ipairs(input.changes) do
     end
   end
 end
-mark_woken_models_due()
+save_and_wake()
 
 for _, record in ipairs(input.setAside or {}) do
   redis.call('XADD', prefix .. 'set-aside', 'MAXLEN', '~', 10000, '*', 'record', record)

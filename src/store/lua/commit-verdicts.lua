@@ -1,4 +1,4 @@
--- Stores the verdicts of a batch, with their reads and timers, and appends their diffs.
+-- Stores the verdicts of a batch, with their causes, reads and timers, and appends their diffs.
 --
 -- input.policyHash, waiversVersion, now
 -- input.began    the revision when the batch began
@@ -11,7 +11,7 @@
 --   reads          { list, added, removed }, if they are not those of the stored verdict
 --   awaitsWrites   a JSON list
 --   lineage        { value, digest }, if it has changed
---   result         { report, plan, verdict, claims, digest }, if it has changed; no report for a model out of scope
+--   result         { report, plan, verdict, causes, claims, digest }, if it has changed; no report for a model out of scope
 --   diff, isWritable
 --
 -- Returns for each 'committed', 'conflict' (a read changed), 'superseded' (another gate has committed since
@@ -79,6 +79,8 @@ local function store_result(model, key, result)
     redis.call('HDEL', key, 'report', 'plan', 'verdict', 'lineage', 'lineageDigest')
     redis.call('HSET', key, 'digest', result.digest)
   end
+  set_hits(model, result.causes.changed)
+  redis.call('HSET', key, 'causes', result.causes.ids)
   set_claims(model, key, result.claims)
 end
 
@@ -153,7 +155,7 @@ local function store(commit, revision, id, awaits)
       log_revision('~' .. urn, redis.call('HINCRBY', meta, 'counter', 1))
     end
   end
-  redis.call('DEL', prefix .. 'causes:' .. model)
+  redis.call('DEL', prefix .. 'woken-by:' .. model)
   redis.call('HSET', key, 'timerAt', commit.nextAt or '')
   if commit.nextAt then
     redis.call('ZADD', prefix .. 'due', commit.nextAt, model)

@@ -6,28 +6,28 @@
 --
 -- Returns the entities that still have facts to compare with GMS.
 
--- A model that was erased, once its history has aged out and no output still deals with it.
+-- Once the history of a model that is out of scope has aged out, it leaves its causes. One that was erased goes
+-- altogether, unless an output still deals with it.
 local function retire_if_over(model)
   local verdict = prefix .. 'verdict:' .. model
-  local revision, report, reads, id = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'reads', 'id'))
+  local revision, report, reads, id, causes = unpack(redis.call('HMGET', verdict, 'revision', 'report', 'reads', 'id', 'causes'))
   local diff_id = redis.call('LINDEX', prefix .. 'history:' .. model, -1)
-  local load, exists = unpack(redis.call('HMGET', entity_key(model), '#load', 'f:key'))
-  if
-    not revision
-    or report
-    or exists
-    or load ~= 'loaded'
-    or (diff_id and #redis.call('XRANGE', prefix .. 'diffs', diff_id, diff_id) > 0)
-    or redis.call('EXISTS', prefix .. 'slack:model:' .. model) == 1
-    or redis.call('ZSCORE', prefix .. 'due', model)
-  then
+  if not revision or report or (diff_id and #redis.call('XRANGE', prefix .. 'diffs', diff_id, diff_id) > 0) then
+    return
+  end
+  for _, cause in ipairs(cjson.decode(causes or '[]')) do
+    set_hits(model, { [cause] = '' })
+  end
+  redis.call('HDEL', verdict, 'causes')
+  local is_erased = entity_of(model).load == 'loaded' and not slot_of(model, 'key')[FACT]
+  if not is_erased or redis.call('EXISTS', prefix .. 'slack:model:' .. model) == 1 or redis.call('ZSCORE', prefix .. 'due', model) then
     return
   end
   for _, urn in ipairs(cjson.decode(reads or '[]')) do
     redis.call('SREM', prefix .. 'read-by:' .. urn, id)
   end
   redis.call('HDEL', prefix .. 'model-urns', id or '')
-  redis.call('DEL', verdict, prefix .. 'history:' .. model, prefix .. 'causes:' .. model, prefix .. 'deployments:' .. model)
+  redis.call('DEL', verdict, prefix .. 'history:' .. model, prefix .. 'woken-by:' .. model, prefix .. 'deployments:' .. model)
   for _, set in ipairs({ 'models', 'slack:conclusive', 'writes:targets' }) do
     redis.call('SREM', prefix .. set, model)
   end
@@ -38,31 +38,29 @@ end
 local function is_needed(urn)
   return redis.call('SISMEMBER', prefix .. 'models', urn) == 1
     or redis.call('EXISTS', prefix .. 'read-by:' .. urn, prefix .. 'claims:' .. urn) > 0
-    or redis.call('HEXISTS', entity_key(urn), 'o:forbidden') == 1
+    or slot_of(urn, 'forbidden')[EDGES]
 end
 
 local function evict(urn, is_kept)
-  local key = entity_key(urn)
-  for _, field in ipairs(redis.call('HKEYS', key)) do
-    local slot = string.match(field, '^[fvs]:(.*)')
-    if slot and not is_kept[slot] and redis.call('HEXISTS', key, 'r:' .. slot) == 0 then
-      redis.call('HDEL', key, field)
+  for name, slot in pairs(edit(urn).slots) do
+    if not is_kept[name] and not slot[RANK] then
+      slot[FACT], slot[VERSION], slot[RECORDED_AT] = nil, nil, nil
     end
   end
   redis.call('ZREM', prefix .. 'refetch:failing', urn)
   -- A gate that has just read it must not commit, and a fetch in flight must not store.
   restamp(urn)
-  redis.call('HDEL', key, '#load')
-  redis.call('HINCRBY', key, '#touched', 1)
+  edit(urn).load = nil
+  touch(urn)
 end
 
-local function holds(urn, pattern)
-  for _, field in ipairs(redis.call('HKEYS', entity_key(urn))) do
-    if string.match(field, pattern) then
-      return true
+local function is_empty(urn)
+  for _, slot in pairs(entity_of(urn).slots) do
+    if slot[FACT] then
+      return false
     end
   end
-  return false
+  return redis.call('HLEN', entity_key(urn)) == redis.call('HEXISTS', entity_key(urn), '#')
 end
 
 local function forget_old_names(lookup)
@@ -81,9 +79,9 @@ for _, each in ipairs(input.entities) do
   local is_kept, has_fact = {}, false
   for _, slot in ipairs(each.everywhere) do
     is_kept[slot] = true
-    has_fact = has_fact or redis.call('HEXISTS', key, 'f:' .. slot) == 1
+    has_fact = has_fact or slot_of(urn, slot)[FACT]
   end
-  local load, doubted_at = unpack(redis.call('HMGET', key, '#load', '#doubt'))
+  local load, doubted_at = entity_of(urn).load, entity_of(urn).doubted_at
   if is_model(urn) then
     retire_if_over(urn)
   elseif string.find(urn, '^urn:regate:table%-name:') then
@@ -97,10 +95,11 @@ for _, each in ipairs(input.entities) do
     end
     if has_fact then
       remaining[#remaining + 1] = urn
-    elseif not load and tonumber(doubted_at or 0) < tonumber(input.forgetBefore) and not holds(urn, '^[fi]:') then
+    elseif not load and (doubted_at or 0) < tonumber(input.forgetBefore) and is_empty(urn) then
+      entities[urn], edited[urn] = nil, nil
       redis.call('DEL', key)
     end
   end
 end
-mark_woken_models_due()
+save_and_wake()
 return remaining

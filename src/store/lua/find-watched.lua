@@ -4,6 +4,7 @@
 
 local answers = {}
 for i, urn in ipairs(input) do
-  answers[i] = redis.call('HEXISTS', prefix .. 'entity:' .. urn, '#load') == 1 and '1' or '0'
+  local packed = redis.call('HGET', entity_key(urn), '#')
+  answers[i] = packed and select(2, cmsgpack.unpack_one(packed)) and '1' or '0'
 end
 return table.concat(answers)

@@ -66,5 +66,5 @@ local changed = {}
 for i, record in ipairs(input.records) do
   changed[i] = merge[record.type](record) and 1 or 0
 end
-mark_woken_models_due()
+save_and_wake()
 return changed

@@ -6,7 +6,7 @@
 
 local function links_but_to(holder, target)
   local edges = {}
-  for _, edge in ipairs(cjson.decode(redis.call('HGET', entity_key(holder), 'o:forbidden') or '[]')) do
+  for _, edge in ipairs(slot_of(holder, 'forbidden')[EDGES] or {}) do
     if edge[2] ~= target then
       edges[#edges + 1] = edge
     end
@@ -17,7 +17,8 @@ end
 local function assume(link)
   local edges = links_but_to(link.holder, link.edge[2])
   edges[#edges + 1] = link.edge
-  redis.call('HSET', entity_key(link.holder), '#load', 'loaded', 'v:forbidden', 'unknown')
+  edit(link.holder).load = 'loaded'
+  edit_slot(link.holder, 'forbidden')[VERSION] = 'unknown'
   set_fact(link.holder, { slot = 'forbidden', fact = 'true' })
   set_edges(link.holder, 'forbidden', edges)
   redis.call('ZADD', prefix .. 'refetch:later', 'NX', input.askAgainAt, link.holder)
@@ -34,10 +35,10 @@ end
 for _, target in ipairs(input.targets) do
   for _, field in ipairs(redis.call('HKEYS', entity_key(target))) do
     local holder = string.match(field, '^i:%S+ (.*)')
-    if holder and not is_named[holder .. ' ' .. target] and redis.call('HEXISTS', entity_key(holder), 'o:forbidden') == 1 then
+    if holder and not is_named[holder .. ' ' .. target] and slot_of(holder, 'forbidden')[EDGES] then
       set_edges(holder, 'forbidden', links_but_to(holder, target))
     end
   end
 end
-mark_woken_models_due()
+save_and_wake()
 return 'linked'

@@ -4,8 +4,8 @@
 -- input.askAgainAt
 
 for _, each in ipairs(input.refused) do
-  local key = entity_key(each.holder)
-  redis.call('HDEL', key, '#new-columns')
+  local entity = edit(each.holder)
+  entity.new_columns = nil
   redis.call('HDEL', prefix .. 'refetch', each.holder)
   redis.call('ZADD', prefix .. 'refetch:later', input.askAgainAt, each.holder)
   if each.mark then
@@ -13,10 +13,11 @@ for _, each in ipairs(input.refused) do
   else
     redis.call('ZADD', prefix .. 'refetch:failing', 'NX', input.now, each.holder)
   end
-  if each.mark and redis.call('HEXISTS', key, '#load') == 1 then
-    redis.call('HSET', key, '#load', 'loaded', 'v:' .. each.mark.slot, 'unknown')
+  if each.mark and entity.load then
+    entity.load = 'loaded'
+    edit_slot(each.holder, each.mark.slot)[VERSION] = 'unknown'
     set_fact(each.holder, each.mark)
   end
 end
-mark_woken_models_due()
+save_and_wake()
 return 'postponed'

@@ -1,45 +1,49 @@
--- Reads entities, without the bookkeeping in their hashes.
+-- Reads entities, without their bookkeeping.
 --
 -- input  a list of URNs
 --
--- Returns the revision now, and then for each entity the JSON of [stamp, whether it has had upstreams,
--- [slot, fact, recordedAt]..., reverse edges, the hash of its schema baselines], or nothing if it is not loaded.
-
-local FACT, RECORDED, INCOMING, MARK = string.byte('fsi#', 1, 4)
+-- Returns the revision now, and then for each entity the abbreviated JSON of [stamp, whether it has had upstreams,
+-- [slot, fact, recordedAt]..., reverse edges, [from, until, since, columns]...], or nothing if it is not loaded. The last
+-- are its schema baselines, with null for columns that are those of its schema now.
+local function baselines_of(urn, schema)
+  local fields, by_digest, baselines = redis.call('HGETALL', prefix .. 'schemas:' .. urn), {}, {}
+  for i = 1, #fields, 2 do
+    by_digest[fields[i]] = fields[i + 1]
+  end
+  for i = 1, #fields, 2 do
+    local columns = by_digest[fields[i + 1]]
+    if columns then
+      baselines[#baselines + 1] = '[' .. string.gsub(fields[i], ' ', ',') .. ',' .. (columns == schema and 'null' or columns) .. ']'
+    end
+  end
+  return baselines
+end
 
 local function read(urn)
-  local fields = redis.call('HGETALL', prefix .. 'entity:' .. urn)
-  local fact_positions, times, incoming, marks = {}, {}, {}, {}
-  for i = 1, #fields, 2 do
-    local kind = string.byte(fields[i])
-    if kind == FACT then
-      fact_positions[#fact_positions + 1] = i
-    elseif kind == RECORDED then
-      times[string.sub(fields[i], 3)] = fields[i + 1]
-    elseif kind == INCOMING then
-      incoming[#incoming + 1] = cjson.encode(string.sub(fields[i], 3))
-    elseif kind == MARK then
-      marks[fields[i]] = fields[i + 1]
-    end
-  end
-  if marks['#load'] ~= 'loaded' then
+  local entity = entity_of(urn)
+  if entity.load ~= 'loaded' then
     return false
   end
-  local facts, schemas = {}, {}
-  for i, position in ipairs(fact_positions) do
-    local slot = string.sub(fields[position], 3)
-    facts[i] = '[' .. cjson.encode(slot) .. ',' .. fields[position + 1] .. (times[slot] and ',' .. times[slot] or '') .. ']'
-    if slot == 'schemaMetadata' then
-      schemas = redis.call('HGETALL', prefix .. 'schemas:' .. urn)
+  local facts, incoming = {}, {}
+  for name, slot in pairs(entity.slots) do
+    if slot[FACT] then
+      local time = slot[RECORDED_AT] and string.format(',%.17g]', slot[RECORDED_AT]) or ']'
+      facts[#facts + 1] = '[' .. cjson.encode(name) .. ',' .. slot[FACT] .. time
     end
   end
-  return '[' .. table.concat({
-    marks['#stamp'] or 0,
-    redis.call('SISMEMBER', prefix .. 'had-upstreams', urn),
-    '[' .. table.concat(facts, ',') .. ']',
-    '[' .. table.concat(incoming, ',') .. ']',
-    #schemas > 0 and cjson.encode(schemas) or '[]',
-  }, ',') .. ']'
+  for _, field in ipairs(redis.call('HKEYS', entity_key(urn))) do
+    if field ~= '#' then
+      incoming[#incoming + 1] = cjson.encode(string.sub(field, 3))
+    end
+  end
+  local schema = slot_of(urn, 'schemaMetadata')[FACT]
+  return string.format('[%d,%d,[', entity.stamp, redis.call('SISMEMBER', prefix .. 'had-upstreams', urn))
+    .. table.concat(facts, ',')
+    .. '],['
+    .. table.concat(incoming, ',')
+    .. '],['
+    .. table.concat(schema and baselines_of(urn, schema) or {}, ',')
+    .. ']]'
 end
 
 local reply = { redis.call('HGET', meta, 'counter') or '0' }

@@ -5,7 +5,7 @@
 -- input.address   of the MLflow that was asked, or 'off'
 -- input.token     for a load: marks its registered models, so that the next poll looks at all of them again
 -- input.model     for a refresh: { name, from, to }, the record that the poll compared with, and the one to leave
--- input.cause
+-- input.origin
 --
 -- Returns 'stored', or 'overtaken' if a load or another poll has changed that record.
 
@@ -16,7 +16,7 @@ end
 
 local function store(lookup)
   for _, update in ipairs(lookup.updates) do
-    set_fact(lookup.urn, update, input.cause)
+    set_fact(lookup.urn, update, input.origin)
   end
   if lookup.isOutage then
     redis.call('SADD', prefix .. 'mlflow:failed', lookup.urn)
@@ -26,15 +26,14 @@ local function store(lookup)
 end
 
 for _, lookup in ipairs(input.lookups) do
-  local key = entity_key(lookup.urn)
-  local is_loaded = redis.call('HEXISTS', key, '#load') == 1
+  local is_loaded = entity_of(lookup.urn).load
   if input.mode == 'forget' then
     redis.call('SREM', prefix .. 'mlflow:failed', lookup.urn)
     wake('read-by', lookup.urn)
-    redis.call('HDEL', key, '#load')
+    edit(lookup.urn).load = nil
   elseif input.mode == 'load' and not is_loaded then
     store(lookup)
-    redis.call('HSET', key, '#load', 'loaded')
+    edit(lookup.urn).load = 'loaded'
     if lookup.name then
       redis.call('SADD', prefix .. 'mlflow:lookups:' .. lookup.name, lookup.urn)
       redis.call('HSET', models, lookup.name, input.token)
@@ -61,5 +60,5 @@ if input.model and redis.call('EXISTS', prefix .. 'mlflow:lookups:' .. input.mod
 elseif input.model then
   redis.call('HDEL', models, input.model.name)
 end
-mark_woken_models_due()
+save_and_wake()
 return 'stored'

@@ -1,6 +1,7 @@
-import type { Concern } from '../../core/cause/concerns.ts';
 import { chunks, sortedUnique } from '../../core/support/collections.ts';
-import { type Command, type State, toPairs } from '../state.ts';
+import { toPairs } from '../encoding.ts';
+import type { Command, State } from '../state.ts';
+import type { AlertEntry } from './entry.ts';
 import type { SlackMessage, Thread } from './message.ts';
 
 /** What people have said of an alert with its buttons. */
@@ -16,10 +17,10 @@ export function snoozeEnd({ snoozedUntil = '' }: Marks): number {
 }
 
 /** One root cause on one route. Its id is that of the root cause, a hyphen, and the key of the route. */
-export interface Cause {
+export interface Alert {
   id: string;
   /** By model. */
-  concerns: Map<string, Concern>;
+  entries: Map<string, AlertEntry>;
   marks: Marks;
   /** With a digest of what its first message now says. */
   thread?: Thread & { shown: string };
@@ -30,18 +31,18 @@ export interface Edit {
   message: SlackMessage;
 }
 
-export interface CauseChange {
-  cause: Cause;
-  /** Those whose concerns have changed. */
+export interface AlertChange {
+  alert: Alert;
+  /** Those whose entries have changed. */
   models: readonly string[];
   edit?: Edit;
 }
 
 const SHARDS = Array.from({ length: 16 }, (_, digit) => digit.toString(16));
 
-export function splitCauseId(id: string): { alert: string; route: string } {
-  const [alert = '', route = ''] = id.split('-');
-  return { alert, route };
+export function splitAlertId(id: string): { causeId: string; route: string } {
+  const [causeId = '', route = ''] = id.split('-');
+  return { causeId, route };
 }
 
 /** What Slack has been told and is still owed, in Redis. But for `mark`, its one writer is the holder of the sink's lease. */
@@ -56,71 +57,71 @@ export class Ledger {
   }
 
   /** By root cause. */
-  async concernsOf(model: string): Promise<Map<string, Concern>> {
+  async entriesOf(model: string): Promise<Map<string, AlertEntry>> {
     const [ids] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('model', model)]]);
     if (ids.length === 0) return new Map();
     const stored = await this.#state.run<string[]>(ids.map((id) => ['HGET', this.#key('cause', id), model]));
-    return new Map(ids.map((id, i) => [splitCauseId(id).alert, JSON.parse(stored[i] ?? '') as Concern]));
+    return new Map(ids.map((id, i) => [splitAlertId(id).causeId, JSON.parse(stored[i] ?? '') as AlertEntry]));
   }
 
-  async replaceConcerns(
+  async replaceEntries(
     model: string,
-    before: ReadonlyMap<string, Concern>,
-    after: ReadonlyMap<string, Concern>,
+    before: ReadonlyMap<string, AlertEntry>,
+    after: ReadonlyMap<string, AlertEntry>,
   ): Promise<void> {
-    const alerts = [...new Set([...before.keys(), ...after.keys()])];
-    const commands = alerts
-      .filter((alert) => JSON.stringify(before.get(alert)) !== JSON.stringify(after.get(alert)))
-      .flatMap((alert): Command[] => {
-        const routes = new Set([before, after].flatMap((concerns) => concerns.get(alert)?.context?.route ?? []));
+    const causeIds = [...new Set([...before.keys(), ...after.keys()])];
+    const commands = causeIds
+      .filter((causeId) => JSON.stringify(before.get(causeId)) !== JSON.stringify(after.get(causeId)))
+      .flatMap((causeId): Command[] => {
+        const routes = new Set([before, after].flatMap((entries) => entries.get(causeId)?.context?.route ?? []));
         return [...routes].flatMap((route): Command[] => {
-          const [id, concern] = [`${alert}-${route}`, after.get(alert)];
-          const onRoute = concern?.context?.route === route ? concern : undefined;
+          const [id, entry] = [`${causeId}-${route}`, after.get(causeId)];
+          const onRoute = entry?.context?.route === route ? entry : undefined;
           return [...this.#put(id, model, onRoute), ['ZADD', this.#key('pending'), 0, id]];
         });
       });
     if (commands.length > 0) await this.#state.run(commands);
   }
 
-  async cause(id: string): Promise<Cause> {
+  async alert(id: string): Promise<Alert> {
     const [fields, marks, thread] = await this.#state.run<[string[], string[], string | null]>([
       ['HGETALL', this.#key('cause', id)],
       ['HGETALL', this.#key('marks', id)],
       ['HGET', this.#key('threads'), id],
     ]);
-    const concerns = new Map(toPairs(fields).map(([model, json]) => [model, JSON.parse(json) as Concern]));
+    const entries = new Map(toPairs(fields).map(([model, json]) => [model, JSON.parse(json) as AlertEntry]));
     return {
       id,
-      concerns,
+      entries,
       marks: Object.fromEntries(toPairs(marks)),
-      thread: thread ? (JSON.parse(thread) as Cause['thread']) : undefined,
+      thread: thread ? (JSON.parse(thread) as Alert['thread']) : undefined,
     };
   }
 
   /** Those whose ids start with this digit. */
-  async causesIn(shard: string): Promise<Cause[]> {
+  async alertsIn(shard: string): Promise<Alert[]> {
     const [ids] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('shard', shard)]]);
-    return Promise.all(sortedUnique(ids).map((id) => this.cause(id)));
+    return Promise.all(sortedUnique(ids).map((id) => this.alert(id)));
   }
 
-  async allCauses(): Promise<Cause[]> {
-    return (await Promise.all(SHARDS.map((shard) => this.causesIn(shard)))).flat();
+  async allAlerts(): Promise<Alert[]> {
+    return (await Promise.all(SHARDS.map((shard) => this.alertsIn(shard)))).flat();
   }
 
   /** Each model is then taken in again, to be compared with its verdict. `toldAt` comes last, so a crash repeats all. */
-  async replaceAll(causes: readonly Cause[], toldAt: number): Promise<void> {
+  async replaceAll(alerts: readonly Alert[], toldAt: number): Promise<void> {
     const due = (models: string[]): Command[] =>
       models.map((model) => ['ZADD', this.#state.key('slack', 'due'), 0, model]);
-    for (const old of await this.allCauses()) {
-      const models = [...old.concerns.keys()];
-      await this.#state.run([...this.#commandsFor({ cause: { ...old, concerns: new Map() }, models }), ...due(models)]);
+    for (const old of await this.allAlerts()) {
+      const models = [...old.entries.keys()];
+      await this.#state.run([...this.#commandsFor({ alert: { ...old, entries: new Map() }, models }), ...due(models)]);
     }
-    for (const cause of causes) {
-      const [models, marks] = [[...cause.concerns.keys()], Object.entries(cause.marks).flat()];
+    for (const alert of alerts) {
+      const [models, marks] = [[...alert.entries.keys()], Object.entries(alert.marks).flat()];
       await this.#state.run([
-        ...this.#commandsFor({ cause, models }),
-        ...(marks.length > 0 ? [['HSET', this.#key('marks', cause.id), ...marks]] : []),
-        ['ZADD', this.#key('pending'), 0, cause.id],
+        ...this.#commandsFor({ alert, models }),
+        ...(marks.length > 0 ? [['HSET', this.#key('marks', alert.id), ...marks]] : []),
+        ['ZADD', this.#key('pending'), 0, alert.id],
         // One that is not listed again, having been deleted meanwhile, is gated all the same, and so resolved.
         ...models.flatMap((model) => [
           ['SADD', this.#state.key('models'), model],
@@ -155,7 +156,7 @@ export class Ledger {
   }
 
   /** The causes to look at now, and when the next one after them comes up. */
-  async dueCauses(now: number): Promise<{ causes: Cause[]; nextAt: number }> {
+  async dueAlerts(now: number): Promise<{ alerts: Alert[]; nextAt: number }> {
     const [pending, marked] = [this.#key('pending'), this.#key('marked')];
     const [, , ids, [, nextAt = Infinity]] = await this.#state.run<[number, number, string[], string[]]>([
       ['ZUNIONSTORE', pending, 2, pending, marked, 'AGGREGATE', 'MIN'],
@@ -163,7 +164,7 @@ export class Ledger {
       ['ZRANGEBYSCORE', pending, '-inf', now],
       ['ZRANGEBYSCORE', pending, `(${now}`, '+inf', 'WITHSCORES', 'LIMIT', 0, 1],
     ]);
-    return { causes: await Promise.all(ids.map((id) => this.cause(id))), nextAt: Number(nextAt) };
+    return { alerts: await Promise.all(ids.map((id) => this.alert(id))), nextAt: Number(nextAt) };
   }
 
   async countDue(after: number, until: number): Promise<number> {
@@ -171,10 +172,10 @@ export class Ledger {
     return count;
   }
 
-  async postpone(causes: readonly { id: string; until: number }[]): Promise<void> {
+  async postpone(alerts: readonly { id: string; until: number }[]): Promise<void> {
     const pending = this.#key('pending');
     await this.#state.run(
-      causes.map(({ id, until }) => (Number.isFinite(until) ? ['ZADD', pending, until, id] : ['ZREM', pending, id])),
+      alerts.map(({ id, until }) => (Number.isFinite(until) ? ['ZADD', pending, until, id] : ['ZREM', pending, id])),
     );
   }
 
@@ -188,18 +189,18 @@ export class Ledger {
   }
 
   /** Before a post. Should the process die before its outcome is recorded, whatever stands by then is told. */
-  async beginTelling(items: readonly CauseChange[]): Promise<void> {
+  async beginPost(items: readonly AlertChange[]): Promise<void> {
     await this.#state.run([
-      ...this.#putAll(items, (concern) => ({ ...concern, isUnsure: true })),
+      ...this.#putAll(items, (entry) => ({ ...entry, isUnsure: true })),
       ['HSET', this.#state.key('meta'), 'tellingAt', await this.#nextToldAt()],
     ]);
   }
 
-  async cancelTelling(items: readonly CauseChange[]): Promise<void> {
-    await this.#state.run(this.#putAll(items, (concern) => concern));
+  async cancelPost(items: readonly AlertChange[]): Promise<void> {
+    await this.#state.run(this.#putAll(items, (entry) => entry));
   }
 
-  async endTelling(changes: readonly CauseChange[]): Promise<void> {
+  async endPost(changes: readonly AlertChange[]): Promise<void> {
     await this.#state.run([
       ...changes.flatMap((change) => this.#commandsFor(change)),
       ['HSET', this.#state.key('meta'), 'toldAt', await this.#nextToldAt()],
@@ -213,7 +214,7 @@ export class Ledger {
     await this.#state.run([['DEL', this.#key('unsaved')]]);
   }
 
-  async record(changes: readonly CauseChange[]): Promise<void> {
+  async record(changes: readonly AlertChange[]): Promise<void> {
     await this.#state.run(changes.flatMap((change) => this.#commandsFor(change)));
   }
 
@@ -235,7 +236,7 @@ export class Ledger {
     return Math.max(Date.now(), ...times.map((time) => Number(time) + 1));
   }
 
-  #commandsFor({ cause: { id, concerns, thread }, models, edit }: CauseChange): Command[] {
+  #commandsFor({ alert: { id, entries, thread }, models, edit }: AlertChange): Command[] {
     const shard = id.charAt(0);
     const ended = [
       ['HDEL', this.#key('threads'), id],
@@ -243,12 +244,12 @@ export class Ledger {
       ['SREM', this.#key('shard', shard), id],
     ];
     return [
-      ...models.flatMap((model) => this.#put(id, model, concerns.get(model))),
+      ...models.flatMap((model) => this.#put(id, model, entries.get(model))),
       ...(edit
         ? [['HSET', this.#key('edits'), `${edit.thread.channelId} ${edit.thread.ts}`, JSON.stringify(edit)]]
         : []),
-      ...(concerns.size > 0 && thread ? [['HSET', this.#key('threads'), id, JSON.stringify(thread)]] : []),
-      ...(concerns.size > 0 ? [] : ended),
+      ...(entries.size > 0 && thread ? [['HSET', this.#key('threads'), id, JSON.stringify(thread)]] : []),
+      ...(entries.size > 0 ? [] : ended),
       ...(models.length > 0 || edit ? this.#unsaved(shard) : []),
     ];
   }
@@ -261,25 +262,25 @@ export class Ledger {
     return this.#isRecorded ? commands : [];
   }
 
-  #putAll(items: readonly CauseChange[], change: (concern: Concern) => Concern): Command[] {
-    return items.flatMap(({ cause: { id, concerns }, models }) =>
+  #putAll(items: readonly AlertChange[], change: (entry: AlertEntry) => AlertEntry): Command[] {
+    return items.flatMap(({ alert: { id, entries }, models }) =>
       models.flatMap((model) => {
-        const concern = concerns.get(model);
-        return this.#put(id, model, concern && change(concern));
+        const entry = entries.get(model);
+        return this.#put(id, model, entry && change(entry));
       }),
     );
   }
 
-  #put(id: string, model: string, concern?: Concern): Command[] {
-    const [cause, ofModel] = [this.#key('cause', id), this.#key('model', model)];
-    return concern
+  #put(id: string, model: string, entry?: AlertEntry): Command[] {
+    const [alert, ofModel] = [this.#key('cause', id), this.#key('model', model)];
+    return entry
       ? [
-          ['HSET', cause, model, JSON.stringify(concern)],
+          ['HSET', alert, model, JSON.stringify(entry)],
           ['SADD', ofModel, id],
           ['SADD', this.#key('shard', id.charAt(0)), id],
         ]
       : [
-          ['HDEL', cause, model],
+          ['HDEL', alert, model],
           ['SREM', ofModel, id],
         ];
   }

@@ -1,6 +1,7 @@
 import type { Backlog } from '../backlog.ts';
+import { toPairs } from '../encoding.ts';
 import type { Loss } from '../rebuild.ts';
-import { type State, toPairs } from '../state.ts';
+import type { State } from '../state.ts';
 import type { Thread } from './message.ts';
 
 /**

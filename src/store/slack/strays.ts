@@ -1,11 +1,11 @@
-import type { Concern } from '../../core/cause/concerns.ts';
 import { State } from '../state.ts';
+import type { AlertEntry } from './entry.ts';
 
 /** What a process posted after it had lost its lease. */
 export interface Stray {
   alert: string;
   model: string;
-  posted: Concern;
+  posted: AlertEntry;
 }
 
 export async function addStrays(state: State, strays: readonly Stray[]): Promise<void> {

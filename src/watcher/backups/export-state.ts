@@ -1,9 +1,10 @@
 import type { WrittenOverride } from '../../core/policy/break-glass.ts';
 import { chunks } from '../../core/support/collections.ts';
+import { toPairs } from '../../store/encoding.ts';
 import { readGrants, readRevocations } from '../../store/grants.ts';
 import { type LogName, logPages } from '../../store/logs.ts';
 import { baselineHashes, tablesThatHadUpstreams } from '../../store/memory.ts';
-import { type State, toPairs } from '../../store/state.ts';
+import type { State } from '../../store/state.ts';
 import { deploymentBaselinesIn, schemaBaselinesIn } from '../../store/stored-baselines.ts';
 import type { KeptWaiver } from '../../store/stored-waivers.ts';
 import type { StateRecord } from './format.ts';

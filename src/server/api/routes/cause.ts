@@ -1,20 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import * as shapes from '../../../commands/api/shapes.ts';
+import { type HitState, causeIdOf, findingCauseId, gapCauseId, remarkKeyOf } from '../../../core/cause/cause.ts';
+import type { HitSummary } from '../../../core/cause/rank.ts';
 import { CatalogReader } from '../../../core/facts/catalog.ts';
 import { type Owners, ownersOf } from '../../../core/facts/owners.ts';
 import type { Finding, Gap } from '../../../core/gate/report.ts';
 import { SEVERITIES } from '../../../core/rules/rule.ts';
-import { groupBy } from '../../../core/support/collections.ts';
+import { distinctBy, groupBy } from '../../../core/support/collections.ts';
 import { mapping } from '../../../core/support/schemas.ts';
 import { tableOrSelf } from '../../../core/urn/urn.ts';
+import { readHits } from '../../../store/causes.ts';
 import { historyOf } from '../../../store/diff-stream.ts';
 import type { State } from '../../../store/state.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { readSyncStatus } from '../../../watcher/sync-status.ts';
+import { readSyncStatus } from '../../../watcher/status.ts';
+import { CauseSnapshot } from '../cause-index.ts';
 import { facetsOf } from '../fleet-search.ts';
-import type { FleetRow } from '../fleet.ts';
-import { MAX_RECENT_DIFFS } from '../recent-endings.ts';
 import { defineRoute } from '../route.ts';
 import type { WatcherView } from '../watcher-view.ts';
 
@@ -29,7 +31,7 @@ const answer = shapes.component(
   'Cause',
   z.object({
     schemaVersion,
-    watcher: shapes.readSyncStatus,
+    watcher: shapes.syncStatus,
     total: count.describe('The models that have it open.'),
     held: count.describe('Those that the finding blocks, or for which the gap is required.'),
     finding: shapes.finding.optional().describe('As the first model has it.'),
@@ -54,17 +56,14 @@ const answer = shapes.component(
     ended: z
       .array(
         z.object({
-          outcome: z.enum([...shapes.goneFinding.shape.outcome.options, 'waived', 'closed', 'replaced']),
+          outcome: z.enum([...shapes.goneFinding.shape.outcome.options, 'waived', 'replaced']),
           total: count,
           models: texts.describe('The latest ten.'),
           time: instant,
           message: text,
         }),
       )
-      .optional()
-      .describe(
-        `What has become of it for the models that lost it in recent diffs (${MAX_RECENT_DIFFS} at most), latest first. While others have it open, it is left out until those diffs are read.`,
-      ),
+      .describe('What has become of it for the models that lately had it, latest first.'),
   }),
 );
 
@@ -72,7 +71,7 @@ export type CauseAnswer = z.output<typeof answer>;
 
 interface Question {
   type: 'finding' | 'gap';
-  matches: (remark: { rule: string; kind?: string; subject: string; required?: boolean }, model: string) => boolean;
+  hitsIn: (causes: CauseSnapshot) => readonly HitSummary[];
   limit: number;
   offset: number;
 }
@@ -88,7 +87,7 @@ export const getFindingCause = defineRoute({
   handle: ({ query: { rule, subject, ...page }, watcher }) =>
     describeCause(watcher, {
       type: 'finding',
-      matches: (each) => each.rule === rule && each.subject === subject,
+      hitsIn: (causes) => causes.hitsOf(findingCauseId(rule, subject)),
       ...page,
     }),
 });
@@ -109,50 +108,49 @@ export const getGapCause = defineRoute({
   handle: ({ query: { subject, kind, only, ...page }, watcher }) =>
     describeCause(watcher, {
       type: 'gap',
-      matches: (each, model) =>
-        each.subject === (subject ?? model) &&
-        (kind === undefined || each.kind === kind) &&
-        (!only || each.required === true),
+      hitsIn: (causes) =>
+        (subject === undefined ? causes.ownGaps : causes.hitsOf(gapCauseId(subject))).filter(
+          (hit) => (kind === undefined || hit.kind === kind) && (!only || hit.holds),
+        ),
       ...page,
     }),
 });
 
-type Weighed = Pick<Finding, 'severity' | 'blocking'> | Pick<Gap, 'required'>;
-const HOLDS = SEVERITIES.length;
-
-/** `HOLDS` or more for what decides a verdict. */
-function weightOf(remark: Weighed): number {
-  if ('required' in remark) return remark.required ? HOLDS : 0;
-  return (remark.blocking ? HOLDS : 0) + SEVERITIES.indexOf(remark.severity);
+/** Those that decide a verdict come first, and then the gravest. */
+function worstFirst(hits: readonly HitSummary[]): HitSummary[] {
+  const rankOf = ({ severity = 'low' }: HitSummary): number => SEVERITIES.indexOf(severity);
+  return hits.toSorted((a, b) => Number(b.holds) - Number(a.holds) || rankOf(b) - rankOf(a));
 }
 
 async function describeCause(view: WatcherView, question: Question): Promise<CauseAnswer> {
-  const { type, matches, limit, offset: start } = question;
+  const { type, hitsIn, limit, offset: start } = question;
   const { state } = view;
-  const key = type === 'finding' ? 'findings' : 'gaps';
-  const hits: { row: FleetRow; weight: number }[] = [];
-  for (const row of (await view.fleet.rows()).rows) {
-    const remarks = row.open[key].filter((each) => matches(each, row.urn));
-    if (remarks.length > 0) hits.push({ row, weight: Math.max(...remarks.map(weightOf)) });
-  }
-  const rows = hits.toSorted((a, b) => b.weight - a.weight).map(({ row }) => row);
-
+  const hits = hitsIn(await view.causes.read());
+  const open = groupBy(
+    hits.filter((hit) => hit.state === 'open'),
+    ({ model }) => model,
+  );
+  const inFleet = new Map(
+    (await view.fleet.rows()).rows.filter(({ urn: model }) => open.has(model)).map((row) => [row.urn, row]),
+  );
+  const worst = worstFirst([...inFleet.keys()].flatMap((model) => worstFirst(open.get(model) ?? []).slice(0, 1)));
+  const rows = worst.flatMap(({ model }) => inFleet.get(model) ?? []);
   const page = rows.slice(start, start + limit);
+  const shown = [...worst.slice(0, 1), ...worst.slice(start, start + limit)];
   const stored = await readVerdicts(
     state,
-    [...rows.slice(0, 1), ...page].map((row) => row.urn),
+    shown.map(({ model }) => model),
   );
-  const [first, ...onPage] = stored.map(({ model, report }) => {
-    const remarks = report?.[key].filter((each) => !each.waived && matches(each, model)) ?? [];
-    const [remark] = remarks.toSorted((a, b) => weightOf(b) - weightOf(a));
+  const [first, ...onPage] = stored.map(({ model, report }, i) => {
+    const remarks: (Finding | Gap)[] = report?.[type === 'finding' ? 'findings' : 'gaps'] ?? [];
+    const remark = remarks.find((each) => remarkKeyOf(each) === remarkKeyOf(shown[i] as HitSummary));
     return remark && { model, remark, deployments: report?.deployments ?? [] };
   });
-
   return {
     schemaVersion: 1,
     watcher: await readSyncStatus(state),
     total: rows.length,
-    held: hits.filter(({ weight }) => weight >= HOLDS).length,
+    held: worst.filter(({ holds }) => holds).length,
     [type]: first?.remark,
     owners: first && (await ownersAt(view, first.remark)),
     origin: first && (await originOf(state, first.model, first.remark)),
@@ -170,7 +168,10 @@ async function describeCause(view: WatcherView, question: Question): Promise<Cau
         remark: { rule, kind, subject, message },
       };
     }),
-    ended: await endedFor(view, question, new Set(rows.map((row) => row.urn))),
+    ended: await endingsOf(
+      state,
+      hits.filter(({ model }) => !open.has(model)),
+    ),
   };
 }
 
@@ -200,24 +201,21 @@ async function originOf(state: State, model: string, remark: Finding | Gap): Pro
   };
 }
 
-async function endedFor(
-  view: WatcherView,
-  { type, matches }: Question,
-  open: Set<string>,
-): Promise<CauseAnswer['ended']> {
-  // Someone who follows a fresh alert must not wait for old news.
-  if (open.size > 0 && !(await view.endings.areAtHand())) return undefined;
-  const latest = await view.endings.about(
-    ({ model, remark }) =>
-      ('severity' in remark ? 'finding' : 'gap') === type && matches(remark, model) && !open.has(model),
-  );
-  return [...groupBy(latest, ({ outcome }) => outcome).values()].flatMap((alike) =>
-    alike.slice(0, 1).map(({ outcome, time, remark: { message } }) => ({
-      outcome,
-      total: alike.length,
-      models: alike.slice(0, MAX_NAMED).map(({ model }) => model),
-      time,
-      message,
-    })),
+/** Each model counts once, by the hit that Slack would have told of. */
+function endingsOf(state: State, hits: readonly HitSummary[]): Promise<CauseAnswer['ended']> {
+  const latestFirst = (some: readonly HitSummary[]): HitSummary[] => some.toSorted((a, b) => b.since - a.since);
+  const telling = distinctBy(worstFirst(latestFirst(hits)), ({ model }) => model);
+  return Promise.all(
+    [...groupBy(latestFirst(telling), (hit) => hit.state).values()].map(async (alike) => {
+      const [latest] = alike;
+      const stored = await readHits(state, causeIdOf({ trail: latest, severity: latest.severity }), latest.model);
+      return {
+        outcome: latest.state as Exclude<HitState, 'open'>,
+        total: alike.length,
+        models: alike.slice(0, MAX_NAMED).map(({ model }) => model),
+        time: new Date(latest.since).toISOString(),
+        message: stored.find(({ trail }) => remarkKeyOf(trail) === remarkKeyOf(latest))?.message ?? '',
+      };
+    }),
   );
 }

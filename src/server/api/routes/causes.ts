@@ -4,8 +4,7 @@ import { sortedUnique } from '../../../core/support/collections.ts';
 import { mapping } from '../../../core/support/schemas.ts';
 import { shortName } from '../../../core/urn/urn.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { readSyncStatus } from '../../../watcher/sync-status.ts';
-import { rankCauses, rankMissingLinks } from '../fleet-causes.ts';
+import { readSyncStatus } from '../../../watcher/status.ts';
 import { wordsTest } from '../fleet-search.ts';
 import type { FleetRow } from '../fleet.ts';
 import { defineRoute } from '../route.ts';
@@ -15,7 +14,7 @@ const paging = { limit: pageSize(50, 200), offset };
 
 const ranking = {
   schemaVersion,
-  watcher: shapes.readSyncStatus,
+  watcher: shapes.syncStatus,
   fleet: z
     .object({ models: count, withGaps: count.describe('Those with an open gap, which may hide findings.') })
     .describe('The models with a verdict.'),
@@ -56,9 +55,8 @@ export const listCauses = defineRoute({
     ...paging,
   }),
   answer: causesAnswer,
-  async handle({ query: { q, rule, only, limit, offset: start }, watcher: { state, fleet } }) {
-    const { rows } = await fleet.rows();
-    const all = rankCauses(rows);
+  async handle({ query: { q, rule, only, limit, offset: start }, watcher: { state, fleet, causes } }) {
+    const [{ rows }, { ranked: all }] = await Promise.all([fleet.rows(), causes.read()]);
     const hasWords = wordsTest(q);
     const matching = all.filter(
       (cause) =>
@@ -96,9 +94,8 @@ export const listMissingLinks = defineRoute({
     ...paging,
   }),
   answer: coverageAnswer,
-  async handle({ query: { q, rule, limit, offset: start }, watcher: { state, fleet } }) {
-    const { rows } = await fleet.rows();
-    const all = rankMissingLinks(rows);
+  async handle({ query: { q, rule, limit, offset: start }, watcher: { state, fleet, causes } }) {
+    const [{ rows }, { missingLinks: all }] = await Promise.all([fleet.rows(), causes.read()]);
     const hasWords = wordsTest(q);
     const matching = all.filter(
       ({ kind, subject, rules }) =>

@@ -16,7 +16,7 @@ import { readHidden } from '../../../store/hidden.ts';
 import { storedOverrides } from '../../../store/stored-overrides.ts';
 import { withStoredWaivers } from '../../../store/stored-waivers.ts';
 import { allModels, readVerdicts } from '../../../store/verdicts.ts';
-import { CatchUp, WatcherBehind } from '../../../watcher/sync-status.ts';
+import { CatchUp, WatcherBehind } from '../../../watcher/catch-up.ts';
 import { defineRoute } from '../route.ts';
 
 /** A pipeline that asks about so few does not wait behind a matrix. */

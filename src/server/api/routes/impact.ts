@@ -8,7 +8,8 @@ import { DECISIONS, EVIDENCE_STATUSES } from '../../../commands/impact/report.ts
 import { mapping } from '../../../core/support/schemas.ts';
 import { storedWaivers } from '../../../store/stored-waivers.ts';
 import { allModels, readersOf } from '../../../store/verdicts.ts';
-import { CatchUp, modelSyncStatuses } from '../../../watcher/sync-status.ts';
+import { CatchUp } from '../../../watcher/catch-up.ts';
+import { modelSyncStatuses } from '../../../watcher/status.ts';
 import { defineRoute } from '../route.ts';
 
 const { component, count, instant, schemaVersion, severity, text, texts, verdict, verdictChange } = shapes;
@@ -57,7 +58,7 @@ const impactReport = z.object({
     factors: z.array(z.object({ factor: text, count, each: count, most: count, points: count })),
   }),
   advice: z.object({ validation: texts, migration: texts, rollback: texts }),
-  watcher: shapes.readSyncStatus,
+  watcher: shapes.syncStatus,
 });
 
 export const assessChange = defineRoute({

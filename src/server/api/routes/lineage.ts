@@ -5,7 +5,8 @@ import { applyOverrides } from '../../../core/gate/overrides.ts';
 import { listOf } from '../../../core/support/collections.ts';
 import { storedOverrides } from '../../../store/stored-overrides.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { WatcherBehind, readSyncStatus } from '../../../watcher/sync-status.ts';
+import { WatcherBehind } from '../../../watcher/catch-up.ts';
+import { readSyncStatus } from '../../../watcher/status.ts';
 import { orNotFound } from '../http-error.ts';
 import { defineRoute } from '../route.ts';
 

@@ -14,7 +14,7 @@ import { MATRIX_RESULTS } from '../../../commands/matrix/outcome.ts';
 import { findAllModels } from '../../../core/gate/find-model.ts';
 import { mapping } from '../../../core/support/schemas.ts';
 import { allModels } from '../../../store/verdicts.ts';
-import { CatchUp } from '../../../watcher/sync-status.ts';
+import { CatchUp } from '../../../watcher/catch-up.ts';
 import { defineRoute } from '../route.ts';
 
 const result = z.enum(MATRIX_RESULTS);

@@ -5,7 +5,8 @@ import { mapping } from '../../../core/support/schemas.ts';
 import { isModel } from '../../../core/urn/urn.ts';
 import { diffsById, historyIdsOf } from '../../../store/diff-stream.ts';
 import { allModels, readVerdicts } from '../../../store/verdicts.ts';
-import { WatcherBehind, modelSyncStatuses, readSyncStatus } from '../../../watcher/sync-status.ts';
+import { WatcherBehind } from '../../../watcher/catch-up.ts';
+import { modelSyncStatuses, readSyncStatus } from '../../../watcher/status.ts';
 import { diffId } from '../diff-events.ts';
 import { facetsOf, filterFleet } from '../fleet-search.ts';
 import { sortKeyOf } from '../fleet.ts';
@@ -36,7 +37,7 @@ export const listModels = defineRoute({
   }),
   answer: z.object({
     schemaVersion,
-    watcher: shapes.readSyncStatus,
+    watcher: shapes.syncStatus,
     total: count.describe('The models that match, on all pages.'),
     models: z.array(
       z.object({
@@ -77,7 +78,7 @@ export const listModels = defineRoute({
       schemaVersion: 1,
       watcher,
       total: matching.length,
-      models: page.flatMap(({ open: _open, ...row }, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
+      models: page.flatMap((row, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
       next: last && last !== matching.at(-1) ? Buffer.from(sortKeyOf(last)).toString('base64url') : null,
       facets: facetsOf(rows),
       passingWithWaivers: rows.filter(({ verdict, waived }) => verdict === 'pass' && waived > 0).length,
@@ -99,7 +100,7 @@ export const getModel = defineRoute({
   params: ofModel,
   answer: z.object({
     schemaVersion,
-    watcher: shapes.readSyncStatus,
+    watcher: shapes.syncStatus,
     currency: shapes.modelCurrency,
     changedAt: instant.nullable(),
     policyHash: text.optional(),

@@ -3,7 +3,7 @@ import { count, hidden, schemaVersion, text, texts, watcherSight } from '../../.
 import { failingModels } from '../../../store/backlog.ts';
 import { readHidden } from '../../../store/hidden.ts';
 import { countOverdue } from '../../../store/overdue.ts';
-import { readSyncStatus } from '../../../watcher/sync-status.ts';
+import { readSyncStatus } from '../../../watcher/status.ts';
 import { defineRoute } from '../route.ts';
 
 const OVERDUE_AFTER_S = 30;

@@ -1,11 +1,11 @@
 import type { Facets } from '../../../server/api/fleet-search.ts';
 import type { FleetRow } from '../../../server/api/fleet.ts';
-import type { ModelSyncStatus } from '../../../watcher/sync-status.ts';
+import type { ModelSyncStatus } from '../../../watcher/status.ts';
 
 /** What the page reads of `GET /models`. */
 export interface FleetAnswer {
   total: number;
-  models: (Omit<FleetRow, 'open'> & { currency: ModelSyncStatus })[];
+  models: (FleetRow & { currency: ModelSyncStatus })[];
   next: string | null;
   facets: Facets;
   passingWithWaivers: number;

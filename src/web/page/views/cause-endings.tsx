@@ -1,13 +1,12 @@
 import { Fragment, type JSX } from 'preact';
+import type { HitState } from '../../../core/cause/cause.ts';
 import { printable } from '../../../core/support/text.ts';
-import type { EndingOutcome } from '../../../server/api/recent-endings.ts';
 import type { CauseAnswer } from '../../../server/api/routes/cause.ts';
 import { Badge, type Tone } from '../../report/parts/badges.tsx';
 import { Ago, ModelLink, counted, figure } from '../parts/words.tsx';
 
-const ENDINGS: Record<EndingOutcome, [tone: Tone, word: string, sentence: string]> = {
+const ENDINGS: Record<Exclude<HitState, 'open'>, [tone: Tone, word: string, sentence: string]> = {
   fixed: ['pass', 'resolved', 'This no longer applies.'],
-  closed: ['skipped', 'closed', 'The gap has closed, or its rule no longer applies.'],
   waived: ['waived', 'waived', 'It still applies, and a waiver covers it.'],
   'no-longer-checkable': ['unknown', 'no longer checkable', 'This is not a fix: the evidence has gone.'],
   replaced: ['unknown', 'still unchecked', 'Another gap has opened, which may be hiding this one.'],
@@ -18,7 +17,7 @@ const ENDINGS: Record<EndingOutcome, [tone: Tone, word: string, sentence: string
 };
 
 /** What became of a cause for the models that had it. */
-export function Endings({ ended = [] }: Pick<CauseAnswer, 'ended'>): JSX.Element {
+export function Endings({ ended }: Pick<CauseAnswer, 'ended'>): JSX.Element {
   return (
     <>
       {ended.map(({ outcome, total, models, time, message }) => {

@@ -67,8 +67,8 @@ function Cause({ query, path, what }: ViewProps & { path: string; what: string }
               </>
             ) : (
               <Blank title={query.has('only') ? 'This holds up no model now' : 'No model has this open now'}>
-                {cause.ended?.length === 0 &&
-                  'That is no proof of a fix: it may be waived or no longer checkable, and the latest changes of verdict do not say. Each model has its own timeline.'}
+                {cause.ended.length === 0 &&
+                  'That is no proof of a fix: regate has no record of how it ended. Each model has its own timeline.'}
               </Blank>
             )}
             <Endings ended={cause.ended} />

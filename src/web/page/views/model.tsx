@@ -5,7 +5,7 @@ import type { ModelReport } from '../../../core/gate/report.ts';
 import { encodeUrn } from '../../../core/urn/urn.ts';
 import { addressOf, queryOf } from '../../../reports/page-addresses.ts';
 import type { Diff } from '../../../store/diff-stream.ts';
-import type { ModelSyncStatus } from '../../../watcher/sync-status.ts';
+import type { ModelSyncStatus } from '../../../watcher/status.ts';
 import { LiveModelView } from '../../report/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../report/model-view.tsx';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';

@@ -1,3 +1,4 @@
+import type { Finding, Gap, ModelReport } from '../gate/report.ts';
 import { type Terms, checkTerms } from '../policy/terms.ts';
 import { THE_MODEL, type WrittenWaiver } from '../policy/waivers.ts';
 import { compareText, groupBy, sortedUnique } from '../support/collections.ts';
@@ -7,7 +8,7 @@ import { formatInstant } from '../support/time.ts';
 import { foldPath } from '../urn/field-path.ts';
 import { namesDataset, parseReference } from '../urn/reference.ts';
 import { isUrn, shortName, splitColumnUrn } from '../urn/urn.ts';
-import type { Finding, Gap, ModelReport } from './report.ts';
+import { remarkKeyOf } from './cause.ts';
 
 /** Which of today's findings to waive. What is left out does not narrow them. */
 export interface WaiverRequest extends Terms {
@@ -71,7 +72,7 @@ export function waiversOwed(
 
 /** Joins waivers on the same terms that differ only in their models. */
 export function byCause(waivers: readonly WrittenWaiver[]): WrittenWaiver[] {
-  return [...groupBy(waivers, ({ rule, kind, subject }) => [rule, kind, subject].join(' '))]
+  return [...groupBy(waivers, remarkKeyOf)]
     .sort(([a], [b]) => compareText(a, b))
     .map(([, alike]) => ({ ...alike[0], model: { urn: sortedUnique(alike.flatMap(({ model }) => model.urn)) } }));
 }
