@@ -80,7 +80,7 @@ export async function runGate(context: RoleContext): Promise<void> {
     throw error;
   };
   const dispatch = async (): Promise<number> => {
-    const { phase, isFarBehind } = await position.read();
+    const [{ phase, isFarBehind }] = await Promise.all([position.read(), queue.measure()]);
     const isReady = phase === 'ready';
     const nextAt = isReady ? await queue.dispatch(isFarBehind ? MAX_WAIT_FOR_THE_LOG_MS : 0).catch(failed) : Infinity;
     if (!isReady || !queue.isFull) workedAt = Date.now();

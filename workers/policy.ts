@@ -12,7 +12,7 @@ import { allModels, readVerdicts } from '../src/store/verdicts.ts';
 import { FailureLog, repeat } from '../src/util/loop.ts';
 import type { RoleContext } from './context.ts';
 
-const POLL_EVERY_MS = 500;
+const POLL_EVERY_MS = 1000;
 const HOLD_EVERY_MS = 5000;
 const RETRY_REVIEW_AFTER_MS = 2000;
 

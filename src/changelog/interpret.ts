@@ -13,6 +13,8 @@ interface LogMessage {
   offset: string;
   key: Buffer | null;
   value: Buffer | null;
+  /** If it has been peeked at already. */
+  head?: RecordHead;
 }
 
 export interface Interpretation {
@@ -32,12 +34,12 @@ interface Encoded {
 
 /** What a Kafka message means for the mirror. */
 export function interpret(
-  { key, value, topic, partition, offset }: LogMessage,
+  { key, value, head, topic, partition, offset }: LogMessage,
   schemas: Pick<WriterSchemas, 'cached' | 'fetch'>,
   projection: Projection,
 ): Promise<Interpretation> {
   return interpretEvent(
-    { key, peek: () => peek(value), decode: () => decode(value as Buffer, schemas) },
+    { key, peek: () => head ?? peek(value), decode: () => decode(value as Buffer, schemas) },
     { topic, partition, offset },
     projection,
   );

@@ -40,6 +40,8 @@ export function addWatchCommand(program: Command): void {
       keepWebhooksSecret(settings);
       // On a machine with memory to spare, V8 would let the heap reach four times what is in use.
       setFlagsFromString('--heap-growing-percent=70');
+      // Its helper threads would take a second core from Redis and Kafka, and gain little on so small a heap.
+      setFlagsFromString('--no-parallel-scavenge');
       // Loaded only now, so that `check` does not pay for Kafka, BullMQ and Slack.
       const [{ pino }, { runWatcher }] = await Promise.all([import('pino'), import('../../workers/watcher.ts')]);
       const progress: Progress = new Progress(process.stderr, (line) => log.info(line));

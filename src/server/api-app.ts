@@ -15,7 +15,7 @@ import { diffId, streamDiffs } from './api/diff-events.ts';
 import { HttpError, refusalOf } from './api/http-error.ts';
 import { readJsonBody, validated } from './api/input.ts';
 import { type Operation, openApiDocument } from './api/openapi.ts';
-import { RateLimit } from './api/rate-limit.ts';
+import { rateLimit } from './api/rate-limit.ts';
 import type { Route } from './api/route.ts';
 import { ROUTES } from './api/routes/index.ts';
 import { WatcherView } from './api/watcher-view.ts';
@@ -62,18 +62,18 @@ const DOCUMENT: Operation = {
 
 export function apiHandler({ settings, address, currentState, log }: ApiOptions): Handler {
   const { token, requestsPerMinute } = settings.server;
-  const rates = new RateLimit(requestsPerMinute);
+  const count = rateLimit(requestsPerMinute);
   const failures = new FailureLog(log);
   const app = new Hono<{ Bindings: HttpBindings }>();
   const operations = [...ROUTES, DIFFS, DOCUMENT];
   let view: WatcherView | undefined;
   let document: object | undefined;
 
-  const admit = (exchange: Exchange, need: Need): void => {
+  const admit = async (exchange: Exchange, need: Need): Promise<void> => {
     const { headers, socket } = exchange.env.incoming;
     const refusal = refusalOfAccess({ token, address }, need, (name) => headers[name]?.toString());
     // Counted apart, so that strangers behind the same proxy cannot use up the share of those with the token.
-    rates.count(`${socket.remoteAddress} ${refusal || need === 'none' ? 'stranger' : 'known'}`);
+    await count(`${socket.remoteAddress} ${refusal || need === 'none' ? 'stranger' : 'known'}`);
     if (refusal) throw refusal;
   };
   const watcher = (): WatcherView => {
@@ -89,8 +89,8 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
     { method, path, need }: Operation,
     answer: (exchange: Exchange) => Response | Promise<Response>,
   ): void => {
-    app.on(method, patternOf(path), (exchange) => {
-      admit(exchange, need);
+    app.on(method, patternOf(path), async (exchange) => {
+      await admit(exchange, need);
       return answer(exchange);
     });
   };
@@ -112,8 +112,8 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   }
   // Open to all, unlike the API: a link in Slack is a navigation from another site, and carries no token.
   for (const [path, answer] of Object.entries(PAGE_FILES)) {
-    app.get(path, (exchange) => {
-      rates.count(`${exchange.env.incoming.socket.remoteAddress} page`);
+    app.get(path, async (exchange) => {
+      await count(`${exchange.env.incoming.socket.remoteAddress} page`);
       return answer(exchange.req.header('if-none-match'));
     });
   }

@@ -41,7 +41,6 @@ export function abbreviate(json: string): string {
   return json.replace(ANY_PHRASE, (phrase) => CHARACTERS.get(phrase) as string);
 }
 
-/** Plain JSON comes back as it is. */
 export function expand(text: string): string {
   let [json, from] = ['', 0];
   for (let at = 0; at < text.length; at++) {

@@ -42,11 +42,15 @@ export class DueSet {
     return count > 0;
   }
 
-  /** Takes only what has been due for `waitedMs`. */
-  async claim(most: number, leaseMs: number, waitedMs = 0): Promise<Leased> {
+  /** Takes only what has been due for `waitedMs`. With `window`, it takes the longest due and, of so many, those nearest to it in name. */
+  async claim(
+    most: number,
+    leaseMs: number,
+    { waitedMs = 0, window }: { waitedMs?: number; window?: number } = {},
+  ): Promise<Leased> {
     const now = Date.now();
     const leasedUntil = now + leaseMs;
-    const input = { key: this.#key, now: `${now - waitedMs}`, leasedUntil: `${leasedUntil}`, most: `${most}` };
+    const input = { key: this.#key, now: `${now - waitedMs}`, leasedUntil: `${leasedUntil}`, most: `${most}`, window };
     const [members, nextAt] = (await this.#state.script('claim-due', input)) as [string[], string];
     return { members, leasedUntil, nextAt: nextAt === '' ? Infinity : Number(nextAt) };
   }

@@ -4,7 +4,9 @@ import type { Trail } from '../core/gate/trail.ts';
 import type { IncidentClaim } from '../core/gate/write-plan.ts';
 import { distinctBy } from '../core/support/collections.ts';
 import { SetupError } from '../core/support/errors.ts';
+import { abbreviate } from './abbreviations.ts';
 import { causeChanges } from './causes.ts';
+import { toPairs } from './encoding.ts';
 import type { State } from './state.ts';
 import { readVerdicts } from './verdicts.ts';
 
@@ -17,10 +19,26 @@ export type Migration = (state: State) => Promise<void>;
  */
 export const MIGRATIONS: readonly Migration[] = [toFormat2];
 
-/** Format 2 stores causes, and has another mirror. All else that users stored is as in format 1. */
+/** Format 2 stores causes, shares the columns of baselines between tables, and has another mirror. */
 async function toFormat2(state: State): Promise<void> {
   for await (const models of state.names('verdict')) await addCauses(state, models);
+  for await (const datasets of state.names('schemas')) await shareColumns(state, datasets);
   await loadMirrorAgain(state);
+}
+
+/** In format 1 a table's hash held the columns too, under their digests. Only the fields for times have a space. */
+async function shareColumns(state: State, datasets: readonly string[]): Promise<void> {
+  const keys = datasets.map((urn) => state.key('schemas', urn));
+  const hashes = await state.run<string[][]>(keys.map((key) => ['HGETALL', key]));
+  const moves = keys.flatMap((key, i) =>
+    toPairs(hashes[i] ?? [])
+      .filter(([field]) => !field.includes(' '))
+      .flatMap(([digest, columns]) => [
+        ['HSET', state.key('schema-columns'), digest, abbreviate(columns)],
+        ['HDEL', key, digest],
+      ]),
+  );
+  await state.run(moves);
 }
 
 /** In format 1 the claim of an incident held its finding's trail, and so remembered one that is no longer checkable. */

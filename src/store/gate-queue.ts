@@ -9,7 +9,10 @@ const { Queue, Worker } = createRequire(import.meta.url)('bullmq') as typeof Bul
 
 const QUEUE_NAME = 'batches';
 const CONCURRENCY = 16;
-const BATCH_SIZE = 100;
+/** The entities of a larger batch would outlive the young generation of the heap. */
+const BATCH_SIZE = 25;
+/** Models with like names, such as the versions of one or those of one team, tend to share their lineage, and so a batch. */
+const SORTED_AMONG = 1000;
 /** Enough that one batch is evaluated while another is read or committed, and few enough for all to end within their lease. */
 const MAX_MODELS_IN_FLIGHT = 200;
 const LEASE_MS = 30_000;
@@ -53,16 +56,20 @@ export class GateQueue {
     }).on('error', onError);
   }
 
-  /** Whether the last dispatch found no room for more. */
+  /** To be called before each dispatch. */
+  async measure(): Promise<void> {
+    this.#waitingJobs = await this.#queue.getWaitingCount();
+  }
+
+  /** Whether there was no room for more when it was last measured. */
   get isFull(): boolean {
     return this.#waitingJobs > 1 || this.#inFlight + this.#waitingJobs * BATCH_SIZE > MAX_MODELS_IN_FLIGHT - BATCH_SIZE;
   }
 
   /** Queues a batch of the models that have been due for `waitedMs`. Returns when to call it again. */
   async dispatch(waitedMs = 0): Promise<number> {
-    this.#waitingJobs = await this.#queue.getWaitingCount();
     if (this.isFull) return Date.now() + FULL_POLL_MS;
-    const { members, nextAt } = await this.due.claim(BATCH_SIZE, LEASE_MS, waitedMs);
+    const { members, nextAt } = await this.due.claim(BATCH_SIZE, LEASE_MS, { waitedMs, window: SORTED_AMONG });
     if (members.length > 0)
       await this.#queue.add(QUEUE_NAME, { models: members }, { removeOnComplete: true, removeOnFail: true });
     return members.length === BATCH_SIZE ? 0 : nextAt;

@@ -3,17 +3,31 @@
 import { chunks, sortedUnique } from '../core/support/collections.ts';
 import { toPairs } from './encoding.ts';
 import type { State } from './state.ts';
+import {
+  type DeploymentBaseline,
+  type SchemaBaseline,
+  deploymentBaselinesIn,
+  readSchemaBaselines,
+} from './stored-baselines.ts';
 
 const PAGE_SIZE = 200;
 
-/** The hashes of baselines, by table or by model. */
-export async function* baselineHashes(
+/** Each with its table, a page at a time. */
+export async function* allSchemaBaselines(state: State): AsyncGenerator<({ dataset: string } & SchemaBaseline)[]> {
+  for (const urns of chunks(await allSorted(state.names('schemas')), PAGE_SIZE)) {
+    const baselines = await readSchemaBaselines(state, urns);
+    yield urns.flatMap((dataset, i) => baselines[i]?.map((baseline) => ({ dataset, ...baseline })) ?? []);
+  }
+}
+
+export async function* allDeploymentBaselines(
   state: State,
-  family: 'schemas' | 'deployments',
-): AsyncGenerator<[urn: string, Map<string, string>][]> {
-  for (const urns of chunks(await allSorted(state.names(family)), PAGE_SIZE)) {
-    const hashes = await state.run<string[][]>(urns.map((urn) => ['HGETALL', state.key(family, urn)]));
-    yield urns.map((urn, i) => [urn, new Map(toPairs(hashes[i] ?? []))]);
+): AsyncGenerator<({ model: string } & DeploymentBaseline)[]> {
+  for (const urns of chunks(await allSorted(state.names('deployments')), PAGE_SIZE)) {
+    const hashes = await state.run<string[][]>(urns.map((urn) => ['HGETALL', state.key('deployments', urn)]));
+    yield urns.flatMap((model, i) =>
+      deploymentBaselinesIn(new Map(toPairs(hashes[i] ?? []))).map((each) => ({ model, ...each })),
+    );
   }
 }
 

@@ -39,6 +39,8 @@ const SCRIPTS = {
   'swap-log': ['stream-ids'],
 } as const;
 
+const MAX_SHARED_WRITE_BYTES = 16_384;
+
 export type Command = (string | number)[];
 
 /** Redis no longer holds the state that this process opened. Everything in flight is void. */
@@ -142,7 +144,9 @@ export class State {
   /** Numbers that a script passes on to a command go in as strings, since Lua prints large ones rounded. */
   async script(name: keyof typeof SCRIPTS, input: unknown): Promise<unknown> {
     const { lua, sha } = sourceOf(name);
-    const args = [1, this.key('meta'), this.epoch, toLuaJson(input), reckonedTime() ?? '', ...this.#fence] as const;
+    const json = toLuaJson(input);
+    const args = [1, this.key('meta'), this.epoch, json, reckonedTime() ?? '', ...this.#fence] as const;
+    this.#shareWrite(json.length);
     try {
       return await this.redis.evalsha(sha, ...args).catch((error: Error) => {
         if (!error.message.includes('NOSCRIPT')) throw error;
@@ -169,5 +173,15 @@ export class State {
     const fields: Partial<Record<Name, string>> = {};
     for (const [i, name] of names.entries()) fields[name] = values[i] ?? undefined;
     return fields;
+  }
+
+  /** Small calls that are made together go out in one write. A large one goes at once, so that Redis works while we do. */
+  #shareWrite(bytes: number): void {
+    const { stream } = this.redis;
+    if (!this.isConnected) return;
+    if (bytes > MAX_SHARED_WRITE_BYTES) return stream.uncork();
+    if (stream.writableCorked > 0) return;
+    stream.cork();
+    process.nextTick(() => stream.uncork());
   }
 }

@@ -1,7 +1,7 @@
 import DataLoader from 'dataloader';
 import type { Baselines, DatedSchema } from '../core/facts/baselines.ts';
 import type { Settings } from '../core/facts/deployment-settings.ts';
-import { compareText, gather } from '../core/support/collections.ts';
+import { compareText } from '../core/support/collections.ts';
 import { digestOf } from '../core/support/digest.ts';
 import type { History } from '../datahub/gms/aspect-history.ts';
 import { abbreviate, expand } from './abbreviations.ts';
@@ -14,7 +14,7 @@ export interface SchemaBaseline extends DatedSchema {
   until: number;
 }
 
-interface DeploymentBaseline {
+export interface DeploymentBaseline {
   deployment: string;
   seenAt: number;
   settings: Settings;
@@ -23,29 +23,26 @@ interface DeploymentBaseline {
 /**
  * The watcher's memory, which outlasts the versions that DataHub keeps.
  *
- * `schemas:<dataset>` holds each list of columns once, abbreviated, under its digest, and under `<from> <until> <since>` the digest
- * that answers for the times from `from` to `until`. So forty models trained on one schema share one copy.
+ * `schemas:<dataset>` holds under `<from> <until> <since>` the digest of the columns that answer for the times from `from`
+ * to `until`, and `schema-columns` each list of columns once, abbreviated. So forty models, or two siblings, share one copy.
  * `deployments:<model>` holds each deployment's settings, and when they were seen, so that an import can tell the older.
  */
 export class StoredBaselines implements Baselines {
   readonly #state: State;
   readonly #history: History;
-  readonly #schemas: DataLoader<string, Map<string, string>>;
+  readonly #schemas: DataLoader<string, SchemaBaseline[]>;
 
   constructor(state: State, history: History) {
     this.#state = state;
     this.#history = history;
-    this.#schemas = new DataLoader(
-      async (datasets) => {
-        const hashes = await state.run<string[][]>(datasets.map((urn) => ['HGETALL', state.key('schemas', urn)]));
-        return hashes.map((hash) => new Map(toPairs(hash)));
-      },
-      { cache: false, maxBatchSize: 500 },
-    );
+    this.#schemas = new DataLoader((datasets) => readSchemaBaselines(state, datasets), {
+      cache: false,
+      maxBatchSize: 500,
+    });
   }
 
   async schemaAt(dataset: string, time: number): Promise<DatedSchema | undefined> {
-    const stored = answerAt(schemaBaselinesIn(await this.#schemas.load(dataset), time), time);
+    const stored = answerAt(await this.#schemas.load(dataset), time);
     if (stored) return stored;
 
     const askedAt = Date.now();
@@ -54,7 +51,8 @@ export class StoredBaselines implements Baselines {
     const { since, until = askedAt, columns } = span;
     const fields = schemaFieldsOf({ since, from: Math.min(since, time), until: Math.max(until - 1, time), columns });
     await this.#state.run([
-      ['HSET', this.#state.key('schemas', dataset), fields.digest, fields.columns, fields.times, fields.digest],
+      ['HSET', this.#state.key('schema-columns'), fields.digest, fields.columns],
+      ['HSET', this.#state.key('schemas', dataset), fields.times, fields.digest],
     ]);
     return { since, columns };
   }
@@ -95,18 +93,23 @@ export function schemaFieldsOf(baseline: SchemaBaseline): { digest: string; colu
   };
 }
 
-/** Those in the hash of a table, or only those that answer for a time. */
-export function schemaBaselinesIn(fields: ReadonlyMap<string, string>, time?: number): SchemaBaseline[] {
-  const baselines = gather(fields, ([field, digest]) => {
-    if (!field.includes(' ')) return [];
-    const [from = NaN, until = NaN, since] = field.split(' ').map(Number);
-    const isWanted = time === undefined || (from <= time && time <= until);
-    const columns = isWanted && fields.get(digest);
-    return since !== undefined && columns
-      ? { since, from, until, columns: JSON.parse(expand(columns)) as DatedSchema['columns'] }
-      : [];
-  });
-  return baselines.sort(oldestFirst);
+/** For each table, oldest first. */
+export async function readSchemaBaselines(state: State, datasets: readonly string[]): Promise<SchemaBaseline[][]> {
+  const hashes = await state.run<string[][]>(datasets.map((urn) => ['HGETALL', state.key('schemas', urn)]));
+  const spans = hashes.map(toPairs);
+  const digests = [...new Set(spans.flat().map(([, digest]) => digest))];
+  const texts =
+    digests.length === 0
+      ? []
+      : await state.run<string[]>(digests.map((digest) => ['HGET', state.key('schema-columns'), digest]));
+  const lists = new Map(
+    digests.map((digest, i) => [digest, JSON.parse(expand(texts[i] as string)) as DatedSchema['columns']]),
+  );
+  const baselineOf = ([times, digest]: [string, string]): SchemaBaseline => {
+    const [from = NaN, until = NaN, since = NaN] = times.split(' ').map(Number);
+    return { since, from, until, columns: lists.get(digest) ?? [] };
+  };
+  return spans.map((some) => some.map(baselineOf).sort(oldestFirst));
 }
 
 export function seenAtField(deployment: string): string {

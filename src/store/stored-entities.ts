@@ -17,38 +17,58 @@ type Encoded = [
   schemas: EncodedBaseline[],
 ];
 
+interface Content {
+  entity: Entity;
+  stamp: number;
+  schemas: SchemaBaseline[];
+}
+
 /** `entities.lua` says what they mean. */
 type Marks = [load: '' | 'loading' | 'loaded', stamp: number, touched: number, newColumns: string[]];
 
 /** An entity as the mirror held it at one instant. */
 export class MirroredEntity {
-  readonly entity: Entity;
-  /** The revision at which its facts last changed. When an equal fact was last recorded may change without it. */
-  readonly stamp: number;
+  readonly urn: string;
   /** The revision at which it was read. */
   readonly readAt: number;
-  /** Of its JSON. */
+  /** As it is stored. */
   readonly size: number;
-  readonly #schemas: SchemaBaseline[];
+  /** Parsed when first used, so that a batch that waits for its turn holds only text. */
+  #content: string | Content;
 
   constructor(urn: string, abbreviated: string, readAt: number) {
-    const json = expand(abbreviated);
-    const [stamp, hadUpstreams, facts, incoming, schemas] = JSON.parse(json) as Encoded;
-    this.entity = assembleEntity(urn, facts, incoming.map(edgeOf), hadUpstreams === 1);
-    this.stamp = stamp;
+    this.urn = urn;
     this.readAt = readAt;
-    this.size = urn.length + json.length;
-    this.#schemas = schemas.map(([from, until, since, columns]) => ({
-      from,
-      until,
-      since,
-      columns: columns ?? this.entity.facts.schemaMetadata ?? [],
-    }));
+    this.size = urn.length + abbreviated.length;
+    this.#content = abbreviated;
+  }
+
+  get entity(): Entity {
+    return this.#parsed().entity;
+  }
+
+  /** The revision at which its facts last changed. When an equal fact was last recorded may change without it. */
+  get stamp(): number {
+    return this.#parsed().stamp;
   }
 
   /** Undefined if no baseline for that time had been stored yet. */
   schemaAt(time: number): DatedSchema | undefined {
-    return answerAt(this.#schemas, time);
+    return answerAt(this.#parsed().schemas, time);
+  }
+
+  #parsed(): Content {
+    if (typeof this.#content !== 'string') return this.#content;
+    const [stamp, hadUpstreams, facts, incoming, baselines] = JSON.parse(expand(this.#content)) as Encoded;
+    const entity = assembleEntity(this.urn, facts, incoming.map(edgeOf), hadUpstreams === 1);
+    const present = entity.facts.schemaMetadata ?? [];
+    const schemas = baselines.map(([from, until, since, columns]) => ({
+      from,
+      until,
+      since,
+      columns: columns ?? present,
+    }));
+    return (this.#content = { entity, stamp, schemas });
   }
 }
 

@@ -3,10 +3,12 @@ import type { Revisions } from '../store/batches.ts';
 import type { State } from '../store/state.ts';
 import { type MirroredEntity, readEntities } from '../store/stored-entities.ts';
 
-/** In characters of JSON. With all that is derived from them, the entities take about ten times as many bytes. */
-const MAX_SIZE = 8_000_000;
+/** In characters as stored. With all that is derived from them, the entities take about fifteen times as many bytes. */
+const MAX_SIZE = 3_000_000;
 /** What an entity costs however little it says. */
-const OVERHEAD = 200;
+const OVERHEAD = 100;
+/** How many of the entities that found no room are remembered by name. */
+const MAX_CANDIDATES = 1000;
 
 /** The entities that were read last, for the models that share them. It is as current as the revisions that it was last given. */
 export class EntityCache {
@@ -15,6 +17,7 @@ export class EntityCache {
     maxSize: MAX_SIZE,
     sizeCalculation: ({ size }) => size + OVERHEAD,
   });
+  readonly #candidates = new LRUCache<string, true>({ max: MAX_CANDIDATES });
   #revision?: number;
 
   constructor(state: State) {
@@ -45,11 +48,21 @@ export class EntityCache {
     const entities = await readEntities(this.#state, urns);
     // A reading that an eviction has overtaken would never be evicted.
     for (const stored of entities)
-      if (stored.readAt >= (this.#revision ?? 0)) this.#cached.set(stored.entity.urn, stored);
+      if (stored.readAt >= (this.#revision ?? 0) && this.#admits(stored)) this.#cached.set(stored.urn, stored);
     return entities;
   }
 
   forget(urn: string): void {
     this.#cached.delete(urn);
+  }
+
+  /**
+   * Once the cache is full, an entity must be read twice in a short time. In a large estate most are not, and one that
+   * is kept until the next pushes it out costs the garbage collector more than reading it again would.
+   */
+  #admits({ urn, size }: MirroredEntity): boolean {
+    if (this.#cached.calculatedSize + size + OVERHEAD <= MAX_SIZE || this.#candidates.delete(urn)) return true;
+    this.#candidates.set(urn, true);
+    return false;
   }
 }

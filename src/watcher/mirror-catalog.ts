@@ -27,7 +27,7 @@ export class MirrorCatalog implements CatalogSource {
     this.#reads = new DataLoader(
       async (urns) => {
         const entities = await (cache?.read(urns) ?? readEntities(state, urns));
-        const byUrn = new Map(entities.map((stored) => [stored.entity.urn, stored]));
+        const byUrn = new Map(entities.map((stored) => [stored.urn, stored]));
         return urns.map((urn) => byUrn.get(urn));
       },
       { cache: false },
@@ -45,7 +45,7 @@ export class MirrorCatalog implements CatalogSource {
 
   /** Gets in one step what the evaluations will probably ask for. */
   async prefetch(urns: Iterable<string>): Promise<void> {
-    const missing = [...urns].filter((urn) => !this.cachedEntity(urn));
+    const missing = [...urns].filter((urn) => !this.#cached(urn));
     for (const stored of (await this.#cache?.read(missing)) ?? []) this.#hold(stored);
   }
 
@@ -55,10 +55,7 @@ export class MirrorCatalog implements CatalogSource {
   }
 
   cachedEntity(urn: string): Entity | undefined {
-    const held = this.#held.get(urn);
-    if (held) return held.entity;
-    const cached = this.#cache?.get(urn);
-    return cached && this.#hold(cached);
+    return this.#cached(urn)?.entity;
   }
 
   cachedSchema(dataset: string, time: number): DatedSchema | undefined {
@@ -72,7 +69,8 @@ export class MirrorCatalog implements CatalogSource {
 
   async #loadOne(urn: string): Promise<Entity> {
     const holder = holderOfPoints(urn);
-    if (holder === undefined) return this.cachedEntity(urn) ?? this.#hold(await this.#readOrFetch(urn, () => true));
+    if (holder === undefined)
+      return this.cachedEntity(urn) ?? this.#hold(await this.#readOrFetch(urn, () => true)).entity;
     // Fetching a loaded entity again reads all its points. That changes it, so a gate then starts afresh.
     const { entity } = await this.#readOrFetch(holder, ({ facts }) => !facts.partialPoints || facts.forbidden === true);
     return { ...entity, urn };
@@ -87,7 +85,14 @@ export class MirrorCatalog implements CatalogSource {
     }
   }
 
-  #hold(stored: MirroredEntity): Entity {
-    return getOrCreate(this.#held, stored.entity.urn, () => stored).entity;
+  #cached(urn: string): MirroredEntity | undefined {
+    const held = this.#held.get(urn);
+    if (held) return held;
+    const cached = this.#cache?.get(urn);
+    return cached && this.#hold(cached);
+  }
+
+  #hold(stored: MirroredEntity): MirroredEntity {
+    return getOrCreate(this.#held, stored.urn, () => stored);
   }
 }

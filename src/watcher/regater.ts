@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { withUncheckedClaims } from '../core/cause/claims.ts';
 import { followHits, hitsToKeep } from '../core/cause/follow.ts';
 import type { Baselines } from '../core/facts/baselines.ts';
@@ -69,6 +70,8 @@ type Evaluated = Omit<Commit, 'isStale'>;
 /** Gates batches of models from the mirror, and commits their verdicts. */
 export class Regater {
   readonly #options: RegaterOptions;
+  /** Batches that took turns would each keep their entities for longer. */
+  readonly #oneAtATime = pLimit(1);
   #cache: EntityCache;
   #connection: unknown;
 
@@ -94,20 +97,22 @@ export class Regater {
       clearTimeout(timer);
       if (ready.length > 0) commits.push(this.#commit(batch, ready.splice(0)));
     };
-    let turnedAt = performance.now();
-    for (const previous of batch.previous) {
-      const evaluation = this.#evaluate(batch, previous).then(
-        (evaluated) => ready.push(evaluated) === 1 && (timer = setTimeout(flush, MAX_COMMIT_WAIT_MS)),
-        (error: unknown) => report({ model: previous.model, outcome: 'failed', error }),
-      );
-      evaluations.push(evaluation);
-      // One at a time unless it has to wait, so that few walks are in memory at once.
-      const turn = nextTurn();
-      await Promise.race([evaluation, turn]);
-      if (performance.now() < turnedAt + MAX_TURN_MS) continue;
-      await turn;
-      turnedAt = performance.now();
-    }
+    await this.#oneAtATime(async () => {
+      let turnedAt = performance.now();
+      for (const previous of batch.previous) {
+        const evaluation = this.#evaluate(batch, previous).then(
+          (evaluated) => ready.push(evaluated) === 1 && (timer = setTimeout(flush, MAX_COMMIT_WAIT_MS)),
+          (error: unknown) => report({ model: previous.model, outcome: 'failed', error }),
+        );
+        evaluations.push(evaluation);
+        // One at a time unless it has to wait, so that few walks are in memory at once.
+        const turn = nextTurn();
+        await Promise.race([evaluation, turn]);
+        if (performance.now() < turnedAt + MAX_TURN_MS) continue;
+        await turn;
+        turnedAt = performance.now();
+      }
+    });
     await Promise.all(evaluations);
     flush();
     await Promise.all(commits);

@@ -114,7 +114,8 @@ test('of tables that no model reads, only what is mirrored everywhere is decoded
     message(other, 'globalTags', 'UPSERT', { tags: [{ tag: 'urn:li:tag:gold' }] }),
     ...Array.from({ length: 30 }, (_, i) => message(dataset(`other_${i}`), 'schemaMetadata')),
   ];
-  expect(await sift([...unwanted, ...wanted], (urns) => watchedAmong(state, urns))).toEqual(wanted);
+  const kept = await sift([...unwanted, ...wanted], (urns) => watchedAmong(state, urns));
+  expect(kept.map(({ message }) => message)).toEqual(wanted);
 });
 
 test('while the log is far ahead only models that have waited are taken, unless nobody reads it any more', async () => {
@@ -124,7 +125,7 @@ test('while the log is far ahead only models that have waited are taken, unless 
   expect((await position.read()).isFarBehind).toBe(true);
   await due.mark(['recent'], Date.now());
   await due.mark(['old'], Date.now() - 2 * HOUR);
-  expect((await due.claim(10, HOUR, HOUR)).members).toEqual(['old']);
+  expect((await due.claim(10, HOUR, { waitedMs: HOUR })).members).toEqual(['old']);
   await position.noteUnread(10_001, Date.now() - HOUR);
   expect((await position.read()).isFarBehind).toBe(false);
 });

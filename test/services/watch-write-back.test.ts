@@ -282,7 +282,7 @@ test('an incident whose table was erased is resolved once the table is back with
 
   await change(stage, ...table(raw, ['amount', 'email']));
   const due = new DueSet(await stateOf(stage.installation), 'writes:due');
-  const { members } = await due.claim(10, 0, -60_000);
+  const { members } = await due.claim(10, 0, { waitedMs: -60_000 });
   await due.mark(members, 0);
   await stage.quiet();
   expect(await states(stage)).toEqual(['RESOLVED']);

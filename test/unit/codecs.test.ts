@@ -3,7 +3,6 @@ import lz4 from 'lz4js';
 import snappy from 'snappyjs';
 import { expect, test } from 'vitest';
 import { decompress } from '../../src/changelog/kafka/codecs.ts';
-import { decompressZstd } from '../../src/changelog/kafka/codecs/zstd.ts';
 import { TEXT, ZSTD_TEXT, hex, xerial, xerialOf } from '../support/fuzz/inputs.ts';
 
 type Codec = Parameters<typeof decompress>[0];
@@ -45,9 +44,6 @@ test.for<[Codec, string, Buffer]>([
   ['snappy', '60 MB, under the limit', hex('8080801e 0061')],
   ['snappy', '60 MB in a block', xerial(hex('8080801e 0061'))],
   ['lz4', 'a copy of 76 MB', lz4Block(Buffer.concat([hex('1f 61 0100'), Buffer.alloc(300_000, 255), hex('00')]))],
-  ['zstd', '2 GB', hex('28b52ffd a0 0000007f 09000061')],
-  ['zstd', '60 MB, under the limit', hex('28b52ffd a0 0000c003 09000061')],
-  ['zstd', 'a gigabyte of one letter', hex(`28b52ffd 0058 ${'02001061'.repeat(8192)} 03001061`)],
 ])('%s that claims %s is refused without allocating it', ([codec, , input]) => {
   const refuse = () =>
     expect(() => decompress(codec, input)).toThrow(new RegExp(`in ${codec} that is damaged .*claims \\d+ bytes`));
@@ -64,14 +60,20 @@ test.for([
   expect(decompress('snappy', xerialOf(TEXT)).equals(TEXT)).toBe(true);
 });
 
-test('zstd that asks for a window of a gigabyte is read with a small one', () => {
+test('zstd that asks for a window of a gigabyte is read without one', () => {
   const input = Buffer.concat([hex('28b52ffd 00a0'), zstdBlocks]);
   expect(allocatedBy(() => expect(decompress('zstd', input).equals(TEXT)).toBe(true))).toBeLessThan(2 ** 23);
 });
 
-test('zstd whose one block asks for billions of copies is interrupted', () => {
-  const input = hex('28b52ffd 0038 4d0000 00 ffffff 54 000034 01');
-  expect(() => decompressZstd(input, 2 ** 20, 100)).toThrow(/timed out/);
+test.for([
+  ['claims 2 GB', hex('28b52ffd a0 0000007f 09000061')],
+  ['claims 60 MB, under the limit', hex('28b52ffd a0 0000c003 09000061')],
+  ['claims a gigabyte of one letter', hex(`28b52ffd 0058 ${'02001061'.repeat(8192)} 03001061`)],
+  ['asks for billions of copies in one block', hex('28b52ffd 0038 4d0000 00 ffffff 54 000034 01')],
+  ['breaks off', ZSTD_TEXT.subarray(0, -1)],
+] as const)('zstd that %s is refused, and the next batch is read', ([, input]) => {
+  expect(() => decompress('zstd', input)).toThrow(/in zstd that is damaged or larger than 64 MiB/);
+  expect(decompress('zstd', ZSTD_TEXT).equals(TEXT)).toBe(true);
 });
 
 test('gzip, which claims no size, is given up at the limit', () => {

@@ -6,7 +6,7 @@ import { Redis } from 'ioredis';
 import kafkajs, { type Consumer } from 'kafkajs';
 import { stopIdleTimers } from '../../../src/changelog/kafka/client.ts';
 import { registerCodecs } from '../../../src/changelog/kafka/codecs.ts';
-import { FETCH_SETTINGS } from '../../../src/changelog/kafka/topics.ts';
+import { FETCH_SETTINGS, PARTITIONS_AT_ONCE } from '../../../src/changelog/kafka/topics.ts';
 import { chunks } from '../../../src/core/support/collections.ts';
 
 export interface BaselineOptions {
@@ -17,7 +17,7 @@ export interface BaselineOptions {
 }
 
 const CONCURRENCY = 16;
-const AS_THE_WATCHER = { autoCommit: false, partitionsConsumedConcurrently: 3 };
+const AS_THE_WATCHER = { autoCommit: false, partitionsConsumedConcurrently: PARTITIONS_AT_ONCE };
 const REMOVED = { removeOnComplete: true, removeOnFail: true };
 
 const BASELINES = {

@@ -13,12 +13,10 @@ import type { WriterSchemas } from '../registry.ts';
 import { sift } from '../sift.ts';
 import { Assignment } from './assignment.ts';
 import type { StallWatch } from './stall-watch.ts';
-import type { ChangeLogTopics } from './topics.ts';
+import { type ChangeLogTopics, PARTITIONS_AT_ONCE } from './topics.ts';
 
 /** Small enough that one script never holds Redis for long. */
 const MESSAGES_PER_SCRIPT = 500;
-/** So that one is decoded while Redis applies another. */
-const PARTITIONS_AT_ONCE = 3;
 const RETRY_AFTER_MS = 1000;
 const ALIGN_EVERY_MS = 3000;
 /** kafkajs waits for its fetches before it leaves, and those of a stalled consumer never end. */
@@ -145,8 +143,9 @@ async function applyFrom(
     if (!payload.isRunning() || payload.isStale()) return undefined;
     const projection = { prefix: state.name, now: Date.now() };
     const read: Interpretation[] = [];
-    for (const { offset, key, value } of await sift(some, (urns) => watchedAmong(state, urns))) {
-      read.push(await interpret({ topic, partition, offset, key, value }, schemas, projection));
+    for (const { message, head } of await sift(some, (urns) => watchedAmong(state, urns))) {
+      const { offset, key, value } = message;
+      read.push(await interpret({ topic, partition, offset, key, value, head }, schemas, projection));
     }
 
     const last = some.at(-1)?.offset ?? cursor;

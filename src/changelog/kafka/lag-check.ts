@@ -5,7 +5,7 @@ import type { ChangeLogTopics, PartitionRange } from './topics.ts';
 const EVERY_MS = 1000;
 const STALE_AFTER_MS = 10_000;
 /** Asking Kafka is most of what an idle watcher does. */
-const RESTING = { afterMs: 20_000, everyMs: 3000 };
+const RESTING = { afterMs: 20_000, everyMs: 5000 };
 
 /** Compares the cursor with the ends of the log, to learn up to when the mirror is complete. Idle topics count too. */
 export class LagCheck {

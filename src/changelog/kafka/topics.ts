@@ -28,8 +28,11 @@ const TOPIC_VARIABLES = {
 export const FETCH_SETTINGS = {
   maxBytesPerPartition: 2 ** 19,
   maxBytes: 2 ** 21,
-  maxWaitTimeInMs: 500,
+  maxWaitTimeInMs: 1000,
 };
+
+/** So that one is decoded while Redis applies another, and the small batches of one fetch share a round trip. */
+export const PARTITIONS_AT_ONCE = 8;
 
 /** The two MetadataChangeLog topics. */
 export class ChangeLogTopics {

@@ -85,7 +85,7 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
   });
   // With another time or threshold it is bound to differ, and a check that writes has put that verdict there itself.
   const isComparable = data.now === undefined && failOn === undefined;
-  if (!writer) return { report: isComparable ? await withWatcherVerdicts(report, opened, warn) : report, lineageOf };
+  if (!writer) return { report: isComparable ? withWatcherVerdicts(report, opened) : report, lineageOf };
 
   const isWhole = all && !files && !report.hidden.some(({ required }) => required);
   const whole = isWhole && gms ? { gms, models: catalog.models() } : undefined;

@@ -47,6 +47,8 @@ export interface OpenCatalog {
   source: 'files' | 'live';
   /** Without the memory's baselines. */
   catalog: CatalogSource & { models(): string[]; hidden?(): Hidden[] };
+  /** DataHub's part of it, unless it came from files. */
+  live?: GmsCatalog;
   schemas: Schemas;
   /** The aspects behind the catalog, if it came from files. */
   files?: AspectLog;
@@ -85,13 +87,14 @@ export async function openCatalog(options: CatalogOptions, warn: (message: strin
   const address = options.mlflow ?? (files ? 'off' : configuration.file.mlflow.url);
   const mlflow = mlflowSettingsOf(address, configuration.variables);
   const inFiles = files?.toFacts();
-  const inDataHub: OpenCatalog['catalog'] = inFiles ?? (await GmsCatalog.open(await connect(), projection));
+  const inDataHub = inFiles ?? (await GmsCatalog.open(await connect(), projection));
+  const live = inDataHub instanceof GmsCatalog ? inDataHub : undefined;
   const catalog = mlflow
     ? // Loaded only now, so that a check without MLflow does not pay for its HTTP client.
       {
         ...(await import('../../mlflow/catalog.ts')).withMlflow(inDataHub, mlflow),
         models: () => inDataHub.models(),
-        hidden: () => inDataHub.hidden?.() ?? [],
+        hidden: () => live?.hidden() ?? [],
       }
     : inDataHub;
   async function* schemas(): ReturnType<Schemas> {
@@ -116,6 +119,7 @@ export async function openCatalog(options: CatalogOptions, warn: (message: strin
     projection,
     source,
     catalog,
+    live,
     schemas,
     files,
     from,

@@ -57,6 +57,6 @@ function areSeveralTables(spellings: readonly Entity[]): boolean {
   return !IGNORE_CASE.has(platformOf(first.urn) ?? '') || !others.every(isAlike);
 }
 
-function hasColumns({ facts }: Entity): boolean {
+export function hasColumns({ facts }: Entity): boolean {
   return (facts.schemaMetadata?.length ?? 0) > 0;
 }

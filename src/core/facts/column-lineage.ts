@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { cachedOn } from '../support/cache.ts';
 import { gather, getOrCreate, groupBy, sortedUnique } from '../support/collections.ts';
 import { isDataset, parseColumnUrn } from '../urn/urn.ts';
 import { list, strings, symbol, text } from './aspect-shapes.ts';
@@ -82,33 +83,33 @@ function markOf(operation: string): Mark | undefined {
 }
 
 const NONE: ReadonlyMap<string, readonly ColumnLineage[]> = new Map();
-const views = new WeakMap<LineageEntries, ReadonlyMap<string, readonly ColumnLineage[]>>();
 
 /** By the table that it leads into. The tables of one entry share its sources, so this is no larger than the fact. */
 export function lineageByTarget(fact: LineageEntries | undefined): ReadonlyMap<string, readonly ColumnLineage[]> {
-  if (!fact) return NONE;
-  return getOrCreate(views, fact, () => {
-    const tableAt = ([position]: Columns): string => fact.tables[position] as string;
-    const byTarget = new Map<string, ColumnLineage[]>();
-    for (const [targets, origins, mark] of fact.entries) {
-      const named = gather(origins, (origin) =>
-        (origin.slice(1) as (string | null)[]).map((column) => ({
-          dataset: tableAt(origin),
-          column: column ?? undefined,
-        })),
-      );
-      const [sources, from] = [named.length > 0 ? named : [{}], origins.map(tableAt)];
-      for (const target of targets)
-        getOrCreate(byTarget, tableAt(target), () => []).push({
-          columns: target.slice(1) as string[],
-          sources,
-          from,
-          mark,
-        });
-    }
-    return byTarget;
-  });
+  return fact ? viewOf(fact) : NONE;
 }
+
+const viewOf = cachedOn((fact: LineageEntries) => {
+  const tableAt = ([position]: Columns): string => fact.tables[position] as string;
+  const byTarget = new Map<string, ColumnLineage[]>();
+  for (const [targets, origins, mark] of fact.entries) {
+    const named = gather(origins, (origin) =>
+      (origin.slice(1) as (string | null)[]).map((column) => ({
+        dataset: tableAt(origin),
+        column: column ?? undefined,
+      })),
+    );
+    const [sources, from] = [named.length > 0 ? named : [{}], origins.map(tableAt)];
+    for (const target of targets)
+      getOrCreate(byTarget, tableAt(target), () => []).push({
+        columns: target.slice(1) as string[],
+        sources,
+        from,
+        mark,
+      });
+  }
+  return byTarget;
+});
 
 export function targetTablesOf(fact: LineageEntries | undefined): string[] {
   return tablesOn(0, fact);

@@ -1,3 +1,4 @@
+import { cachedOn } from '../support/cache.ts';
 import { compareText, getOrCreate, isRecord } from '../support/collections.ts';
 import type { Facts } from './aspects.ts';
 import { isOwnSlot } from './own-facts.ts';
@@ -45,6 +46,8 @@ export function slotName(name: string, qualifier?: string): string {
 
 export type StoredFact = [slot: string, fact: unknown, recordedAt?: number];
 
+const NONE: ReadonlyMap<string, never> = new Map<string, never>();
+
 export function assembleEntity(
   urn: string,
   slots: Iterable<StoredFact> = [],
@@ -52,8 +55,8 @@ export function assembleEntity(
   hadUpstreams = false,
 ): Entity {
   const facts: Record<string, unknown> = {};
-  const columnFacts = new Map<string, Record<string, unknown>>();
-  const assertionResults = new Map<string, AssertionResult>();
+  let columnFacts: Map<string, Record<string, unknown>> | undefined;
+  let assertionResults: Map<string, AssertionResult> | undefined;
   const unreadable: string[] = [];
   const recordedAt = new Map<string, number>();
 
@@ -64,23 +67,32 @@ export function assembleEntity(
     if (time !== undefined) recordedAt.set(slot, time);
     if (isRecord(fact) && fact['unreadable'] === true) unreadable.push(slot);
     else if (qualifier === undefined) facts[name] = fact;
-    else if (name === 'assertionRunEvent') assertionResults.set(qualifier, fact as AssertionResult);
-    else getOrCreate(columnFacts, qualifier, (): Record<string, unknown> => ({}))[name] = fact;
+    else if (name === 'assertionRunEvent') (assertionResults ??= new Map()).set(qualifier, fact as AssertionResult);
+    else getOrCreate((columnFacts ??= new Map()), qualifier, (): Record<string, unknown> => ({}))[name] = fact;
   }
 
   const incoming: { [Kind in EdgeKind]?: string[] } = {};
   for (const [kind, source] of incomingEdges) (incoming[kind] ??= []).push(source);
   for (const sources of [...Object.values(incoming), unreadable]) sources.sort(compareText);
 
-  return { urn, facts, columnFacts, assertionResults, incoming, unreadable, recordedAt, hadUpstreams };
+  return {
+    urn,
+    facts,
+    columnFacts: columnFacts ?? NONE,
+    assertionResults: assertionResults ?? NONE,
+    incoming,
+    unreadable,
+    recordedAt,
+    hadUpstreams,
+  };
 }
 
 /** A key or a status alone proves nothing: DataHub creates those for any URN that is written to. */
-export function isIngested({ facts }: Entity): boolean {
+export const isIngested = cachedOn(({ facts }: Entity): boolean => {
   // Operations have a topic of their own, so one can arrive after its table was erased.
   const proveNothing = ['key', 'status', 'hiddenSpelling', 'partialPoints', ...(facts.key ? [] : ['operation'])];
   return Object.keys(facts).some((name) => !proveNothing.includes(name));
-}
+});
 
 export function exists(entity: Entity): boolean {
   return entity.facts.key === true || isIngested(entity);

@@ -43,6 +43,11 @@ export class FactStore implements CatalogSource {
     return getOrCreate(this.#assembled, urn, () => this.#assemble(urn));
   }
 
+  /** Also one of our own, which no entity shows. */
+  factIn(urn: string, slot: string): unknown {
+    return this.#slots.get(urn)?.get(slot)?.fact;
+  }
+
   #assemble(urn: string): Entity {
     const slots = [...(this.#slots.get(urn)?.values() ?? [])];
     return assembleEntity(

@@ -1,3 +1,4 @@
+import { cachedByText } from '../support/cache.ts';
 import { wordsOf } from '../support/text.ts';
 import { PERSONAL_DATA, kindOfPersonalData } from './personal-data-names.ts';
 
@@ -33,7 +34,7 @@ const DATABRICKS_CLASS = /^class\.\w+$/i;
 const SNOWFLAKE_CATEGORY = /^(semantic|privacy) category$/;
 
 /** "This is personal data." */
-export function piiClaimOf(name: string): Claim {
+export const piiClaimOf = cachedByText((name): Claim => {
   const pair = parse(name);
   const mention = claimOf(pair, PERSONAL);
   if (mention !== undefined) return mention;
@@ -42,7 +43,7 @@ export function piiClaimOf(name: string): Claim {
   const kind = kindOfPersonalData(spaced(name.slice(name.lastIndexOf('.') + 1)));
   const isLoose = (kind === 'loose' && (!name.includes('.') || CLASSIFYING_KEY.test(pair.key))) || undefined;
   return kind === 'plain' || DATABRICKS_CLASS.test(name) || isLoose;
-}
+});
 
 /** The same for a custom property. Its value may be any text, such as a file's path, so the key has to be about the matter. */
 export function piiClaimOfProperty(key: string, value: string): Claim {
@@ -52,9 +53,7 @@ export function piiClaimOfProperty(key: string, value: string): Claim {
 }
 
 /** "This is not known when the model has to predict." */
-export function outcomeClaimOf(name: string): Claim {
-  return claimOf(parse(name), OUTCOME);
-}
+export const outcomeClaimOf = cachedByText((name): Claim => claimOf(parse(name), OUTCOME));
 
 function spaced(text: string): string {
   return wordsOf(text).join(' ');

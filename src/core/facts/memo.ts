@@ -1,3 +1,4 @@
+import { Slot } from '../support/cache.ts';
 import { isSameList } from '../support/collections.ts';
 import type { Alias } from './aliases.ts';
 import type { Catalog } from './catalog.ts';
@@ -15,7 +16,7 @@ interface Memo<T> {
  * `compute` may use entities and aliases, and no baseline.
  */
 export function memoised<T>(compute: (catalog: Catalog, urn: string) => T): (catalog: Catalog, urn: string) => T {
-  const memos = new WeakMap<Entity, Memo<T>>();
+  const memos = new Slot<Entity, Memo<T>>();
   return (catalog, urn) => {
     const entity = catalog.entity(urn);
     const known = memos.get(entity);

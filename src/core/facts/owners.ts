@@ -1,7 +1,7 @@
 import { gather } from '../support/collections.ts';
 import { entityTypeOf, flowOf, tableOrSelf } from '../urn/urn.ts';
 import type { Catalog } from './catalog.ts';
-import { isRemoved } from './entity.ts';
+import { type Entity, isRemoved } from './entity.ts';
 import { containersOf, domainsOf, namesOf } from './labels.ts';
 import { siblingsOf } from './siblings.ts';
 
@@ -17,6 +17,8 @@ export interface Owners {
 /** The active owners of an asset, else those of the nearest thing around it. DataHub itself inherits none. */
 export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
   const urn = tableOrSelf(asset);
+  const own = activeOwnersOn(catalog, catalog.entity(urn), 'own');
+  if (own) return own;
   const { facts, incoming } = catalog.entity(urn);
   const siblings = siblingsOf(catalog, urn);
   const groups = [...(facts.mlModelProperties?.groups ?? []), ...(incoming.featureTables ?? [])];
@@ -27,7 +29,6 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
 
   // Lazy, so that a model is not subscribed to fallbacks that it did not need.
   const fallbacks: [OwnerSource, () => readonly string[]][] = [
-    ['own', () => [urn]],
     ['sibling', () => siblings],
     ['group', () => groups],
     ['job', () => [...jobs, ...jobs.map(flowOf)]],
@@ -37,12 +38,18 @@ export function ownersOf(catalog: Catalog, asset: string): Owners | undefined {
   for (const [source, candidates] of fallbacks) {
     for (const candidate of candidates()) {
       const entity = catalog.entity(candidate);
-      const urns = (entity.facts.ownership ?? []).filter((owner) => isActive(catalog, owner));
-      if (urns.length > 0 && (source === 'own' || !isRemoved(entity)))
-        return { urns, names: gather(urns, (owner) => namesOf(catalog, owner).slice(-1)), source };
+      const owners = activeOwnersOn(catalog, entity, source);
+      if (owners && !isRemoved(entity)) return owners;
     }
   }
   return undefined;
+}
+
+function activeOwnersOn(catalog: Catalog, { facts }: Entity, source: OwnerSource): Owners | undefined {
+  const urns = (facts.ownership ?? []).filter((owner) => isActive(catalog, owner));
+  return urns.length > 0
+    ? { urns, names: gather(urns, (owner) => namesOf(catalog, owner).slice(-1)), source }
+    : undefined;
 }
 
 /** Connectors name owners that have no entity of their own, so only evidence of departure counts against one. */

@@ -1,3 +1,4 @@
+import { cachedByText } from '../support/cache.ts';
 import { wordsOf } from '../support/text.ts';
 
 // The patterns here match lower-case words with one space between them.
@@ -57,10 +58,10 @@ const ABOUT_OR_IMPERSONAL =
   /\b(is|has|have|had|no|non|n|num|count|total|avg|pct|same|valid|missing|days|months|years|since|until|to|by|per|with|company|business|store|shop|branch|office|vendor|supplier|merchant|support|server|host|gateway|product|brand|repo|repository|table|file|team|org|country|campaign|test)\b.* /;
 
 /** Whether a column's name plainly says that it holds personal data. The last noun decides: `email_opens` does not. */
-export function isPersonalColumnName(name: string): boolean {
+export const isPersonalColumnName = cachedByText((name): boolean => {
   const words = wordsOf(name).join(' ');
   return COLUMN_OF_A_KIND.test(words) && !ABOUT_OR_IMPERSONAL.test(words);
-}
+});
 
 /** Nearly no description has any of these, and splitting one into words is slow. */
 const MAY_BE_PERSONAL =

@@ -13,6 +13,7 @@ import { findAllModels } from './find-model.ts';
 import { withoutHiddenWaivers } from './hidden-waivers.ts';
 import { type CitedHidden, type Hidden, citeHidden } from './hidden.ts';
 import { mapModels } from './map-models.ts';
+import type { Gating } from './obstacles.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
@@ -89,28 +90,48 @@ export async function checkModels(request: CheckRequest): Promise<CheckReport> {
         : `The policy's scope leaves out all there is to check (${plural(known.length, 'model')}), as deleted, archived or excluded. A model that you name is checked anyway.`,
     );
   }
+  const overrides = [...policy.breakGlass, ...(memory?.overrides ?? [])];
+  const gated = { catalog, policy, policyHash, known, models, hidden, all, now, overrides };
+  return reportOn({ ...gated, source, baselinesConsulted: memory !== undefined, ownWaivers: request.policy.waivers });
+}
+
+interface GatedModels extends Gating, Pick<CheckReport, 'baselinesConsulted' | 'policyHash' | 'models' | 'hidden'> {
+  /** Every model in the catalog, and whether all that are in scope were asked about. */
+  known: string[];
+  all: boolean;
+  now: number;
+  /** Those of the policy's files, without the stored ones. */
+  ownWaivers: Waiver[];
+  overrides: Override[];
+}
+
+/** The report on models that have been gated, here or by a watcher. */
+export async function reportOn<Source extends CheckReport['source']>(
+  gated: GatedModels & { source: Source },
+): Promise<CheckReport & { source: Source }> {
+  const { catalog, policy, models, hidden, now } = gated;
   // A waiver or a declaration may be for a model that is hidden.
-  const isWhole = all && !hidden.some(({ required }) => required);
-  const review = reviewWaivers(request.policy.waivers, now, isWhole ? models : undefined);
+  const isWhole = gated.all && !hidden.some(({ required }) => required);
+  const review = reviewWaivers(gated.ownWaivers, now, isWhole ? models : undefined);
   const report = {
     schemaVersion: 1 as const,
-    source,
+    source: gated.source,
     checkedAt: new Date(now).toISOString(),
-    baselinesConsulted: memory !== undefined,
-    policyHash,
+    baselinesConsulted: gated.baselinesConsulted,
+    policyHash: gated.policyHash,
     failOn: policy.failOn,
     verdict: worstVerdict(models, hidden),
     models,
     hidden,
     coverage: missingLinks(models),
     waivers: await withoutHiddenWaivers(review, { catalog, policy, models, now }),
-    unmatchedDeclarations: isWhole ? await unmatchedDeclarations(catalog, known, policy) : [],
+    unmatchedDeclarations: isWhole ? await unmatchedDeclarations(catalog, gated.known, policy) : [],
   };
-  return applyOverrides(report, [...policy.breakGlass, ...(memory?.overrides ?? [])], { catalog, policy });
+  return applyOverrides(report, gated.overrides, { catalog, policy });
 }
 
 /** A slip in `match` would otherwise leave a model undeclared without a word. */
-export function unmatchedDeclarations(source: CatalogSource, known: string[], policy: Policy): Promise<Selector[]> {
+function unmatchedDeclarations(source: CatalogSource, known: string[], policy: Policy): Promise<Selector[]> {
   const reader = new CatalogReader(source);
   return reader.settle(() =>
     policy.models.map(({ match }) => match).filter((match) => !known.some((urn) => selects(reader, match, urn))),

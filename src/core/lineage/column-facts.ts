@@ -2,32 +2,26 @@ import type { Facts } from '../facts/aspects.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import type { Entity } from '../facts/entity.ts';
 import { labelsIn } from '../facts/labels.ts';
+import { cachedOn } from '../support/cache.ts';
 import { gather, getOrCreate, groupBy } from '../support/collections.ts';
 import { PathMatcher, fieldEntityPaths, foldPath } from '../urn/field-path.ts';
 import { type ColumnRef, columnUrn, parseColumnUrn } from '../urn/urn.ts';
 import type { Column } from './columns.ts';
+import { matcherOf } from './dataset-columns.ts';
 import { hasSchema } from './tables.ts';
 
-const schemaPaths = new WeakMap<Entity, ReadonlySet<string>>();
-
 export function schemaPathsOf(table: Entity): ReadonlySet<string> {
-  return getOrCreate(schemaPaths, table, () => new Set(table.facts.schemaMetadata?.map(({ path }) => path)));
+  return matcherOf(table).paths;
 }
 
-const matchers = new WeakMap<Entity, PathMatcher>();
-
-function matcherOf(table: Entity): PathMatcher {
-  return getOrCreate(matchers, table, () => PathMatcher.of(table.facts.schemaMetadata ?? []));
-}
-
-const otherPaths = new WeakMap<Entity, Map<string, string[]>>();
+const otherPathsOf = cachedOn(({ facts }: Entity) => groupBy(facts.otherFieldPaths ?? [], foldPath));
 
 /** The facts of a column's schemaField entities, those under an earlier spelling of its path included. */
 export function fieldEntitiesOf(table: Entity, path: string): Facts[] {
   const { columnFacts } = table;
   if (columnFacts.size === 0) return [];
   const isAnotherColumn = (other: string): boolean => other !== path && schemaPathsOf(table).has(other);
-  const others = getOrCreate(otherPaths, table, () => groupBy(table.facts.otherFieldPaths ?? [], foldPath));
+  const others = otherPathsOf(table);
   // Where two columns differ in case alone, an entity belongs to the one that it matches best.
   const respelled = (others.get(foldPath(path)) ?? []).filter(
     (other) => !schemaPathsOf(table).has(path) || matcherOf(table).match(other).includes(path),
@@ -72,7 +66,9 @@ export class ColumnLabels {
     return getOrCreate(this.#inherited, dataset, () => {
       if (!mayLabelColumns(this.#catalog.entity(dataset))) return new Map();
       const labels = new Map([...this.#directIn(dataset)].map(([path, own]) => [path, [...own]]));
-      for (const path of this.#matcher(dataset).paths) {
+      const { facts, columnFacts } = this.#catalog.entity(dataset);
+      const mayHaveParents = facts.logicalParent !== undefined || columnFacts.size > 0;
+      for (const path of mayHaveParents ? this.#matcher(dataset).paths : []) {
         add(
           labels,
           path,
@@ -131,20 +127,13 @@ export class ColumnLabels {
   }
 }
 
-const mayLabel = new WeakMap<Entity, boolean>();
-
-function mayLabelColumns(table: Entity): boolean {
-  const { facts, columnFacts } = table;
-  return getOrCreate(
-    mayLabel,
-    table,
-    () =>
-      facts.editableSchemaMetadata !== undefined ||
-      facts.logicalParent !== undefined ||
-      columnFacts.size > 0 ||
-      (facts.schemaMetadata?.some(({ labels }) => labels) ?? false),
-  );
-}
+const mayLabelColumns = cachedOn(
+  ({ facts, columnFacts }: Entity) =>
+    facts.editableSchemaMetadata !== undefined ||
+    facts.logicalParent !== undefined ||
+    columnFacts.size > 0 ||
+    (facts.schemaMetadata?.some(({ labels }) => labels) ?? false),
+);
 
 function add(labels: Map<string, string[]>, path: string, more: readonly string[]): void {
   if (more.length > 0) getOrCreate(labels, path, () => []).push(...more);

@@ -193,6 +193,7 @@ export class ColumnWalk {
 
   /** A job with no column lineage may fill any column from its inputs, whatever another writer says about its own. */
   #hasUnmappedWriter(table: Table): boolean {
+    if (this.#tables.writersOf(table).length === 0) return false;
     return getOrCreate(this.#unmappedWriters, table, () => {
       const mapped = gather(table.members, ({ urn }) => [...this.#index.of(urn).mappedFrom])
         .filter((dataset) => this.#tables.has(dataset))

@@ -1,4 +1,6 @@
 import type { Catalog } from '../facts/catalog.ts';
+import type { Entity } from '../facts/entity.ts';
+import { Slot, cachedOn } from '../support/cache.ts';
 import { compareText, gather, getOrCreate, isSameList, reachable } from '../support/collections.ts';
 import { foldPath, toV1Path } from '../urn/field-path.ts';
 import { type ColumnRef, columnUrn } from '../urn/urn.ts';
@@ -16,7 +18,11 @@ export interface Column {
 }
 
 /** The columns that were resolved in a table, by dataset and then by path, for as long as its members' are these. */
-const shared = new WeakMap<Table, { members: DatasetColumns[]; columns: Map<string, Map<string, Column>> }>();
+const shared = new Slot<Table, { members: DatasetColumns[]; columns: Map<string, Map<string, Column>> }>();
+
+const keyPathsOf = cachedOn(
+  ({ facts }: Entity) => new Set(facts.schemaMetadata?.filter(({ isKey }) => isKey).map(({ path }) => path)),
+);
 
 const KEY_NAME = /(^|[._])id$/i;
 
@@ -93,7 +99,8 @@ export class ColumnIndex {
 
   isKey({ name, spellings }: Column): boolean {
     return (
-      KEY_NAME.test(toV1Path(name)) || spellings.some(({ dataset, column }) => this.of(dataset).keyPaths.has(column))
+      KEY_NAME.test(toV1Path(name)) ||
+      spellings.some(({ dataset, column }) => keyPathsOf(this.#catalog.entity(dataset)).has(column))
     );
   }
 

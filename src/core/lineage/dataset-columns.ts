@@ -1,6 +1,7 @@
 import type { Catalog } from '../facts/catalog.ts';
 import type { ColumnLineage, LineageSource } from '../facts/column-lineage.ts';
 import type { Entity } from '../facts/entity.ts';
+import { Slot, cachedOn } from '../support/cache.ts';
 import { compareText, gather, getOrCreate, isSameList } from '../support/collections.ts';
 import { PathMatcher, toV1Path } from '../urn/field-path.ts';
 import { jobLineageInto, ownLineageOf } from './walk.ts';
@@ -10,7 +11,11 @@ interface ColumnSource extends LineageSource {
   field?: string;
 }
 
-const shared = new WeakMap<Entity, DatasetColumns>();
+export const matcherOf = cachedOn(({ facts }: Entity) => PathMatcher.of(facts.schemaMetadata ?? []));
+
+const NO_STRAYS = new PathMatcher([]);
+
+const shared = new Slot<Entity, DatasetColumns>();
 
 /** The columns known under one dataset URN, with the lineage into each. */
 export class DatasetColumns {
@@ -19,10 +24,9 @@ export class DatasetColumns {
   readonly #strays: PathMatcher;
   /** The lists are those of the entries, which many columns may share. */
   readonly #sources = new Map<string, (readonly LineageSource[])[]>();
-  readonly #mappedFields = new Map<string, string[]>();
+  #mappedFields?: Map<string, string[]>;
   /** The datasets that have column lineage into this one. */
   readonly mappedFrom = new Set<string>();
-  readonly keyPaths: ReadonlySet<string>;
 
   readonly #byJobs: readonly ColumnLineage[];
 
@@ -41,13 +45,13 @@ export class DatasetColumns {
     const lineages = [...ownLineageOf(entity), ...byJobs];
     this.#byJobs = byJobs;
 
-    this.#schema = PathMatcher.of(facts.schemaMetadata ?? []);
-    this.keyPaths = new Set(facts.schemaMetadata?.filter(({ isKey }) => isKey).map(({ path }) => path));
+    this.#schema = matcherOf(entity);
     const named = [
       ...gather(lineages, ({ columns }) => columns),
       ...(facts.editableSchemaMetadata ?? []).map(({ path }) => path),
     ];
-    this.#strays = new PathMatcher(named.filter((path) => this.#schema.match(path).length === 0));
+    const strays = named.filter((path) => this.#schema.match(path).length === 0);
+    this.#strays = strays.length > 0 ? new PathMatcher(strays) : NO_STRAYS;
 
     for (const { from, columns, sources } of lineages) {
       for (const table of from) this.mappedFrom.add(table);
@@ -56,7 +60,7 @@ export class DatasetColumns {
     }
     for (const path of this.#sources.keys()) {
       for (const struct of this.#schema.structsAround(path))
-        getOrCreate(this.#mappedFields, struct, () => []).push(path);
+        getOrCreate((this.#mappedFields ??= new Map()), struct, () => []).push(path);
     }
   }
 
@@ -79,7 +83,7 @@ export class DatasetColumns {
 
   /** The fields of a struct that have lineage of their own. */
   mappedFieldsOf(path: string): readonly string[] {
-    return this.#mappedFields.get(path) ?? [];
+    return this.#mappedFields?.get(path) ?? [];
   }
 
   /** A field with no lineage of its own comes from where the nearest struct around it does. */

@@ -2,7 +2,8 @@ import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested, isRemoved } from '../facts/entity.ts';
 import { allUrnsOf } from '../facts/siblings.ts';
 import { nameLookup, partsOfName } from '../facts/table-names.ts';
-import { compareText, gather, getOrCreate, sortedUnique } from '../support/collections.ts';
+import { cachedOn } from '../support/cache.ts';
+import { compareText, gather, sortedUnique } from '../support/collections.ts';
 import { foldPath } from '../urn/field-path.ts';
 import { environmentOf, isDbt, nameOf, platformOf } from '../urn/urn.ts';
 import { trainingTimeOf } from './training-time.ts';
@@ -83,8 +84,4 @@ export class NamedTables {
   }
 }
 
-const foldedPaths = new WeakMap<Entity, ReadonlySet<string>>();
-
-function foldedPathsOf(table: Entity): ReadonlySet<string> {
-  return getOrCreate(foldedPaths, table, () => new Set(table.facts.schemaMetadata?.map(({ path }) => foldPath(path))));
-}
+const foldedPathsOf = cachedOn(({ facts }: Entity) => new Set(facts.schemaMetadata?.map(({ path }) => foldPath(path))));

@@ -1,10 +1,11 @@
-import { isLesserSpelling } from '../facts/case-twins.ts';
+import { hasColumns, isLesserSpelling } from '../facts/case-twins.ts';
 import type { Catalog } from '../facts/catalog.ts';
 import { type Entity, isIngested } from '../facts/entity.ts';
 import { inLowerCase } from '../facts/letter-case.ts';
 import { selects } from '../facts/selector.ts';
 import { siblingsOf } from '../facts/siblings.ts';
-import { compareText, gather, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
+import { Slot, cachedOn } from '../support/cache.ts';
+import { compareText, distinct, gather, getOrCreate, reachable, sortedUnique } from '../support/collections.ts';
 import { isDataset, isDbt, platformOf } from '../urn/urn.ts';
 import type { Walk } from './walk.ts';
 import { inputsCopiedElsewhere } from './writers.ts';
@@ -17,7 +18,7 @@ export interface Table {
   members: Entity[];
 }
 
-const shared = new WeakMap<Entity, Table>();
+const shared = new Slot<Entity, Table>();
 
 /** A walk seen as tables and what feeds them. */
 export class TableGraph {
@@ -25,6 +26,7 @@ export class TableGraph {
   readonly #catalog: Catalog;
   readonly #tables = new Map<string, Table>();
   readonly #siblings = new Map<string, string[]>();
+  readonly #writers = new Map<Table, string[]>();
   readonly #feeders = new Map<Table, Table[]>();
 
   constructor(catalog: Catalog, walk: Walk) {
@@ -70,7 +72,7 @@ export class TableGraph {
 
   /** The entity itself, and the features, jobs and runs between it and the nearest tables upstream. */
   linksFrom(urn: string): string[] {
-    return [...reachable([urn], (each) => this.linksInto(each))];
+    return this.#upstreamsOf(urn).every(isDataset) ? [urn] : [...reachable([urn], (each) => this.linksInto(each))];
   }
 
   /** The features, jobs, runs and models that flow straight into an entity. */
@@ -86,7 +88,7 @@ export class TableGraph {
   /** The nearest tables upstream of an entity, through any jobs and runs. */
   tablesBehind(urn: string): Table[] {
     const datasets = gather(this.linksFrom(urn), (link) => this.datasetsReadBy(link));
-    return [...new Set(datasets.map((dataset) => this.tableOf(dataset)))];
+    return distinct(datasets.map((dataset) => this.tableOf(dataset)));
   }
 
   /** The other tables that flow straight into this one. */
@@ -94,19 +96,20 @@ export class TableGraph {
     return getOrCreate(this.#feeders, table, () => {
       const isOwn = (output: string): boolean => table.members.some(({ urn }) => urn === output);
       const readFor = (link: string): string[] => {
+        if (isDataset(link)) return this.datasetsReadBy(link);
         const task = this.#catalog.entity(link).facts.dataProcessInstanceRelationships ?? link;
         const elsewhere = this.has(task) ? inputsCopiedElsewhere(this.#catalog.entity(task), isOwn) : [];
         const read = this.datasetsReadBy(link);
         return elsewhere.length > 0 ? read.filter((dataset) => !elsewhere.includes(dataset)) : read;
       };
       const datasets = gather(table.members, ({ urn }) => gather(this.linksFrom(urn), readFor));
-      return [...new Set(datasets.map((dataset) => this.tableOf(dataset)))].filter((feeder) => feeder !== table);
+      return distinct(datasets.map((dataset) => this.tableOf(dataset))).filter((feeder) => feeder !== table);
     });
   }
 
   /** The jobs and runs that write a table. */
   writersOf(table: Table): string[] {
-    return [...new Set(gather(table.members, ({ urn }) => this.linksInto(urn)))];
+    return getOrCreate(this.#writers, table, () => distinct(gather(table.members, ({ urn }) => this.linksInto(urn))));
   }
 
   /** The datasets of other tables that one URN of a table is a COPY of. */
@@ -139,6 +142,7 @@ export class TableGraph {
 
   /** The URNs of a table that nothing describes. An alias or another spelling is only a name, and needs no description of its own. */
   neverIngestedIn({ members }: Table): string[] {
+    if (members.every(isIngested)) return [];
     const absent = members.filter((member) => !isIngested(member));
     const isOnlyAName = (member: Entity): boolean => this.#isAlias(member.urn) || isLesserSpelling(member, members);
     const missing = absent.length === members.length ? absent.slice(0, 1) : absent.filter((each) => !isOnlyAName(each));
@@ -196,7 +200,7 @@ export class TableGraph {
 }
 
 /** A view, a dbt model, a logged input or its own upstream comes from something, whether or not lineage says from what. */
-export function isDerived(table: Table): boolean {
+export const isDerived = cachedOn((table: Table): boolean => {
   if (table.platform === 'mlflow') return true;
   return table.members.some(({ urn, facts }) => {
     if (facts.upstreamLineage?.upstreams.some((upstream) => inLowerCase(upstream) === inLowerCase(urn))) return true;
@@ -206,8 +210,8 @@ export function isDerived(table: Table): boolean {
       facts.viewProperties || kinds.some((kind) => /\bview\b/.test(kind) || (isDbt(urn) && /model|snapshot/.test(kind)))
     );
   });
-}
+});
 
 export function hasSchema(table: Table): boolean {
-  return table.members.some(({ facts }) => (facts.schemaMetadata?.length ?? 0) > 0);
+  return table.members.some(hasColumns);
 }

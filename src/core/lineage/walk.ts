@@ -39,7 +39,7 @@ export async function walkUpstream(
   relink: Relink,
   { maxDepth, maxEntities, sources = [] }: WalkLimits,
 ): Promise<Walk> {
-  const upstreams = new Map<string, string[]>();
+  const upstreams = new Map<string, readonly string[]>();
   const towardsModel = new Map<string, string>();
   const isReached = (urn: string): boolean => urn === model || towardsModel.has(urn);
   const cut = new Set<string>();
@@ -48,13 +48,14 @@ export async function walkUpstream(
     const edges = await reader.settle(() => level.map((urn) => [urn, relink(urn, upstreamsOf(reader, urn))] as const));
     level = [];
     for (const [urn, neighbours] of edges) {
-      for (const neighbour of neighbours.filter((each) => !isReached(each))) {
+      for (const neighbour of neighbours) {
+        if (isReached(neighbour)) continue;
         if (depth < maxDepth && towardsModel.size < maxEntities) {
           towardsModel.set(neighbour, urn);
           level.push(neighbour);
         } else cut.add(urn);
       }
-      upstreams.set(urn, neighbours.filter(isReached));
+      upstreams.set(urn, cut.has(urn) ? neighbours.filter(isReached) : neighbours);
     }
   }
   return { model, upstreams, towardsModel, cut, sources };

@@ -1,7 +1,8 @@
 import type { Catalog } from '../facts/catalog.ts';
-import { selectorTest } from '../facts/selector.ts';
+import { type Selector, selectorTest } from '../facts/selector.ts';
 import { siblingsOf } from '../facts/siblings.ts';
 import type { Rule, Severity } from '../rules/rule.ts';
+import { cachedOn } from '../support/cache.ts';
 import { getOrCreate } from '../support/collections.ts';
 import { tableOrSelf } from '../urn/urn.ts';
 import { merge } from './merge.ts';
@@ -18,8 +19,9 @@ export class RuleSettings {
   readonly #forAssets: RuleOverride[];
 
   constructor(catalog: Catalog, model: string, rule: Rule, policy: Policy) {
-    const { overrides = [], ...own } = policy.rules[rule.id] ?? {};
-    const selectsModel = selectorTest(catalog, model);
+    const { overrides, own } = settingsByRule(policy).get(rule.id) ?? ownSettings(policy, rule.id);
+    let test: ((wanted: Selector) => boolean) | undefined;
+    const selectsModel = (wanted: Selector): boolean => (test ??= selectorTest(catalog, model))(wanted);
     const relevant = overrides.filter((override) => !override.model || selectsModel(override.model));
     const forModel = relevant
       .filter(({ match }) => !match || selectsModel(match))
@@ -33,7 +35,7 @@ export class RuleSettings {
     this.#model = model;
     this.#rule = rule;
     this.#forAssets = relevant.filter(({ match }) => match);
-    this.options = firstWins([...forModel, own, { required: policy.requireAllRules || undefined }]);
+    this.options = forModel.length > 0 ? firstWins([...forModel, own]) : own;
   }
 
   get isEnabled(): boolean {
@@ -66,4 +68,13 @@ export class RuleSettings {
 
 function firstWins(layers: readonly Settings[]): Settings {
   return layers.reduceRight((below, layer) => merge(below, layer), {});
+}
+
+const settingsByRule = cachedOn(
+  (policy: Policy) => new Map(policy.ruleSet.map(({ id }) => [id, ownSettings(policy, id)])),
+);
+
+function ownSettings({ rules, requireAllRules }: Policy, rule: string): { overrides: RuleOverride[]; own: Settings } {
+  const { overrides = [], ...own } = rules[rule] ?? {};
+  return { overrides, own: firstWins([own, { required: requireAllRules || undefined }]) };
 }

@@ -76,6 +76,10 @@ export function greatest(numbers: readonly (number | undefined)[]): number | und
   return numbers.reduce((found, each) => (each === undefined ? found : Math.max(found ?? each, each)), undefined);
 }
 
+export function distinct<T>(items: T[]): T[] {
+  return items.length < 2 ? items : [...new Set(items)];
+}
+
 /** The first item with each key, in their order. */
 export function distinctBy<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
   return items.length < 2 ? [...items] : [...groupBy(items, keyOf).values()].map(([first]) => first);

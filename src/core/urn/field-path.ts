@@ -28,11 +28,11 @@ export class PathMatcher {
   #depths?: Set<number>;
   #fields?: Map<string, string[]>;
   /** The columns whose type can hold no fields. */
-  readonly #plain: ReadonlySet<string>;
+  readonly #plain?: ReadonlySet<string>;
 
-  constructor(paths: Iterable<string>, plain: Iterable<string> = []) {
+  constructor(paths: Iterable<string>, plain?: Iterable<string>) {
     this.paths = new Set(paths);
-    this.#plain = new Set(plain);
+    this.#plain = plain && new Set(plain);
   }
 
   /** For a schema, whose types tell a struct from a plain column that shares the start of another's name. */
@@ -70,7 +70,7 @@ export class PathMatcher {
     return parts
       .slice(1)
       .flatMap((_, i) => (depths.has(i + 1) ? this.match(parts.slice(0, i + 1).join('.')) : []))
-      .filter((outer) => !this.#plain.has(outer));
+      .filter((outer) => !this.#plain?.has(outer));
   }
 
   /** The fields that a struct holds, at any depth. */

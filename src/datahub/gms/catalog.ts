@@ -1,11 +1,12 @@
 import DataLoader from 'dataloader';
-import { REVERSE_EDGE_ASPECTS, keyAspectOf } from '../../core/facts/aspects.ts';
+import { type Facts, REVERSE_EDGE_ASPECTS } from '../../core/facts/aspects.ts';
 import { type Baselines, type DatedSchema, shapesOf } from '../../core/facts/baselines.ts';
 import type { CatalogSource } from '../../core/facts/catalog.ts';
 import { CLASSIFICATION, LABEL_DEFINITIONS } from '../../core/facts/classification.ts';
 import type { Edge, Entity } from '../../core/facts/entity.ts';
 import { FactStore } from '../../core/facts/fact-store.ts';
 import { isLookup, parseLookup } from '../../core/facts/lookups.ts';
+import { ownSlot } from '../../core/facts/own-facts.ts';
 import { holderOfPoints } from '../../core/facts/points.ts';
 import type { Projection } from '../../core/facts/project.ts';
 import type { Hidden } from '../../core/gate/hidden.ts';
@@ -17,7 +18,7 @@ import { sourcesLostByErasure } from './erased-links.ts';
 import { formerLineage } from './former-lineage.ts';
 import { assumedEdge, sourcesOf } from './graph-links.ts';
 import { GmsError } from './http.ts';
-import { fetchAllPoints } from './points.ts';
+import { fetchPointsOf } from './points.ts';
 import { bisect, isForbidden } from './refusals.ts';
 import { factsOf, fetchSnapshots, forbiddenFact } from './snapshots.ts';
 
@@ -26,6 +27,8 @@ import { factsOf, fetchSnapshots, forbiddenFact } from './snapshots.ts';
  * erasing a table takes its assertions' edges, which do not return with it.
  */
 const LISTED_TYPES = ['mlFeatureTable', 'dataJob', 'incident', 'assertion'];
+/** These have one small aspect each and can be very many, so they are read in the largest pages that GMS gives by default. */
+const PAGE_SIZES: Partial<Record<string, number>> = { incident: 5000, assertion: 5000 };
 /** These point only at their own kind, so they are listed once one is asked for. */
 const DEPLOYMENTS = 'mlModelDeployment';
 
@@ -86,6 +89,11 @@ export class GmsCatalog implements CatalogSource {
     return this.#store.models();
   }
 
+  /** What an installation with this prefix has written on a model that has been loaded. */
+  ownProperties(model: string): NonNullable<Facts['structuredProperties']> {
+    return (this.#store.factIn(model, ownSlot('structuredProperties')) as Facts['structuredProperties']) ?? [];
+  }
+
   /** What the listings so far could not show. */
   hidden(): Hidden[] {
     return this.#gms.hidden;
@@ -110,11 +118,9 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async #fetchPoints(urn: string): Promise<null> {
-    const key = new Map([[keyAspectOf(entityTypeOf(urn)), { value: {} }]]);
     try {
       await this.#snapshots.load(urn);
-      for (const point of await fetchAllPoints(this.#gms, { urn, aspects: key }, this.#projection))
-        this.#store.put(point);
+      for (const point of await fetchPointsOf(this.#gms, urn, this.#projection)) this.#store.put(point);
       this.#store.put({ holder: urn, slot: 'partialPoints', fact: undefined, edges: [] });
     } catch (error) {
       if (!isForbidden(error)) throw error;
@@ -152,7 +158,11 @@ export class GmsCatalog implements CatalogSource {
   }
 
   async #readListing(type: string): Promise<void> {
-    for await (const { entities, isIncomplete } of this.#gms.list(type, REVERSE_EDGE_ASPECTS[type] ?? '')) {
+    for await (const { entities, isIncomplete } of this.#gms.list(
+      type,
+      REVERSE_EDGE_ASPECTS[type] ?? '',
+      PAGE_SIZES[type],
+    )) {
       const facts = entities.flatMap((entity) => factsOf(entity, this.#projection));
       for (const update of [...facts, ...(await formerLineage(this.#gms, facts, this.#projection))])
         this.#store.put(update);

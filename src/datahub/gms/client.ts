@@ -168,11 +168,11 @@ export class Gms {
   }
 
   /** Every entity of a type, soft-deleted ones too. Pages may repeat an entity. It goes on past forbidden ones. */
-  list(type: string, aspect: string): AsyncGenerator<EntityPage> {
+  list(type: string, aspect: string, pageSize = PAGE_SIZE): AsyncGenerator<EntityPage> {
     const aspects = [keyAspectOf(type), aspect];
     this.#hidden.delete(type);
     // Search shows only the latest version of a model, which need not be the one that is serving.
-    return type === 'mlModel' ? this.#listStored(type, aspects) : this.#scroll(type, aspects);
+    return type === 'mlModel' ? this.#listStored(type, aspects) : this.#scroll(type, aspects, pageSize);
   }
 
   /**
@@ -317,9 +317,9 @@ export class Gms {
   }
 
   /** From the search index, which lags. A short or empty page is not the end; only a missing `scrollId` is. */
-  async *#scroll(type: string, aspects: readonly string[]): AsyncGenerator<EntityPage> {
+  async *#scroll(type: string, aspects: readonly string[], pageSize: number): AsyncGenerator<EntityPage> {
     const query = new URLSearchParams({
-      count: `${PAGE_SIZE}`,
+      count: `${pageSize}`,
       systemMetadata: 'true',
       includeSoftDelete: 'true',
       skipCache: 'true',

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import type { z } from 'zod';
 import { isRecord } from '../../core/support/collections.ts';
 import { SetupError, reasonOf, withoutCredentials } from '../../core/support/errors.ts';
 import { quoteOf } from '../../core/support/secrets.ts';
 import { parseJson } from '../../core/support/text.ts';
-import { type HttpAnswer, requestText } from '../../util/http-request.ts';
+import type { HttpAnswer } from '../../util/http-request.ts';
 import { Throttle } from './throttle.ts';
 
 export interface GmsSettings {
@@ -14,7 +15,7 @@ export interface GmsSettings {
 }
 
 const TIMEOUT_MS = 30_000;
-const RETRY_DELAYS_MS = [200, 1000];
+const RETRIES = { retries: 2, minTimeout: 200, factor: 5 };
 const MAX_RETRY_AFTER_MS = 90_000;
 
 export class GmsError extends SetupError {
@@ -66,16 +67,17 @@ export class GmsHttp {
   }
 
   /** Tried again briefly when the failure may pass. */
-  async read(path: string, body?: unknown, mayPass: (error: GmsError) => boolean = () => true): Promise<unknown> {
-    for (const delay of RETRY_DELAYS_MS) {
-      try {
-        return await this.send(path, body);
-      } catch (error) {
-        if (!(error instanceof GmsError) || !error.isTransient || !mayPass(error)) throw error;
-        await sleep(Math.max(delay, error.retryAfterMs), undefined, { signal: this.#signal });
-      }
-    }
-    return this.send(path, body);
+  read(path: string, body?: unknown, mayPass: (error: GmsError) => boolean = () => true): Promise<unknown> {
+    const signal = this.#signal;
+    return pRetry(() => this.send(path, body), {
+      ...RETRIES,
+      signal,
+      async shouldRetry({ error }) {
+        if (!(error instanceof GmsError) || !error.isTransient || !mayPass(error)) return false;
+        if (error.retryAfterMs > 0) await sleep(error.retryAfterMs, undefined, { signal });
+        return true;
+      },
+    });
   }
 
   async readAs<T>(schema: z.ZodType<T>, path: string, body?: unknown): Promise<T> {
@@ -104,6 +106,8 @@ export class GmsHttp {
 
   async #fetch(path: string, body: unknown): Promise<HttpAnswer> {
     const { url, token } = this.#settings;
+    // Loaded only now, so that a check of files does not pay for an HTTP client.
+    const { requestText } = await import('../../util/http-request.ts');
     // Not `AbortSignal.any`, which on Node 20 leaks into the long-lived signal and can lose its timeout.
     const request = new AbortController();
     const abort = (): void => request.abort(new Error('stopping'));

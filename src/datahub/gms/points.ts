@@ -35,6 +35,11 @@ export async function fetchAllPoints(gms: Gms, entity: StoredEntity, projection:
   return (await Promise.all([fetchPoints(gms, entity, projection), fetchLastBuild(gms, entity, projection)])).flat();
 }
 
+/** The same for an entity that is known to exist. */
+export function fetchPointsOf(gms: Gms, urn: string, projection: Projection): Promise<FactUpdate[]> {
+  return fetchAllPoints(gms, { urn, aspects: new Map([[keyAspectOf(entityTypeOf(urn)), { value: {} }]]) }, projection);
+}
+
 async function fetchPoints(gms: Gms, entity: StoredEntity, projection: Projection): Promise<FactUpdate[]> {
   // A batch leaves the aspect out if the index fails, as if there were no point. Only the aspect's own route tells which.
   const series = timeseriesOf(entity, projection);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { TokenBucket } from 'limiter';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { getOrCreate } from '../../core/support/collections.ts';
 
@@ -13,14 +14,14 @@ const throttles = new Map<string, Throttle>();
 /** Paces all that one process asks of one server. */
 export class Throttle {
   readonly #lanes = new Map<string, LimitFunction>();
-  #perSecond = USUAL_REQUESTS_PER_SECOND;
-  /** When the requests let through so far will have been earned. On the monotonic clock, like the next. */
-  #earnedAt = -Infinity;
+  #bucket = bucketOf(USUAL_REQUESTS_PER_SECOND);
+  /** On the monotonic clock. */
   readonly #heldUntil = { all: -Infinity, writes: -Infinity };
 
   static of(address: string, perSecond?: number): Throttle {
     const throttle = getOrCreate(throttles, address, () => new Throttle());
-    throttle.#perSecond = perSecond ?? throttle.#perSecond;
+    if (perSecond !== undefined && perSecond !== throttle.#bucket.tokensPerInterval)
+      throttle.#bucket = bucketOf(perSecond);
     return throttle;
   }
 
@@ -29,7 +30,8 @@ export class Throttle {
     const lane = getOrCreate(this.#lanes, kind, () => pLimit(CONCURRENT_OF_A_KIND));
     return lane(async () => {
       signal?.throwIfAborted();
-      for (let wait = Math.max(this.#takeTurn(), this.#heldFor(kind)); wait > 0; wait = this.#heldFor(kind))
+      await this.#bucket.removeTokens(1);
+      for (let wait = this.#heldFor(kind); wait > 0; wait = this.#heldFor(kind))
         await sleep(wait, undefined, { signal });
       return request();
     });
@@ -45,11 +47,11 @@ export class Throttle {
     const { all, writes } = this.#heldUntil;
     return (WRITES.includes(kind) ? Math.max(all, writes) : all) - performance.now();
   }
+}
 
-  /** Returns how long to wait for it. */
-  #takeTurn(): number {
-    const now = performance.now();
-    this.#earnedAt = Math.max(this.#earnedAt, now - BURST_SECONDS * 1000) + 1000 / this.#perSecond;
-    return this.#earnedAt - now;
-  }
+function bucketOf(perSecond: number): TokenBucket {
+  const bucketSize = Math.max(perSecond * BURST_SECONDS, 1);
+  return Object.assign(new TokenBucket({ bucketSize, tokensPerInterval: perSecond, interval: 'second' }), {
+    content: bucketSize,
+  });
 }

@@ -1,31 +1,18 @@
+import { RateLimiterMemory, RateLimiterRes } from 'rate-limiter-flexible';
 import { HttpError } from './http-error.ts';
 
-const MINUTE = 60_000;
-
-/** Counts each client's requests, and forgets them all once a minute. It keeps no timer. */
-export class RateLimit {
-  readonly #perMinute: number;
-  readonly #counts = new Map<string, number>();
-  #endsAt = 0;
-
-  constructor(perMinute: number) {
-    this.#perMinute = perMinute;
-  }
-
-  /** Throws once the client has had its share. */
-  count(client: string, now = Date.now()): void {
-    if (now >= this.#endsAt) {
-      this.#counts.clear();
-      this.#endsAt = now + MINUTE;
-    }
-    const count = (this.#counts.get(client) ?? 0) + 1;
-    this.#counts.set(client, count);
-    if (count <= this.#perMinute) return;
-    const seconds = Math.ceil((this.#endsAt - now) / 1000);
-    throw new HttpError(
-      429,
-      `The API takes ${this.#perMinute} requests a minute from one address; wait ${seconds} s, or raise server.requestsPerMinute.`,
-      { 'Retry-After': `${seconds}` },
-    );
-  }
+/** Gives a function that counts a client's request, and rejects once that client has had its share of the minute. */
+export function rateLimit(perMinute: number): (client: string) => Promise<void> {
+  const limiter = new RateLimiterMemory({ points: perMinute, duration: 60 });
+  return async (client) => {
+    await limiter.consume(client).catch((refusal: unknown) => {
+      if (!(refusal instanceof RateLimiterRes)) throw refusal;
+      const seconds = Math.ceil(refusal.msBeforeNext / 1000);
+      throw new HttpError(
+        429,
+        `The API takes ${perMinute} requests a minute from one address; wait ${seconds} s, or raise server.requestsPerMinute.`,
+        { 'Retry-After': `${seconds}` },
+      );
+    });
+  };
 }

@@ -26,7 +26,7 @@ export function judgeHere(options: CatalogOptions, warn: (message: string) => vo
     open,
     async check(names) {
       const opened = await open();
-      return withWatcherVerdicts(await checkModels({ ...opened, names, all: names.length === 0 }), opened, warn);
+      return withWatcherVerdicts(await checkModels({ ...opened, names, all: names.length === 0 }), opened);
     },
     async version(name) {
       const opened = await open();

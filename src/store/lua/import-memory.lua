@@ -21,7 +21,8 @@ function merge.schema(record)
   if redis.call('HEXISTS', key, record.times) == 1 then
     return false
   end
-  redis.call('HSET', key, record.digest, record.columns, record.times, record.digest)
+  redis.call('HSET', prefix .. 'schema-columns', record.digest, record.columns)
+  redis.call('HSET', key, record.times, record.digest)
   regate_readers(record.urn)
   return true
 end

@@ -6,15 +6,10 @@
 -- [slot, fact, recordedAt]..., reverse edges, [from, until, since, columns]...], or nothing if it is not loaded. The last
 -- are its schema baselines, with null for columns that are those of its schema now.
 local function baselines_of(urn, schema)
-  local fields, by_digest, baselines = redis.call('HGETALL', prefix .. 'schemas:' .. urn), {}, {}
+  local fields, baselines = redis.call('HGETALL', prefix .. 'schemas:' .. urn), {}
   for i = 1, #fields, 2 do
-    by_digest[fields[i]] = fields[i + 1]
-  end
-  for i = 1, #fields, 2 do
-    local columns = by_digest[fields[i + 1]]
-    if columns then
-      baselines[#baselines + 1] = '[' .. string.gsub(fields[i], ' ', ',') .. ',' .. (columns == schema and 'null' or columns) .. ']'
-    end
+    local columns = redis.call('HGET', prefix .. 'schema-columns', fields[i + 1])
+    baselines[#baselines + 1] = '[' .. string.gsub(fields[i], ' ', ',') .. ',' .. (columns == schema and 'null' or columns) .. ']'
   end
   return baselines
 end

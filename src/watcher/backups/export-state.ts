@@ -3,9 +3,8 @@ import { chunks } from '../../core/support/collections.ts';
 import { toPairs } from '../../store/encoding.ts';
 import { readGrants, readRevocations } from '../../store/grants.ts';
 import { type LogName, logPages } from '../../store/logs.ts';
-import { baselineHashes, tablesThatHadUpstreams } from '../../store/memory.ts';
+import { allDeploymentBaselines, allSchemaBaselines, tablesThatHadUpstreams } from '../../store/memory.ts';
 import type { State } from '../../store/state.ts';
-import { deploymentBaselinesIn, schemaBaselinesIn } from '../../store/stored-baselines.ts';
 import type { KeptWaiver } from '../../store/stored-waivers.ts';
 import type { StateRecord } from './format.ts';
 
@@ -13,16 +12,8 @@ const PAGE_SIZE = 200;
 
 /** What DataHub cannot give back, a page at a time. Beside a running watcher, it holds all that was there at the start. */
 export async function* exportRecords(state: State): AsyncGenerator<StateRecord[]> {
-  for await (const hashes of baselineHashes(state, 'schemas')) {
-    yield hashes.flatMap(([dataset, fields]) =>
-      schemaBaselinesIn(fields).map((baseline): StateRecord => ({ type: 'schema', dataset, ...baseline })),
-    );
-  }
-  for await (const hashes of baselineHashes(state, 'deployments')) {
-    yield hashes.flatMap(([model, fields]) =>
-      deploymentBaselinesIn(fields).map((each): StateRecord => ({ type: 'deployment', model, ...each })),
-    );
-  }
+  for await (const some of allSchemaBaselines(state)) yield some.map((each) => ({ type: 'schema', ...each }));
+  for await (const some of allDeploymentBaselines(state)) yield some.map((each) => ({ type: 'deployment', ...each }));
   const datasets = await tablesThatHadUpstreams(state);
   for (const some of chunks(datasets, PAGE_SIZE)) yield some.map((dataset) => ({ type: 'had-upstreams', dataset }));
 

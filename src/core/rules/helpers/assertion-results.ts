@@ -48,6 +48,7 @@ interface Judgement {
 }
 
 export function assertionsOf(catalog: Catalog, table: Table): Entity[] {
+  if (table.members.every(({ incoming }) => !incoming.assertions)) return [];
   return gather(table.members, ({ incoming }) => incoming.assertions ?? [])
     .map((urn) => catalog.entity(urn))
     .filter((assertion) => !isRemoved(assertion))
@@ -61,6 +62,7 @@ export function judgeAssertions(
   assertions: readonly Entity[],
   { noun, repair }: { noun: string; repair: string },
 ): Judgement {
+  if (assertions.length === 0) return { failures: [], gaps: [], awaits: [] };
   const open = gather(assertions, currentResultsOf).filter(({ outcome }) => outcome !== 'SUCCESS');
   const failed = open.filter(({ outcome }) => outcome !== 'ERROR');
   const witnesses = failed.some(isFromDbt) ? dbtWitnessesOf(catalog, lineage, table) : [];

@@ -4,7 +4,8 @@ import type { ColumnFact } from '../../facts/table-facts.ts';
 import type { Column } from '../../lineage/columns.ts';
 import { isKnown } from '../../lineage/inputs.ts';
 import { hasSchema } from '../../lineage/tables.ts';
-import { gather, getOrCreate, groupBy, reachable } from '../../support/collections.ts';
+import { cachedOn } from '../../support/cache.ts';
+import { gather, groupBy, reachable } from '../../support/collections.ts';
 import { foldPath, toV1Path } from '../../urn/field-path.ts';
 import { shortName } from '../../urn/urn.ts';
 import type { RuleContext, RuleFinding } from '../rule.ts';
@@ -57,38 +58,38 @@ export function suspectedFindings(
   });
 }
 
-const clues = new WeakMap<Column, Clue | undefined>();
-
 /** Every model that reads a column asks this. */
-function clueOf(column: Column): Clue | undefined {
-  return getOrCreate(clues, column, () => {
-    const { table, spellings, name } = column;
-    if (!hasSchema(table)) return isPersonalColumnName(leafOf(name)) ? 'name' : undefined;
-    return gather(table.members, (member) =>
-      gather(spellings, ({ dataset, column: path }) => (dataset === member.urn ? (clueIn(member, path) ?? []) : [])),
-    )[0];
-  });
-}
+const clueOf = cachedOn(({ table, spellings, name }: Column): Clue | null => {
+  if (!hasSchema(table)) return isPersonalColumnName(leafOf(name)) ? 'name' : null;
+  const clues = gather(table.members, (member) =>
+    gather(spellings, ({ dataset, column: path }) => (dataset === member.urn ? (clueIn(member, path) ?? []) : [])),
+  );
+  return clues[0] ?? null;
+});
 
-const cluesByTable = new WeakMap<Entity, { columns: Map<string, ColumnFact[]>; edited: Set<string> }>();
+const columnsByPath = cachedOn(({ facts }: Entity) => groupBy(facts.schemaMetadata ?? [], ({ path }) => path));
+
+/** The edited ones are folded, since a description that was written in the UI may spell its column's path otherwise. */
+const describedAsPersonal = cachedOn(({ facts: { schemaMetadata = [], editableSchemaMetadata = [] } }: Entity) => {
+  const pathsIn = (columns: ColumnFact[]): string[] =>
+    columns.filter((each) => each.isDescribedAsPersonal).map(({ path }) => path);
+  return { ingested: pathsIn(schemaMetadata), edited: pathsIn(editableSchemaMetadata).map(foldPath) };
+});
 
 function clueIn(table: Entity, path: string): Clue | undefined {
-  const { columns, edited } = getOrCreate(cluesByTable, table, () => {
-    const { schemaMetadata = [], editableSchemaMetadata = [] } = table.facts;
-    const personal = editableSchemaMetadata.filter(({ isDescribedAsPersonal }) => isDescribedAsPersonal);
-    return {
-      columns: groupBy(schemaMetadata, (each) => each.path),
-      edited: new Set(personal.map((each) => foldPath(each.path))),
-    };
-  });
-  const alike = columns.get(path) ?? [];
-  if (alike.some(({ type }) => type !== 'boolean') && isPersonalColumnName(leafOf(path))) return 'name';
-  const isDescribed =
-    alike.some(({ isDescribedAsPersonal }) => isDescribedAsPersonal) ||
-    (alike.length > 0 && edited.has(foldPath(path)));
+  if (
+    isPersonalColumnName(leafOf(path)) &&
+    columnsByPath(table)
+      .get(path)
+      ?.some(({ type }) => type !== 'boolean')
+  )
+    return 'name';
+  const { ingested, edited } = describedAsPersonal(table);
+  const isDescribed = ingested.includes(path) || (edited.includes(foldPath(path)) && columnsByPath(table).has(path));
   return isDescribed ? 'description' : undefined;
 }
 
 function leafOf(path: string): string {
-  return toV1Path(path).split('.').at(-1) ?? '';
+  const plain = toV1Path(path);
+  return plain.slice(plain.lastIndexOf('.') + 1);
 }

@@ -1,14 +1,10 @@
 import { z } from 'zod';
 import { checkReport, modelName } from '../../../commands/api/shapes.ts';
-import { unmatchedDeclarations } from '../../../core/gate/check-models.ts';
-import { missingLinks } from '../../../core/gate/coverage.ts';
+import { reportOn } from '../../../core/gate/check-models.ts';
 import { evaluateModel } from '../../../core/gate/evaluate.ts';
 import { findAllModels } from '../../../core/gate/find-model.ts';
-import { withoutHiddenWaivers } from '../../../core/gate/hidden-waivers.ts';
 import { citeHidden } from '../../../core/gate/hidden.ts';
-import { applyOverrides } from '../../../core/gate/overrides.ts';
-import { type ModelReport, worstVerdict } from '../../../core/gate/report.ts';
-import { reviewWaivers } from '../../../core/gate/waiver-review.ts';
+import type { ModelReport } from '../../../core/gate/report.ts';
 import { chunks, compareText } from '../../../core/support/collections.ts';
 import { SetupError } from '../../../core/support/errors.ts';
 import { mapping } from '../../../core/support/schemas.ts';
@@ -63,29 +59,12 @@ export const checkModels = defineRoute({
     };
     const models = await inTurnIfLarge(gather);
     const hidden = citeHidden(await readHidden(state), all);
-    const isShort = hidden.some(({ required }) => required);
-    if (models.length === 0 && !isShort)
+    if (models.length === 0 && !hidden.some(({ required }) => required))
       throw new SetupError("There is no model in the scope of the watcher's policy.");
 
-    const review = reviewWaivers(policy.waivers, now, all && !isShort ? models : undefined);
-    const report = {
-      schemaVersion: 1 as const,
-      source: 'watcher' as const,
-      checkedAt: new Date(now).toISOString(),
-      baselinesConsulted: true,
-      policyHash,
-      failOn: policy.failOn,
-      verdict: worstVerdict(models, hidden),
-      models,
-      hidden,
-      coverage: missingLinks(models),
-      waivers:
-        review.unused.length > 0
-          ? await view.inTurn(signal, () => withoutHiddenWaivers(review, { ...gating, models, now }))
-          : review,
-      unmatchedDeclarations: all && !isShort ? await unmatchedDeclarations(catalog, known, policy) : [],
-      watcher: { ...watcher, withheld: await view.withheld() },
-    };
-    return applyOverrides(report, [...policy.breakGlass, ...(await storedOverrides(state))], gating);
+    const overrides = [...policy.breakGlass, ...(await storedOverrides(state))];
+    const gated = { ...gating, policyHash, known, models, hidden, all, now, overrides, ownWaivers: policy.waivers };
+    const report = await inTurnIfLarge(() => reportOn({ ...gated, source: 'watcher', baselinesConsulted: true }));
+    return { ...report, watcher: { ...watcher, withheld: await view.withheld() } };
   },
 });

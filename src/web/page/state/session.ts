@@ -1,16 +1,27 @@
+import { QueryClient } from '@tanstack/preact-query';
 import { createContext } from 'preact';
-import { useCallback, useContext, useEffect, useState } from 'preact/hooks';
+import { useCallback, useContext, useEffect, useMemo, useState } from 'preact/hooks';
 import type { Api } from './api.ts';
 import { type LiveState, followWatcher } from './live.ts';
 
 export interface Session {
   api: Api;
+  queries: QueryClient;
   live: LiveState;
   /** Something on show was read before the present stream opened. */
   isCatchingUp: boolean;
   /** Says that of one answer, until what it returns is called. */
   noteCatchingUp: () => () => void;
 }
+
+/** The stream of diffs says when to ask again, and an answer that is no longer on show must not come back as if it were current. */
+const QUERIES = {
+  staleTime: Infinity,
+  gcTime: 0,
+  retry: false,
+  structuralSharing: false,
+  networkMode: 'always',
+} as const;
 
 export const SessionContext = createContext<Session | undefined>(undefined);
 
@@ -26,7 +37,8 @@ export function useNewSession(api: Api): Session {
     setOldAnswers((count) => count + 1);
     return () => setOldAnswers((count) => count - 1);
   }, []);
-  return { api, live: useLive(api), isCatchingUp: oldAnswers > 0, noteCatchingUp };
+  const queries = useMemo(() => new QueryClient({ defaultOptions: { queries: QUERIES } }), [api]);
+  return { api, queries, live: useLive(api), isCatchingUp: oldAnswers > 0, noteCatchingUp };
 }
 
 /** A hidden tab lets go of the stream, since a browser allows one host only six connections. */

@@ -1,4 +1,5 @@
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { keepPreviousData, useQuery } from '@tanstack/preact-query';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import type { ApiError } from './api.ts';
 import { useSession } from './session.ts';
 
@@ -29,68 +30,47 @@ interface Heard<T> {
   /** Those under which `value` was asked for. */
   connection: number;
   version?: string;
-  value?: T;
-  error?: ApiError;
+  value: T;
 }
 
 /** What the API answers at a path, kept up to date with one request at a time. */
 export function useAnswer<T>(path: string | undefined, asking: Asking = {}): Answer<T> {
   const { topic = path, version, retries = true, restMs = 0 } = asking;
-  const { api, live, noteCatchingUp } = useSession();
-  const [last, setLast] = useState<Heard<T>>({ connection: live.connection });
-  const [tries, setTries] = useState(0);
-  const askAgain = useRef<() => void>(undefined);
-  const present = useRef({ path, version, connection: live.connection });
-  present.current = { path, version, connection: live.connection };
+  const { api, queries, live, noteCatchingUp } = useSession();
+  const { connection, revision } = live;
+  const asked = useRef({ version, revision });
+  const { data, error, isFetching, isPlaceholderData, dataUpdatedAt, errorUpdatedAt, refetch } = useQuery<
+    Heard<T>,
+    ApiError
+  >(
+    {
+      queryKey: [topic],
+      enabled: path !== undefined,
+      placeholderData: keepPreviousData,
+      async queryFn({ signal }) {
+        asked.current = { version, revision };
+        return { topic, connection, version, value: await api.get<T>(path ?? '', signal) };
+      },
+    },
+    queries,
+  );
 
-  // Before the last effect, so that a new topic is not asked about twice.
-  useEffect(() => askAgain.current?.(), [version ?? live.revision]);
+  const hasMoved = revision !== asked.current.revision;
+  const isOwed =
+    version === undefined ? hasMoved : version !== asked.current.version || (error !== null && retries && hasMoved);
   useEffect(() => {
-    if (last.error && version !== undefined && retries) askAgain.current?.();
-  }, [live.revision]);
+    if (!isOwed || isFetching || path === undefined) return undefined;
+    const timer = setTimeout(() => void refetch(), Math.max(dataUpdatedAt, errorUpdatedAt) + restMs - Date.now());
+    return () => clearTimeout(timer);
+  }, [isOwed, isFetching, dataUpdatedAt, errorUpdatedAt, path === undefined]);
 
+  const heard = error?.status === 404 ? undefined : data;
   // A version comes from another answer, which vouches for this one unless it has changed.
-  const isVouchedFor = version !== undefined && version === last.version;
-  const isOld = path !== undefined && !isVouchedFor && last.connection !== live.connection;
+  const isVouchedFor = version !== undefined && version === heard?.version;
+  const isOld = path !== undefined && heard !== undefined && !isVouchedFor && heard.connection !== connection;
   useLayoutEffect(() => (isOld ? noteCatchingUp() : undefined), [isOld]);
 
-  useEffect(() => {
-    const leaving = new AbortController();
-    const { signal } = leaving;
-    let [isBusy, isOwed] = [false, false];
-    const ask = async (): Promise<void> => {
-      isOwed = true;
-      if (isBusy) return;
-      isBusy = true;
-      while (isOwed && !signal.aborted && present.current.path !== undefined) {
-        isOwed = false;
-        const asked = { connection: present.current.connection, version: present.current.version };
-        const outcome = await api.get<T>(present.current.path, signal).then(
-          (value) => ({ value }),
-          (error: ApiError) => ({ error }),
-        );
-        if (signal.aborted) return;
-        const isGone = 'error' in outcome && outcome.error.status === 404;
-        setLast((before) => {
-          const keepsValue = 'error' in outcome && !isGone && before.topic === topic && before.value !== undefined;
-          return keepsValue ? { ...before, ...outcome } : { topic, ...asked, ...outcome };
-        });
-        if (restMs > 0) await new Promise((resolve) => setTimeout(resolve, restMs));
-      }
-      isBusy = false;
-    };
-    askAgain.current = () => void ask();
-    void ask();
-    return () => {
-      askAgain.current = undefined;
-      leaving.abort();
-    };
-  }, [api, topic, tries]);
-
-  const isLoading = last.topic !== topic;
-  const again = (): void => {
-    setLast((before) => ({ ...before, topic: undefined, error: undefined }));
-    setTries(tries + 1);
-  };
-  return { value: last.value, topic: last.topic, error: isLoading ? undefined : last.error, isLoading, again };
+  const isLoading = path !== undefined && error === null && (data === undefined || isPlaceholderData);
+  const again = (): void => void queries.resetQueries({ queryKey: [topic], exact: true });
+  return { value: heard?.value, topic: heard?.topic ?? topic, error: error ?? undefined, isLoading, again };
 }
