@@ -24,6 +24,9 @@ export async function requestText(url: string, call: HttpCall): Promise<HttpAnsw
     ...call,
     headers: { ...call.headers, 'Accept-Encoding': 'gzip', 'User-Agent': 'regate' },
     dispatcher,
+  }).catch((error: unknown) => {
+    // undici's words for this advise a programmer.
+    throw error instanceof Error && error.message.startsWith('Redirect loop') ? new Error('too many redirects') : error;
   });
   const text =
     headers['content-encoding'] === 'gzip'

@@ -48,7 +48,7 @@ test('a redirect takes no token to another origin, and a circle of them ends', a
 test('an answer that breaks off is a failure, and not a short text', async () => {
   const cutShort: RequestListener = (_, response) =>
     response.writeHead(200, { 'Content-Length': '10' }).write('[]', () => response.destroy());
-  await expect(post(cutShort)).rejects.toThrow(/aborted|hang up/);
+  await expect(post(cutShort)).rejects.toThrow('other side closed');
 });
 
 test.for(['before', 'during'])('a request that is stopped %s the answer gives the reason', async (when) => {
