@@ -13,7 +13,7 @@ const CONCURRENCY = 16;
 const BATCH_SIZE = 25;
 /** Models with like names, such as the versions of one or those of one team, tend to share their lineage, and so a batch. */
 const SORTED_AMONG = 1000;
-/** Enough that one batch is evaluated while another is read or committed, and few enough for all to end within their lease. */
+/** Enough that a first load fills its requests to GMS, and few enough for all to end within their lease. */
 const MAX_MODELS_IN_FLIGHT = 200;
 const LEASE_MS = 30_000;
 const FULL_POLL_MS = 25;

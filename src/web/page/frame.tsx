@@ -2,7 +2,7 @@ import type { FunctionComponent, JSX } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { type View, addressOf } from '../../reports/page-addresses.ts';
 import { Brand } from './parts/brand.tsx';
-import { CurrencyBadge, CurrencyNotices } from './parts/currency.tsx';
+import { CurrencyBadge, CurrencyNotices } from './parts/sync-status.tsx';
 import { Notice } from './parts/states.tsx';
 import type { Api } from './state/api.ts';
 import { type ViewProps, useQuery, useTitle } from './state/router.ts';

@@ -90,9 +90,9 @@ export const assessChange = defineRoute({
       ]);
       const modelsReading = async (urns: readonly string[]): Promise<string[]> => {
         // What a model that is yet to be gated will read is not recorded.
-        const currencies = await modelSyncStatuses(state, models, watcher);
+        const statuses = await modelSyncStatuses(state, models, watcher);
         const readers = await readersOf(state, urns);
-        return [...new Set([...models.filter((_, i) => !currencies[i]?.current), ...readers])];
+        return [...new Set([...models.filter((_, i) => !statuses[i]?.current), ...readers])];
       };
       const report = await assessImpact({
         change,

@@ -73,12 +73,12 @@ export const listModels = defineRoute({
 
     const watcher = await readSyncStatus(state);
     const urns = page.map(({ urn }) => urn);
-    const currencies = await modelSyncStatuses(state, urns, watcher);
+    const statuses = await modelSyncStatuses(state, urns, watcher);
     return {
       schemaVersion: 1,
       watcher,
       total: matching.length,
-      models: page.flatMap((row, i) => (currencies[i] ? { ...row, currency: currencies[i] } : [])),
+      models: page.flatMap((row, i) => (statuses[i] ? { ...row, currency: statuses[i] } : [])),
       next: last && last !== matching.at(-1) ? Buffer.from(sortKeyOf(last)).toString('base64url') : null,
       facets: facetsOf(rows),
       passingWithWaivers: rows.filter(({ verdict, waived }) => verdict === 'pass' && waived > 0).length,

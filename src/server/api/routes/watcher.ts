@@ -34,7 +34,7 @@ export const getWatcher = defineRoute({
   answer,
   async handle({ watcher: view }) {
     const { state } = view;
-    const [currency, unlisted, overdue, failing] = await Promise.all([
+    const [sync, unlisted, overdue, failing] = await Promise.all([
       readSyncStatus(state),
       readHidden(state),
       countOverdue(state, Date.now() - 1000 * OVERDUE_AFTER_S),
@@ -44,7 +44,7 @@ export const getWatcher = defineRoute({
     const withheld = unlisted.map(({ type }) => type);
     return {
       schemaVersion: 1,
-      watcher: { ...currency, withheld },
+      watcher: { ...sync, withheld },
       hidden: unlisted,
       gates,
       uiUrl: view.uiUrl ?? null,

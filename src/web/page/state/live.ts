@@ -29,17 +29,17 @@ export interface LiveState {
 type Update = (change: (state: LiveState) => Partial<LiveState>) => void;
 
 /**
- * Follows the watcher until `signal`. A diff is only a bell, and the views read their answers again: so a burst costs a few
- * requests, and a `gap` needs nothing more than the same bell.
+ * Follows the watcher until `signal`. A diff only makes the views read their answers again, so a burst costs a few
+ * requests, and a `gap` needs nothing more.
  */
 export function followWatcher(api: Api, update: Update, signal: AbortSignal): void {
   const guarded: Update = (change) => signal.aborted || update(change);
-  const ring = coalesce(() => guarded(({ revision }) => ({ revision: revision + 1 })));
+  const refresh = coalesce(() => guarded(({ revision }) => ({ revision: revision + 1 })));
   const ask = async (): Promise<void> => {
     try {
       const status = await api.get<WatcherAnswer>('/watcher', signal, MAX_ASK_MS);
       guarded((before) => {
-        if (before.failure || (before.status && before.status.watcher.current !== status.watcher.current)) ring();
+        if (before.failure || (before.status && before.status.watcher.current !== status.watcher.current)) refresh();
         return { status, heardAt: Date.now(), failure: undefined };
       });
     } catch (error) {
@@ -51,7 +51,7 @@ export function followWatcher(api: Api, update: Update, signal: AbortSignal): vo
     for (let asks = 1; !signal.aborted; asks++) {
       await ask();
       await sleep(ASK_EVERY_MS);
-      if (asks % ASKS_PER_REFRESH === 0) ring();
+      if (asks % ASKS_PER_REFRESH === 0) refresh();
     }
   };
   const keepListening = async (): Promise<void> => {
@@ -59,7 +59,7 @@ export function followWatcher(api: Api, update: Update, signal: AbortSignal): vo
     while (!signal.aborted) {
       let openedAt = Infinity;
       await listen(api, signal, (event) => {
-        if (event !== 'ready') return ring();
+        if (event !== 'ready') return refresh();
         if (failures > 0) void ask();
         openedAt = Math.min(openedAt, Date.now());
         guarded(({ revision, connection }) => ({ stream: 'open', revision: revision + 1, connection: connection + 1 }));
