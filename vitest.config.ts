@@ -16,6 +16,7 @@ export default defineConfig({
       // These are pure, so they can share one load of the modules.
       { test: { name: 'rules', include: ['test/unit/*/*.test.ts'], testTimeout: 60_000, isolate: false } },
       { test: { name: 'services', include: ['test/services/**/*.test.ts'], ...onRealServices } },
+      { test: { name: 'alertmanager', include: ['test/alertmanager/*.test.ts'], ...onRealServices } },
       { test: { name: 'browser', include: ['test/browser/*.test.ts'], ...onRealServices } },
       {
         test: {

@@ -1,5 +1,5 @@
 # regate beside DataHub's Helm charts, in their namespace. docs/deploy.md says how to apply it.
-# Each role can run any number of times. Only the `server` gives the fleet's gauges, so one of it is enough.
+# It is the chart in config/helm with its defaults, as `npm run kubernetes` renders it.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -12,11 +12,8 @@ data:
   REGATE_HTTP_PORT: '8484'
   REGATE_POLICY: /etc/regate/policy.yaml
   REGATE_WRITE_BACK: dry-run
-  # DATAHUB_UI_URL: https://datahub.example.com
-  # REGATE_PUBLIC_URL: https://regate.example.com
-  # SLACK_CHANNEL: '#ml-alerts'
 ---
-# A change here takes effect without a restart.
+# A change to the policy takes effect without a restart.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -24,6 +21,44 @@ metadata:
 data:
   policy.yaml: |
     extends: default
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: regate-export
+  annotations: { helm.sh/resource-policy: keep }
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: { requests: { storage: 8Gi } }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: regate-redis
+spec:
+  selector: { app.kubernetes.io/name: regate-redis }
+  ports: [{ name: redis, port: 6379, targetPort: redis }]
+---
+# Lists every process for Prometheus, also while it is not ready, which is when its metrics matter most.
+apiVersion: v1
+kind: Service
+metadata:
+  name: regate
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: { app.kubernetes.io/name: regate }
+  ports: [{ name: http, port: 8484, targetPort: http }]
+---
+# The page and the API. They answer while the catalog loads too, and say that it does.
+apiVersion: v1
+kind: Service
+metadata:
+  name: regate-page
+spec:
+  publishNotReadyAddresses: true
+  selector: { app.kubernetes.io/name: regate, app.kubernetes.io/component: server }
+  ports: [{ name: http, port: 8484, targetPort: http }]
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -38,6 +73,8 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: regate, app.kubernetes.io/component: consumer }
+      annotations:
+        checksum/settings: 'bf49dd9a0f5678ba'
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -45,18 +82,10 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: regate
-          image: regate:0.1.0
-          args: [watch, --role, consumer]
+          image: 'regate:0.1.0'
           envFrom:
             - configMapRef: { name: regate }
-            - secretRef: { name: regate }
-          ports: [{ name: http, containerPort: 8484 }]
-          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
-          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
-          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
-          resources:
-            requests: { cpu: 250m, memory: 256Mi }
-            limits: { memory: 1Gi }
+            - secretRef: { name: regate, optional: true }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -64,6 +93,12 @@ spec:
           volumeMounts:
             - { name: policy, mountPath: /etc/regate, readOnly: true }
             - { name: tmp, mountPath: /tmp }
+          args: [watch, --role, consumer]
+          ports: [{ name: http, containerPort: 8484 }]
+          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
+          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
+          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
+          resources: { 'limits': { 'memory': '1Gi' }, 'requests': { 'cpu': '250m', 'memory': '256Mi' } }
       volumes:
         - { name: policy, configMap: { name: regate-policy } }
         - { name: tmp, emptyDir: {} }
@@ -79,6 +114,8 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: regate, app.kubernetes.io/component: gate }
+      annotations:
+        checksum/settings: 'bf49dd9a0f5678ba'
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -86,18 +123,10 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: regate
-          image: regate:0.1.0
-          args: [watch, --role, gate]
+          image: 'regate:0.1.0'
           envFrom:
             - configMapRef: { name: regate }
-            - secretRef: { name: regate }
-          ports: [{ name: http, containerPort: 8484 }]
-          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
-          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
-          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
-          resources:
-            requests: { cpu: 500m, memory: 256Mi }
-            limits: { memory: 1Gi }
+            - secretRef: { name: regate, optional: true }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -105,6 +134,12 @@ spec:
           volumeMounts:
             - { name: policy, mountPath: /etc/regate, readOnly: true }
             - { name: tmp, mountPath: /tmp }
+          args: [watch, --role, gate]
+          ports: [{ name: http, containerPort: 8484 }]
+          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
+          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
+          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
+          resources: { 'limits': { 'memory': '1Gi' }, 'requests': { 'cpu': '500m', 'memory': '256Mi' } }
       volumes:
         - { name: policy, configMap: { name: regate-policy } }
         - { name: tmp, emptyDir: {} }
@@ -120,6 +155,8 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: regate, app.kubernetes.io/component: sinks }
+      annotations:
+        checksum/settings: 'bf49dd9a0f5678ba'
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -127,18 +164,10 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: regate
-          image: regate:0.1.0
-          args: [watch, --role, sinks]
+          image: 'regate:0.1.0'
           envFrom:
             - configMapRef: { name: regate }
-            - secretRef: { name: regate }
-          ports: [{ name: http, containerPort: 8484 }]
-          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
-          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
-          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
-          resources:
-            requests: { cpu: 100m, memory: 192Mi }
-            limits: { memory: 512Mi }
+            - secretRef: { name: regate, optional: true }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -146,6 +175,12 @@ spec:
           volumeMounts:
             - { name: policy, mountPath: /etc/regate, readOnly: true }
             - { name: tmp, mountPath: /tmp }
+          args: [watch, --role, sinks]
+          ports: [{ name: http, containerPort: 8484 }]
+          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
+          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
+          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
+          resources: { 'limits': { 'memory': '512Mi' }, 'requests': { 'cpu': '100m', 'memory': '192Mi' } }
       volumes:
         - { name: policy, configMap: { name: regate-policy } }
         - { name: tmp, emptyDir: {} }
@@ -161,6 +196,8 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: regate, app.kubernetes.io/component: server }
+      annotations:
+        checksum/settings: 'bf49dd9a0f5678ba'
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -168,18 +205,10 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: regate
-          image: regate:0.1.0
-          args: [watch, --role, server]
+          image: 'regate:0.1.0'
           envFrom:
             - configMapRef: { name: regate }
-            - secretRef: { name: regate }
-          ports: [{ name: http, containerPort: 8484 }]
-          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
-          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
-          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
-          resources:
-            requests: { cpu: 50m, memory: 192Mi }
-            limits: { memory: 512Mi }
+            - secretRef: { name: regate, optional: true }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -187,28 +216,15 @@ spec:
           volumeMounts:
             - { name: policy, mountPath: /etc/regate, readOnly: true }
             - { name: tmp, mountPath: /tmp }
+          args: [watch, --role, server]
+          ports: [{ name: http, containerPort: 8484 }]
+          startupProbe: { httpGet: { path: /healthz, port: http }, periodSeconds: 2, failureThreshold: 60 }
+          livenessProbe: { httpGet: { path: /healthz, port: http }, timeoutSeconds: 5, failureThreshold: 6 }
+          readinessProbe: { httpGet: { path: /readyz, port: http }, timeoutSeconds: 5 }
+          resources: { 'limits': { 'memory': '512Mi' }, 'requests': { 'cpu': '50m', 'memory': '192Mi' } }
       volumes:
         - { name: policy, configMap: { name: regate-policy } }
         - { name: tmp, emptyDir: {} }
----
-# Lists every process for Prometheus, also while it is not ready, which is when its metrics matter most.
-apiVersion: v1
-kind: Service
-metadata:
-  name: regate
-spec:
-  clusterIP: None
-  publishNotReadyAddresses: true
-  selector: { app.kubernetes.io/name: regate }
-  ports: [{ name: http, port: 8484, targetPort: http }]
----
-apiVersion: v1
-kind: Service
-metadata:
-  name: regate-redis
-spec:
-  selector: { app.kubernetes.io/name: regate-redis }
-  ports: [{ name: redis, port: 6379, targetPort: redis }]
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -233,19 +249,16 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: redis
-          image: redis:8
-          # Half of the container's limit, since rewriting the append-only file can double what Redis uses.
-          command: [redis-server, --appendonly, 'yes', --maxmemory, 1gb, --maxmemory-policy, noeviction]
+          image: 'redis:8'
+          command: [redis-server, --appendonly, 'yes', --maxmemory, '1gb', --maxmemory-policy, noeviction]
           args: [--requirepass, $(REDISCLI_AUTH)]
           env:
             - name: REDISCLI_AUTH
-              valueFrom: { secretKeyRef: { name: regate, key: REDIS_PASSWORD } }
+              valueFrom: { secretKeyRef: { 'key': 'REDIS_PASSWORD', 'name': 'regate' } }
           ports: [{ name: redis, containerPort: 6379 }]
           livenessProbe: { tcpSocket: { port: redis }, failureThreshold: 6 }
           readinessProbe: { exec: { command: [sh, -c, redis-cli ping | grep -q PONG] }, timeoutSeconds: 5 }
-          resources:
-            requests: { cpu: 250m, memory: 1Gi }
-            limits: { memory: 2Gi }
+          resources: { 'limits': { 'memory': '2Gi' }, 'requests': { 'cpu': '250m', 'memory': '1Gi' } }
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -256,3 +269,47 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources: { requests: { storage: 8Gi } }
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: regate-export
+spec:
+  schedule: '17 3 * * *'
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      backoffLimit: 3
+      activeDeadlineSeconds: 3600
+      template:
+        metadata:
+          labels: { app.kubernetes.io/name: regate-export }
+        spec:
+          automountServiceAccountToken: false
+          enableServiceLinks: false
+          restartPolicy: Never
+          securityContext: { runAsNonRoot: true, fsGroup: 1000, seccompProfile: { type: RuntimeDefault } }
+          containers:
+            - name: regate
+              image: 'regate:0.1.0'
+              envFrom:
+                - configMapRef: { name: regate }
+                - secretRef: { name: regate, optional: true }
+              securityContext:
+                allowPrivilegeEscalation: false
+                readOnlyRootFilesystem: true
+                capabilities: { drop: [ALL] }
+              volumeMounts:
+                - { name: policy, mountPath: /etc/regate, readOnly: true }
+                - { name: tmp, mountPath: /tmp }
+                - { name: exports, mountPath: /exports }
+              # Old files go only once a new one is written.
+              command:
+                - sh
+                - -c
+                - regate export "/exports/regate-$(date -u +%Y%m%dT%H%M).jsonl" && find /exports -maxdepth 1 -name 'regate-*.jsonl' -mtime +30 -delete
+              resources: { 'limits': { 'memory': '512Mi' }, 'requests': { 'cpu': '100m', 'memory': '192Mi' } }
+          volumes:
+            - { name: policy, configMap: { name: regate-policy } }
+            - { name: tmp, emptyDir: {} }
+            - { name: exports, persistentVolumeClaim: { claimName: regate-export } }

@@ -9,7 +9,7 @@ oauth_config:
   scopes:
     bot:
       - chat:write
-      # The next two are only for mentioning owners, and for mayWaive by e-mail address.
+      # The next two are for mentioning owners, for mayWaive by e-mail address, and for approvals.
       - users:read
       - users:read.email
 # Only for the buttons. They also need an app-level token with the scope connections:write.

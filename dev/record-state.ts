@@ -9,10 +9,10 @@ import { auditTo } from '../src/sinks/audit.ts';
 import { MIGRATIONS, formatAfter } from '../src/store/format.ts';
 import { State } from '../src/store/state.ts';
 import { StoredBaselines } from '../src/store/stored-baselines.ts';
-import { revokeWaiver } from '../src/store/stored-waivers.ts';
 import { exportRecords } from '../src/watcher/backups/export-state.ts';
 import { stateFileText } from '../src/watcher/backups/write-file.ts';
 import { Fetcher } from '../src/watcher/fetcher.ts';
+import { REVIEWS } from '../src/watcher/grant-reviews.ts';
 import { grantOverrides, grantWaivers } from '../src/watcher/grants.ts';
 import { MirrorCatalog } from '../src/watcher/mirror-catalog.ts';
 import * as estate from './harness/estate.ts';
@@ -51,15 +51,15 @@ async function grantOneOfEach(stage: Stage, state: State): Promise<void> {
   const audit = auditTo({ state }, 'watch');
   const terms = { models: [churn], reason: 'Moves to raw_v2', by: 'privacy' };
   const waive = (expires: string): ReturnType<typeof grantWaivers> =>
-    grantWaivers(state, audit, { ...terms, rule: 'deprecation', expires });
-  for (const { id } of await waive('2998-01-01')) await revokeWaiver(state, audit, id, terms);
+    grantWaivers({ state, audit }, { ...terms, rule: 'deprecation', expires });
+  for (const { id } of await waive('2998-01-01')) await REVIEWS.waivers.revoke({ state, audit }, id, terms);
   await stage.quiet();
   await waive('2999-01-01');
   await stage.quiet();
 
   const gms = new Gms({ url: stage.hub.url });
   const baselines = new StoredBaselines(state, new AspectHistory(gms, { cache: true }));
-  await grantOverrides(state, audit, { ...terms, expires: new Date(Date.now() + DAY).toISOString() }, async () => ({
+  await grantOverrides({ state, audit }, { ...terms, expires: new Date(Date.now() + DAY).toISOString() }, async () => ({
     catalog: new MirrorCatalog(state, new Fetcher(state, gms), baselines),
     policy: (await loadPolicy('policy-0.yaml', stage.folder)).policy,
   }));

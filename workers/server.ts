@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { readStatusReport } from '../src/commands/status/report.ts';
 import type { WatchSettings } from '../src/config/config.ts';
 import { reasonOf } from '../src/core/support/errors.ts';
 import { reasonsUnhealthy, reasonsUnready } from '../src/server/health.ts';
 import { type Handler, type HttpServer, type Reply, type Routes, json, listen } from '../src/server/http.ts';
 import { METRICS_CONTENT_TYPE, type ProcessMetrics, installationMetrics } from '../src/server/metrics.ts';
-import { readStatusReport } from '../src/commands/status/report.ts';
+import { teamMetrics } from '../src/server/team-metrics.ts';
+import { readSummaries } from '../src/store/summaries.ts';
 import type { Role } from './context.ts';
 import type { Monitor } from './monitor.ts';
 
@@ -37,8 +39,11 @@ export async function startServer({
   const ofInstallation = async (): Promise<string> => {
     const { state } = monitor;
     // A command would wait in the client for as long as Redis is away, and one more with every scrape.
-    const status = state?.isConnected ? readStatusReport(state).catch(() => undefined) : undefined;
-    return installationMetrics(await Promise.race([status, sleep(MAX_STATUS_MS, undefined, { ref: false })]));
+    const reading = state?.isConnected
+      ? Promise.all([readStatusReport(state), readSummaries(state)]).catch(() => undefined)
+      : undefined;
+    const [status, summaries] = (await Promise.race([reading, sleep(MAX_STATUS_MS, undefined, { ref: false })])) ?? [];
+    return (await installationMetrics(status)) + (summaries ? await teamMetrics(summaries.values()) : '');
   };
   const probes: Routes = {
     '/healthz': () => check(reasonsUnhealthy(monitor.observe())),

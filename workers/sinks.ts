@@ -1,11 +1,15 @@
 import { kafkaClient } from '../src/changelog/kafka/client.ts';
 import { NO_HISTORY } from '../src/core/facts/baselines.ts';
 import { Gms } from '../src/datahub/gms/client.ts';
+import { Mlflow } from '../src/mlflow/client.ts';
+import { VerdictTags } from '../src/mlflow/verdict-tags.ts';
+import { alertmanagerSinks } from '../src/sinks/alertmanager/sink.ts';
 import { auditTo } from '../src/sinks/audit.ts';
 import { WriteBackSink } from '../src/sinks/datahub/sink.ts';
 import { diffFollower } from '../src/sinks/diff-follower.ts';
 import { diffPrinter } from '../src/sinks/diff-printer.ts';
 import { kafkaTopic } from '../src/sinks/kafka-topic.ts';
+import { mlflowTagSink } from '../src/sinks/mlflow-tags.ts';
 import type { Sink } from '../src/sinks/sink.ts';
 import { AlertRecord } from '../src/sinks/slack/alert-record.ts';
 import { Buttons } from '../src/sinks/slack/buttons.ts';
@@ -72,6 +76,13 @@ export async function runSinks(context: RoleContext): Promise<void> {
       const connection = { appToken: slack.buttons.appToken, apiUrl: slack.apiUrl };
       listeners.push((signal) => listenForButtons(buttons, connection, { log, signal }));
     }
+  }
+  const pageUrl = settings.server.publicUrl;
+  if (settings.alertmanager)
+    sinks.push(...alertmanagerSinks({ state, settings: settings.alertmanager, waits, pageUrl, log }));
+  if (settings.mlflow && writeBack.tagsMlflow) {
+    const tags = new VerdictTags(new Mlflow(settings.mlflow, stop), { ...writeBack.settings, pageUrl });
+    sinks.push(mlflowTagSink({ state, tags, waits, audit, log }));
   }
   sinks.push(...takers.map((taker) => diffFollower(state, taker, log)));
   await noteOutputs(

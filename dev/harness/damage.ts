@@ -86,7 +86,10 @@ export class Damage {
   }
 
   forgetExceptions(): Promise<void> {
-    return this.#run(['DEL', ...['waivers', 'overrides', 'revocations'].map((name) => this.#key(name))]);
+    return this.#run([
+      'DEL',
+      ...['waivers', 'overrides', 'approval-requests', 'approvals', 'revocations'].map((name) => this.#key(name)),
+    ]);
   }
 
   /** With no verdict behind it. Returns its id. */

@@ -10,6 +10,8 @@ export interface SlackMessage {
   channelId: string;
   ts: string;
   threadTs?: string;
+  /** A reply that shows in the channel too. */
+  isBroadcast?: true;
   text: string;
   blocks?: unknown[];
   via: 'api' | 'webhook';
@@ -61,6 +63,7 @@ const callArguments = z.object({
   channel: z.string().optional(),
   ts: z.string().optional(),
   thread_ts: z.string().optional(),
+  reply_broadcast: z.preprocess(fromJsonText, z.boolean().optional()),
   text: z.string().optional(),
   email: z.string().optional(),
   user: z.string().optional(),
@@ -95,12 +98,21 @@ export async function startSlack(options: SlackOptions = {}): Promise<StandInSla
 
   function store(
     channel: string,
-    { text = '', blocks, thread_ts: threadTs }: Arguments,
+    { text = '', blocks, thread_ts: threadTs, reply_broadcast: isBroadcast }: Arguments,
     via: SlackMessage['via'],
   ): string {
     const ts = `${Math.floor(Date.now() / 1000)}.${`${++sequence}`.padStart(6, '0')}`;
     const channelId = channels.find(({ name }) => name === channel)?.id ?? '';
-    const message = { channel, channelId, ts, text, via, ...(threadTs && { threadTs }), ...(blocks && { blocks }) };
+    const message = {
+      channel,
+      channelId,
+      ts,
+      text,
+      via,
+      ...(threadTs && { threadTs }),
+      ...(threadTs && isBroadcast && { isBroadcast }),
+      ...(blocks && { blocks }),
+    };
     messages.push(message);
     posts.push({ ...message });
     return ts;
@@ -135,6 +147,11 @@ export async function startSlack(options: SlackOptions = {}): Promise<StandInSla
     return Object.hasOwn(users, email) ? apiSuccess({ user: { id: users[email] } }) : apiError('users_not_found');
   }
 
+  function describeUser({ user: id }: Arguments): HttpReply {
+    const email = Object.keys(users).find((each) => users[each] === id);
+    return email ? apiSuccess({ user: { id, profile: { email } } }) : apiError('user_not_found');
+  }
+
   function openView({ trigger_id: trigger = '', view }: Arguments): HttpReply {
     const error = people.open(trigger, view);
     return error ? apiError(error) : apiSuccess({});
@@ -149,6 +166,7 @@ export async function startSlack(options: SlackOptions = {}): Promise<StandInSla
     ['/api/chat.update', update],
     ['/api/chat.postEphemeral', whisper],
     ['/api/users.lookupByEmail', lookUp],
+    ['/api/users.info', describeUser],
     ['/api/views.open', openView],
     ['/api/apps.connections.open', () => apiSuccess({ url: socket.newAddress() })],
   ]);

@@ -1,14 +1,16 @@
 import type { Command } from 'commander';
+import { storedOverride } from '../commands/api/grant-shapes.ts';
 import { openCatalog, withMemory } from '../commands/common/open-catalog.ts';
 import { storedOverrideText } from '../commands/exceptions/text.ts';
 import { checkModels } from '../core/gate/check-models.ts';
+import { overrideDecision } from '../core/gate/grant-decisions.ts';
 import { draftOverrides } from '../core/gate/overrides.ts';
 import { SEVERITIES, type Severity } from '../core/rules/rule.ts';
 import { SetupError } from '../core/support/errors.ts';
-import { overrideDecision } from '../core/gate/grant-decisions.ts';
-import { listOverrides, revokeOverride } from '../store/stored-overrides.ts';
+import { listOverrides } from '../store/stored-overrides.ts';
+import { REVIEWS } from '../watcher/grant-reviews.ts';
 import { grantOverrides } from '../watcher/grants.ts';
-import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
+import { type ExceptionFlags, namesAnEntry, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
 import { MODEL_NAME, choice } from './options.ts';
 import { warn } from './output.ts';
 
@@ -18,7 +20,7 @@ export function addOverrideCommand(program: Command): void {
   const command = program
     .command('override')
     .description(
-      'let check exit with 0 for a short time, whatever the verdict; only prints the override without --write or --store',
+      'let check exit with 0 for a short time, whatever the verdict; only prints the override without --write, --store or --server',
     )
     .argument('[model...]', MODEL_NAME)
     .option('--expires <when>', 'a duration of at most 7d, or an ISO 8601 time', '4h')
@@ -29,8 +31,7 @@ export function addOverrideCommand(program: Command): void {
 
 function override(models: string[], flags: Flags): Promise<void> {
   const { failOn } = flags;
-  if (models.length === 0 && !flags.list && flags.revoke === undefined)
-    throw new SetupError('Name a model to override.');
+  if (models.length === 0 && !namesAnEntry(flags)) throw new SetupError('Name a model to override.');
   return runExceptionCommand(
     {
       noun: 'override',
@@ -42,9 +43,12 @@ function override(models: string[], flags: Flags): Promise<void> {
         return { entries, effect: 'An override changes the exit code of check, and no verdict.' };
       },
       decisionOf: overrideDecision,
-      grant: (state, audit, terms, open) => grantOverrides(state, audit, { models, failOn, ...terms }, open),
+      family: 'overrides',
+      shape: storedOverride,
+      request: { models, failOn },
+      grant: grantOverrides,
       list: listOverrides,
-      revoke: revokeOverride,
+      reviews: REVIEWS.overrides,
       textOf: storedOverrideText,
       effectOfStoring:
         'Stored. It changes no verdict, and holds for a check with --server, or with --state and a new export.',

@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
+import { storedWaiver } from '../commands/api/grant-shapes.ts';
 import { openCatalog } from '../commands/common/open-catalog.ts';
 import { storedWaiverText } from '../commands/exceptions/text.ts';
 import { draftAllWaivers } from '../commands/exceptions/waive.ts';
 import type { WaiverRequest } from '../core/cause/draft-waivers.ts';
+import { waiverDecision } from '../core/gate/grant-decisions.ts';
 import { SetupError } from '../core/support/errors.ts';
 import { plural } from '../core/support/text.ts';
 import { tally } from '../reports/digest.ts';
-import { waiverDecision } from '../core/gate/grant-decisions.ts';
-import { listWaivers, revokeWaiver } from '../store/stored-waivers.ts';
+import { listWaivers } from '../store/stored-waivers.ts';
+import { REVIEWS } from '../watcher/grant-reviews.ts';
 import { grantWaivers } from '../watcher/grants.ts';
-import { type ExceptionFlags, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
+import { type ExceptionFlags, namesAnEntry, runExceptionCommand, withExceptionOptions } from './exceptions.ts';
 import { MODEL_NAME } from './options.ts';
 import { warn } from './output.ts';
 
@@ -18,7 +20,7 @@ type Flags = ExceptionFlags & Partial<WaiverRequest> & { all?: boolean };
 export function addWaiveCommand(program: Command): void {
   const command = program
     .command('waive')
-    .description("accept today's findings for a time; only prints the waivers without --write or --store")
+    .description("accept today's findings for a time; only prints the waivers without --write, --store or --server")
     .argument('[model...]', MODEL_NAME)
     .option('--all', "every model in the policy's scope")
     .option('--rule <id>', 'only the findings of this rule')
@@ -33,9 +35,9 @@ export function addWaiveCommand(program: Command): void {
 function waive(names: string[], flags: Flags): Promise<void> {
   const { all, rule, kind, subject, gaps } = flags;
   if (all && names.length > 0) throw new SetupError('Name models or pass --all, not both.');
-  if (!all && names.length === 0 && !flags.list && flags.revoke === undefined)
+  if (!all && names.length === 0 && !namesAnEntry(flags))
     throw new SetupError('Name a model whose findings to waive, or pass --all.');
-  const models = all ? 'all' : names;
+  const models: string[] | 'all' = all ? 'all' : names;
   const narrowing = { rule, kind, subject, gaps };
   return runExceptionCommand(
     {
@@ -48,9 +50,12 @@ function waive(names: string[], flags: Flags): Promise<void> {
         return { entries: waivers, effect: `${plural(waivers.length, 'waiver')}, leaving ${tally(reports)}.${hint}` };
       },
       decisionOf: waiverDecision,
-      grant: (state, audit, terms, open) => grantWaivers(state, audit, { models, ...narrowing, ...terms }, open),
+      family: 'waivers',
+      shape: storedWaiver,
+      request: { models, ...narrowing },
+      grant: grantWaivers,
       list: listWaivers,
-      revoke: revokeWaiver,
+      reviews: REVIEWS.waivers,
       textOf: storedWaiverText,
       effectOfStoring:
         'Stored. The watcher gates these models again, and may then show findings that the waived ones hid.',

@@ -5,9 +5,11 @@ import type { LoadedPolicy } from '../core/policy/policy.ts';
 import type { GmsSettings } from '../datahub/gms/http.ts';
 import { WRITE_KINDS, type WriteSettings } from '../datahub/writes/change.ts';
 import type { MlflowSettings } from '../mlflow/http.ts';
+import type { AlertmanagerSettings } from '../sinks/alertmanager/client.ts';
 import type { Waits } from '../sinks/hold.ts';
 import type { SlackSettings } from '../sinks/slack/routes.ts';
 import { readYamlFile } from '../util/yaml-file.ts';
+import { alertmanagerSettingsOf } from './alertmanager-settings.ts';
 import { type DiffSettings, diffSettingsOf } from './diff-settings.ts';
 import { resolveGms } from './gms-settings.ts';
 import { kafkaSettingsOf } from './kafka-settings.ts';
@@ -39,8 +41,15 @@ export interface WatchSettings extends OperationSettings {
   redis: RedisSettings;
   policy: FollowedPolicy;
   prefix: string;
-  writeBack: { mode: WriteBackMode; settings: WriteSettings; auditLog?: string; keepsAlertRecord: boolean };
+  writeBack: {
+    mode: WriteBackMode;
+    settings: WriteSettings;
+    auditLog?: string;
+    keepsAlertRecord: boolean;
+    tagsMlflow: boolean;
+  };
   slack?: SlackSettings;
+  alertmanager?: AlertmanagerSettings;
   diffs: DiffSettings;
   waits: Waits;
   logLevel: string;
@@ -88,10 +97,12 @@ export async function watchSettingsOf(configuration: Configuration): Promise<Wat
     writeBack: {
       mode,
       keepsAlertRecord: mode === 'apply' && file.writeBack.alertRecord,
+      tagsMlflow: mode === 'apply' && file.writeBack.mlflowTags,
       settings: writeSettingsOf(configuration),
       auditLog: namedAuditLogOf(configuration),
     },
     slack: slackSettingsOf(file.slack, variables),
+    alertmanager: alertmanagerSettingsOf(file.alertmanager, variables),
     diffs: diffSettingsOf(file.diffs, variables),
     waits: file.waits,
     logLevel: variable(variables, 'REGATE_LOG_LEVEL', values.logLevel) ?? file.logLevel ?? 'info',

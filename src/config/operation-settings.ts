@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DAY, duration } from '../core/support/duration.ts';
 import { mapping, word } from '../core/support/schemas.ts';
+import { type AccessSettings, accessKeys, accessSettingsOf } from './access-settings.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
@@ -28,7 +29,7 @@ export const operationSections = {
   server: mapping({
     host: word.optional(),
     port: port.optional(),
-    token: values.secret.optional(),
+    ...accessKeys,
     publicUrl: publicUrl.optional(),
     requestsPerMinute: z.int().positive().default(600),
   }).prefault({}),
@@ -43,22 +44,27 @@ export const operationSections = {
 type Sections = { [Name in keyof typeof operationSections]: z.output<(typeof operationSections)[Name]> };
 
 export interface OperationSettings extends Omit<Sections, 'server'> {
-  server: { host: string; port?: number; token?: string; publicUrl?: string; requestsPerMinute: number };
+  server: AccessSettings & { host: string; port?: number; publicUrl?: string; requestsPerMinute: number };
 }
 
 export function operationSettingsOf(
   { server, recovery, retention }: Sections,
   variables: Variables,
 ): OperationSettings {
+  const pageUrl = publicUrlOf(server, variables);
   return {
     server: {
       host: variable(variables, 'REGATE_HTTP_HOST', values.word) ?? server.host ?? '127.0.0.1',
       port: variable(variables, 'REGATE_HTTP_PORT', port) ?? server.port,
-      token: variable(variables, 'REGATE_API_TOKEN', values.secret) ?? server.token,
-      publicUrl: variable(variables, 'REGATE_PUBLIC_URL', publicUrl) ?? server.publicUrl,
+      ...accessSettingsOf(server, variables, pageUrl),
+      publicUrl: pageUrl,
       requestsPerMinute: server.requestsPerMinute,
     },
     recovery,
     retention,
   };
+}
+
+export function publicUrlOf(server: Sections['server'], variables: Variables): string | undefined {
+  return variable(variables, 'REGATE_PUBLIC_URL', publicUrl) ?? server.publicUrl;
 }

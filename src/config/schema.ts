@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { DEFAULT_PREFIX } from '../core/facts/own-writes.ts';
 import { duration } from '../core/support/duration.ts';
 import { mapping, word } from '../core/support/schemas.ts';
+import { alertmanagerSection } from './alertmanager-settings.ts';
 import { diffsSection } from './diff-settings.ts';
 import { datahubSection } from './gms-settings.ts';
 import { kafkaSection } from './kafka-settings.ts';
@@ -34,10 +35,12 @@ export const configFileSchema = mapping({
     dossier: z.boolean().default(false),
     runs: switchedOn,
     alertRecord: switchedOn,
+    mlflowTags: switchedOn,
     evidenceUrl: httpUrl.optional(),
     auditLog: word.optional(),
   }).prefault({}),
   slack: slackSection,
+  alertmanager: alertmanagerSection,
   diffs: diffsSection,
   waits: mapping({ worse: duration().default(10_000), better: duration().default(60_000) }).prefault({}),
   ...operationSections,

@@ -1,16 +1,22 @@
 import { z } from 'zod';
 import { selector } from '../core/facts/selector.ts';
 import { severity } from '../core/policy/rule-schema.ts';
+import { isRecord } from '../core/support/collections.ts';
 import { DAY, duration } from '../core/support/duration.ts';
 import { SetupError } from '../core/support/errors.ts';
-import { mapping, oneOrMany, word } from '../core/support/schemas.ts';
+import { mapping, oneOf, oneOrMany, word } from '../core/support/schemas.ts';
 import type { Destination, SlackSettings } from '../sinks/slack/routes.ts';
 import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
-const route = mapping({
+const serving = z
+  .preprocess((value) => (typeof value === 'boolean' ? `${value}` : value), oneOf(['true', 'false', 'unknown']))
+  .transform((text) => (text === 'unknown' ? null : text === 'true'));
+
+const routeKeys = mapping({
   match: selector.optional(),
   severity: severity.optional(),
+  serving: oneOrMany(serving).optional(),
   channel: word.optional(),
   webhookUrl: values.httpUrl.optional(),
 })
@@ -18,7 +24,14 @@ const route = mapping({
     ({ channel, webhookUrl }) => (channel === undefined) !== (webhookUrl === undefined),
     'a route needs either channel or webhookUrl',
   )
-  .refine((fields) => fields.match ?? fields.severity, 'a route needs match or severity');
+  .refine((fields) => fields.match ?? fields.severity ?? fields.serving, 'a route needs match, severity or serving');
+
+/** `serving` reads just as well inside `match`. */
+const route = z.preprocess((value) => {
+  if (!isRecord(value) || !isRecord(value['match']) || !('serving' in value['match'])) return value;
+  const { serving: inside, ...match } = value['match'];
+  return { serving: inside, ...value, match: Object.keys(match).length > 0 ? match : undefined };
+}, routeKeys);
 
 const person = word.refine(
   (text) => /^[UW][A-Z0-9]+$|^\S+@\S+$/.test(text),
@@ -31,7 +44,10 @@ export const slackSection = mapping({
   webhookUrl: values.httpUrl.optional(),
   apiUrl: values.httpUrl.optional(),
   routes: oneOrMany(route).default([]),
+  teamChannels: z.boolean().default(true),
   mentionOwners: z.boolean().default(true),
+  quietCandidates: z.boolean().default(true),
+  remindBefore: duration('never').default(3 * DAY),
   buttons: mapping({
     appToken: values.token.optional(),
     snoozeFor: duration().default(DAY),
@@ -67,7 +83,10 @@ export function slackSettingsOf(slack: z.output<typeof slackSection>, variables:
         ...rest,
         to: own ? { channel: own } : { webhookUrl: url },
       })),
+      teamChannels: slack.teamChannels && token !== undefined,
       mentionOwners: slack.mentionOwners,
+      quietCandidates: slack.quietCandidates,
+      remindBefore: slack.remindBefore === 'never' ? Infinity : slack.remindBefore,
       buttons: appToken ? { ...slack.buttons, appToken } : undefined,
     }
   );

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { list, optional } from '../core/facts/aspect-shapes.ts';
+import type { RegistryKey } from '../core/facts/registry.ts';
 import { parseJson } from '../core/support/text.ts';
 import { MlflowHttp, type MlflowSettings } from './http.ts';
 
@@ -32,7 +33,7 @@ export type RegisteredModel = z.output<typeof registeredModel>;
 export type ModelVersion = z.output<typeof modelVersion>;
 export type Run = z.output<typeof run>;
 
-/** The few calls that regate makes to MLflow. All of them read. */
+/** The few calls that regate makes to MLflow. */
 export class Mlflow {
   readonly address: string;
   readonly #http: MlflowHttp;
@@ -60,6 +61,19 @@ export class Mlflow {
     // Oldest first, so that a version that is registered meanwhile moves no other to the next page.
     const found = await this.#search('model-versions', modelVersion, { filter, order_by: 'version_number ASC' });
     return found.filter((version) => version.name === name);
+  }
+
+  versionsTagged(key: string): Promise<(RegistryKey & { tags: z.output<typeof pairs> })[]> {
+    const filter = `tags.\`${key}\` LIKE '%'`;
+    return this.#search('model-versions', modelVersion.extend({ tags: pairs }), { filter });
+  }
+
+  /** Without a value, the tag is deleted. False if the version is gone. */
+  async setTag({ name, version }: RegistryKey, key: string, value?: string): Promise<boolean> {
+    const [method, route] = value === undefined ? (['DELETE', 'delete-tag'] as const) : (['POST', 'set-tag'] as const);
+    return (
+      (await this.#http.write(method, `${API}/model-versions/${route}`, { name, version, key, value })) !== undefined
+    );
   }
 
   async run(id: string): Promise<Run | undefined> {

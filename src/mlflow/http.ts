@@ -23,6 +23,12 @@ const MAX_ANSWER_BYTES = 64 * 2 ** 20;
 /** After an outage, requests fail at once for this long, so that a thousand models do not each wait for a timeout. */
 const FAIL_FAST_MS = 5000;
 
+interface Call {
+  method: 'GET' | 'POST' | 'DELETE';
+  query?: object;
+  body?: string;
+}
+
 export class MlflowError extends SetupError {
   /** The server as a whole is down, is no MLflow, or refuses the credentials. */
   readonly isOutage: boolean;
@@ -33,7 +39,7 @@ export class MlflowError extends SetupError {
   }
 }
 
-/** GET requests to one MLflow, with every failure worded for an operator. */
+/** Requests to one MLflow, with every failure worded for an operator. */
 export class MlflowHttp {
   readonly #settings: MlflowSettings;
   readonly #signal?: AbortSignal;
@@ -56,10 +62,20 @@ export class MlflowHttp {
 
   /** Undefined for what MLflow says does not exist. A file comes from the artifact store, which can fail by itself. */
   get(path: string, query: Record<string, string | undefined>, { isFile = false } = {}): Promise<string | undefined> {
+    const given = Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined));
+    return this.#request(path, { method: 'GET', query: given }, isFile);
+  }
+
+  /** Undefined if MLflow says that what it is about does not exist. */
+  write(method: 'POST' | 'DELETE', path: string, body: object): Promise<string | undefined> {
+    return this.#request(path, { method, body: JSON.stringify(body) }, false);
+  }
+
+  #request(path: string, call: Call, isFile: boolean): Promise<string | undefined> {
     return this.#limit(async () => {
       if (this.#outage && performance.now() < this.#outage.until) throw this.#outage.error;
       try {
-        return await this.#send(path, query, isFile);
+        return await this.#send(path, call, isFile);
       } catch (error) {
         if (error instanceof MlflowError && error.isOutage)
           this.#outage = { error, until: performance.now() + FAIL_FAST_MS };
@@ -75,12 +91,17 @@ export class MlflowHttp {
     );
   }
 
-  async #send(path: string, query: Record<string, string | undefined>, isFile: boolean): Promise<string | undefined> {
+  async #send(path: string, call: Call, isFile: boolean): Promise<string | undefined> {
     const { url, registryUrl, authorization, workspace } = this.#settings;
     const address = path.includes('/runs/') ? url : registryUrl;
     const { status, text } = await request(address + path, {
-      query: Object.fromEntries(Object.entries(query).filter(([, value]) => value !== undefined)),
-      headers: { authorization, 'x-mlflow-workspace': workspace, 'user-agent': 'regate' },
+      ...call,
+      headers: {
+        'content-type': call.body && 'application/json',
+        authorization,
+        'x-mlflow-workspace': workspace,
+        'user-agent': 'regate',
+      },
       dispatcher: this.#dispatcher,
       signal: this.#signal,
     })

@@ -270,9 +270,12 @@ export function describeOverride({ model, status, by, reason, expires, uncovered
   return `The override of ${name} by ${by} (${reason}) does not count: ${why}.`;
 }
 
-export function policyNotes({ waivers, unmatchedDeclarations }: CheckReport): string[] {
+export function policyNotes({ waivers, unmatchedDeclarations, unmatchedTeams = [] }: CheckReport): string[] {
   return [
     ...describeWaivers(waivers),
+    ...unmatchedTeams.map(
+      (team) => `The file of the team ${team} applies to no model: no group of that name owns one.`,
+    ),
     ...unmatchedDeclarations.map(
       (match) => `The entry under models that matches ${JSON.stringify(match)} selects no model.`,
     ),

@@ -2,7 +2,7 @@ import { encodeUrn } from '../core/urn/urn.ts';
 
 // A view is named in the query, so that every address is relative to one document, under whatever path a proxy gives it.
 
-export type View = 'fleet' | 'causes' | 'cause' | 'coverage' | 'gap' | 'model' | 'matrix';
+export type View = 'fleet' | 'causes' | 'cause' | 'coverage' | 'gap' | 'model' | 'matrix' | 'exceptions';
 
 export type Parameters = Record<string, string | number | readonly string[] | null | undefined>;
 
@@ -20,4 +20,14 @@ export function addressOf(view: View, parameters: Parameters = {}): string {
 
 export function pageLink(pageUrl: string, view: View, parameters?: Parameters): string {
   return `${pageUrl.replace(/\/+$/, '')}/${addressOf(view, parameters)}`;
+}
+
+/** A gap's link leaves out the optional gaps at its subject, as its alert does. */
+export function causeLink(
+  pageUrl: string,
+  { trail: { rule, subject }, severity }: { trail: { rule: string; subject: string }; severity?: string },
+): string {
+  return severity
+    ? pageLink(pageUrl, 'cause', { rule, subject })
+    : pageLink(pageUrl, 'gap', { subject, only: 'required' });
 }

@@ -10,7 +10,7 @@ import type { WatchSettings } from '../config/config.ts';
 import { mapping } from '../core/support/schemas.ts';
 import type { State } from '../store/state.ts';
 import { FailureLog } from '../util/loop.ts';
-import { type Need, refusalOfAccess } from './api/access.ts';
+import { Access, type Caller, type HeaderOf, type Need } from './api/access.ts';
 import { diffId, streamDiffs } from './api/diff-events.ts';
 import { HttpError, refusalOf } from './api/http-error.ts';
 import { readJsonBody, validated } from './api/input.ts';
@@ -21,8 +21,15 @@ import { ROUTES } from './api/routes/index.ts';
 import { WatcherView } from './api/watcher-view.ts';
 import type { Handler } from './http.ts';
 import { PAGE_FILES } from './page-files.ts';
+import { signInRoutes } from './sign-in/routes.ts';
 
 type Exchange = Context<{ Bindings: HttpBindings }>;
+
+/** What the page needs to know before anyone is let in. */
+export interface SignInMethods {
+  signInUrl: string | null;
+  takesTokens: boolean;
+}
 
 export interface ApiOptions {
   settings: WatchSettings;
@@ -34,6 +41,9 @@ export interface ApiOptions {
 }
 
 const HEADERS = { 'Cache-Control': 'no-store', 'X-Content-Type-Options': 'nosniff' };
+/** A stream outlasts the sign-in that opened it by no more than this. */
+const SESSION_CHECK_MS = 2000;
+
 const nothing = z.strictObject({}, 'there are no parameters here');
 const diffsQuery = mapping({
   after: diffId.optional().describe("A diff's id, or 0 for all. The header Last-Event-ID wins. By default, from now."),
@@ -61,7 +71,8 @@ const DOCUMENT: Operation = {
 };
 
 export function apiHandler({ settings, address, currentState, log }: ApiOptions): Handler {
-  const { token, requestsPerMinute } = settings.server;
+  const { requestsPerMinute, oidc } = settings.server;
+  const takesTokens = settings.server.token !== undefined || settings.server.tokens.length > 0;
   const count = rateLimit(requestsPerMinute);
   const failures = new FailureLog(log);
   const app = new Hono<{ Bindings: HttpBindings }>();
@@ -69,12 +80,22 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   let view: WatcherView | undefined;
   let document: object | undefined;
 
-  const admit = async (exchange: Exchange, need: Need): Promise<void> => {
-    const { headers, socket } = exchange.env.incoming;
-    const refusal = refusalOfAccess({ token, address }, need, (name) => headers[name]?.toString());
-    // Counted apart, so that strangers behind the same proxy cannot use up the share of those with the token.
-    await count(`${socket.remoteAddress} ${refusal || need === 'none' ? 'stranger' : 'known'}`);
-    if (refusal) throw refusal;
+  const accessOptions = {
+    settings: settings.server,
+    address,
+    cookie: `${settings.prefix}-session`,
+    state: () => watcher().state,
+  };
+  const access = new Access(accessOptions);
+
+  const admit = async (exchange: Exchange, need: Need): Promise<Caller | undefined> => {
+    const caller = await access.admit(need, headersOf(exchange));
+    const { remoteAddress } = exchange.env.incoming.socket;
+    const isStranger = caller instanceof HttpError || need === 'none';
+    // Counted apart, so that nobody behind the same proxy can use up the share of another.
+    await count(isStranger ? `${remoteAddress} stranger` : `${remoteAddress} known ${caller?.identity?.name}`);
+    if (caller instanceof HttpError) throw caller;
+    return caller;
   };
   const watcher = (): WatcherView => {
     const state = currentState();
@@ -87,21 +108,26 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   };
   const serve = (
     { method, path, need }: Operation,
-    answer: (exchange: Exchange) => Response | Promise<Response>,
+    answer: (exchange: Exchange, caller?: Caller) => Response | Promise<Response>,
   ): void => {
-    app.on(method, patternOf(path), async (exchange) => {
-      await admit(exchange, need);
-      return answer(exchange);
-    });
+    app.on(method, patternOf(path), async (exchange) => answer(exchange, await admit(exchange, need)));
   };
 
-  for (const route of ROUTES) serve(route, (exchange) => answerRoute(route, exchange, watcher));
+  for (const route of ROUTES)
+    serve(route, (exchange, caller) => answerRoute(route, exchange, watcher, caller as Caller));
   serve(DOCUMENT, () => json(200, (document ??= openApiDocument(operations, requestsPerMinute))));
-  serve(DIFFS, async (exchange) => {
+  serve(DIFFS, async (exchange, caller) => {
     const { after } = validated(diffsQuery, queryOf(exchange), 'query');
     const resumed = validated(diffId.optional(), exchange.req.header('last-event-id') || undefined, 'Last-Event-ID');
     if (exchange.env.incoming.method === 'HEAD') throw new HttpError(405, 'Only GET is allowed.', { Allow: 'GET' });
-    await streamDiffs(watcher().feed, resumed ?? after, exchange.env.outgoing as Parameters<Handler>[1]);
+    const { feed } = watcher();
+    const { outgoing } = exchange.env;
+    const endIfSignedOut = async (): Promise<void> => {
+      const still = await access.admit('read', headersOf(exchange)).catch((error: Error) => error);
+      if (still instanceof Error) outgoing.destroy();
+    };
+    const checks = caller?.hasCookie && setInterval(() => void endIfSignedOut(), SESSION_CHECK_MS);
+    await streamDiffs(feed, resumed ?? after, outgoing as Parameters<Handler>[1]).finally(() => clearInterval(checks));
     return RESPONSE_ALREADY_SENT;
   });
   for (const { path } of operations) {
@@ -117,6 +143,15 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
       return answer(exchange.req.header('if-none-match'));
     });
   }
+  app.use('/auth/*', async (exchange, next) => {
+    await count(`${exchange.env.incoming.socket.remoteAddress} page`);
+    exchange.header('Cache-Control', 'no-store');
+    await next();
+  });
+  app.get('/auth/methods', () =>
+    json(200, { signInUrl: oidc ? `${oidc.pageUrl}/auth/sign-in` : null, takesTokens } satisfies SignInMethods),
+  );
+  if (oidc) app.route('/auth', signInRoutes(oidc, access, accessOptions, failures));
   app.notFound(() =>
     json(404, {
       error: `Not found; there are the page at /, /healthz, /readyz, /metrics, and what ${BASE_PATH}/openapi.json lists.`,
@@ -132,7 +167,12 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
 
-async function answerRoute(route: Route, exchange: Exchange, watcher: () => WatcherView): Promise<Response> {
+async function answerRoute(
+  route: Route,
+  exchange: Exchange,
+  watcher: () => WatcherView,
+  caller: Caller,
+): Promise<Response> {
   const { incoming, outgoing } = exchange.env;
   const ending = new AbortController();
   const { signal } = ending;
@@ -145,10 +185,18 @@ async function answerRoute(route: Route, exchange: Exchange, watcher: () => Watc
   const answer = async (): Promise<unknown> => {
     const params = validated(route.params ?? nothing, exchange.req.param(), 'path');
     const query = validated(route.query ?? nothing, queryOf(exchange), 'query');
-    const body = route.body && validated(route.body, await readJsonBody(incoming as Parameters<Handler>[0]), 'body');
-    return route.handle({ params, query, body, watcher: watcher(), signal });
+    const isLeftOut =
+      route.isBodyOptional && !Number(incoming.headers['content-length']) && !incoming.headers['transfer-encoding'];
+    const body =
+      route.body &&
+      validated(route.body, isLeftOut ? {} : await readJsonBody(incoming as Parameters<Handler>[0]), 'body');
+    return route.handle({ params, query, body, caller, watcher: watcher(), signal });
   };
   return json(route.status ?? 200, await Promise.race([answer(), ended]).finally(() => clearTimeout(timer)));
+}
+
+function headersOf({ env }: Exchange): HeaderOf {
+  return (name) => env.incoming.headers[name]?.toString();
 }
 
 function patternOf(path: string): string {

@@ -5,6 +5,7 @@ import type { Hit } from '../core/cause/cause.ts';
 import { claimsByTarget } from '../core/cause/claims.ts';
 import type { Evaluation } from '../core/gate/evaluate.ts';
 import type { ModelReport } from '../core/gate/report.ts';
+import { summarise } from '../core/gate/summary.ts';
 import type { WritePlan } from '../core/gate/write-plan.ts';
 import { sortedUnique } from '../core/support/collections.ts';
 import { type CauseChanges, hitsIn, readingHits } from './causes.ts';
@@ -35,6 +36,7 @@ export interface PreviousGate {
   lineageDigest?: string;
   policyHash?: string;
   waiversVersion: string;
+  wasConclusive: boolean;
   /** When it was due to be gated again by time alone. */
   timerAt?: number;
 }
@@ -50,7 +52,17 @@ export interface BatchStart {
 
 /** As of one instant. Without `since`, the log of revisions is not read. */
 export async function beginBatch(state: State, models: readonly string[], since?: number): Promise<BatchStart> {
-  const fields = ['revision', 'reads', 'causes', 'digest', 'lineageDigest', 'policyHash', 'waiversVersion', 'timerAt'];
+  const fields = [
+    'revision',
+    'reads',
+    'causes',
+    'digest',
+    'lineageDigest',
+    'policyHash',
+    'waiversVersion',
+    'timerAt',
+    'wasConclusive',
+  ];
   const [bounds, log, [caughtUpAt, policyHash, waiversVersion, rebuiltAt], ...verdicts] = await state.run<
     [Fields, string[], Fields, ...Fields[]]
   >([
@@ -65,7 +77,7 @@ export async function beginBatch(state: State, models: readonly string[], since?
     waiversVersion: waiversVersion ?? '0',
     wasRebuilt: Boolean(rebuiltAt),
     previous: models.map((model, i) => {
-      const [revision, reads, causes, digest, lineageDigest, hash, waivers, timerAt] = verdicts[i] ?? [];
+      const [revision, reads, causes, digest, lineageDigest, hash, waivers, timerAt, wasConclusive] = verdicts[i] ?? [];
       return {
         model,
         revision: revision ?? '0',
@@ -75,6 +87,7 @@ export async function beginBatch(state: State, models: readonly string[], since?
         lineageDigest: lineageDigest ?? undefined,
         policyHash: hash ?? undefined,
         waiversVersion: waivers ?? '0',
+        wasConclusive: Boolean(wasConclusive),
         timerAt: timerAt ? Number(timerAt) : undefined,
       };
     }),
@@ -175,6 +188,7 @@ export async function commitBatch(
 function encodeCommit(commit: Commit, prefix: string): object {
   const { previous, evaluation, encoded, plan } = commit;
   const { report } = evaluation;
+  const hasChanged = encoded.digest !== previous.digest || encoded.lineageDigest !== previous.lineageDigest;
   const claims = (): [string, string][] =>
     [...claimsByTarget(plan, prefix)].map(([target, all]) => [Buffer.from(target).toString(), JSON.stringify(all)]);
   return {
@@ -202,6 +216,8 @@ function encodeCommit(commit: Commit, prefix: string): object {
             causes: commit.causes,
             claims: Object.fromEntries(claims()),
           },
+    summary:
+      hasChanged && report ? JSON.stringify(summarise(report, evaluation.plan, previous.wasConclusive)) : undefined,
     diff: JSON.stringify(commit.diff),
     isWritable: commit.isWritable,
   };

@@ -14,7 +14,10 @@ export class DueSet {
   readonly #state: State;
   readonly #key: string;
 
-  constructor(state: State, name: 'due' | 'refetch:later' | 'writes:due' | 'slack:due' | 'slack:unsaved') {
+  constructor(
+    state: State,
+    name: 'due' | 'refetch:later' | 'writes:due' | 'slack:due' | 'slack:reminders' | 'slack:unsaved',
+  ) {
     this.#state = state;
     this.#key = state.key(name);
   }

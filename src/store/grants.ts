@@ -1,73 +1,114 @@
-import type { Audit, Decision } from '../core/gate/audit.ts';
-import { revocationDecision } from '../core/gate/grant-decisions.ts';
+// What stored waivers and overrides share. Neither is ever edited or deleted: the request for an approval, the approval
+// and the revocation are records of their own beside it, so that exports can be merged in any order.
+import type { Approval, ApprovalRequest } from '../core/policy/approvals.ts';
 import type { WrittenOverride } from '../core/policy/break-glass.ts';
-import { type Attribution, checkAttribution } from '../core/policy/terms.ts';
+import type { Attribution } from '../core/policy/terms.ts';
 import type { WrittenWaiver } from '../core/policy/waivers.ts';
 import { chunks, compareText, sortedUnique } from '../core/support/collections.ts';
 import { isModel } from '../core/urn/urn.ts';
 import { toPairs } from './encoding.ts';
+import { type GrantEvent, announcing } from './grant-events.ts';
 import type { Command, State } from './state.ts';
 import { pointingAt } from './stored-entities.ts';
 import { allModels } from './verdicts.ts';
 
-// What stored waivers and overrides share. Neither is ever deleted: a revocation is a record of its own beside it,
-// so that merging exports in any order cannot bring one back.
-
-type Family = 'waivers' | 'overrides';
+export type Family = 'waivers' | 'overrides';
 
 export interface Revocation extends Attribution {
   at: string;
 }
 
 export interface GrantStatus {
-  status: 'active' | 'expired' | 'revoked';
+  status: 'pending' | 'active' | 'expired' | 'revoked';
+  /** Set where it needs, or needed, a second person. */
+  approval?: { isRequesterVerified: boolean; approved?: Approval };
   revoked?: Revocation;
 }
 
 export interface Grant<Written> {
   id: string;
   written: Written;
+  request?: ApprovalRequest;
+  approved?: Approval;
   revoked?: Revocation;
 }
 
-/** In the order of their ids, revoked ones too. */
+/** The records that stand beside a grant, by the hash that holds them. */
+export interface GrantRecords {
+  'approval-requests': ApprovalRequest;
+  approvals: Approval;
+  revocations: Revocation;
+}
+
+/** In the order of their ids, revoked and pending ones too. */
 export async function readGrants<Written>(state: State, family: Family): Promise<Grant<Written>[]> {
-  const [grants, revocations] = await state.run<[string[], string[]]>([
-    ['HGETALL', state.key(family)],
-    ['HGETALL', state.key('revocations')],
-  ]);
-  const revoked = new Map(toPairs(revocations).map(([id, json]) => [id, JSON.parse(json) as Revocation]));
-  return toPairs(grants)
-    .map(([id, json]) => ({ id, written: JSON.parse(json) as Written, revoked: revoked.get(id) }))
-    .sort((a, b) => compareText(a.id, b.id));
+  const hashes = await state.run<string[][]>(
+    [family, 'approval-requests', 'approvals', 'revocations'].map((hash) => ['HGETALL', state.key(hash)]),
+  );
+  const [grants = [], requests = [], approvals = [], revocations = []] = hashes;
+  const [request, approved, revoked] = [
+    new Map(recordsIn<ApprovalRequest>(requests)),
+    new Map(recordsIn<Approval>(approvals)),
+    new Map(recordsIn<Revocation>(revocations)),
+  ];
+  return recordsIn<Written>(grants).map(([id, written]) => ({
+    id,
+    written,
+    request: request.get(id),
+    approved: approved.get(id),
+    revoked: revoked.get(id),
+  }));
 }
 
-export function statusOf(revoked: Revocation | undefined, endsAt: number): GrantStatus {
-  return revoked ? { status: 'revoked', revoked } : { status: endsAt <= Date.now() ? 'expired' : 'active' };
-}
-
-/** Undefined if there is none with that id. `decisionOf` gives what the audit log said when it was granted. */
-export async function revokeGrant<Written>(
+/** In the order of the ids of their grants. */
+export async function readGrantRecords<Hash extends keyof GrantRecords>(
   state: State,
-  audit: Audit,
-  { family, id, ...attribution }: Attribution & { family: Family; id: string },
-  decisionOf: (written: Written) => Decision,
-): Promise<Grant<Written> | undefined> {
-  const { by, reason } = checkAttribution(attribution);
-  const grant = (await readGrants<Written>(state, family)).find((each) => each.id === id);
-  if (!grant || grant.revoked) return grant;
-  const revoked = { by, reason, at: new Date(Date.now()).toISOString() };
-  await audit([revocationDecision(decisionOf(grant.written), id, reason)], by);
-  await storeRevocation(state, id, revoked);
-  return { ...grant, revoked };
+  hash: Hash,
+): Promise<[id: string, GrantRecords[Hash]][]> {
+  const [fields] = await state.run<[string[]]>([['HGETALL', state.key(hash)]]);
+  return recordsIn(fields);
 }
 
-/** Of a waiver or an override, which need not be here yet. Returns whether it is new. */
-export async function storeRevocation(state: State, id: string, { by, reason, at }: Revocation): Promise<boolean> {
+function recordsIn<T>(fields: readonly string[]): [id: string, T][] {
+  return toPairs(fields)
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([id, json]) => [id, JSON.parse(json) as T]);
+}
+
+/** Whether it counts until it expires. */
+export function isInForce({ request, approved, revoked }: Grant<unknown>): boolean {
+  return !revoked && (!request || approved !== undefined);
+}
+
+export function statusOf(grant: Grant<unknown>, endsAt: number): GrantStatus {
+  const { request, approved, revoked } = grant;
+  const status = revoked ? 'revoked' : endsAt <= Date.now() ? 'expired' : isInForce(grant) ? 'active' : 'pending';
+  return {
+    status,
+    ...(request && { approval: { isRequesterVerified: request.requester.length > 0, approved } }),
+    ...(revoked && { revoked }),
+  };
+}
+
+/** For the same step that stores the grants, so that none is in force for a moment. */
+export function requesting(state: State, grants: readonly Grant<unknown>[]): Command[] {
+  return grants.flatMap(({ id, request }) =>
+    request ? [['HSETNX', state.key('approval-requests'), id, JSON.stringify(request)]] : [],
+  );
+}
+
+/** Beside a waiver or an override, which need not be here yet. Returns whether it is new. */
+export async function storeGrantRecord<Hash extends keyof GrantRecords>(
+  state: State,
+  hash: Hash,
+  id: string,
+  record: GrantRecords[Hash],
+  event?: GrantEvent,
+): Promise<boolean> {
   const [json, override, isKnown] = await state.run<[string | null, string | null, number]>([
     ['HGET', state.key('waivers'), id],
     ['HGET', state.key('overrides'), id],
-    ['HEXISTS', state.key('revocations'), id],
+    ['HEXISTS', state.key(hash), id],
   ]);
   if (isKnown) return false;
   const effects = json
@@ -75,8 +116,11 @@ export async function storeRevocation(state: State, id: string, { by, reason, at
     : override
       ? rewriting(state, JSON.parse(override) as WrittenOverride)
       : [];
-  const revoking = ['HSETNX', state.key('revocations'), id, JSON.stringify({ by, reason, at })];
-  const [isNew] = await state.run<[number]>([revoking, ...effects]);
+  const [isNew] = await state.run<[number]>([
+    ['HSETNX', state.key(hash), id, JSON.stringify(record)],
+    ...effects,
+    ...(await announcing(state, event)),
+  ]);
   return isNew === 1;
 }
 
@@ -115,12 +159,4 @@ export async function versionsWaivedBy(state: State, waivers: readonly WrittenWa
 
 export async function isAnyRevoked(state: State, ids: readonly string[]): Promise<boolean> {
   return (await state.run<number[]>(ids.map((id) => ['HEXISTS', state.key('revocations'), id]))).includes(1);
-}
-
-/** In the order of the ids of what they revoke. */
-export async function readRevocations(state: State): Promise<[id: string, Revocation][]> {
-  const [fields] = await state.run<[string[]]>([['HGETALL', state.key('revocations')]]);
-  return toPairs(fields)
-    .sort(([a], [b]) => compareText(a, b))
-    .map(([id, json]) => [id, JSON.parse(json) as Revocation]);
 }

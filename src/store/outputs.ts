@@ -1,11 +1,12 @@
 import { toPairs } from './encoding.ts';
 import type { Command, State } from './state.ts';
+import { owesFleetRound } from './summaries.ts';
 
 /** Counting further would only make the command slow when it is needed most. */
 const MAX_COUNTED_DIFFS = 1000;
 
 /** Where the outputs that do not follow the diffs keep what they still owe, and how each key is counted. */
-const OWED: Partial<Record<string, Record<string, 'ZCARD' | 'HLEN'>>> = {
+const OWED: Partial<Record<string, Record<string, 'ZCARD' | 'HLEN' | 'LLEN'>>> = {
   writes: { 'writes:due': 'ZCARD' },
   slack: {
     'slack:due': 'ZCARD',
@@ -13,6 +14,8 @@ const OWED: Partial<Record<string, Record<string, 'ZCARD' | 'HLEN'>>> = {
     'slack:marked': 'ZCARD',
     'slack:edits': 'HLEN',
     'slack:rebuild': 'HLEN',
+    'slack:grant-events': 'LLEN',
+    'slack:outbox': 'HLEN',
   },
   'alert-record': { 'slack:unsaved': 'ZCARD' },
 };
@@ -57,6 +60,8 @@ async function countUndelivered(state: State, name: string): Promise<number> {
     const counts = await state.run<number[]>(Object.entries(owed).map(([key, count]) => [count, state.key(key)]));
     return counts.reduce((a, b) => a + b);
   }
+  const owesRound = await owesFleetRound(state, name);
+  if (owesRound !== undefined) return Number(owesRound);
   const cursor = await diffCursorOf(state, name);
   const [entries] = await state.run<[unknown[]]>([
     ['XRANGE', state.key('diffs'), cursor ? `(${cursor}` : '-', '+', 'COUNT', MAX_COUNTED_DIFFS],

@@ -1,5 +1,6 @@
 import { toPairs } from './encoding.ts';
 import type { Command, State } from './state.ts';
+import { owesFleetRound } from './summaries.ts';
 
 /** All that a watcher has yet to do, as of one instant. */
 export interface Outstanding {
@@ -29,8 +30,13 @@ export async function readOutstanding(state: State, until: number): Promise<Outs
       dueIn('slack:pending'),
       ['ZCARD', state.key('slack:marked')],
       ['HLEN', state.key('slack:edits')],
+      ['LLEN', state.key('slack:grant-events')],
+      ['HLEN', state.key('slack:outbox')],
+      ['ZCOUNT', state.key('slack:reminders'), '-inf', Date.now()],
     ]);
   const [unsaved = 0] = slack;
+  const outputs = names ? (JSON.parse(names) as string[]) : undefined;
+  const owedRounds = await Promise.all((outputs ?? []).map((output) => owesFleetRound(state, output)));
   const owes = (output: string): boolean =>
     ({
       writes: writes > 0,
@@ -42,6 +48,6 @@ export async function readOutstanding(state: State, until: number): Promise<Outs
     cursors: new Map(toPairs(cursors)),
     refetches,
     models,
-    outputs: names ? (JSON.parse(names) as string[]).filter(owes) : undefined,
+    outputs: outputs?.filter((output, i) => owedRounds[i] ?? owes(output)),
   };
 }

@@ -1,12 +1,10 @@
-import type { Audit } from '../core/gate/audit.ts';
 import type { Policy } from '../core/policy/policy.ts';
-import type { Attribution } from '../core/policy/terms.ts';
 import { type Waiver, type WrittenWaiver, waiver } from '../core/policy/waivers.ts';
 import { compareText } from '../core/support/collections.ts';
 import { digestOf } from '../core/support/digest.ts';
 import { parseInstant } from '../core/support/parse-instant.ts';
-import { waiverDecision } from '../core/gate/grant-decisions.ts';
-import { type Grant, type GrantStatus, readGrants, regating, revokeGrant, statusOf } from './grants.ts';
+import { announcing } from './grant-events.ts';
+import { type Grant, type GrantStatus, isInForce, readGrants, regating, requesting, statusOf } from './grants.ts';
 import type { State } from './state.ts';
 
 /** A waiver that is not in the policy's file. */
@@ -21,18 +19,7 @@ export type StoredWaiver = { id: string } & KeptWaiver & GrantStatus;
 /** Oldest first, expired and revoked ones too. */
 export async function listWaivers(state: State): Promise<StoredWaiver[]> {
   const grants = await readGrants<KeptWaiver>(state, 'waivers');
-  return grants.map(listed).sort((a, b) => compareText(a.granted ?? '', b.granted ?? ''));
-}
-
-/** Ends a waiver for good, and has its models gated again. Undefined if no stored waiver has that id. */
-export async function revokeWaiver(
-  state: State,
-  audit: Audit,
-  id: string,
-  attribution: Attribution,
-): Promise<StoredWaiver | undefined> {
-  const grant = await revokeGrant<KeptWaiver>(state, audit, { ...attribution, family: 'waivers', id }, waiverDecision);
-  return grant && listed(grant);
+  return grants.map(listedWaiver).sort((a, b) => compareText(a.granted ?? '', b.granted ?? ''));
 }
 
 /** Named for what it says, in a fixed order, so that importing it twice stores it once. */
@@ -42,11 +29,11 @@ export function waiverFieldOf(written: KeptWaiver): { field: string; json: strin
   return { field: digestOf(ordered).slice(0, 16), json: JSON.stringify(ordered) };
 }
 
-/** Those that are not revoked. The answer changes only when `waiversVersion` in `meta` does. */
+/** Those that are neither revoked nor pending. The answer changes only when `waiversVersion` in `meta` does. */
 export async function storedWaivers(state: State, policy: Policy): Promise<Waiver[]> {
   const grants = await readGrants<KeptWaiver>(state, 'waivers');
   return asWaivers(
-    grants.filter(({ revoked }) => !revoked).map(({ written }) => written),
+    grants.filter(isInForce).map(({ written }) => written),
     policy,
   );
 }
@@ -67,16 +54,20 @@ export function asWaivers(kept: readonly KeptWaiver[], { ruleSet }: Policy): Wai
     .sort((a, b) => compareText(a.id, b.id));
 }
 
-function listed({ id, written, revoked }: Grant<KeptWaiver>): StoredWaiver {
-  return { id, ...written, ...statusOf(revoked, parseInstant(written.expires, 'end-of-day') ?? 0) };
+export function listedWaiver(grant: Grant<KeptWaiver>): StoredWaiver {
+  const { id, written } = grant;
+  return { id, ...written, ...statusOf(grant, parseInstant(written.expires, 'end-of-day') ?? 0) };
 }
 
 /** Stores them, and has their models gated again. */
-export async function storeWaivers(state: State, waivers: readonly KeptWaiver[]): Promise<StoredWaiver[]> {
-  const grants = waivers.map((written) => ({ written, ...waiverFieldOf(written) }));
+export async function storeWaivers(state: State, grants: readonly Grant<KeptWaiver>[]): Promise<void> {
   await state.run([
-    ...grants.map(({ field, json }) => ['HSET', state.key('waivers'), field, json]),
-    ...(await regating(state, waivers)),
+    ...requesting(state, grants),
+    ...grants.map(({ id, written }) => ['HSET', state.key('waivers'), id, waiverFieldOf(written).json]),
+    ...(await regating(
+      state,
+      grants.filter(isInForce).map(({ written }) => written),
+    )),
+    ...(await announcing(state, { family: 'waivers', action: 'granted', ids: grants.map(({ id }) => id) })),
   ]);
-  return grants.map(({ field, written }) => listed({ id: field, written }));
 }

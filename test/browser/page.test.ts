@@ -19,7 +19,7 @@ import { stateOf } from '../../dev/harness/stored.ts';
 import { serve } from '../../dev/services/http-server.ts';
 import { addressOf } from '../../src/reports/page-addresses.ts';
 import { noteFailingModel } from '../../src/store/backlog.ts';
-import { accessibilityProblems, launchChromium, openTab } from '../support/browser.ts';
+import { accessibilityProblems, launchChromium, openTab, shown } from '../support/browser.ts';
 import { churn, labelled, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
 import { prefixProxy } from '../support/prefix-proxy.ts';
@@ -94,15 +94,13 @@ async function signedIn(address = '') {
   return tab;
 }
 
-const shown = (page: Page, selector = 'main') =>
-  expect.poll(async () => (await page.locator(selector).allInnerTexts()).join(' ').replace(/\s+/g, ' '));
 const models = (page: Page) => expect.poll(() => page.locator('td.lead a').allTextContents());
 const rowOfChurn = (page: Page) => shown(page, 'tr:has-text("mlflow:churn")');
 
 test('the page asks for the token, keeps it for the tab alone, and forgets it on signing out', async () => {
   const { page } = await visit(addressOf('model', { urn: churn }));
   await signIn(page, 'not-the-right-token');
-  await shown(page, '[role=alert]').toContain('another token');
+  await shown(page, '[role=alert]').toContain('Wrong token');
   expect(await page.evaluate('sessionStorage.length')).toBe(0);
   expect(await accessibilityProblems(page)).toEqual([]);
 

@@ -27,7 +27,9 @@ async function watchingRegistry(count = 3, more: AspectRecord[] = []) {
     ...upTo(count).flatMap((n) => ingested(n, {}, name)),
     ...more,
   ]);
-  const options = { config: { mlflow: { url: proxy.url, pollEvery: '1s' } } };
+  const options = {
+    config: { mlflow: { url: proxy.url, pollEvery: '1s' }, writeBack: { mode: 'apply', mlflowTags: false } },
+  };
   const watcher = await stage.watch(options);
   await stage.quiet();
   await polled(stage);

@@ -407,7 +407,9 @@ test('exceptions reach a version to roll back to and what a root cause hides, an
     (await check({ models: ['churn', 'old'], server: url })).overrides.map(({ status }) => status);
 
   const unwritable = auditTo({ state, file: scratchFolder() }, 'test');
-  const failure = await grantWaivers(state, unwritable, { models: ['churn'], ...terms }).catch((error) => error);
+  const failure = await grantWaivers({ state, audit: unwritable }, { models: ['churn'], ...terms }).catch(
+    (error) => error,
+  );
   expect([failure.message, refusalOf(failure)]).toEqual([expect.stringContaining('Cannot write the audit'), undefined]);
   expect((await Readable.from(readAudit(state)).toArray()).flat()).toEqual([]);
 

@@ -221,7 +221,8 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
     models: [{ urn: spender }],
   });
   await change(stage, ...base().filter(({ aspect }) => aspect === 'upstreamLineage'));
-  expect([...api.unused]).toEqual([]);
+  // These need more than one identity, or a model with no declaration, and have tests of their own.
+  expect([...api.unused]).toEqual(['getMe', 'getSuggestion', 'confirmSuggestion', 'approveWaiver', 'approveOverride']);
 
   // The stored verdict is still shown, as what it is, but no check rests on it.
   await stage.watchers[0]!.stop();

@@ -87,11 +87,14 @@ test('an export brings a wiped watcher back to its verdict and history, and tell
   await change(stage, ...Array.from({ length: 25 }, (_, i) => retyped(`edit ${i}`)));
   await change(stage, endpoint('churn:2'), deprecated(raw), lineage(raw, []));
   const terms = { reason: 'Moves in March', by: 'privacy', expires: '2999-01-01' };
-  await grantWaivers(await State.open(redis, 'regate'), auditTo({}, 'test'), {
-    models: [churn],
-    rule: 'deprecation',
-    ...terms,
-  });
+  await grantWaivers(
+    { state: await State.open(redis, 'regate'), audit: auditTo({}, 'test') },
+    {
+      models: [churn],
+      rule: 'deprecation',
+      ...terms,
+    },
+  );
   await stage.quiet();
   const before = await reportOf(stage, churn);
   expect([...before.findings, ...before.gaps].map(({ kind, waived }) => `${kind} ${waived}`)).toEqual(

@@ -23,7 +23,10 @@ export async function mlflowProxy() {
     proxy.requests.push(request);
     const own = proxy.answer?.(request);
     if (own) return own;
-    const response = await fetch(inject('mlflow').url + request.path);
+    const response = await fetch(inject('mlflow').url + request.path, {
+      method: request.method,
+      ...(request.body && { body: request.body, headers: { 'content-type': 'application/json' } }),
+    });
     return { status: response.status, body: await response.text() };
   });
   onTestFinished(() => server.stop());

@@ -15,7 +15,7 @@ export async function prefixProxy(prefix: string, target: () => string) {
       agent: false,
     });
     upstream.on('response', (answer) => answer.pipe(outgoing.writeHead(answer.statusCode!, answer.headers)));
-    upstream.on('error', () => outgoing.destroy()).end();
+    incoming.pipe(upstream.on('error', () => outgoing.destroy()));
     outgoing.on('close', () => upstream.destroy());
   });
   await once(server.listen(0, loopback), 'listening');

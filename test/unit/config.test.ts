@@ -174,7 +174,7 @@ test.for<[object, string, RegExp]>([
   [{}, 'policy:', /:1: policy: has no value/],
   [{}, 'writeBack:\n  mode: yes', /:2: writeBack\.mode: expected one of off, dry-run, apply/],
   [bot, 'slack:\n  routes:\n    - severity: high', /:3: .*a route needs either channel or webhookUrl/],
-  [bot, 'slack:\n  routes:\n    - channel: C2', /:3: .*a route needs match or severity/],
+  [bot, 'slack:\n  routes:\n    - channel: C2', /:3: .*a route needs match, severity or serving/],
   [{}, 'slack:\n  routes: { severity: high, webhookUrl: "https://hooks.example/1" }', /routes but no default/],
   [bot, 'slack:\n  buttons: { mayWaive: U012AB3CD }', /mayWaive needs buttons; set SLACK_APP_TOKEN/],
   [bot, 'slack:\n  buttons: { appToken: xapp-1, mayWaive: steward }', /:2: .*expected a Slack user id/],
@@ -201,4 +201,45 @@ test.for([
   const gms = { DATAHUB_GMS_URL: 'https://hub.example/api/gms', DATAHUB_GMS_TOKEN: 'gms-token' };
   const { kafka } = await settings({ ...gms, SCHEMA_REGISTRY_URL: address });
   expect(kafka.registry).toMatchObject({ token, isDefault: address === undefined });
+});
+
+const secret = 'a-secret-of-enough-length';
+const oidc = 'issuer: "https://id.example", clientId: regate';
+
+test.for<[string, RegExp]>([
+  [`server: { tokens: [{ name: ci, role: admin, token: ${secret} }] }`, /role: expected one of viewer, approver/],
+  ['server: { tokens: [{ name: ci, role: viewer, token: short }] }', /token: a secret needs 16 characters/],
+  [
+    'server: { tokens: [{ name: ci, role: viewer, token: $CI_TOKEN }] }',
+    /token of ci is in CI_TOKEN, which is not set/,
+  ],
+  ['server: { tokens: [{ name: ci, role: viewer, token: $(A_LONG_VARIABLE_NAME) }] }', /expected \$NAME or/],
+  [
+    `server: { token: ${secret}, tokens: [{ name: ci, role: viewer, token: ${secret} }] }`,
+    /same token as REGATE_API_TOKEN/,
+  ],
+  [
+    `server: { tokens: [{ name: ci, role: viewer, token: ${secret} }, { name: CI, role: viewer, token: ${secret}2 }] }`,
+    /two tokens named CI/,
+  ],
+  [`server: { oidc: { ${oidc}, roles: { viewer: staff } } }`, /set REGATE_PUBLIC_URL/],
+  [`server: { oidc: { ${oidc}, roles: {} } }`, /name the groups of at least one role/],
+  ['server: { oidc: { issuer: "http://id.example", clientId: a, roles: { viewer: a } } }', /issuer: .*https/],
+  ['alertmanager: { url: "alertmanager:9093" }', /alertmanager\.url.*starts with http/],
+  ['alertmanager: { url: "http://am", labels: { team: x } }', /regate sets this label itself/],
+  ['alertmanager: { url: "http://am", username: a }', /needs both/],
+  ['slack: { routes: [{ serving: maybe, channel: a }] }', /serving.*expected one of true, false, unknown/],
+])('the configuration %s is refused', async ([file, message]) => {
+  await expect(settings({}, file)).rejects.toThrow(message);
+});
+
+test('a route takes serving beside its match or inside it', async () => {
+  const { slack } = await settings(
+    bot,
+    'slack: { routes: [{ serving: [true, Unknown], channel: a }, { match: { serving: false }, channel: b }] }',
+  );
+  expect(slack?.routes).toEqual([
+    { serving: [true, null], to: { channel: 'a' } },
+    { serving: [false], to: { channel: 'b' } },
+  ]);
 });

@@ -58,7 +58,7 @@ export function matrixAtServer(
 }
 
 /** A POST if there is a body. `read` gives undefined for an answer that is not what was asked for. */
-async function ask<T>(
+export async function ask<T>(
   server: string,
   path: string,
   body: object | undefined,
@@ -78,14 +78,14 @@ async function ask<T>(
       throw new SetupError(`Cannot reach the watcher at ${address} (${reasonOf(error)}); check --server.`);
     });
 
-  const result = status === 200 ? read(answer) : undefined;
+  const result = status === 200 || status === 201 ? read(answer) : undefined;
   if (result !== undefined) return result;
   const said = failure.safeParse(answer).data?.error.slice(0, 2000);
   if (status === 401 && said)
     throw new SetupError(
       `The watcher at ${address} ${token ? 'rejected the token; check' : 'needs a token; set'} REGATE_API_TOKEN.`,
     );
-  if (said && status !== 404) throw new SetupError(scrubQuoted(said));
+  if (said && (status !== 404 || said.startsWith('No stored'))) throw new SetupError(scrubQuoted(said));
   throw new SetupError(
     `${address} does not answer like regate's API (status ${status}); give --server the address of the role server.`,
   );

@@ -126,6 +126,7 @@ export const modelReport = component(
     urn: text,
     ...version,
     aliases: texts.optional(),
+    teams: texts.optional().describe('The groups of people that own it.'),
     verdict,
     rules: z.record(text, z.enum(['fail', 'unknown', 'pass', 'skipped'])),
     upstreamDatasets: texts,
@@ -240,6 +241,7 @@ export const checkReport = component(
     waivers: z.object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) }),
     overrides: z.array(citedOverride),
     unmatchedDeclarations: z.array(z.record(text, texts.optional())),
+    unmatchedTeams: texts.optional(),
     watcher: watcherSight,
   }),
 );

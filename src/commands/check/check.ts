@@ -4,6 +4,7 @@ import { values } from '../../config/values.ts';
 import { type CheckReport, checkModels } from '../../core/gate/check-models.ts';
 import { type LineageGraph, lineageGraphOf } from '../../core/gate/lineage-graph.ts';
 import type { ModelReport } from '../../core/gate/report.ts';
+import { summarise } from '../../core/gate/summary.ts';
 import type { WritePlan } from '../../core/gate/write-plan.ts';
 import { severity } from '../../core/policy/rule-schema.ts';
 import { SetupError, reasonOf } from '../../core/support/errors.ts';
@@ -95,6 +96,12 @@ export async function checkWithLineage(options: CheckOptions): Promise<Checked> 
         { kind: 'all', outcome: 'failed', target: 'DataHub', summary: 'read what is there', reason: reasonOf(failure) },
       ]),
   );
+  if (opened.mlflowSettings && configuration.file.writeBack.mlflowTags) {
+    // Loaded only now, so that a check without MLflow does not pay for its HTTP client.
+    const { tagMlflow } = await import('../edits/tag-mlflow.ts');
+    const summaries = new Map(report.models.map((model) => [model.urn, summarise(model, plans.get(model.urn), false)]));
+    await tagMlflow({ settings: opened.mlflowSettings, configuration, summaries, isWhole }, writer);
+  }
   for (const decision of writer.decisions.filter(({ outcome }) => outcome === 'failed'))
     warn(describeDecision(decision));
   return { report: { ...report, ...(await writer.report()) }, lineageOf };

@@ -1,6 +1,8 @@
+import { type ColumnShape, tableFacts } from '../../core/facts/table-facts.ts';
 import { compareText, getOrCreate } from '../../core/support/collections.ts';
 import { foldPath } from '../../core/urn/field-path.ts';
 import { platformOf } from '../../core/urn/urn.ts';
+import { Gms } from '../../datahub/gms/client.ts';
 
 /** Every dataset's column names, a table at a time. */
 export type Schemas = () => AsyncIterable<{ urn: string; paths: readonly string[] }>;
@@ -34,4 +36,14 @@ export class ColumnSearch {
   withAll(names: readonly string[]): string[] {
     return this.ranked(names).flatMap(({ urn, count }) => (count === names.length ? urn : []));
   }
+}
+
+export async function* schemasIn(gms: Gms): ReturnType<Schemas> {
+  for await (const { entities } of gms.list('dataset', 'schemaMetadata'))
+    for (const { urn, aspects } of entities)
+      yield { urn, paths: pathsIn(tableFacts.schemaMetadata.safeParse(aspects.get('schemaMetadata')?.value).data) };
+}
+
+export function pathsIn(columns: readonly ColumnShape[] = []): string[] {
+  return columns.map(({ path }) => path);
 }

@@ -6,7 +6,6 @@ import { mlflowSettingsOf } from '../../config/mlflow-settings.ts';
 import { variable } from '../../config/variables.ts';
 import type { CatalogSource } from '../../core/facts/catalog.ts';
 import type { Projection } from '../../core/facts/project.ts';
-import { type ColumnShape, tableFacts } from '../../core/facts/table-facts.ts';
 import type { WatcherMemory } from '../../core/gate/check-models.ts';
 import type { Hidden } from '../../core/gate/hidden.ts';
 import type { Policy } from '../../core/policy/policy.ts';
@@ -14,8 +13,9 @@ import { type AspectLog, readAspects } from '../../datahub/files/metadata-files.
 import { GmsCatalog } from '../../datahub/gms/catalog.ts';
 import { Gms } from '../../datahub/gms/client.ts';
 import type { GmsSettings } from '../../datahub/gms/http.ts';
+import type { MlflowSettings } from '../../mlflow/http.ts';
 import { readExportedMemory } from '../../watcher/backups/exported-memory.ts';
-import type { Schemas } from './column-search.ts';
+import { type Schemas, pathsIn, schemasIn } from './column-search.ts';
 
 /** What the commands that run once have in common. What is left out is found as the commands find it. */
 export interface CatalogOptions {
@@ -49,6 +49,7 @@ export interface OpenCatalog {
   catalog: CatalogSource & { models(): string[]; hidden?(): Hidden[] };
   /** DataHub's part of it, unless it came from files. */
   live?: GmsCatalog;
+  mlflowSettings?: MlflowSettings;
   schemas: Schemas;
   /** The aspects behind the catalog, if it came from files. */
   files?: AspectLog;
@@ -98,15 +99,11 @@ export async function openCatalog(options: CatalogOptions, warn: (message: strin
       }
     : inDataHub;
   async function* schemas(): ReturnType<Schemas> {
-    const pathsIn = (columns: readonly ColumnShape[] = []): string[] => columns.map(({ path }) => path);
     if (inFiles)
       return yield* inFiles
         .datasets()
         .map((urn) => ({ urn, paths: pathsIn(inFiles.entity(urn).facts.schemaMetadata) }));
-    for await (const { entities } of (await connect()).list('dataset', 'schemaMetadata')) {
-      for (const { urn, aspects } of entities)
-        yield { urn, paths: pathsIn(tableFacts.schemaMetadata.safeParse(aspects.get('schemaMetadata')?.value).data) };
-    }
+    yield* schemasIn(await connect());
   }
   const source = files ? 'files' : 'live';
   return {
@@ -120,6 +117,7 @@ export async function openCatalog(options: CatalogOptions, warn: (message: strin
     source,
     catalog,
     live,
+    mlflowSettings: mlflow,
     schemas,
     files,
     from,

@@ -24,6 +24,8 @@ export interface DraftPart {
   urns: string[];
   /** What could stand in the place of `urns`, the likeliest first. */
   candidates: string[][];
+  /** No candidate is right as it stands: each lacks an input, or holds the label. */
+  needsEditing?: true;
 }
 
 /** What the gate has for a version. */
@@ -126,18 +128,23 @@ class Drafter {
         .filter((column) => names ?? !(this.#tables.isKey(dataset, column) || this.#isLabel(column)))
         .filter((column) => this.#tables.has(dataset, column))
         .map((column) => ({ dataset, column }));
-    if (table === undefined) return { part: this.#withoutTable(columns, inputsIn), targets: [] };
-    if (tables.length > 1) return { part: open(reason, tables.map(inputsIn)), targets: [] };
+    if (table === undefined)
+      return { part: { ...this.#withoutTable(columns, inputsIn), needsEditing: true }, targets: [] };
+    const needsEditing = (!names && !columns.some((column) => this.#isLabel(column))) || undefined;
+    if (tables.length > 1) return { part: { ...open(reason, tables.map(inputsIn)), needsEditing }, targets: [] };
     if (names) return pick('guess', reason, inputsIn(table));
     // The label is among the logged columns, and as an input it would be a leak.
-    return columns.some((column) => this.#isLabel(column))
+    return !needsEditing
       ? pick(
           'guess',
           `it has no signature; these are the logged columns but for keys and the label, and ${reason}`,
           inputsIn(table),
         )
       : {
-          part: open('it has no signature, so take the label out of these logged columns', [inputsIn(table)]),
+          part: {
+            ...open('it has no signature, so take the label out of these logged columns', [inputsIn(table)]),
+            needsEditing: true,
+          },
           targets: [],
         };
   }

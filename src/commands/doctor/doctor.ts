@@ -18,6 +18,7 @@ import { reviewWaivers } from '../../core/gate/waiver-review.ts';
 import { plural } from '../../core/support/text.ts';
 import { Gms } from '../../datahub/gms/client.ts';
 import { describeWaivers } from '../../reports/digest.ts';
+import { checkAlertmanager } from './alertmanager.ts';
 import { type CheckResult, Checklist, skipped, warning } from './checklist.ts';
 import { checkReads, describeServer } from './datahub.ts';
 import { checkFeed } from './feed.ts';
@@ -29,7 +30,7 @@ import { proveWriteBack } from './write-back.ts';
 
 /** Longer than one request may take, so that a failure is told in its own words where it can be. */
 const MAX_CHECK_MS = 40_000;
-const PARTS = ['configuration', 'datahub', 'mlflow', 'source', 'redis', 'slack', 'write-back'] as const;
+const PARTS = ['configuration', 'datahub', 'mlflow', 'source', 'redis', 'slack', 'alertmanager', 'write-back'] as const;
 
 /** What `doctor --format json` prints. */
 export interface DoctorReport {
@@ -65,6 +66,7 @@ export async function examine(options: DoctorOptions): Promise<DoctorReport> {
       lists.redis
         .settle(() => redisSettingsOf(configuration))
         .then((redis) => redis && checkRedis(lists.redis, redis.settings, configuration.file.prefix)),
+      checkAlertmanager(lists.alertmanager, configuration),
       lists.slack
         .settle(() => slackSettingsOf(configuration.file.slack, variables))
         .then((slack) => {

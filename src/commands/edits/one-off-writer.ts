@@ -24,7 +24,7 @@ export class OneOffWriter {
   readonly #audit: Audit;
   readonly #definitions = new Map<string, Promise<Proposal[]>>();
 
-  private constructor(source: AspectSource, gms: Gms | undefined, audit: Audit, warn: (message: string) => void) {
+  constructor(source: AspectSource, gms: Gms | undefined, audit: Audit, warn: (message: string) => void) {
     this.#source = source;
     this.#writer = gms && new Writer(gms, warn);
     this.#audit = audit;

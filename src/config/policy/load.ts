@@ -6,6 +6,7 @@ import { type CustomRule, customRules, customRulesOfAFile, ruleOf } from '../../
 import { merge } from '../../core/policy/merge.ts';
 import { type LoadedPolicy, type PolicyDocument, policySchema } from '../../core/policy/policy.ts';
 import { expandRuleShorthand } from '../../core/policy/rule-schema.ts';
+import { teamSchema } from '../../core/policy/teams.ts';
 import { BUILT_IN_RULES } from '../../core/rules/built-in/index.ts';
 import type { Rule } from '../../core/rules/rule.ts';
 import { isRecord } from '../../core/support/collections.ts';
@@ -16,15 +17,27 @@ import { didYouMean } from '../../core/support/text.ts';
 import { VERSION } from '../../util/version.ts';
 import { readYamlFile } from '../../util/yaml-file.ts';
 import { digestOfModule, importRuleModule } from './rule-modules.ts';
+import { readTeamFiles } from './team-files.ts';
 
 const PACKS = ['default', 'strict'];
-const SECTIONS = ['scope', 'rules', 'customRules', 'models', 'aliases', 'waivers', 'breakGlass', 'writeBack', 'limits'];
+const SECTIONS = [
+  'scope',
+  'rules',
+  'customRules',
+  'models',
+  'aliases',
+  'waivers',
+  'breakGlass',
+  'writeBack',
+  'approvals',
+  'limits',
+];
 
 /** Told of each file before it is read. */
 export type FileListener = (path: string) => void;
 
 export async function compilePolicy(document: PolicyDocument): Promise<LoadedPolicy> {
-  const { written, modules } = document;
+  const { written, modules, teams = {} } = document;
   const custom = customRulesIn(written);
   const ruleSet = [...BUILT_IN_RULES];
   for (const rule of custom)
@@ -33,10 +46,15 @@ export async function compilePolicy(document: PolicyDocument): Promise<LoadedPol
     );
   // Where a module lies is left out, so that one policy has one hash in every checkout.
   const portable = { ...written, customRules: custom.map((rule) => ({ ...rule, module: modules[rule.id] })) };
+  const central = policySchema(ruleSet).parse(written);
+  const ofTeams = Object.entries(teams).map(([name, file]) => ({
+    name,
+    rules: teamSchema(ruleSet, central.rules).parse(file),
+  }));
   return {
-    policy: { ...policySchema(ruleSet).parse(written), ruleSet },
+    policy: { ...central, ruleSet, teams: ofTeams },
     document,
-    hash: digestOf([VERSION, portable]).slice(0, 16),
+    hash: digestOf([VERSION, portable, ...Object.entries(teams)]).slice(0, 16),
   };
 }
 
@@ -46,7 +64,7 @@ export async function loadPolicy(
   folder = '.',
   onFile: FileListener = () => {},
 ): Promise<LoadedPolicy> {
-  const written = await readWritten(name, folder, [], onFile);
+  const { teams: teamFolder, ...written } = await readWritten(name, folder, [], onFile);
   const modules: Record<string, string> = {};
   for (const { id, module } of customRulesIn(written)) {
     if (module === undefined) continue;
@@ -54,7 +72,10 @@ export async function loadPolicy(
     modules[id] = await digestOfModule(module);
   }
   const pack = PACKS.find((each) => each === name.toLowerCase());
-  return { ...(await compilePolicy({ written, modules })), pack, file: pack ? undefined : resolve(folder, name) };
+  const central = await compilePolicy({ written, modules });
+  const teams = typeof teamFolder === 'string' ? await readTeamFiles(teamFolder, central.policy, onFile) : undefined;
+  const whole = teams ? await compilePolicy({ written, modules, teams }) : central;
+  return { ...whole, pack, file: pack ? undefined : resolve(folder, name) };
 }
 
 async function readWritten(
@@ -86,10 +107,16 @@ async function readWritten(
     ...BUILT_IN_RULES,
     ...customRulesIn(merge(inherited, { customRules: own })).map((rule) => ruleOf(rule)),
   ];
-  file.parse(policySchema(rules));
+  const { teams } = file.parse(policySchema(rules));
 
   const value = file.value as Record<string, unknown>;
-  return merge(inherited, { ...value, extends: undefined, customRules: own, rules: spelledOut(rules, value['rules']) });
+  return merge(inherited, {
+    ...value,
+    extends: undefined,
+    teams: teams && resolve(dirname(path), teams),
+    customRules: own,
+    rules: spelledOut(rules, value['rules']),
+  });
 }
 
 /** Of two with one id, the extending file's comes first and wins. */

@@ -98,7 +98,7 @@ const READ: Record<string, readonly Aspect[]> = {
   structuredProperty: ['propertyDefinition'],
   businessAttribute: ['businessAttributeInfo'],
   corpuser: ['status', 'corpUserInfo', 'corpUserStatus'],
-  corpGroup: ['status', 'corpGroupInfo'],
+  corpGroup: ['status', 'corpGroupInfo', 'corpGroupEditableInfo'],
 };
 
 /**

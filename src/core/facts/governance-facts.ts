@@ -34,7 +34,10 @@ export const governanceFacts = {
   corpUserInfo: z
     .object({ active: flag, displayName: text, fullName: text, email: text })
     .transform((user) => ({ active: user.active, name: user.displayName || user.fullName, email: user.email })),
-  corpGroupInfo: z.object({ displayName: text }).transform(({ displayName }) => ({ name: displayName })),
+  corpGroupInfo: z
+    .object({ displayName: text, slack: text })
+    .transform(({ displayName, slack }) => ({ name: displayName, slack })),
+  corpGroupEditableInfo: z.object({ slack: text }).transform(({ slack }) => slack || undefined),
   corpUserStatus: z.object({ status: symbol }).transform(({ status }) => status),
   container: z.object({ container: text }).transform(({ container }) => container),
   domains: z.object({ domains: strings }).transform(({ domains }) => nonEmpty(domains)),

@@ -5,8 +5,10 @@ import type { Catalog } from './catalog.ts';
 import { RISK_TAG_MARK } from './own-writes.ts';
 import { isPropertyLabel, propertyLabel, textOfPropertyLabel } from './property-labels.ts';
 
-/** The UI gives a structured property a UUID, and only its definition has the name. */
-const OPAQUE_ID = /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i;
+/** The UI gives what it creates a UUID, and only a display name says what that is. */
+export function isOpaqueId(id: string): boolean {
+  return /^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i.test(id);
+}
 
 /** The tags and glossary terms that sit on an entity or a schemaField, as URNs, and its properties that may classify it. */
 export function labelsIn(catalog: Catalog, facts: Facts): string[] {
@@ -21,7 +23,7 @@ export function labelsIn(catalog: Catalog, facts: Facts): string[] {
     ...(attribute || []),
     ...(facts.datasetProperties?.labels ?? []),
     ...(facts.structuredProperties ?? []).flatMap(({ name, values }) => {
-      const definition = OPAQUE_ID.test(name) ? catalog.entity(`urn:li:structuredProperty:${name}`) : undefined;
+      const definition = isOpaqueId(name) ? catalog.entity(`urn:li:structuredProperty:${name}`) : undefined;
       return values.map((value) => propertyLabel(definition?.facts.propertyDefinition?.name ?? name, value));
     }),
   ];

@@ -4,6 +4,7 @@ import type { Override } from '../policy/break-glass.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Waiver } from '../policy/waivers.ts';
 import type { Severity } from '../rules/rule.ts';
+import { nonEmpty } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { plural } from '../support/text.ts';
 import type { WriteReport } from './audit.ts';
@@ -16,6 +17,7 @@ import { mapModels } from './map-models.ts';
 import type { Gating } from './obstacles.ts';
 import { type CitedOverride, applyOverrides } from './overrides.ts';
 import { type ModelReport, type Verdict, worstVerdict } from './report.ts';
+import { teamsOwning } from './team-rules.ts';
 import { type WaiverReview, reviewWaivers } from './waiver-review.ts';
 import type { WatcherDifference } from './watcher-verdict.ts';
 import type { WritePlan } from './write-plan.ts';
@@ -40,6 +42,8 @@ export interface CheckReport extends Partial<WriteReport> {
   overrides: CitedOverride[];
   /** The `match` of each entry under the policy's `models` that selects no model in the catalog. */
   unmatchedDeclarations: Selector[];
+  /** The teams whose files apply to no model that is in scope, if there are any. */
+  unmatchedTeams?: string[];
   /** Only in a live check, and only if there are any. */
   watcherDiffers?: WatcherDifference[];
 }
@@ -126,6 +130,7 @@ export async function reportOn<Source extends CheckReport['source']>(
     coverage: missingLinks(models),
     waivers: await withoutHiddenWaivers(review, { catalog, policy, models, now }),
     unmatchedDeclarations: isWhole ? await unmatchedDeclarations(catalog, gated.known, policy) : [],
+    unmatchedTeams: isWhole ? nonEmpty(await unmatchedTeams(catalog, models, policy)) : undefined,
   };
   return applyOverrides(report, gated.overrides, { catalog, policy });
 }
@@ -136,4 +141,13 @@ function unmatchedDeclarations(source: CatalogSource, known: string[], policy: P
   return reader.settle(() =>
     policy.models.map(({ match }) => match).filter((match) => !known.some((urn) => selects(reader, match, urn))),
   );
+}
+
+/** A slip in a file's name would otherwise leave a team's rules out without a word. */
+function unmatchedTeams(source: CatalogSource, models: readonly ModelReport[], { teams }: Policy): Promise<string[]> {
+  const reader = new CatalogReader(source);
+  return reader.settle(() => {
+    const matched = new Set(models.flatMap(({ urn }) => teamsOwning(reader, teams, urn)));
+    return teams.filter((team) => !matched.has(team)).map(({ name }) => name);
+  });
 }

@@ -3,6 +3,7 @@ import { deploymentsOf } from '../facts/deployments.ts';
 import { groupsOf } from '../facts/model-links.ts';
 import { registryKeyOf, trainingOf, versionLookup } from '../facts/registry.ts';
 import { isSelected, selects } from '../facts/selector.ts';
+import { teamNameOf, teamsOf } from '../facts/teams.ts';
 import type { Lineage } from '../lineage/lineage.ts';
 import { trainingTimeOf } from '../lineage/training-time.ts';
 import { urnOf } from '../lineage/written-names.ts';
@@ -15,7 +16,8 @@ import { columnUrn } from '../urn/urn.ts';
 import { withoutConsequences } from './consequences.ts';
 import { assumedHeldOutGaps, mlflowGaps, unwatchedVersionGaps } from './registry-gaps.ts';
 import { type ModelReport, verdictOf } from './report.ts';
-import { type RuleOutcome, runRule } from './run-rule.ts';
+import type { RuleOutcome } from './run-rule.ts';
+import { runRuleForTeams, teamsOwning } from './team-rules.ts';
 import { traceGuesses, traceModel } from './trace-model.ts';
 import { guessGaps, withGuessedFindings } from './with-guesses.ts';
 import { type WritePlan, planWrites } from './write-plan.ts';
@@ -70,7 +72,8 @@ export async function evaluateModel(
   const [group = null] = groupsOf(entity);
   const serving = await reader.settle(() => versions.serving(entity));
   const answersForGroup = group !== null && (serving || (await countNewer(reader, versions, entity, 1)) === 0);
-  const { waivers, trained, deployments, isWritable, aliases, engineGaps, outage } = await reader.settle(() => ({
+  const { teams, waivers, trained, deployments, isWritable, aliases, engineGaps, outage } = await reader.settle(() => ({
+    teams: teamsOwning(reader, policy.teams, model),
     waivers: policy.waivers.filter((waiver) => !waiver.model || selects(reader, waiver.model, model)),
     trained: trainingTimeOf(reader, model, clock.now),
     deployments: deploymentsOf(reader, model).map(({ link, deployment }) => deployment?.urn ?? link),
@@ -87,20 +90,24 @@ export async function evaluateModel(
 
   const context = { catalog: reader, model, lineage, policy, clock, waivers };
   const others = policy.ruleSet.filter((rule) => rule !== lineageRule);
-  const ofOthers = await reader.settleAll(others.map((rule) => () => runRule(rule, context)));
+  const ofOthers = await reader.settleAll(others.map((rule) => () => runRuleForTeams(rule, context, teams)));
   const ifGuessed = await reader.settleAll(
     guessed
-      ? [lineageRule, ...others].map((rule) => () => runRule(rule, { ...context, lineage: guessed.lineage }))
+      ? [lineageRule, ...others].map(
+          (rule) => () => runRuleForTeams(rule, { ...context, lineage: guessed.lineage }, teams),
+        )
       : [],
   );
   // Last, because it also answers for whatever the others could not read.
   const ofLineage = await reader.settle(() => {
     const run = (): RuleOutcome =>
-      runRule(lineageRule, context, [...engineGaps, ...reader.unreadableEntities.map(unreadableGap)]);
+      runRuleForTeams(lineageRule, context, teams, [...engineGaps, ...reader.unreadableEntities.map(unreadableGap)]);
     const unreadableBefore = reader.unreadableEntities.length;
     const outcome = run();
     return reader.unreadableEntities.length > unreadableBefore ? run() : outcome;
   });
+  // After the rules, so that a team which cannot be read is a gap only where a verdict rests on it.
+  const teamNames = await reader.settle(() => teamsOf(reader, model).map((team) => teamNameOf(reader, team)));
   const known = [ofLineage, ...ofOthers];
   const outcomes = withoutConsequences(
     guessed ? known.map((outcome, i) => withGuessedFindings(outcome, ifGuessed[i] ?? outcome, guessed.guesses)) : known,
@@ -119,6 +126,7 @@ export async function evaluateModel(
     group,
     serving,
     aliases,
+    teams: nonEmpty(sortedUnique(teamNames)),
     verdict: verdictOf(findings, gaps),
     rules: Object.fromEntries(outcomes.map(({ rule, status }) => [rule, status])),
     upstreamDatasets: [...shown.datasets],

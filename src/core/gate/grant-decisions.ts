@@ -24,3 +24,11 @@ export function overrideDecision({ model, covers, reason, expires }: WrittenOver
 export function revocationDecision(grant: Decision, id: string, reason: string): Decision {
   return { ...grant, summary: `revoke ${id}, which was to ${grant.summary}`, reason };
 }
+
+export function requestDecision(grant: Decision): Decision {
+  return { ...grant, summary: `ask for approval to ${grant.summary}` };
+}
+
+export function approvalDecision(grant: Decision, id: string, reason?: string): Decision {
+  return { ...grant, summary: `approve ${id}, which is to ${grant.summary}`, reason };
+}

@@ -54,6 +54,8 @@ export interface ModelReport {
   /** Null where nothing says which version serves. */
   serving: boolean | null;
   aliases?: string[];
+  /** The names of the groups of people that own it. */
+  teams?: string[];
   verdict: Verdict;
   rules: Record<string, RuleStatus>;
   upstreamDatasets: string[];
@@ -109,4 +111,9 @@ export function openCounts({ findings, gaps }: ModelReport): { findings: number;
 export function isNoBetter(verdict: Verdict, written: string | undefined): boolean {
   const position = VERDICTS.findIndex((each) => each === written);
   return position < 0 || VERDICTS.indexOf(verdict) <= position;
+}
+
+/** Whether it is a gap in the way to the data, and not in what is known about an asset on it. */
+export function breaksLineage(remark: Finding | Gap): boolean {
+  return 'required' in remark && (remark.rule === 'lineage' || remark.columns !== undefined);
 }

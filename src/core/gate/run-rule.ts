@@ -21,7 +21,7 @@ import { shortName, tableOrSelf } from '../urn/urn.ts';
 import { evidenceTimeOf } from './evidence-time.ts';
 import { type CitedWaiver, type Finding, type Gap, type RuleStatus, type Waivable, statusOf } from './report.ts';
 
-interface ModelContext {
+export interface ModelContext {
   catalog: Catalog;
   model: string;
   lineage: Lineage;

@@ -19,7 +19,8 @@ export function merge<T extends Record<string, unknown>>(parent: T, child: Parti
   for (const [key, value] of Object.entries(child)) {
     const inherited = parent[key];
     // Under `rules` and `metrics` the keys are names that people choose.
-    const isList = LISTS.has(key) && within !== 'rules' && within !== 'metrics';
+    const isList =
+      (LISTS.has(key) && within !== 'rules' && within !== 'metrics') || `${within}.${key}` === 'approvals.rules';
     if (value === undefined) continue;
     if (isList) merged[key] = [value, inherited ?? []].flat();
     else merged[key] = isRecord(inherited) && isRecord(value) ? merge(inherited, value, key) : value;

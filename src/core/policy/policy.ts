@@ -8,6 +8,7 @@ import { REFERENCE_FORMS, type Reference, parseReference } from '../urn/referenc
 import { override } from './break-glass.ts';
 import { customRules } from './custom-rules.ts';
 import { ruleSchema, severity } from './rule-schema.ts';
+import type { Team } from './teams.ts';
 import { type Waiver, waiver } from './waivers.ts';
 import { type WriteLimits, writeLimits } from './write-limits.ts';
 
@@ -74,6 +75,9 @@ const common = {
   breakGlass: oneOrMany(override)
     .default([])
     .describe('From regate override: models for which check exits with 0 for a short time, whatever their verdict.'),
+  teams: word
+    .optional()
+    .describe('A folder with a file for each team, named after its group, which tightens rules for its models.'),
   limits: mapping({
     maxDepth: z.int().positive().default(1000),
     maxEntities: z.int().positive().default(50_000),
@@ -87,9 +91,11 @@ type Written = z.output<z.ZodObject<typeof common>> & {
   rules: Partial<Record<string, z.output<ReturnType<typeof ruleSchema>>>>;
   waivers: Waiver[];
   writeBack: WriteLimits;
+  approvals: { rules: string[] };
 };
 
-export type Policy = Written & {
+export type Policy = Omit<Written, 'teams'> & {
+  teams: readonly Team[];
   /** The built-in rules, then the policy's own. */
   ruleSet: readonly Rule[];
 };
@@ -102,6 +108,9 @@ export function policySchema(rules: readonly Rule[]): z.ZodType<Written> {
       Object.fromEntries(rules.map((rule) => [rule.id, BUILT_IN_SCHEMAS.get(rule) ?? ruleSchema(rule)])),
     ).prefault({}),
     writeBack: writeLimits(rules),
+    approvals: mapping({ rules: oneOrMany(oneOf(rules.map(({ id }) => id))).default([]) })
+      .prefault({})
+      .describe('A stored waiver or override of these rules waits for a second person.'),
     waivers: oneOrMany(waiver(rules)).default([]).describe('Findings and gaps that are accepted for a time.'),
   });
 }
@@ -111,6 +120,8 @@ export interface PolicyDocument {
   written: Record<string, unknown>;
   /** The digest of each rule module, by its rule's id. */
   modules: Record<string, string>;
+  /** The content of each team's file, by its name. */
+  teams?: Record<string, unknown>;
 }
 
 export interface LoadedPolicy {

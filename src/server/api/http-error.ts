@@ -3,8 +3,9 @@ import { GmsError } from '../../datahub/gms/http.ts';
 import { AuditLogError } from '../../sinks/audit.ts';
 import { StateLost } from '../../store/state.ts';
 import { WatcherBehind } from '../../watcher/catch-up.ts';
+import { NotPending, OwnRequest } from '../../watcher/grant-reviews.ts';
 
-type Status = 400 | 401 | 403 | 404 | 405 | 413 | 415 | 429 | 500 | 502 | 503;
+type Status = 400 | 401 | 403 | 404 | 405 | 409 | 413 | 415 | 429 | 500 | 502 | 503;
 
 /** A request that is not answered, with the sentence that says why. */
 export class HttpError extends SetupError {
@@ -22,6 +23,8 @@ export class HttpError extends SetupError {
 export function refusalOf(error: unknown): HttpError | undefined {
   if (error instanceof HttpError) return error;
   if (error instanceof AuditLogError) return undefined;
+  if (error instanceof OwnRequest) return new HttpError(403, error.message);
+  if (error instanceof NotPending) return new HttpError(409, error.message);
   if (error instanceof WatcherBehind) return new HttpError(503, error.message);
   if (error instanceof StateLost) return new HttpError(503, `${error.message}, and the watcher is starting again.`);
   if (error instanceof GmsError) return new HttpError(502, error.message);

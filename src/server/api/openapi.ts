@@ -11,9 +11,10 @@ export type Operation = Omit<Route, 'handle'> & { events?: string };
 
 const FAILURES: Record<number, string> = {
   400: 'The request is wrong.',
-  401: 'The token is missing or wrong.',
-  403: 'The watcher has no token, and this request would need one.',
+  401: 'The token is missing or wrong, or the sign-in has ended.',
+  403: "The caller's role does not allow it, the request is the caller's own, or the watcher has no token.",
   404: 'There is no such model, waiver or override.',
+  409: 'It cannot be done as things stand.',
   413: `The body is larger than ${LIMITS.bodyBytes} bytes.`,
   415: 'The body is not sent as application/json.',
   429: 'Too many requests; Retry-After says how long to wait.',
@@ -49,14 +50,27 @@ export function openApiDocument(operations: readonly Operation[], requestsPerMin
   };
 
   const paths: Record<string, Record<string, object>> = {};
-  for (const { id, method, path, summary, need, params, query, body, status = 200, answer, events } of operations) {
-    const failures = Object.keys(FAILURES).filter((code) => body ?? !['413', '415'].includes(code));
+  for (const {
+    id,
+    method,
+    path,
+    summary,
+    need,
+    params,
+    query,
+    body,
+    isBodyOptional,
+    status = 200,
+    answer,
+    events,
+  } of operations) {
+    const failures = Object.keys(FAILURES).filter((code) => body ?? !['409', '413', '415'].includes(code));
     (paths[BASE_PATH + path] ??= {})[method] = {
       operationId: id,
       summary,
-      security: { none: [], read: [{ token: [] }, {}], change: [{ token: [] }] }[need],
+      security: { none: [], read: [{ token: [] }, {}], change: [{ token: [] }], approve: [{ token: [] }] }[need],
       parameters: [...parametersOf('path', params), ...parametersOf('query', query)],
-      requestBody: body && { required: true, content: contentOf(body) },
+      requestBody: body && { required: !isBodyOptional, content: contentOf(body) },
       responses: {
         [status]: events
           ? { description: events, content: { 'text/event-stream': { schema: { type: 'string' } } } }
@@ -72,7 +86,7 @@ export function openApiDocument(operations: readonly Operation[], requestsPerMin
       title: 'regate',
       version: VERSION,
       description:
-        `Verdicts on the ML models in DataHub. One address may send ${requestsPerMinute} requests a minute, with bodies ` +
+        `Verdicts on the ML models in DataHub. One caller may send ${requestsPerMinute} requests a minute, with bodies ` +
         `of up to ${LIMITS.bodyBytes} bytes. Once the watcher has a token, reads need it too. Answers may gain keys.`,
     },
     paths,
@@ -81,7 +95,13 @@ export function openApiDocument(operations: readonly Operation[], requestsPerMin
       responses: Object.fromEntries(
         Object.entries(FAILURES).map(([code, description]) => [code, { description, content: contentOf(failure) }]),
       ),
-      securitySchemes: { token: { type: 'http', scheme: 'bearer', description: "The watcher's REGATE_API_TOKEN." } },
+      securitySchemes: {
+        token: {
+          type: 'http',
+          scheme: 'bearer',
+          description: "The watcher's REGATE_API_TOKEN, or one of its server.tokens.",
+        },
+      },
     },
   };
 }

@@ -10,7 +10,7 @@ export function rateLimit(perMinute: number): (client: string) => Promise<void> 
       const seconds = Math.ceil(refusal.msBeforeNext / 1000);
       throw new HttpError(
         429,
-        `The API takes ${perMinute} requests a minute from one address; wait ${seconds} s, or raise server.requestsPerMinute.`,
+        `The API takes ${perMinute} requests a minute from one caller; wait ${seconds} s, or raise server.requestsPerMinute.`,
         { 'Retry-After': `${seconds}` },
       );
     });

@@ -1,11 +1,12 @@
 import type { z } from 'zod';
-import type { Need } from './access.ts';
+import type { Caller, Need } from './access.ts';
 import type { WatcherView } from './watcher-view.ts';
 
 export interface Call<Params, Query, Body> {
   params: Params;
   query: Query;
   body: Body;
+  caller: Caller;
   watcher: WatcherView;
   /** The client has gone, or the time is up. */
   signal: AbortSignal;
@@ -22,6 +23,7 @@ export interface Route<Params = unknown, Query = unknown, Body = unknown, Answer
   params?: z.ZodType<Params>;
   query?: z.ZodType<Query>;
   body?: z.ZodType<Body>;
+  isBodyOptional?: true;
   /** 200 unless given. */
   status?: 201;
   answer: z.ZodType<Answer>;

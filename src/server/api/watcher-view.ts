@@ -21,7 +21,7 @@ import { allModels } from '../../store/verdicts.ts';
 import { Loader } from '../../watcher/loader.ts';
 import { ReadOnlyCatalog } from '../../watcher/read-only-catalog.ts';
 import { WatcherBehind } from '../../watcher/catch-up.ts';
-import { CauseIndex } from './cause-index.ts';
+import { CauseIndex } from '../../watcher/cause-index.ts';
 import { DiffFeed } from './diff-feed.ts';
 import { Fleet } from './fleet.ts';
 import { HttpError } from './http-error.ts';
@@ -37,6 +37,8 @@ export class WatcherView {
   readonly audit: Audit;
   /** The address of DataHub's UI. */
   readonly uiUrl: string | undefined;
+  /** Whether the operator lets the watcher write to DataHub. */
+  readonly mayWrite: boolean;
   readonly #fetcher: Loader;
   readonly #questions = pLimit(1);
   /** One whose client has left stays in the queue, but takes no time and so no place. */
@@ -51,6 +53,7 @@ export class WatcherView {
     this.#policy = settings.policy.current;
     this.fleet = new Fleet(state, this.#fetcher);
     this.uiUrl = settings.writeBack.settings.uiUrl;
+    this.mayWrite = settings.writeBack.mode === 'apply';
     this.causes = new CauseIndex(state);
     this.feed = new DiffFeed(state);
     this.audit = auditTo({ state, file: settings.writeBack.auditLog }, 'watch');

@@ -8,10 +8,10 @@ import type { State } from '../../store/state.ts';
 import { readEntities } from '../../store/stored-entities.ts';
 import { type FailureLog, Fatal, within } from '../../util/loop.ts';
 import { contextOf } from './context.ts';
-import { type SlackSettings, keyOf, routeFor } from './routes.ts';
+import { type SlackSettings, routeFor } from './routes.ts';
 
 /** A GMS that hangs holds up the other alerts for no longer than this. */
-const MAX_LOAD_MS = 10_000;
+export const MAX_LOAD_MS = 10_000;
 
 export interface AddressingOptions {
   state: State;
@@ -49,7 +49,7 @@ export async function addContexts(
   const routes = new Map<AlertEntry['severity'], string>();
   for (const severity of new Set(entries.map((entry) => entry.severity))) {
     try {
-      routes.set(severity, keyOf(await read(source, (reader) => routeFor(reader, settings, report.urn, severity))));
+      routes.set(severity, await read(source, (reader) => routeFor(reader, settings, report, severity)));
     } catch (error) {
       problem = note('Cannot tell which route an alert takes, so it waits', error);
     }

@@ -125,7 +125,9 @@ function asHeard({
 
 function recordable(alerts: readonly Alert[]): RecordedAlert[] {
   const recorded = alerts.map(({ entries, ...alert }): RecordedAlert => {
-    const heard = [...entries].filter(([, entry]) => isHeardOf(entry)).sort(([a], [b]) => compareText(a, b));
+    const heard = [...entries]
+      .filter(([, entry]) => isHeardOf(entry) && entry.ending !== 'moved')
+      .sort(([a], [b]) => compareText(a, b));
     return { ...alert, concerns: heard.map(([model, entry]) => [model, asHeard(entry)]) };
   });
   // Through JSON, so that its digest is that of what is read back.

@@ -1,6 +1,7 @@
 import type { View } from '@slack/web-api';
 import { z } from 'zod';
-import type { Audit } from '../../core/gate/audit.ts';
+import type { Audit, Decision } from '../../core/gate/audit.ts';
+import { type Identity, needsApproval } from '../../core/policy/approvals.ts';
 import { MAX_REASON } from '../../core/policy/terms.ts';
 import { groupBy } from '../../core/support/collections.ts';
 import { DAY, formatDuration } from '../../core/support/duration.ts';
@@ -8,18 +9,20 @@ import { SetupError } from '../../core/support/errors.ts';
 import { parseInstant } from '../../core/support/parse-instant.ts';
 import { plural } from '../../core/support/text.ts';
 import { shortName } from '../../core/urn/urn.ts';
+import { publishedPolicy } from '../../store/published-policy.ts';
 import type { AlertEntry } from '../../store/slack/entry.ts';
 import { type Alert, Ledger } from '../../store/slack/ledger.ts';
 import type { State } from '../../store/state.ts';
+import { REVIEWS } from '../../watcher/grant-reviews.ts';
 import { grantWaivers } from '../../watcher/grants.ts';
-import { plain } from './blocks.ts';
+import { MAX_SENTENCE, asText, plain } from './blocks.ts';
 import type { SlackClient } from './client.ts';
 import { refuse } from './errors.ts';
 import type { ButtonSettings } from './routes.ts';
 
 const USUAL_WAIVER_MS = 30 * DAY;
 const OVER = 'This alert is over, so there is nothing to do.';
-const NOT_ALLOWED = 'Only the people listed under slack.buttons.mayWaive may waive a finding.';
+const NOT_ALLOWED = 'Only the people listed under slack.buttons.mayWaive may waive or approve.';
 
 const user = z.object({ id: z.string(), username: z.string().optional() });
 const interaction = z.discriminatedUnion('type', [
@@ -28,7 +31,9 @@ const interaction = z.discriminatedUnion('type', [
     user,
     trigger_id: z.string(),
     channel: z.object({ id: z.string() }),
-    actions: z.tuple([z.object({ action_id: z.enum(['acknowledge', 'snooze', 'waive']), value: z.string() })]),
+    actions: z.tuple([
+      z.object({ action_id: z.enum(['acknowledge', 'snooze', 'waive', 'approve']), value: z.string() }),
+    ]),
   }),
   z.object({
     type: z.literal('view_submission'),
@@ -85,6 +90,7 @@ export class Buttons {
     const answer = async (text: string): Promise<void> => {
       await client.api.chat.postEphemeral({ channel: channel.id, user: person.id, text }).catch(refuse);
     };
+    if (action === 'approve') return answer(await this.#approve(person, id));
     const alert = await this.#ledger.alert(id);
     const [sample] = alert.entries.values();
     if (!sample) return answer(OVER);
@@ -105,7 +111,7 @@ export class Buttons {
       );
       return this.#ledger.mark(id, { snoozedBy: person.id, snoozedUntil });
     }
-    if (!(await this.#mayWaive(person, sample))) return answer(NOT_ALLOWED);
+    if (!(await this.#mayWaive(person, waiving(sample)))) return answer(NOT_ALLOWED);
     await client.api.views.open({ trigger_id, view: waiverForm(alert, sample, settings) }).catch(refuse);
   }
 
@@ -115,7 +121,7 @@ export class Buttons {
     const open = toldOpen(await this.#ledger.alert(view.private_metadata));
     const [, sample] = open[0] ?? [];
     if (!sample) return { reason: OVER };
-    if (!(await this.#mayWaive(person, sample))) return { reason: NOT_ALLOWED };
+    if (!(await this.#mayWaive(person, waiving(sample)))) return { reason: NOT_ALLOWED };
 
     const reason = view.state.values.reason.value.value?.trim();
     const expires = view.state.values.expires.value.selected_date ?? '';
@@ -127,8 +133,14 @@ export class Buttons {
     const { rule, subject } = sample.trail;
     const terms = { reason, by: nameOf(person), expires };
     try {
+      const published = await publishedPolicy(state);
+      const identity =
+        published && needsApproval(published.document, [rule]) ? await this.#identityOf(person) : undefined;
       for (const [kind, alike] of groupBy(open, ([, { trail }]) => trail.kind))
-        await grantWaivers(state, audit, { rule, kind, subject, models: alike.map(([model]) => model), ...terms });
+        await grantWaivers(
+          { state, audit, identity },
+          { rule, kind, subject, models: alike.map(([model]) => model), ...terms },
+        );
     } catch (error) {
       if (error instanceof SetupError) return { reason: error.message };
       throw error;
@@ -136,24 +148,42 @@ export class Buttons {
     return undefined;
   }
 
-  async #mayWaive(person: z.output<typeof user>, { trail }: AlertEntry): Promise<boolean> {
+  /** Returns what to tell the person. */
+  async #approve(person: z.output<typeof user>, value: string): Promise<string> {
+    const { state, audit } = this.#options;
+    const [family, id = ''] = value.split(' ');
+    const kind = family === 'overrides' ? 'override' : 'waiver';
+    if (!(await this.#mayWaive(person, { kind, target: id, summary: `approve ${id}` }))) return NOT_ALLOWED;
+    try {
+      const stored = await REVIEWS[`${kind}s`].approve({ state, audit, identity: await this.#identityOf(person) }, id);
+      return asText(
+        stored
+          ? `It is in force, approved by ${stored.approval?.approved?.by}.`
+          : `The watcher no longer has this ${kind}.`,
+        MAX_SENTENCE,
+      );
+    } catch (error) {
+      if (error instanceof SetupError) return error.message;
+      throw error;
+    }
+  }
+
+  /** The e-mail address is what shows that a Slack user and someone who signs in to the page are one person. */
+  async #identityOf(person: z.output<typeof user>): Promise<Identity> {
+    return { name: nameOf(person), aliases: [`slack:${person.id}`, await this.#options.client.emailOf(person.id)] };
+  }
+
+  async #mayWaive(person: z.output<typeof user>, attempt: Omit<Decision, 'outcome'>): Promise<boolean> {
     const { client, settings, audit } = this.#options;
     const byEmail = await client.userIdsOf(settings.mayWaive.filter((each) => each.includes('@')));
     if ([...settings.mayWaive, ...byEmail.values()].includes(person.id)) return true;
-    await audit(
-      [
-        {
-          kind: 'waiver',
-          outcome: 'refused',
-          target: trail.subject,
-          summary: `waive ${trail.rule}`,
-          reason: NOT_ALLOWED,
-        },
-      ],
-      nameOf(person),
-    );
+    await audit([{ ...attempt, outcome: 'refused', reason: NOT_ALLOWED }], nameOf(person));
     return false;
   }
+}
+
+function waiving({ trail }: AlertEntry): Omit<Decision, 'outcome'> {
+  return { kind: 'waiver', target: trail.subject, summary: `waive ${trail.rule}` };
 }
 
 function nameOf({ id, username }: z.output<typeof user>): string {

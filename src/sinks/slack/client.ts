@@ -59,7 +59,7 @@ export class SlackClient {
       return await this.#post(destination, message, thread);
     } catch (error) {
       if (!(error instanceof SlackError)) throw error;
-      if (TOO_LARGE.test(error.code)) return this.#post(destination, { text: message.text }, thread);
+      if (TOO_LARGE.test(error.code)) return this.#post(destination, { ...message, blocks: undefined }, thread);
       // Someone deleted the message that began the thread.
       if (thread && /thread|message_not_found/.test(error.code)) return this.#post(destination, message);
       throw error;
@@ -69,7 +69,7 @@ export class SlackClient {
   /** A message that can no longer be edited is left. Its thread has the news. */
   async edit({ channelId: channel, ts }: Thread, { text, blocks = [] }: SlackMessage): Promise<void> {
     if (!this.#hasToken) return;
-    const update = (content: Required<SlackMessage>): Promise<unknown> =>
+    const update = (content: Required<Pick<SlackMessage, 'text' | 'blocks'>>): Promise<unknown> =>
       this.api.chat.update({ channel, ts, parse: 'none', ...content }).catch(refuse);
     await update({ text, blocks }).catch(async (error: SlackError) => {
       if (TOO_LARGE.test(error.code))
@@ -87,6 +87,13 @@ export class SlackClient {
       (this.#hasToken ? emails : []).map(async (email) => [email, await this.#userIdOf(email)] as const),
     );
     return new Map(found.flatMap(([email, id]) => (id ? [[email, id]] : [])));
+  }
+
+  /** Rejects if Slack will not say. */
+  async emailOf(user: string): Promise<string> {
+    const email = (await this.api.users.info({ user }).catch(refuse)).user?.profile?.email;
+    if (!email) throw new SlackError('missing_scope', 0, 'give the app the scope users:read.email');
+    return email;
   }
 
   async #userIdOf(email: string): Promise<string | undefined> {
@@ -111,13 +118,19 @@ export class SlackClient {
     }
   }
 
-  async #post(destination: Destination, message: SlackMessage, thread?: Thread): Promise<Thread | undefined> {
+  async #post(
+    destination: Destination,
+    { broadcast, ...message }: SlackMessage,
+    thread?: Thread,
+  ): Promise<Thread | undefined> {
     if ('webhookUrl' in destination)
       return postToWebhook(destination.webhookUrl, message, TIMEOUT_MS).then(() => undefined);
     const { channel } = destination;
     const parent = thread?.channel === channel ? thread.ts : undefined;
+    const reply =
+      parent !== undefined && broadcast ? { thread_ts: parent, reply_broadcast: true as const } : { thread_ts: parent };
     const posted = await this.api.chat
-      .postMessage({ channel, ...message, thread_ts: parent, mrkdwn: false, unfurl_links: false })
+      .postMessage({ channel, ...message, ...reply, mrkdwn: false, unfurl_links: false })
       .catch(refuse);
     return parent === undefined && posted.ts && posted.channel
       ? { channel, channelId: posted.channel, ts: posted.ts }

@@ -1,5 +1,6 @@
 import type { Catalog } from '../../core/facts/catalog.ts';
 import { namesOf } from '../../core/facts/labels.ts';
+import { type Owners, ownersOf } from '../../core/facts/owners.ts';
 import { siblingsOf } from '../../core/facts/siblings.ts';
 import type { ModelReport } from '../../core/gate/report.ts';
 import { listOf, nonEmpty } from '../../core/support/collections.ts';
@@ -24,7 +25,7 @@ export function contextOf(
   const finding = entry.severity && report.findings.find(isThis);
   const change =
     diff && [...diff.findings.added, ...diff.gaps.added].some(isThis) ? changeBehind(catalog, entry, diff) : undefined;
-  const owners = finding ? [...ownersToAsk(finding), ...listOf(finding.modelOwners)] : [];
+  const owners = [...(finding ? ownersToAsk(finding) : []), ...listOf(ownersOf(catalog, report.urn))];
   return {
     cuts: finding && nonEmpty(describeCuts(finding)),
     route,
@@ -34,11 +35,15 @@ export function contextOf(
       change?.actor === undefined
         ? undefined
         : { actor: namesOf(catalog, change.actor).at(-1) ?? '', urn: change.urn, aspect: change.aspect },
-    owners: [...new Set(owners.flatMap(({ urns }) => urns.slice(0, MAX_OWNERS)))].map((urn) => ({
-      name: namesOf(catalog, urn).at(-1) ?? '',
-      email: catalog.entity(urn).facts.corpUserInfo?.email ?? /^\S+@\S+\.\S+$/.exec(nameOf(urn))?.[0],
-    })),
+    owners: peopleAmong(catalog, owners),
   };
+}
+
+export function peopleAmong(catalog: Catalog, owners: readonly Owners[]): Context['owners'] {
+  return [...new Set(owners.flatMap(({ urns }) => urns.slice(0, MAX_OWNERS)))].map((urn) => ({
+    name: namesOf(catalog, urn).at(-1) ?? '',
+    email: catalog.entity(urn).facts.corpUserInfo?.email ?? /^\S+@\S+\.\S+$/.exec(nameOf(urn))?.[0],
+  }));
 }
 
 /** The latest change to the subject, else to its path, else the only one. Of several elsewhere, none is blamed. */

@@ -69,8 +69,9 @@ export function entriesAfter(
       const isAsSevere = earlier?.severity === observation.severity;
       const since =
         isAsSevere && earlier?.standing === observation.standing ? Math.min(earlier.since || now, now) : now;
-      const context = isAsSevere || (earlier && isHeardOf(earlier)) ? earlier?.context : undefined;
       const { group, serving } = report ?? observation;
+      const hasSameRoute = (isAsSevere && earlier?.serving === serving) || (earlier && isHeardOf(earlier));
+      const context = hasSameRoute ? earlier?.context : undefined;
       // What was stored without a word on serving must not make the first such word look like a promotion.
       const toldServing = serving === undefined ? undefined : serving === true && (earlier?.toldServing ?? true);
       return [id, { ...observation, group, serving, context, told, toldSeverity, toldServing, isUnsure, since }];

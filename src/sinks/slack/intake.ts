@@ -1,11 +1,14 @@
 import { hitsOf } from '../../store/causes.ts';
 import { DueSet } from '../../store/due-set.ts';
 import { noteProblem } from '../../store/outputs.ts';
+import type { AlertEntry } from '../../store/slack/entry.ts';
 import type { Ledger } from '../../store/slack/ledger.ts';
 import { allModels, readVerdicts } from '../../store/verdicts.ts';
 import type { FailureLog } from '../../util/loop.ts';
 import { type AddressingOptions, addContexts } from './addressing.ts';
-import { entriesAfter } from './entries.ts';
+import { entriesAfter, isPromoted } from './entries.ts';
+import { scheduleReminders } from './reminders.ts';
+import { dependsOnServing } from './routes.ts';
 
 const BATCH_SIZE = 200;
 const LEASE_MS = 30_000;
@@ -55,16 +58,19 @@ export class Intake {
           now,
         );
         const { report, lastChange } = verdict;
-        const unaddressed = [...after.values()].filter(({ context }) => !context);
+        const promoted = this.#promotedAmong(after);
+        const unaddressed = [...after.values(), ...promoted.values()].filter(({ context }) => !context);
         const problem =
           report && unaddressed.length > 0
             ? await addContexts(this.#options, unaddressed, { report, diffId: lastChange?.diffId }, this.#failures)
             : undefined;
+        for (const [id, entry] of promoted) if (this.#isOtherRoute(after.get(id), entry)) after.set(id, entry);
         // One without a route is not stored, and comes up again when its model is taken in next.
         await this.#ledger.replaceEntries(verdict.model, before, after);
         return problem;
       }),
     );
+    await scheduleReminders(this.#options, verdicts);
     await this.#due.settle(
       claim,
       problems.map((problem) => (problem ? Date.now() + RETRY_ROUTE_AFTER_MS : Infinity)),
@@ -72,5 +78,22 @@ export class Intake {
     const problem = problems.find(Boolean);
     if (problem || (await this.isComplete())) await noteProblem(this.#options.state, 'slack routes', problem);
     return claim.members.length === BATCH_SIZE;
+  }
+
+  /** Each as it would begin on another route, which is yet to be looked up. */
+  #promotedAmong(entries: ReadonlyMap<string, AlertEntry>): Map<string, AlertEntry> {
+    const untold = { context: undefined, told: 'clear', toldSeverity: undefined, toldServing: true } as const;
+    const mayMove = this.#options.settings.routes.some(({ serving }) => serving);
+    return new Map(
+      [...entries]
+        .filter(([, entry]) => mayMove && isPromoted(entry))
+        .map(([id, entry]) => [id, { ...entry, ...untold }]),
+    );
+  }
+
+  /** A thread keeps its news through any other change of route. */
+  #isOtherRoute(present: AlertEntry | undefined, next: AlertEntry): boolean {
+    const [from = '', to = from] = [present?.context?.route, next.context?.route];
+    return from !== to && [from, to].some((route) => dependsOnServing(this.#options.settings, route));
   }
 }

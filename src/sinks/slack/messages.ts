@@ -5,7 +5,7 @@ import { listSome, plural } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { uiLink } from '../../core/urn/ui-link.ts';
 import { isModel, nameOf, shortName } from '../../core/urn/urn.ts';
-import { pageLink } from '../../reports/page-addresses.ts';
+import { causeLink, pageLink } from '../../reports/page-addresses.ts';
 import { foldVersions, nameVersions } from '../../reports/versions.ts';
 import type { AlertEnding, Context } from '../../store/slack/entry.ts';
 import { type Marks, splitAlertId } from '../../store/slack/ledger.ts';
@@ -26,7 +26,7 @@ export interface Presentation {
 
 const MAX_HOPS = 10;
 const MAX_MODELS = 10;
-const MAX_OWNERS = 10;
+export const MAX_OWNERS = 10;
 const MAX_URL = 700;
 
 const ENDINGS: Record<AlertEnding, { title: string; sentence: string }> = {
@@ -40,6 +40,10 @@ const ENDINGS: Record<AlertEnding, { title: string; sentence: string }> = {
     sentence:
       'This is no proof of a fix: Redis lost the settings that it was compared with. Import an export to bring them back.',
   },
+  moved: {
+    title: 'Now serving',
+    sentence: 'It is still blocked, and its news now goes where that of serving versions does.',
+  },
   'not-applicable': { title: 'No longer checked', sentence: 'The rule is off, or has nothing left to judge.' },
   'out-of-scope': { title: 'No longer watched', sentence: 'The model was deleted or left the scope.' },
 };
@@ -52,11 +56,7 @@ export function alertMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
     const name = asText(shortName(urn), MAX_NAME);
     return linkTo(url, name) ?? `\`${name}\``;
   };
-  const causeUrl =
-    pageUrl &&
-    (sample.severity
-      ? pageLink(pageUrl, 'cause', { rule, subject })
-      : pageLink(pageUrl, 'gap', { subject, only: 'required' }));
+  const causeUrl = pageUrl && causeLink(pageUrl, sample);
 
   const explanation = {
     open: sample.message,
@@ -72,9 +72,7 @@ export function alertMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
   // What was last known of a version that has left the scope, such as that it serves, no longer holds.
   const versions = models.map((urn) => ({ ...(sample.ending !== 'out-of-scope' && alert.entries.get(urn)), urn }));
   const folded = foldVersions(versions);
-  const owners = ownersIn(news).map(({ name, email = '' }) =>
-    mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, MAX_NAME)}\``,
-  );
+  const owners = nameOwners(ownersIn(news), mentions);
   const details = [
     ...(hops.length > 0
       ? [markup(`\`\`\`${hops.map((urn) => asText(shortName(urn), MAX_NAME)).join('\n→ ')}\`\`\``)]
@@ -94,7 +92,9 @@ export function alertMessage(news: News, { uiUrl, pageUrl, mentions, buttons }: 
   return {
     text: `${headline(news)}. ${asText(explanation, MAX_SENTENCE)} ${listSome(nameVersions(versions).map((name) => asText(name, 2 * MAX_NAME)))} (alert ${causeId})`,
     blocks: [
-      markup(`${emojiOf(news)} *${titleOf(news)}:* ${rule} at ${link(subject)}, ${reachOf(news)}`),
+      markup(
+        `${emojiOf(news)} *${titleOf(news)}${isOfCandidates(news) ? ', not serving' : ''}:* ${rule} at ${link(subject)}, ${reachOf(news)}`,
+      ),
       plain(explanation),
       markup(
         fitted(
@@ -123,7 +123,18 @@ export function ownersIn({ models, alert, sample }: News): Context['owners'] {
   return distinctBy(all, ({ name, email }) => email ?? name).slice(0, MAX_OWNERS);
 }
 
-function linkTo(url: string | undefined, escapedText: string): string | undefined {
+/** Those whom Slack knows are mentioned. */
+export function nameOwners(owners: Context['owners'], mentions: Presentation['mentions']): string[] {
+  return owners.map(({ name, email = '' }) =>
+    mentions?.has(email) ? `<@${mentions.get(email)}>` : `\`${asText(name, MAX_NAME)}\``,
+  );
+}
+
+function isOfCandidates({ standing, alert, models }: News): boolean {
+  return standing === 'open' && models.every((model) => alert.entries.get(model)?.serving === false);
+}
+
+export function linkTo(url: string | undefined, escapedText: string): string | undefined {
   return url && url.length < MAX_URL
     ? `<${url.replaceAll('&', '&amp;')}|${escapedText.replaceAll('|', '¦')}>`
     : undefined;
@@ -160,13 +171,19 @@ function buttonsFor({ alert, sample, standing }: News, { snoozeFor, mayWaive }: 
 }
 
 /** Many causes at once, as after the first start or a broken ingestion run. */
-export function digestMessage(items: readonly News[], pageUrl?: string): SlackMessage {
+export function digestMessage(
+  items: readonly News[],
+  pageUrl?: string,
+  mentioned: readonly string[] = [],
+): SlackMessage {
   const counts = (['open', 'unchecked', 'clear'] as const).flatMap((standing) => {
     const count = items.filter((news) => news.standing === standing).length;
     return count > 0 ? `${count} ${{ open: 'new', unchecked: 'no longer checkable', clear: 'closed' }[standing]}` : [];
   });
   const title = `${plural(items.length, 'root cause')}: ${counts.join(', ')}`;
-  const widestFirst = items.toSorted((a, b) => b.models.length - a.models.length);
+  const widestFirst = items.toSorted(
+    (a, b) => Number(isOfCandidates(a)) - Number(isOfCandidates(b)) || b.models.length - a.models.length,
+  );
   const lines = widestFirst.map(
     (news) => `${emojiOf(news)} ${headline(news, '`')} (alert ${splitAlertId(news.alert.id).causeId})`,
   );
@@ -183,7 +200,12 @@ export function digestMessage(items: readonly News[], pageUrl?: string): SlackMe
       items.length,
       MAX_SENTENCE,
     )}\nRun regate check --all for the details.`,
-    blocks: [markup(`*${title}*`), markup(fitted(lines)), markup(details)],
+    blocks: [
+      markup(`*${title}*`),
+      markup(fitted(lines)),
+      ...(mentioned.length > 0 ? [markup(`Owners: ${mentioned.map((id) => `<@${id}>`).join(', ')}`)] : []),
+      markup(details),
+    ],
   };
 }
 
@@ -200,7 +222,9 @@ function titleOf({ standing, sample }: News): string {
   return sample.severity ? 'Blocked' : 'Could not check';
 }
 
-function emojiOf({ standing, sample }: News): string {
+function emojiOf(news: News): string {
+  const { standing, sample } = news;
+  if (isOfCandidates(news)) return ':small_orange_diamond:';
   if (standing === 'clear') return sample.ending === 'fixed' ? ':white_check_mark:' : ':information_source:';
   return standing === 'open' && sample.severity ? ':no_entry:' : ':grey_question:';
 }

@@ -56,8 +56,19 @@ function grouped(alert: Alert, waits: Waits, isUntold: (entry: AlertEntry) => bo
           group.map(([, { since }]) => since),
           sample.standing === 'open' ? waits.worse : waits.better,
         ),
-        snoozeEnd(alert.marks),
+        // Whoever snoozed it did so for a version that did not serve.
+        isPromoted(sample) ? 0 : snoozeEnd(alert.marks),
       ),
     };
   });
+}
+
+/** Whether it is the first word of this cause on a version that may serve. With `quietCandidates` off, any version counts. */
+export function isLoud({ alert, standing, sample, models }: News, quietCandidates: boolean): boolean {
+  const counts = (entry?: AlertEntry): boolean => !quietCandidates || entry?.serving !== false;
+  const isKnown = [...alert.entries.values()].some((entry) => entry.told !== 'clear' && counts(entry));
+  return (
+    standing === 'open' &&
+    (isPromoted(sample) || (!isKnown && models.some((model) => counts(alert.entries.get(model)))))
+  );
 }

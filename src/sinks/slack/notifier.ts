@@ -1,15 +1,14 @@
 import type { Logger } from 'pino';
-import { isPromoted } from './entries.ts';
 import { groupBy } from '../../core/support/collections.ts';
 import { type Alert, type Ledger, splitAlertId } from '../../store/slack/ledger.ts';
 import type { SlackMessage, Thread } from '../../store/slack/message.ts';
 import { LeaseLost, type State } from '../../store/state.ts';
 import type { SlackClient } from './client.ts';
 import { afterPost, withEdit } from './first-message.ts';
-import { type Presentation, alertMessage, digestMessage, ownersIn } from './messages.ts';
-import type { News } from './news.ts';
+import { MAX_OWNERS, type Presentation, alertMessage, digestMessage, ownersIn } from './messages.ts';
+import { type News, isLoud } from './news.ts';
 import type { Posted, Poster } from './poster.ts';
-import { type SlackSettings, destinationOf } from './routes.ts';
+import { type SlackSettings, destinationOf, keyOf } from './routes.ts';
 import { reportStrays } from './strays.ts';
 
 export interface NotifierOptions {
@@ -36,11 +35,11 @@ export class Notifier {
     this.#poster = poster;
   }
 
-  /** Several are a digest, unless the message is given. Returns whether Slack accepted it. */
+  /** Several are a digest, unless the message is given. Returns false if it is still owed to this route. */
   async notify(route: string, items: readonly News[], given?: SlackMessage): Promise<boolean> {
-    const { state, heartbeat, log, pageUrl } = this.#options;
+    const { state, settings, heartbeat, log } = this.#options;
     const [only] = !given && items.length === 1 ? items : [];
-    const { message, thread } = only ? await this.#compose(only) : { message: given ?? digestMessage(items, pageUrl) };
+    const { message, thread } = only ? await this.#compose(only) : { message: given ?? (await this.#digest(items)) };
 
     const causeIds = items.map(({ alert }) => splitAlertId(alert.id).causeId);
     log.debug({ alerts: causeIds }, 'Sending a Slack message.');
@@ -52,6 +51,11 @@ export class Notifier {
       if (error instanceof LeaseLost && posted.outcome !== 'refused') await reportStrays(state, items);
       throw error;
     });
+    if (posted.outcome === 'refused' && posted.isClosed) {
+      for (const alert of new Set(items.map((news) => news.alert)))
+        await this.#ledger.reroute(alert, keyOf(settings.fallback));
+      return true;
+    }
     if (posted.outcome !== 'accepted') return false;
     await heartbeat();
     log.info({ alerts: causeIds.slice(0, 20), count: items.length }, 'Sent a Slack message.');
@@ -81,14 +85,21 @@ export class Notifier {
   }
 
   async #compose(news: News): Promise<{ message: SlackMessage; thread?: Thread }> {
-    const { client, settings } = this.#options;
     const isFirst = news.others === 0 && news.sample.told === 'clear';
     const thread = isFirst ? undefined : news.alert.thread;
-    const emails =
-      (isFirst || isPromoted(news.sample)) && settings.mentionOwners
-        ? ownersIn(news).flatMap(({ email }) => email ?? [])
-        : [];
-    const presentation = { ...this.presentation(news.alert), mentions: await client.userIdsOf(emails) };
-    return { message: alertMessage(news, thread ? { ...presentation, buttons: undefined } : presentation), thread };
+    const presentation = { ...this.presentation(news.alert), mentions: await this.#mentionsFor([news]) };
+    const message = alertMessage(news, thread ? { ...presentation, buttons: undefined } : presentation);
+    return { message: { ...message, broadcast: isLoud(news, this.#options.settings.quietCandidates) }, thread };
+  }
+
+  async #digest(items: readonly News[]): Promise<SlackMessage> {
+    return digestMessage(items, this.#options.pageUrl, [...(await this.#mentionsFor(items)).values()]);
+  }
+
+  #mentionsFor(items: readonly News[]): Promise<Map<string, string>> {
+    const { client, settings } = this.#options;
+    const loud = items.filter((news) => settings.mentionOwners && isLoud(news, settings.quietCandidates));
+    const emails = new Set(loud.flatMap(ownersIn).flatMap(({ email }) => email ?? []));
+    return client.userIdsOf([...emails].slice(0, MAX_OWNERS));
   }
 }

@@ -1,11 +1,13 @@
 import type { Logger } from 'pino';
+import { sortedUnique } from '../../core/support/collections.ts';
 import { SetupError, reasonOf } from '../../core/support/errors.ts';
 import { GmsError } from '../../datahub/gms/http.ts';
 import { LOSS_MESSAGES, type Loss, beginRebuild } from '../../store/rebuild.ts';
-import type { Ledger } from '../../store/slack/ledger.ts';
+import { type Ledger, splitAlertId } from '../../store/slack/ledger.ts';
 import { type Digest, SlackProgress } from '../../store/slack/progress.ts';
 import type { State } from '../../store/state.ts';
 import type { AlertRecord, Recorded } from './alert-record.ts';
+import { isTeamRoute } from './routes.ts';
 
 /** Brings the ledger back after Redis has lost it, and keeps track of the digests that say so. */
 export class Recovery {
@@ -47,7 +49,7 @@ export class Recovery {
     const [position, digests] = await Promise.all([this.#progress.position(), this.#progress.digests()]);
     const { loss, wasWitnessed, wasRecordFound, toldBeforeLoss, restoredUpTo = 0 } = position;
     const [fallback = ''] = routes;
-    const [removed, digest] = [...digests].find(([route]) => !routes.includes(route)) ?? [];
+    const [removed, digest] = [...digests].find(([route]) => !routes.includes(route) && !isTeamRoute(route)) ?? [];
     if (removed !== undefined) {
       await this.#progress.moveDigest(removed, fallback, digest === 'summary' ? digest : 'changes');
       return this.digestsOwed(routes);
@@ -56,7 +58,11 @@ export class Recovery {
 
     // The record trails Slack, so only a process that lived through the loss knows that nothing was posted after it.
     const isKnown = wasWitnessed && (wasRecordFound || loss === 'rewound');
-    await this.#progress.oweDigests(routes, isKnown && toldBeforeLoss <= restoredUpTo ? 'changes' : 'summary');
+    const ofTeams = (await this.#ledger.allAlerts()).map(({ id }) => splitAlertId(id).route).filter(isTeamRoute);
+    await this.#progress.oweDigests(
+      sortedUnique([...routes, ...ofTeams]),
+      isKnown && toldBeforeLoss <= restoredUpTo ? 'changes' : 'summary',
+    );
     return this.digestsOwed(routes);
   }
 

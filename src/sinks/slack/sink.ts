@@ -13,16 +13,17 @@ import type { Sink } from '../sink.ts';
 import type { AddressingOptions } from './addressing.ts';
 import type { AlertRecord } from './alert-record.ts';
 import { withEdit } from './first-message.ts';
+import { GrantNotices } from './grant-notices.ts';
 import { Intake } from './intake.ts';
 import { notifyOfLag } from './lag-notice.ts';
 import { type News, newsOf, summaryOf } from './news.ts';
 import { rebuiltMessage, startMessage } from './notices.ts';
+import { Notifier, type NotifierOptions } from './notifier.ts';
 import { EDITS } from './pace.ts';
 import { Poster } from './poster.ts';
 import { Recovery } from './recovery.ts';
-import { destinationOf, keyOf } from './routes.ts';
+import { isTeamRoute, keyOf, presentRoute } from './routes.ts';
 import { takeInStrays } from './strays.ts';
-import { Notifier, type NotifierOptions } from './notifier.ts';
 
 const MAX_SEPARATE_MESSAGES = 5;
 
@@ -44,6 +45,7 @@ export class SlackSink implements Sink {
   readonly #burst: BurstWait;
   readonly #poster: Poster;
   readonly #notifier: Notifier;
+  readonly #grants: GrantNotices;
   readonly #recovery: Recovery;
   readonly #failures: FailureLog;
   #firstLoadEndedAt?: number;
@@ -56,7 +58,13 @@ export class SlackSink implements Sink {
     this.#ledger = new Ledger(this.#lease.state, { isRecorded: record !== undefined });
     this.#intake = new Intake(options, this.#ledger, this.#failures);
     this.#burst = new BurstWait(state);
-    this.#poster = new Poster(state, client, settings, this.#failures);
+    this.#poster = new Poster(state, client, settings, log);
+    this.#grants = new GrantNotices(
+      { ...options, state: this.#lease.state },
+      this.#ledger,
+      this.#poster,
+      this.#failures,
+    );
     this.#notifier = new Notifier(options, this.#ledger, this.#poster);
     this.#recovery = new Recovery(this.#lease.state, this.#ledger, log, record);
   }
@@ -97,7 +105,9 @@ export class SlackSink implements Sink {
     // Such a digest would call an alert gone that has only not been taken in. It waits, and other alerts do not.
     if (digests.size > 0 && !(await this.#intake.isComplete()))
       for (const [route, digest] of digests) if (digest !== 'changes') digests.delete(route);
-    const nextAt = await this.#notifyOfRebuild(loss, digests);
+    const digestAt = await this.#notifyOfRebuild(loss, digests);
+    // Before the alerts, since the news that a cause is waived ends its thread.
+    const nextAt = digestAt === 0 ? 0 : Math.min(digestAt, await this.#grants.deliver(digests));
     const nextPostAt = nextAt === 0 ? 0 : Math.min(nextAt, await this.#postNext(digests));
     return nextPostAt === 0 ? 0 : Math.min(nextPostAt, await this.#editNext());
   }
@@ -156,7 +166,10 @@ export class SlackSink implements Sink {
     );
 
     const released = untold.flatMap(({ items }) => items).filter((news) => news.releaseAt <= now);
-    const byRoute = [...groupBy(released, ({ alert }) => splitAlertId(alert.id).route)];
+    // The teams' channels come first, so that what they refuse still joins the default's message.
+    const byRoute = [...groupBy(released, ({ alert }) => splitAlertId(alert.id).route)].sort(
+      ([a], [b]) => Number(isTeamRoute(b)) - Number(isTeamRoute(a)),
+    );
     const [route, items] = byRoute.find(([each]) => this.#poster.freeAt(each) <= now) ?? [];
     if (route === undefined || !items)
       return waiting.length > 0 ? 0 : Math.min(nextAt, ...byRoute.map(([each]) => this.#poster.freeAt(each)));
@@ -187,7 +200,7 @@ export class SlackSink implements Sink {
 
   /** Where its news goes now, which is the default if its own route has been taken out. */
   #routeOf(alertId: string): string {
-    return keyOf(destinationOf(this.#options.settings, splitAlertId(alertId).route));
+    return presentRoute(this.#options.settings, splitAlertId(alertId).route);
   }
 }
 

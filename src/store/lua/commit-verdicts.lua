@@ -12,6 +12,7 @@
 --   awaitsWrites   a JSON list
 --   lineage        { value, digest }, if it has changed
 --   result         { report, plan, verdict, causes, claims, digest }, if it has changed; no report for a model out of scope
+--   summary        JSON, if the model is in scope and either of those has changed
 --   diff, isWritable
 --
 -- Returns for each 'committed', 'conflict' (a read changed), 'superseded' (another gate has committed since
@@ -84,6 +85,18 @@ local function store_result(model, key, result)
   set_claims(model, key, result.claims)
 end
 
+local function store_summary(model, summary)
+  if (redis.call('HGET', prefix .. 'summaries', model) or nil) == summary then
+    return
+  end
+  if summary then
+    redis.call('HSET', prefix .. 'summaries', model, summary)
+  else
+    redis.call('HDEL', prefix .. 'summaries', model)
+  end
+  redis.call('HINCRBY', meta, 'summariesVersion', 1)
+end
+
 local function append_diff(commit, key)
   local id =
     redis.call('XADD', prefix .. 'diffs', 'MAXLEN', '~', 100000, '*', 'diff', commit.diff, 'writable', commit.isWritable and 1 or 0)
@@ -134,6 +147,7 @@ local function store(commit, revision, id, awaits)
   end
   -- A model that is out of scope from the start may still carry our tags from before a wipe.
   if commit.result or commit.lineage then
+    store_summary(model, commit.summary)
     redis.call('ZADD', prefix .. 'slack:due', 'LT', input.now, model)
     wake_writer(model)
   end

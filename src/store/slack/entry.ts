@@ -4,8 +4,8 @@ import type { Severity } from '../../core/rules/rule.ts';
 /** `unchecked`: the finding went with its evidence, which resolves nothing. */
 export type AlertState = 'open' | 'unchecked' | 'clear';
 
-/** After a wipe, a deployment's drift can vanish with its baseline. */
-export type AlertEnding = Ending | 'baseline-lost';
+/** After a wipe, a deployment's drift can vanish with its baseline. One that has `moved` goes on, on another route. */
+export type AlertEnding = Ending | 'baseline-lost' | 'moved';
 
 export interface Context {
   /** The key of its destination. */

@@ -41,8 +41,8 @@ export interface AlertChange {
 const SHARDS = Array.from({ length: 16 }, (_, digit) => digit.toString(16));
 
 export function splitAlertId(id: string): { causeId: string; route: string } {
-  const [causeId = '', route = ''] = id.split('-');
-  return { causeId, route };
+  const [causeId = '', ...rest] = id.split('-');
+  return { causeId, route: rest.join('-') };
 }
 
 /** What Slack has been told and is still owed, in Redis. But for `mark`, its one writer is the holder of the sink's lease. */
@@ -56,12 +56,13 @@ export class Ledger {
     this.#isRecorded = isRecorded;
   }
 
-  /** By root cause. */
+  /** By root cause. What is left on an earlier route, to say that it has moved, is not among them. */
   async entriesOf(model: string): Promise<Map<string, AlertEntry>> {
     const [ids] = await this.#state.run<[string[]]>([['SMEMBERS', this.#key('model', model)]]);
     if (ids.length === 0) return new Map();
     const stored = await this.#state.run<string[]>(ids.map((id) => ['HGET', this.#key('cause', id), model]));
-    return new Map(ids.map((id, i) => [splitAlertId(id).causeId, JSON.parse(stored[i] ?? '') as AlertEntry]));
+    const entries = ids.map((id, i) => [splitAlertId(id).causeId, JSON.parse(stored[i] ?? '') as AlertEntry] as const);
+    return new Map(entries.filter(([, { ending }]) => ending !== 'moved'));
   }
 
   async replaceEntries(
@@ -76,11 +77,30 @@ export class Ledger {
         const routes = new Set([before, after].flatMap((entries) => entries.get(causeId)?.context?.route ?? []));
         return [...routes].flatMap((route): Command[] => {
           const [id, entry] = [`${causeId}-${route}`, after.get(causeId)];
-          const onRoute = entry?.context?.route === route ? entry : undefined;
+          const earlier = before.get(causeId);
+          // A thread that has heard of it is owed a last word.
+          const moved: AlertEntry | undefined =
+            entry?.context && earlier && earlier.told !== 'clear'
+              ? { ...earlier, serving: entry.serving, standing: 'clear', ending: 'moved', since: entry.since }
+              : undefined;
+          const onRoute = entry?.context?.route === route ? entry : moved;
           return [...this.#put(id, model, onRoute), ['ZADD', this.#key('pending'), 0, id]];
         });
       });
     if (commands.length > 0) await this.#state.run(commands);
+  }
+
+  /** Gives an alert's models to another route, with all that they are owed. */
+  async reroute(alert: Alert, route: string): Promise<void> {
+    const id = `${splitAlertId(alert.id).causeId}-${route}`;
+    const moving = [...alert.entries].filter(([, { ending }]) => ending !== 'moved');
+    await this.#state.run([
+      ...this.#commandsFor({ alert: { ...alert, entries: new Map() }, models: [...alert.entries.keys()] }),
+      ...moving.flatMap(([model, entry]) =>
+        this.#put(id, model, { ...entry, context: entry.context && { ...entry.context, route } }),
+      ),
+      ['ZADD', this.#key('pending'), 0, id],
+    ]);
   }
 
   async alert(id: string): Promise<Alert> {
@@ -96,6 +116,14 @@ export class Ledger {
       marks: Object.fromEntries(toPairs(marks)),
       thread: thread ? (JSON.parse(thread) as Alert['thread']) : undefined,
     };
+  }
+
+  async threadsOf(ids: readonly string[]): Promise<{ route: string; thread?: Thread }[]> {
+    const threads = await this.#state.run<(string | null)[]>(ids.map((id) => ['HGET', this.#key('threads'), id]));
+    return ids.map((id, i) => ({
+      route: splitAlertId(id).route,
+      thread: JSON.parse(threads[i] ?? 'null') ?? undefined,
+    }));
   }
 
   /** Those whose ids start with this digit. */

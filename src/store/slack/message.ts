@@ -4,6 +4,8 @@ export interface SlackMessage {
   /** Complete in itself: it is the notification, and all that is sent if Slack refuses the blocks. */
   text: string;
   blocks?: KnownBlock[];
+  /** As a reply in a thread, it shows in the channel too. */
+  broadcast?: boolean;
 }
 
 export interface Thread {

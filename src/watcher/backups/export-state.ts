@@ -1,7 +1,7 @@
 import type { WrittenOverride } from '../../core/policy/break-glass.ts';
 import { chunks } from '../../core/support/collections.ts';
 import { toPairs } from '../../store/encoding.ts';
-import { readGrants, readRevocations } from '../../store/grants.ts';
+import { readGrantRecords, readGrants } from '../../store/grants.ts';
 import { type LogName, logPages } from '../../store/logs.ts';
 import { allDeploymentBaselines, allSchemaBaselines, tablesThatHadUpstreams } from '../../store/memory.ts';
 import type { State } from '../../store/state.ts';
@@ -19,9 +19,13 @@ export async function* exportRecords(state: State): AsyncGenerator<StateRecord[]
 
   const waivers = await readGrants<KeptWaiver>(state, 'waivers');
   const overrides = await readGrants<WrittenOverride>(state, 'overrides');
-  const revocations = await readRevocations(state);
-  // Before what they revoke, which is thus never in force during an import.
+  // These come before their grants, so that one which is pending or revoked is never in force during an import.
+  const requests = await readGrantRecords(state, 'approval-requests');
+  const approvals = await readGrantRecords(state, 'approvals');
+  const revocations = await readGrantRecords(state, 'revocations');
   yield revocations.map(([of, revocation]) => ({ type: 'revocation', of, ...revocation }));
+  yield requests.map(([of, request]) => ({ type: 'approval-request', of, ...request }));
+  yield approvals.map(([of, approval]) => ({ type: 'approval', of, ...approval }));
   yield waivers.map(({ written }) => ({ type: 'waiver', waiver: written }));
   yield overrides.map(({ written }) => ({ type: 'override', override: written }));
 

@@ -27,7 +27,7 @@ export async function readExportedMemory(
   const hadUpstreams = new Set<string>();
   const granted: KeptWaiver[] = [];
   const overrides: Override[] = [];
-  const revoked = new Set<string>();
+  const beside = { revocation: new Set<string>(), 'approval-request': new Set<string>(), approval: new Set<string>() };
   let exported: CatalogIdentity | undefined;
 
   for await (const record of readStateFile(shownAs(path), bytesOf(path), (named) => (exported = named))) {
@@ -35,7 +35,7 @@ export async function readExportedMemory(
     else if (record.type === 'had-upstreams') hadUpstreams.add(record.dataset);
     else if (record.type === 'waiver') granted.push(record.waiver);
     else if (record.type === 'override') overrides.push(override.parse(record.override));
-    else if (record.type === 'revocation') revoked.add(record.of);
+    else if ('of' in record) beside[record.type].add(record.of);
     else if (record.type === 'deployment') {
       const key = `${record.model} ${record.deployment}`;
       if (record.seenAt < (deployments.get(key)?.seenAt ?? Infinity)) deployments.set(key, record);
@@ -51,7 +51,9 @@ export async function readExportedMemory(
     }
   }
 
-  const waivers = granted.filter((each) => !revoked.has(waiverFieldOf(each).field));
+  const counts = (id: string): boolean =>
+    !beside.revocation.has(id) && (beside.approval.has(id) || !beside['approval-request'].has(id));
+  const waivers = granted.filter((each) => counts(waiverFieldOf(each).field));
   for (const { rule, kind, subject } of waivers.filter((each) => asWaivers([each], policy).length === 0)) {
     const name = kind === undefined ? rule : `${rule}/${kind}`;
     warn(
@@ -66,7 +68,7 @@ export async function readExportedMemory(
   });
   return {
     waivers: asWaivers(waivers, policy),
-    overrides: overrides.filter(({ id }) => !revoked.has(id)),
+    overrides: overrides.filter(({ id }) => counts(id)),
     addTo: (catalog): CatalogSource => ({
       baselines: over(catalog.baselines),
       load: async (urns) =>

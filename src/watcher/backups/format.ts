@@ -82,6 +82,18 @@ export const RECORDS = {
     reason: z.string().min(1),
     at: instant,
   }),
+  'approval-request': z.object({
+    type: z.literal('approval-request'),
+    of: z.string().min(1),
+    requester: z.array(z.string()),
+  }),
+  approval: z.object({
+    type: z.literal('approval'),
+    of: z.string().min(1),
+    by: z.string().min(1),
+    reason: z.string().optional(),
+    at: instant,
+  }),
   diff: z.object({
     type: z.literal('diff'),
     id,
@@ -114,5 +126,5 @@ export type StateRecord<Type extends RecordType = RecordType> = z.output<(typeof
 export type Tally = Record<RecordType, number>;
 
 export function emptyTally(): Tally {
-  return { schema: 0, deployment: 0, 'had-upstreams': 0, waiver: 0, override: 0, revocation: 0, diff: 0, audit: 0 };
+  return Object.fromEntries(Object.keys(RECORDS).map((type) => [type, 0])) as Tally;
 }

@@ -1,14 +1,14 @@
 import { getOrCreate } from '../../core/support/collections.ts';
 import { SetupError } from '../../core/support/errors.ts';
 import { type CatalogIdentity, compareCatalogs, describeMismatch } from '../../datahub/gms/identity.ts';
-import { storeRevocation, versionsWaivedBy } from '../../store/grants.ts';
+import { storeGrantRecord, versionsWaivedBy } from '../../store/grants.ts';
 import { Lease } from '../../store/lease.ts';
 import { LogMerge } from '../../store/log-merge.ts';
 import { mergeHistories, mergeMemory } from '../../store/memory.ts';
 import type { State } from '../../store/state.ts';
 import { schemaFieldsOf, seenAtField } from '../../store/stored-baselines.ts';
 import { initIdentity } from '../../store/stored-identity.ts';
-import { storeOverrides } from '../../store/stored-overrides.ts';
+import { overrideGrant, storeOverrides } from '../../store/stored-overrides.ts';
 import { waiverFieldOf } from '../../store/stored-waivers.ts';
 import { type StateRecord, type Tally, emptyTally } from './format.ts';
 
@@ -58,10 +58,11 @@ async function merge(
     } else if (record.type === 'diff') {
       await diffs.add([record.id, ['diff', JSON.stringify(record.diff), 'writable', '0']]);
       getOrCreate(histories, record.diff.model, () => []).push(record.id);
-    } else if (record.type === 'revocation') {
-      if (await storeRevocation(state, record.of, record)) added.revocation++;
+    } else if ('of' in record) {
+      const { type, of, ...content } = record;
+      if (await storeGrantRecord(state, `${type}s`, of, content)) added[type]++;
     } else if (record.type === 'override') {
-      added.override += await storeOverrides(state, [record.override]);
+      added.override += await storeOverrides(state, [overrideGrant(record.override)]);
     } else if (batch.push(record) >= BATCH_SIZE) {
       await flush();
     }

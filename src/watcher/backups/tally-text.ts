@@ -3,7 +3,7 @@ import type { Tally } from './format.ts';
 
 export function tallyText(tally: Tally): string {
   const baselines = tally.schema + tally.deployment + tally['had-upstreams'];
-  const rare = (['override', 'revocation'] as const).filter((type) => tally[type] > 0);
+  const rare = (['override', 'approval', 'revocation'] as const).filter((type) => tally[type] > 0);
   const counts = [
     plural(baselines, 'baseline'),
     ...(['waiver', ...rare, 'diff'] as const).map((type) => plural(tally[type], type)),

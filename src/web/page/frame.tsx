@@ -1,20 +1,28 @@
 import type { FunctionComponent, JSX } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { type View, addressOf } from '../../reports/page-addresses.ts';
+import { Account, type AccountProps } from './parts/account.tsx';
 import { Brand } from './parts/brand.tsx';
-import { CurrencyBadge, CurrencyNotices } from './parts/sync-status.tsx';
 import { Notice } from './parts/states.tsx';
+import { CurrencyBadge, CurrencyNotices } from './parts/sync-status.tsx';
 import type { Api } from './state/api.ts';
 import { type ViewProps, useQuery, useTitle } from './state/router.ts';
 import { SessionContext, isCurrent, useNewSession } from './state/session.ts';
 import { FindingCause, GapCause } from './views/cause.tsx';
 import { Causes } from './views/causes.tsx';
 import { Coverage } from './views/coverage.tsx';
+import { Exceptions } from './views/exceptions.tsx';
 import { Fleet } from './views/fleet.tsx';
 import { MatrixView } from './views/matrix.tsx';
 import { Model } from './views/model.tsx';
 
-const TABS = { fleet: 'Fleet', causes: 'Root causes', coverage: 'Coverage', matrix: 'Leakage matrix' } as const;
+const TABS = {
+  fleet: 'Fleet',
+  causes: 'Root causes',
+  coverage: 'Coverage',
+  matrix: 'Leakage matrix',
+  exceptions: 'Waivers',
+} as const;
 
 const VIEWS: Record<View, { Content: FunctionComponent<ViewProps>; tab: keyof typeof TABS; identity?: string[] }> = {
   fleet: { Content: Fleet, tab: 'fleet' },
@@ -24,9 +32,10 @@ const VIEWS: Record<View, { Content: FunctionComponent<ViewProps>; tab: keyof ty
   coverage: { Content: Coverage, tab: 'coverage' },
   gap: { Content: GapCause, tab: 'coverage', identity: ['kind', 'subject'] },
   matrix: { Content: MatrixView, tab: 'matrix' },
+  exceptions: { Content: Exceptions, tab: 'exceptions' },
 };
 
-export function Frame({ api, onSignOut }: { api: Api; onSignOut?: () => void }): JSX.Element {
+export function Frame({ api, ...account }: { api: Api } & AccountProps): JSX.Element {
   const session = useNewSession(api);
   const query = useQuery();
   const name = query.get('view') ?? 'fleet';
@@ -63,17 +72,16 @@ export function Frame({ api, onSignOut }: { api: Api; onSignOut?: () => void }):
           ))}
         </nav>
         <CurrencyBadge />
-        {onSignOut && (
-          <button type="button" class="button" onClick={onSignOut}>
-            Sign out
-          </button>
-        )}
+        <Account {...account} />
       </header>
       <main ref={main} tabIndex={-1} class={isCurrent(session) ? 'content' : 'content in-doubt'}>
         <CurrencyNotices />
         <Guarded key={place}>
           <Content query={query} />
         </Guarded>
+        <div class="outcome" role="status">
+          {session.announcement && <p class="card">{session.announcement}</p>}
+        </div>
       </main>
     </SessionContext.Provider>
   );

@@ -50,6 +50,9 @@ export interface ModelViewProps {
   chosen?: string;
   /** Without it the view is static, and has no controls. */
   onChoose?: (key: string | undefined) => void;
+  actionsFor?: ViewContext['actionsFor'];
+  /** Under the headline: what the reader can do about the model as a whole. */
+  actions?: ComponentChildren;
 }
 
 /** One model's verdict with its evidence. It brings the document's `h1`. In a browser, use `LiveModelView`. */
@@ -61,6 +64,7 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
     uiUrl,
     chosen,
     onChoose,
+    actionsFor: props.actionsFor,
     onShow:
       onChoose &&
       ((key) => {
@@ -103,6 +107,7 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
         </p>
       </div>
       <Headline report={report} modelOwners={owners} view={view} />
+      {props.actions}
       {overrides
         .filter(({ model }) => model === report.urn)
         .map((override) => (

@@ -15,7 +15,7 @@ import { historyOf } from '../../../store/diff-stream.ts';
 import type { State } from '../../../store/state.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
 import { readSyncStatus } from '../../../watcher/status.ts';
-import { CauseSnapshot } from '../cause-index.ts';
+import { CauseSnapshot } from '../../../watcher/cause-index.ts';
 import { facetsOf } from '../fleet-search.ts';
 import { defineRoute } from '../route.ts';
 import type { WatcherView } from '../watcher-view.ts';

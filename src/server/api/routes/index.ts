@@ -2,10 +2,12 @@ import type { Route } from '../route.ts';
 import { getFindingCause, getGapCause } from './cause.ts';
 import { listCauses, listMissingLinks } from './causes.ts';
 import { checkModels } from './check.ts';
+import { confirmSuggestion, getSuggestion } from './declaration.ts';
 import { overrideRoutes, waiverRoutes } from './exceptions.ts';
 import { assessChange } from './impact.ts';
 import { getLineage } from './lineage.ts';
 import { getMatrix } from './matrix.ts';
+import { getMe } from './me.ts';
 import { getHistory, getModel, listModels } from './models.ts';
 import { getWatcher } from './watcher.ts';
 
@@ -19,6 +21,9 @@ export const ROUTES: readonly Route[] = [
   getGapCause,
   listMissingLinks,
   getWatcher,
+  getMe,
+  getSuggestion,
+  confirmSuggestion,
   checkModels,
   assessChange,
   getMatrix,

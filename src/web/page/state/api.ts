@@ -21,7 +21,7 @@ export interface ApiOptions {
   onRefused(error: ApiError): void;
 }
 
-/** Reads the watcher's API. It rejects only with an `ApiError`. */
+/** The watcher's API. It rejects only with an `ApiError`. */
 export class Api {
   readonly #options: ApiOptions;
   /** By route, since one may be full while the others answer. */
@@ -46,24 +46,40 @@ export class Api {
     }
   }
 
-  async open(path: string, signal: AbortSignal): Promise<Response> {
+  async post<T>(path: string, body: object): Promise<T> {
+    const response = await this.open(path, AbortSignal.timeout(MAX_ANSWER_MS), JSON.stringify(body));
+    return response
+      .json()
+      .catch(() => Promise.reject(new ApiError("The watcher's answer could not be read."))) as Promise<T>;
+  }
+
+  /** A POST if there is a body. */
+  async open(path: string, signal: AbortSignal, body?: string): Promise<Response> {
     const { pageUrl, token } = this.#options;
     const [route = ''] = path.split('?');
     const pause = this.#pauses.get(route);
     if (pause && Date.now() < pause.until) throw pause.error;
-    const headers: HeadersInit = token === undefined ? {} : { Authorization: `Bearer ${token}` };
-    const response = await fetch(new URL(`api/v1${path}`, pageUrl), { headers, signal }).catch(() => {
+    const headers = {
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...(body && { 'Content-Type': 'application/json' }),
+    };
+    const response = await fetch(new URL(`api/v1${path}`, pageUrl), {
+      method: body ? 'POST' : 'GET',
+      headers,
+      body,
+      signal,
+    }).catch(() => {
       throw new ApiError('The watcher does not answer.');
     });
     if (response.ok) return response;
 
     const { status } = response;
-    const body: unknown = await response.json().catch(() => undefined);
-    const said = isRecord(body) && typeof body['error'] === 'string' ? body['error'] : undefined;
+    const answer: unknown = await response.json().catch(() => undefined);
+    const said = isRecord(answer) && typeof answer['error'] === 'string' ? answer['error'] : undefined;
     const error = new ApiError(said ?? `The server answers with status ${status}.`, status);
     if (status === 429)
       this.#pauses.set(route, { until: Date.now() + 1000 * Number(response.headers.get('Retry-After')), error });
-    if (status === 401 || status === 403) this.#options.onRefused(error);
+    if (status === 401 || (status === 403 && !body)) this.#options.onRefused(error);
     throw error;
   }
 }

@@ -12,6 +12,9 @@ export interface Session {
   isCatchingUp: boolean;
   /** Says that of one answer, until what it returns is called. */
   noteCatchingUp: () => () => void;
+  /** What has come of the reader's last change, for a while. */
+  announcement?: string;
+  announce: (sentence: string) => void;
 }
 
 /** The stream of diffs says when to ask again, and an answer that is no longer on show must not come back as if it were current. */
@@ -22,6 +25,8 @@ const QUERIES = {
   structuralSharing: false,
   networkMode: 'always',
 } as const;
+
+const ANNOUNCED_FOR_MS = 10_000;
 
 export const SessionContext = createContext<Session | undefined>(undefined);
 
@@ -38,7 +43,12 @@ export function useNewSession(api: Api): Session {
     return () => setOldAnswers((count) => count - 1);
   }, []);
   const queries = useMemo(() => new QueryClient({ defaultOptions: { queries: QUERIES } }), [api]);
-  return { api, queries, live: useLive(api), isCatchingUp: oldAnswers > 0, noteCatchingUp };
+  const [announcement, announce] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => announce(undefined), ANNOUNCED_FOR_MS);
+    return () => clearTimeout(timer);
+  }, [announcement]);
+  return { api, queries, live: useLive(api), isCatchingUp: oldAnswers > 0, noteCatchingUp, announcement, announce };
 }
 
 /** A hidden tab lets go of the stream, since a browser allows one host only six connections. */

@@ -6,6 +6,7 @@ import type { CauseAnswer } from '../../../server/api/routes/cause.ts';
 import { Badge, SeverityBadge, VerdictBadge } from '../../report/parts/badges.tsx';
 import { Message } from '../../report/parts/message.tsx';
 import { remarkKey } from '../../report/parts/remarks.ts';
+import { RemarkActions, useOpenWaivers } from '../actions/remark-actions.tsx';
 import { Listing, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { Ago, DataHubLink, ModelLink, Name, Names, counted, figure, nameFor } from '../parts/words.tsx';
@@ -98,6 +99,7 @@ function Summary({ cause, isOfEachModel }: { cause: CauseAnswer; isOfEachModel: 
   const { finding, gap, total, held, origin, modelOwners } = cause;
   const owners = isOfEachModel ? undefined : cause.owners;
   const remark = finding ?? gap;
+  const waivers = useOpenWaivers();
   return (
     <div class="cause-summary">
       <Panel title={gap ? 'What is missing' : 'What broke'}>
@@ -117,6 +119,7 @@ function Summary({ cause, isOfEachModel }: { cause: CauseAnswer; isOfEachModel: 
         <p>
           <b>Fix:</b> {printable(remark?.fix ?? '')}
         </p>
+        {finding && <RemarkActions remark={finding} waivers={waivers} />}
       </Panel>
       <Panel title="Models hit">
         <p class="cause-figure">{figure(total)}</p>

@@ -8,6 +8,8 @@ import type { Diff } from '../../../store/diff-stream.ts';
 import type { ModelSyncStatus } from '../../../watcher/status.ts';
 import { LiveModelView } from '../../report/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../report/model-view.tsx';
+import { Declaration } from '../actions/declare.tsx';
+import { RemarkActions, useOpenWaivers } from '../actions/remark-actions.tsx';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';
 import { Ago, Name, nameFor } from '../parts/words.tsx';
 import { type ViewProps, amended, navigate, useTitle } from '../state/router.ts';
@@ -61,6 +63,7 @@ function Evidence({
     version: `${changedAt}`,
   });
   const next = history.value?.next;
+  const waivers = useOpenWaivers();
   const [report, graph] = [useUnchanged(model), useUnchanged(lineage.value?.graph)];
   return (
     <div class={currency.current ? 'stack' : 'stack in-doubt'}>
@@ -99,6 +102,8 @@ function Evidence({
             </p>
           )
         }
+        actions={<Declaration report={report} />}
+        actionsFor={(remark) => <RemarkActions remark={remark} model={report} waivers={waivers} />}
         changedAt={changedAt}
         uiUrl={status?.uiUrl}
         chosen={query.get('chosen') ?? undefined}

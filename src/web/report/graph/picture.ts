@@ -1,7 +1,6 @@
-import type { Verdict } from '../../../core/gate/report.ts';
+import { type Verdict, breaksLineage } from '../../../core/gate/report.ts';
 import { getOrCreate } from '../../../core/support/collections.ts';
 import type { Tone } from '../parts/badges.tsx';
-import { breaksLineage } from '../parts/remarks.ts';
 import type { Folded, Group } from './fold.ts';
 import type { Hop, Scene, SceneNode, Trail } from './scene.ts';
 

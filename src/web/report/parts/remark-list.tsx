@@ -139,6 +139,7 @@ function RemarkItem({ twins, view }: { twins: (Finding | Gap)[]; view: ViewConte
           </>
         )}
       </dl>
+      {view.actionsFor?.(remark)}
     </li>
   );
 }

@@ -27,8 +27,3 @@ export function gravestFirst({ findings, gaps }: Pick<ModelReport, 'findings' | 
   const weight = (remark: Finding | Gap): number => ('severity' in remark ? SEVERITIES.indexOf(remark.severity) : -1);
   return [...findings, ...gaps].sort((a, b) => rank(a) - rank(b) || weight(b) - weight(a));
 }
-
-/** Whether a gap is in the way to the data, and not in what is known about an asset on it. */
-export function breaksLineage(remark: Finding | Gap): boolean {
-  return 'required' in remark && (remark.rule === 'lineage' || remark.columns !== undefined);
-}

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import type { Owners } from '../../../core/facts/owners.ts';
 import type { Finding, Gap } from '../../../core/gate/report.ts';
 
@@ -9,6 +10,8 @@ export interface ViewContext {
   onChoose?: (key: string | undefined) => void;
   /** Chooses, and brings the graph into sight. */
   onShow?: (key: string) => void;
+  /** What the reader can do about it. Absent in a static view. */
+  actionsFor?: (remark: Finding | Gap) => ComponentChildren;
   /** Of the subject. */
   ownersOf: (remark: Finding | Gap) => Owners | undefined;
 }

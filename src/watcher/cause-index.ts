@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
-import { type HitSummary, type RankedCause, rankCauses, rankMissingLinks, summariesOf } from '../../core/cause/rank.ts';
-import type { MissingLink } from '../../core/gate/coverage.ts';
-import { chunks } from '../../core/support/collections.ts';
-import { causesChangedSince, readCauses } from '../../store/causes.ts';
-import { State } from '../../store/state.ts';
+import { type HitSummary, type RankedCause, rankCauses, rankMissingLinks, summariesOf } from '../core/cause/rank.ts';
+import type { MissingLink } from '../core/gate/coverage.ts';
+import { chunks } from '../core/support/collections.ts';
+import { causesChangedSince, readCauses } from '../store/causes.ts';
+import { State } from '../store/state.ts';
 
 const CAUSES_PER_READ = 200;
 
@@ -28,6 +28,10 @@ export class CauseSnapshot {
   /** The gaps that models have for themselves, each of which is a cause of its own. */
   get ownGaps(): HitSummary[] {
     return [...this.#byId.values()].flat().filter(({ severity, subject, model }) => !severity && subject === model);
+  }
+
+  get ids(): Iterable<string> {
+    return this.#byId.keys();
   }
 
   hitsOf(id: string): readonly HitSummary[] {
