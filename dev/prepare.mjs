@@ -8,7 +8,8 @@ import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, unlinkSyn
 import { join } from 'node:path';
 
 const { npm_execpath: npm, npm_config_global: isGlobal, npm_config_global_prefix: prefix } = process.env;
-const runNpm = (...args) => execFileSync(process.execPath, [npm, ...args, '--global=false'], { stdio: ['ignore', 2, 2] });
+const runNpm = (...args) =>
+  execFileSync(process.execPath, [npm, ...args, '--global=false'], { stdio: ['ignore', 2, 2] });
 
 const isGlobalFromGit = isGlobal === 'true' && /[\\/]_cacache[\\/]tmp[\\/]git-clone/.test(process.cwd());
 if (isGlobalFromGit && !existsSync('node_modules')) runNpm('ci', '--include=dev', '--ignore-scripts', '--prefix=.');
@@ -18,7 +19,10 @@ runNpm('run', '--silent', 'build');
 if (isGlobalFromGit && !process.env._PACOTE_NO_PREPARE_) {
   const { name } = JSON.parse(readFileSync('package.json', 'utf8'));
   const installed = join(prefix, process.platform === 'win32' ? '' : 'lib', 'node_modules', name);
-  if (lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() && realpathSync(installed) === realpathSync('.')) {
+  if (
+    lstatSync(installed, { throwIfNoEntry: false })?.isSymbolicLink() &&
+    realpathSync(installed) === realpathSync('.')
+  ) {
     unlinkSync(installed);
     mkdirSync(installed);
   }

@@ -1,17 +1,15 @@
-import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { cpSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
 import { startDataHub } from '../../dev/datahub/stand-in.ts';
 import { INGESTED_AT } from '../../dev/harness/estate.ts';
 import { run, startChild } from '../../dev/services/processes.ts';
 import { startRedis } from '../../dev/services/redis.ts';
-import { DAY, healthy, scratchFile, scratchFolder } from '../support/gate.ts';
+import { healthy, scratchFile, scratchFolder } from '../support/gate.ts';
 
 const NOT_COPIED = ['.git', '.cache', 'node_modules', 'dist'];
-// The AWS SDK publishes dozens of packages that need each other, and a registry's mirror may have only some of the newest.
-const SETTLED = new Date(Date.now() - 2 * DAY).toISOString();
-const FLAGS = ['--before', SETTLED, '--no-audit', '--no-fund'];
+const FLAGS = ['--no-audit', '--no-fund'];
 
 /** The working tree, so that what is not yet committed is tested too. */
 function copyOfCheckout() {
@@ -64,7 +62,7 @@ async function redis() {
 
 test('the tarball of `npm pack`, installed globally, watches', async () => {
   const [checkout, prefix] = [copyOfCheckout(), scratchFolder()];
-  symlinkSync(resolve('node_modules'), join(checkout, 'node_modules'));
+  cpSync('node_modules', join(checkout, 'node_modules'), { recursive: true, verbatimSymlinks: true });
   mkdirSync(join(checkout, 'dist'));
   scratchFile('left-by-an-earlier-build.js', '', join(checkout, 'dist'));
   await run('npm', ['pack'], { cwd: checkout });
@@ -83,7 +81,7 @@ test('the tarball of `npm pack`, installed globally, watches', async () => {
   await run(process.execPath, [scratchFile('all.mjs', imports.join('\n'))], {});
 });
 
-test('installed from a git URL, it watches', async () => {
+test.for(['globally', 'into a project'])('installed from a git URL %s, it watches', async (how) => {
   const [repository, project] = [copyOfCheckout(), scratchFolder()];
   const git = (...args: string[]) =>
     run('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false', ...args], {
@@ -93,8 +91,11 @@ test('installed from a git URL, it watches', async () => {
   await git('add', '.');
   await git('commit', '--no-verify', '-m', 'The working tree');
   scratchFile('package.json', '{}', project);
-  await run('npm', ['install', ...FLAGS, `git+${pathToFileURL(repository).href}`], { cwd: project });
+  const [flags, installed, command] =
+    how === 'globally'
+      ? [['--global', '--prefix', project], 'lib/node_modules/datahub-regate', 'bin/regate']
+      : [[], 'node_modules/datahub-regate', 'node_modules/.bin/regate'];
+  await run('npm', ['install', ...flags, ...FLAGS, `git+${pathToFileURL(repository).href}`], { cwd: project });
   rmSync(repository, { recursive: true });
-
-  await expectWorking(join(project, 'node_modules/datahub-regate'), join(project, 'node_modules/.bin/regate'));
+  await expectWorking(join(project, installed), join(project, command));
 });
