@@ -37,13 +37,21 @@ writeBack:
   dossier: false
   runs: true
   alertRecord: true
+  mlflowTags: true
 
 slack:
   # token: xoxb-... # SLACK_BOT_TOKEN
   # channel: '#ml-alerts' # SLACK_CHANNEL
   # webhookUrl: https://hooks.slack.com/services/... # SLACK_WEBHOOK_URL, in place of the two above
   # routes: [{ match: { domain: Fraud }, channel: '#fraud-ml' }]
+  teamChannels: true
+  quietCandidates: true
+  remindBefore: 3d
   # buttons: { appToken: xapp-..., mayWaive: [privacy@example.com] } # SLACK_APP_TOKEN
+
+alertmanager:
+  # url: http://localhost:9093 # REGATE_ALERTMANAGER_URL; a list for several replicas
+  resendEvery: 1m
 
 diffs:
   # webhookUrl: https://example.com/regate # REGATE_WEBHOOK_URL
@@ -58,6 +66,8 @@ server:
   host: 127.0.0.1 # REGATE_HTTP_HOST
   # port: 8484 # REGATE_HTTP_PORT; without it, only the role server listens
   # token: ... # REGATE_API_TOKEN; without it, the API only reads, and only on loopback
+  # tokens: [{ name: ci, role: viewer, token: $CI_TOKEN }]
+  # oidc: { issuer: 'https://id.example.com', clientId: regate, roles: { viewer: '*', approver: privacy } }
   # publicUrl: https://regate.example.com # REGATE_PUBLIC_URL; where people open the page, for links in Slack
   requestsPerMinute: 600
 

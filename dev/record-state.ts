@@ -73,6 +73,7 @@ try {
   await stage.quiet();
   const state = await State.open(stage.installation.redis, 'regate');
   await grantOneOfEach(stage, state);
+  await stage.quiet();
   await watcher.stop();
 
   const redis = await dumpRedis(state.redis);

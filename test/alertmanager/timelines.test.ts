@@ -41,7 +41,7 @@ async function paging(records: AspectRecord[], waits = { worse: '300ms', better:
     route: { receiver: 'pager', group_by: ['...'], group_wait: '0s', group_interval: '200ms' },
     receivers: [{ name: 'pager', webhook_configs: [{ url: receiver.url }] }],
   });
-  onTestFinished(async () => void (await Promise.all([alertmanager.stop(), receiver.stop()])));
+  onTestFinished(() => alertmanager.stop().then(() => receiver.stop()));
   const stage = await openStage(records);
   const config = {
     slack: undefined,

@@ -52,7 +52,7 @@ test('the API tells of the fleet, foresees a change, streams its diff, takes exc
     }
   }
   expect(await api.refusal('/models', { headers: { authorization: `Bearer ${TOKEN}x` } })).toMatch(
-    /^401 .*another token/,
+    /^401 .*Wrong token/,
   );
 
   // The page holds nothing of the catalog, and so is open too.

@@ -239,7 +239,9 @@ test('a table goes stale with no event at all, and a write clears it', async () 
 test('a new policy re-gates every model, and its waiver lapses with no event', async () => {
   const stage = await watching([...base(), amountIsPii]);
   await stage.watchers[0]?.stop();
+  const { token, apiUrl } = stage.slack;
   await stage.watch({
+    config: { slack: { token, apiUrl, channel: '#ml-alerts', remindBefore: 'never' } },
     policy: { waivers: [waiver({ rule: 'pii', expires: new Date(Date.now() + 15_000).toISOString() })] },
   });
   await expect
@@ -305,6 +307,15 @@ test('a run that starts to point at a model, and a column that returns with its 
     record(run, 'dataProcessInstanceOutput', { outputs: [churn] }),
   );
   expect(verdicts(stage)).toEqual(['unknown', 'warn']);
-  await change(stage, schema(raw, ['amount', 'email']));
-  expect(stage.diffs[2]?.findings.added).toMatchObject([{ kind: 'possible', subject: column(raw, 'email') }]);
+  // The model is not gated between the new column and its label.
+  const { held, release } = holdAnswer(stage, ({ body }) => body.includes('email'));
+  await stage.hub.upsertAll([schema(raw, ['amount', 'email'])]);
+  await held;
+  await stage.hub.upsertAll(model(mlModel('bystander'), undefined, noLabel));
+  await expect.poll(() => stage.diffs.some((diff) => diff.model === mlModel('bystander'))).toBe(true);
+  release();
+  await stage.quiet();
+  expect(stage.diffs.filter((diff) => diff.model === churn).slice(2)).toMatchObject([
+    { findings: { added: [{ kind: 'possible', subject: column(raw, 'email') }] } },
+  ]);
 });

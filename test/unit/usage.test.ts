@@ -26,10 +26,10 @@ test('the commands and flags are these, since scripts depend on them', () => {
       "import": "any-catalog config",
       "matrix": "config format from limit mlflow now policy state",
       "mcp": "config from mlflow policy server state",
-      "override": "by config expires fail-on format from list mlflow policy reason revoke state store write",
+      "override": "approve by config expires fail-on format from list mlflow policy reason revoke server state store write",
       "status": "config format",
       "verify": "key",
-      "waive": "all by config expires format from gaps kind list mlflow policy reason revoke rule state store subject write",
+      "waive": "all approve by config expires format from gaps kind list mlflow policy reason revoke rule server state store subject write",
       "watch": "config role same-catalog",
     }
   `);

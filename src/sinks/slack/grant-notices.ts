@@ -9,26 +9,25 @@ import { type Notice, Outbox, type Place } from '../../store/slack/outbox.ts';
 import { listOverrides } from '../../store/stored-overrides.ts';
 import { listWaivers } from '../../store/stored-waivers.ts';
 import { readSummaries } from '../../store/summaries.ts';
-import { Fatal, type FailureLog, within } from '../../util/loop.ts';
-import { type AddressingOptions, MAX_LOAD_MS } from './addressing.ts';
+import { type FailureLog, Fatal, within } from '../../util/loop.ts';
+import { MAX_LOAD_MS } from './addressing.ts';
 import { type StoredGrant, grantMessage } from './grant-messages.ts';
-import type { NotifierOptions } from './notifier.ts';
 import type { Poster } from './poster.ts';
-import { keyOfPlace, takeInReminders } from './reminders.ts';
+import { type NoticeOptions, keyOfPlace, takeInReminders } from './reminders.ts';
 import { destinationOf, keyOf, presentRoute, routeFor } from './routes.ts';
 
 const RETRY_AFTER_MS = 10_000;
 
 /** Tells each cause's thread what people do about it: grants, requests, approvals, revocations, and waivers that lapse. */
 export class GrantNotices {
-  readonly #options: AddressingOptions & NotifierOptions;
+  readonly #options: NoticeOptions;
   readonly #ledger: Ledger;
   readonly #poster: Poster;
   readonly #failures: FailureLog;
   readonly #outbox: Outbox;
   #retryAt = 0;
 
-  constructor(options: AddressingOptions & NotifierOptions, ledger: Ledger, poster: Poster, failures: FailureLog) {
+  constructor(options: NoticeOptions, ledger: Ledger, poster: Poster, failures: FailureLog) {
     this.#options = options;
     this.#ledger = ledger;
     this.#poster = poster;

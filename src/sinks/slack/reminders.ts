@@ -11,6 +11,7 @@ import type { Notice, Outbox, Place } from '../../store/slack/outbox.ts';
 import { listWaivers } from '../../store/stored-waivers.ts';
 import { type StoredVerdict, readVerdicts } from '../../store/verdicts.ts';
 import { within } from '../../util/loop.ts';
+import type { Waits } from '../hold.ts';
 import { type AddressingOptions, MAX_LOAD_MS } from './addressing.ts';
 import { peopleAmong } from './context.ts';
 import { reminderMessage } from './grant-messages.ts';
@@ -21,11 +22,15 @@ import { routeFor } from './routes.ts';
 const BATCH_SIZE = 500;
 const LEASE_MS = 30_000;
 
+export type NoticeOptions = AddressingOptions & NotifierOptions & { waits: Waits };
+
 /** One model's use of a waiver. */
 interface Use {
   report: ModelReport;
   remark: Finding | Gap;
   waiver: CitedWaiver;
+  /** When the model's verdict or findings last changed. */
+  changedAt: number;
 }
 
 interface Reminder extends Use {
@@ -51,18 +56,18 @@ export async function scheduleReminders(
 }
 
 /** Puts the reminders that are due in the outbox, and returns when to look again. */
-export async function takeInReminders(options: AddressingOptions & NotifierOptions, outbox: Outbox): Promise<number> {
-  const { state, settings } = options;
+export async function takeInReminders(options: NoticeOptions, outbox: Outbox): Promise<number> {
+  const { state, settings, waits } = options;
   if (settings.remindBefore === Infinity) return Infinity;
   const dueSet = new DueSet(state, 'slack:reminders');
   const claim = await dueSet.claim(BATCH_SIZE, LEASE_MS);
   if (claim.members.length === 0) return claim.nextAt;
   const [verdicts, stored] = await Promise.all([readVerdicts(state, claim.members), listWaivers(state)]);
   const starts = new Map(stored.map(({ id, granted, approval }) => [id, approval?.approved?.at ?? granted]));
-  // A short waiver is not met with its reminder at once.
-  const remindAt = ({ waiver: { id, expires } }: Use): number => {
+  // A short waiver is not met with its reminder at once, nor before the news that it has settled an alert.
+  const remindAt = ({ waiver: { id, expires }, changedAt }: Use): number => {
     const [start, end] = [Date.parse(starts.get(id) ?? '') || 0, Date.parse(expires)];
-    return Math.max(end - settings.remindBefore, (start + end) / 2);
+    return Math.max(end - settings.remindBefore, (start + end) / 2, changedAt + 2 * waits.better);
   };
   const now = Date.now();
   const due = verdicts.flatMap(usesIn).filter((use) => remindAt(use) <= now && now < Date.parse(use.waiver.expires));
@@ -88,10 +93,11 @@ export async function takeInReminders(options: AddressingOptions & NotifierOptio
   return 0;
 }
 
-function usesIn({ report }: StoredVerdict): Use[] {
+function usesIn({ report, lastChange }: StoredVerdict): Use[] {
   if (!report) return [];
+  const changedAt = lastChange ? Date.parse(lastChange.time) : 0;
   return [...report.findings, ...report.gaps].flatMap((remark) =>
-    remark.waiver ? { report, remark, waiver: remark.waiver } : [],
+    remark.waiver ? { report, remark, waiver: remark.waiver, changedAt } : [],
   );
 }
 

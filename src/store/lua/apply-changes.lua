@@ -87,6 +87,7 @@ local function set_schema(change, update)
     return
   end
   local added = added_paths(before, update.fact)
+  waits_for_columns[prefix .. 'read-by:' .. urn] = not added or #added > 0 or waiting ~= nil
   if not added then
     queue_refetch(change)
   elseif #added > 0 and (waiting or redis.call('HEXISTS', prefix .. 'refetch', urn) == 0) then

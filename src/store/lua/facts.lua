@@ -2,7 +2,9 @@
 --
 -- `read-by:<urn>` and `awaited-by:<urn>` hold the numbers that `model-urns` gives the models, which Redis packs tightly.
 local MAX_ORIGINS = 10
-local woken = {}
+-- A new column's labels have to be fetched. Its table's readers wait for that, but no longer than this, in case GMS is down.
+local MAX_COLUMN_WAIT_MS = 5000
+local woken, waits_for_columns = {}, {}
 
 local function is_model(urn)
   return string.find(urn, '^urn:li:mlModel:') ~= nil
@@ -31,10 +33,11 @@ end
 local function save_and_wake()
   save_entities()
   for key, origins in pairs(woken) do
+    local due = waits_for_columns[key] and string.format('%d', input.now + MAX_COLUMN_WAIT_MS) or input.now
     for _, id in ipairs(redis.call('SMEMBERS', key)) do
       local model = redis.call('HGET', prefix .. 'model-urns', id)
       announce('gate')
-      redis.call('ZADD', prefix .. 'due', 'LT', input.now, model)
+      redis.call('ZADD', prefix .. 'due', 'LT', due, model)
       if #origins > 0 and redis.call('RPUSH', prefix .. 'woken-by:' .. model, unpack(origins)) > MAX_ORIGINS then
         redis.call('LTRIM', prefix .. 'woken-by:' .. model, -MAX_ORIGINS, -1)
       end

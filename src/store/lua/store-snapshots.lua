@@ -36,10 +36,22 @@ local function origin_of(urn)
   return origin ~= '' and origin
 end
 
+local function end_column_wait(urn)
+  for _, id in ipairs(redis.call('SMEMBERS', prefix .. 'read-by:' .. urn)) do
+    local model = redis.call('HGET', prefix .. 'model-urns', id)
+    if tonumber(redis.call('ZSCORE', prefix .. 'due', model) or math.huge) <= now + MAX_COLUMN_WAIT_MS then
+      redis.call('ZADD', prefix .. 'due', 'LT', input.now, model)
+      announce('gate')
+    end
+  end
+end
+
 local function end_doubt(urn)
   touch(urn)
   edit(urn).new_columns = nil
-  redis.call('HDEL', prefix .. 'refetch', urn)
+  if redis.call('HDEL', prefix .. 'refetch', urn) == 1 then
+    end_column_wait(urn)
+  end
 end
 
 local function set_fetched(urn, update, origin)
