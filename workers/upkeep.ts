@@ -1,18 +1,23 @@
 import { Gms } from '../src/datahub/gms/client.ts';
+import { noteCoverage } from '../src/store/coverage-trend.ts';
 import { Lease } from '../src/store/lease.ts';
+import { LogPosition } from '../src/store/log-position.ts';
 import { applyRetention } from '../src/store/retention.ts';
+import { readFleetVersions } from '../src/store/summaries.ts';
 import { backoff, repeat, together } from '../src/util/loop.ts';
 import { EARLIEST_PART, nextResyncAt, relistHiddenModels, resync } from '../src/watcher/resync.ts';
 import type { RoleContext } from './context.ts';
 
 const RELIST_EVERY_MS = 60_000;
+const COVERAGE_EVERY_MS = 10_000;
 const MAX_TRIM_PAUSE_MS = 60_000;
 
-/** The slow work of the consumer role: the resync, and trimming what has outlived its retention. */
+/** The slow work of the consumer role: the resync, the trend of coverage, and trimming what has outlived its retention. */
 export function keepUp(context: RoleContext): Promise<void> {
   return together(context.signal, [
     (signal) => resyncs({ ...context, signal }),
     (signal) => relists({ ...context, signal }),
+    (signal) => recordsCoverage({ ...context, signal }),
     (signal) => trims({ ...context, signal }),
   ]);
 }
@@ -47,6 +52,19 @@ function relists({ settings, state, log, signal }: RoleContext): Promise<void> {
   return repeat({ failure: 'Cannot list the models, and will try again', log, signal }, async () => {
     await relistHiddenModels({ state, gms, log, signal });
     return Date.now() + RELIST_EVERY_MS;
+  });
+}
+
+function recordsCoverage({ state, log, signal }: RoleContext): Promise<void> {
+  let recorded: string | undefined;
+  return repeat({ failure: 'Cannot record the coverage', log, signal }, async () => {
+    const { summariesVersion } = await readFleetVersions(state);
+    // Half a fleet would be a point that never was.
+    if (summariesVersion !== recorded && !(await new LogPosition(state).isFirstLoadRunning())) {
+      await noteCoverage(state);
+      recorded = summariesVersion;
+    }
+    return Date.now() + COVERAGE_EVERY_MS;
   });
 }
 

@@ -45,20 +45,35 @@ function derived(urn: string, sources: Record<string, [table: string, column: st
   return [...table(urn, Object.keys(sources)), lineage(urn, [...upstreams], Object.fromEntries(columns))];
 }
 
-function teamModel(
-  team: keyof typeof DOMAINS,
+type Team = keyof typeof DOMAINS;
+
+const registered = (name: string): string => `urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,${name},PROD)`;
+
+function version(
+  urn: string,
   name: string,
   label: string | undefined,
-  ...inputs: string[]
-): AspectRecord[] {
-  const [urn, endpoint] = [mlModel(name), deployment(`${name.replaceAll('_', '-')}-prod`)];
+  inputs: string[],
+  deployments?: string[],
+): AspectRecord {
   const customProperties = { 'regate.label': label && column(labels, label) };
+  return modelProperties(urn, inputs, { customProperties, deployments, groups: [registered(name)] });
+}
+
+/** A registered model whose first version serves. */
+function teamModel(team: Team, name: string, label: string | undefined, ...inputs: string[]): AspectRecord[] {
+  const endpoint = deployment(`${name.replaceAll('_', '-')}-prod`);
   return [
-    modelProperties(urn, inputs, { customProperties, deployments: [endpoint] }),
+    record(registered(name), 'mlModelGroupProperties', {}),
+    owned(registered(name), group(team)),
+    record(registered(name), 'domains', { domains: [`urn:li:domain:${team}`] }),
+    version(mlModel(`${name}_1`), name, label, inputs, [endpoint]),
     record(endpoint, 'mlModelDeploymentProperties', { status: 'IN_SERVICE', customProperties: { InstanceCount: '2' } }),
-    owned(urn, group(team)),
-    record(urn, 'domains', { domains: [`urn:li:domain:${team}`] }),
   ];
+}
+
+function challenger(name: string, label: string, ...inputs: string[]): AspectRecord {
+  return version(mlModel(`${name}_2`), name, label, inputs);
 }
 
 const area = column(features, 'home_area');
@@ -110,6 +125,18 @@ export const widerEstate = [
   ...teamModel('supply', 'delivery_time', 'days_to_deliver', area, basket),
   ...teamModel('supply', 'stock_out', 'sold_out', onHand, neverIngested),
   ...teamModel('supply', 'courier_staffing', 'days_to_deliver', basket, neverIngested),
+  challenger('lifetime_value', 'next_year_spend', tenure, basket, area),
+  challenger('card_fraud', 'charged_back', declines, spend),
+  challenger('order_cancellation', 'cancelled', refunds, tenure, basket),
+];
+
+const isLate = ({ urn, aspect }: AspectRecord): boolean =>
+  aspect === 'upstreamLineage' && [sessions, paymentFeatures, orderFeatures].includes(urn);
+
+/** The same estate as a team comes by it: at first three tables have no column lineage, and then one after another gets it. */
+export const rollout: AspectRecord[][] = [
+  widerEstate.map((each) => (isLate(each) ? { ...each, value: { ...each.value, fineGrainedLineages: [] } } : each)),
+  ...widerEstate.filter(isLate).map((each) => [each]),
 ];
 
 export const badDay = [columnTagged(customers, 'postcode', PII), deprecated(sessions)];

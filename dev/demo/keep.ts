@@ -1,7 +1,9 @@
 import { spawn } from 'node:child_process';
+import { noteCoverage } from '../../src/store/coverage-trend.ts';
 import { INGESTED_AT } from '../harness/estate.ts';
 import type { Stage } from '../harness/stage.ts';
-import { badDay, paymentsIncident, widerEstate } from './fleet.ts';
+import { stateOf } from '../harness/stored.ts';
+import { badDay, paymentsIncident, rollout } from './fleet.ts';
 import type { Narrator } from './story.ts';
 
 const CHANGE_EVERY_S = 20;
@@ -13,9 +15,14 @@ export async function keepRunning(stage: Stage, say: Narrator): Promise<void> {
   if (!watcher?.url) throw new Error('The demo went wrong: the watcher serves no page.');
 
   say.chapter('5. More models are ingested, and the tag is back. Have a look.');
-  await hub.upsertAll(widerEstate, { at: INGESTED_AT });
-  await hub.indexed();
-  await stage.quiet();
+  say.line('Column lineage is switched on table by table, which gives coverage its trend.');
+  const state = await stateOf(stage.installation);
+  for (const records of rollout) {
+    await hub.upsertAll(records, { at: INGESTED_AT });
+    await hub.indexed();
+    await stage.quiet();
+    await noteCoverage(state);
+  }
   for (const { urn, aspect, value } of badDay)
     await hub.upsert(urn, aspect, value, { actor: 'urn:li:corpuser:data-steward' });
   await stage.quiet();

@@ -45,7 +45,10 @@ export async function tellStory(stage: Stage, say: Narrator): Promise<Measuremen
   say.chapter('1. The watcher loads three models. All is quiet.');
   await hub.upsertAll(estate, { at: INGESTED_AT });
   await hub.indexed();
-  await stage.watch({ config: { waits: { worse: '1s', better: '1s' } } });
+  await stage.watch({
+    config: { waits: { worse: '1s', better: '1s' } },
+    variables: { REGATE_HTTP_PORT: process.env['REGATE_HTTP_PORT'] || '0' },
+  });
   const first = await showNews();
   expect(
     first.diffs.length === 3 && first.diffs.every(({ after }) => after === 'pass') && first.messages === 0,

@@ -10,6 +10,7 @@ import { historyOf } from '../store/diff-stream.ts';
 import { compareIds } from '../store/logs.ts';
 import type { State } from '../store/state.ts';
 import { pointingAt, readEntities } from '../store/stored-entities.ts';
+import { listWaivers } from '../store/stored-waivers.ts';
 import { allModels } from '../store/verdicts.ts';
 import { type CommonFlags, MODEL_NAME, withCommonOptions } from './options.ts';
 import { print, warn } from './output.ts';
@@ -19,13 +20,18 @@ export function addHistoryCommand(program: Command): void {
     .description("print a model's changes of verdict, oldest first; as JSON, one to a line")
     .argument('<model>', MODEL_NAME)
     .action(async (name: string, { config, format }: CommonFlags) => {
-      const entries = await withState(config, async (state) => {
+      const { entries, waivers } = await withState(config, async (state) => {
         const histories = await Promise.all((await versionsNamed(state, name)).map((urn) => historyOf(state, urn)));
-        return histories.flat().sort((a, b) => compareIds(a.diff.id, b.diff.id));
+        return {
+          entries: histories.flat().sort((a, b) => compareIds(a.diff.id, b.diff.id)),
+          waivers: await listWaivers(state),
+        };
       });
       const diffs = entries.map(({ diff }) => diff);
       if (diffs.length === 0) warn('The watcher has no diff for this model. It may never have been in scope.');
-      await print(format === 'json' ? diffs.map((diff) => `${JSON.stringify(diff)}\n`).join('') : historyText(diffs));
+      await print(
+        format === 'json' ? diffs.map((diff) => `${JSON.stringify(diff)}\n`).join('') : historyText(diffs, waivers),
+      );
     });
 }
 

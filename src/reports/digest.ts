@@ -1,5 +1,6 @@
 import type { Owners } from '../core/facts/owners.ts';
 import type { CheckReport } from '../core/gate/check-models.ts';
+import { rootGapAmong } from '../core/gate/consequences.ts';
 import type { CitedOverride } from '../core/gate/overrides.ts';
 import { type Finding, type Gap, type ModelReport, VERDICTS, identityOf } from '../core/gate/report.ts';
 import type { ListedWaiver, WaiverReview } from '../core/gate/waiver-review.ts';
@@ -104,11 +105,9 @@ export function describeRest(rest: readonly SharedFinding[], byInput: boolean): 
   return `${rest.length} more like this, ${urns.some((urn, i) => urn !== rest[i]?.finding.subject) ? 'reaching' : 'at'} ${listByTable(urns, MAX_COLUMNS)}`;
 }
 
-/** All else that cannot be checked of a table or column that is not there follows from that. */
 function withoutConsequences(gaps: readonly Gap[]): Gap[] {
-  const isAbsence = ({ kind }: Gap): boolean => kind === 'never-ingested' || kind === 'unknown-input';
-  const absent = new Set(gaps.filter((gap) => isAbsence(gap) && !gap.waived).map(({ subject }) => subject));
-  return gaps.filter((gap) => isAbsence(gap) || !absent.has(gap.subject));
+  const rootOf = rootGapAmong(gaps);
+  return gaps.filter((gap) => rootOf(gap) === gap);
 }
 
 /** Required ones first. Unless `apart`, all subjects of a kind are one group. */
@@ -146,17 +145,25 @@ export function describeModel(model: ModelReport): string {
   ].join(' · ');
 }
 
-export function describeRules({ rules }: ModelReport, full: boolean): string {
-  const byStatus = groupBy(Object.keys(rules), (rule) => rules[rule]);
-  return (['fail', 'unknown', 'pass', 'skipped'] as const)
-    .flatMap((status) => {
-      const ids = byStatus.get(status) ?? [];
-      if (ids.length === 0) return [];
-      return full || status === 'fail' || status === 'unknown'
-        ? `${status}: ${ids.join(', ')}`
-        : `${ids.length} ${status}`;
-    })
-    .join(' · ');
+const RULE_STANDINGS = ['fail', 'unknown', 'waived', 'not checked, waived', 'pass', 'skipped'] as const;
+export type RuleStanding = (typeof RULE_STANDINGS)[number];
+
+/** A rule with nothing open has not passed if a waiver is the reason. */
+export function standingOf({ rules, findings, gaps }: ModelReport, rule: string): RuleStanding | undefined {
+  const status = rules[rule];
+  if (status === 'fail' || status === 'unknown') return status;
+  if (findings.some((finding) => finding.rule === rule)) return 'waived';
+  return gaps.some((gap) => gap.rule === rule) ? 'not checked, waived' : status;
+}
+
+export function describeRules(report: ModelReport, full: boolean): string {
+  const byStanding = groupBy(Object.keys(report.rules), (rule) => standingOf(report, rule));
+  return RULE_STANDINGS.flatMap((standing) => {
+    const ids = byStanding.get(standing) ?? [];
+    if (ids.length === 0) return [];
+    const isCounted = !full && (standing === 'pass' || standing === 'skipped');
+    return isCounted ? `${ids.length} ${standing}` : `${standing}: ${ids.join(', ')}`;
+  }).join(' · ');
 }
 
 /** The two ends of a long path say the most. */

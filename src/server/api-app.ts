@@ -12,7 +12,7 @@ import type { State } from '../store/state.ts';
 import { FailureLog } from '../util/loop.ts';
 import { Access, type Caller, type HeaderOf, type Need } from './api/access.ts';
 import { diffId, streamDiffs } from './api/diff-events.ts';
-import { HttpError, refusalOf } from './api/http-error.ts';
+import { HttpError, WrongParameter, refusalOf } from './api/http-error.ts';
 import { readJsonBody, validated } from './api/input.ts';
 import { type Operation, openApiDocument } from './api/openapi.ts';
 import { rateLimit } from './api/rate-limit.ts';
@@ -161,7 +161,8 @@ export function apiHandler({ settings, address, currentState, log }: ApiOptions)
     const refusal = refusalOf(error);
     if (!refusal && !exchange.env.outgoing.destroyed) failures.report('Cannot answer a request', error);
     const { status, message, headers } = refusal ?? new HttpError(500, "Internal error; the watcher's log says more.");
-    return json(status, { error: message }, headers);
+    const parameter = error instanceof WrongParameter ? error.parameter : undefined;
+    return json(status, { error: message, parameter }, headers);
   });
   // The clients of GMS and Slack share this process, and keep Node's own Request and Response.
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });

@@ -1,7 +1,8 @@
 import { Gauge, Registry } from 'prom-client';
 import { NO_TEAM } from '../core/facts/teams.ts';
+import { COVERAGE_LEVELS } from '../core/gate/column-level.ts';
 import { VERDICTS } from '../core/gate/report.ts';
-import { COVERAGE_LEVELS, type VerdictSummary } from '../core/gate/summary.ts';
+import type { VerdictSummary } from '../core/gate/summary.ts';
 import { compareText, groupBy } from '../core/support/collections.ts';
 
 /** Anyone who can edit ownership can make a team, and each costs Prometheus 21 series. */

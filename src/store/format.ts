@@ -6,6 +6,7 @@ import { distinctBy } from '../core/support/collections.ts';
 import { SetupError } from '../core/support/errors.ts';
 import { abbreviate } from './abbreviations.ts';
 import { causeChanges } from './causes.ts';
+import { historyOf } from './diff-stream.ts';
 import { toPairs } from './encoding.ts';
 import type { State } from './state.ts';
 import { readVerdicts } from './verdicts.ts';
@@ -19,9 +20,12 @@ export type Migration = (state: State) => Promise<void>;
  */
 export const MIGRATIONS: readonly Migration[] = [toFormat2];
 
-/** Format 2 stores causes, shares the columns of baselines between tables, and has another mirror. */
+/** Format 2 stores causes and since when each verdict has stood, shares the columns of baselines between tables, and has another mirror. */
 async function toFormat2(state: State): Promise<void> {
-  for await (const models of state.names('verdict')) await addCauses(state, models);
+  for await (const models of state.names('verdict')) {
+    await addCauses(state, models);
+    await dateVerdicts(state, models);
+  }
   for await (const datasets of state.names('schemas')) await shareColumns(state, datasets);
   await loadMirrorAgain(state);
 }
@@ -55,6 +59,15 @@ async function addCauses(state: State, models: readonly string[]): Promise<void>
     return { model, ...causeChanges([], followHits(distinct, report, since)) };
   });
   await state.script('add-causes', verdicts);
+}
+
+/** Where the history no longer reaches back to the change, its oldest entry is the earliest that can be vouched for. */
+async function dateVerdicts(state: State, models: readonly string[]): Promise<void> {
+  for (const { model, lastChange } of await readVerdicts(state, models)) {
+    const diffs = (await historyOf(state, model)).map(({ diff }) => diff);
+    const since = (diffs.findLast(({ before, after }) => before !== after) ?? diffs[0] ?? lastChange)?.time;
+    if (since) await state.run([['HSETNX', state.key('verdict', model), 'verdictSince', Date.parse(since)]]);
+  }
 }
 
 async function loadMirrorAgain(state: State): Promise<void> {

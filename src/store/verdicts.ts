@@ -18,7 +18,9 @@ export interface StoredVerdict {
   wasConclusive: boolean;
   plan?: WritePlan;
   waiversVersion: string;
-  /** The last change of verdict: its entry in the stream, its time, and the policy then. */
+  /** Since when it has been `block`, or whichever it is. */
+  since?: string;
+  /** The last change of its status, findings or gaps: its entry in the stream, its time, and the policy then. */
   lastChange?: { diffId: string; time: string; policyHash: string };
 }
 
@@ -35,6 +37,7 @@ const FIELDS = [
   'wasConclusive',
   'diffId',
   'changedAt',
+  'verdictSince',
   'changedUnder',
 ] as const;
 
@@ -59,6 +62,7 @@ function verdictIn(model: string, values: Fields): StoredVerdict {
     waiversVersion: field('waiversVersion') ?? '0',
     timerAt: field('timerAt') ? Number(field('timerAt')) : undefined,
     wasConclusive: Boolean(field('wasConclusive')),
+    since: field('verdictSince') && new Date(Number(field('verdictSince'))).toISOString(),
     lastChange:
       diffId === undefined
         ? undefined

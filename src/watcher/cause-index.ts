@@ -30,6 +30,13 @@ export class CauseSnapshot {
     return [...this.#byId.values()].flat().filter(({ severity, subject, model }) => !severity && subject === model);
   }
 
+  /** The subjects of the findings of a rule or, without one, of the gaps. */
+  subjectsOf(rule?: string): string[] {
+    return [...this.#byId.values()].flatMap(([hit]) =>
+      hit && (hit.severity ? hit.rule : undefined) === rule ? hit.subject : [],
+    );
+  }
+
   get ids(): Iterable<string> {
     return this.#byId.keys();
   }

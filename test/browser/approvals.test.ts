@@ -114,6 +114,11 @@ test('a PII waiver goes from request through approval to its expiry, before the 
     'Blocked',
   ]);
 
+  await first.goto(`${url}/${addressOf('model', { urn: churn })}`);
+  await shown(first, '.timeline').toMatch(
+    /The waiver by .* expired at .* Open again: .*Waived by .*, approved by .*revoked the waiver/,
+  );
+
   await first.getByRole('button', { name: 'Sign out' }).click();
   await first.getByRole('link', { name: 'Sign in with' }).waitFor();
   expect((await first.request.get(`${url}/api/v1/models`)).status()).toBe(401);

@@ -1,7 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { mlModel, model } from '../../dev/harness/estate.ts';
+import { PII, column, dataset, mlModel, model, table, tagged } from '../../dev/harness/estate.ts';
 import { accessibilityProblems, launchChromium, openTab } from '../support/browser.ts';
 import { scratchFile } from '../support/gate.ts';
 import { SCRIPT_NAME, checkAsHtml, markedUp } from '../support/html-report.ts';
@@ -12,8 +12,11 @@ beforeAll(async () => {
 });
 afterAll(() => browser.close());
 
-async function openReport(args: string[], options: BrowserContextOptions) {
-  const records = [...markedUp(), ...model(mlModel('bare'))];
+async function openReport(
+  args: string[],
+  options: BrowserContextOptions,
+  records = [...markedUp(), ...model(mlModel('bare'))],
+) {
   const { stdout } = await checkAsHtml(records, args, { DATAHUB_UI_URL: 'https://hub.example.com' });
   const url = pathToFileURL(scratchFile('report.html', stdout)).href;
   const { page, problems, requests } = await openTab(browser, { offline: true, ...options });
@@ -108,4 +111,32 @@ test('several models fit a narrow, dark window, each with a graph of its own', a
   await page.getByRole('table').getByRole('link', { name: 'mlflow:bare' }).click();
   expect(await page.locator(':target h2').innerText()).toBe('mlflow:bare');
   expectQuiet();
+});
+
+test('on paper it has every finding and the whole graph, and with --full every root cause', async () => {
+  const wide = dataset('wide');
+  const names = Array.from({ length: 16 }, (_, i) => `c${i}`);
+  const inputs = names.map((name) => column(wide, name));
+  const records = [
+    ...table(wide, names),
+    ...inputs.map((urn) => tagged(urn, PII)),
+    ...model(mlModel('reader'), inputs),
+    ...model(mlModel('bare')),
+  ];
+  const { page } = await openReport(['--all', '--full'], { viewport: { width: 400, height: 800 } }, records);
+  await expect.poll(() => page.locator('.graph-canvas').count()).toBe(2);
+  expect(await page.locator('section:has-text("Root causes") li').count()).toBe(16);
+
+  await page.locator('.graph-canvas').first().press('ArrowRight');
+  await page.evaluate('dispatchEvent(new Event("beforeprint"))');
+  await page.emulateMedia({ media: 'print' });
+  const printed = (cards: Element[]) => cards.filter((card) => card.checkVisibility()).length;
+  expect(await page.locator('.remark:has-text("pii/column")').evaluateAll(printed)).toBe(16);
+  const cutOff = await page.locator('.graph-canvas .box').evaluateAll((boxes: SVGGElement[]) =>
+    boxes.filter((box) => {
+      const [own, frame] = [box.getBoundingClientRect(), box.ownerSVGElement!.getBoundingClientRect()];
+      return own.left < frame.left || own.right > frame.right || own.top < frame.top || own.bottom > frame.bottom;
+    }),
+  );
+  expect(cutOff).toEqual([]);
 });

@@ -231,6 +231,8 @@ test('the owner is reminded once of a waiver that is about to lapse, and not of 
     {},
     { policy },
   );
+  await expect.poll(() => stage.slack.posts).toHaveLength(1);
+  await stage.quiet();
   expect(timeline(stage)()).toEqual(['#ml-alerts: A waiver lapses soon @UBUILDER']);
   expect(stage.slack.posts[0]!.text).toMatch(
     /pii at snowflake:raw#amount, for mlflow:churn, at \d{4}-.*privacy: Assessed/,

@@ -125,9 +125,9 @@ test('the estate of `demo --keep` has every verdict, and causes that several mod
   const records = [...estate, ...widerEstate, ...badDay];
   const urns = sortedUnique(records.map(({ urn }) => urn).filter(isModel));
   const reports = await Promise.all(urns.map((urn) => gate(records, undefined, { urn, now: Date.now() })));
-  expect(tally(reports)).toBe('14 models: 7 block, 2 unknown, 1 warn, 4 pass');
+  expect(tally(reports)).toBe('17 models: 8 block, 2 unknown, 1 warn, 6 pass');
   expect(causesOf(reports).map(({ finding, models }) => [finding.rule, models.length])).toEqual([
-    ['pii', 5],
+    ['pii', 6],
     ['deprecation', 3],
   ]);
 });

@@ -30,7 +30,13 @@ export const modelName = z
 export const named = z.object({ urn: text, name: text });
 export const offset = z.coerce.number().int().nonnegative().default(0).describe('How many to pass over.');
 
-export const failure = component('Failure', z.object({ error: text.describe('One sentence that names the cause.') }));
+export const failure = component(
+  'Failure',
+  z.object({
+    error: text.describe('One sentence that names the cause.'),
+    parameter: text.optional().describe('The part of the query that is wrong.'),
+  }),
+);
 
 export const syncStatus = component(
   'SyncStatus',
@@ -221,7 +227,8 @@ export const missingLink = z.object({
   subject: text.nullable(),
   rules: texts,
   models: count,
-  unknown: count,
+  unknown: count.describe('Those that it leaves unknown.'),
+  blocked: count.describe('Those that need it too, but that a finding blocks.'),
   fix: text,
 });
 
@@ -254,3 +261,10 @@ export function repeatable<T>(item: z.ZodType<T>): z.ZodOptional<z.ZodType<T[]>>
 export function pageSize(usual: number, most: number): z.ZodDefault<z.ZodType<number>> {
   return z.coerce.number().int().min(1).max(most).default(usual);
 }
+
+export const nextPage = text.nullable().describe('The `after` of the next page. Null on the last.');
+
+export const changeTimes = {
+  verdictSince: instant.nullable().describe('Since when it has had this verdict.'),
+  changedAt: instant.nullable().describe('When its verdict, findings or gaps last changed.'),
+};

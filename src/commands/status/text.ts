@@ -3,7 +3,9 @@ import type { Finding, Gap } from '../../core/gate/report.ts';
 import { listSome, plural, printableLines } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
+import { waiverNews } from '../../reports/waiver-news.ts';
 import type { Diff } from '../../store/diff-stream.ts';
+import type { StoredWaiver } from '../../store/stored-waivers.ts';
 import type { StatusReport } from './report.ts';
 
 /** The watcher notes that it is level every second or so. */
@@ -41,17 +43,19 @@ export function statusText(status: StatusReport): string {
   ]);
 }
 
-export function historyText(diffs: readonly Diff[]): string {
+export function historyText(diffs: readonly Diff[], waivers: readonly StoredWaiver[]): string {
   const nameOf = ({ rule, kind, waived }: Finding | Gap): string => `${waived ? 'waived ' : ''}${rule}/${kind}`;
   const hasSeveral = diffs.some(({ model }) => model !== diffs[0]?.model);
   return printableLines(
-    diffs.flatMap(({ model, time, before, after, findings, gaps, cause }) => {
+    diffs.flatMap((diff) => {
+      const { model, time, before, after, findings, gaps, cause } = diff;
       const change = cause.changes.at(-1);
       const why = change
         ? `${shortName(change.actor ?? 'someone')} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}`
         : cause.kind;
       return [
         `${formatInstant(Date.parse(time))}  ${hasSeveral ? `${shortName(model)}  ` : ''}${before ?? 'new'} → ${after ?? 'out of scope'}  (${why})`,
+        ...waiverNews(diff, waivers).map((news) => `  ${news}`),
         ...findings.added.map((each) => `  + ${each.severity} ${nameOf(each)}  ${each.message}`),
         ...findings.gone.map(
           (each) => `  - ${each.severity} ${nameOf(each)} at ${shortName(each.subject)}: ${each.outcome}`,

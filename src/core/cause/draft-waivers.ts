@@ -5,10 +5,9 @@ import { compareText, groupBy, sortedUnique } from '../support/collections.ts';
 import { SetupError } from '../support/errors.ts';
 import { listSome, plural } from '../support/text.ts';
 import { formatInstant } from '../support/time.ts';
-import { foldPath } from '../urn/field-path.ts';
-import { namesDataset, parseReference } from '../urn/reference.ts';
-import { isUrn, shortName, splitColumnUrn } from '../urn/urn.ts';
+import { isUrn, shortName } from '../urn/urn.ts';
 import { remarkKeyOf } from './cause.ts';
+import { namesSubject } from './subject-names.ts';
 
 /** Which of today's findings to waive. What is left out does not narrow them. */
 export interface WaiverRequest extends Terms {
@@ -94,19 +93,8 @@ function isNamed({ model, group, item }: Remark, { rule, kind, subject }: Waiver
     isSame(rule, item.rule) &&
     isSame(kind, item.kind) &&
     (subject === undefined ||
-      names(subject, item.subject) ||
-      (item.subject === model && (subject === THE_MODEL || (!!group && names(subject, group)))))
-  );
-}
-
-function names(written: string, subject: string): boolean {
-  if ([subject, shortName(subject)].includes(written.trim())) return true;
-  const reference = parseReference(written);
-  const { dataset, column } = splitColumnUrn(subject);
-  return (
-    reference !== undefined &&
-    foldPath(reference.column ?? '') === foldPath(column ?? '') &&
-    namesDataset(reference, dataset)
+      namesSubject(subject, item.subject) ||
+      (item.subject === model && (subject === THE_MODEL || (!!group && namesSubject(subject, group)))))
   );
 }
 

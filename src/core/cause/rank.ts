@@ -1,6 +1,6 @@
 import { type MissingLink, missingLinks } from '../gate/coverage.ts';
 import { SEVERITIES, type Severity } from '../rules/rule.ts';
-import { compareText, getOrCreate } from '../support/collections.ts';
+import { compareText, getOrCreate, groupBy } from '../support/collections.ts';
 import type { Cause, Hit } from './cause.ts';
 
 /** As much of a hit as is needed to count over the whole fleet. */
@@ -70,11 +70,21 @@ export function rankCauses(causes: Iterable<readonly HitSummary[]>): RankedCause
 }
 
 export function rankMissingLinks(causes: Iterable<readonly HitSummary[]>): MissingLink[] {
-  const open = [...causes].flat().filter(({ state, severity }) => state === 'open' && !severity);
+  const open = [...causes].flat().filter(({ state }) => state === 'open');
   return missingLinks(
-    open.map(({ model, rule, kind, subject, holds, fix = '' }) => ({
-      urn: model,
-      gaps: [{ rule, kind, subject, required: holds, waived: false, fix }],
+    [...groupBy(open, ({ model }) => model)].map(([urn, hits]) => ({
+      urn,
+      verdict: hits.some(({ severity, holds }) => severity && holds) ? 'block' : undefined,
+      gaps: hits
+        .filter(({ severity }) => !severity)
+        .map(({ rule, kind, subject, holds, fix = '' }) => ({
+          rule,
+          kind,
+          subject,
+          required: holds,
+          waived: false,
+          fix,
+        })),
     })),
   );
 }

@@ -37,3 +37,10 @@ export function withoutConsequences(outcomes: readonly RuleOutcome[], lineage: L
     return { ...outcome, gaps };
   });
 }
+
+/** All else that cannot be checked of a table or column that is not there follows from that. Gives each gap the one to mend. */
+export function rootGapAmong<T extends Pick<Gap, 'kind' | 'subject' | 'waived'>>(gaps: readonly T[]): (gap: T) => T {
+  const isAbsence = ({ kind }: T): boolean => kind === 'never-ingested' || kind === 'unknown-input';
+  const absences = new Map(gaps.filter((gap) => isAbsence(gap) && !gap.waived).map((gap) => [gap.subject, gap]));
+  return (gap) => (isAbsence(gap) ? gap : (absences.get(gap.subject) ?? gap));
+}

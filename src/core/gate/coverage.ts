@@ -1,5 +1,6 @@
-import { compareText, groupBy } from '../support/collections.ts';
-import type { Gap } from './report.ts';
+import { compareText, groupBy, sortedUnique } from '../support/collections.ts';
+import { rootGapAmong } from './consequences.ts';
+import type { Gap, Verdict } from './report.ts';
 
 /** One thing to supply, and how many models wait for it. */
 export interface MissingLink {
@@ -9,33 +10,44 @@ export interface MissingLink {
   rules: string[];
   /** The models that have this gap. */
   models: number;
-  /** Those of them for which it is required, and so makes or would make the verdict `unknown`. */
+  /** Those of them that it leaves `unknown`. */
   unknown: number;
+  /** Those for which it is required too, but which a finding blocks. */
+  blocked: number;
   fix: string;
 }
 
-type CountedGap = Pick<Gap, 'rule' | 'kind' | 'subject' | 'required' | 'waived' | 'fix'>;
+interface CountedReport {
+  urn: string;
+  /** Only whether it is `block` matters. */
+  verdict?: Verdict;
+  gaps: readonly Pick<Gap, 'rule' | 'kind' | 'subject' | 'required' | 'waived' | 'fix'>[];
+}
 
 /** The unwaived gaps by what is missing, those that leave the most models unknown first. */
-export function missingLinks(reports: readonly { urn: string; gaps: readonly CountedGap[] }[]): MissingLink[] {
-  const open = reports.flatMap(({ urn: model, gaps }) =>
-    gaps
+export function missingLinks(reports: readonly CountedReport[]): MissingLink[] {
+  const open = reports.flatMap(({ urn: model, verdict, gaps }) => {
+    const rootOf = rootGapAmong(gaps);
+    return gaps
       .filter(({ waived }) => !waived)
-      .map((gap) => ({ gap, model, subject: gap.subject === model ? null : gap.subject })),
-  );
-  const countModels = (some: { model: string; gap: CountedGap }[]): number =>
-    new Set(some.map(({ model }) => model)).size;
-  return [...groupBy(open, ({ gap, subject }) => `${gap.kind} ${subject}`).values()]
+      .map((gap) => ({ gap, root: rootOf(gap), model, verdict, subject: gap.subject === model ? null : gap.subject }));
+  });
+  const countModels = (some: typeof open): number => new Set(some.map(({ model }) => model)).size;
+  return [...groupBy(open, ({ root, subject }) => `${root.kind} ${subject}`).values()]
     .map((alike) => ({
-      kind: alike[0].gap.kind,
+      kind: alike[0].root.kind,
       subject: alike[0].subject,
-      rules: [...new Set(alike.map(({ gap }) => gap.rule))],
+      rules: sortedUnique(alike.map(({ gap }) => gap.rule)),
       models: countModels(alike),
-      unknown: countModels(alike.filter(({ gap }) => gap.required)),
-      fix: alike[0].gap.fix,
+      unknown: countModels(alike.filter(({ gap, verdict }) => gap.required && verdict !== 'block')),
+      blocked: countModels(alike.filter(({ gap, verdict }) => gap.required && verdict === 'block')),
+      fix: alike[0].root.fix,
     }))
     .sort(
       (a, b) =>
-        b.unknown - a.unknown || b.models - a.models || compareText(`${a.kind} ${a.subject}`, `${b.kind} ${b.subject}`),
+        b.unknown - a.unknown ||
+        b.blocked - a.blocked ||
+        b.models - a.models ||
+        compareText(`${a.kind} ${a.subject}`, `${b.kind} ${b.subject}`),
     );
 }

@@ -1,11 +1,8 @@
 import { type RegistryKey, versionNumberOf } from '../facts/registry.ts';
-import { nameOf, parseColumnUrn, platformOf } from '../urn/urn.ts';
-import { type ModelReport, breaksLineage } from './report.ts';
+import { nameOf, platformOf } from '../urn/urn.ts';
+import { type CoverageLevel, coverageOf } from './column-level.ts';
+import type { ModelReport } from './report.ts';
 import type { WritePlan } from './write-plan.ts';
-
-/** How far a model's data could be followed: column by column all the way, only in part, or not at all. */
-export const COVERAGE_LEVELS = ['columns', 'partial', 'none'] as const;
-export type CoverageLevel = (typeof COVERAGE_LEVELS)[number];
 
 /** With one of these gaps, the server's version of that number may be another model. */
 const NOT_MATCHED_IN_MLFLOW = ['not-in-mlflow', 'mlflow-unavailable'];
@@ -29,14 +26,6 @@ export function summarise(report: ModelReport, plan: WritePlan | undefined, wasC
     wasConclusive: wasConclusive || verdict !== 'unknown',
     mlflow: plan?.isModelWritable ? mlflowVersionOf(report) : undefined,
   };
-}
-
-/** A waived gap counts too, since what it hides is still not checked. */
-function coverageOf({ inputs, gaps, upstreamDatasets }: ModelReport): CoverageLevel {
-  const isCutOff = gaps.some(({ kind }) => kind === 'no-data' || kind === 'guessed-inputs');
-  if (isCutOff || upstreamDatasets.length === 0) return 'none';
-  const areColumns = inputs.every(({ urn, origin }) => origin !== 'possible' && parseColumnUrn(urn));
-  return inputs.length > 0 && areColumns && !gaps.some(breaksLineage) ? 'columns' : 'partial';
 }
 
 function mlflowVersionOf({ urn, group, gaps }: ModelReport): RegistryKey | undefined {

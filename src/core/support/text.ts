@@ -48,3 +48,13 @@ export function wordsOf(name: string): string[] {
   const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/(\p{Lu})(\p{Lu}\p{Ll})/gu, '$1 $2');
   return spaced.toLowerCase().match(/\p{L}+|\d+/gu) ?? [];
 }
+
+/** Whether a text holds every word of `q`. Without words, the text is not even made. */
+export function wordsTest(q = ''): (textOf: () => string) => boolean {
+  const words = q.toLowerCase().match(/\S+/g);
+  return (textOf) => {
+    if (!words) return true;
+    const text = textOf().toLowerCase();
+    return words.every((word) => text.includes(word));
+  };
+}

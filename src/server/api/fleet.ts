@@ -4,45 +4,20 @@ import pLimit from 'p-limit';
 import { NO_HISTORY } from '../../core/facts/baselines.ts';
 import { type Catalog, CatalogReader, type CatalogSource } from '../../core/facts/catalog.ts';
 import { assembleEntity } from '../../core/facts/entity.ts';
-import { domainsOf, namesOf } from '../../core/facts/labels.ts';
-import { groupsOf } from '../../core/facts/model-links.ts';
-import { ownersOf } from '../../core/facts/owners.ts';
-import { type ModelReport, VERDICTS, type Verdict, openCounts } from '../../core/gate/report.ts';
-import { chunks, compareText, sortedUnique } from '../../core/support/collections.ts';
-import { isModel, shortName } from '../../core/urn/urn.ts';
+import { chunks, compareText } from '../../core/support/collections.ts';
+import { isModel } from '../../core/urn/urn.ts';
 import { START, diffsAfter, lastDiffId } from '../../store/diff-stream.ts';
 import { type State, StateLost } from '../../store/state.ts';
 import { stampsOf } from '../../store/stored-entities.ts';
 import { type StoredVerdict, allModels, readVerdicts, revisionsOf } from '../../store/verdicts.ts';
 import type { Fetcher } from '../../watcher/fetcher.ts';
 import { MirrorCatalog } from '../../watcher/mirror-catalog.ts';
+import { type FleetRow, rowOf, sortKeyOf } from './fleet-row.ts';
 
 /** Owners and domains can change with no diff, and are at most this old. */
 const SWEEP_AFTER_MS = 5000;
 const MAX_DIFFS = 200;
 const MAX_FETCH_MS = 3000;
-
-export interface Named {
-  urn: string;
-  name: string;
-}
-
-export interface FleetRow extends Named, Pick<ModelReport, 'group' | 'serving'> {
-  verdict: Verdict;
-  /** When the verdict last changed. */
-  changedAt: string | null;
-  failingRules: string[];
-  /** Those of them with a finding that blocks. */
-  blockingRules: string[];
-  unknownRules: string[];
-  /** Those that are not waived. */
-  findings: number;
-  gaps: number;
-  /** Findings and gaps together. */
-  waived: number;
-  owners: Named[];
-  domains: Named[];
-}
 
 interface Known {
   /** Without it, the next sweep reads the model again. */
@@ -50,11 +25,6 @@ interface Known {
   row?: FleetRow;
   /** The stamps of what the row's owners and domains came from. No gate need have read those, so no revision speaks for them. */
   stamps: [urn: string, stamp: number | undefined][];
-}
-
-/** Worst first. Rows sort by it, and a page goes on after one. */
-export function sortKeyOf({ verdict, urn }: FleetRow): string {
-  return `${VERDICTS.indexOf(verdict)}${urn}`;
 }
 
 /** A row for every model with a verdict. It does nothing until asked, and then reads only the reports that are new. */
@@ -140,6 +110,7 @@ export class Fleet {
       const rows = whole ?? (await rowsFrom(modelsAloneOf(mirror)));
       for (const [i, { model, revision }] of verdicts.entries()) {
         const { row, sources = [] } = rows[i] ?? {};
+        if (row && !whole) row.isIncomplete = true;
         const before = this.#known.get(model)?.row;
         // Most gates change nothing here, and the facets last as long as the sorted list does.
         const isSame = isDeepStrictEqual(row, before);
@@ -187,26 +158,4 @@ function rowWithSources(reader: CatalogReader, stored: StoredVerdict): { row?: F
   // A change to the model itself has it gated again.
   read.delete(stored.model);
   return { row, sources: [...read] };
-}
-
-function rowOf(catalog: Catalog, { lastChange }: StoredVerdict, report: ModelReport): FleetRow {
-  const { urn, verdict, rules, findings, gaps } = report;
-  const named = (each: string): Named => ({ urn: each, name: namesOf(catalog, each).at(-1) ?? each });
-  return {
-    urn,
-    name: shortName(urn),
-    group: report.group ?? null,
-    serving: report.serving ?? null,
-    verdict,
-    changedAt: lastChange?.time ?? null,
-    failingRules: Object.keys(rules).filter((rule) => rules[rule] === 'fail'),
-    blockingRules: sortedUnique(findings.filter(({ blocking }) => blocking).map(({ rule }) => rule)),
-    unknownRules: Object.keys(rules).filter((rule) => rules[rule] === 'unknown'),
-    ...openCounts(report),
-    waived: [...findings, ...gaps].filter(({ waived }) => waived).length,
-    owners: ownersOf(catalog, urn)?.urns.map(named) ?? [],
-    domains: [...new Set([urn, ...groupsOf(catalog.entity(urn))].flatMap((each) => domainsOf(catalog, each)))].map(
-      named,
-    ),
-  };
 }

@@ -40,3 +40,13 @@ export async function orNotFound<T>(find: () => T | Promise<T>): Promise<T> {
     throw refusal?.status === 400 ? new HttpError(404, refusal.message) : error;
   }
 }
+
+/** A query that names a parameter or a value which the route does not have. */
+export class WrongParameter extends HttpError {
+  readonly parameter: string;
+
+  constructor(parameter: string, message: string) {
+    super(400, message);
+    this.parameter = parameter;
+  }
+}

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { z } from 'zod';
 import { LIMITS } from '../../commands/api/limits.ts';
 import { parseJson } from '../../core/support/text.ts';
-import { HttpError } from './http-error.ts';
+import { HttpError, WrongParameter } from './http-error.ts';
 
 export async function readJsonBody(request: IncomingMessage): Promise<unknown> {
   // No other site can make a browser send this type without first asking, and that question is never answered.
@@ -31,5 +31,9 @@ export function validated<T>(schema: z.ZodType<T>, value: unknown, what: string)
   const [issue] = result.error.issues;
   const path = [...(issue?.path ?? []), ...(issue?.code === 'unrecognized_keys' ? issue.keys.slice(0, 1) : [])];
   const place = path.length > 0 ? ` at ${z.core.toDotPath(path).slice(0, 200)}` : '';
-  throw new HttpError(400, `Wrong ${what}${place}: ${issue?.message}.`);
+  const problem = issue?.code === 'invalid_value' ? `expected ${issue.values.join(' or ')}` : issue?.message;
+  const message = `Wrong ${what}${place}: ${problem}.`;
+  throw what === 'query' && typeof path[0] === 'string'
+    ? new WrongParameter(path[0].slice(0, 200), message)
+    : new HttpError(400, message);
 }

@@ -143,6 +143,9 @@ local function store(commit, revision, id, awaits)
     redis.call('HSET', key, 'lineage', commit.lineage.value, 'lineageDigest', commit.lineage.digest)
   end
   if commit.result then
+    if redis.call('HGET', key, 'verdict') ~= commit.result.verdict then
+      redis.call('HSET', key, 'verdictSince', commit.evaluatedAt)
+    end
     store_result(model, key, commit.result)
   end
   -- A model that is out of scope from the start may still carry our tags from before a wipe.

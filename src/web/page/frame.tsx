@@ -1,11 +1,12 @@
 import type { FunctionComponent, JSX } from 'preact';
-import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
+import { useErrorBoundary, useRef } from 'preact/hooks';
 import { type View, addressOf } from '../../reports/page-addresses.ts';
 import { Account, type AccountProps } from './parts/account.tsx';
 import { Brand } from './parts/brand.tsx';
 import { Notice } from './parts/states.tsx';
 import { CurrencyBadge, CurrencyNotices } from './parts/sync-status.tsx';
 import type { Api } from './state/api.ts';
+import { useArrival, useKeptFocus } from './state/focus.ts';
 import { type ViewProps, useQuery, useTitle } from './state/router.ts';
 import { SessionContext, isCurrent, useNewSession } from './state/session.ts';
 import { FindingCause, GapCause } from './views/cause.tsx';
@@ -45,13 +46,8 @@ export function Frame({ api, ...account }: { api: Api } & AccountProps): JSX.Ele
   const place = JSON.stringify([name, view?.identity?.map((each) => query.get(each))]);
 
   const main = useRef<HTMLElement>(null);
-  const lastPlace = useRef(place);
-  useLayoutEffect(() => {
-    if (lastPlace.current === place) return;
-    lastPlace.current = place;
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [place]);
+  useArrival(main, place);
+  useKeptFocus(main);
 
   return (
     <SessionContext.Provider value={session}>

@@ -37,10 +37,13 @@ export function describeVerdict({ verdict, findings, gaps }: ModelReport): strin
 export function Headline({
   report,
   modelOwners,
+  unloaded,
   view,
 }: {
   report: ModelReport;
   modelOwners?: Owners;
+  /** What to say while the owners that come with the lineage are not there. */
+  unloaded?: string;
   view: ViewContext;
 }): JSX.Element {
   const lead = leadOf(report);
@@ -57,7 +60,7 @@ export function Headline({
           <dl class="facts">
             <dt>Ask</dt>
             <dd>
-              {asked ? <strong>{printable(describeOwners(asked))}</strong> : 'No owner is known'}
+              {asked ? <strong>{printable(describeOwners(asked))}</strong> : (unloaded ?? 'No owner is known')}
               {asked && !owners && <span class="muted"> for the model. The cause has no known owner.</span>}
             </dd>
             <dt>Cause</dt>

@@ -2,34 +2,42 @@ import type { ComponentChildren, ComponentType, JSX } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { LineageGraph } from '../../core/gate/lineage-graph.ts';
 import type { CitedOverride } from '../../core/gate/overrides.ts';
-import type { ModelReport, RuleStatus } from '../../core/gate/report.ts';
+import type { ModelReport } from '../../core/gate/report.ts';
+import { groupBy } from '../../core/support/collections.ts';
 import { printable } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
-import { describeModel, describeOverride, describeOwners, ownersToAsk } from '../../reports/digest.ts';
-import type { Diff } from '../../store/diff-stream.ts';
+import {
+  type RuleStanding,
+  describeModel,
+  describeOverride,
+  describeOwners,
+  ownersToAsk,
+  standingOf,
+} from '../../reports/digest.ts';
 import type { FrameProps } from './graph/frame.tsx';
 import { LineageFigure } from './graph/lineage-figure.tsx';
 import { sceneOf } from './graph/scene.ts';
 import { Headline } from './headline.tsx';
-import { Badge, VerdictBadge } from './parts/badges.tsx';
+import { Badge, type Tone, VerdictBadge } from './parts/badges.tsx';
 import { EntityName, dataHubLink } from './parts/entity-name.tsx';
 import { Heading } from './parts/heading.tsx';
 import { RemarkList } from './parts/remark-list.tsx';
 import { gravestFirst } from './parts/remarks.ts';
 import type { ViewContext } from './parts/view-context.ts';
-import { Timeline } from './timeline.tsx';
+import { type ModelHistory, Timeline } from './timeline.tsx';
 
 const MAX_NAMES = 8;
 /** A rule that fails either blocks or warns. */
-const STANDING_WORDS: Record<Exclude<RuleStatus, 'fail'> | 'block' | 'warn', string> = {
-  block: 'block',
-  warn: 'warn',
-  unknown: 'not checked',
-  pass: 'pass',
-  skipped: 'skipped',
+const STANDINGS: Record<Exclude<RuleStanding, 'fail'> | 'block' | 'warn', [tone: Tone, word: string]> = {
+  block: ['block', 'block'],
+  warn: ['warn', 'warn'],
+  unknown: ['unknown', 'not checked'],
+  waived: ['waived', 'waived'],
+  'not checked, waived': ['waived', 'not checked, waived'],
+  pass: ['pass', 'pass'],
+  skipped: ['skipped', 'skipped'],
 };
-type Standing = keyof typeof STANDING_WORDS;
 
 export interface ModelViewProps {
   report: ModelReport;
@@ -37,13 +45,13 @@ export interface ModelViewProps {
   graph?: LineageGraph;
   /** Why there is no `graph`, as a sentence: it is loading, or could not be read. */
   graphNote?: string;
+  isGraphLoading?: boolean;
   overrides?: readonly CitedOverride[];
-  /** Newest first. Without it there is no timeline. */
-  history?: readonly Diff[];
+  /** Without it there is no timeline. */
+  history?: ModelHistory;
   /** Under the timeline: the way to the changes that `history` does not hold. */
   historyLinks?: ComponentChildren;
-  /** When the verdict last changed. */
-  changedAt?: string | null;
+  verdictSince?: string | null;
   /** The address of DataHub's UI. Without it there are no links. */
   uiUrl?: string | null;
   /** The `remarkKey` of the finding or gap whose path is lit. */
@@ -57,7 +65,7 @@ export interface ModelViewProps {
 
 /** One model's verdict with its evidence. It brings the document's `h1`. In a browser, use `LiveModelView`. */
 export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameProps> }): JSX.Element {
-  const { report, graph, graphNote, overrides = [], history, changedAt, uiUrl, chosen, onChoose, Frame } = props;
+  const { report, graph, graphNote, overrides = [], history, verdictSince, uiUrl, chosen, onChoose, Frame } = props;
   const scene = useMemo(() => sceneOf(report, graph), [report, graph]);
   const figure = useRef<HTMLDivElement>(null);
   const view: ViewContext = {
@@ -69,8 +77,7 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
       onChoose &&
       ((key) => {
         onChoose(key);
-        // Once the figure has its caption, and so its height.
-        requestAnimationFrame(() => figure.current?.scrollIntoView({ block: 'nearest' }));
+        figure.current?.focus({ preventScroll: true });
       }),
     ownersOf: (remark) => ('severity' in remark ? ownersToAsk(remark)[0] : graph?.owners[remark.subject]),
   };
@@ -95,7 +102,7 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
             <bdi dir="ltr">{printable(shortName(report.urn))}</bdi>
           </Heading>
           <VerdictBadge verdict={report.verdict} />
-          {changedAt && <span class="muted">last changed {formatInstant(Date.parse(changedAt))}</span>}
+          {verdictSince && <span class="muted">since {formatInstant(Date.parse(verdictSince))}</span>}
           {href && (
             <a class="button" href={href} target="_blank" rel="noreferrer">
               Open in DataHub
@@ -106,7 +113,12 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
           {printable((owners ? `Owned by ${describeOwners(owners)} · ` : '') + describeModel(report))}
         </p>
       </div>
-      <Headline report={report} modelOwners={owners} view={view} />
+      <Headline
+        report={report}
+        modelOwners={owners}
+        unloaded={graph ? undefined : props.isGraphLoading ? 'Loading the owner…' : 'The owner could not be loaded'}
+        view={view}
+      />
       {props.actions}
       {overrides
         .filter(({ model }) => model === report.urn)
@@ -123,7 +135,7 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
         <div class="model-side">
           {history && (
             <Panel title="Timeline">
-              <Timeline history={history} />
+              <Timeline {...history} />
               {props.historyLinks}
             </Panel>
           )}
@@ -159,27 +171,25 @@ function Panel({
   );
 }
 
-function Rules({ report: { rules, findings } }: { report: ModelReport }): JSX.Element {
-  const standingOf = (id: string): Standing | undefined => {
-    const status = rules[id];
-    if (status !== 'fail') return status;
-    return findings.some(({ rule, blocking }) => rule === id && blocking) ? 'block' : 'warn';
-  };
+function Rules({ report }: { report: ModelReport }): JSX.Element {
+  const byStanding = groupBy(Object.keys(report.rules), (id): string | undefined => {
+    const standing = standingOf(report, id);
+    if (standing !== 'fail') return standing;
+    return report.findings.some(({ rule, blocking }) => rule === id && blocking) ? 'block' : 'warn';
+  });
   return (
-    <dl class="facts">
-      {(Object.keys(STANDING_WORDS) as Standing[]).map((status) => {
-        const ids = Object.keys(rules).filter((id) => standingOf(id) === status);
-        return (
-          ids.length > 0 && (
+    <dl class="facts model-rules">
+      {Object.entries(STANDINGS).map(
+        ([standing, [tone, word]]) =>
+          byStanding.has(standing) && (
             <>
               <dt>
-                <Badge tone={status} word={STANDING_WORDS[status]} />
+                <Badge tone={tone} word={word} />
               </dt>
-              <dd>{printable(ids.join(', '))}</dd>
+              <dd>{printable(byStanding.get(standing)?.join(', ') ?? '')}</dd>
             </>
-          )
-        );
-      })}
+          ),
+      )}
     </dl>
   );
 }

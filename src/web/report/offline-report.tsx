@@ -37,7 +37,9 @@ export async function offlineReport(
     <>
       <main class="report">
         <HiddenNotices report={report} />
-        {!only && models.length > 0 && <ReportSummary report={report} models={models} drawn={views.length} />}
+        {!only && models.length > 0 && (
+          <ReportSummary report={report} models={models} drawn={views.length} full={full} />
+        )}
         <TopLevel value={only ? 1 : 2}>
           {views.map((view, i) => (
             <div class="report-model" id={anchorOf(i)}>

@@ -41,10 +41,12 @@ interface SummaryProps {
   models: readonly ModelReport[];
   /** How many of the first have a view of their own. */
   drawn: number;
+  full: boolean;
 }
 
 /** What a report on several models opens with. */
-export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Element {
+export function ReportSummary({ report, models, drawn, full }: SummaryProps): JSX.Element {
+  const most = full ? Infinity : MAX_CAUSES;
   const causes = causesOf(models).filter(({ finding }) => !finding.waived);
   const coverage = describeCoverage(report);
   const rows = models.map((model, i) => <ModelRow model={model} anchor={i < drawn ? anchorOf(i) : undefined} />);
@@ -64,7 +66,7 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
         <section class="card model-panel">
           <h2>Root causes</h2>
           <ul class="report-list">
-            {causes.slice(0, MAX_CAUSES).map((cause) => (
+            {causes.slice(0, most).map((cause) => (
               <li>
                 <RemarkBadge remark={cause.finding} /> <Message remark={cause.finding} />
                 <p class="muted">
@@ -74,7 +76,11 @@ export function ReportSummary({ report, models, drawn }: SummaryProps): JSX.Elem
               </li>
             ))}
           </ul>
-          {causes.length > MAX_CAUSES && <p class="muted">And {causes.length - MAX_CAUSES} more.</p>}
+          {causes.length > most && (
+            <p class="muted">
+              And {causes.length - most} more, which <code>--full</code> shows.
+            </p>
+          )}
         </section>
       )}
       <section class="card model-panel">

@@ -3,7 +3,9 @@ import type { Finding, Gap } from '../../core/gate/report.ts';
 import { printable } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
+import { endedWaiverOf, waiverNews } from '../../reports/waiver-news.ts';
 import type { Diff } from '../../store/diff-stream.ts';
+import type { StoredWaiver } from '../../store/stored-waivers.ts';
 import { VerdictBadge } from './parts/badges.tsx';
 import { briefName } from './parts/message.tsx';
 import { remarkKey } from './parts/remarks.ts';
@@ -17,29 +19,35 @@ const CAUSES: Record<Diff['cause']['kind'], string> = {
   change: 'The catalog changed',
   policy: 'The policy changed',
   time: 'Time passed',
-  waiver: 'A waiver changed',
+  waiver: 'The stored waivers changed',
   resync: 'A resync found a change',
 };
 
-export function Timeline({ history }: { history: readonly Diff[] }): JSX.Element {
-  if (history.length === 0) return <p class="muted">No change of verdict is on record.</p>;
+export interface ModelHistory {
+  /** Newest first. */
+  diffs: readonly Diff[];
+  waivers: readonly StoredWaiver[];
+}
+
+export function Timeline({ diffs, waivers }: ModelHistory): JSX.Element {
+  if (diffs.length === 0) return <p class="muted">No change of verdict is on record.</p>;
   return (
     <>
-      <Entries history={history.slice(0, MAX_ENTRIES)} />
-      {history.length > MAX_ENTRIES && (
+      <Entries diffs={diffs.slice(0, MAX_ENTRIES)} waivers={waivers} />
+      {diffs.length > MAX_ENTRIES && (
         <details>
-          <summary>{history.length - MAX_ENTRIES} earlier</summary>
-          <Entries history={history.slice(MAX_ENTRIES)} />
+          <summary>{diffs.length - MAX_ENTRIES} earlier</summary>
+          <Entries diffs={diffs.slice(MAX_ENTRIES)} waivers={waivers} />
         </details>
       )}
     </>
   );
 }
 
-function Entries({ history }: { history: readonly Diff[] }): JSX.Element {
+function Entries({ diffs, waivers }: ModelHistory): JSX.Element {
   return (
     <ol class="timeline">
-      {history.map((diff) => {
+      {diffs.map((diff) => {
         const { time, before, after } = diff;
         const changes = changesOf(diff);
         return (
@@ -52,7 +60,9 @@ function Entries({ history }: { history: readonly Diff[] }): JSX.Element {
                 {formatInstant(Date.parse(time))}
               </time>
             </div>
-            <p>{printable(describeCause(diff))}</p>
+            {reasonsFor(diff, waivers).map((reason) => (
+              <p>{printable(reason)}</p>
+            ))}
             <ul class="muted">
               {changes.slice(0, MAX_CHANGES).map((change) => (
                 <li>{printable(change)}</li>
@@ -66,6 +76,12 @@ function Entries({ history }: { history: readonly Diff[] }): JSX.Element {
   );
 }
 
+function reasonsFor(diff: Diff, waivers: ModelHistory['waivers']): string[] {
+  const news = waiverNews(diff, waivers);
+  const saysItAll = news.length > 0 && ['waiver', 'time'].includes(diff.cause.kind);
+  return saysItAll ? news : [describeCause(diff), ...news];
+}
+
 function describeCause({ cause: { kind, changes } }: Diff): string {
   const change = kind === 'change' ? changes.at(-1) : undefined;
   if (!change) return CAUSES[kind];
@@ -74,16 +90,23 @@ function describeCause({ cause: { kind, changes } }: Diff): string {
   return `${shortName(change.actor ?? 'Someone')} changed ${change.aspect ?? 'something'} of ${briefName(change.urn)}${others}`;
 }
 
-function changesOf({ findings, gaps }: Diff): string[] {
+function changesOf(diff: Diff): string[] {
+  const { findings, gaps } = diff;
   const name = ({ rule, kind, subject }: Finding | Gap): string => `${rule}/${kind} at ${briefName(subject)}`;
   const sentence = (words: string): string => words.charAt(0).toUpperCase() + words.slice(1).replaceAll('-', ' ');
   return [
-    ...findings.added.map((each) => `${each.waived ? 'Waived' : 'Found'}: ${each.severity} ${name(each)}`),
+    ...findings.added.map(
+      (each) =>
+        `${each.waived ? 'Waived' : endedWaiverOf(diff, each) ? 'Open again' : 'Found'}: ${each.severity} ${name(each)}`,
+    ),
     // One that changed is told by its new form.
     ...findings.gone
       .filter(({ outcome }) => outcome !== 'changed')
       .map((each) => `${sentence(each.outcome)}: ${name(each)}`),
-    ...gaps.added.map((each) => `${each.waived ? 'Gap waived' : 'Gap opened'}: ${name(each)}`),
+    ...gaps.added.map(
+      (each) =>
+        `${each.waived ? 'Gap waived' : endedWaiverOf(diff, each) ? 'Gap open again' : 'Gap opened'}: ${name(each)}`,
+    ),
     ...gaps.gone
       .filter((gone) => !gaps.added.some((added) => remarkKey(added) === remarkKey(gone)))
       .map((each) => `Gap gone: ${name(each)}`),

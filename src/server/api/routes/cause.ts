@@ -1,22 +1,25 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import * as shapes from '../../../commands/api/shapes.ts';
 import { type HitState, causeIdOf, findingCauseId, gapCauseId, remarkKeyOf } from '../../../core/cause/cause.ts';
 import type { HitSummary } from '../../../core/cause/rank.ts';
+import { namesSubject } from '../../../core/cause/subject-names.ts';
 import { CatalogReader } from '../../../core/facts/catalog.ts';
-import { type Owners, ownersOf } from '../../../core/facts/owners.ts';
+import { ownersOf } from '../../../core/facts/owners.ts';
 import type { Finding, Gap } from '../../../core/gate/report.ts';
 import { SEVERITIES } from '../../../core/rules/rule.ts';
 import { distinctBy, groupBy } from '../../../core/support/collections.ts';
 import { mapping } from '../../../core/support/schemas.ts';
-import { tableOrSelf } from '../../../core/urn/urn.ts';
+import { didYouMean, listSome } from '../../../core/support/text.ts';
+import { isUrn, shortName, tableOrSelf } from '../../../core/urn/urn.ts';
 import { readHits } from '../../../store/causes.ts';
 import { historyOf } from '../../../store/diff-stream.ts';
 import type { State } from '../../../store/state.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
-import { readSyncStatus } from '../../../watcher/status.ts';
+import { within } from '../../../util/loop.ts';
 import { CauseSnapshot } from '../../../watcher/cause-index.ts';
-import { facetsOf } from '../fleet-search.ts';
+import { readSyncStatus } from '../../../watcher/status.ts';
+import { facetsOf } from '../fleet-facets.ts';
+import { HttpError } from '../http-error.ts';
 import { defineRoute } from '../route.ts';
 import type { WatcherView } from '../watcher-view.ts';
 
@@ -25,18 +28,20 @@ const MAX_NAMED = 10;
 const MAX_HISTORY = 50;
 const MAX_LOOK_UP_MS = 1000;
 const paging = { limit: pageSize(50, 200), offset };
-const urn = text.min(1).max(4000);
+const urn = text.min(1).max(4000).describe('A URN, or a name such as `postgres:crm.customers#postcode`.');
 
 const answer = shapes.component(
   'Cause',
   z.object({
     schemaVersion,
     watcher: shapes.syncStatus,
+    subject: text.optional().describe('The URN that the question names.'),
     total: count.describe('The models that have it open.'),
     held: count.describe('Those that the finding blocks, or for which the gap is required.'),
     finding: shapes.finding.optional().describe('As the first model has it.'),
     gap: shapes.gap.optional().describe('As the first model has it.'),
     owners: shapes.owners.optional().describe('Of the subject.'),
+    isIncomplete: z.literal(true).optional().describe('DataHub did not answer, so its owners may be missing.'),
     origin: z
       .object({ time: instant, change: z.object({ actor: text, aspect: text.optional(), urn: text }).optional() })
       .optional()
@@ -61,6 +66,7 @@ const answer = shapes.component(
           models: texts.describe('The latest ten.'),
           time: instant,
           message: text,
+          hiddenBy: z.object({ subject: text, message: text }).optional().describe('The gap that is in the way.'),
         }),
       )
       .describe('What has become of it for the models that lately had it, latest first.'),
@@ -71,7 +77,11 @@ export type CauseAnswer = z.output<typeof answer>;
 
 interface Question {
   type: 'finding' | 'gap';
-  hitsIn: (causes: CauseSnapshot) => readonly HitSummary[];
+  /** Of a finding. */
+  rule?: string;
+  /** As it was written. */
+  subject?: string;
+  hitsIn: (causes: CauseSnapshot, subject?: string) => readonly HitSummary[];
   limit: number;
   offset: number;
 }
@@ -87,7 +97,9 @@ export const getFindingCause = defineRoute({
   handle: ({ query: { rule, subject, ...page }, watcher }) =>
     describeCause(watcher, {
       type: 'finding',
-      hitsIn: (causes) => causes.hitsOf(findingCauseId(rule, subject)),
+      rule,
+      subject,
+      hitsIn: (causes, found = subject) => causes.hitsOf(findingCauseId(rule, found)),
       ...page,
     }),
 });
@@ -108,13 +120,27 @@ export const getGapCause = defineRoute({
   handle: ({ query: { subject, kind, only, ...page }, watcher }) =>
     describeCause(watcher, {
       type: 'gap',
-      hitsIn: (causes) =>
-        (subject === undefined ? causes.ownGaps : causes.hitsOf(gapCauseId(subject))).filter(
+      subject,
+      hitsIn: (causes, found) =>
+        (found === undefined ? causes.ownGaps : causes.hitsOf(gapCauseId(found))).filter(
           (hit) => (kind === undefined || hit.kind === kind) && (!only || hit.holds),
         ),
       ...page,
     }),
 });
+
+/** A URN of which there is no record is a cause with no hits, since an old alert may link to it. */
+function findSubject(known: readonly string[], written: string): string {
+  const matches = known.includes(written) ? [written] : known.filter((subject) => namesSubject(written, subject));
+  if (matches.length > 1)
+    throw new HttpError(404, `${written} could mean ${listSome(matches, 3, '; ')}. Give one URN.`);
+  const [found = isUrn(written) ? written : undefined] = matches;
+  if (found) return found;
+  throw new HttpError(
+    404,
+    `There is no record of such a cause at ${written}${didYouMean(written, known.map(shortName))}.`,
+  );
+}
 
 /** Those that decide a verdict come first, and then the gravest. */
 function worstFirst(hits: readonly HitSummary[]): HitSummary[] {
@@ -125,7 +151,9 @@ function worstFirst(hits: readonly HitSummary[]): HitSummary[] {
 async function describeCause(view: WatcherView, question: Question): Promise<CauseAnswer> {
   const { type, hitsIn, limit, offset: start } = question;
   const { state } = view;
-  const hits = hitsIn(await view.causes.read());
+  const causes = await view.causes.read();
+  const subject = question.subject && findSubject(causes.subjectsOf(question.rule), question.subject);
+  const hits = hitsIn(causes, subject);
   const open = groupBy(
     hits.filter((hit) => hit.state === 'open'),
     ({ model }) => model,
@@ -149,23 +177,24 @@ async function describeCause(view: WatcherView, question: Question): Promise<Cau
   return {
     schemaVersion: 1,
     watcher: await readSyncStatus(state),
+    subject,
     total: rows.length,
     held: worst.filter(({ holds }) => holds).length,
     [type]: first?.remark,
-    owners: first && (await ownersAt(view, first.remark)),
+    ...(first && (await ownersAt(view, first.remark))),
     origin: first && (await originOf(state, first.model, first.remark)),
     modelOwners: facetsOf(rows).owner.slice(0, MAX_NAMED),
     models: page.flatMap(({ urn: model, name, verdict, owners }, i) => {
       const found = onPage[i];
       if (!found) return [];
-      const { rule, kind, subject, message } = found.remark;
+      const { rule, kind, subject: own, message } = found.remark;
       return {
         urn: model,
         name,
         verdict,
         owners,
         deployments: found.deployments,
-        remark: { rule, kind, subject, message },
+        remark: { rule, kind, subject: own, message },
       };
     }),
     ended: await endingsOf(
@@ -176,11 +205,16 @@ async function describeCause(view: WatcherView, question: Question): Promise<Cau
 }
 
 /** A gap does not carry them. DataHub may have to be asked, and its silence must cost the answer no more than this. */
-async function ownersAt(view: WatcherView, remark: Finding | Gap): Promise<Owners | undefined> {
-  if ('severity' in remark) return remark.owners;
+async function ownersAt(
+  view: WatcherView,
+  remark: Finding | Gap,
+): Promise<Pick<CauseAnswer, 'owners' | 'isIncomplete'>> {
+  if ('severity' in remark) return { owners: remark.owners };
   const reader = new CatalogReader(view.catalog(AbortSignal.timeout(MAX_LOOK_UP_MS)));
-  const found = reader.settle(() => ownersOf(reader, remark.subject)).catch(() => undefined);
-  return Promise.race([found, sleep(MAX_LOOK_UP_MS, undefined, { ref: false })]);
+  return within(
+    MAX_LOOK_UP_MS,
+    reader.settle(() => ({ owners: ownersOf(reader, remark.subject) })),
+  ).catch(() => ({ isIncomplete: true }));
 }
 
 /** An edit off the path is not blamed, since it may only have come at the same moment. */
@@ -209,12 +243,14 @@ function endingsOf(state: State, hits: readonly HitSummary[]): Promise<CauseAnsw
     [...groupBy(latestFirst(telling), (hit) => hit.state).values()].map(async (alike) => {
       const [latest] = alike;
       const stored = await readHits(state, causeIdOf({ trail: latest, severity: latest.severity }), latest.model);
+      const { message = '', hiddenBy } = stored.find(({ trail }) => remarkKeyOf(trail) === remarkKeyOf(latest)) ?? {};
       return {
         outcome: latest.state as Exclude<HitState, 'open'>,
         total: alike.length,
         models: alike.slice(0, MAX_NAMED).map(({ model }) => model),
         time: new Date(latest.since).toISOString(),
-        message: stored.find(({ trail }) => remarkKeyOf(trail) === remarkKeyOf(latest))?.message ?? '',
+        message,
+        hiddenBy,
       };
     }),
   );

@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import * as shapes from '../../../commands/api/shapes.ts';
+import { mayServe, nextStepAmong } from '../../../core/gate/column-level.ts';
 import { sortedUnique } from '../../../core/support/collections.ts';
 import { mapping } from '../../../core/support/schemas.ts';
+import { wordsTest } from '../../../core/support/text.ts';
 import { shortName } from '../../../core/urn/urn.ts';
+import { readCoverageTrend } from '../../../store/coverage-trend.ts';
 import { readVerdicts } from '../../../store/verdicts.ts';
 import { readSyncStatus } from '../../../watcher/status.ts';
-import { wordsTest } from '../fleet-search.ts';
-import type { FleetRow } from '../fleet.ts';
+import type { FleetRow } from '../fleet-row.ts';
 import { defineRoute } from '../route.ts';
 
 const { count, offset, pageSize, repeatable, schemaVersion, text, texts } = shapes;
@@ -37,7 +39,27 @@ const causesAnswer = z.object({
   ),
 });
 
-const coverageAnswer = z.object({ ...ranking, links: z.array(shapes.missingLink) });
+const share = {
+  serving: count.describe('The versions that serve, or of which nothing says that they do not.'),
+  checked: count.describe('Those whose data is followed column by column, all the way.'),
+};
+const coverageAnswer = z.object({
+  ...ranking,
+  links: z.array(shapes.missingLink),
+  columnLevel: z.object({
+    ...share,
+    trend: z.array(z.object({ time: shapes.instant, ...share })).describe('Oldest first. Each holds until the next.'),
+    nextStep: z
+      .object({
+        kind: text,
+        subject: text.nullable(),
+        fix: text,
+        models: count.describe('The serving versions that need it.'),
+        gain: count.describe('Those for which nothing else is known to be missing.'),
+      })
+      .optional(),
+  }),
+});
 
 export type CausesAnswer = z.output<typeof causesAnswer>;
 export type CoverageAnswer = z.output<typeof coverageAnswer>;
@@ -86,7 +108,7 @@ export const listMissingLinks = defineRoute({
   id: 'listMissingLinks',
   method: 'get',
   path: '/coverage',
-  summary: 'The open gaps by what is missing, those that leave the most models unknown first',
+  summary: 'The open gaps by what is missing, and the share of serving versions that are checked at column level',
   need: 'read',
   query: mapping({
     q: text.max(200).optional().describe("Words, each of which the kind or the subject's name or URN must hold."),
@@ -109,10 +131,20 @@ export const listMissingLinks = defineRoute({
       total: matching.length,
       rules: sortedUnique(new Set(all.flatMap(({ rules }) => rules))),
       links: matching.slice(start, start + limit),
+      columnLevel: { ...columnLevelOf(rows), trend: await readCoverageTrend(state) },
     } as const;
   },
 });
 
 function sizeOf(rows: readonly FleetRow[]): CausesAnswer['fleet'] {
   return { models: rows.length, withGaps: rows.filter(({ gaps }) => gaps > 0).length };
+}
+
+function columnLevelOf(rows: readonly FleetRow[]): Omit<CoverageAnswer['columnLevel'], 'trend'> {
+  const steps = rows.filter(mayServe).map(({ coverageSteps }) => coverageSteps);
+  return {
+    serving: steps.length,
+    checked: steps.filter(({ length }) => length === 0).length,
+    nextStep: nextStepAmong(steps),
+  };
 }

@@ -4,11 +4,12 @@ import { listCauses, listMissingLinks } from './causes.ts';
 import { checkModels } from './check.ts';
 import { confirmSuggestion, getSuggestion } from './declaration.ts';
 import { overrideRoutes, waiverRoutes } from './exceptions.ts';
+import { listModels } from './fleet.ts';
 import { assessChange } from './impact.ts';
 import { getLineage } from './lineage.ts';
 import { getMatrix } from './matrix.ts';
 import { getMe } from './me.ts';
-import { getHistory, getModel, listModels } from './models.ts';
+import { getHistory, getModel } from './models.ts';
 import { getWatcher } from './watcher.ts';
 
 export const ROUTES: readonly Route[] = [

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../../core/support/text.ts';
 import type { Parameters } from '../../../reports/page-addresses.ts';
-import type { Facets } from '../../../server/api/fleet-search.ts';
+import type { Facets } from '../../../server/api/fleet-facets.ts';
 import { type ViewProps, amended, navigate } from '../state/router.ts';
 import { figure } from './words.tsx';
 
@@ -35,8 +35,8 @@ export function FilterBar({
   );
 }
 
-export function SearchBox({ query, label }: ViewProps & { label: string }): JSX.Element {
-  const q = query.get('q') ?? '';
+export function SearchBox({ query, label, name = 'q' }: ViewProps & { label: string; name?: string }): JSX.Element {
+  const q = query.get(name) ?? '';
   const [typed, setTyped] = useState(q);
   const pause = useRef<ReturnType<typeof setTimeout>>(undefined);
   useLayoutEffect(() => setTyped(q), [q]);
@@ -44,7 +44,10 @@ export function SearchBox({ query, label }: ViewProps & { label: string }): JSX.
   const onInput = (text: string): void => {
     setTyped(text);
     clearTimeout(pause.current);
-    pause.current = setTimeout(() => navigate(filtered({ q: text }), q === '' ? 'push' : 'replace'), TYPING_PAUSE_MS);
+    pause.current = setTimeout(
+      () => navigate(filtered({ [name]: text }), q === '' ? 'push' : 'replace'),
+      TYPING_PAUSE_MS,
+    );
   };
   return (
     <input

@@ -60,8 +60,12 @@ export function Pager({ summary, pages }: Paging): JSX.Element {
   );
 }
 
+export function offsetIn(query: URLSearchParams): number {
+  return Math.max(Number.parseInt(query.get('offset') ?? '') || 0, 0);
+}
+
 export function pagingByOffset({ query }: ViewProps, total: number, noun: string): Paging {
-  const offset = Number(query.get('offset'));
+  const offset = offsetIn(query);
   const end = Math.min(offset + PAGE_SIZE, total);
   const range = offset >= total ? 'None left on this page of ' : `${figure(offset + 1)}–${figure(end)} of `;
   return {

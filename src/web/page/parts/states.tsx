@@ -1,5 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { printable } from '../../../core/support/text.ts';
 import { Mark, type Tone } from '../../report/parts/badges.tsx';
+import { amended } from '../state/router.ts';
 import { useSession } from '../state/session.ts';
 import type { Answer } from '../state/use-answer.ts';
 
@@ -39,6 +41,7 @@ interface LoadedProps<T> {
 export function Loaded<T>({ answer, waiting = 'Loading…', children }: LoadedProps<T>): JSX.Element {
   const { value, error, isLoading, again } = answer;
   const { failure } = useSession().live;
+  if (error?.parameter) return <WrongFilter name={error.parameter} />;
   // The frame says so when the watcher is away altogether.
   const isNews = error && (value === undefined || error.message !== failure);
   return (
@@ -54,6 +57,20 @@ export function Loaded<T>({ answer, waiting = 'Loading…', children }: LoadedPr
         </div>
       )}
       {value !== undefined ? children(value) : !error && <p class="blank card muted">{waiting}</p>}
+    </div>
+  );
+}
+
+function WrongFilter({ name }: { name: string }): JSX.Element {
+  const value = new URLSearchParams(location.search).getAll(name).join(', ');
+  return (
+    <div role="alert">
+      <Blank title="This address has a mistake">
+        {printable(
+          value ? `"${value.slice(0, 200)}" is not something that "${name}" can be. ` : `It lacks "${name}". `,
+        )}
+        {value && <a href={amended({ [name]: null })}>Leave it out</a>}
+      </Blank>
     </div>
   );
 }

@@ -67,3 +67,18 @@ export function Ago({ time }: { time: string }): JSX.Element {
     </time>
   );
 }
+
+export function GapLink({ kind, subject }: { kind: string; subject: string | null }): JSX.Element {
+  return (
+    <a href={addressOf('gap', { kind, subject })}>
+      <b>{kind}</b>{' '}
+      {subject === null ? (
+        'on the model itself'
+      ) : (
+        <>
+          at <Name urn={subject} />
+        </>
+      )}
+    </a>
+  );
+}

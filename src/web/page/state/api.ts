@@ -7,9 +7,13 @@ export class ApiError extends Error {
   /** Undefined when there was no answer. */
   readonly status?: number;
 
-  constructor(message: string, status?: number) {
+  /** The part of the query that was refused. */
+  readonly parameter?: string;
+
+  constructor(message: string, status?: number, parameter?: string) {
     super(message);
     this.status = status;
+    this.parameter = parameter;
   }
 }
 
@@ -75,8 +79,9 @@ export class Api {
 
     const { status } = response;
     const answer: unknown = await response.json().catch(() => undefined);
-    const said = isRecord(answer) && typeof answer['error'] === 'string' ? answer['error'] : undefined;
-    const error = new ApiError(said ?? `The server answers with status ${status}.`, status);
+    const said = (field: string): string | undefined =>
+      isRecord(answer) && typeof answer[field] === 'string' ? answer[field] : undefined;
+    const error = new ApiError(said('error') ?? `The server answers with status ${status}.`, status, said('parameter'));
     if (status === 429)
       this.#pauses.set(route, { until: Date.now() + 1000 * Number(response.headers.get('Retry-After')), error });
     if (status === 401 || (status === 403 && !body)) this.#options.onRefused(error);

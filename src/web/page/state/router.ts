@@ -5,9 +5,17 @@ export interface ViewProps {
   query: URLSearchParams;
 }
 
+/** Where the reader was on leaving an entry of the history. */
+export interface Departure {
+  top: number;
+  /** The address that they went to. */
+  link: string;
+}
+
 /** `replace` is for what the Back button should pass over, such as each letter of a search. */
 export function navigate(address: string, how: 'push' | 'replace' = 'push'): void {
   if (address === location.search) return;
+  if (how === 'push') history.replaceState({ top: scrollY, link: address } satisfies Departure, '');
   history[`${how}State`](null, '', address);
   dispatchEvent(new PopStateEvent('popstate'));
 }
@@ -18,11 +26,18 @@ export function amended(changes: Parameters): string {
   return queryOf({ ...Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)])), ...changes });
 }
 
+/** The page has no fragments. A `#` is that of a column, in a name that someone pasted into the address. */
+function wholeQuery(): string {
+  if (location.hash && location.search)
+    history.replaceState(history.state, '', `${location.search}%23${location.hash.slice(1)}`);
+  return location.search;
+}
+
 /** The address's query. Plain links within the page change it without a load. */
 export function useQuery(): URLSearchParams {
-  const [search, setSearch] = useState(location.search);
+  const [search, setSearch] = useState(wholeQuery);
   useLayoutEffect(() => {
-    const onMove = (): void => setSearch(location.search);
+    const onMove = (): void => setSearch(wholeQuery());
     const onClick = (event: MouseEvent): void => {
       const address = (event.target as Element).closest('a')?.getAttribute('href');
       if (!address?.startsWith('?') || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;

@@ -1,15 +1,16 @@
 import { Fragment, type JSX } from 'preact';
 import type { HitState } from '../../../core/cause/cause.ts';
 import { printable } from '../../../core/support/text.ts';
+import { addressOf } from '../../../reports/page-addresses.ts';
 import type { CauseAnswer } from '../../../server/api/routes/cause.ts';
 import { Badge, type Tone } from '../../report/parts/badges.tsx';
-import { Ago, ModelLink, counted, figure } from '../parts/words.tsx';
+import { Ago, ModelLink, Name, counted, figure } from '../parts/words.tsx';
 
 const ENDINGS: Record<Exclude<HitState, 'open'>, [tone: Tone, word: string, sentence: string]> = {
   fixed: ['pass', 'resolved', 'This no longer applies.'],
   waived: ['waived', 'waived', 'It still applies, and a waiver covers it.'],
   'no-longer-checkable': ['unknown', 'no longer checkable', 'This is not a fix: the evidence has gone.'],
-  replaced: ['unknown', 'still unchecked', 'Another gap has opened, which may be hiding this one.'],
+  replaced: ['unknown', 'still unchecked', 'Another gap has taken its place.'],
   changed: ['warn', 'changed', 'It still applies, in another form.'],
   superseded: ['warn', 'superseded', 'It still applies, and its root cause is now further upstream.'],
   'not-applicable': ['skipped', 'no longer checked', 'The rule is off, or has nothing left to judge.'],
@@ -20,7 +21,7 @@ const ENDINGS: Record<Exclude<HitState, 'open'>, [tone: Tone, word: string, sent
 export function Endings({ ended }: Pick<CauseAnswer, 'ended'>): JSX.Element {
   return (
     <>
-      {ended.map(({ outcome, total, models, time, message }) => {
+      {ended.map(({ outcome, total, models, time, message, hiddenBy }) => {
         const [tone, word, sentence] = ENDINGS[outcome];
         return (
           <section key={outcome} class="cause-ending card">
@@ -30,6 +31,15 @@ export function Endings({ ended }: Pick<CauseAnswer, 'ended'>): JSX.Element {
             <p>
               {sentence} <span class="muted">It was: {printable(message)}</span>
             </p>
+            {hiddenBy && (
+              <p>
+                In the way:{' '}
+                <a href={addressOf('gap', { subject: hiddenBy.subject })}>
+                  a gap at <Name urn={hiddenBy.subject} />
+                </a>
+                . {printable(hiddenBy.message)}
+              </p>
+            )}
             <p>
               {models.map((urn, i) => (
                 <Fragment key={urn}>

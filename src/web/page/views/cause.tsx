@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { OwnerSource } from '../../../core/facts/owners.ts';
 import { printable } from '../../../core/support/text.ts';
-import { queryOf } from '../../../reports/page-addresses.ts';
+import { isUrn } from '../../../core/urn/urn.ts';
+import { addressOf, queryOf } from '../../../reports/page-addresses.ts';
 import type { CauseAnswer } from '../../../server/api/routes/cause.ts';
 import { Badge, SeverityBadge, VerdictBadge } from '../../report/parts/badges.tsx';
 import { Message } from '../../report/parts/message.tsx';
@@ -38,7 +39,7 @@ export function GapCause({ query }: ViewProps): JSX.Element {
 
 function Cause({ query, path, what }: ViewProps & { path: string; what: string }): JSX.Element {
   const answer = useAnswer<CauseAnswer>(path);
-  const subject = query.get('subject');
+  const subject = answer.value?.subject ?? query.get('subject');
   const { finding, gap } = answer.value ?? {};
   useTitle(subject ? `${what} at ${nameFor(subject)}` : what);
   return (
@@ -56,32 +57,46 @@ function Cause({ query, path, what }: ViewProps & { path: string; what: string }
             'on the model itself'
           )}
         </h1>
-        {subject && <DataHubLink urn={subject} />}
+        {subject && isUrn(subject) && <DataHubLink urn={subject} />}
       </div>
-      <Loaded answer={answer}>
-        {(cause) => (
-          <>
-            {cause.total > 0 ? (
-              <>
-                <Summary cause={cause} isOfEachModel={!subject} />
-                <Models query={query} cause={cause} />
-              </>
-            ) : (
-              <Blank title={query.has('only') ? 'This holds up no model now' : 'No model has this open now'}>
-                {cause.ended.length === 0 &&
-                  'That is no proof of a fix: regate has no record of how it ended. Each model has its own timeline.'}
-              </Blank>
-            )}
-            <Endings ended={cause.ended} />
-            {query.get('only') === 'required' && (
-              <p class="muted">
-                Only gaps that keep a model from passing are counted.{' '}
-                <a href={amended({ only: null, offset: null })}>Count the optional ones too</a>.
-              </p>
-            )}
-          </>
-        )}
-      </Loaded>
+      {answer.error?.status === 404 ? (
+        <Blank title="This cause was not found">
+          {printable(answer.error.message)} <a href={addressOf('causes')}>See the root causes</a>
+        </Blank>
+      ) : (
+        <Loaded answer={answer}>
+          {(cause) => (
+            <>
+              {cause.total > 0 ? (
+                <>
+                  <Summary cause={cause} isOfEachModel={!subject} />
+                  <Models query={query} cause={cause} />
+                </>
+              ) : (
+                <Blank
+                  title={
+                    cause.ended.length === 0 && !query.has('only')
+                      ? 'This cause was not found'
+                      : query.has('only')
+                        ? 'This holds up no model now'
+                        : 'No model has this open now'
+                  }
+                >
+                  {cause.ended.length === 0 &&
+                    'That is no proof of a fix: regate has no record of it, or of how it ended. Each model has its own timeline.'}
+                </Blank>
+              )}
+              <Endings ended={cause.ended} />
+              {query.get('only') === 'required' && (
+                <p class="muted">
+                  Only gaps that keep a model from passing are counted.{' '}
+                  <a href={amended({ only: null, offset: null })}>Count the optional ones too</a>.
+                </p>
+              )}
+            </>
+          )}
+        </Loaded>
+      )}
     </>
   );
 }
@@ -136,7 +151,15 @@ function Summary({ cause, isOfEachModel }: { cause: CauseAnswer; isOfEachModel: 
       </Panel>
       <Panel title="Whom to ask">
         {owners && <p class="cause-people">{printable(owners.names.join(', '))}</p>}
-        {!isOfEachModel && <p class="muted">{owners ? OWNED_THROUGH[owners.source] : 'No owner of it is known.'}</p>}
+        {!isOfEachModel && (
+          <p class="muted">
+            {owners
+              ? OWNED_THROUGH[owners.source]
+              : cause.isIncomplete
+                ? 'Its owner could not be loaded.'
+                : 'No owner of it is known.'}
+          </p>
+        )}
         <h3>Who owns {modelOwners.length > MAX_OWNERS ? 'most of ' : ''}the models</h3>
         {modelOwners.length === 0 && <p class="muted">Nobody.</p>}
         <ul class="cause-owners">

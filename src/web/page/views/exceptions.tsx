@@ -7,7 +7,7 @@ import type { StoredOverride } from '../../../store/stored-overrides.ts';
 import type { StoredWaiver } from '../../../store/stored-waivers.ts';
 import { Badge, type Tone } from '../../report/parts/badges.tsx';
 import { Review, type StoredGrant, describeGrant, describeRequester } from '../actions/review.tsx';
-import { PAGE_SIZE, Pager, pagingByOffset } from '../parts/listing.tsx';
+import { PAGE_SIZE, Pager, offsetIn, pagingByOffset } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
 import { Ago, ModelLink } from '../parts/words.tsx';
@@ -45,7 +45,7 @@ function Grants({ query, grants }: ViewProps & { grants: StoredGrant[] }): JSX.E
   if (grants.length === 0) return <Blank title="Nothing has been waived or overridden" />;
   const rank = ({ status }: StoredGrant): number => Math.min(Object.keys(STATUSES).indexOf(status), 2);
   const sorted = grants.toSorted((a, b) => rank(a) - rank(b) || compareText(b.granted ?? '', a.granted ?? ''));
-  const offset = Number(query.get('offset'));
+  const offset = offsetIn(query);
   return (
     <section aria-label="Waivers and overrides" tabIndex={-1}>
       <ul class="grants">
@@ -69,7 +69,7 @@ function Entry({ grant }: { grant: StoredGrant }): JSX.Element {
       </p>
     );
   return (
-    <li class="card">
+    <li class="card" tabIndex={-1} data-place={grant.id}>
       <p>
         <Badge tone={tone} word={word} /> <b>{describeGrant(grant)}</b>
       </p>

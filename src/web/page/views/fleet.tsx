@@ -1,17 +1,17 @@
 import type { JSX } from 'preact';
 import { VERDICTS, type Verdict } from '../../../core/gate/report.ts';
-import { printable } from '../../../core/support/text.ts';
 import { queryOf } from '../../../reports/page-addresses.ts';
-import { Badge, Mark, VerdictBadge } from '../../report/parts/badges.tsx';
+import type { FleetAnswer } from '../../../server/api/routes/fleet.ts';
+import { Mark } from '../../report/parts/badges.tsx';
 import { FilterBar, MODEL_FILTERS, ModelFilters, filtered } from '../parts/filters.tsx';
 import { Listing, PAGE_SIZE } from '../parts/listing.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
-import { Ago, ModelLink, Names, counted, figure } from '../parts/words.tsx';
-import type { FleetAnswer } from '../state/fleet-answer.ts';
+import { counted, figure } from '../parts/words.tsx';
 import { type ViewProps, amended, navigate, picked } from '../state/router.ts';
 import { isCurrent, useSession } from '../state/session.ts';
 import { useAnswer } from '../state/use-answer.ts';
+import { ModelRow } from './fleet-row.tsx';
 
 const MEANINGS: Record<Verdict, string> = {
   block: 'A finding blocks them',
@@ -26,17 +26,19 @@ const COLUMNS = {
   Rules: 'minor',
   Owner: 'optional',
   Domain: 'optional',
-  Changed: 'tight optional',
+  Since: 'tight optional',
 };
 
 export function Fleet({ query }: ViewProps): JSX.Element {
   const answer = useAnswer<FleetAnswer>(
-    `/models${queryOf({ ...picked(query, [...MODEL_FILTERS, 'after']), limit: PAGE_SIZE })}`,
+    `/models${queryOf({ ...picked(query, [...MODEL_FILTERS, 'after']), fold: 'true', limit: PAGE_SIZE })}`,
   );
-  const facets = answer.value?.facets;
+  const facets = answer.value?.matching;
   return (
     <>
-      <ViewHead title="Fleet">Every model in scope, worst verdict first.</ViewHead>
+      <ViewHead title="Fleet">
+        Every model in scope with its serving version first, from the worst verdict down.
+      </ViewHead>
       <Counts query={query} fleet={answer.value} isStale={answer.error !== undefined} />
       <FilterBar query={query} names={MODEL_FILTERS}>
         <ModelFilters query={query} facets={facets} />
@@ -47,14 +49,14 @@ export function Fleet({ query }: ViewProps): JSX.Element {
 }
 
 function Counts({ query, fleet, isStale }: ViewProps & { fleet?: FleetAnswer; isStale: boolean }): JSX.Element {
-  const { facets, passingWithWaivers = 0 } = fleet ?? {};
+  const { verdict: counts, passingWithWaivers = 0 } = fleet?.matching ?? {};
   const chosen = query.getAll('verdict');
   const toggle = (verdict: Verdict): void =>
     navigate(filtered({ verdict: VERDICTS.filter((each) => chosen.includes(each) !== (each === verdict)) }));
   return (
-    <div class={isStale ? 'counts in-doubt' : 'counts'} role="group" aria-label="The whole fleet by verdict">
+    <div class={isStale ? 'counts in-doubt' : 'counts'} role="group" aria-label="Models with a version of each verdict">
       {VERDICTS.map((verdict) => {
-        const models = facets?.verdict.find(({ value }) => value === verdict)?.models;
+        const models = counts?.find(({ value }) => value === verdict)?.models;
         return (
           <button
             key={verdict}
@@ -99,53 +101,8 @@ function Models({ query, fleet: { models, total, next, facets } }: ViewProps & {
       pages={{ 'First page': query.has('after') && amended({ after: null }), Next: next && amended({ after: next }) }}
     >
       {models.map((model) => (
-        <Row key={model.urn} model={model} />
+        <ModelRow key={model.group ?? model.urn} model={model} />
       ))}
     </Listing>
-  );
-}
-
-function Row({ model }: { model: FleetAnswer['models'][number] }): JSX.Element {
-  const { urn, verdict, failingRules, blockingRules, unknownRules, waived, owners, domains, changedAt, currency } =
-    model;
-  return (
-    <tr class={currency.current ? undefined : 'in-doubt'}>
-      <td class="tight">
-        <VerdictBadge verdict={verdict} />
-      </td>
-      <td class="lead">
-        <ModelLink urn={urn} /> {model.serving && <span class="muted">serving </span>}
-        {currency.failing && <Badge tone="warn" word="out of date: its check fails" />}
-        {!currency.failing && currency.pending && <Badge tone="skipped" word="being checked again" />}
-      </td>
-      <td class="minor">
-        <span class="rule-list">
-          {[...new Set([...blockingRules, ...failingRules])].map((rule) => (
-            <span key={rule}>
-              <Mark tone={blockingRules.includes(rule) ? 'block' : 'warn'} /> {rule}
-              <span class="visually-hidden"> {blockingRules.includes(rule) ? 'blocks' : 'warns'},</span>
-            </span>
-          ))}
-          {unknownRules.length > 0 && (
-            <span class="muted" title={unknownRules.join(', ')}>
-              <Mark tone="unknown" /> not checked: <Names names={unknownRules} />
-            </span>
-          )}
-          {waived > 0 && (
-            <span class="muted">
-              <Mark tone="waived" /> {figure(waived)} waived
-            </span>
-          )}
-        </span>
-      </td>
-      <td class="optional">
-        <Names names={owners.map(({ name }) => name)} none="No owner" />
-      </td>
-      <td class="optional" title={printable(domains.map(({ name }) => name).join(', '))}>
-        {/* The others are mostly those above it. */}
-        <Names names={domains.slice(0, 1).map(({ name }) => name)} />
-      </td>
-      <td class="tight optional muted">{changedAt && <Ago time={changedAt} />}</td>
-    </tr>
   );
 }

@@ -1,11 +1,15 @@
 import { Fragment, type JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { Matrix, MatrixCell, MatrixHeading } from '../../../commands/matrix/build-matrix.ts';
 import { MATRIX_MARKS, MATRIX_RESULTS, type MatrixResult } from '../../../commands/matrix/outcome.ts';
-import { PAGE_SIZE, Pager, pagingByOffset } from '../parts/listing.tsx';
+import { printable } from '../../../core/support/text.ts';
+import { tellApart } from '../../report/parts/namesakes.ts';
+import { reveal } from '../../report/parts/reveal.ts';
+import { PAGE_SIZE, Pager, offsetIn, pagingByOffset } from '../parts/listing.tsx';
+import { Blank } from '../parts/states.tsx';
 import { ModelLink, Name, figure, nameFor } from '../parts/words.tsx';
 import { type ViewProps, amended, navigate } from '../state/router.ts';
-import { gridOf, modelsWith } from './matrix-grid.ts';
+import { gridOf, modelsWith, searched } from './matrix-grid.ts';
 
 const MAX_LABELS = 40;
 
@@ -27,11 +31,26 @@ const STEPS: Record<string, [rows: number, columns: number] | undefined> = {
 
 export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.Element {
   const grid = useMemo(() => gridOf(matrix), [matrix]);
-  const offset = Number(query.get('offset')) || 0;
-  const features = grid.features.slice(offset, offset + PAGE_SIZE);
-  const labels = grid.labels.slice(0, MAX_LABELS);
+  const marks = useMemo(
+    () =>
+      tellApart(
+        [...grid.features, ...grid.labels].map(({ urn }) => urn),
+        (urn) => tailOf(urn).join(''),
+      ),
+    [grid],
+  );
+  const found = searched(grid, query.get('column') ?? '');
+  const offset = offsetIn(query);
+  const features = found.features.slice(offset, offset + PAGE_SIZE);
+  const labels = found.labels.slice(0, MAX_LABELS);
   const feature = grid.features.find(({ urn }) => urn === query.get('feature'));
   const label = grid.labels.find(({ urn }) => urn === query.get('label'));
+
+  // On a narrow screen the answer stands below the whole grid. The keyboard stays with its cell, and hears the answer.
+  const answer = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (feature && label && !document.querySelector('.heat:focus-visible')) reveal(answer.current);
+  }, [feature?.urn, label?.urn]);
 
   // One stop for Tab, and the arrows within.
   const [[lastRow, lastColumn], setStop] = useState<[number, number]>([0, 0]);
@@ -59,7 +78,7 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
           tabIndex={isStop(row, column) ? 0 : -1}
           onFocus={() => setStop([row, column])}
           onKeyDown={(event) => move(event, row, column)}
-          onClick={() => navigate(amended({ feature: input.urn, label: target.urn }))}
+          onClick={() => navigate(amended({ feature: input.urn, label: target.urn }), 'replace')}
         >
           {result && MATRIX_MARKS[result]}
         </button>
@@ -67,6 +86,7 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
     );
   };
 
+  if (labels.length === 0) return <Blank title="No column matches">Among the inputs and labels of these models.</Blank>;
   return (
     <div class="heat-layout">
       <section class="heat-map card" aria-label="Inputs by label" tabIndex={-1}>
@@ -79,7 +99,7 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
                 </th>
                 {labels.map(({ urn }) => (
                   <th key={urn} scope="col" title={nameFor(urn)}>
-                    <Tail urn={urn} />
+                    <Tail urn={urn} mark={marks.get(urn)} />
                   </th>
                 ))}
               </tr>
@@ -88,7 +108,7 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
               {features.map((input, row) => (
                 <tr key={input.urn}>
                   <th scope="row" title={nameFor(input.urn)}>
-                    <Tail urn={input.urn} />
+                    <Tail urn={input.urn} mark={marks.get(input.urn)} />
                   </th>
                   {labels.map((target, column) => square(input, target, row, column))}
                 </tr>
@@ -96,10 +116,10 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
             </tbody>
           </table>
         </div>
-        <Pager {...pagingByOffset({ query }, grid.features.length, 'input')} />
+        <Pager {...pagingByOffset({ query }, found.features.length, 'input')} />
       </section>
       <div class="heat-side stack">
-        <section class="cause-panel card" aria-live="polite">
+        <section ref={answer} class="cause-panel card" aria-live="polite">
           <h2>Chosen cell</h2>
           {feature && label ? (
             <Detail feature={feature} label={label} cell={grid.cellAt(feature.urn, label.urn)} />
@@ -113,12 +133,19 @@ export function HeatMap({ query, matrix }: ViewProps & { matrix: Matrix }): JSX.
   );
 }
 
-/** The table's last name and the column, which is all that fits a heading. The table's is the part to be cut. */
-function Tail({ urn }: { urn: string }): JSX.Element {
+/** The table's last name and the column, which is all that fits a heading. */
+function tailOf(urn: string): [table: string, column?: string] {
   const name = nameFor(urn);
   const [, table = name, column] = /^(?:[^#]*[.:])?([^#]*)(#.*)$/s.exec(name) ?? [];
+  return [table, column];
+}
+
+/** The table's name is the part to be cut. */
+function Tail({ urn, mark }: { urn: string; mark?: string }): JSX.Element {
+  const [table, column] = tailOf(urn);
   return (
     <span class="heat-heading">
+      {mark && <span class="heat-mark muted">{printable(mark)} · </span>}
       <span class={column && 'muted'}>{table}</span>
       {column && <span>{column}</span>}
     </span>

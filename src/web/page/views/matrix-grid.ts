@@ -1,5 +1,7 @@
 import type { Matrix, MatrixCell, MatrixHeading } from '../../../commands/matrix/build-matrix.ts';
 import { MATRIX_RESULTS, isLeak } from '../../../commands/matrix/outcome.ts';
+import { wordsTest } from '../../../core/support/text.ts';
+import { shortName } from '../../../core/urn/urn.ts';
 
 export interface MatrixGrid {
   /** Those with a leak that some model has today first, and then by their worst result. */
@@ -33,4 +35,12 @@ export function gridOf({ features, labels, cells }: Matrix): MatrixGrid {
 /** The models that both read this input and predict this label. */
 export function modelsWith(feature: MatrixHeading, label: MatrixHeading): string[] {
   return feature.models.filter((model) => label.models.includes(model));
+}
+
+/** The inputs whose names hold the words, against every label. If none does, every input against such labels. */
+export function searched({ features, labels }: MatrixGrid, words: string): Pick<MatrixGrid, 'features' | 'labels'> {
+  const hasWords = wordsTest(words);
+  const matching = (all: MatrixHeading[]): MatrixHeading[] => all.filter(({ urn }) => hasWords(() => shortName(urn)));
+  const inputs = matching(features);
+  return inputs.length > 0 ? { features: inputs, labels } : { features, labels: matching(labels) };
 }

@@ -1,12 +1,13 @@
 import type { JSX } from 'preact';
 import type { Matrix } from '../../../commands/matrix/build-matrix.ts';
+import { distinctBy } from '../../../core/support/collections.ts';
 import { listSome } from '../../../core/support/text.ts';
 import { queryOf } from '../../../reports/page-addresses.ts';
-import { Choice, FilterBar, MODEL_FILTERS, ModelFilters, Toggle } from '../parts/filters.tsx';
+import type { FleetAnswer } from '../../../server/api/routes/fleet.ts';
+import { Choice, FilterBar, MODEL_FILTERS, ModelFilters, SearchBox, Toggle } from '../parts/filters.tsx';
 import { Blank, Loaded } from '../parts/states.tsx';
 import { ViewHead } from '../parts/view-head.tsx';
 import { counted, figure, nameFor } from '../parts/words.tsx';
-import type { FleetAnswer } from '../state/fleet-answer.ts';
 import { type ViewProps, picked } from '../state/router.ts';
 import { useAnswer } from '../state/use-answer.ts';
 import { HeatMap } from './heat-map.tsx';
@@ -16,14 +17,20 @@ const MAX_MODELS = 25;
 const REST_MS = 15_000;
 
 export function MatrixView({ query }: ViewProps): JSX.Element {
-  const fleet = useAnswer<FleetAnswer>(`/models${queryOf({ ...picked(query, MODEL_FILTERS), limit: MAX_MODELS })}`);
-  const facets = fleet.value?.facets;
+  const filters = { ...picked(query, MODEL_FILTERS), limit: MAX_MODELS };
+  const fleet = useAnswer<FleetAnswer>(`/models${queryOf(filters)}`);
+  // Those that are known to have the column come first. The others may have it in a table that they read whole.
+  const column = query.get('column');
+  const readers = useAnswer<FleetAnswer>(column ? `/models${queryOf({ ...filters, column })}` : undefined);
+  const first = column ? (readers.value?.models ?? []) : [];
+  const facets = fleet.value?.matching;
   return (
     <>
       <ViewHead title="Leakage matrix">
         Each input against each label: a column that does no harm in its own model can give away another's label.
       </ViewHead>
-      <FilterBar query={query} names={[...MODEL_FILTERS, 'labels']}>
+      <FilterBar query={query} names={[...MODEL_FILTERS, 'column', 'labels']}>
+        <SearchBox query={query} name="column" label="Search columns" />
         <ModelFilters query={query} facets={facets} />
         <Choice query={query} name="verdict" options={facets?.verdict} />
         <Toggle query={query} name="labels" value="all">
@@ -35,7 +42,12 @@ export function MatrixView({ query }: ViewProps): JSX.Element {
           chosen.models.length === 0 ? (
             <Blank title="No model matches">The matrix is made of the models that the filters choose.</Blank>
           ) : (
-            <MatrixOf query={query} chosen={chosen} choice={fleet.topic} />
+            <MatrixOf
+              query={query}
+              models={distinctBy([...first, ...chosen.models], ({ urn }) => urn).slice(0, MAX_MODELS)}
+              total={chosen.total}
+              choice={`${fleet.topic} ${first.length > 0 && chosen.total > MAX_MODELS ? readers.topic : ''}`}
+            />
           )
         }
       </Loaded>
@@ -44,12 +56,13 @@ export function MatrixView({ query }: ViewProps): JSX.Element {
 }
 
 interface MatrixProps extends ViewProps {
-  chosen: FleetAnswer;
+  models: FleetAnswer['models'];
+  total: number;
   /** Changes with the reader's filters, and not when verdicts bring other models to the top. */
   choice?: string;
 }
 
-function MatrixOf({ query, chosen: { models, total }, choice }: MatrixProps): JSX.Element {
+function MatrixOf({ query, models, total, choice }: MatrixProps): JSX.Element {
   const labels = query.get('labels') === 'all' ? 'all' : 'own';
   const answer = useAnswer<Matrix>(`/matrix${queryOf({ model: models.map(({ urn }) => urn).sort(), labels })}`, {
     topic: `${choice} ${labels}`,
@@ -68,7 +81,7 @@ function MatrixOf({ query, chosen: { models, total }, choice }: MatrixProps): JS
     <>
       <p class="muted">
         {models.length < total
-          ? `The inputs of the first ${models.length} of ${figure(total)} models, worst verdict first; use the filters to choose others.`
+          ? `The inputs of the first ${models.length} of ${figure(total)} models, ${query.has('column') ? 'those that name the column' : 'worst verdict'} first; use the filters to choose others.`
           : `The inputs of ${counted(total, 'model')}.`}{' '}
         {labels === 'all' && (
           <>

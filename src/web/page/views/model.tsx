@@ -4,10 +4,10 @@ import type { CitedOverride } from '../../../core/gate/overrides.ts';
 import type { ModelReport } from '../../../core/gate/report.ts';
 import { encodeUrn } from '../../../core/urn/urn.ts';
 import { addressOf, queryOf } from '../../../reports/page-addresses.ts';
-import type { Diff } from '../../../store/diff-stream.ts';
 import type { ModelSyncStatus } from '../../../watcher/status.ts';
 import { LiveModelView } from '../../report/browser/live-model-view.tsx';
 import type { ModelViewProps } from '../../report/model-view.tsx';
+import type { ModelHistory } from '../../report/timeline.tsx';
 import { Declaration } from '../actions/declare.tsx';
 import { RemarkActions, useOpenWaivers } from '../actions/remark-actions.tsx';
 import { Blank, Loaded, Notice } from '../parts/states.tsx';
@@ -23,6 +23,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 interface ModelAnswer {
   model: ModelReport;
   currency: ModelSyncStatus;
+  verdictSince: string | null;
   changedAt: string | null;
 }
 
@@ -46,7 +47,7 @@ export function Model({ query }: ViewProps): JSX.Element {
 
 function Evidence({
   query,
-  verdict: { model, currency, changedAt },
+  verdict: { model, currency, verdictSince, changedAt },
 }: ViewProps & { verdict: ModelAnswer }): JSX.Element {
   const { status, revision } = useSession().live;
   const path = `/models/${encodeUrn(model.urn)}`;
@@ -59,7 +60,7 @@ function Evidence({
   const overrides = useExpiring(lineage.value?.overrides);
   isOverridden.current = overrides.some((override) => override.status === 'applied');
   const after = query.get('after');
-  const history = useAnswer<{ diffs: Diff[]; next: string | null }>(`${path}/history${queryOf({ after })}`, {
+  const history = useAnswer<ModelHistory & { next: string | null }>(`${path}/history${queryOf({ after })}`, {
     version: `${changedAt}`,
   });
   const next = history.value?.next;
@@ -92,8 +93,9 @@ function Evidence({
         report={report}
         graph={graph}
         graphNote={graphNoteOf(lineage)}
+        isGraphLoading={lineage.isLoading}
         overrides={overrides}
-        history={history.value?.diffs}
+        history={history.value}
         historyLinks={
           (after || next) && (
             <p class="model-bar">
@@ -104,10 +106,10 @@ function Evidence({
         }
         actions={<Declaration report={report} />}
         actionsFor={(remark) => <RemarkActions remark={remark} model={report} waivers={waivers} />}
-        changedAt={changedAt}
+        verdictSince={verdictSince}
         uiUrl={status?.uiUrl}
         chosen={query.get('chosen') ?? undefined}
-        onChoose={(chosen) => navigate(amended({ chosen }))}
+        onChoose={(chosen) => navigate(amended({ chosen }), 'replace')}
       />
     </div>
   );

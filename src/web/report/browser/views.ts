@@ -2,9 +2,17 @@ import { type ZoomTransform, zoomIdentity } from 'd3-zoom';
 import { LEAST_LEGIBLE_SCALE } from '../graph/frame.tsx';
 import { type Drawing, SIZES } from '../graph/layout.ts';
 
+const LEAST_FITTED_SCALE = 0.6;
+
 export function wholeView({ width, height }: Drawing, { clientWidth, clientHeight }: Element): ZoomTransform {
   const scale = Math.max(0.01, Math.min(1, clientWidth / width, clientHeight / height));
   return zoomIdentity.translate((clientWidth - width * scale) / 2, (clientHeight - height * scale) / 2).scale(scale);
+}
+
+/** Whoever asks for the whole picture may have it smaller than is comfortable, but not with names that are specks. */
+export function fittedView(drawing: Drawing, frame: Element): ZoomTransform {
+  const whole = wholeView(drawing, frame);
+  return whole.k >= LEAST_FITTED_SCALE ? whole : openingView(drawing, frame);
 }
 
 /** All of it if that can be read. Otherwise what matters most, from its root cause on. */

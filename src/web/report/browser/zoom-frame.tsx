@@ -1,10 +1,10 @@
 import { select } from 'd3-selection';
 import { type D3ZoomEvent, type ZoomTransform, zoom, zoomTransform } from 'd3-zoom';
 import type { JSX } from 'preact';
-import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { type FrameProps, LEAST_LEGIBLE_SCALE } from '../graph/frame.tsx';
 import type { Drawing } from '../graph/layout.ts';
-import { openingView, shiftAfterOpening, wholeView } from './views.ts';
+import { fittedView, openingView, shiftAfterOpening, wholeView } from './views.ts';
 
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 80;
@@ -16,9 +16,9 @@ const PANS: Partial<Record<string, [number, number]>> = {
   ArrowDown: [0, -1],
 };
 
-/** The wheel alone and one finger are left to the page. A pinch on a trackpad arrives as the wheel with Ctrl. */
+/** The wheel alone is left to the page. A pinch on a trackpad arrives as the wheel with Ctrl. */
 function isForGraph(event: WheelEvent | MouseEvent | TouchEvent): boolean {
-  if ('touches' in event) return event.touches.length > 1;
+  if ('touches' in event) return true;
   return event.type === 'wheel' ? event.ctrlKey || event.metaKey : event.button === 0 && !event.ctrlKey;
 }
 
@@ -49,7 +49,7 @@ export function ZoomFrame({ drawing, label, children }: FrameProps): JSX.Element
     hasMoved.current = true;
     move();
   };
-  const fit = (): void => byHand(() => moveTo(wholeView(drawing, element())));
+  const fit = (): void => byHand(() => moveTo(fittedView(drawing, element())));
   const scaleBy = (factor: number): void => byHand(() => behaviour.scaleBy(select(element()), factor));
   const panBy = (x: number, y: number): void => {
     const { k } = zoomTransform(element());
@@ -69,6 +69,7 @@ export function ZoomFrame({ drawing, label, children }: FrameProps): JSX.Element
     shown.current = { drawing, lit };
     if (before && lit !== before.lit) hasMoved.current = false;
     const settle = (): void => {
+      if (element().hasAttribute('viewBox')) return;
       const { clientWidth } = element();
       const scale = Math.max(LEAST_LEGIBLE_SCALE, Math.min(1, clientWidth / drawing.width));
       element().setAttribute(
@@ -88,6 +89,22 @@ export function ZoomFrame({ drawing, label, children }: FrameProps): JSX.Element
     settle();
     addEventListener('resize', settle);
     return () => removeEventListener('resize', settle);
+  }, [drawing]);
+
+  // On paper the whole drawing is fitted to the page, wherever the reader has moved it.
+  useEffect(() => {
+    const toPaper = (): void => {
+      element().setAttribute('viewBox', `0 0 ${drawing.width} ${drawing.height}`);
+      layer.current?.removeAttribute('transform');
+    };
+    const toScreen = (): void => {
+      element().removeAttribute('viewBox');
+      moveTo(zoomTransform(element()));
+    };
+    const listening = new AbortController();
+    addEventListener('beforeprint', toPaper, listening);
+    addEventListener('afterprint', toScreen, listening);
+    return () => listening.abort();
   }, [drawing]);
 
   const onKeyDown = (event: KeyboardEvent): void => {

@@ -1,11 +1,12 @@
 import type { ComponentType, JSX, RefObject } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import { distinctBy } from '../../../core/support/collections.ts';
 import { plural, printable } from '../../../core/support/text.ts';
 import { shortName } from '../../../core/urn/urn.ts';
 import { Heading } from '../parts/heading.tsx';
-import { RemarkSummary } from '../parts/remark-list.tsx';
+import { reveal } from '../parts/reveal.ts';
 import type { ViewContext } from '../parts/view-context.ts';
+import { ChosenRemark } from './chosen-remark.tsx';
 import { FOLD_LIMITS, type Group, fold } from './fold.ts';
 import { type FrameProps, StillFrame } from './frame.tsx';
 import { GraphText } from './graph-text.tsx';
@@ -31,6 +32,8 @@ export function LineageFigure({ scene, view, note, Frame = StillFrame, figure }:
   const folded = useMemo(() => fold(scene, chosen, opened), [scene, chosen, opened]);
   const drawing = useMemo(() => layOut(pictureOf(scene, folded, chosen)), [folded]);
 
+  // After the frame has taken its height. That changes once more when the rest of the lineage comes.
+  useEffect(() => (view.chosen === undefined ? undefined : reveal(figure.current)), [view.chosen, note]);
   // The control that was used goes away, and the focus would go with it.
   const keepFocus = (): void =>
     figure.current?.querySelector<SVGElement>('.graph-canvas')?.focus({ preventScroll: true });
@@ -57,7 +60,13 @@ export function LineageFigure({ scene, view, note, Frame = StillFrame, figure }:
       ? `${folded.shown.size} of ${nodes.length} assets drawn`
       : plural(nodes.length, 'asset');
   return (
-    <div class="card graph" ref={figure} onKeyDown={({ key }) => key === 'Escape' && chosen && onChoose?.(undefined)}>
+    <div
+      class="card graph"
+      ref={figure}
+      tabIndex={-1}
+      data-place="lineage"
+      onKeyDown={({ key }) => key === 'Escape' && chosen && onChoose?.(undefined)}
+    >
       <div class="graph-bar">
         <Heading depth={1}>Lineage</Heading>
         <span class="muted">
@@ -99,7 +108,7 @@ export function LineageFigure({ scene, view, note, Frame = StillFrame, figure }:
         <Shapes drawing={drawing} onChoose={onChoose} onOpen={onChoose && folded.canOpen ? open : undefined} />
       </Frame>
       <div class="graph-chosen" aria-live="polite">
-        {chosen && <RemarkSummary remark={chosen.remark} view={view} />}
+        {chosen && <ChosenRemark trail={chosen} view={view} />}
         {!chosen && view.chosen !== undefined && (
           <p class="muted">The finding or gap that was chosen is not in this verdict.</p>
         )}

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { plural, printable } from '../../../core/support/text.ts';
 import { isDataset, shortName } from '../../../core/urn/urn.ts';
 import { SHAPES, type Tone } from '../parts/badges.tsx';
+import { tellApart } from '../parts/namesakes.ts';
 import { wordOf } from '../parts/remarks.ts';
 import type { Group } from './fold.ts';
 import { labelOf, shorten } from './labels.ts';
@@ -36,6 +37,10 @@ function choosing(trail: Trail | undefined, { onChoose }: ShapeActions): { onCli
 }
 
 export function Shapes({ drawing, ...actions }: { drawing: Drawing } & ShapeActions): JSX.Element {
+  const marks = tellApart(
+    drawing.boxes.flatMap((box) => (box.kind === 'node' ? box.node.urn : [])),
+    (urn) => Object.values(labelOf(urn)).join('\n'),
+  );
   return (
     <g class={classes('shapes', drawing.light && `has-light tone-${drawing.light}`)}>
       <g aria-hidden="true">
@@ -48,7 +53,7 @@ export function Shapes({ drawing, ...actions }: { drawing: Drawing } & ShapeActi
       </g>
       {drawing.boxes.map((box) => (
         <g key={box.id} transform={`translate(${box.at.x} ${box.at.y})`}>
-          {box.kind === 'node' && <NodeShape box={box} {...actions} />}
+          {box.kind === 'node' && <NodeShape box={box} mark={marks.get(box.id)} {...actions} />}
           {box.kind === 'group' && <GroupShape box={box} {...actions} />}
           {box.kind === 'gap' && <GapShape box={box} {...actions} />}
         </g>
@@ -67,9 +72,10 @@ function LineShape({ line: { style, tone, isLit, course, end, isBackward } }: { 
   );
 }
 
-function NodeShape({ box, ...actions }: { box: PlacedBox<'node'> } & ShapeActions): JSX.Element {
+function NodeShape({ box, mark, ...actions }: { box: PlacedBox<'node'>; mark?: string } & ShapeActions): JSX.Element {
   const { node, rows, moreRows, trail, verdict, isLit, at } = box;
-  const { title, context } = labelOf(node.urn);
+  const { title, context: usual } = labelOf(node.urn);
+  const context = mark ? `${mark} · ${usual}` : usual;
   const isTable = isDataset(node.urn);
   const tone = verdict ?? trail?.tone;
   return (

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Finding, Gap } from '../../../core/gate/report.ts';
 import { groupBy } from '../../../core/support/collections.ts';
 import { printable } from '../../../core/support/text.ts';
@@ -8,30 +9,16 @@ import { Badge, SeverityBadge } from './badges.tsx';
 import { EntityName } from './entity-name.tsx';
 import { Message } from './message.tsx';
 import { remarkKey } from './remarks.ts';
+import { unfold } from './reveal.ts';
 import type { ViewContext } from './view-context.ts';
 
 /** Of more than this many alike, only the first is shown until the rest is asked for. */
 const MAX_ALIKE = 3;
 
-interface RemarkProps {
-  remark: Finding | Gap;
-  view: ViewContext;
-}
-
 export function RemarkBadge({ remark }: { remark: Finding | Gap }): JSX.Element {
   if ('severity' in remark) return <SeverityBadge severity={remark.severity} waived={remark.waived} />;
   return (
     <Badge tone={remark.waived ? 'waived' : 'unknown'} word={remark.waived ? 'not checked, waived' : 'not checked'} />
-  );
-}
-
-export function RemarkSummary({ remark, view }: RemarkProps): JSX.Element {
-  const owners = view.ownersOf(remark);
-  return (
-    <p>
-      <RemarkBadge remark={remark} /> <Message remark={remark} />{' '}
-      {owners && <span class="muted">Ask {printable(describeOwners(owners))}.</span>}
-    </p>
   );
 }
 
@@ -48,23 +35,21 @@ export function RemarkList({ remarks, view }: { remarks: readonly (Finding | Gap
       : `${remark?.kind} ${remark?.waived}`,
   );
   const items = (some: (Finding | Gap)[][]): JSX.Element[] =>
-    some.map((twins) => <RemarkItem twins={twins} view={view} />);
+    some.map((twins) => <RemarkItem key={twins.map(remarkKey).join()} twins={twins} view={view} />);
   return (
     <ul class="remarks">
-      {[...alike].map(([kind, all]) =>
-        all.length <= MAX_ALIKE ? (
-          items(all)
-        ) : (
-          <>
-            {items(all.slice(0, 1))}
-            <li class="remarks-rest" key={kind}>
-              <details>
-                <summary>{all.length - 1} more like this</summary>
-                <ul class="remarks">{items(all.slice(1))}</ul>
-              </details>
-            </li>
-          </>
-        ),
+      {[...alike].flatMap(([kind, all]) =>
+        all.length <= MAX_ALIKE
+          ? items(all)
+          : [
+              ...items(all.slice(0, 1)),
+              <li class="remarks-rest" key={kind}>
+                <details>
+                  <summary>{all.length - 1} more like this</summary>
+                  <ul class="remarks">{items(all.slice(1))}</ul>
+                </details>
+              </li>,
+            ],
       )}
     </ul>
   );
@@ -78,8 +63,10 @@ function RemarkItem({ twins, view }: { twins: (Finding | Gap)[]; view: ViewConte
   const isFinding = 'severity' in remark;
   const rules = [...new Set(twins.map(({ rule }) => rule))];
   const decides = isFinding ? remark.blocking && 'blocks' : remark.required && !remark.waived && 'required';
+  const card = useRef<HTMLLIElement>(null);
+  useLayoutEffect(() => (isChosen ? unfold(card.current) : undefined), [isChosen]);
   return (
-    <li class={isChosen ? 'remark chosen' : 'remark'}>
+    <li ref={card} class={isChosen ? 'remark chosen' : 'remark'} tabIndex={-1} data-place={remarkKey(remark)}>
       <div class="remark-top">
         <RemarkBadge remark={remark} />
         <span class="remark-kind">{printable(rules.length > 1 ? remark.kind : `${remark.rule}/${remark.kind}`)}</span>

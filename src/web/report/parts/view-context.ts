@@ -8,7 +8,7 @@ export interface ViewContext {
   chosen?: string;
   /** Absent in a static view. */
   onChoose?: (key: string | undefined) => void;
-  /** Chooses, and brings the graph into sight. */
+  /** Chooses, and takes the focus to the graph. */
   onShow?: (key: string) => void;
   /** What the reader can do about it. Absent in a static view. */
   actionsFor?: (remark: Finding | Gap) => ComponentChildren;
