@@ -1,4 +1,4 @@
-# regate beside DataHub's Helm charts, in their namespace. docs/deploy.md says how to apply it.
+# regate beside DataHub's Helm charts, in their namespace. docs/running.md says what it needs.
 # It is the chart in config/helm with its defaults, as `npm run kubernetes` renders it.
 apiVersion: v1
 kind: ConfigMap

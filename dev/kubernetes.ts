@@ -6,7 +6,7 @@ import { helm } from './services/helm.ts';
 export const CHART = fileURLToPath(new URL('../config/helm', import.meta.url));
 export const EXAMPLE_FILE = fileURLToPath(new URL('../config/kubernetes.yaml', import.meta.url));
 
-const HEADER = `# regate beside DataHub's Helm charts, in their namespace. docs/deploy.md says how to apply it.
+const HEADER = `# regate beside DataHub's Helm charts, in their namespace. docs/running.md says what it needs.
 # It is the chart in config/helm with its defaults, as \`npm run kubernetes\` renders it.
 `;
 

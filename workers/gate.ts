@@ -67,7 +67,7 @@ export async function runGate(context: RoleContext): Promise<void> {
     if (error instanceof Fatal) return;
     if (result.outcome === 'left-due') refused = { model, at: Date.now() };
     if (!stop.aborted) {
-      failures.report('Cannot gate a model, and will try again', error, { model });
+      failures.report('Cannot check a model, and will try again', error, { model });
       if (result.outcome === 'failed') metrics.countGated('failed');
       // In this order, so that a commit by another worker in between cannot leave it failing and not due.
       await noteFailingModel(state, model);
@@ -85,7 +85,7 @@ export async function runGate(context: RoleContext): Promise<void> {
     const nextAt = isReady ? await queue.dispatch(isFarBehind ? MAX_WAIT_FOR_THE_LOG_MS : 0).catch(failed) : Infinity;
     if (!isReady || !queue.isFull) workedAt = Date.now();
     if (Date.now() - workedAt >= MAX_EVALUATION_MS)
-      pulse.stall('models are queued, and none has been gated for five minutes');
+      pulse.stall('models are queued, and none has been checked for five minutes');
     else if (refused && Date.now() < refused.at + 2 * RETRY_AFTER_MS)
       pulse.fail(`${shortName(refused.model)}: ${REFUSAL}`);
     else pulse.beat();
@@ -118,7 +118,7 @@ function showFirstLoad({ log, progress, signal }: RoleContext, position: LogPosi
       log.info({ models: total }, `Watching ${plural(total, 'model')}.`);
       return 'done';
     }
-    if (phase === 'catching-up') progress.show('Reading recent changes; gated', 0, total);
+    if (phase === 'catching-up') progress.show('Reading recent changes; checked', 0, total);
     if (phase === 'ready') progress.show('Gating models', total - unchecked, total);
     return Date.now() + 100;
   });

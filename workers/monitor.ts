@@ -40,7 +40,7 @@ export class Monitor {
   async enter(state: State): Promise<void> {
     const { roles, log } = this.#options;
     const step = await resetTimes(state);
-    if (step > 0) log.error(`Redis's clock was put back by ${Math.round(step / 1000)} s; gating every model again.`);
+    if (step > 0) log.error(`Redis's clock was put back by ${Math.round(step / 1000)} s; checking every model again.`);
     // Before its heartbeat shows that the role is running again.
     if (roles.includes('consumer') || roles.includes('gate')) await new LogPosition(state).wantLevel();
     this.state = state;

@@ -33,7 +33,7 @@ export function followPolicy(
     if (problem) refusals.report('The changed policy is refused, and the one before it stays in force', problem);
     if (current.hash !== publishedHash) {
       await publishPolicy(state, current);
-      log.info({ policyHash: current.hash }, 'The policy has changed; gating every model again.');
+      log.info({ policyHash: current.hash }, 'The policy has changed; checking every model again.');
       publishedHash = current.hash;
       reviewAt = 0;
     }

@@ -23,7 +23,7 @@ try {
   await Promise.all(stage.watchers.map((watcher) => watcher.stop()));
   await Promise.all([team.stop(), stage.close()]);
   await kafka.stop();
-  console.log('\nAll stopped. docs/getting-started.md says how to do the same with your own tools.');
+  console.log('\nAll stopped. docs/guide.md says how to do the same with your own tools.');
   // npm keeps a `--json` that is not behind `--` for itself, and passes it on as this variable.
   if (values.json || process.env['npm_config_json'] === 'true') console.log(JSON.stringify(measurements));
 } catch (error) {

@@ -18,7 +18,7 @@ interface Flags extends CheckOptions {
 export function addCheckCommand(program: Command): void {
   const command = program
     .command('check')
-    .description('gate models once, from a live DataHub or from metadata files')
+    .description('check models once, from a live DataHub or from metadata files')
     .argument('[model...]', `${MODEL_NAME}; checked even if out of scope`)
     .option('--all', "check every model in the policy's scope");
   withCatalogOptions(command)

@@ -126,7 +126,7 @@ async function addToPolicy<Written extends Attribution, Stored, Request>(
   const file = flags.write ? (await policyOf(configuration, flags.policy)).file : undefined;
   if (flags.write && file === undefined)
     throw new SetupError(
-      '--write needs a policy file, not a pack; create one that says "extends: default", and name it with --policy.',
+      '--write needs a policy file of your own; create one that says "extends: default", and name it with --policy.',
     );
 
   const { entries, effect } = await kind.draft(terms);

@@ -10,9 +10,7 @@ import { print } from './output.ts';
 
 export function addExportCommand(program: Command): void {
   withConfigOption(program.command('export'))
-    .description(
-      "write out what DataHub cannot give back: the watcher's baselines, waivers, overrides, history and audit log",
-    )
+    .description('back up what DataHub cannot give back: old schemas, waivers, overrides, history and audit log')
     .argument('[file]', 'where to write it, or - for standard output', '-')
     .action(async (path: string, { config }: { config?: string }) => {
       const { exportRecords } = await import('../watcher/backups/export-state.ts');

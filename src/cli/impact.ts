@@ -22,7 +22,7 @@ export function addImpactCommand(program: Command): void {
     .command('impact')
     .description('say what a change would break, before it is made; writes nothing')
     .option('--change <file>', 'a list of changes in YAML or JSON, or a DataHub metadata file', once)
-    .option('--candidate-policy <file>', 'in place of a change, a policy or pack to try')
+    .option('--candidate-policy <file>', 'in place of a change, a policy to try')
     .option('--stop-on <rule...>', 'also stop on any new finding of these rules, however mild');
   withCatalogOptions(command)
     .addOption(formatOption(REPORT_FORMATS))

@@ -7,7 +7,7 @@ import { print } from './output.ts';
 
 export function addImportCommand(program: Command): void {
   withConfigOption(program.command('import'))
-    .description("merge an export into the watcher's state, whether or not the watcher is running")
+    .description('restore a backup from regate export, whether or not the watcher is running')
     .argument('<file>', 'a file from regate export, or - for standard input')
     .option('--any-catalog', 'import it even if it is of another DataHub')
     .action(async (path: string, { config, anyCatalog }: { config?: string; anyCatalog?: boolean }) => {

@@ -10,7 +10,7 @@ import { warn } from './output.ts';
 export function addMcpCommand(program: Command): void {
   withSourceOptions(program.command('mcp'))
     .description('serve read-only tools to an agent, over the Model Context Protocol on standard input and output')
-    .option('--server <url>', 'ask a running watcher, with REGATE_API_TOKEN, so that its waivers and baselines count')
+    .option('--server <url>', 'ask a running watcher, with REGATE_API_TOKEN, so that its waivers and old schemas count')
     .action(async (options: ToolOptions) => {
       // Loaded only now, so that `check` does not pay for the SDK.
       const { serveTools, takeStandardOutput } = await import('../server/serve-mcp.ts');

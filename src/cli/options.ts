@@ -36,7 +36,7 @@ export function formatOption(formats: readonly string[] = ['text', 'json']): Opt
 }
 
 export function policyOption(): Option {
-  return new Option('--policy <file>', 'a policy file, or the pack default or strict');
+  return new Option('--policy <file>', 'a policy file, or the built-in default or strict');
 }
 
 export function mlflowOption(): Option {
@@ -61,7 +61,7 @@ export function withCommonOptions(command: Command): Command {
 export function withSourceOptions(command: Command): Command {
   command
     .option('--from <file>', 'read a DataHub metadata file in place of a server (repeatable)', repeated(String))
-    .option('--state <file>', "add a watcher's baselines, waivers and overrides, from regate export")
+    .option('--state <file>', 'use the old schemas, waivers and overrides in a file from regate export')
     .addOption(mlflowOption())
     .addOption(policyOption());
   return withConfigOption(command);

@@ -21,7 +21,7 @@ import { addWaiveCommand } from './waive.ts';
 import { addWatchCommand } from './watch.ts';
 
 const GROUPS = {
-  'Judge models:': [addWatchCommand, addCheckCommand, addImpactCommand, addMatrixCommand, addMcpCommand],
+  'Check models:': [addWatchCommand, addCheckCommand, addImpactCommand, addMatrixCommand, addMcpCommand],
   'Act on a verdict:': [
     addDeclareCommand,
     addFixCommand,

@@ -7,7 +7,7 @@ import { asJson, print } from './output.ts';
 
 export function addStatusCommand(program: Command): void {
   withCommonOptions(program.command('status'))
-    .description("print the watcher's fleet, its lag and its undelivered outputs")
+    .description('show the verdict counts, how far behind the watcher is, and what it has yet to send')
     .action(async ({ config, format }: CommonFlags) => {
       const status = await withState(config, readStatusReport);
       await print(format === 'json' ? asJson(status) : statusText(status));

@@ -21,7 +21,7 @@ The main variables, which win over the configuration file:
   REGATE_POLICY                       a policy file, default or strict
   REGATE_WRITE_BACK                   off, dry-run (the default) or apply
   SLACK_BOT_TOKEN, SLACK_CHANNEL      where alerts go; or SLACK_WEBHOOK_URL
-  REGATE_HTTP_PORT                    serves the page, the API and the metrics
+  REGATE_HTTP_PORT                    the port of the page and the API (8484)
 
 regate doctor checks them. Exit codes: 0 stopped by a signal, 2 cannot go on.`;
 

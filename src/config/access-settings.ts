@@ -29,26 +29,33 @@ const namedToken = mapping({
 });
 
 const oidcSection = mapping({
-  issuer: values.httpUrl.refine(
-    (text) => !URL.canParse(text) || new URL(text).protocol === 'https:' || isLoopback(new URL(text).hostname),
-    'expected an address that starts with https://',
-  ),
-  clientId: word,
-  clientSecret: values.password.optional(),
-  scopes: oneOrMany(word).default([]),
-  groupsClaim: word.default('groups'),
-  roles: mapping({ viewer: oneOrMany(word).default([]), approver: oneOrMany(word).default([]) }).refine(
-    ({ viewer, approver }) => viewer.length + approver.length > 0,
-    'name the groups of at least one role',
-  ),
+  issuer: values.httpUrl
+    .refine(
+      (text) => !URL.canParse(text) || new URL(text).protocol === 'https:' || isLoopback(new URL(text).hostname),
+      'expected an address that starts with https://',
+    )
+    .describe('The OpenID Connect provider.'),
+  clientId: word.describe("regate's client there."),
+  clientSecret: values.password.optional().meta({ description: 'Its secret.', variable: 'REGATE_OIDC_CLIENT_SECRET' }),
+  scopes: oneOrMany(word).default([]).describe('More scopes to ask for, such as `groups`.'),
+  groupsClaim: word.default('groups').describe("The claim that lists a person's groups."),
+  roles: mapping({
+    viewer: oneOrMany(word).default([]).describe('The groups that may read. `*` is everyone.'),
+    approver: oneOrMany(word).default([]).describe('The groups that may also waive, approve and declare.'),
+  }).refine(({ viewer, approver }) => viewer.length + approver.length > 0, 'name the groups of at least one role'),
   sessionLasts: duration()
     .refine((ms) => ms >= 1000, 'expected 1s or more')
-    .default(8 * 3_600_000),
+    .default(8 * 3_600_000)
+    .describe('How long a sign-in holds.'),
 });
 
 export const accessKeys = {
-  token: values.secret.optional(),
-  tokens: oneOrMany(namedToken).default([]),
+  token: values.secret
+    .optional()
+    .meta({ description: 'A shared token that reads and changes.', variable: 'REGATE_API_TOKEN' }),
+  tokens: oneOrMany(namedToken)
+    .default([])
+    .describe('Named tokens: a list of `name`, `role` and `token`, which may be `$VARIABLE`.'),
   oidc: oidcSection.optional(),
 };
 

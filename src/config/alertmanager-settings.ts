@@ -12,10 +12,12 @@ const OWN_LABELS = ['alertname', 'cause', 'installation', 'rule', 'serving', 'se
 const urls = z.preprocess((value) => (typeof value === 'string' ? value.split(',') : value), oneOrMany(values.httpUrl));
 
 export const alertmanagerSection = mapping({
-  url: urls.optional(),
-  token: values.token.optional(),
-  username: word.optional(),
-  password: values.password.optional(),
+  url: urls
+    .optional()
+    .meta({ description: 'Its address, or those of its replicas.', variable: 'REGATE_ALERTMANAGER_URL' }),
+  token: values.token.optional().meta({ description: 'A bearer token.', variable: 'REGATE_ALERTMANAGER_TOKEN' }),
+  username: word.optional().describe('For basic authentication.'),
+  password: values.password.optional().meta({ description: 'Its password.', variable: 'REGATE_ALERTMANAGER_PASSWORD' }),
   labels: z
     .record(z.string(), word)
     .superRefine((labels, context) => {
@@ -25,10 +27,12 @@ export const alertmanagerSection = mapping({
           context.addIssue({ code: 'custom', path: [name], message });
       }
     })
-    .default({}),
+    .default({})
+    .describe('More labels for every alert.'),
   resendEvery: duration()
     .refine((ms) => ms >= 1000 && ms <= 3_600_000, 'expected from 1s to 1h')
-    .default(60_000),
+    .default(60_000)
+    .describe('How often open alerts are sent again.'),
 }).prefault({});
 
 export function alertmanagerSettingsOf(

@@ -7,9 +7,16 @@ import { type Variables, variable } from './variables.ts';
 
 /** The outputs that follow the diffs. A key that is added here reaches them in `DiffSettings`. */
 export const diffsSection = mapping({
-  webhookUrl: values.httpUrl.optional(),
-  webhookSecret: values.secret.optional(),
-  kafkaTopic: word.refine((name) => /^[\w.-]{1,249}$/.test(name), 'expected letters, digits, dots, - or _').optional(),
+  webhookUrl: values.httpUrl
+    .optional()
+    .meta({ description: 'Gets a POST for each diff.', variable: 'REGATE_WEBHOOK_URL' }),
+  webhookSecret: values.secret
+    .optional()
+    .meta({ description: 'Signs them; 16 characters or more.', variable: 'REGATE_WEBHOOK_SECRET' }),
+  kafkaTopic: word
+    .refine((name) => /^[\w.-]{1,249}$/.test(name), 'expected letters, digits, dots, - or _')
+    .optional()
+    .describe("A topic on DataHub's brokers, keyed by the model's URN."),
 }).prefault({});
 
 type DiffsSection = z.output<typeof diffsSection>;

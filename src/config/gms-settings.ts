@@ -11,10 +11,18 @@ import { type Variables, variable } from './variables.ts';
 const QUICKSTART_GMS = 'http://localhost:8080';
 
 export const datahubSection = mapping({
-  url: values.httpUrl.optional(),
-  token: values.token.optional(),
-  uiUrl: values.httpUrl.optional(),
-  requestsPerSecond: z.number().min(5, 'expected 5 or more').optional(),
+  url: values.httpUrl.optional().meta({
+    description: 'GMS, with any path such as `/api/gms`.',
+    variable: 'DATAHUB_GMS_URL',
+    usual: 'http://localhost:8080',
+  }),
+  token: values.token.optional().meta({ description: 'An access token.', variable: 'DATAHUB_GMS_TOKEN' }),
+  uiUrl: values.httpUrl.optional().meta({ description: 'For links into DataHub.', variable: 'DATAHUB_UI_URL' }),
+  requestsPerSecond: z
+    .number()
+    .min(5, 'expected 5 or more')
+    .optional()
+    .meta({ description: "Each process's limit, with bursts of ten seconds' worth.", usual: '100' }),
 }).prefault({});
 
 const blankAsAbsent = (value: unknown): unknown => value || undefined;

@@ -28,19 +28,62 @@ const userInfo = values.password
   });
 
 export const kafkaSection = mapping({
-  brokers: values.brokers.optional(),
-  securityProtocol: securityProtocol.optional(),
-  tls: mapping({ ...tlsKeys, keystore: values.path.optional() }).prefault({}),
-  sasl: mapping({
-    mechanism: mechanism.optional(),
-    username: word.optional(),
-    password: values.password.optional(),
+  brokers: values.brokers
+    .optional()
+    .meta({ description: '`host:port`, or several.', variable: 'KAFKA_BOOTSTRAP_SERVER', usual: 'localhost:9092' }),
+  securityProtocol: securityProtocol.optional().meta({
+    description:
+      '`PLAINTEXT`, `SSL`, `SASL_PLAINTEXT` or `SASL_SSL`. Unset, SASL settings mean `SASL_SSL`, and a TLS file `SSL`.',
+    variable: 'KAFKA_PROPERTIES_SECURITY_PROTOCOL',
+  }),
+  tls: mapping({
+    ca: tlsKeys.ca.meta({ variable: 'KAFKA_PROPERTIES_SSL_CA_LOCATION KAFKA_PROPERTIES_SSL_TRUSTSTORE_LOCATION' }),
+    certificate: tlsKeys.certificate.meta({ variable: 'KAFKA_PROPERTIES_SSL_CERTIFICATE_LOCATION' }),
+    key: tlsKeys.key.meta({ variable: 'KAFKA_PROPERTIES_SSL_KEY_LOCATION' }),
+    passphrase: tlsKeys.passphrase.meta({
+      description: 'Of the key or keystore.',
+      variable: 'KAFKA_PROPERTIES_SSL_KEY_PASSWORD KAFKA_PROPERTIES_SSL_KEYSTORE_PASSWORD',
+    }),
+    keystore: values.path.optional().meta({
+      description: 'PKCS#12, used if there is no certificate.',
+      variable: 'KAFKA_PROPERTIES_SSL_KEYSTORE_LOCATION',
+    }),
   }).prefault({}),
-  schemaRegistryUrl: values.httpUrl.optional(),
-  schemaRegistryType: registryType.optional(),
-  schemaRegistryUserInfo: userInfo.optional(),
-  groupId: word.optional(),
-  topics: mapping({ versioned: word.optional(), timeseries: word.optional() }).prefault({}),
+  sasl: mapping({
+    mechanism: mechanism.optional().meta({
+      description: 'Or `SCRAM-SHA-256`, `SCRAM-SHA-512`, or with `AWS_REGION` `AWS_MSK_IAM` (also as `OAUTHBEARER`).',
+      variable: 'KAFKA_PROPERTIES_SASL_MECHANISM',
+      usual: 'PLAIN',
+    }),
+    username: word.optional().meta({ description: 'For SASL.', variable: 'KAFKA_PROPERTIES_SASL_USERNAME' }),
+    password: values.password
+      .optional()
+      .meta({ description: 'Its password.', variable: 'KAFKA_PROPERTIES_SASL_PASSWORD' }),
+  }).prefault({}),
+  schemaRegistryUrl: values.httpUrl
+    .optional()
+    .meta({ description: "Unset, GMS's own is asked.", variable: 'SCHEMA_REGISTRY_URL KAFKA_SCHEMAREGISTRY_URL' }),
+  schemaRegistryType: registryType.optional().meta({
+    description: 'Or `INTERNAL`, or `AWS_GLUE`, for which no registry is asked.',
+    variable: 'SCHEMA_REGISTRY_TYPE',
+    usual: 'KAFKA',
+  }),
+  schemaRegistryUserInfo: userInfo
+    .optional()
+    .meta({ description: '`user:password`.', variable: 'KAFKA_PROPERTIES_BASIC_AUTH_USER_INFO' }),
+  groupId: word.optional().describe('Unset, the prefix and a generated id. Share it with nothing else.'),
+  topics: mapping({
+    versioned: word.optional().meta({
+      description: 'The change log.',
+      variable: 'METADATA_CHANGE_LOG_VERSIONED_TOPIC_NAME',
+      usual: 'MetadataChangeLog_Versioned_v1',
+    }),
+    timeseries: word.optional().meta({
+      description: 'That of timeseries.',
+      variable: 'METADATA_CHANGE_LOG_TIMESERIES_TOPIC_NAME',
+      usual: 'MetadataChangeLog_Timeseries_v1',
+    }),
+  }).prefault({}),
 }).prefault({});
 
 type KafkaSection = z.output<typeof kafkaSection>;

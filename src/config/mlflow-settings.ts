@@ -20,10 +20,13 @@ export const mlflowAddress = z.preprocess(
 );
 
 export const mlflowSection = mapping({
-  url: mlflowAddress.optional(),
+  url: mlflowAddress
+    .optional()
+    .describe('The server that DataHub is fed from, or `off`. Unset, an http(s) `MLFLOW_TRACKING_URI`.'),
   pollEvery: duration()
     .refine((ms) => ms >= 1000, 'expected 1s or more')
-    .default(20_000),
+    .default(20_000)
+    .describe('How often to look for moved aliases and deleted versions.'),
 }).prefault({});
 
 /** Undefined where MLflow is not read. A tracking URI that is a folder, a database or `databricks` names no server. */

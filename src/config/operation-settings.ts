@@ -27,18 +27,26 @@ function period(usual: number): z.ZodDefault<z.ZodType<number>> {
 
 export const operationSections = {
   server: mapping({
-    host: word.optional(),
-    port: port.optional(),
+    host: word.optional().meta({ description: 'To listen on.', variable: 'REGATE_HTTP_HOST', usual: '127.0.0.1' }),
+    port: port
+      .optional()
+      .meta({ description: 'Unset, only the role `server` listens.', variable: 'REGATE_HTTP_PORT', usual: '8484' }),
     ...accessKeys,
-    publicUrl: publicUrl.optional(),
-    requestsPerMinute: z.int().positive().default(600),
+    publicUrl: publicUrl
+      .optional()
+      .meta({ description: 'Where people open the page, for links and sign-in.', variable: 'REGATE_PUBLIC_URL' }),
+    requestsPerMinute: z.int().positive().default(600).describe('API requests of one caller.'),
   }).prefault({}),
   recovery: mapping({
-    resyncEvery: period(360 * MINUTE),
-    stalledAfter: period(MINUTE),
-    behindAfter: period(5 * MINUTE),
+    resyncEvery: period(360 * MINUTE).describe('How often everything is compared with GMS, or `never`.'),
+    stalledAfter: period(MINUTE).describe('A silent log fails `/healthz` after this, or `never`.'),
+    behindAfter: period(5 * MINUTE).describe('A lag fails `/readyz` after this, or `never`.'),
   }).prefault({}),
-  retention: mapping({ history: period(365 * DAY), setAside: period(30 * DAY), audit: period(Infinity) }).prefault({}),
+  retention: mapping({
+    history: period(365 * DAY).describe('Of delivered diffs; about 100,000 at most.'),
+    setAside: period(30 * DAY).describe('Of records that could not be decoded; about 10,000 at most.'),
+    audit: period(Infinity).describe('Of the audit log in Redis; of dry runs and skips, 10,000 at most.'),
+  }).prefault({}),
 };
 
 type Sections = { [Name in keyof typeof operationSections]: z.output<(typeof operationSections)[Name]> };

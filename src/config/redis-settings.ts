@@ -10,17 +10,29 @@ import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 export const redisSection = mapping({
-  url: values.redisUrl.optional(),
-  username: word.optional(),
-  password: values.password.optional(),
-  tls: mapping(tlsKeys).prefault({}),
+  url: values.redisUrl.optional().meta({
+    description: '`redis://user:password@host:port/database`, or `rediss://`. Unset, a private Redis is started.',
+    variable: 'REDIS_URL',
+  }),
+  username: word.optional().meta({ description: "In place of the URL's.", variable: 'REDIS_USERNAME' }),
+  password: values.password.optional().meta({ description: "In place of the URL's.", variable: 'REDIS_PASSWORD' }),
+  tls: mapping({ ...tlsKeys, ca: tlsKeys.ca.meta({ variable: 'REDIS_CA_FILE' }) }).prefault({}),
   sentinel: mapping({
-    addresses: values.brokers.optional(),
-    username: word.optional(),
-    password: values.password.optional(),
+    addresses: values.brokers.optional().meta({
+      description: "The sentinels. The URL's host is then their name for the primary.",
+      variable: 'REDIS_SENTINELS',
+    }),
+    username: word.optional().describe('For the sentinels.'),
+    password: values.password.optional().meta({ description: 'Their password.', variable: 'REDIS_SENTINEL_PASSWORD' }),
   }).prefault({}),
-  folder: word.optional(),
-  server: word.optional(),
+  folder: word.optional().meta({
+    description: 'The state folder. Unset, the prefix in `XDG_STATE_HOME` or `~/.local/state`.',
+    variable: 'REGATE_STATE_DIR',
+  }),
+  server: word.optional().meta({
+    description: "The private Redis's program. Unset, `redis-server` or `valkey-server`.",
+    variable: 'REGATE_REDIS_SERVER',
+  }),
 }).prefault({});
 
 interface Configuration {

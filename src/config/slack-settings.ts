@@ -39,20 +39,29 @@ const person = word.refine(
 );
 
 export const slackSection = mapping({
-  token: values.token.optional(),
-  channel: word.optional(),
-  webhookUrl: values.httpUrl.optional(),
-  apiUrl: values.httpUrl.optional(),
-  routes: oneOrMany(route).default([]),
-  teamChannels: z.boolean().default(true),
-  mentionOwners: z.boolean().default(true),
-  quietCandidates: z.boolean().default(true),
-  remindBefore: duration('never').default(3 * DAY),
+  token: values.token.optional().meta({ description: "The app's bot token.", variable: 'SLACK_BOT_TOKEN' }),
+  channel: word.optional().meta({ description: 'The default channel.', variable: 'SLACK_CHANNEL' }),
+  webhookUrl: values.httpUrl.optional().meta({
+    description: 'In place of those two. It cannot thread, edit, mention or show buttons.',
+    variable: 'SLACK_WEBHOOK_URL',
+  }),
+  apiUrl: values.httpUrl.optional().describe("In place of Slack's own."),
+  routes: oneOrMany(route)
+    .default([])
+    .describe('A list of `match`, `severity` and `serving`, each with a `channel` or `webhookUrl`.'),
+  teamChannels: z.boolean().default(true).describe("Without a route, use the channel of the model's group in DataHub."),
+  mentionOwners: z.boolean().default(true).describe('By their e-mail address in DataHub.'),
+  quietCandidates: z.boolean().default(true).describe('No mentions for versions that do not serve.'),
+  remindBefore: duration('never')
+    .default(3 * DAY)
+    .describe('How long before a waiver lapses its owners hear of it, or `never`. For a short one, at half its life.'),
   buttons: mapping({
-    appToken: values.token.optional(),
-    snoozeFor: duration().default(DAY),
-    mayWaive: oneOrMany(person).default([]),
-    longestWaiver: duration().default(90 * DAY),
+    appToken: values.token.optional().meta({ description: 'Switches on the buttons.', variable: 'SLACK_APP_TOKEN' }),
+    snoozeFor: duration().default(DAY).describe('How long Snooze holds back news.'),
+    mayWaive: oneOrMany(person).default([]).describe('The e-mail addresses or Slack ids that may waive and approve.'),
+    longestWaiver: duration()
+      .default(90 * DAY)
+      .describe('That the button grants.'),
   }).prefault({}),
 }).prefault({});
 

@@ -5,10 +5,10 @@ import { values } from './values.ts';
 import { type Variables, variable } from './variables.ts';
 
 export const tlsKeys = {
-  ca: values.path.optional(),
-  certificate: values.path.optional(),
-  key: values.path.optional(),
-  passphrase: values.password.optional(),
+  ca: values.path.optional().describe("Authorities in PEM, in place of Node's."),
+  certificate: values.path.optional().describe('A client certificate in PEM.'),
+  key: values.path.optional().describe('Its key.'),
+  passphrase: values.password.optional().describe('Of the key.'),
 };
 
 /** A path in the file starts from the file's folder, and one in a variable from the working folder. */

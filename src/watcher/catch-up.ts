@@ -62,9 +62,9 @@ export class CatchUp {
     return this.#until(async (watcher) => {
       const statuses = await modelSyncStatuses(this.#state, awaited, watcher);
       const failing = awaited.find((_, i) => statuses[i]?.failing);
-      if (failing) throw new WatcherBehind([`it cannot gate ${shortName(failing)}, and its log says why`]);
+      if (failing) throw new WatcherBehind([`it cannot check ${shortName(failing)}, and its log says why`]);
       awaited = awaited.filter((_, i) => statuses[i]?.pending && (statuses[i].gatedAt ?? '') <= levelAt);
-      return awaited[0] && `${shortName(awaited[0])} waits to be gated`;
+      return awaited[0] && `${shortName(awaited[0])} waits to be checked`;
     });
   }
 

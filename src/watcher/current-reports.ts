@@ -17,7 +17,7 @@ export async function currentReports(
 ): Promise<{ reports: ModelReport[]; groups: WholeGroups }> {
   if (names.length === 0) throw new SetupError('Name at least one model.');
   if (names === 'all' && (await new LogPosition(state).isFirstLoadRunning()))
-    throw new SetupError('The watcher has not yet gated every model; try again once it has.');
+    throw new SetupError('The watcher has not yet checked every model; try again once it has.');
 
   const known = await allModels(state);
   let gating: Gating | undefined;
@@ -47,5 +47,5 @@ async function gateNow(model: string, gating?: Gating): Promise<ModelReport> {
     const { report } = await evaluateModel(catalog, urn, { policy, clock: { now, dataAsOf: now }, ignoreScope: true });
     if (report) return report;
   }
-  throw new SetupError(`The watcher has no verdict on ${model}, which is out of scope or not yet gated.`);
+  throw new SetupError(`The watcher has no verdict on ${model}, which is out of scope or not yet checked.`);
 }

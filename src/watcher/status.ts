@@ -91,7 +91,7 @@ export async function modelSyncStatuses(
 
 function leftFromStart({ levelWanted, caughtUpAt = 0, backlog, doubted }: StoredStatus): string | undefined {
   if (levelWanted === undefined)
-    return backlog > 0 ? `it has yet to gate a backlog of ${plural(backlog, 'model')}` : undefined;
+    return backlog > 0 ? `it has yet to check a backlog of ${plural(backlog, 'model')}` : undefined;
   if (caughtUpAt < levelWanted) return 'it has not been level with the change log since it started';
   return doubted > 0
     ? 'it has yet to fetch what has changed from DataHub'
@@ -110,8 +110,8 @@ function oldestWorkIn(status: StoredStatus): Backlog | undefined {
   const add = (since: number, reason: string): number => all.push({ since, reason });
   if (caughtUpAt) add(caughtUpAt, `it has not read all of the change log${why('consumer')}`);
   else if (rebuilt) add(rebuilt.at, `it is loading the catalog again${why('consumer')}`);
-  if (phase === 'ready' && nextDue) add(Math.max(nextDue.since, readyAt), `models wait to be gated${why('gate')}`);
-  if (failing) add(failing.since, `it cannot gate ${shortName(failing.urn)}; its log says why`);
+  if (phase === 'ready' && nextDue) add(Math.max(nextDue.since, readyAt), `models wait to be checked${why('gate')}`);
+  if (failing) add(failing.since, `it cannot check ${shortName(failing.urn)}; its log says why`);
   if (unserved) add(unserved.since, `DataHub fails to serve ${shortName(unserved.urn)}; the log says why`);
   for (const { part, since, message } of processes.flatMap(({ problems }) => problems)) {
     if (part === 'refetch' || part === 'scan') add(since, `it cannot read the catalog: ${message}`);

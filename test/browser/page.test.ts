@@ -233,7 +233,7 @@ test('it works by keyboard alone, and the address holds each filter and choice',
 const colourOfPass = (page: Page) =>
   page.evaluate('getComputedStyle(document.querySelector(".counts .tone-pass .mark")).color');
 
-test('a model that cannot be gated is named, and the page is not live meanwhile', async () => {
+test('a model that cannot be checked is named, and the page is not live meanwhile', async () => {
   const { page } = await signedIn();
   const green = await colourOfPass(page);
   const state = await stateOf(stage.installation);

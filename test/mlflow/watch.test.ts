@@ -148,7 +148,7 @@ test('after a wipe during an outage, nothing is taken back until MLflow answers'
   await polled(stage);
   proxy.answer = () => ({ status: 503 });
   await stage.installation.redis.flushall();
-  await expect.poll(() => watcher.errors.join()).toContain('Cannot gate a model');
+  await expect.poll(() => watcher.errors.join()).toContain('Cannot check a model');
   expect(await verdicts()).toEqual([]);
 
   proxy.answer = undefined;

@@ -29,7 +29,7 @@ const own = <T>(value: T): T =>
 
 test("the demo's story holds on a real DataHub", async () => {
   if (!url)
-    throw new Error('Set REGATE_TEST_GMS_URL to the GMS to test against; docs/datahub.md says what is written.');
+    throw new Error('Set REGATE_TEST_GMS_URL to the GMS to test against; docs/CONTRIBUTING.md says what is written.');
   const gms = new Gms({ url, token });
   await gms.verify();
   const [estate, models, customers] = [own(demo.estate), own(demo.models), own(demo.customers)];

@@ -206,7 +206,7 @@ test('a verdict says how current it is, and a check waits for the log, for doubt
   await invalidate(state, [raw]);
   expect(await refusalAfter(level)).toBe('it has yet to fetch snowflake:raw again.');
   await fetcher.refetchInvalidated();
-  expect(await refusalAfter(level)).toBe('mlflow:churn waits to be gated.');
+  expect(await refusalAfter(level)).toBe('mlflow:churn waits to be checked.');
   expect(await currency()).toMatchObject({ current: false, pending: true, failing: false });
   const gates = async () => (await level(), (await api.ok('/watcher')).gates);
   expect(await gates()).toEqual({ failing: 0, failingModels: [], overdue: 0 });
@@ -217,7 +217,7 @@ test('a verdict says how current it is, and a check waits for the log, for doubt
   await noteFailingModel(state, churn);
   expect(await currency()).toMatchObject({ failing: true });
   expect(await gates()).toMatchObject({ failing: 1, failingModels: [churn] });
-  expect(await api.refusal('/check', { body: { all: true } })).toMatch(/^503 .*cannot gate mlflow:churn/);
+  expect(await api.refusal('/check', { body: { all: true } })).toMatch(/^503 .*cannot check mlflow:churn/);
 
   await regater.regate(churn);
   expect(await currency()).toMatchObject({ current: true, pending: false, failing: false });

@@ -51,7 +51,7 @@ test("no clock that is put right freezes a verdict or an alert, be it the watche
   await expect.poll(async () => (await send(`${watcher.url}/readyz`)).body.reasons.join()).toMatch(/keeps refusing/);
   expect(await runHere(['check', '--all', '--server', watcher.url!])).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('it cannot gate'),
+    stderr: expect.stringContaining('it cannot check'),
   });
 });
 

@@ -108,7 +108,7 @@ test('while GMS is down, a model that needs a new table keeps its verdict', asyn
   const stage = await watching([...healthy(Date.now()), ...table(next, ['x']), deprecated(next)]);
   stage.hub.intercept(({ path }) => (path.includes('/openapi/') ? 503 : undefined));
   await stage.hub.upsertAll([modelProperties(churn, [next])]);
-  await expect.poll(() => stage.watchers[0]?.errors).toEqual([expect.stringMatching(/^Cannot gate a model.*503/)]);
+  await expect.poll(() => stage.watchers[0]?.errors).toEqual([expect.stringMatching(/^Cannot check a model.*503/)]);
   expect(verdicts(stage)).toEqual(['pass']);
   stage.hub.intercept(undefined);
   await stage.quiet();

@@ -68,7 +68,7 @@ test('metrics follow the fleet, outputs and set-aside records, and the example r
   await stage.quiet();
   await resynced(stage);
   const served = Object.keys(await scrape(watcher)).map((name) => name.replace(/\{.*/, ''));
-  for (const file of ['config/prometheus-rules.yaml', 'docs/operations.md'])
+  for (const file of ['config/prometheus-rules.yaml', 'docs/running.md'])
     for (const [name] of readFileSync(file, 'utf8').matchAll(/regate_\w+/g))
       expect(
         served.some((each) => each === name || each === `${name}_count`),

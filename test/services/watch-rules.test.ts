@@ -128,7 +128,7 @@ test('a failed read of old versions gives no verdict and no baseline', async () 
   await stage.hub.upsertAll([rawWith('FLOAT')]);
   stage.hub.intercept(({ body }) => (body.includes('If-Version-Match') ? 500 : undefined));
   const watcher = await stage.watch();
-  await expect.poll(() => watcher.errors).toEqual([expect.stringMatching(/^Cannot gate a model/)]);
+  await expect.poll(() => watcher.errors).toEqual([expect.stringMatching(/^Cannot check a model/)]);
   expect(stage.diffs).toEqual([]);
 
   stage.hub.intercept(undefined);

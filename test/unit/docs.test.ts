@@ -2,7 +2,10 @@ import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type MarkedToken, marked } from 'marked';
 import { expect, test } from 'vitest';
+import { REFERENCE_FILE, referencePage } from '../../dev/reference/main.ts';
+import { keysOf } from '../../dev/reference/schemas.ts';
 import { createProgram } from '../../src/cli/program.ts';
+import { configFileSchema } from '../../src/config/schema.ts';
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const filesIn = (folder: string) =>
@@ -10,7 +13,7 @@ const filesIn = (folder: string) =>
     .map((name) => join(folder, name))
     .filter((path) => statSync(path).isFile());
 
-const pages = ['README.md', ...filesIn('docs').filter((path) => path.endsWith('.md'))];
+const pages = ['README.md', 'CHANGELOG.md', ...filesIn('docs').filter((path) => path.endsWith('.md'))];
 const commands = new Map(createProgram().commands.map((command) => [command.name(), command]));
 const { scripts } = JSON.parse(read('package.json'));
 
@@ -107,4 +110,19 @@ test('these checks notice a wrong page, anchor, command, flag and script', () =>
     'regate check --gone',
     'regate status --all',
   ]);
+});
+
+test('the reference is what `npm run reference` writes', async () => {
+  expect(read(REFERENCE_FILE)).toBe(await referencePage());
+});
+
+test('every key of the configuration is described, and the manual names every variable that is read', () => {
+  const keys = keysOf(configFileSchema);
+  expect(keys.filter(({ description }) => !description)).toEqual([]);
+
+  const code = filesIn('src/config').map(read).join('\n');
+  const manual = pages.map(read).join('\n');
+  const names = [...code.matchAll(/(?:variable\(variables, |text\()'([A-Z_]+)'/g)].map(([, name]) => name!);
+  expect(names.length).toBeGreaterThan(30);
+  expect(names.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });

@@ -128,11 +128,13 @@ test('the timeline does not call a finding fixed when its evidence went', async 
     time: new Date(NOW).toISOString(),
     cause,
   }));
-  expect(textOf(viewed({ report: blind, history }))).toMatch(
+  expect(textOf(viewed({ report: blind, history: { diffs: history, waivers: [] } }))).toMatch(
     /block →unknown.*No longer checkable: pii.*block →pass.*Fixed: pii.*pass →block.*ana changed globalTags of snowflake:raw.*Found: critical pii/,
   );
   const after = (changes: typeof cause.changes) =>
-    textOf(viewed({ report: blind, history: [{ ...history[0]!, cause: { ...cause, changes } }] }));
+    textOf(
+      viewed({ report: blind, history: { diffs: [{ ...history[0]!, cause: { ...cause, changes } }], waivers: [] } }),
+    );
   expect(after(cause.changes)).not.toContain('among other');
   expect(after([...cause.changes, ...cause.changes])).toContain('of snowflake:raw, among other changes');
 });

@@ -571,7 +571,7 @@ test('a chart is found in a snapshot, and a dashboard in a patch', async () => {
 });
 
 test('the docs give the weights of the risk score', () => {
-  const page = readFileSync('docs/impact.md', 'utf8').replace(/ +/g, ' ');
+  const page = readFileSync('docs/formats.md', 'utf8').replace(/ +/g, ' ');
   for (const [factor, { each, most }] of Object.entries(RISK_FACTORS))
     expect(page).toContain(`| \`${factor}\` | ${each} | ${most} |`);
   expect(Object.values(RISK_FACTORS).reduce((sum, { most }) => sum + most, 0)).toBe(100);
@@ -728,7 +728,7 @@ describe('--stop-on', () => {
 
   test("the documented CI step fails on a new medium leak, and passes another rule's", async () => {
     const step = /run: regate (impact --change dbt\.json .*) > impact\.md/.exec(
-      readFileSync('docs/impact.md', 'utf8'),
+      readFileSync('docs/guide.md', 'utf8'),
     )![1]!;
     const run = (change: string) =>
       regate([

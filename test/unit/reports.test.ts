@@ -58,11 +58,16 @@ const fleet = [
 test('coverage ranks the missing links by the models that they leave unknown, and counts a model once', async () => {
   expect((await checked(fleet)).coverage).toMatchObject([
     { kind: 'no-data', subject: null, models: 200, unknown: 200, rules: ['lineage'] },
-    { kind: 'never-ingested', subject: ghost, models: 5, unknown: 5 },
-    { kind: 'no-schema', subject: ghost, models: 5, unknown: 5, rules: ['pii', 'leakage', 'schema-drift'] },
-    { kind: 'no-writes', subject: ghost, models: 5, unknown: 0 },
+    {
+      kind: 'never-ingested',
+      subject: ghost,
+      models: 5,
+      unknown: 5,
+      rules: ['freshness', 'leakage', 'lineage', 'pii', 'schema-drift'],
+    },
   ]);
-  expect((await checked(model(churn, [ghost]), { waivers: waiver({ rule: 'freshness' }) })).coverage).toHaveLength(2);
+  const { coverage } = await checked(model(churn, [ghost]), { waivers: waiver({ rule: 'lineage' }) });
+  expect(coverage.map(({ kind }) => kind)).toEqual(['no-schema', 'no-writes']);
 });
 
 describe('the review of the policy', () => {

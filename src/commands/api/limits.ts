@@ -1,4 +1,4 @@
-/** What the API allows. The OpenAPI document states them, and so does docs/api.md. */
+/** What the API allows. The OpenAPI document states them, and so does docs/formats.md. */
 export const LIMITS = {
   bodyBytes: 1024 * 1024,
   answerMs: 60_000,

@@ -85,13 +85,15 @@ export const version = {
 const remark = {
   rule: text,
   kind: text,
-  subject: text,
-  message: text,
+  subject: text.describe('The URN at fault.'),
+  message: text.describe('For people, like `fix`. The wording may change.'),
   fix: text,
-  items: texts.optional(),
+  items: texts
+    .optional()
+    .describe('The assertions, metrics, incidents, settings or parts of a model card that it stands for.'),
   waived: z.boolean(),
-  waiver: citedWaiver.optional(),
-  expiredWaiver: citedWaiver.optional(),
+  waiver: citedWaiver.optional().describe('Its `id`, `reason`, `by` and `expires`.'),
+  expiredWaiver: citedWaiver.optional().describe('One that would cover it, had it not expired.'),
 };
 
 export const finding = component(
@@ -99,18 +101,20 @@ export const finding = component(
   z.object({
     ...remark,
     severity,
-    blocking: z.boolean(),
+    blocking: z.boolean().describe('Not waived, and at or above `failOn`.'),
     guess: z.literal(true).optional().describe("It rests on a guess at the model's inputs or label."),
     path: texts.describe('From the subject to the model.'),
-    labelPath: texts.optional(),
+    labelPath: texts.optional().describe('From the subject to the label.'),
     inputs: texts.optional().describe('Every known input that the subject reaches.'),
     edges: z
       .array(z.object({ from: text, to: text, owners: owners.optional() }))
       .optional()
       .describe('The lineage to cut, all of it. An edge to the model is an input to remove.'),
     modelOwners: owners.optional(),
-    evidenceTime: text.nullable(),
-    owners: owners.optional(),
+    evidenceTime: text
+      .nullable()
+      .describe('Of the last write, failed run or incident, or else when DataHub recorded the metadata.'),
+    owners: owners.optional().describe("The subject's `urns` and `names`, and their `source`."),
   }),
 );
 
@@ -123,7 +127,12 @@ export const goneFinding = component(
 
 export const gap = component(
   'Gap',
-  z.object({ ...remark, required: z.boolean(), columns: texts.optional(), siblings: texts.optional() }),
+  z.object({
+    ...remark,
+    required: z.boolean().describe('Unless waived, it makes the verdict `unknown`.'),
+    columns: texts.optional(),
+    siblings: texts.optional().describe("The other URNs of the subject's table."),
+  }),
 );
 
 export const modelReport = component(
@@ -134,15 +143,20 @@ export const modelReport = component(
     aliases: texts.optional(),
     teams: texts.optional().describe('The groups of people that own it.'),
     verdict,
-    rules: z.record(text, z.enum(['fail', 'unknown', 'pass', 'skipped'])),
+    rules: z
+      .record(text, z.enum(['fail', 'unknown', 'pass', 'skipped']))
+      .describe('By id: `fail`, `unknown`, `pass` or `skipped`. Waived findings and gaps do not count.'),
     upstreamDatasets: texts,
-    assumedSources: texts,
-    inputs: z.array(z.object({ urn: text, origin: z.enum(INPUT_ORIGINS) })),
+    assumedSources: texts.describe('Tables taken as sources, having no recorded upstream.'),
+    inputs: z.array(z.object({ urn: text, origin: z.enum(INPUT_ORIGINS) })).describe('Each `urn` with its `origin`.'),
     deployments: texts,
     label: text.optional(),
     labelOrigin: z.enum(LABEL_ORIGINS).optional(),
-    trained: z.object({ at: text, source: z.enum(['run', 'job', 'created', 'date', 'materialisation']) }).optional(),
-    judged: z.record(text, texts.optional()),
+    trained: z
+      .object({ at: text, source: z.enum(['run', 'job', 'created', 'date', 'materialisation']) })
+      .optional()
+      .describe('The training time `at`, and its `source`.'),
+    judged: z.record(text, texts.optional()).describe('The metrics that were compared with the serving version.'),
     findings: z.array(finding),
     gaps: z.array(gap),
   }),
@@ -151,10 +165,12 @@ export const modelReport = component(
 export const verdictChange = z.object({
   model: text,
   ...z.object(version).partial().shape,
-  before: verdict.nullable(),
-  after: verdict.nullable(),
-  findings: z.object({ added: z.array(finding), gone: z.array(goneFinding) }),
-  gaps: z.object({ added: z.array(gap), gone: z.array(gap) }),
+  before: verdict.nullable().describe('Null for a first verdict.'),
+  after: verdict.nullable().describe('Null once the model is deleted or out of scope.'),
+  findings: z
+    .object({ added: z.array(finding), gone: z.array(goneFinding) })
+    .describe('Those `added`, and those `gone`, each with its `outcome`.'),
+  gaps: z.object({ added: z.array(gap), gone: z.array(gap) }).describe('Those `added` and `gone`.'),
 });
 
 export const diff = component(
@@ -164,21 +180,23 @@ export const diff = component(
     schemaVersion,
     time: instant,
     ...verdictChange.shape,
-    cause: z.object({
-      kind: z.enum(['first-check', 'rebuild', 'change', 'policy', 'time', 'waiver', 'resync']),
-      changes: z.array(
-        z.object({
-          urn: text,
-          aspect: text.optional(),
-          changeType: text.optional(),
-          actor: text.optional(),
-          time: text.optional(),
-          topic: text,
-          partition: count.optional(),
-          offset: text.optional(),
-        }),
-      ),
-    }),
+    cause: z
+      .object({
+        kind: z.enum(['first-check', 'rebuild', 'change', 'policy', 'time', 'waiver', 'resync']),
+        changes: z.array(
+          z.object({
+            urn: text,
+            aspect: text.optional(),
+            changeType: text.optional(),
+            actor: text.optional(),
+            time: text.optional(),
+            topic: text,
+            partition: count.optional(),
+            offset: text.optional(),
+          }),
+        ),
+      })
+      .describe('Its `kind`, and up to ten of the latest `changes` to what the model reads.'),
   }),
 );
 
@@ -238,18 +256,30 @@ export const checkReport = component(
     schemaVersion,
     source: z.literal('watcher'),
     checkedAt: instant,
-    baselinesConsulted: z.boolean(),
+    baselinesConsulted: z.boolean().describe('True with `--state` or `--server`.'),
     policyHash: text,
     failOn: severity,
-    verdict,
+    verdict: verdict.describe('The worst.'),
     models: z.array(modelReport).describe('Empty only if models are hidden.'),
-    hidden: z.array(hidden.extend({ required: z.boolean().describe('It makes the verdict `unknown` at best.') })),
-    coverage: z.array(missingLink),
-    waivers: z.object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) }),
-    overrides: z.array(citedOverride),
-    unmatchedDeclarations: z.array(z.record(text, texts.optional())),
-    unmatchedTeams: texts.optional(),
-    watcher: watcherSight,
+    hidden: z
+      .array(hidden.extend({ required: z.boolean().describe('It makes the verdict `unknown` at best.') }))
+      .describe('By `type`, the `count` of a `total` that the token may not list.'),
+    coverage: z
+      .array(missingLink)
+      .describe(
+        'Open gaps by `kind` and `subject`, with their `models`, and how many of those are `unknown` or `blocked`.',
+      ),
+    waivers: z
+      .object({ expired: z.array(listedWaiver), unused: z.array(listedWaiver) })
+      .describe("The policy's `expired` and `unused` ones."),
+    overrides: z
+      .array(citedOverride)
+      .describe('Those of failing models, each with its `status` and what is `uncovered`.'),
+    unmatchedDeclarations: z
+      .array(z.record(text, texts.optional()))
+      .describe("Entries under the policy's `models` that select nothing."),
+    unmatchedTeams: texts.optional().describe("Teams' files that apply to no model."),
+    watcher: watcherSight.describe('With `--server`: how current it is, and the types `withheld` from its token.'),
   }),
 );
 

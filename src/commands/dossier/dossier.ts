@@ -5,7 +5,7 @@ import type { CitedWaiver, ModelReport } from '../../core/gate/report.ts';
 import { VERSION } from '../../util/version.ts';
 import { derOf } from './keys.ts';
 
-// The file that `dossier` writes, as docs/check.md describes it. Every later release has to verify what this one wrote.
+// The file that `dossier` writes, as docs/formats.md describes it. Every later release has to verify what this one wrote.
 
 export const DOSSIER_FORMAT = 'regate-dossier';
 export const DOSSIER_VERSION = 1;

@@ -76,7 +76,7 @@ export function otherNews(models: readonly ModelImpact[]): string[] {
       ...(after ? gaps.gone : []).map(({ kind, subject }) => `The gap ${kind} at ${shortName(subject)} would be gone.`),
       ...(onceApplied
         ? [
-            `Having no baseline for it, the gate will not see this drift afterwards${onceApplied === after ? '' : `, and will say ${onceApplied}`}.`,
+            `With no schema from training time, check will not see this drift afterwards${onceApplied === after ? '' : `, and will say ${onceApplied}`}.`,
           ]
         : []),
     ].map((line) => ({ line, urn })),

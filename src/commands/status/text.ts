@@ -22,7 +22,7 @@ export function statusText(status: StatusReport): string {
     `Current  ${status.current ? 'yes' : `no: ${status.reasons.join('; ')}`}`,
     ...(status.failing.length > 0
       ? [
-          `Failing  ${listSome(status.failing.map(shortName), 5)} cannot be gated; any verdict is an earlier one, and the log says why`,
+          `Failing  ${listSome(status.failing.map(shortName), 5)} cannot be checked; any verdict is an earlier one, and the log says why`,
         ]
       : []),
     ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),

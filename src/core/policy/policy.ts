@@ -35,19 +35,23 @@ const aliasedTable = reference
   .refine((table) => starsIn(table) <= (table.urn ? 0 : 1), 'only platform:name may hold a *, and only one');
 
 const common = {
-  extends: word.optional().describe('The pack default or strict, or the path of another policy.'),
+  extends: word
+    .optional()
+    .describe('`default`, which is also what applies without it, `strict`, or the path of another policy.'),
   failOn: severity.default('high').describe('The lowest severity that blocks.'),
   requireAllRules: z
     .boolean()
     .default(false)
     .describe('Any gap makes the verdict unknown, unless its rule says otherwise.'),
   scope: mapping({
-    versions: oneOf(['current', 'all']).default('current'),
-    include: oneOrMany(selector).default([]),
-    exclude: oneOrMany(selector).default([]),
+    versions: oneOf(['current', 'all'])
+      .default('current')
+      .describe("`current`: each registered model's newest version and those that serve or may. Or `all`."),
+    include: oneOrMany(selector).default([]).describe('Selectors, one of which a model must match.'),
+    exclude: oneOrMany(selector).default([]).describe('Selectors of models to leave out.'),
   })
     .prefault({})
-    .describe('Which models are gated.'),
+    .describe('Which models are checked.'),
   customRules: customRules.describe('Rules of your own, in YAML or JavaScript.'),
   models: oneOrMany(
     mapping({
@@ -79,8 +83,8 @@ const common = {
     .optional()
     .describe('A folder with a file for each team, named after its group, which tightens rules for its models.'),
   limits: mapping({
-    maxDepth: z.int().positive().default(1000),
-    maxEntities: z.int().positive().default(50_000),
+    maxDepth: z.int().positive().default(1000).describe('Hops from the model, past which the walk ends in a gap.'),
+    maxEntities: z.int().positive().default(50_000).describe('The same for the number of entities upstream.'),
   }).prefault({}),
 };
 
@@ -104,9 +108,9 @@ export type Policy = Omit<Written, 'teams'> & {
 export function policySchema(rules: readonly Rule[]): z.ZodType<Written> {
   return mapping({
     ...common,
-    rules: mapping(
-      Object.fromEntries(rules.map((rule) => [rule.id, BUILT_IN_SCHEMAS.get(rule) ?? ruleSchema(rule)])),
-    ).prefault({}),
+    rules: mapping(Object.fromEntries(rules.map((rule) => [rule.id, BUILT_IN_SCHEMAS.get(rule) ?? ruleSchema(rule)])))
+      .prefault({})
+      .describe('By rule: `on`, `off`, or `enabled`, `required`, `severity`, `overrides` and its own options.'),
     writeBack: writeLimits(rules),
     approvals: mapping({ rules: oneOrMany(oneOf(rules.map(({ id }) => id))).default([]) })
       .prefault({})

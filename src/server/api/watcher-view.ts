@@ -83,7 +83,7 @@ export class WatcherView {
   /** The one that the gates use, whatever this process's files say. Without the stored waivers. */
   async policy(): Promise<LoadedPolicy> {
     const { hash, document } = (await publishedPolicy(this.state)) ?? {};
-    if (!document) throw new WatcherBehind(['no gate has published its policy']);
+    if (!document) throw new WatcherBehind(['no process with the role gate has started']);
     if (hash === this.#policy.hash) return this.#policy;
     const published = await compilePolicy(document);
     if (published.hash !== hash) throw new WatcherBehind(['its gates run another release than this server']);

@@ -4,7 +4,7 @@ import { parseInstant } from '../../core/support/parse-instant.ts';
 import { isModel } from '../../core/urn/urn.ts';
 import { catalogIdentity } from '../../datahub/gms/identity.ts';
 
-// The file that `export` writes; see docs/operations.md#backups. Every later release has to read what this one wrote.
+// The file that `export` writes; see docs/formats.md#exports-and-the-audit-log. Every later release has to read what this one wrote.
 // Times that are numbers are milliseconds since 1970. The ids of diffs rise through the file, as do those of audit records.
 
 export const FORMAT_NAME = 'regate-state';

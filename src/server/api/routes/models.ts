@@ -44,7 +44,7 @@ export const getModel = defineRoute({
     const [currency] = await modelSyncStatuses(state, [urn], watcher);
     const [stored] = await readVerdicts(state, [urn]);
     if (!stored?.report || !currency) {
-      if (watcher.rebuilding || currency?.pending) throw new WatcherBehind([`it has yet to gate ${name}`]);
+      if (watcher.rebuilding || currency?.pending) throw new WatcherBehind([`it has yet to check ${name}`]);
       await orNotFound(() => view.versionNamed(urn, signal));
       throw new HttpError(404, `The watcher keeps no verdict on ${name}, which is deleted or out of scope.`);
     }
