@@ -52,6 +52,11 @@ async function expectWorking(installed: string, command: string) {
   });
   onTestFinished(() => watcher.kill());
   await expect.poll(() => watcher.output()).toContain('"after":"unknown"');
+
+  // Many are loaded only when they are needed, and would otherwise miss a dependency much later.
+  const modules = files.filter((path) => path.endsWith('.js') && !/dist\/browser|cli\/main|github\/action/.test(path));
+  const imports = modules.map((path) => `import '${pathToFileURL(join(installed, path)).href}';`);
+  await run(process.execPath, [scratchFile('all.mjs', imports.join('\n'))], {});
 }
 
 async function redis() {
@@ -72,13 +77,6 @@ test('the tarball of `npm pack`, installed globally, watches', async () => {
 
   const installed = join(prefix, 'lib/node_modules/datahub-regate');
   await expectWorking(installed, join(prefix, 'bin/regate'));
-
-  // Many are loaded only when they are needed, and would otherwise miss a dependency much later.
-  const modules = filesIn(installed).filter(
-    (path) => path.endsWith('.js') && !/dist\/browser|cli\/main|github\/action/.test(path),
-  );
-  const imports = modules.map((path) => `import '${pathToFileURL(join(installed, path)).href}';`);
-  await run(process.execPath, [scratchFile('all.mjs', imports.join('\n'))], {});
 });
 
 test.for(['globally', 'into a project'])('installed from a git URL %s, it watches', async (how) => {
