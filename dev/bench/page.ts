@@ -16,7 +16,7 @@ const ROUNDS = 7;
 /** Longer than the server trusts its list, so that it looks at every model again. */
 const PAUSE_MS = 5500;
 const MAX_LOAD_MS = 900_000;
-const ANSWERS = { fleet: '/models?limit=50', causes: '/causes', coverage: '/coverage' } as const;
+const ANSWERS = { fleet: '/models?fold=true&limit=50', causes: '/causes', coverage: '/coverage' } as const;
 
 const tableOf = (i: number): string => estate.dataset(`mart_${i % TABLES}`);
 

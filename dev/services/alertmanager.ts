@@ -2,7 +2,7 @@ import { mkdtemp, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { disposable } from './at-exit.ts';
-import { type Child, findOnPath, freePorts, loopback, startChild, untilReady } from './processes.ts';
+import { type Child, findOnPath, freePorts, loopback, restartable, startChild, untilReady } from './processes.ts';
 
 const PACKAGE = 'prometheus-alertmanager';
 
@@ -41,17 +41,8 @@ export async function startAlertmanager(configuration: object): Promise<Alertman
     await untilReady('Alertmanager', child, () => /Listening on/.test(child.output()));
     return child;
   };
-  let server = await start();
   return {
     url: `http://${loopback}:${port}`,
-    async restart(whileDown) {
-      await server.kill();
-      await whileDown?.();
-      server = await start();
-    },
-    async stop() {
-      await server.kill();
-      data.remove();
-    },
+    ...(await restartable(start, data)),
   };
 }

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { disposable } from './at-exit.ts';
 import { cached, fromCondaForge } from './cache.ts';
 import { type KafkaSecurity, secureBroker } from './kafka-security.ts';
-import { type Child, findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
+import { type Child, findOnPath, freePorts, loopback, restartable, run, startChild, untilReady } from './processes.ts';
 
 export interface KafkaBroker {
   brokers: string[];
@@ -61,19 +61,10 @@ export async function startKafka({ isSecured = false } = {}): Promise<KafkaBroke
     await untilReady('Kafka', child, () => child.output().includes('Kafka Server started'));
     return child;
   };
-  let server = await start();
   return {
     brokers: [broker],
     security: secured?.security,
-    async restart(whileDown) {
-      await server.kill();
-      await whileDown?.();
-      server = await start();
-    },
-    async stop() {
-      await server.kill();
-      data.remove();
-    },
+    ...(await restartable(start, data)),
   };
 }
 

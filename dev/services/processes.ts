@@ -114,3 +114,24 @@ export async function freePorts(count: number): Promise<number[]> {
   await Promise.all(holders.map((holder) => new Promise((resolve) => holder.close(resolve))));
   return ports;
 }
+
+export interface Restartable {
+  restart(whileDown?: () => Promise<unknown>): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Starts a server whose data outlasts a restart, and goes when it is stopped. */
+export async function restartable(start: () => Promise<Child>, data: { remove(): void }): Promise<Restartable> {
+  let server = await start();
+  return {
+    async restart(whileDown) {
+      await server.kill();
+      await whileDown?.();
+      server = await start();
+    },
+    async stop() {
+      await server.kill();
+      data.remove();
+    },
+  };
+}

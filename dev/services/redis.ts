@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { disposable } from './at-exit.ts';
 import { cached, fromCondaForge, reportFailedFetch } from './cache.ts';
 import type { Certificates } from './certificates.ts';
-import { type Child, findOnPath, freePorts, loopback, run, startChild, untilReady } from './processes.ts';
+import { type Child, findOnPath, freePorts, loopback, restartable, run, startChild, untilReady } from './processes.ts';
 
 export interface RedisServer {
   url: string;
@@ -37,18 +37,9 @@ export async function startRedis(settings: readonly string[] = []): Promise<Redi
     await untilReady('Redis', child, () => child.output().includes('Ready to accept connections'));
     return child;
   };
-  let server = await start();
   return {
     url: `redis://${loopback}:${port}`,
-    async restart(whileDown) {
-      await server.kill();
-      await whileDown?.();
-      server = await start();
-    },
-    async stop() {
-      await server.kill();
-      data.remove();
-    },
+    ...(await restartable(start, data)),
   };
 }
 

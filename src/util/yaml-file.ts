@@ -53,7 +53,9 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
       // In `{ password: a,b }` and `{ password:ab }`, what YAML takes for a key is a secret.
       const isShown = !isUnknownKey || (/^\s*:/.test(text.slice(end)) && /^[\w .$-]+$/.test(String(keys.at(-1))));
       const shown = isShown ? keys : keys.slice(0, -1);
-      throw refuse(start, shown.length > 0 ? `${shown.join('.')}: ${problem}` : problem);
+      // YAML then takes the key and its value for one piece of text.
+      const hint = text.includes(':\u00a0') ? '; the file has a non-breaking space after a colon' : '';
+      throw refuse(start, (shown.length > 0 ? `${shown.join('.')}: ${problem}` : problem) + hint);
     },
   };
 }

@@ -81,6 +81,7 @@ test.for<[string, RegExp]>([
   ['', /policy\.yaml is empty/],
   ['extends:\rfailOn: low', /:1: extends: has no value/],
   ['failOn:\u00a0high\nextends: default', /:1: not valid YAML: the line has a non-breaking space/],
+  ['rules:\n  freshness:\n    maxAge:\u00a06h', /rules\.freshness: .*non-breaking space after a colon/],
   ['failOn: [high', /:1: not valid YAML/],
   ['failOn: high\nfailOn: low', /:2: not valid YAML: Map keys must be unique/],
   ['extends: policy.yaml', /extends itself/],
