@@ -4,7 +4,7 @@ import type { State } from '../store/state.ts';
 import { type MirroredEntity, readEntities } from '../store/stored-entities.ts';
 
 /** In characters as stored. With all that is derived from them, the entities take about fifteen times as many bytes. */
-const MAX_SIZE = 3_000_000;
+const MAX_SIZE = 2_000_000;
 /** What an entity costs however little it says. */
 const OVERHEAD = 100;
 /** How many of the entities that found no room are remembered by name. */
