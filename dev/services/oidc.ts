@@ -26,7 +26,7 @@ export async function startOidc(redirectUri: string, accounts: Record<string, ob
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const provider = new Provider(issuer, {
     clients: [{ client_id: clientId, client_secret: clientSecret, redirect_uris: [redirectUri] }],
-    claims: { email: ['email', 'email_verified'], profile: ['preferred_username'], groups: ['groups'] },
+    claims: { email: ['email', 'email_verified'], profile: ['preferred_username'], groups: ['groups', 'realm_access'] },
     findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...accounts[sub] }) }),
     jwks: { keys: [privateKey.export({ format: 'jwk' })] },
     cookies: { keys: [randomUUID()] },

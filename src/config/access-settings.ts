@@ -38,7 +38,7 @@ const oidcSection = mapping({
   clientId: word.describe("regate's client there."),
   clientSecret: values.password.optional().meta({ description: 'Its secret.', variable: 'REGATE_OIDC_CLIENT_SECRET' }),
   scopes: oneOrMany(word).default([]).describe('More scopes to ask for, such as `groups`.'),
-  groupsClaim: word.default('groups').describe("The claim that lists a person's groups."),
+  groupsClaim: word.default('groups').describe("The claim that lists a person's groups. Dots lead into a nested one."),
   roles: mapping({
     viewer: oneOrMany(word).default([]).describe('The groups that may read. `*` is everyone.'),
     approver: oneOrMany(word).default([]).describe('The groups that may also waive, approve and declare.'),

@@ -43,7 +43,7 @@ export const operationSections = {
     behindAfter: period(5 * MINUTE).describe('A lag fails `/readyz` after this, or `never`.'),
   }).prefault({}),
   retention: mapping({
-    history: period(365 * DAY).describe('Of delivered diffs; about 100,000 at most.'),
+    history: period(365 * DAY).describe('Of delivered diffs. No more than about 100,000 are kept, delivered or not.'),
     setAside: period(30 * DAY).describe('Of records that could not be decoded; about 10,000 at most.'),
     audit: period(Infinity).describe('Of the audit log in Redis; of dry runs and skips, 10,000 at most.'),
   }).prefault({}),

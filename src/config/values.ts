@@ -22,15 +22,24 @@ const httpUrl = address('http', 'https').refine(
   'a user and password in the address are not supported',
 );
 
+const UNEXPANDED = /^\$(?:\{\w+\}|\(\w+\)|[A-Z][A-Z\d]*_[A-Z\d_]+)$/;
+/** Taken as it stands, it would be a secret that anyone who sees the file knows. */
+const isNoVariable = z.refine<string>(
+  (text) => !UNEXPANDED.test(text),
+  "a variable is not expanded here; give the secret itself, or set this key's own variable",
+);
+
 /** Refused here, because the HTTP client would quote a bad one in its error. */
 const token = word
   .refine((text) => /^[\x21-\x7e]+$/.test(text), 'a token cannot hold spaces or line breaks')
+  .check(isNoVariable)
   .transform(keepSecret);
 
 /** Only text is taken, since YAML would read 0123 as 123. */
 const password = z
   .string({ error: ({ input }) => (input === null ? undefined : 'expected text; put it in quotes') })
   .min(1, 'must not be empty')
+  .check(isNoVariable)
   .transform(keepSecret);
 
 /** An error would otherwise quote a pasted key as the name of a file. */

@@ -1,7 +1,7 @@
 // `cause:<id>` holds each model's hits, a verdict lists the ids of its causes, and `causes` says when each last changed.
 
 import { type Cause, type Hit, causeIdOf } from '../core/cause/cause.ts';
-import { groupBy } from '../core/support/collections.ts';
+import { chunks, groupBy } from '../core/support/collections.ts';
 import { toPairs } from './encoding.ts';
 import type { Command, State } from './state.ts';
 import type { StoredVerdict } from './verdicts.ts';
@@ -48,6 +48,20 @@ export async function hitsOf(
     const [present, ...hits] = replies.splice(0, 1 + causeIds.length);
     return (present ?? undefined) === digest ? hitsIn(hits) : undefined;
   });
+}
+
+/** For each model, the hits of its verdict now. */
+export async function latestHits(state: State, models: readonly string[]): Promise<Hit[][]> {
+  const hits: Hit[][] = [];
+  for (const some of chunks(models, 100)) {
+    const lists = await state.run<(string | null)[]>(
+      some.map((model) => ['HGET', state.key('verdict', model), 'causes']),
+    );
+    const questions = some.map((model, i) => readingHits(state, model, JSON.parse(lists[i] ?? '[]') as string[]));
+    const replies = await state.run(questions.flat());
+    hits.push(...questions.map(({ length }) => hitsIn(replies.splice(0, length))));
+  }
+  return hits;
 }
 
 export async function readCauses(state: State, ids: readonly string[]): Promise<Cause[]> {

@@ -25,10 +25,8 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
   const [syntaxError] = document.errors;
   if (syntaxError?.code === 'MULTIPLE_DOCS') throw refuse(syntaxError.pos[0], 'expected one YAML document, found more');
   if (syntaxError) {
-    // Text that is pasted from a web page has these, and they cannot be seen.
-    const hasHardSpace = text.split('\n')[lineCounter.linePos(syntaxError.pos[0]).line - 1]?.includes('\u00a0');
-    const cause = hasHardSpace ? 'the line has a non-breaking space' : withoutExcerpt(syntaxError.message);
-    throw refuse(syntaxError.pos[0], `not valid YAML: ${cause}`);
+    const line = text.split('\n')[lineCounter.linePos(syntaxError.pos[0]).line - 1] ?? '';
+    throw refuse(syntaxError.pos[0], `not valid YAML: ${slipIn(line) ?? withoutExcerpt(syntaxError.message)}`);
   }
 
   let value: unknown;
@@ -58,6 +56,12 @@ export async function readYamlFile(path: string, sections: readonly string[] = [
       throw refuse(start, (shown.length > 0 ? `${shown.join('.')}: ${problem}` : problem) + hint);
     },
   };
+}
+
+function slipIn(line: string): string | undefined {
+  // Text that is pasted from a web page has these, and they cannot be seen.
+  if (line.includes('\u00a0')) return 'the line has a non-breaking space';
+  return /: +\$\{\w+\} *[,}]/.test(line) ? 'between braces, ${NAME} needs quotes' : undefined;
 }
 
 /** The parser quotes what it stumbled on. That is often a password which lacks quotes, and which nothing knows of yet. */

@@ -3,13 +3,22 @@ import type { Audit, Decision } from '../core/gate/audit.ts';
 import { overrideDecision, requestDecision, waiverDecision } from '../core/gate/grant-decisions.ts';
 import type { Gating } from '../core/gate/obstacles.ts';
 import { type OverrideRequest, draftOverrides } from '../core/gate/overrides.ts';
+import type { ModelReport } from '../core/gate/report.ts';
+import { canHide } from '../core/gate/trail.ts';
 import { type ApprovalRequest, type Identity, needsApproval, requestBy } from '../core/policy/approvals.ts';
 import { SetupError } from '../core/support/errors.ts';
-import { type Grant, isAnyRevoked } from '../store/grants.ts';
+import { latestHits } from '../store/causes.ts';
+import { type Grant, type GrantStatus, isAnyRevoked } from '../store/grants.ts';
 import { publishedPolicy } from '../store/published-policy.ts';
 import type { State } from '../store/state.ts';
-import { type StoredOverride, listedOverride, overrideGrant, storeOverrides } from '../store/stored-overrides.ts';
-import { type StoredWaiver, listedWaiver, storeWaivers, waiverFieldOf } from '../store/stored-waivers.ts';
+import {
+  type StoredOverride,
+  listOverrides,
+  listedOverride,
+  overrideGrant,
+  storeOverrides,
+} from '../store/stored-overrides.ts';
+import { type StoredWaiver, listWaivers, listedWaiver, storeWaivers, waiverFieldOf } from '../store/stored-waivers.ts';
 import { currentReports } from './current-reports.ts';
 
 /** Where a grant is kept and audited, and who makes it, if that was checked. */
@@ -18,6 +27,8 @@ export interface Granting {
   audit: Audit;
   identity?: Identity;
 }
+
+type Accepted = { rule: string; kind?: string };
 
 /**
  * Waives what the request matches in the watcher's verdicts on these models, and has them gated again.
@@ -29,11 +40,16 @@ export async function grantWaivers(
   open?: () => Promise<Gating>,
 ): Promise<StoredWaiver[]> {
   const { reports, groups } = await currentReports(state, models, open);
-  const requestFor = await approvalRequests(state, identity);
+  const requestFor = await approvalRequests(state, reports, identity);
   const now = Date.now();
-  const grants = draftWaivers(reports, request, now, groups).map((draft) => {
+  const drafts = unlessPending(
+    draftWaivers(reports, request, now, groups),
+    await listWaivers(state),
+    ({ rule, kind, subject, model }) => [rule, kind, subject, model.urn],
+  );
+  const grants = drafts.map((draft) => {
     const written = { ...draft, granted: new Date(now).toISOString() };
-    return { id: waiverFieldOf(written).field, written, request: requestFor([written.rule]) };
+    return { id: waiverFieldOf(written).field, written, request: requestFor(draft.model.urn, [draft]) };
   });
   // First, so that none is ever in force without its record.
   await audit(decisionsOn(grants, waiverDecision), grants[0]?.written.by);
@@ -52,12 +68,16 @@ export async function grantOverrides(
 ): Promise<StoredOverride[]> {
   const gating = await open();
   const { reports } = await currentReports(state, models, () => Promise.resolve(gating));
-  const requestFor = await approvalRequests(state, identity);
-  const drafts = await draftOverrides(reports, request, gating, Date.now());
-  const grants = drafts.map((draft) => ({
-    ...overrideGrant(draft),
-    request: requestFor(draft.covers.map(({ rule }) => rule)),
-  }));
+  const requestFor = await approvalRequests(state, reports, identity);
+  const drafts = unlessPending(
+    await draftOverrides(reports, request, gating, Date.now()),
+    await listOverrides(state),
+    ({ model, covers }) => [
+      model,
+      covers.map(({ rule, kind, subject, severity, items }) => [rule, kind, subject, severity, items]),
+    ],
+  );
+  const grants = drafts.map((draft) => ({ ...overrideGrant(draft), request: requestFor([draft.model], draft.covers) }));
   const ids = grants.map(({ id }) => id);
   if (await isAnyRevoked(state, ids))
     throw new SetupError('The same override was revoked within this second; try again.');
@@ -70,11 +90,45 @@ export async function grantOverrides(
 /** By the watcher's own policy, whatever files the caller has. A later change of policy leaves each grant as it is. */
 async function approvalRequests(
   state: State,
+  reports: readonly ModelReport[],
   identity: Identity | undefined,
-): Promise<(rules: readonly string[]) => ApprovalRequest | undefined> {
+): Promise<(models: readonly string[], accepted: readonly Accepted[]) => ApprovalRequest | undefined> {
   const published = await publishedPolicy(state);
   if (!published) throw new SetupError('The watcher has not yet published its policy; try again once it has started.');
-  return (rules) => (needsApproval(published.document, rules) ? requestBy(identity) : undefined);
+  const withGaps = reports.filter(({ gaps }) => gaps.length > 0);
+  const hits = await latestHits(
+    state,
+    withGaps.map(({ urn }) => urn),
+  );
+  return (models, accepted) => {
+    // To accept a gap is to accept the findings that it has put out of sight.
+    const hidden = withGaps.flatMap(({ urn, group, gaps }, i) => {
+      if (!models.includes(urn) && !(group && models.includes(group))) return [];
+      const covered = gaps.filter((gap) => accepted.some(({ rule, kind }) => rule === gap.rule && kind === gap.kind));
+      return (hits[i] ?? [])
+        .filter((hit) => hit.state === 'no-longer-checkable' && covered.some((gap) => canHide(gap, hit.trail.rule)))
+        .map(({ trail }) => trail);
+    });
+    const rules = [...accepted, ...hidden].map(({ rule }) => rule);
+    return needsApproval(published.document, rules) ? requestBy(identity) : undefined;
+  };
+}
+
+/** If a request could be made twice and both were approved, revoking one would leave the other in force. */
+function unlessPending<Draft>(
+  drafts: readonly Draft[],
+  stored: readonly (NoInfer<Draft> & GrantStatus & { id: string; by: string })[],
+  scopeOf: (draft: Draft) => unknown[],
+): Draft[] {
+  const keyOf = (draft: Draft): string => JSON.stringify(scopeOf(draft));
+  const pending = new Map(stored.filter(({ status }) => status === 'pending').map((each) => [keyOf(each), each]));
+  const fresh = drafts.filter((draft) => !pending.has(keyOf(draft)));
+  const earlier = fresh.length === 0 && drafts[0] && pending.get(keyOf(drafts[0]));
+  if (earlier)
+    throw new SetupError(
+      `${earlier.by} has asked for this already, and ${earlier.id} waits for approval; revoke that to ask on other terms.`,
+    );
+  return fresh;
 }
 
 function decisionsOn<Written>(

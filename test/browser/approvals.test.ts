@@ -89,6 +89,11 @@ test('a PII waiver goes from request through approval to its expiry, before the 
   await shown(second).toMatch(/in force.*Approved by second@example.com/);
   await shown(viewer).toMatch(/mlflow:churn pass/);
   await stage.quiet();
+  await act(first, 'Prolong', { Reason: 'Assessed again', 'Lasts for': '90d' });
+  await buttons(first).toEqual(['Withdraw…', 'Revoke…']);
+  await act(first, 'Withdraw', { Reason: 'Not needed' });
+  await buttons(first).toEqual(['Revoke…', 'Prolong…']);
+  await stage.quiet();
   await act(first, 'Revoke', { Reason: 'Too long' });
   await shown(viewer).toMatch(/mlflow:churn block/);
   await stage.quiet();
@@ -107,6 +112,8 @@ test('a PII waiver goes from request through approval to its expiry, before the 
   expect(stage.slack.posts.map(({ text }) => text.split(':')[0])).toEqual([
     'Blocked',
     ...ofOneWaiver,
+    'Waiver requested',
+    'Waiver turned down',
     'Waiver revoked',
     'Blocked',
     ...ofOneWaiver,

@@ -2,16 +2,27 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { damage } from '../../dev/harness/damage.ts';
-import { deprecated } from '../../dev/harness/estate.ts';
+import {
+  type AspectRecord,
+  dataset,
+  deprecated,
+  feature,
+  lineage,
+  mlFeature,
+  mlModel,
+  modelProperties,
+  record,
+  table,
+} from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
 import { stateOf } from '../../dev/harness/stored.ts';
 import { readAudit } from '../../src/store/audit-log.ts';
 import { apiAt, send } from '../support/api.ts';
 import { runHere } from '../support/cli-here.ts';
-import { churn, raw } from '../support/gate.ts';
+import { churn, mart, raw } from '../support/gate.ts';
 import { amountIsPii, base } from '../support/live-estate.ts';
 import { signIn, watchWithSignIn } from '../support/sign-in.ts';
-import { change, expectSilence, openStage, verdicts } from '../support/stage.ts';
+import { change, expectSilence, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 
 const TOKENS = {
   dashboard: 'the-token-of-the-dashboard',
@@ -96,7 +107,7 @@ test('every route lets in just those whom it is for', async () => {
 
 test('a sign-in comes back to its own view, fails safely, and takes its stream with it when it ends', async () => {
   const stage = await openStage();
-  const { url, provider } = await watchWithSignIn(stage, options);
+  const { url, provider, start } = await watchWithSignIn(stage, options);
   const me = async (cookie?: string) => (await send(`${url}/api/v1/me`, { headers: { cookie } })).body;
 
   const first = await signIn(url, 'first', '?view=causes');
@@ -122,6 +133,9 @@ test('a sign-in comes back to its own view, fails safely, and takes its stream w
     ...Array(4).fill('?signIn=failed undefined'),
   ]);
   expect(JSON.stringify(stage.watchers[0]!.logs)).not.toContain(provider.clientSecret);
+  expect(stage.watchers[0]!.logs.map(({ msg }) => msg)).toContainEqual(
+    expect.stringMatching(/outsider@example.com is in no group.*the claim groups lists "Privacy".*"guests"/),
+  );
 
   const stream = await fetch(`${url}/api/v1/diffs`.replace(url, stage.watchers[0]!.url!), {
     headers: { cookie: first.cookie! },
@@ -131,6 +145,10 @@ test('a sign-in comes back to its own view, fails safely, and takes its stream w
     headers: { cookie: first.cookie, origin: new URL(url).origin },
   });
   await expect(stream.text()).rejects.toThrow('terminated');
+
+  const nested = await start({ groupsClaim: 'realm_access.roles' }, ['--role', 'server']);
+  await expect.poll(async () => nested.url && (await fetch(`${nested.url}/readyz`)).status).toBe(200);
+  expect((await me((await signIn(url, 'outsider')).cookie)).role).toBe('approver');
 });
 
 test('a waiver or override of a guarded rule changes nothing until someone else approves it, wherever it is read', async () => {
@@ -174,6 +192,12 @@ test('a waiver or override of a guarded rule changes nothing until someone else 
     { status: 'pending', approval: { isRequesterVerified: false } },
   ]);
   expect(await exitCodes()).toEqual([1, 1]);
+  expect([await privacy.refusal('/waivers', { body: terms }), await ci.refusal('/overrides', { body: terms })]).toEqual(
+    [
+      expect.stringContaining(`ci has asked for this already, and ${waiver.id} waits`),
+      expect.stringContaining(`Privacy has asked for this already, and ${override.id} waits`),
+    ],
+  );
   const whilePending = await exported('pending.jsonl');
 
   expect([
@@ -246,4 +270,53 @@ test('a waiver or override of a guarded rule changes nothing until someone else 
     /active +deprecation.*\n {2}By ci until/,
   );
   expect((await remote(TOKENS.dashboard, 'waive', '--list')).stdout.match(/active/g)).toHaveLength(2);
+});
+
+test('a gap needs an approval while it hides a finding of a guarded rule, and only then', async () => {
+  const statusesAfterLineageIsLost = async (records: AspectRecord[]) => {
+    const stage = await watching(records, options);
+    const ci = await apiAt(stage.watchers[0]!.url!, TOKENS.ci);
+    await change(stage, lineage(mart, []));
+    expect(verdicts(stage).at(-1)).toBe('unknown');
+    const { overrides } = await ci.ok('/overrides', terms);
+    const { waivers } = await ci.ok('/waivers', { ...terms, rule: 'lineage', gaps: true });
+    return [...overrides, ...waivers].map(({ status }) => status);
+  };
+
+  expect(await statusesAfterLineageIsLost([...base(), amountIsPii])).toEqual(['pending', 'pending']);
+  expect(await statusesAfterLineageIsLost(base())).toEqual(['active', 'active']);
+});
+
+test("a declaration that is confirmed for one version leaves another's finding standing", async () => {
+  const [first, second, clean] = [mlModel('churn_1'), mlModel('churn_2'), dataset('old_features')];
+  const group = 'urn:li:mlModelGroup:(urn:li:dataPlatform:mlflow,churn,PROD)';
+  const trainedOnClean = (urn: string) => [
+    modelProperties(urn, undefined, { groups: [group] }),
+    record(urn, 'mlModelTrainingData', { trainingData: [{ dataset: clean }] }),
+  ];
+  const stage = await watching(
+    [
+      ...base().filter(({ urn }) => urn !== churn),
+      amountIsPii,
+      ...table(clean, ['tenure']),
+      record(group, 'mlModelGroupProperties', {}),
+      ...trainedOnClean(first),
+      ...trainedOnClean(second),
+    ],
+    { ...options, config: { ...options.config, writeBack: { mode: 'apply' } } },
+  );
+  const ci = await apiAt(stage.watchers[0]!.url!, TOKENS.ci);
+  const path = '/models/churn_1/declaration';
+  expect((await ci.ok(path)).target).toBe(group);
+
+  await change(
+    stage,
+    ...feature(mlFeature('spend'), [mart], { source_column: 'spend' }),
+    modelProperties(second, undefined, { groups: [group], mlFeatures: [mlFeature('spend')] }),
+  );
+  expect((await reportOf(stage, second)).verdict).toBe('block');
+  expect((await ci.ok(path, { inputs: (await ci.ok(path)).inputs.choices[0] })).target).toBe(first);
+  await stage.quiet();
+  expect((await reportOf(stage, first)).inputs).toEqual([{ urn: clean, origin: 'property' }]);
+  expect((await reportOf(stage, second)).verdict).toBe('block');
 });

@@ -11,7 +11,7 @@ const ACCOUNTS = {
   ...person('viewer', ['staff']),
   ...person('first', ['staff', 'privacy']),
   ...person('second', ['privacy']),
-  ...person('outsider', ['Privacy', 'guests']),
+  ...person('outsider', ['Privacy', 'guests'], { realm_access: { roles: ['privacy'] } }),
   ...person('impostor', ['privacy'], { email: 'second@example.com', email_verified: false }),
 };
 

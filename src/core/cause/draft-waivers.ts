@@ -110,7 +110,7 @@ function whyNothingMatches(reports: readonly ModelReport[], request: WaiverReque
 
   const waiver = named.find((item) => isWaivable(item, request))?.waiver;
   if (waiver)
-    return `What matches is waived already, by ${waiver.by} until ${formatInstant(Date.parse(waiver.expires))}.`;
+    return `What matches is waived already, by ${waiver.by} until ${formatInstant(Date.parse(waiver.expires))}; to prolong that, name its rule and a later end.`;
   if (named.length > 0)
     return `No finding of ${whose} matches, only gaps (${list(named)}); name a gap's kind, or ask for gaps too.`;
   const open = all.filter(({ waived }) => !waived);

@@ -44,11 +44,14 @@ export function mapping<Shape extends z.ZodRawShape>(
   });
 }
 
-/** YAML reads `2026` or `1.10` as a number; where a name is wanted, a whole number is taken as written. */
+/** YAML reads `2026` or `1.10` as a number; where a name is wanted, a whole number is taken as written, unless it is so long that it was rounded. */
 export const word: z.ZodType<string> = writtenAs(
   z.preprocess(
-    (value) => (Number.isInteger(value) ? String(value) : value),
-    z.string().trim().min(1, 'must not be empty'),
+    (value) => (Number.isSafeInteger(value) ? String(value) : value),
+    z
+      .string({ error: ({ input }) => (typeof input === 'number' ? 'expected text; put it in quotes' : undefined) })
+      .trim()
+      .min(1, 'must not be empty'),
   ),
   () => z.union([z.string().min(1), z.int()]),
 );

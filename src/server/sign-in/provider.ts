@@ -1,7 +1,7 @@
 import * as oidc from 'openid-client';
 import { z } from 'zod';
 import type { OidcSettings } from '../../config/access-settings.ts';
-import { sortedUnique } from '../../core/support/collections.ts';
+import { isRecord, sortedUnique } from '../../core/support/collections.ts';
 import { oneOrMany } from '../../core/support/schemas.ts';
 import type { SignedIn } from '../../store/sessions.ts';
 
@@ -73,7 +73,8 @@ export class Provider {
     const { groupsClaim } = this.#settings;
     const inToken = tokens.claims() as oidc.IDToken;
     // A provider may keep all but the subject out of the token, and give it only when asked.
-    const isShort = !(groupsClaim in inToken && 'email' in inToken) && configuration.serverMetadata().userinfo_endpoint;
+    const isShort =
+      !(claimIn(inToken, groupsClaim) && 'email' in inToken) && configuration.serverMetadata().userinfo_endpoint;
     const claims: Record<string, unknown> = {
       ...(isShort && (await oidc.fetchUserInfo(configuration, tokens.access_token, inToken.sub))),
       ...inToken,
@@ -86,7 +87,14 @@ export class Provider {
         name: name.slice(0, MAX_NAME),
         aliases: [`oidc:${inToken.sub}`, email, username].filter((each) => each !== undefined),
       },
-      groups: oneOrMany(z.string()).safeParse(claims[groupsClaim]).data ?? [],
+      groups: oneOrMany(z.string()).safeParse(claimIn(claims, groupsClaim)).data ?? [],
     };
   }
+}
+
+/** Auth0's names have dots of their own, and Keycloak nests its roles, as in `realm_access.roles`. */
+function claimIn(claims: Record<string, unknown>, name: string): unknown {
+  return (
+    claims[name] ?? name.split('.').reduce<unknown>((part, key) => (isRecord(part) ? part[key] : undefined), claims)
+  );
 }

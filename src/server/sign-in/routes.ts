@@ -4,7 +4,7 @@ import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { z } from 'zod';
 import type { OidcSettings } from '../../config/access-settings.ts';
 import { SetupError, reasonOf } from '../../core/support/errors.ts';
-import { parseJson } from '../../core/support/text.ts';
+import { listSome, parseJson } from '../../core/support/text.ts';
 import { endSession, openSession } from '../../store/sessions.ts';
 import type { FailureLog } from '../../util/loop.ts';
 import { type Access, type AccessOptions, roleOf } from '../api/access.ts';
@@ -67,7 +67,19 @@ export function signInRoutes(
       deleteCookie(exchange, name, { ...scope, path: `${scope.path}auth/callback` });
       const person = await provider.finish(new URL(exchange.req.url).search, begun).catch(report);
       if (!person) return exchange.redirect(onPage(begun.query, 'failed'));
-      if (!roleOf(person, oidc)) return exchange.redirect(onPage(begun.query, 'no-role'));
+      if (!roleOf(person, oidc)) {
+        const groups =
+          person.groups.length > 0
+            ? listSome(
+                person.groups.map((group) => JSON.stringify(group)),
+                20,
+              )
+            : 'nothing';
+        report(
+          `${person.identity.name} is in no group of server.oidc.roles; the claim ${oidc.groupsClaim} lists ${groups}.`,
+        );
+        return exchange.redirect(onPage(begun.query, 'no-role'));
+      }
       setCookie(exchange, cookie, await openSession(state(), person, oidc.sessionLasts), scope);
       return exchange.redirect(onPage(begun.query));
     })

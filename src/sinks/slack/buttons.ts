@@ -112,7 +112,13 @@ export class Buttons {
       return this.#ledger.mark(id, { snoozedBy: person.id, snoozedUntil });
     }
     if (!(await this.#mayWaive(person, waiving(sample)))) return answer(NOT_ALLOWED);
-    await client.api.views.open({ trigger_id, view: waiverForm(alert, sample, settings) }).catch(refuse);
+    const view = waiverForm(alert, sample, settings, await this.#needsApproval(sample));
+    await client.api.views.open({ trigger_id, view }).catch(refuse);
+  }
+
+  async #needsApproval({ trail }: AlertEntry): Promise<boolean> {
+    const published = await publishedPolicy(this.#options.state);
+    return published !== undefined && needsApproval(published.document, [trail.rule]);
   }
 
   /** Returns what is wrong, by the field that it is shown at. */
@@ -133,9 +139,7 @@ export class Buttons {
     const { rule, subject } = sample.trail;
     const terms = { reason, by: nameOf(person), expires };
     try {
-      const published = await publishedPolicy(state);
-      const identity =
-        published && needsApproval(published.document, [rule]) ? await this.#identityOf(person) : undefined;
+      const identity = (await this.#needsApproval(sample)) ? await this.#identityOf(person) : undefined;
       for (const [kind, alike] of groupBy(open, ([, { trail }]) => trail.kind))
         await grantWaivers(
           { state, audit, identity },
@@ -195,7 +199,7 @@ function toldOpen({ entries }: Alert): [string, AlertEntry][] {
   return [...entries].filter(([, { standing, told, severity }]) => standing === 'open' && told === 'open' && severity);
 }
 
-function waiverForm(alert: Alert, { trail }: AlertEntry, { longestWaiver }: ButtonSettings): View {
+function waiverForm(alert: Alert, { trail }: AlertEntry, { longestWaiver }: ButtonSettings, isRequest: boolean): View {
   const label = (text: string): { type: 'plain_text'; text: string } => ({ type: 'plain_text', text });
   const usualDate = new Date(Date.now() + Math.min(USUAL_WAIVER_MS, longestWaiver)).toISOString().slice(0, 10);
   return {
@@ -206,7 +210,7 @@ function waiverForm(alert: Alert, { trail }: AlertEntry, { longestWaiver }: Butt
     submit: label('Waive'),
     blocks: [
       plain(
-        `${trail.rule} at ${shortName(trail.subject)} will no longer block ${plural(toldOpen(alert).length, 'model')}.`,
+        `${trail.rule} at ${shortName(trail.subject)} will no longer block ${plural(toldOpen(alert).length, 'model')}${isRequest ? ', once someone else has approved this' : ''}.`,
       ),
       {
         type: 'input',

@@ -7,8 +7,11 @@ import { suggestFor } from '../../../commands/declare/suggest-policy.ts';
 import { Editor } from '../../../commands/edits/editor.ts';
 import { OneOffWriter } from '../../../commands/edits/one-off-writer.ts';
 import { groupsOf } from '../../../core/facts/model-links.ts';
+import type { Gating } from '../../../core/gate/obstacles.ts';
 import { isSameList, sortedUnique } from '../../../core/support/collections.ts';
 import { mapping } from '../../../core/support/schemas.ts';
+import { pointingAt } from '../../../store/stored-entities.ts';
+import { readVerdicts } from '../../../store/verdicts.ts';
 import { HttpError, orNotFound } from '../http-error.ts';
 import { defineRoute } from '../route.ts';
 import type { WatcherView } from '../watcher-view.ts';
@@ -22,7 +25,9 @@ const part = z.object({
 
 const suggestion = z.object({
   schemaVersion,
-  target: text.describe('What a declaration goes on: the registered model, or a version that has none.'),
+  target: text.describe(
+    'What a declaration goes on: the registered model if its watched versions are alike, or else the version.',
+  ),
   inputs: part,
   label: part,
   mayWrite: z.boolean().describe('The watcher runs under `apply`, and so can record it.'),
@@ -36,12 +41,22 @@ async function suggest(view: WatcherView, name: string, signal: AbortSignal): Pr
   const model = await orNotFound(() => view.versionNamed(name, signal));
   const gating = await view.gating(signal);
   const { inputs, label } = await view.inTurn(signal, () => suggestFor(gating, model, () => schemasIn(view.gms)));
-  const [target = model] = (await gating.catalog.load([model])).flatMap(groupsOf);
+  const target = await targetOf(view, gating, model);
   const offered = ({ status, reason, urns, candidates, needsEditing }: DraftPart): z.output<typeof part> => ({
     reason,
     choices: status === 'guess' ? [urns] : needsEditing ? [] : candidates,
   });
   return { schemaVersion: 1, target, inputs: offered(inputs), label: offered(label), mayWrite: view.mayWrite };
+}
+
+/** The suggestion comes from one version. On the group it would replace what is known of the others, and clear their findings. */
+async function targetOf({ state }: WatcherView, { catalog }: Gating, model: string): Promise<string> {
+  const [group] = (await catalog.load([model])).flatMap(groupsOf);
+  if (group === undefined) return model;
+  const versions = await readVerdicts(state, await pointingAt(state, 'members', [group]));
+  const known = versions.flatMap(({ report }) => (report ? JSON.stringify([report.inputs, report.label]) : []));
+  const isWatched = versions.some((each) => each.model === model && each.report);
+  return isWatched && new Set(known).size === 1 ? group : model;
 }
 
 export const getSuggestion = defineRoute({

@@ -35,7 +35,7 @@ export function RemarkActions({ remark, model, waivers }: RemarkActionsProps): J
       ))}
       <div class="actions">
         {cited && <Review grant={cited} />}
-        {pending.length === 0 && !remark.waived && <Waive remark={remark} model={model} />}
+        {pending.length === 0 && <Waive remark={remark} model={model} />}
       </div>
     </>
   );

@@ -11,10 +11,10 @@ interface WaiveProps {
   model?: Pick<ModelReport, 'urn' | 'group'>;
 }
 
-export function Waive({ remark: { rule, kind, subject }, model }: WaiveProps): JSX.Element {
+export function Waive({ remark: { rule, kind, subject, waived }, model }: WaiveProps): JSX.Element {
   return (
     <Action
-      verb="Waive"
+      verb={waived ? 'Prolong' : 'Waive'}
       title={`${printable(rule)} at ${nameFor(subject)}`}
       request={({ by, reason, expires, group }) => [
         '/waivers',
