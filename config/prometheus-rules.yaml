@@ -20,6 +20,13 @@ groups:
         labels: { severity: warning }
         annotations: { summary: 'Verdicts may be out of date. `regate status` says since when and why.' }
 
+      - alert: RegatePolicyRefused
+        expr: max(regate_policy_refused) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          { summary: 'The changed policy is not in force, and a restart would fail. `regate status` says why.' }
+
       - alert: RegateStillLoading
         expr: max(regate_loaded) == 0
         for: 1h

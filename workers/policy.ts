@@ -3,9 +3,10 @@ import { withoutHiddenWaivers } from '../src/core/gate/hidden-waivers.ts';
 import type { ModelReport } from '../src/core/gate/report.ts';
 import { reviewWaivers } from '../src/core/gate/waiver-review.ts';
 import { chunks } from '../src/core/support/collections.ts';
+import { reasonOf } from '../src/core/support/errors.ts';
 import { describeWaivers } from '../src/reports/digest.ts';
 import { LogPosition } from '../src/store/log-position.ts';
-import { holdPolicy, publishPolicy } from '../src/store/published-policy.ts';
+import { holdPolicy, noteRefusedPolicy, publishPolicy } from '../src/store/published-policy.ts';
 import type { State } from '../src/store/state.ts';
 import { withStoredWaivers } from '../src/store/stored-waivers.ts';
 import { allModels, readVerdicts } from '../src/store/verdicts.ts';
@@ -30,7 +31,10 @@ export function followPolicy(
   return repeat({ failure: 'Cannot publish the policy', log, signal }, async () => {
     await files.poll();
     const { current, problem } = files;
-    if (problem) refusals.report('The changed policy is refused, and the one before it stays in force', problem);
+    if (problem) {
+      refusals.report('The changed policy is refused, and the one before it stays in force', problem);
+      await noteRefusedPolicy(state, reasonOf(problem));
+    }
     if (current.hash !== publishedHash) {
       await publishPolicy(state, current);
       log.info({ policyHash: current.hash }, 'The policy has changed; checking every model again.');

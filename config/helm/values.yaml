@@ -27,7 +27,7 @@ config: {}
 # A change to the policy, or to a team's file, takes effect without a restart.
 policy:
   extends: default
-# By team, as in `fraud: { rules: { freshness: { maxAge: 6h } } }`.
+# By team, as in `fraud: { rules: { freshness: { maxAge: 6h, grace: 1h } } }`.
 teams: {}
 
 # Each role can run any number of times. Only `server` gives the fleet's gauges, so one of it is enough.
@@ -74,7 +74,8 @@ export:
   enabled: true
   schedule: 17 3 * * *
   keepDays: 30
-  # A claim of your own. Without it, one is made, which stays when the release is uninstalled.
+  # A claim of your own. Without it, one is made, which stays when the release is uninstalled. A storage class may bind
+  # it only at the first export, which `helm install --wait` would wait for.
   existingClaim: ''
   storage: 8Gi
   storageClass: ''

@@ -38,6 +38,7 @@ export async function keepRunning(stage: Stage, say: Narrator): Promise<void> {
   say.line(
     `Every ${CHANGE_EVERY_S} s an incident is raised or resolved, and the page follows. Ctrl-C stops everything.`,
   );
+  say.line(`In another terminal: DATAHUB_GMS_URL=${hub.url} npx regate check --all`);
   openInBrowser(`${watcher.url}/`);
 
   let isActive = false;

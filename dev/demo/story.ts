@@ -1,5 +1,6 @@
 import { plural } from '../../src/core/support/text.ts';
 import { shortName } from '../../src/core/urn/urn.ts';
+import { describeAspect } from '../../src/reports/aspect-words.ts';
 import type { Diff } from '../../src/store/diff-stream.ts';
 import { type AspectRecord, INGESTED_AT, PII, columnTagged } from '../harness/estate.ts';
 import type { Stage } from '../harness/stage.ts';
@@ -96,7 +97,9 @@ function expect(holds: boolean, what: string): void {
 
 function showDiff({ model, before, after, findings, cause }: Diff, say: Narrator): void {
   const change = cause.changes.at(-1);
-  const why = change ? `  (${shortName(change.actor ?? '')} changed ${change.aspect} of ${shortName(change.urn)})` : '';
+  const why = change
+    ? `  (${shortName(change.actor ?? '')} changed ${describeAspect(change.aspect)} of ${shortName(change.urn)})`
+    : '';
   say.line(`${shortName(model).padEnd(14)} ${before ?? 'new'} → ${after}${why}`);
   for (const { path } of findings.added) {
     for (const [i, urn] of path.entries()) say.line(`    ${i === 0 ? ' ' : '→'} ${shortName(urn)}`);

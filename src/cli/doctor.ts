@@ -11,7 +11,7 @@ interface Flags extends CommonFlags {
 
 export function addDoctorCommand(program: Command): void {
   withCommonOptions(program.command('doctor'))
-    .description('check each connection, privilege and setting that the watcher needs, and say what to fix')
+    .description('try the connections, privileges and settings that the watcher needs, and say what to fix')
     .addOption(mlflowOption())
     .option('--test-write', 'also make each kind of write, on scratch entities that are erased again')
     .option('--test-alert', 'also send a test alert to each Slack route')

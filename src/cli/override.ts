@@ -20,7 +20,7 @@ export function addOverrideCommand(program: Command): void {
   const command = program
     .command('override')
     .description(
-      'let check exit with 0 for a short time, whatever the verdict; only prints the override without --write, --store or --server',
+      'let check exit with 0 for a short time, unless something new blocks; only prints the override without --write, --store or --server',
     )
     .argument('[model...]', MODEL_NAME)
     .option('--expires <when>', 'a duration of at most 7d, or an ISO 8601 time', '4h')

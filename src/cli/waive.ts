@@ -58,7 +58,7 @@ function waive(names: string[], flags: Flags): Promise<void> {
       reviews: REVIEWS.waivers,
       textOf: storedWaiverText,
       effectOfStoring:
-        'Stored. The watcher gates these models again, and may then show findings that the waived ones hid.',
+        'Stored. The watcher checks these models again, and may then show findings that the waived ones hid.',
     },
     flags,
     models,

@@ -13,7 +13,12 @@ import { MlflowError } from './http.ts';
 export interface Tags {
   verdict: string;
   link?: string;
+  /** The watcher that keeps them current. A check leaves it as it is. */
+  installation?: string;
 }
+
+/** The verdict is set first and removed last, since it is what a search finds the version by. */
+const TAGS = ['verdict', 'link', 'installation'] as const;
 
 /** By `version/name`. */
 export type TagsByVersion = Map<string, Tags>;
@@ -41,28 +46,31 @@ export class VerdictTags {
       versions.map((version) => {
         const valueOf = (tag: keyof Tags): string | undefined =>
           version.tags.find(({ key }) => key === this.#nameOf(tag))?.value;
-        return [keyOf(version), { verdict: valueOf('verdict') ?? '', link: valueOf('link') }];
+        return [
+          keyOf(version),
+          { verdict: valueOf('verdict') ?? '', link: valueOf('link'), installation: valueOf('installation') },
+        ];
       }),
     );
   }
 
   /** A version that DataHub lists twice, as in two environments, gets the worse verdict. */
-  wanted(summaries: Iterable<readonly [model: string, VerdictSummary]>): TagsByVersion {
+  wanted(summaries: Iterable<readonly [model: string, VerdictSummary]>, installation?: string): TagsByVersion {
     const { uiUrl, pageUrl } = this.#settings;
     const wanted: TagsByVersion = new Map();
     for (const [urn, { mlflow, verdict }] of [...summaries].sort(([a], [b]) => compareText(a, b))) {
       if (!mlflow || !isNoBetter(verdict, wanted.get(keyOf(mlflow))?.verdict)) continue;
       const link = pageUrl ? pageLink(pageUrl, 'model', { urn }) : uiUrl && uiLink(uiUrl, urn);
-      wanted.set(keyOf(mlflow), { verdict, link });
+      wanted.set(keyOf(mlflow), { verdict, link, ...(installation && { installation }) });
     }
     return wanted;
   }
 
-  /** The verdict is set first and removed last, since it is what a search finds the version by. Rejects only in an outage. */
+  /** Rejects only in an outage. */
   async write(change: TagChange): Promise<Decision> {
     const { key, before, after } = change;
     try {
-      for (const tag of after ? (['verdict', 'link'] as const) : (['link', 'verdict'] as const))
+      for (const tag of after ? TAGS : TAGS.toReversed())
         if (
           before?.[tag] !== after?.[tag] &&
           !(await this.#mlflow.setTag(parseRegistryKey(key), this.#nameOf(tag), after?.[tag]))
@@ -90,11 +98,17 @@ export class VerdictTags {
 
 export function tagChanges(present: TagsByVersion, wanted: TagsByVersion): TagChange[] {
   return [...new Set([...wanted.keys(), ...present.keys()])].flatMap((key) => {
-    const [before, after] = [present.get(key), wanted.get(key)];
-    if (before?.verdict === after?.verdict && before?.link === after?.link) return [];
+    const [before, tags] = [present.get(key), wanted.get(key)];
+    const after = tags && { installation: before?.installation, ...tags };
+    if (TAGS.every((tag) => before?.[tag] === after?.[tag])) return [];
     const verdict = VERDICTS.find((each) => each === after?.verdict);
     return { key, before, after, isWorse: verdict !== undefined && isNoBetter(verdict, before?.verdict) };
   });
+}
+
+/** Another installation's tags give way only to a worse verdict, so that neither removes the other's, or hides its block. */
+export function isOursToMake({ before, after, isWorse }: TagChange, installation: string): boolean {
+  return (before?.installation ?? installation) === installation || (isWorse && before?.verdict !== after?.verdict);
 }
 
 function keyOf({ name, version }: RegistryKey): string {

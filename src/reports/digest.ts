@@ -296,7 +296,5 @@ export function watcherNotes({ watcherDiffers = [] }: CheckReport): string[] {
 export function baselineNote({ baselinesConsulted }: CheckReport): string[] {
   return baselinesConsulted
     ? []
-    : [
-        "A watcher's baselines and waivers were not consulted (--state), so what DataHub no longer remembers may go unseen.",
-      ];
+    : ["A watcher's old schemas and stored waivers were not consulted; to use them, pass --server or --state."];
 }

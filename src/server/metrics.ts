@@ -72,6 +72,11 @@ export function installationMetrics(status: StatusReport | undefined): Promise<s
   ]);
   add('verdicts', 'Models in scope, by verdict.', ['verdict', status.verdicts]);
   add('unchecked_models', 'Models that have not been gated yet.', status.unchecked);
+  add(
+    'policy_refused',
+    'Whether the changed policy is invalid, so that an older one is in force.',
+    status.policyRefused ? 1 : 0,
+  );
   add('withheld_types', 'Entity types of which the token may not read all.', status.withheld.length);
   add('sink_undelivered', 'What an output has yet to deliver.', byOutput('undelivered'));
   add('sink_failures_total', 'Failed attempts to deliver.', byOutput('failures'));

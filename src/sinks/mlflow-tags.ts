@@ -1,10 +1,12 @@
 import type { Logger } from 'pino';
 import type { Audit } from '../core/gate/audit.ts';
-import { type TagChange, type Tags, type VerdictTags, tagChanges } from '../mlflow/verdict-tags.ts';
+import { printable } from '../core/support/text.ts';
+import { type TagChange, type Tags, type VerdictTags, isOursToMake, tagChanges } from '../mlflow/verdict-tags.ts';
 import { LogPosition } from '../store/log-position.ts';
 import { readMlflowTags, storeMlflowTags } from '../store/mlflow-tags.ts';
 import { noteProblem } from '../store/outputs.ts';
 import type { State } from '../store/state.ts';
+import { installationOf } from '../store/stored-identity.ts';
 import { readSummaries } from '../store/summaries.ts';
 import { isStandingBy } from '../store/writer-record.ts';
 import { FailureLog } from '../util/loop.ts';
@@ -47,7 +49,11 @@ export function mlflowTagSink({ state: shared, tags, waits, audit, log }: TagSin
       );
       [present, searchAt] = [found, now + SEARCH_EVERY_MS];
     }
-    const changes = tagChanges(present, tags.wanted(await readSummaries(state)));
+    const installation = await installationOf(state);
+    const differences = tagChanges(present, tags.wanted(await readSummaries(state), installation));
+    const changes = differences.filter((change) => isOursToMake(change, installation));
+    const clash = differences.find((change) => change.after && !isOursToMake(change, installation));
+    await noteProblem(state, `${NAME} installations`, clash && describeClash(clash));
     held = new Map(
       changes.map((change) => [
         idOf(change),
@@ -67,6 +73,9 @@ export function mlflowTagSink({ state: shared, tags, waits, audit, log }: TagSin
       isSettled: owed.every(({ refusal }) => refusal),
     };
   };
+
+  const describeClash = (change: TagChange): string =>
+    `${printable(change.before?.installation ?? '')} also tags ${tags.decisionOn(change).target}, and the worse verdict stays; give each installation a prefix, or run regate clean if that one is gone`;
 
   const write = async (state: State, change: TagChange): Promise<void> => {
     const decision = await tags.write(change);

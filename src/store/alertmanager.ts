@@ -9,6 +9,8 @@ export interface Firing {
   startsAt: string;
   /** The hits that it stands for. Unknown for one that Alertmanager has and Redis has lost. */
   members?: string[];
+  /** Since when its team or its `serving` has no longer been true, while that news is held. */
+  outdatedAt?: number;
 }
 
 /** By the digest of their labels. `output` tells the replicas of Alertmanager apart. */

@@ -2,6 +2,7 @@ import type { PolicyDocument } from '../core/policy/policy.ts';
 import type { Command, State } from './state.ts';
 
 const HELD_FOR_MS = 20_000;
+const REFUSED_FOR_MS = 5000;
 
 export interface PublishedPolicy {
   hash: string;
@@ -37,4 +38,14 @@ export async function holdPolicy(state: State, own: PublishedPolicy): Promise<bo
 
 function holding(state: State, hash: string): Command {
   return ['SET', state.key('policy-held', hash), 1, 'PX', HELD_FOR_MS];
+}
+
+/** Why a gate refuses the policy in its files. That lapses unless it is said again, as when the gate has ended. */
+export async function noteRefusedPolicy(state: State, reason: string): Promise<void> {
+  await state.run([['SET', state.key('policy-refused'), reason, 'PX', REFUSED_FOR_MS]]);
+}
+
+export async function refusedPolicy(state: State): Promise<string | null> {
+  const [reason] = await state.run<[string | null]>([['GET', state.key('policy-refused')]]);
+  return reason;
 }

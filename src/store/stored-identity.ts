@@ -9,6 +9,15 @@ export async function readIdentity(state: State): Promise<CatalogIdentity | unde
   return catalog === undefined ? undefined : (JSON.parse(catalog) as CatalogIdentity);
 }
 
+/**
+ * Staging and production may share a prefix, and an Alertmanager or MLflow, where they must not undo each other's work.
+ * It outlasts a wipe, and a new address too where the other signs tell a DataHub from its copy.
+ */
+export async function installationOf(state: State): Promise<string> {
+  const { addresses = [], serverId, log } = (await readIdentity(state)) ?? {};
+  return `${state.name}-${digestOf([serverId && log ? '' : addresses.at(-1), serverId, log]).slice(0, 6)}`;
+}
+
 /** Gives a state that has no DataHub this one, and returns the one that it has. */
 export async function initIdentity(state: State, identity: CatalogIdentity): Promise<CatalogIdentity> {
   const [, stored] = await state.run<[number, string]>([

@@ -243,14 +243,14 @@ export class Regater {
 
 /** What is stored besides a report that differs from the last. It may differ only in words, and then has no diff. */
 function changeOf(
-  { previous, evaluation: { report, plan }, evaluatedAt }: Evaluated,
+  { previous, evaluation: { report, plan, rulesOn }, evaluatedAt }: Evaluated,
   before: Comparison,
   batch: Batch,
   isRebuild: boolean,
 ): Pick<Commit, 'plan' | 'causes' | 'diff' | 'isWritable'> {
   const change = diffReports(previous.model, before.report, report);
   const { changes } = before;
-  const hits = hitsToKeep(followHits(before.hits, report, evaluatedAt), evaluatedAt);
+  const hits = hitsToKeep(followHits(before.hits, report, evaluatedAt, rulesOn), evaluatedAt);
   const kind = isRebuild ? 'rebuild' : triggerOf(previous, changes, batch, evaluatedAt);
   return {
     plan: plan && report && withUncheckedClaims(plan, before.plan, report, hits),

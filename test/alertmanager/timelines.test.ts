@@ -14,7 +14,7 @@ import { serve } from '../../dev/services/http-server.ts';
 import { runHere } from '../support/cli-here.ts';
 import { churn, mart, raw } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
-import { change, openStage } from '../support/stage.ts';
+import { change, openStage, reportOf } from '../support/stage.ts';
 
 interface Alert {
   status: string;
@@ -50,7 +50,7 @@ async function paging(records: AspectRecord[], waits = { worse: '300ms', better:
     server: { publicUrl: 'https://regate.example' },
     waits,
   };
-  const watch = () => stage.watch({ config });
+  const watch = (policy?: object) => stage.watch({ config, policy });
   await watch();
   await stage.quiet();
   const alerts = async () => (await (await fetch(`${alertmanager.url}/api/v2/alerts`)).json()) as Alert[];
@@ -116,6 +116,69 @@ test('a flap inside the wait resolves nothing', async () => {
   await resent();
   await change(stage, amountIsPii);
   expect([await firing(), resolved()]).toEqual([['pii critical data-platform unknown'], []]);
+});
+
+test('an ingestion that drops owners or a deployment for a moment resolves nothing, and pages nobody', async () => {
+  const serving = [
+    ...ofFraud({ deployments: [live] }),
+    record(live, 'mlModelDeploymentProperties', { status: 'IN_SERVICE' }),
+  ];
+  const { stage, firing, resent, pages } = await paging([...base(), amountIsPii, ...serving], {
+    worse: '0',
+    better: '1h',
+  });
+  const both = ['pii critical data-platform unknown', 'pii critical fraud true'];
+  await expect.poll(() => pages).toHaveLength(2);
+
+  await stage.hub.upsertAll([...ofFraud(), owned(churn, 'urn:li:corpuser:trainer')]);
+  await expect
+    .poll(async () => [(await reportOf(stage, churn)).teams, (await reportOf(stage, fraud)).serving])
+    .toEqual([undefined, null]);
+  await resent();
+  expect(await firing()).toEqual(both);
+  await change(stage, ...serving);
+  await resent();
+  expect([await firing(), pages.length]).toEqual([both, 2]);
+});
+
+test('an alert follows its model to another team and out of service, keeps its severity, and ends when its rule is off', async () => {
+  const serving = [
+    ...ofFraud({ deployments: [live] }),
+    record(live, 'mlModelDeploymentProperties', { status: 'IN_SERVICE' }),
+  ];
+  const { stage, watch, firing, resent } = await paging([...base(), amountIsPii, ...serving]);
+  const restartUnder = async (pii: unknown) => {
+    await stage.watchers.at(-1)!.stop();
+    await watch({ rules: { pii } });
+    await stage.quiet();
+    await resent();
+    return (await firing()).filter((each) => each.startsWith('pii'));
+  };
+  await change(stage, ...ofFraud(), owned(churn, 'urn:li:corpGroup:growth'));
+  const moved = ['pii critical fraud unknown', 'pii critical growth unknown'];
+  await expect.poll(firing).toEqual(moved);
+
+  expect(await restartUnder({ severity: 'low' })).toEqual(moved);
+  await change(stage, lineage(mart, []));
+  expect((await firing()).filter((each) => each.startsWith('pii'))).toEqual(moved);
+  expect(await restartUnder('off')).toEqual([]);
+});
+
+test('after a wipe, an alert stays for a hidden finding of a model that its annotation had no room for', async () => {
+  const many = Array.from({ length: 21 }, (_, i) => mlModel(`model_${10 + i}`));
+  const reading = (urns: string[], input: string) => urns.flatMap((urn) => model(urn, [input]));
+  const { stage, watch, firing, resent } = await paging([
+    ...base(),
+    amountIsPii,
+    ...reading(many, column(mart, 'spend')),
+  ]);
+  await stage.watchers[0]!.stop('SIGKILL');
+  await stage.installation.redis.flushall();
+  await stage.hub.upsertAll([...reading([churn, ...many.slice(0, -1)], column(raw, 'email')), lineage(mart, [])]);
+  await watch();
+  await stage.quiet();
+  await resent();
+  expect(await firing()).toEqual(['pii critical data-platform unknown']);
 });
 
 test('outages of Alertmanager, of the watcher and of Redis lose no alert, and resolve none that is open', async () => {

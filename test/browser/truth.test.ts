@@ -5,6 +5,7 @@ import {
   columnTagged,
   dataset,
   deployment,
+  incident,
   lineage,
   mlModel,
   model,
@@ -19,7 +20,7 @@ import { noteCoverage } from '../../src/store/coverage-trend.ts';
 import { accessibilityProblems, shown } from '../support/browser.ts';
 import { churn, mart, raw, waiver } from '../support/gate.ts';
 import { amountIsClean, amountIsPii, base } from '../support/live-estate.ts';
-import { pageOpener } from '../support/page.ts';
+import { PHONE, pageOpener } from '../support/page.ts';
 import { groupOf, v } from '../support/registry.ts';
 import { change, headlines, watching } from '../support/stage.ts';
 
@@ -109,6 +110,11 @@ test('the timeline says who waived and revoked, and why, and the verdict keeps i
 
   const { waivers } = await grant('30d');
   await diffs(2);
+  const phone = await open(stage, '', {
+    ...PHONE,
+    extraHTTPHeaders: { authorization: headers.authorization },
+  });
+  await phone.getByRole('row', { name: 'mlflow:churn' }).getByText('1 waived').waitFor({ state: 'visible' });
   await ask(`/waivers/${waivers[0].id}/revoke`, { by: 'ben', reason: 'Not hashed after all' });
   await diffs(3);
   const { overrides } = await ask('/overrides', { models: [churn], by: 'ana', reason: 'Launch', expires: '1h' });
@@ -124,6 +130,11 @@ test('the timeline says who waived and revoked, and why, and the verdict keeps i
   await shown(page, '.timeline').toMatch(
     /ben revoked the waiver by ana: Not hashed after all Open again: \w+ pii.*Waived by ana until \S+ .*: Hashed Waived: /,
   );
+
+  await page.getByRole('link', { name: 'Waivers' }).click();
+  await shown(page).toMatch(/in force override of mlflow:churn/);
+  await change(stage, incident('outage', [mart]));
+  await shown(page).toMatch(/does not count: something new holds the model up override of mlflow:churn/);
 });
 
 test('the fleet lists registered models, and its counts follow the filters', async () => {
@@ -197,7 +208,7 @@ test('coverage has one row for a missing table, true counts, and the share at co
     /^1 and 1 blocked never-ingested at snowflake:ghost Ingest it((?!ghost).)*$/,
   );
   await shown(page, '.column-level').toMatch(
-    /25% 1 of 4 serving versions.*Next step never-ingested at snowflake:ghost.*up to 2 more versions to column level, or 75% in all/,
+    /25% 1 of 4 versions that may be serving.*Next step never-ingested at snowflake:ghost.*up to 2 more versions to column level, or 75% in all/,
   );
 
   await noteCoverage(await stateOf(stage.installation));

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { written } from '../../dev/harness/estate.ts';
+import { outputStatus } from '../../src/store/outputs.ts';
+import { State } from '../../src/store/state.ts';
 import { regate } from '../support/cli.ts';
 import { scratchFile, scratchFolder } from '../support/gate.ts';
 import { call, freshName, mlflowProxy, register, setAlias } from '../support/mlflow.ts';
@@ -54,6 +56,7 @@ test('under apply the watcher tags each version in scope, through an outage, and
     .toEqual({
       verdict: 'block',
       link: expect.stringMatching(/^https:\/\/regate.example\/\?view=model&urn=.*_2/),
+      installation: expect.stringContaining(prefix),
       note: 'theirs',
     });
 
@@ -66,6 +69,21 @@ test('under apply the watcher tags each version in scope, through an outage, and
   expect(await verdicts()).toEqual(['pass', undefined, 'pass']);
   expect((await run('clean', '--confirm')).code).toBe(0);
   expect(await Promise.all([1, 2, 3].map(tagsOf))).toEqual([{}, { note: 'theirs' }, {}]);
+});
+
+test("another installation's tags give way only to a worse verdict, and the clash is reported", async () => {
+  const { name, prefix, proxy, stage, tagsOf, verdicts } = await registry();
+  await register(name, trainedOn('spend'));
+  for (const [version, verdict] of Object.entries({ 1: 'block', 2: 'pass', 4: 'pass' }))
+    for (const [tag, value] of Object.entries({ verdict, installation: 'staging' }))
+      await call('model-versions/set-tag', { name, version, key: `${prefix}.${tag}`, value });
+
+  await stage.watch({ config: { prefix, slack: undefined, mlflow: { url: proxy.url, pollEvery: '1s' } } });
+  await expect.poll(verdicts).toEqual(['block', 'block', 'pass']);
+  await expect.poll(async () => (await tagsOf(2)).installation).toContain(prefix);
+  expect(await tagsOf(4)).toEqual({ verdict: 'pass', installation: 'staging' });
+  const { problems } = await outputStatus(await State.open(stage.installation.redis, prefix), 'mlflow-tags');
+  expect(problems).toEqual([expect.stringContaining(`staging also tags models:/${name}/1`)]);
 });
 
 test('a promotion step stops at a blocked challenger, and a check tags only under apply', async () => {

@@ -96,9 +96,26 @@ test('what a pod is given makes the settings that the values ask for, with no se
   );
 });
 
+test('numbers and switches become the text that was typed, and a Redis that a Secret names is not bundled', async () => {
+  const annotations = { scrape: true, port: 8484 };
+  const resources = await render({
+    podAnnotations: annotations,
+    ingress: { host: 'regate.example', annotations },
+    env: { REGATE_SAME_CATALOG: 12345678 },
+    secretEnv: { REDIS_URL: { name: 'redis', key: 'url' } },
+  });
+  const first = (kind: string) => resources.find((each) => each.kind === kind);
+  for (const { metadata } of [first('Ingress'), first('Deployment').spec.template])
+    expect(metadata.annotations).toMatchObject({ scrape: 'true', port: '8484' });
+  expect(resources.find(({ data }) => data?.REDIS_URL).data.REGATE_SAME_CATALOG).toBe('12345678');
+  expect(first('StatefulSet')).toBeUndefined();
+});
+
 test.for<[object, RegExp]>([
   [{ redis: { url: 'redis://:password@redis' } }, /would put its password in a ConfigMap/],
   [{ config: { writeBack: { mode: 'apply' } } }, /config.writeBack.mode has no effect/],
+  [{ config: { server: { port: 9000 } } }, /leave its host and port unset/],
+  [{ env: { REGATE_HTTP_PORT: 9000 } }, /leave its host and port unset/],
   [{ writeback: 'apply' }, /writeback/],
   [{ roles: { gates: { replicas: 3 } } }, /gates/],
 ])('the values %j are refused', async ([values, message]) => {

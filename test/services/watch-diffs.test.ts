@@ -80,7 +80,7 @@ test("history prints one model's diffs, also once it is deleted, and status the 
   const lines = (await run('history', 'churn', '--format', 'json')).stdout.trim().split('\n');
   expect(lines.map((line) => JSON.parse(line))).toEqual(stage.diffs.filter((diff) => diff.model === churn));
   expect((await run('history', churn)).stdout).toMatch(
-    /new → pass.*pass → block {2}\(datahub changed editableSchemaMetadata of snowflake:raw\)\n {2}\+ critical pii\/column.*block → out of scope/s,
+    /new → pass.*pass → block {2}\(datahub changed the column labels or descriptions of snowflake:raw\)\n {2}\+ critical pii\/column.*block → out of scope/s,
   );
   expect(await run('history', 'chrun')).toMatchObject({
     code: 2,

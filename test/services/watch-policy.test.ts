@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { PII, column, columnTagged, dataset, model, table, tagged } from '../../dev/harness/estate.ts';
 import type { Stage } from '../../dev/harness/stage.ts';
+import { runHere } from '../support/cli-here.ts';
 import { churn, healthy, raw, scratchFile, waiver } from '../support/gate.ts';
 import { change, openStage, reportOf, verdicts, watching } from '../support/stage.ts';
 
@@ -29,6 +30,8 @@ test('a changed policy is taken up, and a broken or missing one is refused loudl
     .toEqual([
       expect.stringMatching(/is refused, and the one before it stays in force: .*base\.yaml:3: .*did you mean pii/),
     ]);
+  const status = async () => (await runHere(['status'], { REDIS_URL: stage.redisServer.url })).stdout;
+  await expect.poll(status).toMatch(/policy is refused, and this one stays in force: .*did you mean pii/);
   rmSync(join(stage.folder, 'policy-0.yaml'));
   write(stage, 'base.yaml', { failOn: 'low' });
   await expect.poll(() => watcher.errors[1]).toMatch(/policy-0\.yaml: there is no such file/);
@@ -39,6 +42,7 @@ test('a changed policy is taken up, and a broken or missing one is refused loudl
 
   write(stage, 'policy-0.yaml', { extends: 'base.yaml' });
   await expect.poll(() => verdicts(stage)).toEqual(['block', 'warn', 'warn', 'block']);
+  await expect.poll(status).not.toContain('refused');
 });
 
 test('waivers that are expired or unused are logged, and so is one when it lapses', async () => {

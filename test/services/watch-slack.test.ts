@@ -54,7 +54,7 @@ test('an alert says what, when, who, where and whom to ask; later news goes in i
   const [parent] = stage.slack.posts;
   for (const part of [
     /is labelled PII/,
-    /Data Steward changed editableSchemaMetadata of snowflake:raw at \d{4}-/,
+    /Data Steward changed the column labels or descriptions of snowflake:raw at \d{4}-/,
     /Served at: sagemaker:churn-live/,
     /→ snowflake:mart#spend/,
     /Fix: Remove/,

@@ -129,7 +129,7 @@ test('the timeline does not call a finding fixed when its evidence went', async 
     cause,
   }));
   expect(textOf(viewed({ report: blind, history: { diffs: history, waivers: [] } }))).toMatch(
-    /block →unknown.*No longer checkable: pii.*block →pass.*Fixed: pii.*pass →block.*ana changed globalTags of snowflake:raw.*Found: critical pii/,
+    /block →unknown.*No longer checkable: pii.*block →pass.*Fixed: pii.*pass →block.*ana changed the tags of snowflake:raw.*Found: critical pii/,
   );
   const after = (changes: typeof cause.changes) =>
     textOf(

@@ -7,6 +7,11 @@
 {{ .Values.existingSecret | default (include "regate.name" .) }}
 {{- end }}
 
+{{/* Helm reads every number as a float, and would print a long one with an exponent. */}}
+{{- define "regate.text" -}}
+{{ kindIs "string" . | ternary . (toJson .) }}
+{{- end }}
+
 {{- define "regate.locked" -}}
 allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
@@ -76,6 +81,6 @@ volumeMounts:
 {{- if and .Values.ingress.host (not (dig "server" "publicUrl" "" .Values.config)) }}
 {{- $_ := set $variables "REGATE_PUBLIC_URL" (printf "https://%s" .Values.ingress.host) }}
 {{- end }}
-{{- range $variable, $value := .Values.env }}{{ $_ := set $variables $variable (toString $value) }}{{ end }}
+{{- range $variable, $value := .Values.env }}{{ $_ := set $variables $variable (include "regate.text" $value) }}{{ end }}
 {{- toYaml $variables }}
 {{- end }}

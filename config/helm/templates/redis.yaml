@@ -1,4 +1,4 @@
-{{- if not .Values.redis.url }}
+{{- if not (or .Values.redis.url .Values.secretEnv.REDIS_URL .Values.env.REDIS_URL) }}
 {{- $name := printf "%s-redis" (include "regate.name" .) }}
 {{- $password := .Values.secretEnv.REDIS_PASSWORD | default (dict "name" (include "regate.secret" .) "key" "REDIS_PASSWORD") }}
 apiVersion: v1

@@ -20,7 +20,9 @@ spec:
       annotations:
         {{- /* These are read only at the start. */}}
         checksum/settings: {{ list (include "regate.variables" $) $.Values.config | toJson | sha256sum | trunc 16 | quote }}
-        {{- with $.Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- range $key, $value := $.Values.podAnnotations }}
+        {{ quote $key }}: {{ include "regate.text" $value | quote }}
+        {{- end }}
     spec:
       {{- include "regate.pod" $ | nindent 6 }}
       terminationGracePeriodSeconds: 30

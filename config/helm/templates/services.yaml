@@ -26,7 +26,10 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   name: {{ $name }}
-  annotations: {{ toJson .annotations }}
+  annotations:
+    {{- range $key, $value := .annotations }}
+    {{ quote $key }}: {{ include "regate.text" $value | quote }}
+    {{- end }}
 spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}

@@ -9,6 +9,10 @@
 {{- fail (printf "config.%s has no effect; set the value %s" $key $value) }}
 {{- end }}
 {{- end }}
+{{- $server := get .Values.config "server" | default dict }}
+{{- if or $server.host $server.port .Values.env.REGATE_HTTP_HOST .Values.env.REGATE_HTTP_PORT }}
+{{- fail "the probes and Services need the server on 0.0.0.0:8484; leave its host and port unset" }}
+{{- end }}
 {{- if hasKey .Values.config "policy" }}
 {{- fail "config.policy has no effect; set the value policy" }}
 {{- end }}

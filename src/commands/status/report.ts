@@ -5,6 +5,7 @@ import { readHidden } from '../../store/hidden.ts';
 import type { Phase } from '../../store/log-position.ts';
 import { type OutputStatus, readOutputs } from '../../store/outputs.ts';
 import { countQueued } from '../../store/overdue.ts';
+import { refusedPolicy } from '../../store/published-policy.ts';
 import type { Loss } from '../../store/rebuild.ts';
 import type { State } from '../../store/state.ts';
 import { countVerdicts } from '../../store/verdicts.ts';
@@ -22,6 +23,8 @@ export interface StatusReport extends Pick<
   /** Set while the oldest work that is not done is older than `recovery.behindAfter`. */
   behind: { since: string; reason: string } | null;
   policyHash: string | null;
+  /** Why the policy in a gate's files is not the one in force. */
+  policyRefused: string | null;
   verdicts: Record<Verdict, number>;
   /** The models whose last gate failed or could not be committed, longest first. */
   failing: string[];
@@ -37,13 +40,14 @@ export interface StatusReport extends Pick<
 
 /** The status, with the counts that take longer to read. */
 export async function readStatusReport(state: State): Promise<StatusReport> {
-  const [status, verdicts, outputs, queued, hidden, failing] = await Promise.all([
+  const [status, verdicts, outputs, queued, hidden, failing, policyRefused] = await Promise.all([
     readStatus(state),
     countVerdicts(state),
     readOutputs(state),
     countQueued(state),
     readHidden(state),
     failingModels(state),
+    refusedPolicy(state),
   ]);
   const { phase = 'starting', current, reasons, lagSeconds, behind, unchecked, due, doubted, processes } = status;
   return {
@@ -55,6 +59,7 @@ export async function readStatusReport(state: State): Promise<StatusReport> {
     unreadRecords: status.unreadRecords ?? null,
     behind: behind ? { since: isoOf(behind.since), reason: behind.reason } : null,
     policyHash: status.policyHash ?? null,
+    policyRefused,
     verdicts,
     unchecked,
     due: due + queued,

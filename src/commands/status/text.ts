@@ -3,6 +3,7 @@ import type { Finding, Gap } from '../../core/gate/report.ts';
 import { listSome, plural, printableLines } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
+import { describeAspect } from '../../reports/aspect-words.ts';
 import { waiverNews } from '../../reports/waiver-news.ts';
 import type { Diff } from '../../store/diff-stream.ts';
 import type { StoredWaiver } from '../../store/stored-waivers.ts';
@@ -28,6 +29,9 @@ export function statusText(status: StatusReport): string {
     ...(behind ? [`Behind   since ${when(behind.since)}: ${behind.reason}`] : []),
     ...status.hidden.map((hidden) => `Withheld ${describeHidden({ ...hidden, required: hidden.type === 'mlModel' })}`),
     `Policy   ${policyHash ?? 'not yet published'}`,
+    ...(status.policyRefused
+      ? [`    The changed policy is refused, and this one stays in force: ${status.policyRefused}`]
+      : []),
     `Resync   ${resyncedAt ? `last at ${when(resyncedAt)}` : 'not yet'}; ${plural(status.repairs, 'repair')} and ${plural(status.setAside, 'record')} set aside so far`,
     ...(rebuilt ? [`Rebuilt  at ${when(rebuilt.at)}, since Redis was ${rebuilt.because}`] : []),
     processes.length > 0 ? 'Processes' : 'Processes: none is running',
@@ -51,7 +55,7 @@ export function historyText(diffs: readonly Diff[], waivers: readonly StoredWaiv
       const { model, time, before, after, findings, gaps, cause } = diff;
       const change = cause.changes.at(-1);
       const why = change
-        ? `${shortName(change.actor ?? 'someone')} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}`
+        ? `${shortName(change.actor ?? 'someone')} changed ${describeAspect(change.aspect)} of ${shortName(change.urn)}`
         : cause.kind;
       return [
         `${formatInstant(Date.parse(time))}  ${hasSeveral ? `${shortName(model)}  ` : ''}${before ?? 'new'} → ${after ?? 'out of scope'}  (${why})`,

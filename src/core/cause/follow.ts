@@ -13,7 +13,12 @@ type Review = Pick<Hit, 'state' | 'hiddenBy'>;
  * A model's hits after a new report: those in it, in its order, and then those that have gone. The latter are judged
  * again each time, since a finding that seemed fixed in the middle of an ingestion may turn out to be hidden.
  */
-export function followHits(before: readonly Hit[], report: ModelReport | undefined, now: number): Hit[] {
+export function followHits(
+  before: readonly Hit[],
+  report: ModelReport | undefined,
+  now: number,
+  rulesOn?: readonly string[],
+): Hit[] {
   const earlier = new Map(before.map((hit) => [keyOf(hit), hit]));
   const dated = (hit: Omit<Hit, 'since'>): Hit => {
     const last = earlier.get(keyOf(hit));
@@ -26,7 +31,18 @@ export function followHits(before: readonly Hit[], report: ModelReport | undefin
 
   const knownGaps = groupBy(before.filter(isPresentGap), ({ trail }) => trail.subject);
   const isNew = (gap: Gap): boolean => !knownGaps.get(gap.subject)?.some(({ holds }) => holds || !gap.required);
-  const gone = missing.map((hit) => dated({ ...hit, hiddenBy: undefined, ...review(hit, report, isNew) }));
+  // No gap hides a finding from a rule that no longer looks for it.
+  const isDropped = ({ severity, state, trail }: Hit): boolean =>
+    !!severity &&
+    ['open', 'no-longer-checkable', 'not-applicable'].includes(state) &&
+    rulesOn?.includes(trail.rule) === false;
+  const gone = missing.map((hit) =>
+    dated({
+      ...hit,
+      hiddenBy: undefined,
+      ...(isDropped(hit) ? { state: 'not-applicable' } : review(hit, report, isNew)),
+    }),
+  );
   return [...present, ...gone];
 }
 

@@ -26,6 +26,8 @@ export interface Evaluation {
   /** Absent for a model that is deleted or out of scope. */
   report?: ModelReport;
   plan?: WritePlan;
+  /** The rules that the policy runs on this model. */
+  rulesOn?: string[];
   /** Every URN that the answer depends on. */
   reads: string[];
   /** The datasets for which a newer write would change the answer. */
@@ -147,6 +149,7 @@ export async function evaluateModel(
   return {
     report,
     plan: planWrites(report, policy.writeBack, isWritable),
+    rulesOn: outcomes.filter(({ isOff }) => !isOff).map(({ rule }) => rule),
     reads: reads(),
     outage: outage?.isOutage ? outage.reason : undefined,
     awaitsWrites: gather(outcomes, (outcome) => outcome.awaitsWrites),

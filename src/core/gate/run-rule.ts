@@ -39,6 +39,8 @@ export interface EngineGap extends RuleGap {
 export interface RuleOutcome {
   rule: string;
   status: RuleStatus;
+  /** The policy has switched it off, which `skipped` does not tell from having nothing to judge. */
+  isOff: boolean;
   findings: Finding[];
   gaps: Gap[];
   judged: RuleResult['judged'];
@@ -107,6 +109,7 @@ export function runRule(rule: Rule, context: ModelContext, knownGaps: EngineGap[
   return {
     rule: rule.id,
     status: statusOf(findings, gaps, result.skipped ?? false),
+    isOff: !settings.isEnabled,
     findings,
     gaps,
     judged: result.judged,

@@ -44,6 +44,7 @@ function stricter(central: RuleOutcome, team: RuleOutcome): RuleOutcome {
   return {
     rule: central.rule,
     status: statusOf(findings, gaps, central.status === 'skipped' && team.status === 'skipped'),
+    isOff: central.isOff && team.isOff,
     findings,
     gaps,
     judged: central.judged ?? team.judged,

@@ -5,10 +5,10 @@ import { namesInSignature } from '../facts/mlflow-facts.ts';
 import { groupsOf, linksOf } from '../facts/model-links.ts';
 import { structuredValues } from '../facts/properties.ts';
 import { trainingOf } from '../facts/registry.ts';
-import { gather, isRecord, listOf } from '../support/collections.ts';
+import { distinctBy, gather, isRecord, listOf } from '../support/collections.ts';
 import { parsePythonLiteral } from '../support/python-literal.ts';
 import { foldPath } from '../urn/field-path.ts';
-import { type ColumnRef, isDataset, tableOrSelf } from '../urn/urn.ts';
+import { type ColumnRef, isDataset, nameOf, parseColumnUrn, tableOrSelf } from '../urn/urn.ts';
 import { featureSourcesOf } from './feature-sources.ts';
 import { type LoggedData, loggedDataOf } from './logged-data.ts';
 import { NamedTables } from './named-tables.ts';
@@ -23,6 +23,7 @@ import {
   parseName,
   splitNames,
   unquoted,
+  urnOf,
 } from './written-names.ts';
 
 /** What the policy says of a model. */
@@ -38,11 +39,16 @@ export interface PolicyDeclaration {
 export type DeclaredIn = 'policy' | 'property' | 'group';
 export const LABEL_ORIGINS = ['policy', 'property', 'group', 'run', 'guess'] as const;
 
+interface WrittenNames {
+  names: WrittenName[];
+  origin: DeclaredIn;
+}
+
 /** What a model reads and predicts, as far as people have declared it or its training run has recorded it. */
 export interface Declaration {
   /** All that the model reads. They take the place of what its features and jobs say. */
   inputs?: ReadColumn[];
-  /** Declared for its group, and missing from this version's signature. */
+  /** In doubt: declared for its group and missing from its signature, or named by its features and not declared. */
   leftOut?: Target[];
   /** Where no inputs are declared: what the run logged, and the columns that this shows to be read. */
   logged?: LoggedData & { reads: ReadColumn[]; isComplete: boolean };
@@ -74,10 +80,12 @@ export function declarationOf(catalog: Catalog, model: string, policy: PolicyDec
       ? { names: [policy.label], origin: 'policy' as const }
       : namesIn(catalog, model, 'label', problems),
   };
-  const { names = [], origin = 'policy' } = written.inputs ?? {};
-  const declared = gather(names, (name) => usable('the declared inputs', resolver.input(name))).map(
-    (target): ReadColumn => ({ ...target, origin }),
-  );
+  const resolved = ({ names = [], origin = 'policy' }: Partial<WrittenNames> = {}): ReadColumn[] =>
+    gather(names, (name) => usable('the declared inputs', resolver.input(name))).map((target) => ({
+      ...target,
+      origin,
+    }));
+  const declared = resolved(written.inputs);
   const [declaredLabel] = gather(written.label?.names ?? [], (name) =>
     usable('the declared label', resolver.label(name)),
   );
@@ -95,8 +103,30 @@ export function declarationOf(catalog: Catalog, model: string, policy: PolicyDec
   const isLabel = (name: string): boolean => foldPath(name) === foldPath(label?.column ?? '');
 
   if (declared.length === 0) return { ...common, logged: { ...logged(), ...inputsFromRun(tables, logged(), isLabel) } };
-  const isShared = origin === 'group' || policy.areInputsShared;
-  return { ...common, ...(isShared ? forThisVersion(tables, declared, logged(), isLabel) : { inputs: declared }) };
+  if (written.inputs?.origin !== 'group' && !policy.areInputsShared) return { ...common, inputs: declared };
+
+  // What is shared was written before this version, and must not hide what the version itself says that it reads.
+  const { inputs, leftOut = [] } = forThisVersion(tables, declared, logged(), isLabel);
+  const isOwn = propertyOf(catalog, model, 'inputs')?.origin === 'property';
+  const all = [...inputs, ...(isOwn ? resolved(namesIn(catalog, model, 'inputs', problems)) : [])];
+  const ofFeatures = isOwn || logged().inputs ? [] : columnsOfFeatures(catalog, model, tables);
+  const isMissing = (target: Target): boolean => !all.some((input) => urnOf(input) === urnOf(target));
+  return { ...common, inputs: distinctBy(all, urnOf), leftOut: [...leftOut, ...ofFeatures].filter(isMissing) };
+}
+
+/** Those that its features name, by their properties or else by their own names. */
+function columnsOfFeatures(catalog: Catalog, model: string, tables: NamedTables): Target[] {
+  return gather(linksOf(catalog.entity(model)).features, (feature) => {
+    const { recorded, named, columns } = featureSourcesOf(catalog, feature);
+    return gather(named.length > 0 ? named : recorded, (source): Target[] => {
+      const own = parseColumnUrn(source);
+      if (own && columns.length === 0) return [own];
+      const dataset = tableOrSelf(source);
+      return (columns.length > 0 ? columns : [nameOf(feature)])
+        .filter((column) => tables.has(dataset, column))
+        .map((column) => ({ dataset, column }));
+    });
+  });
 }
 
 /** A structured property wins over the custom one of the same name, which is where MLflow's tags arrive. */
@@ -122,7 +152,7 @@ function namesIn(
   model: string,
   part: 'inputs' | 'label',
   problems: string[],
-): { names: WrittenName[]; origin: DeclaredIn } | undefined {
+): WrittenNames | undefined {
   const property = propertyOf(catalog, model, part);
   if (!property) return undefined;
   const refuse = (problem: string): [] => (problems.push(`regate.${part} ${problem}`), []);

@@ -5,6 +5,7 @@ import { shortName } from '../../core/urn/urn.ts';
 import type { Firing } from '../../store/alertmanager.ts';
 
 const MAX_MODELS = 20;
+const MORE = / and \d+ more$/;
 const MAX_TEXT = 2000;
 
 /** `hit` speaks for all the models. */
@@ -24,7 +25,11 @@ export function annotationsOf(hit: Hit, models: readonly string[]): Firing['anno
 }
 
 export function namesModel({ annotations: { models = '' } }: Firing, model: string): boolean {
-  return `, ${models.replace(/ and \d+ more$/, '')}, `.includes(`, ${nameOf(model)}, `);
+  return `, ${models.replace(MORE, '')}, `.includes(`, ${nameOf(model)}, `);
+}
+
+export function namesAllModels({ annotations: { models = '' } }: Firing): boolean {
+  return !MORE.test(models);
 }
 
 function nameOf(model: string): string {

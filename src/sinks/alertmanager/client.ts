@@ -47,6 +47,7 @@ export class Alertmanager {
     const timed = (alert: Firing, endsAt: number): object => ({
       ...alert,
       members: undefined,
+      outdatedAt: undefined,
       startsAt: new Date(Math.min(Date.parse(alert.startsAt), past)).toISOString(),
       endsAt: new Date(endsAt).toISOString(),
     });

@@ -8,7 +8,7 @@ import { type Firing, readFiring, storeFiring } from '../../store/alertmanager.t
 import { readHits } from '../../store/causes.ts';
 import { LogPosition } from '../../store/log-position.ts';
 import type { State } from '../../store/state.ts';
-import { readIdentity } from '../../store/stored-identity.ts';
+import { installationOf } from '../../store/stored-identity.ts';
 import { readSummaries } from '../../store/summaries.ts';
 import { CauseIndex } from '../../watcher/cause-index.ts';
 import { type FleetRound, fleetFollower } from '../fleet-follower.ts';
@@ -136,10 +136,4 @@ class Replica {
 
 function idOf({ labels }: Pick<Firing, 'labels'>): string {
   return digestOf(Object.entries(labels).sort(([a], [b]) => compareText(a, b))).slice(0, 16);
-}
-
-/** Staging and production may share a prefix and an Alertmanager, and must not resolve each other's alerts. It outlasts a wipe. */
-async function installationOf(state: State): Promise<string> {
-  const { addresses = [], serverId, log } = (await readIdentity(state)) ?? {};
-  return `${state.name}-${digestOf([addresses.at(-1), serverId, log]).slice(0, 6)}`;
 }

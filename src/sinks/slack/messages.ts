@@ -5,6 +5,7 @@ import { listSome, plural } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { uiLink } from '../../core/urn/ui-link.ts';
 import { isModel, nameOf, shortName } from '../../core/urn/urn.ts';
+import { describeAspect } from '../../reports/aspect-words.ts';
 import { causeLink, pageLink } from '../../reports/page-addresses.ts';
 import { foldVersions, nameVersions } from '../../reports/versions.ts';
 import type { AlertEnding, Context } from '../../store/slack/entry.ts';
@@ -145,7 +146,7 @@ function describeOrigin(context: Context | undefined): string[] {
   const time = when && formatInstant(Date.parse(when));
   if (!change) return time ? [`Evidence from ${time}`] : [];
   return [
-    `${change.actor} changed ${change.aspect ?? 'something'} of ${shortName(change.urn)}${time ? ` at ${time}` : ''}`,
+    `${change.actor} changed ${describeAspect(change.aspect)} of ${shortName(change.urn)}${time ? ` at ${time}` : ''}`,
   ];
 }
 

@@ -124,7 +124,11 @@ export function ModelView(props: ModelViewProps & { Frame?: ComponentType<FrameP
         .filter(({ model }) => model === report.urn)
         .map((override) => (
           <p class="card model-override">
-            <Badge tone="waived" word={`override ${override.status}`} /> {printable(describeOverride(override))}
+            <Badge
+              tone="waived"
+              word={override.status === 'outgrown' ? 'override does not count' : `override ${override.status}`}
+            />{' '}
+            {printable(describeOverride(override))}
           </p>
         ))}
       <LineageFigure scene={scene} view={view} note={graphNote} Frame={Frame} figure={figure} />

@@ -3,6 +3,7 @@ import type { Finding, Gap } from '../../core/gate/report.ts';
 import { printable } from '../../core/support/text.ts';
 import { formatInstant } from '../../core/support/time.ts';
 import { shortName } from '../../core/urn/urn.ts';
+import { describeAspect } from '../../reports/aspect-words.ts';
 import { endedWaiverOf, waiverNews } from '../../reports/waiver-news.ts';
 import type { Diff } from '../../store/diff-stream.ts';
 import type { StoredWaiver } from '../../store/stored-waivers.ts';
@@ -87,7 +88,7 @@ function describeCause({ cause: { kind, changes } }: Diff): string {
   if (!change) return CAUSES[kind];
   // The last edit need not be the one that mattered.
   const others = changes.length > 1 ? ', among other changes' : '';
-  return `${shortName(change.actor ?? 'Someone')} changed ${change.aspect ?? 'something'} of ${briefName(change.urn)}${others}`;
+  return `${shortName(change.actor ?? 'Someone')} changed ${describeAspect(change.aspect)} of ${briefName(change.urn)}${others}`;
 }
 
 function changesOf(diff: Diff): string[] {

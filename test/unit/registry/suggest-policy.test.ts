@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { type AspectRecord, dataset, table } from '../../../dev/harness/estate.ts';
+import { type AspectRecord, dataset, feature, mlFeature, record, table } from '../../../dev/harness/estate.ts';
 import type { OpenCatalog } from '../../../src/commands/common/open-catalog.ts';
 import { suggestedPolicyText } from '../../../src/commands/declare/policy-text.ts';
 import { suggestPolicy } from '../../../src/commands/declare/suggest-policy.ts';
 import { draftAllWaivers } from '../../../src/commands/exceptions/waive.ts';
 import { NOW, without } from '../../support/gate.ts';
 import { type Registered, type Registry, checkAll, gatingWith, groupOf, ingested, v } from '../../support/registry.ts';
-import { shop, trainedOn } from './estate.ts';
+import { features, shop, trainedOn } from './estate.ts';
 
 const F = 'snowflake:shop.analytics.features';
 const copy = (name: string, columns: string[]) => table(dataset(name), columns, NOW);
@@ -102,6 +102,28 @@ test('using it confirms the guesses, and each version is still judged by its own
   });
   expect(entries.map(({ match }: { match: object }) => match)).toEqual([{ group: 'churn' }, { group: 'value' }]);
   expect((await check()).models.map(({ verdict }) => verdict)).toEqual(['warn', 'block', 'block']);
+});
+
+test('what is declared for a whole group hides nothing that a later version says it reads', async () => {
+  const spend = `${F}#spend`;
+  const byPolicy = { models: [{ match: { group: 'churn' }, inputs: [spend], label: `${F}#churned` }] };
+  const onGroup = record(groupOf(), 'mlModelGroupProperties', {
+    customProperties: { 'regate.inputs': spend, 'regate.label': `${F}#churned` },
+  });
+  const pii = async (properties: object, more: AspectRecord[], policy?: object) => {
+    const [report] = (await checkAll([...shop, ...ingested(1, properties), ...more], { 'churn/1': {} }, policy)).models;
+    return report!.findings.filter(({ rule }) => rule === 'pii').map(({ blocking }) => (blocking ? 'blocks' : 'warns'));
+  };
+  const withFeature = (name: string, properties: object = {}) =>
+    [{ mlFeatures: [mlFeature(name)] }, feature(mlFeature(name), [features], properties)] as const;
+
+  expect(await pii({}, [], byPolicy)).toEqual([]);
+  expect(await pii({ customProperties: { 'regate.inputs': `${F}#home` } }, [], byPolicy)).toEqual(['blocks']);
+  for (const [listing, records] of [withFeature('home'), withFeature('area', { source_column: 'home' })]) {
+    expect(await pii(listing, records, byPolicy)).toEqual(['warns']);
+    expect(await pii(listing, [...records, onGroup])).toEqual(['warns']);
+  }
+  expect(await pii(...withFeature('spend'), byPolicy)).toEqual([]);
 });
 
 test('no entry contradicts what the versions declare or record', async () => {

@@ -113,7 +113,7 @@ export const getGapCause = defineRoute({
   query: mapping({
     subject: urn.optional().describe('Without it, each model itself.'),
     kind: text.max(200).optional().describe('Without it, any.'),
-    only: z.literal('required').optional().describe('Only those that keep a model from passing, as in an alert.'),
+    only: z.literal('required').optional().describe('Only those that make a model unknown, as in an alert.'),
     ...paging,
   }),
   answer,

@@ -3,7 +3,7 @@ import { listSome, printable } from '../../../core/support/text.ts';
 import { formatInstant } from '../../../core/support/time.ts';
 import { shortName } from '../../../core/urn/urn.ts';
 import { addressOf } from '../../../reports/page-addresses.ts';
-import { dataHubLink } from '../../report/parts/entity-name.tsx';
+import { breakable, dataHubLink } from '../../report/parts/entity-name.tsx';
 import { useSession } from '../state/session.ts';
 
 const AGES = [
@@ -30,7 +30,8 @@ export function Name({ urn }: { urn: string }): JSX.Element {
   return (
     <bdi class="asset-name" dir="ltr">
       {platform && <span class="asset-platform">{platform}</span>}
-      {rest.split(/(?<=\.)/).flatMap((part, i) => [part, <wbr key={i} />])}
+      {breakable(rest)}
+      <wbr />
       {column && <b>{column}</b>}
     </bdi>
   );

@@ -89,7 +89,7 @@ function Cause({ query, path, what }: ViewProps & { path: string; what: string }
               <Endings ended={cause.ended} />
               {query.get('only') === 'required' && (
                 <p class="muted">
-                  Only gaps that keep a model from passing are counted.{' '}
+                  Only gaps that make a model unknown are counted. Others may still warn.{' '}
                   <a href={amended({ only: null, offset: null })}>Count the optional ones too</a>.
                 </p>
               )}

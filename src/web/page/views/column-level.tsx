@@ -16,7 +16,7 @@ export function ColumnLevel({ serving, checked, trend, nextStep }: CoverageAnswe
         <h2>Checked at column level</h2>
         <p class="cause-figure">{percentOf({ serving, checked })}%</p>
         <p class="muted">
-          {figure(checked)} of {counted(serving, 'serving version')}
+          {figure(checked)} of {counted(serving, 'version')} that may be serving
         </p>
       </section>
       <section class="cause-panel card">

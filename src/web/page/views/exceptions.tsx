@@ -1,8 +1,10 @@
 import type { JSX } from 'preact';
+import type { CitedOverride } from '../../../core/gate/overrides.ts';
 import { compareText } from '../../../core/support/collections.ts';
 import { parseInstant } from '../../../core/support/parse-instant.ts';
 import { printable } from '../../../core/support/text.ts';
 import { formatInstant } from '../../../core/support/time.ts';
+import { encodeUrn } from '../../../core/urn/urn.ts';
 import type { StoredOverride } from '../../../store/stored-overrides.ts';
 import type { StoredWaiver } from '../../../store/stored-waivers.ts';
 import { Badge, type Tone } from '../../report/parts/badges.tsx';
@@ -53,14 +55,19 @@ function Grants({ query, grants }: ViewProps & { grants: StoredGrant[] }): JSX.E
           <Entry key={grant.id} grant={grant} />
         ))}
       </ul>
-      <Pager {...pagingByOffset({ query }, grants.length, 'exception')} />
+      <Pager {...pagingByOffset({ query }, grants.length, 'grant')} />
     </section>
   );
 }
 
 function Entry({ grant }: { grant: StoredGrant }): JSX.Element {
   const { status, reason, granted, expires, approval, revoked } = grant;
-  const [tone, word] = STATUSES[status];
+  const path = 'covers' in grant && status === 'active' ? `/models/${encodeUrn(grant.model)}/lineage` : undefined;
+  const cited = useAnswer<{ overrides: CitedOverride[] }>(path).value?.overrides;
+  const isOutgrown = cited?.some((each) => each.status === 'outgrown');
+  const [tone, word] = isOutgrown
+    ? (['warn', 'does not count: something new holds the model up'] as const)
+    : STATUSES[status];
   const ofReview = (verb: string, review?: { by: string; at: string; reason?: string }): JSX.Element | undefined =>
     review && (
       <p>

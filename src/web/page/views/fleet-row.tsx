@@ -43,10 +43,15 @@ function versionName({ urn, group }: ListedVersion): string {
   return name.startsWith(prefix) && /^\d+$/.test(name.slice(prefix.length)) ? `v${name.slice(prefix.length)}` : name;
 }
 
-function Marks({ version: { serving, overriddenUntil, currency } }: { version: ListedVersion }): JSX.Element {
+function Marks({ version: { serving, waived, overriddenUntil, currency } }: { version: ListedVersion }): JSX.Element {
   return (
     <>
       {serving && <span class="muted">serving </span>}
+      {waived > 0 && (
+        <span class="muted">
+          <Mark tone="waived" /> {figure(waived)} waived{' '}
+        </span>
+      )}
       {overriddenUntil && (
         <span title={`Until ${formatInstant(Date.parse(overriddenUntil))}`}>
           <Badge tone="waived" word="overridden" />{' '}
@@ -86,11 +91,7 @@ function OtherVersions({ total, versions }: { total: number; versions: ListedVer
   );
 }
 
-function Rules({
-  version: { failingRules, blockingRules, unknownRules, waived },
-}: {
-  version: ListedVersion;
-}): JSX.Element {
+function Rules({ version: { failingRules, blockingRules, unknownRules } }: { version: ListedVersion }): JSX.Element {
   return (
     <span class="rule-list">
       {[...new Set([...blockingRules, ...failingRules])].map((rule) => (
@@ -102,11 +103,6 @@ function Rules({
       {unknownRules.length > 0 && (
         <span class="muted" title={unknownRules.join(', ')}>
           <Mark tone="unknown" /> not checked: <Names names={unknownRules} />
-        </span>
-      )}
-      {waived > 0 && (
-        <span class="muted">
-          <Mark tone="waived" /> {figure(waived)} waived
         </span>
       )}
     </span>

@@ -37,7 +37,8 @@ export function Fleet({ query }: ViewProps): JSX.Element {
   return (
     <>
       <ViewHead title="Fleet">
-        Every model in scope with its serving version first, from the worst verdict down.
+        Every model in scope with its serving version first, from the worst verdict down. A model counts under the
+        verdict of each of its versions.
       </ViewHead>
       <Counts query={query} fleet={answer.value} isStale={answer.error !== undefined} />
       <FilterBar query={query} names={MODEL_FILTERS}>

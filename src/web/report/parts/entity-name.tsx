@@ -8,9 +8,14 @@ export function dataHubLink(uiUrl: string | null | undefined, urn: string): stri
   return uiUrl && /^https?:\/\//i.test(uiUrl) ? uiLink(uiUrl, urn) : undefined;
 }
 
+/** A long name then breaks between its parts. */
+export function breakable(name: string): (string | JSX.Element)[] {
+  return name.split(/(?<=\.)|(?=#)/).flatMap((part, i) => (i === 0 ? [part] : [<wbr key={i} />, part]));
+}
+
 /** A name from the catalog, isolated so that its script cannot reorder the text around it. */
 export function EntityName({ urn, uiUrl }: { urn: string; uiUrl?: string | null }): JSX.Element {
-  const name = <bdi dir="ltr">{printable(shortName(urn))}</bdi>;
+  const name = <bdi dir="ltr">{breakable(printable(shortName(urn)))}</bdi>;
   const href = dataHubLink(uiUrl, urn);
   return href ? (
     <a class="entity" href={href} target="_blank" rel="noreferrer">

@@ -3,6 +3,7 @@ import type { Finding, Gap } from '../../../core/gate/report.ts';
 import { groupBy } from '../../../core/support/collections.ts';
 import { printable } from '../../../core/support/text.ts';
 import { isDataset, platformOf, shortName, tableOrSelf } from '../../../core/urn/urn.ts';
+import { breakable } from './entity-name.tsx';
 
 const LONG_NAME = 32;
 
@@ -28,7 +29,7 @@ export function Message({ remark }: { remark: Finding | Gap }): JSX.Element {
     parts.push(
       printable(remark.message.slice(start, at)),
       <bdi class="name" dir="ltr" title={brief === table ? undefined : printable(name)}>
-        {printable(brief + name.slice(table.length))}
+        {breakable(printable(brief + name.slice(table.length)))}
       </bdi>,
     );
     start = at + name.length;
