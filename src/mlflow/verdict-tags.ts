@@ -107,8 +107,9 @@ export function tagChanges(present: TagsByVersion, wanted: TagsByVersion): TagCh
 }
 
 /** Another installation's tags give way only to a worse verdict, so that neither removes the other's, or hides its block. */
-export function isOursToMake({ before, after, isWorse }: TagChange, installation: string): boolean {
-  return (before?.installation ?? installation) === installation || (isWorse && before?.verdict !== after?.verdict);
+export function isOursToMake({ before, after, isWorse }: TagChange, own: readonly string[]): boolean {
+  const keeper = before?.installation;
+  return keeper === undefined || own.includes(keeper) || (isWorse && before?.verdict !== after?.verdict);
 }
 
 function keyOf({ name, version }: RegistryKey): string {

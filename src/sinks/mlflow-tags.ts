@@ -3,7 +3,7 @@ import type { Audit } from '../core/gate/audit.ts';
 import { printable } from '../core/support/text.ts';
 import { type TagChange, type Tags, type VerdictTags, isOursToMake, tagChanges } from '../mlflow/verdict-tags.ts';
 import { LogPosition } from '../store/log-position.ts';
-import { readMlflowTags, storeMlflowTags } from '../store/mlflow-tags.ts';
+import { noteInstallation, readMlflowTags, storeMlflowTags } from '../store/mlflow-tags.ts';
 import { noteProblem } from '../store/outputs.ts';
 import type { State } from '../store/state.ts';
 import { installationOf } from '../store/stored-identity.ts';
@@ -18,6 +18,7 @@ const NAME = 'mlflow-tags';
 const VERSIONS_PER_ROUND = 200;
 /** Someone may edit a tag, and MLflow copies them with a version. */
 const SEARCH_EVERY_MS = 600_000;
+const SEARCH_IN_DOUBT_EVERY_MS = 15_000;
 const RETRY_REFUSED_AFTER_MS = 600_000;
 
 interface TagSinkOptions {
@@ -33,26 +34,33 @@ export function mlflowTagSink({ state: shared, tags, waits, audit, log }: TagSin
   const failures = new FailureLog(log);
   /** When each change that is owed may be made, and why it was last refused. */
   let held = new Map<string, { until: number; refusal?: string }>();
-  let searchAt = 0;
+  let searchedAt = 0;
   const idOf = ({ key, after }: TagChange): string => `${key} ${after?.verdict}`;
+  const isDue = (change: TagChange, now: number): boolean => (held.get(idOf(change))?.until ?? 0) <= now;
 
   const reconcile = async (state: State): Promise<FleetRound> => {
     const now = Date.now();
     if (await new LogPosition(state).isFirstLoadRunning()) return { nextAt: now + 1000, isSettled: false };
     if (await isStandingBy(state)) return { nextAt: now + 60_000, isSettled: true };
+    const installation = await installationOf(state);
+    const own = await noteInstallation(state, installation);
+    const wanted = tags.wanted(await readSummaries(state), installation);
     let present = await readMlflowTags<Tags>(state);
-    if (now >= searchAt) {
+    // Another installation may have put a worse verdict there since, or have taken one away.
+    const isInDoubt = tagChanges(present, wanted).some((change) =>
+      isOursToMake(change, own) ? !change.isWorse && isDue(change, now) : change.after,
+    );
+    if (now >= searchedAt + (isInDoubt ? SEARCH_IN_DOUBT_EVERY_MS : SEARCH_EVERY_MS)) {
       const found = await tags.present();
       await storeMlflowTags(
         state,
         tagChanges(present, found).map(({ key, after }) => [key, after]),
       );
-      [present, searchAt] = [found, now + SEARCH_EVERY_MS];
+      [present, searchedAt] = [found, now];
     }
-    const installation = await installationOf(state);
-    const differences = tagChanges(present, tags.wanted(await readSummaries(state), installation));
-    const changes = differences.filter((change) => isOursToMake(change, installation));
-    const clash = differences.find((change) => change.after && !isOursToMake(change, installation));
+    const differences = tagChanges(present, wanted);
+    const changes = differences.filter((change) => isOursToMake(change, own));
+    const clash = differences.find((change) => change.after && !isOursToMake(change, own));
     await noteProblem(state, `${NAME} installations`, clash && describeClash(clash));
     held = new Map(
       changes.map((change) => [
@@ -60,12 +68,13 @@ export function mlflowTagSink({ state: shared, tags, waits, audit, log }: TagSin
         held.get(idOf(change)) ?? { until: now + (change.isWorse ? waits.worse : waits.better) },
       ]),
     );
-    const due = changes.filter((change) => (held.get(idOf(change))?.until ?? 0) <= now).slice(0, VERSIONS_PER_ROUND);
+    const due = changes.filter((change) => isDue(change, now)).slice(0, VERSIONS_PER_ROUND);
     const outcomes = await Promise.allSettled(due.map((change) => write(state, change)));
     const outage = outcomes.find((outcome) => outcome.status === 'rejected');
     // A write that got no answer may have been made all the same.
-    if (outage) searchAt = 0;
+    if (outage) searchedAt = 0;
     if (outage) throw outage.reason;
+    const searchAt = searchedAt + (clash ? SEARCH_IN_DOUBT_EVERY_MS : SEARCH_EVERY_MS);
     const owed = [...held.values()];
     await noteProblem(state, `${NAME} versions`, owed.find(({ refusal }) => refusal)?.refusal);
     return {

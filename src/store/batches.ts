@@ -102,11 +102,16 @@ export interface Encoded {
   lineageDigest?: string;
 }
 
-export function encodeEvaluation({ report, plan }: Evaluation): Encoded {
+export function encodeEvaluation({ report, plan, rulesOn }: Evaluation): Encoded {
   if (!report) return { digest: 'none' };
   const { rest, lineage } = splitReport(report);
   const json = JSON.stringify(rest);
-  return { report: json, digest: hashOf(json + JSON.stringify(plan)), lineage, lineageDigest: hashOf(lineage) };
+  return {
+    report: json,
+    digest: hashOf(json + JSON.stringify([plan, rulesOn])),
+    lineage,
+    lineageDigest: hashOf(lineage),
+  };
 }
 
 export interface Comparison {

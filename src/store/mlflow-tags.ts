@@ -19,3 +19,13 @@ export async function storeMlflowTags(
       some.map(([version, tags]) => (tags ? ['HSET', key, version, JSON.stringify(tags)] : ['HDEL', key, version])),
     );
 }
+
+/** Gives every name under which this state has set tags, since a move of its DataHub changes the name. */
+export async function noteInstallation(state: State, installation: string): Promise<string[]> {
+  const key = state.key('mlflow-tags', 'installations');
+  const [, all] = await state.run<[number, string[]]>([
+    ['SADD', key, installation],
+    ['SMEMBERS', key],
+  ]);
+  return all;
+}

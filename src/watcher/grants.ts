@@ -1,4 +1,4 @@
-import { type WaiverRequest, draftWaivers } from '../core/cause/draft-waivers.ts';
+import { type WaiverRequest, byCause, draftWaivers } from '../core/cause/draft-waivers.ts';
 import type { Audit, Decision } from '../core/gate/audit.ts';
 import { overrideDecision, requestDecision, waiverDecision } from '../core/gate/grant-decisions.ts';
 import type { Gating } from '../core/gate/obstacles.ts';
@@ -42,19 +42,21 @@ export async function grantWaivers(
   const { reports, groups } = await currentReports(state, models, open);
   const requestFor = await approvalRequests(state, reports, identity);
   const now = Date.now();
-  const drafts = unlessPending(
-    draftWaivers(reports, request, now, groups),
+  const { fresh, waiting } = besidePending(
+    draftWaivers(reports, request, now, groups).flatMap((draft) =>
+      draft.model.urn.map((urn) => ({ ...draft, model: { urn: [urn] } })),
+    ),
     await listWaivers(state),
-    ({ rule, kind, subject, model }) => [rule, kind, subject, model.urn],
+    ({ rule, kind, subject, model }) => model.urn.map((urn) => [rule, kind, subject, urn]),
   );
-  const grants = drafts.map((draft) => {
+  const grants = byCause(fresh).map((draft) => {
     const written = { ...draft, granted: new Date(now).toISOString() };
     return { id: waiverFieldOf(written).field, written, request: requestFor(draft.model.urn, [draft]) };
   });
   // First, so that none is ever in force without its record.
   await audit(decisionsOn(grants, waiverDecision), grants[0]?.written.by);
   await storeWaivers(state, grants);
-  return grants.map(listedWaiver);
+  return [...grants.map(listedWaiver), ...waiting];
 }
 
 /**
@@ -69,12 +71,11 @@ export async function grantOverrides(
   const gating = await open();
   const { reports } = await currentReports(state, models, () => Promise.resolve(gating));
   const requestFor = await approvalRequests(state, reports, identity);
-  const drafts = unlessPending(
+  const { fresh: drafts, waiting } = besidePending(
     await draftOverrides(reports, request, gating, Date.now()),
     await listOverrides(state),
     ({ model, covers }) => [
-      model,
-      covers.map(({ rule, kind, subject, severity, items }) => [rule, kind, subject, severity, items]),
+      [model, covers.map(({ rule, kind, subject, severity, items }) => [rule, kind, subject, severity, items])],
     ],
   );
   const grants = drafts.map((draft) => ({ ...overrideGrant(draft), request: requestFor([draft.model], draft.covers) }));
@@ -84,7 +85,7 @@ export async function grantOverrides(
   // First, so that none is ever in force without its record.
   await audit(decisionsOn(grants, overrideDecision), drafts[0]?.by);
   await storeOverrides(state, grants, { family: 'overrides', action: 'granted', ids });
-  return grants.map(listedOverride);
+  return [...grants.map(listedOverride), ...waiting];
 }
 
 /** By the watcher's own policy, whatever files the caller has. A later change of policy leaves each grant as it is. */
@@ -115,20 +116,22 @@ async function approvalRequests(
 }
 
 /** If a request could be made twice and both were approved, revoking one would leave the other in force. */
-function unlessPending<Draft>(
+function besidePending<Draft, Stored extends Draft & GrantStatus & { id: string; by: string }>(
   drafts: readonly Draft[],
-  stored: readonly (NoInfer<Draft> & GrantStatus & { id: string; by: string })[],
-  scopeOf: (draft: Draft) => unknown[],
-): Draft[] {
-  const keyOf = (draft: Draft): string => JSON.stringify(scopeOf(draft));
-  const pending = new Map(stored.filter(({ status }) => status === 'pending').map((each) => [keyOf(each), each]));
-  const fresh = drafts.filter((draft) => !pending.has(keyOf(draft)));
-  const earlier = fresh.length === 0 && drafts[0] && pending.get(keyOf(drafts[0]));
-  if (earlier)
+  stored: readonly Stored[],
+  scopesOf: (draft: NoInfer<Draft>) => unknown[],
+): { fresh: Draft[]; waiting: Stored[] } {
+  const pending = new Map<string, Stored>();
+  for (const each of stored.filter(({ status }) => status === 'pending'))
+    for (const scope of scopesOf(each)) pending.set(JSON.stringify(scope), each);
+  const earlier = drafts.map((draft) => pending.get(JSON.stringify(scopesOf(draft)[0])));
+  const fresh = drafts.filter((_, i) => !earlier[i]);
+  const waiting = [...new Set(earlier)].filter((each) => each !== undefined);
+  if (fresh.length === 0 && waiting[0])
     throw new SetupError(
-      `${earlier.by} has asked for this already, and ${earlier.id} waits for approval; revoke that to ask on other terms.`,
+      `${waiting[0].by} has asked for this already, and ${waiting[0].id} waits for approval; revoke that to ask on other terms.`,
     );
-  return fresh;
+  return { fresh, waiting };
 }
 
 function decisionsOn<Written>(

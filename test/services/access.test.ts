@@ -4,12 +4,14 @@ import { expect, test } from 'vitest';
 import { damage } from '../../dev/harness/damage.ts';
 import {
   type AspectRecord,
+  column,
   dataset,
   deprecated,
   feature,
   lineage,
   mlFeature,
   mlModel,
+  model,
   modelProperties,
   record,
   table,
@@ -270,6 +272,17 @@ test('a waiver or override of a guarded rule changes nothing until someone else 
     /active +deprecation.*\n {2}By ci until/,
   );
   expect((await remote(TOKENS.dashboard, 'waive', '--list')).stdout.match(/active/g)).toHaveLength(2);
+});
+
+test('a wider request leaves out the models that wait for an approval already, and names that request', async () => {
+  const other = mlModel('other');
+  const stage = await watching([...base(), amountIsPii, ...model(other, [column(mart, 'spend')])], options);
+  const ci = await apiAt(stage.watchers[0]!.url!, TOKENS.ci);
+  const [first] = (await ci.ok('/waivers', terms)).waivers;
+  expect((await ci.ok('/waivers', { ...terms, models: 'all' })).waivers).toMatchObject([
+    { model: { urn: [other] }, status: 'pending' },
+    { id: first.id },
+  ]);
 });
 
 test('a gap needs an approval while it hides a finding of a guarded rule, and only then', async () => {

@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { encodeChangeLog } from '../../dev/datahub/changelog/encode.ts';
 import { mlModel } from '../../dev/harness/estate.ts';
 import { BatchApplier } from '../../src/changelog/kafka/batch-applier.ts';
+import { applyChanges } from '../../src/store/changes.ts';
 import { LogPosition } from '../../src/store/log-position.ts';
 import { State } from '../../src/store/state.ts';
 import { allModels } from '../../src/store/verdicts.ts';
@@ -28,6 +29,8 @@ const LOG = Array.from({ length: END }, (_, i) => ({
 async function consumer() {
   const { installation } = await openStage([], { partitions: 1 });
   const state = await State.open(installation.redis, 'regate');
+  // A script that Redis does not know yet is sent twice, and a later one may overtake it and be refused.
+  await applyChanges(state, []);
   const noted: number[] = [];
   let next = 0;
   const applier = new BatchApplier(
@@ -76,11 +79,12 @@ test('in a backlog the next batch is fetched before Redis has answered, and Kafk
   const { noted, fetchOnce, drain, atScript, expectWhole, next } = await consumer();
   let answer = () => {};
   const held = new Promise<void>((resolve) => (answer = resolve));
-  atScript(3, (run) => run().finally(() => held));
+  atScript(6, (run) => run().finally(() => held));
 
   await fetchOnce();
-  expect(next()).toBe(BATCH);
-  expect(noted).not.toContain(BATCH);
+  await fetchOnce();
+  expect(next()).toBe(2 * BATCH);
+  expect(noted).not.toContain(2 * BATCH);
 
   answer();
   expect(await drain()).toEqual([]);
@@ -95,11 +99,20 @@ test.each([1, 3, 4, 6, 7, 9])('no record is skipped when script %i of 9 fails', 
   await expectWhole();
 });
 
+test('while Redis refuses every write, every batch fails', async () => {
+  const { state, fetchOnce, drain, next } = await consumer();
+  await fetchOnce();
+  vi.spyOn(state, 'script').mockRejectedValue(new Error('OOM'));
+  await drain();
+
+  expect(await drain()).toEqual(Array(20).fill('OOM'));
+  expect(next()).toBeLessThan(END);
+});
+
 test('a consumer that stands before the cursor goes on from the cursor', async () => {
   const { state, fetchOnce, next } = await consumer();
   await new LogPosition(state).beginScan('log', new Map([['log/0', '3333']]));
 
-  await fetchOnce();
   await fetchOnce();
   expect(next()).toBe(3333);
   await fetchOnce();

@@ -34,6 +34,9 @@ export class BatchApplier {
   /** By partition, Redis's answers to a batch that were left for the next batch to wait for. */
   readonly #unanswered = new Map<string, Promise<boolean>[]>();
 
+  /** The partitions whose last batch ended well. In any other each answer is waited for, so that a lasting failure shows as one. */
+  readonly #sound = new Set<string>();
+
   constructor(consumer: Pick<Consumer, 'seek'>, assignment: Pick<Assignment, 'noteApplied'>, options: ApplierOptions) {
     this.#consumer = consumer;
     this.#assignment = assignment;
@@ -46,13 +49,15 @@ export class BatchApplier {
     const field = cursorField(batch);
     const earlier = this.#unanswered.get(field) ?? [];
     this.#unanswered.delete(field);
+    const wasSound = this.#sound.delete(field);
     const answers = await this.#send(payload);
     if (!answers) return;
 
-    const isFollowed = Number(batch.offsetLag()) > MESSAGES_PER_SCRIPT;
+    const isFollowed = wasSound && Number(batch.offsetLag()) > MESSAGES_PER_SCRIPT;
     const outcomes = await Promise.all(isFollowed ? earlier : [...earlier, ...answers]);
     if (outcomes.includes(false)) return this.#returnToCursor(batch);
     if (isFollowed) this.#unanswered.set(field, answers);
+    this.#sound.add(field);
     payload.resolveOffset(batch.lastOffset());
   }
 

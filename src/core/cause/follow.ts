@@ -79,6 +79,8 @@ function review(hit: Hit, report: ModelReport | undefined, isNew: (gap: Gap) => 
 function reviewFinding({ trail, state }: Hit, report: ModelReport, takesOver: (gap: Gap) => boolean): Review {
   const outcome = outcomeOf(trail, report);
   if (outcome === 'no-longer-checkable') return hiddenBy(outcome, gapsHiding(trail, report)[0]);
+  // Nobody has looked in between, so its absence now is no evidence.
+  if (outcome === 'fixed' && state === 'not-applicable') return { state };
   // While it was out of sight, its path may have moved behind a gap that is not on the old one.
   const successor =
     outcome === 'fixed' && state === 'no-longer-checkable'

@@ -14,7 +14,7 @@ import { type LoggedData, loggedDataOf } from './logged-data.ts';
 import { NamedTables } from './named-tables.ts';
 import { jobInputsOf, runInputsOf } from './step-inputs.ts';
 import { trainersOf } from './training-time.ts';
-import { type ReadColumn, forThisVersion, inputsFromRun, labelFromRun } from './worked-out.ts';
+import { type ReadColumn, forThisVersion, inputNamesOf, inputsFromRun, isSame, labelFromRun } from './worked-out.ts';
 import {
   NAME_FORMS,
   NameResolver,
@@ -109,9 +109,14 @@ export function declarationOf(catalog: Catalog, model: string, policy: PolicyDec
   const { inputs, leftOut = [] } = forThisVersion(tables, declared, logged(), isLabel);
   const isOwn = propertyOf(catalog, model, 'inputs')?.origin === 'property';
   const all = [...inputs, ...(isOwn ? resolved(namesIn(catalog, model, 'inputs', problems)) : [])];
-  const ofFeatures = isOwn || logged().inputs ? [] : columnsOfFeatures(catalog, model, tables);
-  const isMissing = (target: Target): boolean => !all.some((input) => urnOf(input) === urnOf(target));
-  return { ...common, inputs: distinctBy(all, urnOf), leftOut: [...leftOut, ...ofFeatures].filter(isMissing) };
+  const isListed = isOwn || inputNamesOf(logged(), isLabel) !== undefined;
+  const isCovered = ({ dataset, column = '' }: Target): boolean =>
+    all.some(
+      (input) => isSame(input.column ?? column, column) && tables.distinct([input.dataset, dataset]).length <= 1,
+    );
+  const ofFeatures = isListed ? [] : columnsOfFeatures(catalog, model, tables).filter((each) => !isCovered(each));
+  const stillOut = leftOut.filter((each) => !all.some((input) => urnOf(input) === urnOf(each)));
+  return { ...common, inputs: distinctBy(all, urnOf), leftOut: [...stillOut, ...ofFeatures] };
 }
 
 /** Those that its features name, by their properties or else by their own names. */

@@ -52,10 +52,7 @@ export function planAlerts(situation: Situation): Plan {
     const before = firingByCause.get(cause) ?? [];
     const members = new Map(before.map((alert) => [alert, alert.members && new Set(alert.members)]));
     const alertsFor = (hit: HitSummary): Firing[] =>
-      before.filter(
-        (alert) =>
-          members.get(alert)?.has(memberOf(hit)) ?? (isOfItsKind(hit) && mayStandFor(alert, hit.model, summaries)),
-      );
+      before.filter((alert) => members.get(alert)?.has(memberOf(hit)) ?? wasAbout(alert, hit, summaries));
     const counted = causes.hitsOf(cause).filter((hit) => {
       if (alertsFor(hit).length > 0) return isUnresolved(hit) || !isOver(waits.better, hit.since);
       return raises(hit, summaries.get(hit.model)) && isOver(waits.worse, hit.since);
@@ -101,9 +98,9 @@ export function planAlerts(situation: Situation): Plan {
   return plan;
 }
 
-/** A finding that has become a lesser one is still no fix, while an optional gap never had an alert. */
-function isOfItsKind({ severity, holds }: HitSummary): boolean {
-  return severity !== undefined || holds;
+/** A named model's finding that has become a lesser one is still no fix. Whatever else holds nothing up had no alert. */
+function wasAbout(alert: Firing, { model, severity, holds }: HitSummary, summaries: Situation['summaries']): boolean {
+  return holds ? mayStandFor(alert, model, summaries) : severity !== undefined && namesModel(alert, model);
 }
 
 function isUnresolved({ state }: HitSummary): boolean {
@@ -113,8 +110,8 @@ function isUnresolved({ state }: HitSummary): boolean {
 /** Of an alert that Redis has lost, only the annotation says which models it was for, and that names just the first few. */
 function mayStandFor(alert: Firing, model: string, summaries: Situation['summaries']): boolean {
   if (namesModel(alert, model)) return true;
-  const teams = summaries.get(model)?.teams?.map(printable);
-  return !namesAllModels(alert) && (teams?.includes(alert.labels['team'] ?? '') ?? true);
+  const teams = summaries.get(model)?.teams?.map(printable) ?? [NO_TEAM];
+  return !namesAllModels(alert) && teams.includes(alert.labels['team'] ?? '');
 }
 
 /** As in Slack: a finding that blocks, or a gap that has made a model unknown after it had a verdict. */

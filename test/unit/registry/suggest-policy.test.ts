@@ -123,7 +123,12 @@ test('what is declared for a whole group hides nothing that a later version says
     expect(await pii(listing, records, byPolicy)).toEqual(['warns']);
     expect(await pii(listing, [...records, onGroup])).toEqual(['warns']);
   }
-  expect(await pii(...withFeature('spend'), byPolicy)).toEqual([]);
+  const [listing, records] = withFeature('HOME');
+  for (const inputs of [[F], [`${F}#home`]]) {
+    const policy = { models: [{ match: { group: 'churn' }, inputs }] };
+    const { models } = await checkAll([...shop, ...ingested(1, listing), ...records], { 'churn/1': {} }, policy);
+    expect(models[0]!.inputs.map(({ origin }) => origin)).toEqual(['policy']);
+  }
 });
 
 test('no entry contradicts what the versions declare or record', async () => {
