@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import {
+  PII,
   TEAM,
   column,
   dataset,
@@ -128,6 +129,30 @@ test('an asset is tagged, and its one incident open, for as long as any model cl
     [],
     {},
   ]);
+});
+
+test('an asset loses its tag when it is deleted and has it again when restored, although the claim on it never changed', async () => {
+  const stage = await watching([...base(), deprecated(raw)], {
+    ...only('assetTags'),
+    policy: { rules: { deprecation: { severity: 'high' } } },
+  });
+  expect(await stage.tagsOf(raw)).toEqual(['regate:risk:deprecation']);
+  await change(stage, record(raw, 'status', { removed: true }));
+  expect(await stage.tagsOf(raw)).toEqual([]);
+  await change(stage, record(raw, 'status', { removed: false }));
+  expect(await stage.tagsOf(raw)).toEqual(['regate:risk:deprecation']);
+});
+
+test('a table that is at fault before it is ingested is tagged once it exists', async () => {
+  const late = dataset('late');
+  const stage = await watching(
+    [...model(second, [column(late, 'email')]), tagged(column(late, 'email'), PII)],
+    only('assetTags'),
+  );
+  expect((await reportOf(stage, second)).verdict).toBe('block');
+  expect(await urnsOf(stage.hub, 'dataset')).not.toContain(late);
+  await change(stage, record(late, 'datasetProperties', { description: 'Sign-ups.' }));
+  expect(await stage.tagsOf(late)).toEqual(['regate:risk:pii']);
 });
 
 test('an incident that a person resolved stays so until the findings grow, and one whose evidence goes stays open', async () => {

@@ -74,6 +74,12 @@ local function is_stored(urn, update)
   return slot_of(urn, update.slot)[FACT] == update.fact
 end
 
+local function wake_writer_if_target(urn)
+  if redis.call('SISMEMBER', prefix .. 'writes:targets', urn) == 1 then
+    wake_writer(urn)
+  end
+end
+
 -- Returns whether the fact changed.
 local function set_fact(urn, update, origin)
   local slot = edit_slot(urn, update.slot)
@@ -83,6 +89,10 @@ local function set_fact(urn, update, origin)
     return false
   end
   set_edges(urn, update.slot, update.edges or {}, origin)
+  -- Only an entity that exists and is not deleted may be written to, and the claims on it need not change with that.
+  if update.slot == 'key' or update.slot == 'status' then
+    wake_writer_if_target(urn)
+  end
   if string.sub(update.slot, 1, 4) == 'own.' then
     wake_writer(urn)
   elseif update.slot == 'operation' and update.fact and before then

@@ -103,9 +103,7 @@ local function store(snapshot)
     entity.load = 'loaded'
   end
   -- Our write and someone's overwrite may both have happened since the mirror last looked, and left it equal.
-  if redis.call('SISMEMBER', prefix .. 'writes:targets', urn) == 1 then
-    wake_writer(urn)
-  end
+  wake_writer_if_target(urn)
   end_doubt(urn)
   redis.call('ZREM', prefix .. 'refetch:failing', urn)
   return has_changed
