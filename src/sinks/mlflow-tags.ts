@@ -45,9 +45,10 @@ export function mlflowTagSink({ state: shared, tags, waits, audit, log }: TagSin
     const installation = await installationOf(state);
     const own = await noteInstallation(state, installation);
     const wanted = tags.wanted(await readSummaries(state), installation);
-    let present = await readMlflowTags<Tags>(state);
+    const present = await readMlflowTags<Tags>(state);
+    let differences = tagChanges(present, wanted);
     // Another installation may have put a worse verdict there since, or have taken one away.
-    const isInDoubt = tagChanges(present, wanted).some((change) =>
+    const isInDoubt = differences.some((change) =>
       isOursToMake(change, own) ? !change.isWorse && isDue(change, now) : change.after,
     );
     if (now >= searchedAt + (isInDoubt ? SEARCH_IN_DOUBT_EVERY_MS : SEARCH_EVERY_MS)) {
@@ -56,9 +57,9 @@ export function mlflowTagSink({ state: shared, tags, waits, audit, log }: TagSin
         state,
         tagChanges(present, found).map(({ key, after }) => [key, after]),
       );
-      [present, searchedAt] = [found, now];
+      differences = tagChanges(found, wanted);
+      searchedAt = now;
     }
-    const differences = tagChanges(present, wanted);
     const changes = differences.filter((change) => isOursToMake(change, own));
     const clash = differences.find((change) => change.after && !isOursToMake(change, own));
     await noteProblem(state, `${NAME} installations`, clash && describeClash(clash));
